@@ -1,0 +1,16 @@
+/* Growable arrays: a pointer, a count and a capacity kept by their owner. */
+#pragma once
+
+#include "base/macro.h"
+
+MUST_CHECK int array_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_size);
+
+/* Makes room for `needed` items, growing geometrically. New items are not initialised. Returns 0 or -ENOMEM. */
+#define ARRAY_RESERVE(items, capacity, needed) array_reserve(&(items), &(capacity), (needed), sizeof *(items))
+
+/* qsort that accepts the NULL of an array that never grew. */
+#define ARRAY_SORT(items, n, compare)                        \
+    do {                                                     \
+        if ((n) > 1)                                         \
+            qsort((items), (n), sizeof *(items), (compare)); \
+    } while (0)

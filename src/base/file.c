@@ -1,0 +1,62 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+#define READ_CHUNK 4096
+
+int file_read_fd(int fd, size_t limit, Buffer *buffer) {
+    buffer->size = 0;
+    for (;;) {
+        if (buffer_reserve(buffer, READ_CHUNK) < 0)
+            return -ENOMEM;
+        ssize_t n = TEMP_FAILURE_RETRY(read(fd, buffer->data + buffer->size, buffer->capacity - buffer->size - 1));
+        if (n < 0)
+            return negative_errno();
+        buffer->size += (size_t)n;
+        buffer->data[buffer->size] = '\0';
+        if (buffer->size > limit)
+            return -EFBIG;
+        if (n == 0)
+            return 0;
+    }
+}
+
+int file_read(int dir_fd, const char *path, size_t limit, Buffer *buffer, Error *error) {
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int r = fd < 0 ? negative_errno() : file_read_fd(fd, limit, buffer);
+    if (r == -EFBIG)
+        return error_set(error, r, "%s is larger than the limit of %s", path, size_format(limit).text);
+    return r < 0 ? error_system(error, r, "cannot read %s", path) : 0;
+}
+
+int file_read_line(int dir_fd, const char *path, char *line, size_t size) {
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return negative_errno();
+    ssize_t n = TEMP_FAILURE_RETRY(read(fd, line, size - 1));
+    if (n < 0)
+        return negative_errno();
+    line[n] = '\0';
+    line[strcspn(line, "\n")] = '\0';
+    return 0;
+}
+
+int file_read_u64(int dir_fd, const char *path, uint64_t *ret) {
+    char line[32];
+    int r = file_read_line(dir_fd, path, line, sizeof line);
+    return r < 0 ? r : text_parse_u64(line, ret);
+}
+
+int file_write_all(int fd, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t n = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (n < 0)
+            return negative_errno();
+        done += (size_t)n;
+    }
+    return 0;
+}
