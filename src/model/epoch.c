@@ -1,0 +1,108 @@
+#include "model/epoch.h"
+
+#include "model/section-blame.h"
+#include "model/section-cgroups.h"
+#include "model/section-counters.h"
+#include "model/section-facts.h"
+#include "model/section-profile.h"
+#include "model/section-schedstat.h"
+
+static const Schema *const schemas[N_SECTIONS] = {
+    [SECTION_FACTS] = &facts_schema,
+    [SECTION_TOPOLOGY] = &topology_schema,
+    [SECTION_SCHED_CPUS] = &sched_cpus_schema,
+    [SECTION_SCHED_DOMAINS] = &sched_domains_schema,
+    [SECTION_CGROUPS] = &cgroups_schema,
+    [SECTION_CPUS] = &cpus_schema,
+    [SECTION_CELLS] = &cells_schema,
+    [SECTION_WAITS] = &waits_schema,
+    [SECTION_THROTTLING] = &throttling_schema,
+    [SECTION_CGROUP_INFO] = &cgroup_info_schema,
+    [SECTION_BLAME] = &blame_schema,
+    [SECTION_STARVING] = &starving_schema,
+    [SECTION_EVENTS] = &events_schema,
+    [SECTION_COUNTS_BY_CGROUP] = &counts_by_cgroup_schema,
+    [SECTION_COUNTS_BY_CPU] = &counts_by_cpu_schema,
+    [SECTION_COUNT_CELLS] = &count_cells_schema,
+    [SECTION_PROFILE] = &profile_schema,
+    [SECTION_BRANCHES] = &branches_schema,
+};
+
+const Schema *section_schema(Section section) {
+    return schemas[section];
+}
+
+Epoch *epoch_new(void) {
+    Epoch *epoch = calloc(1, sizeof *epoch);
+    for (Section section = 0; epoch && section < N_SECTIONS; section++)
+        epoch->tables[section].schema = schemas[section];
+    return epoch;
+}
+
+Epoch *epoch_free(Epoch *epoch) {
+    if (!epoch)
+        return NULL;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        table_clear(&epoch->tables[section]);
+    names_clear(&epoch->names);
+    free(epoch);
+    return NULL;
+}
+
+void epoch_header_add(EpochHeader *into, const EpochHeader *later) {
+    if (later->n_epochs == 0)
+        return;
+    if (into->n_epochs == 0) {
+        *into = *later;
+        return;
+    }
+    into->last = later->last;
+    into->n_epochs = value_merge(MERGE_SUM, into->n_epochs, later->n_epochs);
+    into->span.end_ns = later->span.end_ns;
+    into->wall_end_ns = later->wall_end_ns;
+    into->covered_ns = value_merge(MERGE_SUM, into->covered_ns, later->covered_ns);
+}
+
+/* `renamed` remembers what each of later's names is called in `into`; 0 until it is first needed. */
+static int add_section(Epoch *into, const Epoch *later, Section section, Name *renamed) {
+    const Table *source = &later->tables[section];
+    Table *target = &into->tables[section];
+    const Schema *schema = source->schema;
+
+    for (size_t row = 0; row < source->n_rows; row++) {
+        uint32_t keys[TABLE_KEY_LIMIT];
+        for (size_t i = 0; i < schema->n_keys; i++) {
+            uint32_t key = table_keys(source, row)[i];
+            if (schema->keys[i].kind == KEY_NAME && key != NAME_EMPTY) {
+                if (!renamed[key] && names_add(&into->names, epoch_text(later, key), &renamed[key]) < 0)
+                    return -ENOMEM;
+                key = renamed[key];
+            }
+            keys[i] = key;
+        }
+        if (table_merge_row(target, keys, table_values(source, row)) < 0)
+            return -ENOMEM;
+    }
+    target->covered_ns = value_merge(MERGE_SUM, target->covered_ns, source->covered_ns);
+    return 0;
+}
+
+int epoch_add(Epoch *into, const Epoch *later, SectionMask sections) {
+    AUTO_FREE Name *renamed = calloc(names_count(&later->names), sizeof *renamed);
+    if (!renamed)
+        return -ENOMEM;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if ((sections & SECTION_BIT(section)) && add_section(into, later, section, renamed) < 0)
+            return -ENOMEM;
+    epoch_header_add(&into->header, &later->header);
+    return 0;
+}
+
+int epoch_bound(Epoch *epoch) {
+    for (Section section = 0; section < N_SECTIONS; section++) {
+        int r = schemas[section]->bound ? schemas[section]->bound(epoch) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}

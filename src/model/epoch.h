@@ -1,0 +1,91 @@
+/*
+ * An epoch is what happened between two samples: differences, never running totals. Epochs add up, so a window, an
+ * entry of a coarser tier and the content of a file are all epochs too. Each stands alone, with its own names and the
+ * facts of the host it was measured on.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "model/names.h"
+#include "model/table.h"
+
+/* The numbers are stored in history and recordings: add at the end only. The columns are in model/section-*.h. */
+typedef enum Section {
+    SECTION_FACTS,
+    SECTION_TOPOLOGY,
+    SECTION_SCHED_CPUS,
+    SECTION_SCHED_DOMAINS,
+    SECTION_CGROUPS,
+    SECTION_CPUS,
+    SECTION_CELLS,
+    SECTION_WAITS,
+    SECTION_THROTTLING,
+    SECTION_CGROUP_INFO,
+    SECTION_BLAME,
+    SECTION_STARVING,
+    SECTION_EVENTS,
+    SECTION_COUNTS_BY_CGROUP,
+    SECTION_COUNTS_BY_CPU,
+    SECTION_COUNT_CELLS,
+    SECTION_PROFILE,
+    SECTION_BRANCHES,
+    N_SECTIONS,
+} Section;
+
+typedef uint32_t SectionMask;
+
+#define SECTION_BIT(section) ((SectionMask)1 << (section))
+#define ALL_SECTIONS (SECTION_BIT(N_SECTIONS) - 1)
+
+const Schema *section_schema(Section section);
+
+/*
+ * A stretch of history time, from start_ns up to end_ns. History time runs with CLOCK_BOOTTIME, goes on across
+ * restarts and boots, and ignores steps of the wall clock.
+ */
+typedef struct Span {
+    int64_t start_ns;
+    int64_t end_ns;
+} Span;
+
+typedef struct EpochHeader {
+    /* The sampled epochs that it sums, numbered from 1. n_epochs is 0 in an empty sum. */
+    uint64_t first;
+    uint64_t last;
+    uint64_t n_epochs;
+    Span span;
+    /* The wall clock at both ends, or 0 where a file does not tell. */
+    int64_t wall_start_ns;
+    int64_t wall_end_ns;
+    /* The span less its gaps. */
+    uint64_t covered_ns;
+} EpochHeader;
+
+/* `later` must not begin before `into` does. */
+void epoch_header_add(EpochHeader *into, const EpochHeader *later);
+
+struct Epoch {
+    EpochHeader header;
+    Names names;
+    Table tables[N_SECTIONS];
+};
+
+/* An empty sum, in which nothing is measured; NULL without memory. */
+Epoch *epoch_new(void);
+Epoch *epoch_free(Epoch *epoch);
+DEFINE_CLEANUP(Epoch *, epoch_free);
+#define AUTO_EPOCH CLEANUP(epoch_freep)
+
+/* Adds the header and the chosen sections of a later epoch. After -ENOMEM, `into` is fit only to be freed. */
+MUST_CHECK int epoch_add(Epoch *into, const Epoch *later, SectionMask sections);
+
+/* Applies every section's bound. */
+MUST_CHECK int epoch_bound(Epoch *epoch);
+
+static inline bool epoch_measured(const Epoch *epoch, Section section) {
+    return epoch->tables[section].covered_ns > 0;
+}
+
+static inline const char *epoch_text(const Epoch *epoch, Name name) {
+    return names_text(&epoch->names, name);
+}

@@ -1,0 +1,67 @@
+#include "model/section-cgroups.h"
+
+#include <math.h>
+#include <string.h>
+
+#define USAGE_COLUMNS                                                                                     \
+    [USAGE_CPU_TIME_NS] = {"cpu_time_ns", MERGE_SUM}, [USAGE_RUN_DELAY_NS] = {"run_delay_ns", MERGE_SUM}, \
+    [USAGE_PCOUNT] = {"pcount", MERGE_SUM}, [USAGE_SWITCHES] = {"switches", MERGE_SUM},                   \
+    [USAGE_MIGRATIONS] = {"migrations", MERGE_SUM}, [USAGE_MINOR_FAULTS] = {"minor_faults", MERGE_SUM},   \
+    [USAGE_MAJOR_FAULTS] = {"major_faults", MERGE_SUM}
+
+static const KeyColumn by_cgroup[] = {{"cgroup", KEY_NAME}};
+static const KeyColumn by_cpu[] = {{"cpu", KEY_CPU}};
+static const KeyColumn by_cgroup_and_cpu[] = {{"cgroup", KEY_NAME}, {"cpu", KEY_CPU}};
+
+static const ValueColumn usage_values[N_USAGE_VALUES] = {USAGE_COLUMNS};
+const Schema cgroups_schema = {.name = "cgroups", SCHEMA_COLUMNS(by_cgroup, usage_values)};
+const Schema cells_schema = {.name = "cells", SCHEMA_COLUMNS(by_cgroup_and_cpu, usage_values), .is_detail = true};
+
+static const ValueColumn cpus_values[N_CPUS_VALUES] = {
+    USAGE_COLUMNS,
+    [CPUS_ONLINE_NS] = {"online_ns", MERGE_SUM},
+    [CPUS_STEAL_NS] = {"steal_ns", MERGE_SUM},
+};
+const Schema cpus_schema = {.name = "cpus", SCHEMA_COLUMNS(by_cpu, cpus_values)};
+
+/* The buckets are unnamed sums. */
+static const ValueColumn waits_values[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = {"longest_ns", MERGE_MAX}};
+const Schema waits_schema = {.name = "waits", SCHEMA_COLUMNS(by_cgroup, waits_values)};
+
+static const ValueColumn throttling_values[N_THROTTLING_VALUES] = {
+    {"periods", MERGE_SUM}, {"throttled_periods", MERGE_SUM}, {"throttled_ns", MERGE_SUM}};
+const Schema throttling_schema = {.name = "throttling", SCHEMA_COLUMNS(by_cgroup, throttling_values)};
+
+static const KeyColumn info_keys[] = {{"cgroup", KEY_NAME}, {"label", KEY_NAME}, {"workload", KEY_NAME}};
+static const ValueColumn info_values[N_CGROUP_INFO_VALUES] = {
+    {"weight", MERGE_LATEST}, {"quota_ns", MERGE_LATEST}, {"period_ns", MERGE_LATEST}};
+const Schema cgroup_info_schema = {.name = "cgroup_info", SCHEMA_COLUMNS(info_keys, info_values)};
+
+uint64_t wait_bucket_end_ns(size_t bucket) {
+    if (bucket + 1 >= N_WAIT_BUCKETS)
+        return UINT64_MAX;
+    return (bucket % 2 ? UINT64_C(1536) : UINT64_C(1024)) << (bucket / 2);
+}
+
+bool waits_percentile(const uint64_t *values, double share, uint64_t *ret_ns) {
+    const uint64_t *buckets = values + WAITS_FIRST_BUCKET;
+    double n_waits = 0;
+    for (size_t i = 0; i < N_WAIT_BUCKETS; i++)
+        n_waits += (double)buckets[i];
+    if (n_waits == 0)
+        return false;
+
+    double rank = fmax(1, ceil(share * n_waits));
+    size_t bucket = 0;
+    for (double seen = (double)buckets[0]; seen < rank && bucket + 1 < N_WAIT_BUCKETS;)
+        seen += (double)buckets[++bucket];
+    *ret_ns = MIN(wait_bucket_end_ns(bucket), values[WAITS_LONGEST_NS]);
+    return true;
+}
+
+bool cgroup_path_within(const char *path, const char *ancestor) {
+    if (strcmp(ancestor, "/") == 0)
+        return path[0] == '/';
+    size_t length = strlen(ancestor);
+    return strncmp(path, ancestor, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}

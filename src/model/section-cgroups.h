@@ -1,0 +1,85 @@
+/*
+ * What the switch hook and the cgroup files tell. A cgroup is known by its path, and its rows count its own tasks
+ * only: queries add descendants. Rows are sparse, so within a measured section an absent row is zero.
+ */
+#pragma once
+
+#include "model/epoch.h"
+
+/* Paths begin with a slash; these two do not, and lie beneath no cgroup. */
+#define CGROUP_OTHER "(other)"     /* what did not fit a table */
+#define CGROUP_OUTSIDE "(outside)" /* tasks outside the daemon's cgroup namespace */
+
+/* The values of SECTION_CGROUPS (by cgroup), SECTION_CELLS (by cgroup and CPU) and, first, of SECTION_CPUS. */
+enum {
+    USAGE_CPU_TIME_NS,
+    USAGE_RUN_DELAY_NS,
+    USAGE_PCOUNT,
+    USAGE_SWITCHES,
+    USAGE_MIGRATIONS,
+    USAGE_MINOR_FAULTS,
+    USAGE_MAJOR_FAULTS,
+    N_USAGE_VALUES,
+};
+enum {
+    CELL_KEY_CGROUP,
+    CELL_KEY_CPU
+};
+extern const Schema cgroups_schema;
+extern const Schema cells_schema;
+
+/* SECTION_CPUS has a row for every CPU that was online. */
+enum {
+    CPUS_ONLINE_NS = N_USAGE_VALUES,
+    CPUS_STEAL_NS,
+    N_CPUS_VALUES
+};
+extern const Schema cpus_schema;
+
+/*
+ * SECTION_WAITS, by cgroup: how many waits for a CPU ended, by length. Bucket 0 is below 1024 ns; from there each
+ * doubling has two buckets, and the last has no upper end.
+ */
+#define N_WAIT_BUCKETS 50
+enum {
+    WAITS_LONGEST_NS,
+    WAITS_FIRST_BUCKET,
+    N_WAITS_VALUES = WAITS_FIRST_BUCKET + N_WAIT_BUCKETS
+};
+extern const Schema waits_schema;
+
+/* The length at which a bucket ends; UINT64_MAX for the last. */
+uint64_t wait_bucket_end_ns(size_t bucket);
+
+/* The length that this share of a row's waits did not exceed, rounded up to its bucket's end. False with no waits. */
+bool waits_percentile(const uint64_t *values, double share, uint64_t *ret_ns);
+
+/* SECTION_THROTTLING, by cgroup: cpu.stat's figures for the cgroup's own limit. */
+enum {
+    THROTTLING_PERIODS,
+    THROTTLING_THROTTLED_PERIODS,
+    THROTTLING_THROTTLED_NS,
+    N_THROTTLING_VALUES
+};
+extern const Schema throttling_schema;
+
+/*
+ * SECTION_CGROUP_INFO: for active cgroups and their ancestors, unless there is nothing but defaults to tell. The label
+ * is the name that people know (a unit, or namespace/pod/container), the workload what stays the same across a
+ * deploy; either may be empty.
+ */
+enum {
+    CGROUP_INFO_KEY_CGROUP,
+    CGROUP_INFO_KEY_LABEL,
+    CGROUP_INFO_KEY_WORKLOAD
+};
+enum {
+    CGROUP_INFO_WEIGHT,   /* on cpu.weight's scale; 0 without the cpu controller */
+    CGROUP_INFO_QUOTA_NS, /* 0 without a limit */
+    CGROUP_INFO_PERIOD_NS,
+    N_CGROUP_INFO_VALUES,
+};
+extern const Schema cgroup_info_schema;
+
+/* True if `path` is `ancestor` or lies beneath it. */
+bool cgroup_path_within(const char *path, const char *ancestor);

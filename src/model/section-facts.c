@@ -1,0 +1,56 @@
+#include "model/section-facts.h"
+
+#include <string.h>
+
+static const KeyColumn fact_keys[] = {{"name", KEY_NAME}, {"value", KEY_NAME}};
+static const ValueColumn fact_values[] = {{"held_ns", MERGE_SUM}};
+const Schema facts_schema = {.name = "facts", SCHEMA_COLUMNS(fact_keys, fact_values)};
+
+static const KeyColumn topology_keys[] = {
+    {"cpu", KEY_CPU},     {"node", KEY_NUMBER},        {"socket", KEY_NUMBER}, {"die", KEY_NUMBER},
+    {"core", KEY_NUMBER}, {"cache_level", KEY_NUMBER}, {"cache", KEY_NUMBER},
+};
+static const ValueColumn topology_values[] = {{"online_ns", MERGE_SUM}};
+const Schema topology_schema = {.name = "topology", SCHEMA_COLUMNS(topology_keys, topology_values)};
+
+int facts_add(Epoch *epoch, const char *name, const char *value) {
+    Name keys[2];
+    int r = names_add_raw(&epoch->names, name, &keys[FACT_KEY_NAME]);
+    if (r >= 0)
+        r = names_add_raw(&epoch->names, value, &keys[FACT_KEY_VALUE]);
+    if (r < 0)
+        return r;
+
+    Table *facts = &epoch->tables[SECTION_FACTS];
+    uint64_t *values = table_row(facts, keys);
+    if (!values)
+        return -ENOMEM;
+    facts->covered_ns = MAX(epoch->header.covered_ns, (uint64_t)1);
+    values[FACT_HELD_NS] = facts->covered_ns;
+    return 0;
+}
+
+const char *facts_get(const Epoch *epoch, const char *name) {
+    Name wanted;
+    if (!names_find(&epoch->names, name, &wanted))
+        return NULL;
+
+    const Table *facts = &epoch->tables[SECTION_FACTS];
+    const char *value = NULL;
+    uint64_t longest_ns = 0;
+    for (size_t row = 0; row < facts->n_rows; row++) {
+        const uint32_t *keys = table_keys(facts, row);
+        uint64_t held_ns = table_values(facts, row)[FACT_HELD_NS];
+        if (keys[FACT_KEY_NAME] == wanted && held_ns >= longest_ns) {
+            value = epoch_text(epoch, keys[FACT_KEY_VALUE]);
+            longest_ns = held_ns;
+        }
+    }
+    return value;
+}
+
+const char *facts_unavailable(const Epoch *epoch, const char *source) {
+    char name[64];
+    snprintf(name, sizeof name, FACT_UNAVAILABLE "%s", source);
+    return facts_get(epoch, name);
+}

@@ -1,0 +1,68 @@
+#include "model/table.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+void table_clear(Table *table) {
+    free(table->keys);
+    free(table->values);
+    hash_index_clear(&table->index);
+    *table = (Table){.schema = table->schema};
+}
+
+static size_t key_bytes(const Table *table) {
+    return table->schema->n_keys * sizeof *table->keys;
+}
+
+static bool find(const Table *table, const uint32_t *keys, uint32_t hash, size_t *ret_row) {
+    uint32_t row;
+    for (size_t probe = 0; hash_index_next(&table->index, hash, &probe, &row);)
+        if (memcmp(table_keys(table, row), keys, key_bytes(table)) == 0) {
+            *ret_row = row;
+            return true;
+        }
+    return false;
+}
+
+const uint64_t *table_find(const Table *table, const uint32_t *keys) {
+    size_t row;
+    return find(table, keys, hash_bytes(keys, key_bytes(table)), &row) ? table_values(table, row) : NULL;
+}
+
+int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row) {
+    uint32_t hash = hash_bytes(keys, key_bytes(table));
+    if (find(table, keys, hash, ret_row))
+        return 0;
+
+    const Schema *schema = table->schema;
+    size_t row = table->n_rows;
+    if (row >= UINT32_MAX - 1 || ARRAY_RESERVE(table->keys, table->key_capacity, (row + 1) * schema->n_keys) < 0 ||
+        ARRAY_RESERVE(table->values, table->value_capacity, (row + 1) * schema->n_values) < 0 ||
+        hash_index_insert(&table->index, hash, (uint32_t)row) < 0)
+        return -ENOMEM;
+
+    memcpy(table->keys + row * schema->n_keys, keys, key_bytes(table));
+    memset(table_values(table, row), 0, schema->n_values * sizeof *table->values);
+    table->n_rows++;
+    *ret_row = row;
+    return 0;
+}
+
+uint64_t *table_row(Table *table, const uint32_t *keys) {
+    size_t row;
+    return table_upsert(table, keys, &row) < 0 ? NULL : table_values(table, row);
+}
+
+void values_merge(const Schema *schema, uint64_t *into, const uint64_t *later) {
+    for (size_t i = 0; i < schema->n_values; i++)
+        into[i] = value_merge(schema->values[i].rule, into[i], later[i]);
+}
+
+int table_merge_row(Table *table, const uint32_t *keys, const uint64_t *values) {
+    uint64_t *row = table_row(table, keys);
+    if (!row)
+        return -ENOMEM;
+    values_merge(table->schema, row, values);
+    return 0;
+}

@@ -1,0 +1,98 @@
+/*
+ * Every section of an epoch is a table: rows of 64-bit values, found by a few 32-bit keys. A schema describes the
+ * columns once, and merging, packing and exporting all walk it.
+ */
+#pragma once
+
+#include "base/hash-index.h"
+
+#define TABLE_KEY_LIMIT 16
+
+typedef enum KeyKind {
+    KEY_NUMBER,
+    KEY_CPU,  /* a number below CPU_NUMBER_LIMIT */
+    KEY_NAME, /* a Name of the same epoch */
+} KeyKind;
+
+typedef struct KeyColumn {
+    const char *name;
+    KeyKind kind;
+} KeyColumn;
+
+typedef enum MergeRule {
+    MERGE_SUM,
+    MERGE_MAX,
+    MERGE_LATEST, /* the later epoch's value wins */
+} MergeRule;
+
+typedef struct ValueColumn {
+    const char *name;
+    MergeRule rule;
+} ValueColumn;
+
+typedef struct Epoch Epoch;
+
+typedef struct Schema {
+    const char *name;
+    const KeyColumn *keys;
+    size_t n_keys;
+    const ValueColumn *values;
+    size_t n_values;
+    /* Detail that other sections hold the totals of. Older history drops it when space is short. */
+    bool is_detail;
+    /* Optional: folds the least important rows into "other" ones, keeping totals, before an epoch is stored. */
+    int (*bound)(Epoch *epoch);
+} Schema;
+
+#define SCHEMA_COLUMNS(key_columns, value_columns)                                       \
+    .keys = (key_columns), .n_keys = N_ELEMENTS(key_columns), .values = (value_columns), \
+    .n_values = N_ELEMENTS(value_columns)
+
+/* Rows keep the order in which they were added. */
+typedef struct Table {
+    const Schema *schema;
+    /* How much time the rows cover. 0 means not measured; an empty table with more means measured as nothing. */
+    uint64_t covered_ns;
+    size_t n_rows;
+    uint32_t *keys;
+    uint64_t *values;
+    size_t key_capacity;
+    size_t value_capacity;
+    HashIndex index;
+} Table;
+
+/* Frees the rows and the coverage; keeps the schema. */
+void table_clear(Table *table);
+
+/* Finds the row with these keys or adds it, zeroed. Returns 0 or -ENOMEM. */
+MUST_CHECK int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row);
+
+/* The same, giving the row's values, which move at the next addition; NULL without memory. */
+MUST_CHECK uint64_t *table_row(Table *table, const uint32_t *keys);
+
+/* The values of the row with these keys, or NULL. */
+const uint64_t *table_find(const Table *table, const uint32_t *keys);
+
+/* Merges one row of values into the row with these keys, by each column's rule. Returns 0 or -ENOMEM. */
+MUST_CHECK int table_merge_row(Table *table, const uint32_t *keys, const uint64_t *values);
+
+/* Builds a key in place: table_row(table, KEYS(cgroup, cpu)). */
+#define KEYS(...) ((const uint32_t[]){__VA_ARGS__})
+
+static inline const uint32_t *table_keys(const Table *table, size_t row) {
+    return table->keys + row * table->schema->n_keys;
+}
+
+static inline uint64_t *table_values(const Table *table, size_t row) {
+    return table->values + row * table->schema->n_values;
+}
+
+/* Sums saturate: a wrapped total would look plausible. */
+static inline uint64_t value_merge(MergeRule rule, uint64_t earlier, uint64_t later) {
+    uint64_t sum;
+    if (rule == MERGE_SUM)
+        return __builtin_add_overflow(earlier, later, &sum) ? UINT64_MAX : sum;
+    return rule == MERGE_MAX ? MAX(earlier, later) : later;
+}
+
+void values_merge(const Schema *schema, uint64_t *into, const uint64_t *later);
