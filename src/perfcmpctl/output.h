@@ -1,0 +1,17 @@
+/* Standard output: a pager and colour on a terminal only. */
+#pragma once
+
+#include "perfcmpctl/command.h"
+#include "render/style.h"
+
+/* Call it once there is something to print, so that errors never land in a pager. Commands print to stdout. */
+void output_page(const Invocation *invocation);
+
+/* The terminal's colours and width; no colours and a width of 0 when output goes elsewhere. */
+const Style *output_style(void);
+
+/* Finishes the object and prints it as one line. */
+MUST_CHECK int output_json(JsonWriter *json, Error *error);
+
+/* Flushes, waits for the pager, and reports a failed write. The frame calls it. */
+MUST_CHECK int output_finish(Error *error);

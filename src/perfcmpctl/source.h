@@ -1,0 +1,27 @@
+/* Where a command's data comes from: the daemon or files. The invocation owns all that these open. */
+#pragma once
+
+#include "perfcmpctl/command.h"
+
+/* Connects on first use. A failure's message says what to do. */
+MUST_CHECK int source_daemon(Invocation *invocation, VarlinkClient **ret, Error *error);
+
+/* Drops the connection and the history that used it, so that the next use connects anew. */
+void source_disconnect(Invocation *invocation);
+
+/* The file of -i, or else the daemon. */
+MUST_CHECK int source_history(Invocation *invocation, History **ret, Error *error);
+
+/* Any kind of file that input.h knows; `-` is standard input. */
+MUST_CHECK int source_file(Invocation *invocation, const char *path, History **ret, Error *error);
+
+/* The window that the options choose. SECTION_FACTS is always among the sections. */
+MUST_CHECK int source_window(Invocation *invocation, SectionMask sections, Window *ret, Error *error);
+
+/* The same with its baseline, which --vs may take from a file. */
+MUST_CHECK int source_window_pair(Invocation *invocation, SectionMask sections, Window *ret_baseline,
+                                  Window *ret_current, Error *error);
+
+/* All of a file as one window. */
+MUST_CHECK int source_file_window(Invocation *invocation, const char *path, SectionMask sections, Window *ret,
+                                  Error *error);

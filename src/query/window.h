@@ -1,0 +1,39 @@
+/* From the window options that people type to sums of epochs. */
+#pragma once
+
+#include "store/history.h"
+
+/* As typed; NULL where not given. With none, a live history gives its last 60 s and a file all that it has. */
+typedef struct WindowOptions {
+    const char *last;
+    const char *since;
+    const char *until;
+    const char *epochs;
+    const char *around;
+    const char *window;
+    const char *versus;
+} WindowOptions;
+
+/* A zeroed Window is empty. */
+typedef struct Window {
+    Epoch *sum; /* its header has the real bounds */
+    /* Where it came from, borrowed, for reading the same span in steps. */
+    History *history;
+    const char *origin; /* a file's name, or NULL for the daemon */
+    /* How it differs from what was asked for, as a sentence; often empty. */
+    char note[256];
+} Window;
+
+void window_clear(Window *window);
+
+/* These fail with -EINVAL for options that are malformed or do not go together, and -ENODATA for want of history. */
+
+/* What to ask the history for, without reading it. */
+MUST_CHECK int window_resolve(History *history, const WindowOptions *options, ReadRequest *ret, Error *error);
+
+MUST_CHECK int window_read(History *history, const WindowOptions *options, SectionMask sections, Window *ret,
+                           Error *error);
+
+/* A window and its baseline. With too little history, it shares out what there is and says so in the notes. */
+MUST_CHECK int window_read_pair(History *history, const WindowOptions *options, SectionMask sections,
+                                Window *ret_baseline, Window *ret_current, Error *error);

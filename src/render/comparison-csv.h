@@ -1,0 +1,18 @@
+/* The one CSV table of a diff: a row for each figure of each part. */
+#pragma once
+
+#include "base/macro.h"
+
+typedef struct ComparedFigure {
+    const char *section; /* "cpu", "domain", "cgroup", ... */
+    const char *scope;   /* which CPUs, or which cgroup */
+    const char *domain;  /* or NULL */
+    const char *field;
+    /* NAN where not measured. Counts fit a long double exactly. */
+    long double baseline;
+    long double current;
+    double percent_change;
+} ComparedFigure;
+
+void comparison_csv_heading(FILE *out);
+void comparison_csv_row(FILE *out, const ComparedFigure *figure);

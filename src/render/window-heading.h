@@ -1,0 +1,10 @@
+/* Says which window a result is about: its real bounds, its gaps and its note. */
+#pragma once
+
+#include "base/json.h"
+#include "query/window.h"
+
+/* One line that begins with the label, and one more for a note. */
+void window_print_heading(FILE *out, const char *label, const Window *window);
+
+void window_add_json(JsonWriter *json, const char *key, const Window *window);

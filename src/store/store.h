@@ -1,0 +1,48 @@
+/*
+ * The daemon's history: a ring in memory, coarser tiers and the database. One thread feeds it and is never kept
+ * waiting for the disk or for a reader; other threads read through readers of their own.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "format/settings.h"
+#include "store/history.h"
+
+typedef struct Store Store;
+
+extern const SettingsSection store_settings;
+
+/*
+ * Opens or creates the history in the working directory, whose parents may be closed to this process; `shown_path`
+ * is what messages call it, or NULL to keep history in memory only. A damaged, newer or unwritable database does not
+ * fail this: store_status() tells. Marks the boot or the restart. The caller makes sure that it is the only daemon.
+ */
+MUST_CHECK int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret,
+                          Error *error);
+
+/* Writes out everything. Free the readers first. */
+Store *store_close(Store *store);
+
+void store_reconfigure(Store *store, const Settings *settings);
+
+/* The history time of a reading of CLOCK_BOOTTIME. */
+int64_t store_time(const Store *store, int64_t boottime_ns);
+
+uint64_t store_next_epoch_number(const Store *store);
+
+/* Keeps a copy of the next epoch, which readers see from now on. A failure leaves a gap. */
+MUST_CHECK int store_append(Store *store, const Epoch *epoch, Error *error);
+
+/* Names the end of the newest epoch. The name is raw bytes. */
+MUST_CHECK int store_mark(Store *store, MarkKind kind, const char *name, Error *error);
+
+/* One more than the highest id that this history has held. */
+uint64_t store_next_incident_id(Store *store);
+
+/* Adds a record of an incident and keeps its span at full resolution. The store gives it its sequence number. */
+MUST_CHECK int store_save_incident(Store *store, const IncidentRecord *record, Error *error);
+
+/* Adds the store's members to the open object of a status reply. */
+void store_status(Store *store, JsonWriter *status);
+
+MUST_CHECK int store_reader_new(Store *store, History **ret, Error *error);

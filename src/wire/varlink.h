@@ -1,0 +1,40 @@
+/* Varlink: JSON objects over a stream socket, each ended by a NUL. */
+#pragma once
+
+#include "base/embedded.h"
+#include "base/json.h"
+
+#define DEFAULT_SOCKET_PATH "/run/perfcmp/perfcmpd.sock"
+
+/* One call, as a method sees it. */
+typedef struct VarlinkCall {
+    json_object *parameters; /* never NULL */
+    uid_t uid;
+    /* Stays the same for one connection, and is never used again. */
+    uint64_t connection;
+    JsonWriter reply;
+    /* Set by varlink_invalid(). */
+    const char *invalid_parameter;
+} VarlinkCall;
+
+/* `return varlink_invalid(call, "name");` answers with org.varlink.service.InvalidParameter. */
+static inline int varlink_invalid(VarlinkCall *call, const char *parameter) {
+    call->invalid_parameter = parameter;
+    return -EINVAL;
+}
+
+typedef struct VarlinkMethod {
+    const char *name;
+    /* A failure is sent as the interface's error `Failed (message: string, errno: int)`. */
+    int (*run)(VarlinkCall *call, void *context, Error *error);
+    /* Slow work runs on a worker thread, with that thread's context; the rest on the event loop, and must be quick. */
+    bool on_worker;
+} VarlinkMethod;
+
+typedef struct VarlinkInterface {
+    const char *name; /* its description is the embedded file <name>.varlink */
+    const VarlinkMethod *methods;
+    size_t n_methods;
+    /* Optional: a connection has ended, so what it held can be released. Runs on the event loop. */
+    void (*disconnected)(uint64_t connection, void *context);
+} VarlinkInterface;
