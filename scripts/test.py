@@ -1,0 +1,110 @@
+"""Runs every suite, as many at once as there are CPUs, and ends with one line that counts the cases."""
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+BUILD = Path(os.environ["PERFCMP_BUILD"]).resolve()
+SANITIZED = BUILD / "sanitized"
+RESULTS = BUILD / "test-results"
+
+
+@dataclass
+class Suite:
+    name: str
+    command: list[str]
+    report: Path    # JUnit XML
+
+
+def pytest_suite(name: str, *arguments: str) -> Suite:
+    report = RESULTS / f"{name}.xml"
+    return Suite(name, [sys.executable, "-m", *arguments, "-q", "--durations=5", f"--junitxml={report}"], report)
+
+
+def unit_suite(name: str, build: Path) -> Suite:
+    command = ["meson", "test", "-C", str(build), "--suite=unit", "--num-processes=1", "--print-errorlogs"]
+    return Suite(name, command, build / "meson-logs/testlog.junit.xml")
+
+
+def outcomes(report: Path) -> tuple[Counter[str], list[str]]:
+    """Counts the cases in a report, and lists those that were skipped with their reasons."""
+    counts: Counter[str] = Counter()
+    skips = []
+    for case in ElementTree.parse(report).iter("testcase"):
+        if case.find("failure") is not None or case.find("error") is not None:
+            counts["failed"] += 1
+        elif (skip := case.find("skipped")) is not None:
+            counts["skipped"] += 1
+            skips.append(f"  skipped {case.get('name')}: {skip.get('message', 'see the log')}")
+        else:
+            counts["passed"] += 1
+    return counts, skips
+
+
+def tally(counts: Counter[str]) -> str:
+    return f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped"
+
+
+def run(suite: Suite) -> Counter[str]:
+    started = time.monotonic()
+    suite.report.unlink(missing_ok=True)
+    log = RESULTS / f"{suite.name}.log"
+    with log.open("w") as output:
+        status = subprocess.call(suite.command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    counts, skips = outcomes(suite.report) if suite.report.exists() else (Counter(), [])
+    # A suite that crashed or ran nothing has no failed case to show for it.
+    if (status or not counts) and not counts["failed"]:
+        counts["failed"] += 1
+    details = [log.read_text(errors="replace")] if counts["failed"] else skips
+    print(*details, f"{suite.name}: {tally(counts)} in {time.monotonic() - started:.0f} s", sep="\n", flush=True)
+    return counts
+
+
+def compile_both() -> bool:
+    """The ordinary build, and one by clang with sanitizers, so that both compilers' warnings are heard."""
+    if not (SANITIZED / "build.ninja").exists():
+        options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1",
+                   "-Dc_args=-fno-sanitize-recover=all"]
+        subprocess.call(["meson", "setup", *options, SANITIZED], env={**os.environ, "CC": "clang"},
+                        stdout=subprocess.DEVNULL)
+    return all(subprocess.call(["scripts/build", build]) == 0 for build in (BUILD, SANITIZED))
+
+
+def guest_suites() -> list[Suite]:
+    kernels = [pytest_suite(f"live-{name}", "harness", name) for name in ("v15", "v16", "v17")]
+    scenarios = sorted(Path("tests/guest").glob("test_*.py"))
+    return kernels + [pytest_suite(f"guest-{path.stem[5:]}", "pytest", str(path)) for path in scenarios]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="leave out the guests")
+    quick = parser.parse_args().quick
+
+    total: Counter[str] = Counter()
+    if compile_both():
+        shutil.rmtree(RESULTS, ignore_errors=True)
+        RESULTS.mkdir()
+        print(f"Running the suites; their logs are in {RESULTS}", flush=True)
+        # Alone, because these stage contention on the host's own CPUs.
+        total += run(pytest_suite("live", "pytest", "tests/live"))
+        suites = [] if quick else guest_suites()
+        suites += [pytest_suite("cli", "pytest", "tests/cli"), unit_suite("unit-sanitized", SANITIZED),
+                   unit_suite("unit", BUILD)]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            total = sum(pool.map(run, suites), total)
+    else:
+        total["failed"] += 1
+    print(tally(total))
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

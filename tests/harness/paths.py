@@ -1,0 +1,18 @@
+"""Where the source, the build and the shared data are."""
+import os
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PERFCMP_BUILD", SOURCE / "build")).resolve()
+SHARED_DATA = SOURCE.parent / "shared" / "data"
+
+PERFCMPD = BUILD / "perfcmpd"
+PERFCMPCTL = BUILD / "perfcmpctl"
+
+# "host", or the name of the guest kernel that this process runs under.
+PLACE = os.environ.get("PERFCMP_PLACE", "host")
+
+
+def tool(name):
+    """The program built from tests/tools/NAME.c."""
+    return BUILD / "tests" / name
