@@ -5,7 +5,9 @@ static const ValueColumn event_values[] = {{"held_ns", MERGE_SUM}};
 const Schema events_schema = {.name = "events", SCHEMA_COLUMNS(event_keys, event_values)};
 
 static const ValueColumn count_values[N_COUNT_VALUES] = {
-    {"raw", MERGE_SUM}, {"scaled", MERGE_SUM}, {"enabled_ns", MERGE_SUM}, {"running_ns", MERGE_SUM}};
+    {"raw", MERGE_SUM},        {"scaled", MERGE_SUM},    {"enabled_ns", MERGE_SUM},
+    {"running_ns", MERGE_SUM}, {"unseen_ns", MERGE_SUM},
+};
 
 static const KeyColumn by_cgroup[] = {{"event", KEY_NAME}, {"cgroup", KEY_NAME}};
 const Schema counts_by_cgroup_schema = {.name = "counts_by_cgroup", SCHEMA_COLUMNS(by_cgroup, count_values)};
@@ -15,3 +17,46 @@ const Schema counts_by_cpu_schema = {.name = "counts_by_cpu", SCHEMA_COLUMNS(by_
 
 static const KeyColumn by_cell[] = {{"event", KEY_NAME}, {"cgroup", KEY_NAME}, {"cpu", KEY_CPU}};
 const Schema count_cells_schema = {.name = "count_cells", SCHEMA_COLUMNS(by_cell, count_values), .is_detail = true};
+
+const char *event_problem(const Epoch *epoch, Name event) {
+    const Table *events = &epoch->tables[SECTION_EVENTS];
+    if (table_find(events, KEYS(event, NAME_EMPTY)))
+        return NULL;
+
+    const char *problem = NULL;
+    uint64_t longest_ns = 0;
+    for (size_t row = 0; row < events->n_rows; row++) {
+        const uint32_t *keys = table_keys(events, row);
+        uint64_t held_ns = table_values(events, row)[EVENT_HELD_NS];
+        if (keys[EVENT_KEY_NAME] == event && held_ns >= longest_ns) {
+            problem = epoch_text(epoch, keys[EVENT_KEY_PROBLEM]);
+            longest_ns = held_ns;
+        }
+    }
+    return problem;
+}
+
+/* Exact when nothing was missed; otherwise a double's precision is far finer than the estimate's. */
+static uint64_t stretch(uint64_t count, uint64_t whole_ns, uint64_t part_ns) {
+    if (part_ns == whole_ns)
+        return count;
+    double stretched = (double)count * ((double)whole_ns / (double)part_ns) + 0.5;
+    return stretched < 0x1p64 ? (uint64_t)stretched : UINT64_MAX;
+}
+
+void count_scale(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns, uint64_t ret_values[N_COUNT_VALUES]) {
+    running_ns = MIN(running_ns, enabled_ns);
+    ret_values[COUNT_RAW] = running_ns ? raw : 0;
+    ret_values[COUNT_SCALED] = running_ns ? stretch(raw, enabled_ns, running_ns) : 0;
+    ret_values[COUNT_ENABLED_NS] = enabled_ns;
+    ret_values[COUNT_RUNNING_NS] = running_ns;
+    ret_values[COUNT_UNSEEN_NS] = running_ns ? 0 : enabled_ns;
+}
+
+bool count_estimate(const uint64_t values[N_COUNT_VALUES], uint64_t *ret) {
+    uint64_t enabled_ns = values[COUNT_ENABLED_NS];
+    if (values[COUNT_RUNNING_NS] == 0 || values[COUNT_UNSEEN_NS] >= enabled_ns)
+        return false;
+    *ret = stretch(values[COUNT_SCALED], enabled_ns, enabled_ns - values[COUNT_UNSEEN_NS]);
+    return true;
+}

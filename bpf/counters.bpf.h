@@ -1,0 +1,150 @@
+/*
+ * Divides each CPU's counters among the cgroups that run on it.
+ *
+ * Only bpf_perf_event_read is used, because some kernels refuse the helper that also gives an event's running time.
+ * Instead, the daemon puts a cpu-clock event in each group of hardware events: a stopwatch that runs while they do.
+ *
+ * Reading costs time, in a virtual machine a trap for each counter. A CPU that is over its budget measures only a
+ * random part of the slices, each chosen before it begins, so that what a slice does cannot sway the choice.
+ *
+ * Include it after bpf_helpers.h.
+ */
+#pragma once
+
+#include "counters-shared.h"
+
+/* A CPU may spend this much of its budget ahead; each further step halves the share of slices that it measures. */
+#define COUNTER_FREE_DEBT_NS 100000000ULL
+#define COUNTER_DEBT_STEP_NS 25000000ULL
+#define COUNTER_THINNING_LIMIT 16U
+/* Bounds what one reading can cost, should the hypervisor take the CPU away in the middle of it. */
+#define COUNTER_DEBT_LIMIT_NS 1000000000ULL
+
+#define COUNTER_ERRNO_LIMIT 4095ULL
+
+/* The loader sets the sizes of all four maps. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct counter_cpu);
+} counter_cpus SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} counter_events SEC(".maps");
+
+struct counter_cells {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1);
+    __type(key, struct counter_cell_key);
+    __type(value, struct counter_cell);
+};
+struct counter_cells counter_cells_0 SEC(".maps");
+struct counter_cells counter_cells_1 SEC(".maps");
+
+static const struct counter_cell counter_empty_cell;
+
+static __always_inline struct counter_cell *counter_cell_find(void *cells, struct counter_cell_key key) {
+    struct counter_cell *cell = bpf_map_lookup_elem(cells, &key);
+    if (cell)
+        return cell;
+    if (bpf_map_update_elem(cells, &key, &counter_empty_cell, BPF_NOEXIST) < 0) {
+        key.cgroup_id = key.cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_CGROUP_IDLE : COUNTER_CGROUP_OTHER;
+        key.thinning = 0;
+    }
+    return bpf_map_lookup_elem(cells, &key);
+}
+
+static __always_inline __u32 counter_thinning(const struct counter_cpu *state, __u64 now_ns) {
+    if (state->paid_until_ns <= now_ns + COUNTER_FREE_DEBT_NS)
+        return 0;
+    __u64 steps = (state->paid_until_ns - now_ns - COUNTER_FREE_DEBT_NS) / COUNTER_DEBT_STEP_NS + 1;
+    return steps < COUNTER_THINNING_LIMIT ? (__u32)steps : COUNTER_THINNING_LIMIT;
+}
+
+static __always_inline void counter_pay(struct counter_cpu *state, __u64 began_ns) {
+    __u64 cost_ns = bpf_ktime_get_ns() - began_ns;
+    __u64 debt_ns = (state->paid_until_ns > began_ns ? state->paid_until_ns - began_ns : 0) + cost_ns * state->price;
+    state->paid_until_ns = began_ns + (debt_ns < COUNTER_DEBT_LIMIT_NS ? debt_ns : COUNTER_DEBT_LIMIT_NS);
+    state->spent_ns += cost_ns;
+    state->n_readings++;
+}
+
+/* Reads every slot, and adds its growth to the cell if the slice was measured. Returns 0 if a read fails. */
+static __always_inline int counter_read(struct counter_cpu *state, __u32 cpu, struct counter_cell *cell) {
+    __u32 n_slots = COUNTER_SETUP_SLOTS(state->slice_setup);
+    __u64 weight = state->slice_is_measured;
+    for (__u32 slot = 0; slot < COUNTER_SLOT_LIMIT && slot < n_slots; slot++) {
+        __u64 count = bpf_perf_event_read(&counter_events, cpu * COUNTER_SLOT_LIMIT + slot);
+        if (count >= -COUNTER_ERRNO_LIMIT)
+            return 0;
+        cell->counts[slot] += (count - state->previous[slot]) * weight;
+        state->previous[slot] = count;
+    }
+    return 1;
+}
+
+/* Global, so that the verifier goes through it once, however many callers it has. */
+__noinline int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 half, __u64 setup) {
+    struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
+    if (!state)
+        return 0;
+    __u64 now_ns = bpf_ktime_get_ns();
+    __u64 start_ns = state->slice_start_ns;
+    __u64 measured_since_ns = start_ns;
+    state->slice_start_ns = now_ns;
+
+    /* New counters began at 0, which serves as the first reading if this slice was already under way. */
+    if (state->slice_setup != setup) {
+        __builtin_memset(state->previous, 0, sizeof state->previous);
+        state->slice_setup = setup;
+        measured_since_ns = state->enabled_ns;
+        state->slice_is_measured = start_ns <= measured_since_ns && measured_since_ns <= now_ns;
+    }
+
+    struct counter_cell_key key = {.cgroup_id = cgroup_id, .cpu = cpu, .thinning = state->slice_thinning};
+    struct counter_cell *cell =
+        half ? counter_cell_find(&counter_cells_1, key) : counter_cell_find(&counter_cells_0, key);
+    if (!cell) {
+        state->slice_is_measured = 0;
+        return 0;
+    }
+    if (cell->setup != setup) {
+        __builtin_memset(cell->counts, 0, sizeof cell->counts);
+        cell->measured_ns = 0;
+        cell->setup = setup;
+    }
+    cell->ran_ns += now_ns - start_ns;
+    if (state->slice_is_measured)
+        cell->measured_ns += now_ns - measured_since_ns;
+
+    __u32 thinning = counter_thinning(state, now_ns);
+    __u32 measure_next =
+        thinning == 0 || (thinning < COUNTER_THINNING_LIMIT && bpf_get_prandom_u32() % (1U << thinning) == 0);
+    if (state->slice_is_measured || measure_next) {
+        if (!counter_read(state, cpu, cell)) {
+            cell->setup = 0;
+            measure_next = 0;
+        }
+        counter_pay(state, now_ns);
+    }
+    state->slice_thinning = thinning;
+    state->slice_is_measured = measure_next;
+    return 0;
+}
+
+/*
+ * Books what was counted since the last call on this CPU to the cgroup that ran, 0 being the idle task. Call it on
+ * that CPU with interrupts off, whenever the running cgroup changes and when an epoch closes.
+ */
+static __always_inline void counters_book(__u32 cpu, __u64 cgroup_id, __u32 half) {
+    const volatile struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
+    __u64 setup = state ? state->setup : 0;
+    if (setup)
+        counter_end_slice(cpu, cgroup_id, half, setup);
+}
