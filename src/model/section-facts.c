@@ -54,3 +54,36 @@ const char *facts_unavailable(const Epoch *epoch, const char *source) {
     snprintf(name, sizeof name, FACT_UNAVAILABLE "%s", source);
     return facts_get(epoch, name);
 }
+
+bool facts_know_seconds(const Epoch *epoch) {
+    return !facts_get(epoch, FACT_UNTIMED);
+}
+
+int topology_index_build(const Epoch *epoch, TopologyIndex *ret) {
+    const Table *table = &epoch->tables[SECTION_TOPOLOGY];
+    size_t n_cpu_slots = 1;
+    for (size_t row = 0; row < table->n_rows; row++)
+        n_cpu_slots = MAX(n_cpu_slots, (size_t)table_keys(table, row)[TOPOLOGY_KEY_CPU] + 1);
+    size_t *row_plus_one = calloc(n_cpu_slots, sizeof *row_plus_one);
+    if (!row_plus_one)
+        return -ENOMEM;
+
+    for (size_t row = 0; row < table->n_rows; row++) {
+        size_t *best = &row_plus_one[table_keys(table, row)[TOPOLOGY_KEY_CPU]];
+        if (!*best || table_values(table, row)[TOPOLOGY_ONLINE_NS] > table_values(table, *best - 1)[TOPOLOGY_ONLINE_NS])
+            *best = row + 1;
+    }
+    *ret = (TopologyIndex){table, row_plus_one, n_cpu_slots};
+    return 0;
+}
+
+void topology_index_clear(TopologyIndex *index) {
+    free(index->row_plus_one);
+    *index = (TopologyIndex){0};
+}
+
+const uint32_t *topology_index_find(const TopologyIndex *index, uint32_t cpu) {
+    if (cpu >= index->n_cpu_slots || !index->row_plus_one[cpu])
+        return NULL;
+    return table_keys(index->table, index->row_plus_one[cpu] - 1);
+}

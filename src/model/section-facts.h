@@ -20,6 +20,13 @@ extern const Schema facts_schema;
 #define FACT_HZ "hz"
 #define FACT_SCHEDSTAT_VERSION "schedstat_version"
 #define FACT_CPUID "cpuid"
+/*
+ * Present if the epoch's length in seconds is unknown, as scheduler statistics in files give jiffies but not HZ. The
+ * value is one of the two below. Its span and coverage are then only in proportion to the real ones.
+ */
+#define FACT_UNTIMED "untimed"
+#define UNTIMED_JIFFIES "jiffies"
+#define UNTIMED_SINCE_BOOT "since boot"
 /* Followed by a source's name; the value says why it measured nothing, so that a recording can tell too. */
 #define FACT_UNAVAILABLE "unavailable."
 
@@ -31,6 +38,9 @@ const char *facts_get(const Epoch *epoch, const char *name);
 
 /* Why a source measured nothing, or NULL. */
 const char *facts_unavailable(const Epoch *epoch, const char *source);
+
+/* False if the epoch's span and coverage must not be printed or compared as seconds. */
+bool facts_know_seconds(const Epoch *epoch);
 
 /* SECTION_TOPOLOGY: a row for each online CPU. The cache is the last level's, known by its lowest CPU. */
 enum {
@@ -50,3 +60,17 @@ extern const Schema topology_schema;
 
 /* In any key but the CPU, where the source does not tell. */
 #define TOPOLOGY_UNKNOWN UINT32_MAX
+
+/* Finds a CPU's row of SECTION_TOPOLOGY, for as long as that section is not changed. A zeroed one is empty. */
+typedef struct TopologyIndex {
+    const Table *table;
+    size_t *row_plus_one; /* by CPU */
+    size_t n_cpu_slots;
+} TopologyIndex;
+
+/* Returns 0 or -ENOMEM. */
+MUST_CHECK int topology_index_build(const Epoch *epoch, TopologyIndex *ret);
+void topology_index_clear(TopologyIndex *index);
+
+/* The keys of the row that held longest, or NULL. */
+const uint32_t *topology_index_find(const TopologyIndex *index, uint32_t cpu);
