@@ -4,6 +4,12 @@
 #include "base/buffer.h"
 #include "model/epoch.h"
 
+/* The most bytes that one epoch may take packed, that one block may unpack to, and that a section may take summed. */
+#define PACKED_EPOCH_LIMIT ((size_t)256 << 20)
+
+/* No time in a header is negative or later than this, so that sums and differences of two cannot overflow. */
+#define HISTORY_TIME_LIMIT (INT64_MAX / 2)
+
 /* Appends the header and the chosen sections to `packed`. */
 MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, Buffer *packed, Error *error);
 
@@ -12,3 +18,32 @@ MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, Buffer *pack
  * damage gives -EBADMSG. After a failure, `into` is fit only to be freed.
  */
 MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, Error *error);
+
+/*
+ * Neighbouring epochs have nearly the same names. A lexicon is the names of one of them, against which the others'
+ * are compressed; reading those takes the same lexicon. A zeroed Lexicon is none.
+ */
+typedef struct Lexicon {
+    uint64_t id;
+    Buffer text;
+} Lexicon;
+
+/* Replaces the lexicon's text with the epoch's names, and appends its stored form to `packed`. */
+MUST_CHECK int lexicon_make(Lexicon *lexicon, const Epoch *epoch, Buffer *packed, Error *error);
+MUST_CHECK int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error);
+
+MUST_CHECK int epoch_pack_with(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,
+                               Error *error);
+MUST_CHECK int epoch_add_packed_with(Epoch *into, const void *packed, size_t size, SectionMask sections,
+                                     const Lexicon *lexicon, Error *error);
+
+/* What the first PACKED_PREFACE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
+typedef struct PackedPreface {
+    EpochHeader header;
+    SectionMask sections; /* those that it holds */
+    uint64_t lexicon_id;
+} PackedPreface;
+
+#define PACKED_PREFACE_LIMIT 128
+
+MUST_CHECK int epoch_peek_packed(const void *packed, size_t size, PackedPreface *ret, Error *error);

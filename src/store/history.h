@@ -18,6 +18,9 @@ typedef enum MarkKind {
     N_MARK_KINDS,
 } MarkKind;
 
+/* `user`, `boot`, `restart`, `hotplug` or `limit`. */
+const char *mark_kind_name(MarkKind kind);
+
 typedef struct Mark {
     int64_t time_ns; /* history time */
     MarkKind kind;
@@ -37,11 +40,22 @@ typedef struct Outline {
 
 void outline_clear(Outline *outline);
 
+static inline int64_t span_length(Span span) {
+    return span.end_ns - span.start_ns;
+}
+
+static inline int64_t span_middle(Span span) {
+    return span.start_ns + span_length(span) / 2;
+}
+
 #define STEP_WHOLE INT64_C(0)  /* one sum */
 #define STEP_FINEST INT64_C(1) /* each epoch, from the finest tier that still has that time */
 
 typedef struct ReadRequest {
-    /* By epoch number if first_epoch is not 0 (last_epoch may lie in the future), else by span. Both snap. */
+    /*
+     * By epoch number if first_epoch is not 0 (last_epoch may lie in the future), else by span. Both snap: a stored
+     * epoch that cannot be split counts if it has any of the numbers, or if its middle lies in the span.
+     */
     uint64_t first_epoch;
     uint64_t last_epoch;
     Span span;
@@ -49,6 +63,9 @@ typedef struct ReadRequest {
     /* STEP_WHOLE, STEP_FINEST, or the length of each sum, counted from the span's start. */
     int64_t step_ns;
 } ReadRequest;
+
+/* Whether a stored epoch that cannot be split belongs to the request. */
+bool read_request_takes(const ReadRequest *request, const EpochHeader *header);
 
 /*
  * Gets each sum in time order, never an empty one, and may keep it by setting *epoch to NULL. A positive result ends

@@ -1,0 +1,146 @@
+#include "format/packed-bytes.h"
+
+#include <endian.h>
+#include <pthread.h>
+#include <string.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "format/epoch-codec.h"
+
+/* Below this, a frame and its tables cost more time and bytes than they save. */
+#define COMPRESSION_THRESHOLD 192
+#define COMPRESSION_LEVEL 1
+
+#define GROWTH_FACTOR_LIMIT 1000
+#define GROWTH_ALLOWANCE 65536
+
+int varints_append(Buffer *buffer, const uint64_t *values, size_t n_values) {
+    for (size_t i = 0; i < n_values; i++) {
+        uint8_t bytes[VARINT_SIZE_LIMIT];
+        if (buffer_append(buffer, bytes, (size_t)(varint_put(bytes, values[i]) - bytes)) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static uint32_t checksum(const void *bytes, size_t size) {
+    return htole32((uint32_t)XXH3_64bits(bytes, size));
+}
+
+int checksum_append(Buffer *buffer, size_t start) {
+    uint32_t sum = checksum(buffer->data + start, buffer->size - start);
+    return buffer_append(buffer, &sum, sizeof sum);
+}
+
+bool checksum_holds(const void *bytes, size_t size) {
+    if (size < CHECKSUM_SIZE)
+        return false;
+    uint32_t sum = checksum(bytes, size - CHECKSUM_SIZE);
+    return memcmp((const char *)bytes + size - CHECKSUM_SIZE, &sum, sizeof sum) == 0;
+}
+
+/* Making a context costs more than packing a small epoch, so each thread keeps its own. */
+static pthread_key_t compressor_key;
+static pthread_key_t decompressor_key;
+static bool have_keys;
+
+static void free_compressor(void *context) {
+    ZSTD_freeCCtx(context);
+}
+
+static void free_decompressor(void *context) {
+    ZSTD_freeDCtx(context);
+}
+
+__attribute__((constructor)) static void create_keys(void) {
+    have_keys = pthread_key_create(&compressor_key, free_compressor) == 0 &&
+                pthread_key_create(&decompressor_key, free_decompressor) == 0;
+}
+
+static void *keep_for_thread(pthread_key_t key, void *context, void (*destroy)(void *)) {
+    if (have_keys && pthread_setspecific(key, context) == 0)
+        return context;
+    destroy(context);
+    return NULL;
+}
+
+static ZSTD_CCtx *compressor(void) {
+    ZSTD_CCtx *context = have_keys ? pthread_getspecific(compressor_key) : NULL;
+    return context ? context : keep_for_thread(compressor_key, ZSTD_createCCtx(), free_compressor);
+}
+
+static ZSTD_DCtx *decompressor(void) {
+    ZSTD_DCtx *context = have_keys ? pthread_getspecific(decompressor_key) : NULL;
+    return context ? context : keep_for_thread(decompressor_key, ZSTD_createDCtx(), free_decompressor);
+}
+
+static bool grows_in_proportion(size_t stored_size, size_t size, size_t weight) {
+    return (uint64_t)size + weight <= GROWTH_ALLOWANCE + (uint64_t)stored_size * GROWTH_FACTOR_LIMIT;
+}
+
+static int compress(const Buffer *content, const Buffer *prefix, Buffer *frame) {
+    ZSTD_CCtx *context = compressor();
+    size_t room = ZSTD_compressBound(content->size);
+    if (!context || buffer_reserve(frame, room) < 0)
+        return -ENOMEM;
+    size_t size = ZSTD_compress_usingDict(context, frame->data, room, content->data, content->size,
+                                          prefix ? prefix->data : NULL, prefix ? prefix->size : 0, COMPRESSION_LEVEL);
+    if (ZSTD_isError(size))
+        return -ENOMEM;
+    frame->size = size;
+    return 0;
+}
+
+int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix) {
+    if (content->size > PACKED_EPOCH_LIMIT || weight > PACKED_EPOCH_LIMIT)
+        return -EFBIG;
+
+    CLEANUP(buffer_clear) Buffer frame = {0};
+    const Buffer *stored = content;
+    if (content->size >= COMPRESSION_THRESHOLD) {
+        if (compress(content, prefix, &frame) < 0)
+            return -ENOMEM;
+        if (frame.size < content->size && grows_in_proportion(frame.size, content->size, weight))
+            stored = &frame;
+    }
+    if (varints_append(packed, (const uint64_t[]){content->size, stored->size}, 2) < 0)
+        return -ENOMEM;
+    return buffer_append(packed, stored->data, stored->size);
+}
+
+Block block_take(ByteReader *reader) {
+    uint64_t size = varint_take(reader);
+    uint64_t stored_size = varint_take(reader);
+    if (reader->failed || stored_size > (uint64_t)(reader->end - reader->at) || stored_size > size) {
+        reader->failed = true;
+        return (Block){0};
+    }
+    Block block = {reader->at, (size_t)stored_size, (size_t)MIN(size, (uint64_t)PACKED_EPOCH_LIMIT + 1)};
+    reader->at += stored_size;
+    return block;
+}
+
+int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *content) {
+    content->size = 0;
+    if (block->size > PACKED_EPOCH_LIMIT || weight > PACKED_EPOCH_LIMIT)
+        return -EFBIG;
+    if (block->stored_size == block->size)
+        return buffer_append(content, block->stored, block->size);
+    if (!grows_in_proportion(block->stored_size, block->size, weight))
+        return -EFBIG;
+
+    ZSTD_DCtx *context = decompressor();
+    if (!context || buffer_reserve(content, block->size) < 0)
+        return -ENOMEM;
+    size_t size = ZSTD_decompress_usingDict(context, content->data, block->size, block->stored, block->stored_size,
+                                            prefix ? prefix->data : NULL, prefix ? prefix->size : 0);
+    if (size != block->size)
+        return ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+    content->size = size;
+    content->data[size] = '\0';
+    return 0;
+}

@@ -1,0 +1,66 @@
+/* What packed epochs are made of: varints, checksums and compressed blocks. */
+#pragma once
+
+#include "base/buffer.h"
+
+#define VARINT_SIZE_LIMIT ((size_t)10)
+#define CHECKSUM_SIZE ((size_t)4)
+
+/* The caller has made room. Returns the next free byte. */
+static inline uint8_t *varint_put(uint8_t *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+MUST_CHECK int varints_append(Buffer *buffer, const uint64_t *values, size_t n_values);
+
+/* Reading past the end yields zeros and sets `failed`, so that one check serves many reads. */
+typedef struct ByteReader {
+    const uint8_t *at;
+    const uint8_t *end;
+    bool failed;
+} ByteReader;
+
+static inline ByteReader byte_reader(const void *bytes, size_t size) {
+    return (ByteReader){.at = bytes, .end = size ? (const uint8_t *)bytes + size : bytes};
+}
+
+static inline uint64_t varint_take(ByteReader *reader) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && reader->at < reader->end; shift += 7) {
+        uint8_t byte = *reader->at++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    reader->failed = true;
+    return 0;
+}
+
+/* Appends the checksum of the bytes from `start` on. */
+MUST_CHECK int checksum_append(Buffer *buffer, size_t start);
+
+/* True if the bytes end in the checksum of the others. */
+bool checksum_holds(const void *bytes, size_t size);
+
+/* A block is its two sizes and its bytes, which are a zstd frame unless the sizes are equal. */
+typedef struct Block {
+    const uint8_t *stored;
+    size_t stored_size;
+    size_t size;
+} Block;
+
+/*
+ * `weight` is the memory that the content takes once decoded, besides its bytes. A reader refuses a block that grows
+ * out of proportion, so a writer leaves such a one uncompressed. `prefix`, if not NULL, is text that the content
+ * resembles. Returns 0, -EFBIG or -ENOMEM.
+ */
+MUST_CHECK int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix);
+
+/* Steps over a block without decompressing it. */
+Block block_take(ByteReader *reader);
+
+/* Replaces the buffer's content with the block's. Returns 0, -EBADMSG, -EFBIG or -ENOMEM. */
+MUST_CHECK int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *content);
