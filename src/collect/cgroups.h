@@ -1,0 +1,42 @@
+/*
+ * The host's cgroups: the path behind each id, CPU limits and throttling. Ids and paths are those of the v2 hierarchy.
+ * The collector does not run on a host that has none.
+ */
+#pragma once
+
+#include "collect/collector.h"
+
+/* The collector's state. */
+typedef struct Cgroups Cgroups;
+
+extern const Collector cgroups_collector;
+
+/*
+ * The cgroup's path as a name of the epoch being sampled, without a system call as a rule. A removed cgroup keeps its
+ * name for some seconds and epochs. An id that has none yields CGROUP_OUTSIDE or CGROUP_OTHER. Returns 0 or -ENOMEM.
+ */
+MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret);
+
+typedef struct CgroupLimits {
+    uint64_t weight;   /* on cpu.weight's scale; 0 without the cpu controller */
+    uint64_t quota_ns; /* 0 without a limit */
+    uint64_t period_ns;
+} CgroupLimits;
+
+/*
+ * The cgroup's own settings, from memory. The path is inert text, as in an epoch. All are 0 for an unknown cgroup, and
+ * on a hybrid host unless the cgroup's tasks were seen under the same path in the cpu controller's hierarchy.
+ */
+CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path);
+
+/* For the hook, which sees every cgroup being made, even one that is gone before the hierarchy is looked at. */
+MUST_CHECK int cgroups_note_birth(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name);
+
+/* For the hook: a task of cgroup `id` ran in this epoch, in the cpu controller's cgroup `cpu_id`. */
+void cgroups_note_activity(Cgroups *cgroups, uint64_t id, uint64_t cpu_id);
+
+/* The id of the cgroup that a limit of the cpu controller's cgroup `cpu_id` belongs to, or 0 if that is not certain. */
+uint64_t cgroups_limit_owner(const Cgroups *cgroups, uint64_t cpu_id);
+
+/* Fills SECTION_THROTTLING for the cgroups whose activity was noted, and their ancestors. Returns 0 or -ENOMEM. */
+MUST_CHECK int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch);
