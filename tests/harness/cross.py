@@ -4,7 +4,7 @@ import functools
 
 from . import images
 from .debian import cached, check
-from .paths import BUILD, SOURCE
+from .paths import BUILD, SOURCE, package_list
 
 MACHINE_FILE = """
 [binaries]
@@ -32,7 +32,7 @@ endian = 'little'
 
 def sysroot():
     """What the build links against, and the guest's root: the libraries, busybox and perf."""
-    libraries = [name for name in (SOURCE / "scripts/packages/build").read_text().split() if name.endswith("-dev")]
+    libraries = [name for name in package_list("build") if name.endswith("-dev")]
     extras = ["busybox", "libcmocka-dev", "linux-perf"]
     root = images.unpacked_tree("arm64", images.BOOKWORM, "arm64", [*libraries, *extras])
     # Both busybox packages have nearly the same programs, so the host's can list them.

@@ -16,3 +16,8 @@ PLACE = os.environ.get("PERFCMP_PLACE", "host")
 def tool(name):
     """The program built from tests/tools/NAME.c."""
     return BUILD / "tests" / name
+
+
+def package_list(name):
+    """The Debian packages in scripts/packages/NAME."""
+    return (SOURCE / "scripts/packages" / name).read_text().split()
