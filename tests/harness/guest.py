@@ -19,6 +19,10 @@ from .wait import wait_until
 KERNEL_ARGS = "quiet panic=-1 mitigations=off cryptomgr.notests nowatchdog rcupdate.rcu_cpu_stall_suppress=1"
 X86_KERNEL_ARGS = "console=ttyS0 no_timer_check tsc=reliable"
 
+# These would wait for udev, look for modules, or spend seconds on caches.
+MASKED_UNITS = ("getty.target", "systemd-modules-load.service", "modprobe@.service", "ldconfig.service",
+                "systemd-journal-catalog-update.service", "timers.target")
+
 
 def make_disk(path, size="256M"):
     """An empty ext4 image. A guest mounts it at /disk, and it keeps its contents between boots."""
@@ -75,14 +79,15 @@ class Boot:
 
     def _settings(self):
         guest = self.guest
-        path = [] if guest.system else [self._build]
+        source, build = (Path("/source"), Path("/build")) if self._root else (SOURCE, BUILD)
+        path = [] if guest.system else [build]
         if guest.kernel == "v17" and not guest.system:
             path.append(images.new_perf().parent)
-        path += [self._build / "tests", "/usr/sbin:/usr/bin:/sbin:/bin"]
+        path += [build / "tests", "/usr/sbin:/usr/bin:/sbin:/bin"]
         return {
-            "SOURCE": SOURCE, "PERFCMP_BUILD": self._build, "PERFCMP_PLACE": guest.kernel,
+            "SOURCE": source, "PERFCMP_BUILD": build, "PERFCMP_PLACE": guest.kernel,
             "PATH": ":".join(map(str, path)), "HOME": "/root", "TMPDIR": "/run/tmp", "LANG": "C.UTF-8",
-            "PYTHONPATH": SOURCE / "tests", "PYTHONDONTWRITEBYTECODE": 1, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
+            "PYTHONPATH": source / "tests", "PYTHONDONTWRITEBYTECODE": 1, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
             "GUEST_CGROUPS": guest.cgroups, "GUEST_DISK": guest.disk or "", "GUEST_SYSTEMD": guest.system or "",
             "GUEST_FOREIGN_ROOT": self._root or "",
         }
@@ -107,6 +112,8 @@ class Boot:
     def _command(self):
         kernel = images.kernel(self.guest.kernel)
         machine, machine_kernel_args = self._machine()
+        if self.guest.system:
+            machine_kernel_args += "".join(f" systemd.mask={unit}" for unit in MASKED_UNITS)
         # With a thread for each CPU, guests crash when the kernel patches its own code under load.
         command = f"{machine} -accel tcg,thread=single -m 2048 -nodefaults -nic none -display none -no-reboot".split()
         command += ["-serial", "stdio", "-kernel", kernel.image, "-initrd", kernel.initramfs,
