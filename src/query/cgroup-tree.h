@@ -7,6 +7,9 @@
     (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_WAITS) | SECTION_BIT(SECTION_THROTTLING) | \
      SECTION_BIT(SECTION_CGROUP_INFO))
 
+/* Ancestors below this depth get no node of their own, which bounds what one path in a file can cost. */
+#define CGROUP_DEPTH_LIMIT 64
+
 typedef struct CgroupNode {
     const char *path;
     const char *label;    /* "" without one */
