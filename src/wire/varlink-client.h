@@ -7,6 +7,10 @@ typedef struct VarlinkClient VarlinkClient;
 
 /* Returns connect()'s errno; the caller knows what to advise. */
 MUST_CHECK int varlink_connect(const char *path, VarlinkClient **ret);
+
+/* Takes over a connected socket, also on failure. */
+MUST_CHECK int varlink_client_new(int socket, VarlinkClient **ret);
+int varlink_client_fd(const VarlinkClient *client);
 VarlinkClient *varlink_client_free(VarlinkClient *client);
 DEFINE_CLEANUP(VarlinkClient *, varlink_client_free);
 

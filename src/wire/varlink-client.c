@@ -1,0 +1,138 @@
+#include "wire/varlink-client.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/buffer.h"
+#include "wire/socket-address.h"
+
+#define REPLY_SIZE_LIMIT ((size_t)512 << 20)
+#define REPLY_TIMEOUT_SECONDS 120
+#define CONNECT_TIMEOUT_SECONDS 10
+#define READ_CHUNK 65536
+
+struct VarlinkClient {
+    int socket;
+    Buffer input;
+};
+
+int varlink_client_new(int socket, VarlinkClient **ret) {
+    AUTO_CLOSE int owned = socket;
+    VarlinkClient *client = calloc(1, sizeof *client);
+    if (!client)
+        return -ENOMEM;
+    client->socket = take_fd(&owned);
+    *ret = client;
+    return 0;
+}
+
+int varlink_connect(const char *path, VarlinkClient **ret) {
+    struct sockaddr_un address;
+    if (!socket_address(path, &address))
+        return -ENAMETOOLONG;
+
+    /* The send timeout also bounds connect(), which waits while a frozen daemon's backlog is full. */
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct timeval timeout = {.tv_sec = CONNECT_TIMEOUT_SECONDS};
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
+        connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
+        return negative_errno();
+    return varlink_client_new(take_fd(&fd), ret);
+}
+
+VarlinkClient *varlink_client_free(VarlinkClient *client) {
+    if (client) {
+        closep(&client->socket);
+        buffer_clear(&client->input);
+        free(client);
+    }
+    return NULL;
+}
+
+int varlink_client_fd(const VarlinkClient *client) {
+    return client->socket;
+}
+
+static int send_call(VarlinkClient *client, const char *method, JsonWriter *parameters, Error *error) {
+    AUTO_JSON json_object *arguments = NULL;
+    int r = json_finish(parameters ? parameters : &(JsonWriter){0}, &arguments, error);
+    if (r < 0)
+        return r;
+
+    JsonWriter writer = {0};
+    json_add_string(&writer, "method", method);
+    json_add_tree(&writer, "parameters", arguments);
+    AUTO_JSON json_object *call = NULL;
+    size_t length = 0;
+    const char *text = json_finish(&writer, &call, error) < 0 ? NULL : json_serialize(call, &length);
+    if (!text)
+        return error_no_memory(error);
+
+    /* A failure is left for the read to find: the daemon may have said why before it hung up. */
+    for (size_t sent = 0; sent <= length;) {
+        ssize_t n = TEMP_FAILURE_RETRY(send(client->socket, text + sent, length + 1 - sent, MSG_NOSIGNAL));
+        if (n < 0)
+            break;
+        sent += (size_t)n;
+    }
+    return 0;
+}
+
+static int receive_reply(VarlinkClient *client, json_object **ret, Error *error) {
+    Buffer *input = &client->input;
+    for (size_t searched = 0; !(input->size > searched && memchr(input->data + searched, 0, input->size - searched));) {
+        searched = input->size;
+        if (input->size > REPLY_SIZE_LIMIT)
+            return error_set(error, ECONNRESET, "the daemon's answer is larger than 512 MiB");
+        if (buffer_reserve(input, READ_CHUNK) < 0)
+            return error_no_memory(error);
+
+        struct pollfd readable = {.fd = client->socket, .events = POLLIN};
+        if (TEMP_FAILURE_RETRY(poll(&readable, 1, REPLY_TIMEOUT_SECONDS * 1000)) == 0)
+            return error_set(error, ETIMEDOUT, "the daemon did not answer within %d s; see `systemctl status perfcmpd`",
+                             REPLY_TIMEOUT_SECONDS);
+        ssize_t n =
+            TEMP_FAILURE_RETRY(read(client->socket, input->data + input->size, input->capacity - input->size - 1));
+        if (n <= 0)
+            return error_set(error, ECONNRESET, "the connection to the daemon closed before it answered");
+        input->size += (size_t)n;
+    }
+
+    size_t length = strlen(input->data);
+    int r = json_parse_object(input->data, length, ret, error);
+    buffer_consume(input, length + 1);
+    if (r < 0)
+        error_prefix(error, "the daemon's answer is not Varlink");
+    return r;
+}
+
+static int explain_failure(const char *method, const char *name, json_object *details, Error *error) {
+    const char *message = json_member_string(details, "message");
+    const char *parameter = json_member_string(details, "parameter");
+    uint64_t errnum = 0;
+    if (message)
+        return error_set(error, json_member_u64(details, "errno", &errnum) && errnum < 4096 ? (int)errnum : EIO, "%s",
+                         message);
+    if (parameter)
+        return error_set(error, EPROTO, "the daemon refused the parameter '%s' of %s", parameter, method);
+    return error_set(error, EPROTO, "the daemon answered %s with %s; is it another version?", method, name);
+}
+
+int varlink_call(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,
+                 Error *error) {
+    AUTO_JSON json_object *reply = NULL;
+    int r = send_call(client, method, parameters, error);
+    if (r >= 0)
+        r = receive_reply(client, &reply, error);
+    if (r < 0)
+        return r;
+
+    json_object *details = json_member(reply, "parameters", json_type_object);
+    const char *failure = json_member_string(reply, "error");
+    if (failure)
+        return explain_failure(method, failure, details, error);
+    if (ret_reply && !(*ret_reply = details ? json_object_get(details) : json_object_new_object()))
+        return error_no_memory(error);
+    return 0;
+}

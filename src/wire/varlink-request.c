@@ -1,0 +1,139 @@
+#include "wire/varlink-request.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define SERVICE "org.varlink.service"
+#define DESCRIPTION_SUFFIX ".varlink"
+
+void varlink_request_clear(VarlinkRequest *request) {
+    json_object_put(request->message);
+    json_object_put(request->call.parameters);
+    json_writer_clear(&request->call.reply);
+    buffer_clear(&request->reply);
+    *request = (VarlinkRequest){0};
+}
+
+static void find_method(VarlinkRequest *request, const VarlinkService *service, const char *name) {
+    for (const VarlinkInterface *const *interface = service->interfaces; *interface; interface++) {
+        const char *member = text_after(name, (*interface)->name);
+        if (!member || *member != '.')
+            continue;
+        request->interface = *interface;
+        for (size_t i = 0; i < (*interface)->n_methods; i++)
+            if (strcmp((*interface)->methods[i].name, member + 1) == 0)
+                request->method = &(*interface)->methods[i];
+    }
+}
+
+int varlink_request_parse(VarlinkRequest *request, const VarlinkService *service, const char *text, size_t length,
+                          Error *error) {
+    if (length > VARLINK_REQUEST_LIMIT)
+        return error_set(error, EMSGSIZE, "a request may have at most %d bytes", VARLINK_REQUEST_LIMIT);
+    int r = json_parse_object(text, length, &request->message, error);
+    if (r < 0)
+        return r;
+
+    const char *name = json_member_string(request->message, "method");
+    json_object *parameters = json_object_object_get(request->message, "parameters");
+    if (!name || (parameters && !json_object_is_type(parameters, json_type_object)))
+        return error_set(error, EBADMSG, "a request needs a string 'method', and its 'parameters' must be an object");
+
+    request->call.parameters = parameters ? json_object_get(parameters) : json_object_new_object();
+    if (!request->call.parameters)
+        return error_no_memory(error);
+    find_method(request, service, name);
+    return 0;
+}
+
+static int write_message(Buffer *reply, const char *error_name, JsonWriter *parameters) {
+    AUTO_JSON json_object *content = NULL;
+    AUTO_JSON json_object *message = NULL;
+    if (json_finish(parameters, &content, NULL) < 0)
+        return -ENOMEM;
+
+    JsonWriter writer = {0};
+    if (error_name)
+        json_add_string(&writer, "error", error_name);
+    json_add_tree(&writer, "parameters", content);
+    size_t length = 0;
+    const char *text = json_finish(&writer, &message, NULL) < 0 ? NULL : json_serialize(message, &length);
+    return text ? buffer_append(reply, text, length + 1) : -ENOMEM;
+}
+
+static int write_error(Buffer *reply, const char *name, const char *field, const char *value) {
+    JsonWriter details = {0};
+    json_add_message(&details, field, value);
+    return write_message(reply, name, &details);
+}
+
+int varlink_write_failure(Buffer *reply, const char *interface, int errnum, const char *message) {
+    char name[128];
+    snprintf(name, sizeof name, "%s.Failed", interface);
+    JsonWriter details = {0};
+    json_add_message(&details, "message", message);
+    json_add_i64(&details, "errno", abs(errnum));
+    return write_message(reply, name, &details);
+}
+
+static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
+    JsonWriter *info = &request->call.reply;
+    json_add_string(info, "vendor", "The perfcmp developers");
+    json_add_string(info, "product", "perfcmpd");
+    json_add_string(info, "version", PERFCMP_VERSION);
+    json_add_string(info, "url", "man:perfcmpd(8)");
+    json_open_array(info, "interfaces");
+    json_add_string(info, NULL, SERVICE);
+    for (const VarlinkInterface *const *interface = service->interfaces; *interface; interface++)
+        json_add_string(info, NULL, (*interface)->name);
+    return write_message(&request->reply, NULL, info);
+}
+
+static int answer_description(VarlinkRequest *request, const VarlinkService *service) {
+    const char *wanted = json_member_string(request->call.parameters, "interface");
+    if (!wanted)
+        return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", "interface");
+
+    for (const EmbeddedFile *file = service->descriptions; file->name; file++) {
+        const char *suffix = text_after(file->name, wanted);
+        if (suffix && strcmp(suffix, DESCRIPTION_SUFFIX) == 0) {
+            json_add_string(&request->call.reply, "description", file->text);
+            return write_message(&request->reply, NULL, &request->call.reply);
+        }
+    }
+    return write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", wanted);
+}
+
+static int answer_as_service(VarlinkRequest *request, const VarlinkService *service) {
+    const char *name = json_member_string(request->message, "method");
+    if (strcmp(name, SERVICE ".GetInfo") == 0)
+        return answer_info(request, service);
+    if (strcmp(name, SERVICE ".GetInterfaceDescription") == 0)
+        return answer_description(request, service);
+
+    const char *dot = strrchr(name, '.');
+    if (request->interface || !dot || text_after(name, SERVICE "."))
+        return write_error(&request->reply, SERVICE ".MethodNotFound", "method", name);
+    AUTO_FREE char *interface = strndup(name, (size_t)(dot - name));
+    return interface ? write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", interface) : -ENOMEM;
+}
+
+static int answer_by_method(VarlinkRequest *request, void *context) {
+    VarlinkCall *call = &request->call;
+    Error error = {""};
+    int r = request->method->run(call, context, &error);
+    if (call->invalid_parameter)
+        return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", call->invalid_parameter);
+    if (r >= 0 && write_message(&request->reply, NULL, &call->reply) < 0)
+        r = error_set(&error, ENOMEM, "the daemon ran out of memory");
+    return r < 0 ? varlink_write_failure(&request->reply, request->interface->name, r, error.message) : 0;
+}
+
+int varlink_request_answer(VarlinkRequest *request, const VarlinkService *service, void *context) {
+    int r = request->method ? answer_by_method(request, context) : answer_as_service(request, service);
+    json_writer_clear(&request->call.reply);
+    if (json_member_is_true(request->message, "oneway"))
+        buffer_clear(&request->reply);
+    return r;
+}
