@@ -120,7 +120,7 @@ const char *json_serialize(json_object *tree, size_t *ret_length) {
     return errno == ENOMEM ? NULL : text;
 }
 
-int json_parse_object(const char *text, size_t length, json_object **ret, Error *error) {
+int json_parse(const char *text, size_t length, json_object **ret, Error *error) {
     if (length > INT_MAX)
         return error_set(error, EFBIG, "the JSON text is larger than 2 GiB");
     CLEANUP(json_tokener_freep) json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
@@ -133,6 +133,15 @@ int json_parse_object(const char *text, size_t length, json_object **ret, Error 
     if (outcome != json_tokener_success)
         return error_set(error, EBADMSG, "bad JSON at byte %zu: %s", json_tokener_get_parse_end(tokener),
                          outcome == json_tokener_continue ? "it ends too soon" : json_tokener_error_desc(outcome));
+    *ret = TAKE_PTR(tree);
+    return 0;
+}
+
+int json_parse_object(const char *text, size_t length, json_object **ret, Error *error) {
+    AUTO_JSON json_object *tree = NULL;
+    int r = json_parse(text, length, &tree, error);
+    if (r < 0)
+        return r;
     if (!json_object_is_type(tree, json_type_object))
         return error_set(error, EBADMSG, "the JSON text is not an object");
     *ret = TAKE_PTR(tree);

@@ -46,7 +46,10 @@ MUST_CHECK int json_finish(JsonWriter *writer, json_object **ret, Error *error);
 /* One line of text, owned by the tree, or NULL without memory. */
 const char *json_serialize(json_object *tree, size_t *ret_length);
 
-/* Strictly parses text that is one JSON object, nested at most JSON_DEPTH_LIMIT deep. */
+/* Strictly parses one JSON value, nested at most JSON_DEPTH_LIMIT deep; null gives NULL. */
+MUST_CHECK int json_parse(const char *text, size_t length, json_object **ret, Error *error);
+
+/* The same, for text that must be an object. */
 MUST_CHECK int json_parse_object(const char *text, size_t length, json_object **ret, Error *error);
 
 /* json-c's getters convert between types silently; these yield NULL or false for any other type, and for absence. */

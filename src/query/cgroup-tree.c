@@ -109,6 +109,15 @@ static int compare_nodes(const void *left, const void *right) {
     return (*a == '/' ? 1 : *a) - (*b == '/' ? 1 : *b);
 }
 
+static void link_parents(CgroupTree *tree) {
+    for (size_t i = 1; i < tree->n_nodes; i++) {
+        const CgroupNode *above = &tree->nodes[i - 1];
+        while (above && above->depth >= tree->nodes[i].depth)
+            above = above->parent;
+        tree->nodes[i].parent = above;
+    }
+}
+
 int cgroup_tree_build(const Epoch *epoch, CgroupTree *ret, Error *error) {
     CgroupTree tree = {
         .usage_covered_ns = epoch->tables[SECTION_CGROUPS].covered_ns,
@@ -123,6 +132,7 @@ int cgroup_tree_build(const Epoch *epoch, CgroupTree *ret, Error *error) {
         return error_no_memory(error);
     }
     ARRAY_SORT(tree.nodes, tree.n_nodes, compare_nodes);
+    link_parents(&tree);
     *ret = tree;
     return 0;
 }

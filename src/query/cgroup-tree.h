@@ -12,6 +12,7 @@
 
 typedef struct CgroupNode {
     const char *path;
+    const struct CgroupNode *parent;
     const char *label;    /* "" without one */
     const char *workload; /* "" without one */
     unsigned depth;       /* 0 for the root, and for what lies beneath no cgroup */
