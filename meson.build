@@ -2,7 +2,7 @@ project(
     'perfcmp', 'c',
     version: '0.1.0',
     meson_version: '>= 1.0.0',
-    default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+    default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true', 'sysconfdir=/etc'],
 )
 
 cc = meson.get_compiler('c')
@@ -72,7 +72,7 @@ foreach symbol, place : {
     )}
 endforeach
 
-core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, cc.find_library('iberty')]
+core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, cc.find_library('iberty'), cc.find_library('resolv')]
 core = declare_dependency(
     link_with: static_library(
         'core',

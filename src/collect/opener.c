@@ -87,7 +87,8 @@ static int serve_one(int socket, const OpenerService *const *services) {
     int r = receive_message(socket, &index, &request, &size, &given);
     if (r < 0 && r != -EMFILE)
         return r;
-    if (index < 0 || (size_t)index >= count_services(services) || size != services[index]->request_size)
+    if (index < 0 || (size_t)index >= count_services(services) || !services[index]->serve ||
+        size != services[index]->request_size)
         return -EPROTO;
 
     const OpenerService *service = services[index];
@@ -109,7 +110,7 @@ static int serve_one(int socket, const OpenerService *const *services) {
 __attribute__((noreturn)) static void run_opener(int socket, const OpenerService *const *services) {
     prctl(PR_SET_NAME, "perfcmpd-opener", 0, 0, 0);
     /* Signals to the whole group must not end it before it has undone its changes. */
-    static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    static const int ignored[] = {SIGABRT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     for (size_t i = 0; i < N_ELEMENTS(ignored); i++)
         signal(ignored[i], SIG_IGN);
 
@@ -121,7 +122,7 @@ __attribute__((noreturn)) static void run_opener(int socket, const OpenerService
     _exit(EXIT_SUCCESS);
 }
 
-int opener_spawn(const OpenerService *const *services, Opener **ret, Error *error) {
+int opener_spawn(const OpenerService *const *services, int private_fd, Opener **ret, Error *error) {
     AUTO_FREE Opener *opener = malloc(sizeof *opener);
     if (!opener)
         return error_no_memory(error);
@@ -136,6 +137,7 @@ int opener_spawn(const OpenerService *const *services, Opener **ret, Error *erro
         return error_system(error, errno, "cannot start the opener");
     if (pid == 0) {
         closep(&ours);
+        closep(&private_fd);
         run_opener(theirs, services);
     }
 

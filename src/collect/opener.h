@@ -20,7 +20,8 @@ void opener_fds_close(OpenerFds *fds);
 typedef struct OpenerService {
     size_t request_size;
     size_t reply_size;
-    /* Runs in the opener. The reply starts zeroed. Both sets of descriptors are closed afterwards. */
+    /* NULL if there is only something to undo. Runs in the opener. The reply starts zeroed. Both sets of descriptors
+     * are closed afterwards. */
     int (*serve)(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error);
     /* Optional: runs in the opener once the main process is gone, however it ended. */
     void (*undo)(void);
@@ -28,8 +29,8 @@ typedef struct OpenerService {
 
 typedef struct Opener Opener;
 
-/* Forks the opener; call it before any thread exists. `services` ends with NULL. */
-MUST_CHECK int opener_spawn(const OpenerService *const *services, Opener **ret, Error *error);
+/* Forks the opener; call it before any thread exists. `services` ends with NULL. It closes `private_fd`. */
+MUST_CHECK int opener_spawn(const OpenerService *const *services, int private_fd, Opener **ret, Error *error);
 
 /* Lets it undo its changes, and waits for it. */
 Opener *opener_stop(Opener *opener);

@@ -3,6 +3,9 @@
 
 #include "collect/collector.h"
 #include "store/store.h"
+#include "wire/varlink-server.h"
+
+#define N_QUERY_THREADS 2
 
 typedef struct Sampler Sampler;
 typedef struct Alerting Alerting;
@@ -14,8 +17,22 @@ typedef struct Daemon {
     Store *store;
     Sampler *sampler;
     Alerting *alerting;
-    int64_t started_ns; /* CLOCK_BOOTTIME */
+    VarlinkServer *server;
+    void *readers[N_QUERY_THREADS];
+    sd_event_source *watchdog;
+    /* Both on CLOCK_BOOTTIME. */
+    int64_t started_ns;
+    int64_t marks_paid_until_ns;
 } Daemon;
 
 /* The state of a collector, or NULL if it is not running. */
 void *daemon_collector(Daemon *daemon, const Collector *collector);
+
+/*
+ * The unprivileged life of the daemon, from opening the store until a signal ends it. The Daemon comes with its
+ * settings and its opener. `history_path` names the working directory, or is NULL to keep history in memory only.
+ */
+MUST_CHECK int daemon_run(Daemon *daemon, int listener, const char *history_path, Error *error);
+
+/* Blocks the signals that the event loop handles; call it before any thread or child exists. */
+void daemon_block_signals(void);

@@ -6,6 +6,11 @@
 
 #define DEFAULT_SOCKET_PATH "/run/perfcmp/perfcmpd.sock"
 
+static inline const char *varlink_default_socket(void) {
+    const char *path = getenv("PERFCMP_SOCKET");
+    return path && *path ? path : DEFAULT_SOCKET_PATH;
+}
+
 /* One call, as a method sees it. */
 typedef struct VarlinkCall {
     json_object *parameters; /* never NULL */

@@ -1,0 +1,108 @@
+#include "perfcmpd/config.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/store.h"
+
+#define WEAK __attribute__((weak))
+extern const Collector host_collector WEAK, cgroups_collector WEAK, hook_collector WEAK, counters_collector WEAK,
+    schedstat_collector WEAK, profile_collector WEAK, cgroup_info_collector WEAK;
+extern const SettingsSection alert_settings WEAK, rule_settings WEAK;
+
+static const Setting daemon_setting_list[] = {
+    [DAEMON_INTERVAL] =
+        {
+            .key = "interval",
+            .type = SETTING_DURATION,
+            .initial = "1s",
+            .minimum = 10 * NS_PER_MS,
+            .maximum = NS_PER_MINUTE,
+            .help = "The length of an epoch, from 10ms to 1m. The option --interval overrides it.",
+        },
+};
+
+const SettingsSection daemon_settings = {"daemon", daemon_setting_list, N_ELEMENTS(daemon_setting_list)};
+
+static struct {
+    const char *path;
+    bool optional;
+    const char *interval;
+} source;
+
+const Collector *const *config_collectors(void) {
+    static const Collector *const all[] = {&host_collector,       &cgroups_collector,   &hook_collector,
+                                           &counters_collector,   &schedstat_collector, &profile_collector,
+                                           &cgroup_info_collector};
+    static const Collector *present[N_ELEMENTS(all) + 1];
+    size_t n = 0;
+    for (size_t i = 0; i < N_ELEMENTS(all); i++)
+        if (all[i])
+            present[n++] = all[i];
+    return present;
+}
+
+const SettingsSection *const *config_sections(void) {
+    static const SettingsSection *sections[16];
+    size_t n = 0;
+    sections[n++] = &daemon_settings;
+    sections[n++] = &store_settings;
+    for (const Collector *const *collector = config_collectors(); *collector; collector++)
+        if ((*collector)->settings)
+            sections[n++] = (*collector)->settings;
+    sections[n++] = &alert_settings;
+    sections[n++] = &rule_settings;
+    return sections;
+}
+
+void config_init(const char *path, const char *interval) {
+    source.path = path ? path : DEFAULT_CONFIG_PATH;
+    source.optional = !path;
+    source.interval = interval;
+}
+
+/* The opener stays in the directory where the daemon was started, so a relative path keeps its meaning. */
+static int open_file(int flags, OpenerFds *opened, Error *error) {
+    int fd = open(source.path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
+    if (fd < 0)
+        return errno == ENOENT && source.optional ? 0 : error_system(error, errno, "cannot read %s", source.path);
+    opened->fds[opened->n_fds++] = fd;
+    return 0;
+}
+
+static int serve_config(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
+    (void)request;
+    (void)given;
+    (void)reply;
+    int r = open_file(O_NONBLOCK, opened, error);
+    struct stat status;
+    if (r >= 0 && opened->n_fds && fstat(opened->fds[0], &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(error, ESPIPE, "%s is a pipe, which cannot be read again", source.path);
+    return r;
+}
+
+const OpenerService config_service = {.serve = serve_config};
+
+int config_load(Opener *opener, Settings **ret, Error *error) {
+    CLEANUP(opener_fds_close) OpenerFds file = {.n_fds = 0};
+    int r = opener ? opener_call(opener, &config_service, NULL, NULL, NULL, &file, error) : open_file(0, &file, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(buffer_clear) Buffer text = {0};
+    r = file.n_fds ? file_read_fd(file.fds[0], SETTINGS_SIZE_LIMIT, &text) : 0;
+    /* The parser has the message for a file that is too large. */
+    if (r < 0 && r != -EFBIG)
+        return error_system(error, r, "cannot read %s", source.path);
+
+    CLEANUP(settings_freep) Settings *settings = NULL;
+    r = settings_parse(text.data, text.size, source.path, config_sections(), SETTINGS_ALL_KNOWN, &settings, error);
+    if (r >= 0 && source.interval)
+        r = settings_override(settings, &daemon_settings, DAEMON_INTERVAL, source.interval, error);
+    if (r < 0)
+        return r;
+    *ret = TAKE_PTR(settings);
+    return 0;
+}

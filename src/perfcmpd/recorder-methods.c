@@ -1,0 +1,208 @@
+#include "perfcmpd/recorder-methods.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "perfcmpd/alerting.h"
+#include "perfcmpd/own-cost.h"
+#include "perfcmpd/sampler.h"
+#include "query/cgroup-changes.h"
+#include "query/cgroup-report.h"
+#include "render/cgroup-changes.h"
+#include "render/cgroup-report.h"
+#include "render/window-heading.h"
+#include "wire/history-json.h"
+
+#pragma weak alerting_status
+
+/* A reply ends at the first item that begins past this size. */
+#define PAGE_BYTES ((size_t)1 << 20)
+
+/* Each mark costs a whole sample. */
+#define MARK_SPACING_NS (100 * NS_PER_MS)
+#define MARK_BURST 200
+
+typedef struct Page {
+    JsonWriter *reply;
+    size_t n_bytes;
+    bool full;
+    ReadRequest request; /* once it is full, what is left to read */
+} Page;
+
+static int get_status(VarlinkCall *call, void *context, Error *error) {
+    (void)error;
+    Daemon *daemon = context;
+    JsonWriter *status = &call->reply;
+    json_add_string(status, "version", PERFCMP_VERSION);
+    json_add_i64(status, "pid", getpid());
+    json_add_u64(status, "uid", getuid());
+    json_add_i64(status, "opener_pid", opener_pid(daemon->opener));
+    json_add_i64(status, "uptime_ns", clock_now_ns(CLOCK_BOOTTIME) - daemon->started_ns);
+    own_cost_add_json(opener_pid(daemon->opener), status);
+    json_add_u64(status, "clients", varlink_server_n_connections(daemon->server));
+    json_add_u64(status, "dropped_clients", varlink_server_n_dropped(daemon->server));
+    sampler_status(daemon->sampler, status);
+
+    json_open_object(status, "store");
+    store_status(daemon->store, status);
+    json_close(status);
+    json_open_object(status, "alerts");
+    if (daemon->alerting)
+        alerting_status(daemon->alerting, status);
+    json_close(status);
+    return 0;
+}
+
+static int mark(VarlinkCall *call, void *context, Error *error) {
+    Daemon *daemon = context;
+    const char *name = json_member_string(call->parameters, "name");
+    if (json_object_object_get(call->parameters, "name") && !name)
+        return varlink_invalid(call, "name");
+
+    int64_t now_ns = clock_now_ns(CLOCK_BOOTTIME);
+    if (daemon->marks_paid_until_ns > now_ns + MARK_BURST * MARK_SPACING_NS)
+        return error_set(error, EBUSY, "too many marks: the limit is 10 a second, after a burst of %d", MARK_BURST);
+    daemon->marks_paid_until_ns = MAX(daemon->marks_paid_until_ns, now_ns) + MARK_SPACING_NS;
+
+    EpochHeader closed;
+    int r = sampler_close_epoch(daemon->sampler, &closed, error);
+    if (r >= 0 && name)
+        r = store_mark(daemon->store, MARK_USER, name, error);
+    if (r < 0)
+        return r;
+    json_add_u64(&call->reply, "epoch", closed.last);
+    json_add_i64(&call->reply, "time_ns", closed.span.end_ns);
+    json_add_i64(&call->reply, "wall_ns", closed.wall_end_ns);
+    return 0;
+}
+
+static int get_outline(VarlinkCall *call, void *context, Error *error) {
+    History *history = context;
+    CLEANUP(outline_clear) Outline outline = {0};
+    int r = history->outline(history, &outline, error);
+    if (r >= 0)
+        outline_to_json(&outline, &call->reply);
+    return r;
+}
+
+static int add_epoch(Epoch **epoch, void *context, Error *error) {
+    Page *page = context;
+    page->full = page->n_bytes >= PAGE_BYTES;
+    if (page->full) {
+        if (page->request.first_epoch)
+            page->request.first_epoch = (*epoch)->header.first;
+        page->request.span.start_ns = (*epoch)->header.span.start_ns;
+        return 1;
+    }
+    size_t size = 0;
+    int r = epoch_to_json(*epoch, page->request.sections, page->reply, &size, error);
+    page->n_bytes += size;
+    return r;
+}
+
+static int read_epochs(VarlinkCall *call, void *context, Error *error) {
+    History *history = context;
+    ReadRequest request;
+    const char *wrong = read_request_from_json(call->parameters, &request);
+    if (wrong)
+        return varlink_invalid(call, wrong);
+
+    Page page = {.reply = &call->reply, .request = request};
+    json_open_array(&call->reply, "epochs");
+    int r = history->read(history, &request, add_epoch, &page, error);
+    json_close(&call->reply);
+    if (page.full) {
+        json_open_object(&call->reply, "rest");
+        read_request_to_json(&page.request, &call->reply);
+    }
+    return r;
+}
+
+static int add_incident(const IncidentRecord *record, void *context, Error *error) {
+    (void)error;
+    Page *page = context;
+    page->full = page->n_bytes >= PAGE_BYTES;
+    if (!page->full) {
+        incident_record_to_json(record, page->reply);
+        page->n_bytes += strlen(record->json);
+    }
+    return page->full;
+}
+
+static int list_incidents(VarlinkCall *call, void *context, Error *error) {
+    History *history = context;
+    uint64_t after_sequence = 0;
+    if (json_object_object_get(call->parameters, "after_sequence") &&
+        !json_member_u64(call->parameters, "after_sequence", &after_sequence))
+        return varlink_invalid(call, "after_sequence");
+
+    Page page = {.reply = &call->reply};
+    json_open_array(&call->reply, "records");
+    int r = history->incidents(history, after_sequence, add_incident, &page, error);
+    json_close(&call->reply);
+    json_add_bool(&call->reply, "truncated", page.full);
+    return r;
+}
+
+static int read_window_options(VarlinkCall *call, WindowOptions *options) {
+    const struct {
+        const char *name;
+        const char **value;
+    } members[] = {
+        {"last", &options->last},     {"since", &options->since},   {"until", &options->until},
+        {"epochs", &options->epochs}, {"around", &options->around}, {"window", &options->window},
+        {"vs", &options->versus},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(members); i++) {
+        *members[i].value = json_member_string(call->parameters, members[i].name);
+        if (!*members[i].value && json_object_object_get(call->parameters, members[i].name))
+            return varlink_invalid(call, members[i].name);
+    }
+    return 0;
+}
+
+static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
+    WindowOptions options = {0};
+    CLEANUP(window_clear) Window window = {0};
+    CLEANUP(cgroup_report_clear) CgroupReport report = {0};
+    int r = read_window_options(call, &options);
+    if (r >= 0)
+        r = window_read(context, &options, CGROUP_REPORT_SECTIONS, &window, error);
+    if (r >= 0)
+        r = cgroup_report_build(window.sum, &(CgroupReportOptions){0}, &report, error);
+    if (r < 0)
+        return r;
+    window_add_json(&call->reply, "window", &window);
+    cgroup_report_add_json(&report, &call->reply);
+    return 0;
+}
+
+static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
+    WindowOptions options = {0};
+    CLEANUP(window_clear) Window baseline = {0};
+    CLEANUP(window_clear) Window current = {0};
+    CLEANUP(cgroup_changes_clear) CgroupChanges changes = {0};
+    int r = read_window_options(call, &options);
+    if (r >= 0)
+        r = window_read_pair(context, &options, CGROUP_CHANGES_SECTIONS, &baseline, &current, error);
+    if (r >= 0)
+        r = cgroup_changes_build(baseline.sum, current.sum, NULL, &changes, error);
+    if (r < 0)
+        return r;
+    window_add_json(&call->reply, "baseline", &baseline);
+    window_add_json(&call->reply, "current", &current);
+    cgroup_changes_add_json(&changes, &call->reply);
+    return 0;
+}
+
+static const VarlinkMethod methods[] = {
+    {"GetStatus", get_status},
+    {"Mark", mark},
+    {"GetCgroups", get_cgroups, .on_worker = true},
+    {"DiffCgroups", diff_cgroups, .on_worker = true},
+    {"GetOutline", get_outline, .on_worker = true},
+    {"Read", read_epochs, .on_worker = true},
+    {"ListIncidents", list_incidents, .on_worker = true},
+};
+
+const VarlinkInterface recorder_interface = {RECORDER, methods, N_ELEMENTS(methods)};

@@ -1,0 +1,293 @@
+#include "perfcmpd/sampler.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "perfcmpd/alerting.h"
+#include "perfcmpd/config.h"
+#include "perfcmpd/sources.h"
+
+#pragma weak alerting_observe
+
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define POSSIBLE_CPUS "/sys/devices/system/cpu/possible"
+#define MARKS_PER_EPOCH 16
+/* The two clocks are read one after the other; a larger difference than this is a suspend. */
+#define SUSPEND_THRESHOLD_NS (50 * NS_PER_MS)
+
+typedef struct Instant {
+    int64_t boottime_ns;
+    int64_t awake_ns;
+    int64_t wall_ns;
+} Instant;
+
+typedef struct PendingMark {
+    MarkKind kind;
+    char *name;
+} PendingMark;
+
+struct Sampler {
+    Daemon *daemon;
+    CollectContext context;
+    Sources sources;
+    sd_event_source *timer;
+    int64_t deadline_ns; /* CLOCK_MONOTONIC */
+    Instant sampled;
+    int64_t stored_ns; /* CLOCK_MONOTONIC, when an epoch last reached the store */
+    uint64_t n_missed;
+    int online_fd;
+    Buffer online_list;
+    PendingMark marks[MARKS_PER_EPOCH];
+    size_t n_marks;
+    LogLimit log_limit;
+};
+
+/* Reads again if it was preempted in between, which would pass for a suspend or a step of the wall clock. */
+static Instant instant_now(void) {
+    Instant now;
+    int attempts = 0;
+    do {
+        now.awake_ns = clock_now_ns(CLOCK_MONOTONIC);
+        now.boottime_ns = clock_now_ns(CLOCK_BOOTTIME);
+        now.wall_ns = clock_now_ns(CLOCK_REALTIME);
+    } while (clock_now_ns(CLOCK_MONOTONIC) - now.awake_ns > NS_PER_MS && ++attempts < 4);
+    return now;
+}
+
+void *daemon_collector(Daemon *daemon, const Collector *collector) {
+    return daemon->sampler ? sources_state(&daemon->sampler->sources, collector) : NULL;
+}
+
+static void *find_peer(void *sampler, const Collector *collector) {
+    return sources_state(&((Sampler *)sampler)->sources, collector);
+}
+
+static void queue_mark(void *context, MarkKind kind, const char *name) {
+    Sampler *sampler = context;
+    char *copy = sampler->n_marks < MARKS_PER_EPOCH ? strdup(name) : NULL;
+    if (copy)
+        sampler->marks[sampler->n_marks++] = (PendingMark){kind, copy};
+}
+
+static void warn(Sampler *sampler, const char *what, const Error *error) {
+    if (log_limit_allows(&sampler->log_limit))
+        log_warning("%s: %s (said at most once a minute)", what, error->message);
+}
+
+static void store_marks(Sampler *sampler) {
+    Error error;
+    for (size_t i = 0; i < sampler->n_marks; i++) {
+        if (store_mark(sampler->daemon->store, sampler->marks[i].kind, sampler->marks[i].name, &error) < 0)
+            warn(sampler, "a mark was lost", &error);
+        free(sampler->marks[i].name);
+    }
+    sampler->n_marks = 0;
+}
+
+static int follow_online_cpus(Sampler *sampler, Error *error) {
+    int r = lseek(sampler->online_fd, 0, SEEK_SET) < 0
+                ? negative_errno()
+                : file_read_fd(sampler->online_fd, (size_t)CPU_NUMBER_LIMIT * 8, &sampler->online_list);
+    if (r < 0)
+        return error_system(error, r, "cannot read " ONLINE_CPUS);
+
+    CLEANUP(cpuset_clear) CpuSet before = sampler->context.online;
+    sampler->context.online = (CpuSet){0};
+    const char *list = text_strip(sampler->online_list.data);
+    r = cpuset_parse(&sampler->context.online, list, error);
+    if (r < 0) {
+        sampler->context.online = before;
+        before = (CpuSet){0};
+    } else if (before.n_words > 0 && !cpuset_equal(&before, &sampler->context.online)) {
+        char name[128];
+        snprintf(name, sizeof name, "CPUs online: %s", list);
+        queue_mark(sampler, MARK_HOTPLUG, name);
+    }
+    return r;
+}
+
+/* Nothing ran while the host was suspended, so that time becomes a gap before the epoch and the rates stay true. */
+static EpochHeader next_header(const Sampler *sampler, Instant now) {
+    int64_t length_ns = now.boottime_ns - sampler->sampled.boottime_ns;
+    int64_t awake_ns = now.awake_ns - sampler->sampled.awake_ns;
+    if (length_ns - awake_ns > SUSPEND_THRESHOLD_NS)
+        length_ns = awake_ns;
+
+    uint64_t number = store_next_epoch_number(sampler->daemon->store);
+    int64_t end_ns = store_time(sampler->daemon->store, now.boottime_ns);
+    return (EpochHeader){
+        .first = number,
+        .last = number,
+        .n_epochs = 1,
+        .span = {end_ns - length_ns, end_ns},
+        .wall_start_ns = now.wall_ns - length_ns,
+        .wall_end_ns = now.wall_ns,
+        .covered_ns = (uint64_t)length_ns,
+    };
+}
+
+int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error) {
+    /* If either fails, nothing has been sampled, and the next epoch is simply longer. */
+    AUTO_EPOCH Epoch *epoch = epoch_new();
+    int r = epoch ? follow_online_cpus(sampler, error) : error_no_memory(error);
+    if (r < 0)
+        return r;
+
+    Instant now = instant_now();
+    epoch->header = next_header(sampler, now);
+    sampler->sampled = now;
+    sources_sample(&sampler->sources, epoch);
+
+    r = epoch_bound(epoch) < 0 ? error_no_memory(error) : store_append(sampler->daemon->store, epoch, error);
+    if (r < 0)
+        return r;
+    sampler->stored_ns = now.awake_ns;
+    store_marks(sampler);
+
+    Error alert_error;
+    if (sampler->daemon->alerting && alerting_observe(sampler->daemon->alerting, epoch, &alert_error) < 0)
+        warn(sampler, "alert rules passed over an epoch", &alert_error);
+    if (ret_header)
+        *ret_header = epoch->header;
+    return 0;
+}
+
+static int arm(Sampler *sampler) {
+    int r = sd_event_source_set_time(sampler->timer, (uint64_t)(sampler->deadline_ns / NS_PER_US));
+    return r < 0 ? r : sd_event_source_set_enabled(sampler->timer, SD_EVENT_ONESHOT);
+}
+
+static int on_deadline(sd_event_source *source, uint64_t usec, void *context) {
+    (void)source;
+    (void)usec;
+    Sampler *sampler = context;
+    int64_t interval_ns = sampler->context.interval_ns;
+    int64_t n_passed = MAX(clock_now_ns(CLOCK_MONOTONIC) - sampler->deadline_ns, 0) / interval_ns;
+    sampler->n_missed += (uint64_t)n_passed;
+    sampler->deadline_ns += (n_passed + 1) * interval_ns;
+
+    Error error;
+    if (sampler_close_epoch(sampler, NULL, &error) < 0) {
+        sampler->n_missed++;
+        warn(sampler, "an epoch was missed", &error);
+    }
+    return arm(sampler);
+}
+
+static int64_t configured_interval(const Daemon *daemon) {
+    return (int64_t)setting_number(settings_block(daemon->settings, &daemon_settings), DAEMON_INTERVAL);
+}
+
+static int count_possible_cpus(uint32_t *ret, Error *error) {
+    CLEANUP(cpuset_clear) CpuSet possible = {0};
+    int r = cpuset_read(&possible, POSSIBLE_CPUS, error);
+    CPUSET_FOREACH(cpu, &possible)
+        *ret = cpu + 1;
+    return r;
+}
+
+static int start(Sampler *sampler, Error *error) {
+    if (sampler->online_fd < 0)
+        return error_system(error, errno, "cannot open " ONLINE_CPUS);
+    int r = count_possible_cpus(&sampler->context.n_possible_cpus, error);
+    if (r >= 0)
+        r = follow_online_cpus(sampler, error);
+    if (r < 0)
+        return r;
+
+    /* Sources take unequal times to start. A sample that is thrown away gives them all the same beginning. */
+    sampler->sampled = instant_now();
+    sources_configure(&sampler->sources, config_collectors(), &sampler->context);
+    AUTO_EPOCH Epoch *rehearsal = epoch_new();
+    if (!rehearsal)
+        return error_no_memory(error);
+    Instant now = instant_now();
+    rehearsal->header = next_header(sampler, now);
+    sampler->sampled = now;
+    sources_sample(&sampler->sources, rehearsal);
+
+    sampler->stored_ns = now.awake_ns;
+    sampler->deadline_ns = now.awake_ns + sampler->context.interval_ns;
+    /* An accuracy of 0 would mean 250 ms. */
+    r = sd_event_add_time(sampler->context.event, &sampler->timer, CLOCK_MONOTONIC,
+                          (uint64_t)(sampler->deadline_ns / NS_PER_US), 1, on_deadline, sampler);
+    if (r >= 0)
+        r = sd_event_source_set_priority(sampler->timer, SD_EVENT_PRIORITY_IMPORTANT);
+    if (r >= 0)
+        r = sd_event_source_set_exit_on_failure(sampler->timer, true);
+    return r < 0 ? error_system(error, r, "cannot set the epoch timer") : 0;
+}
+
+int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
+    Sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return error_no_memory(error);
+    sampler->daemon = daemon;
+    sampler->context = (CollectContext){
+        .event = daemon->event,
+        .opener = daemon->opener,
+        .settings = daemon->settings,
+        .interval_ns = configured_interval(daemon),
+        .daemon = sampler,
+        .peer = find_peer,
+        .mark = queue_mark,
+    };
+    sampler->online_fd = open(ONLINE_CPUS, O_RDONLY | O_CLOEXEC);
+
+    int r = start(sampler, error);
+    if (r < 0) {
+        sampler_free(sampler);
+        return r;
+    }
+    *ret = sampler;
+    return 0;
+}
+
+Sampler *sampler_free(Sampler *sampler) {
+    if (!sampler)
+        return NULL;
+    Error error;
+    if (sampler->timer && sampler_close_epoch(sampler, NULL, &error) < 0)
+        log_warning("the last epoch was lost: %s", error.message);
+
+    sources_stop(&sampler->sources);
+    while (sampler->n_marks > 0)
+        free(sampler->marks[--sampler->n_marks].name);
+    sd_event_source_disable_unref(sampler->timer);
+    closep(&sampler->online_fd);
+    buffer_clear(&sampler->online_list);
+    cpuset_clear(&sampler->context.online);
+    free(sampler);
+    return NULL;
+}
+
+void sampler_reconfigure(Sampler *sampler) {
+    /* No epoch mixes old settings with new ones, or claims time from before a source started. */
+    Error error;
+    if (sampler_close_epoch(sampler, NULL, &error) < 0)
+        warn(sampler, "an epoch was missed", &error);
+
+    int64_t interval_ns = configured_interval(sampler->daemon);
+    if (interval_ns != sampler->context.interval_ns) {
+        sampler->context.interval_ns = interval_ns;
+        sampler->deadline_ns = sampler->sampled.awake_ns + interval_ns;
+        arm(sampler);
+    }
+    sampler->context.settings = sampler->daemon->settings;
+    sources_configure(&sampler->sources, config_collectors(), &sampler->context);
+}
+
+bool sampler_is_making_epochs(const Sampler *sampler) {
+    return clock_now_ns(CLOCK_MONOTONIC) - sampler->stored_ns < 2 * sampler->context.interval_ns + NS_PER_SECOND;
+}
+
+void sampler_status(const Sampler *sampler, JsonWriter *status) {
+    json_add_u64(status, "epochs", store_next_epoch_number(sampler->daemon->store) - 1);
+    json_add_u64(status, "missed_epochs", sampler->n_missed);
+    json_add_i64(status, "interval_ns", sampler->context.interval_ns);
+    sources_status(&sampler->sources, status);
+}

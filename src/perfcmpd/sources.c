@@ -1,0 +1,111 @@
+#include "perfcmpd/sources.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "model/section-facts.h"
+
+/* Logs changes only, so that a lasting failure is one line. */
+static void note_result(Source *source, int result, const Error *cause) {
+    result = MIN(result, 0);
+    if (result < 0 && result != source->result)
+        log_line(result == -ECANCELED ? LOG_INFO : LOG_WARNING, "%s: %s", source->collector->name, cause->message);
+    else if (result == 0 && source->result < 0)
+        log_info("%s: measuring again", source->collector->name);
+    source->result = result;
+    if (result < 0)
+        source->cause = *cause;
+}
+
+static const char *shortfall(const Source *source) {
+    return source->running && source->collector->shortfall ? source->collector->shortfall(source->state) : NULL;
+}
+
+static void configure(Source *source, CollectContext *context) {
+    const Collector *collector = source->collector;
+    Error error = {"it failed for an unknown reason"};
+    if (source->running) {
+        if (collector->reconfigure && collector->reconfigure(source->state, &error) < 0)
+            log_warning("%s: %s", collector->name, error.message);
+        return;
+    }
+
+    int r = collector->start(context, &source->state, &error);
+    source->running = r >= 0;
+    note_result(source, r, &error);
+    if (shortfall(source))
+        log_info("%s: %s", collector->name, shortfall(source));
+}
+
+void sources_configure(Sources *sources, const Collector *const *collectors, CollectContext *context) {
+    for (size_t i = 0; collectors[i]; i++) {
+        assert(i < SOURCE_LIMIT);
+        sources->n = MAX(sources->n, i + 1);
+        sources->all[i].collector = collectors[i];
+        configure(&sources->all[i], context);
+    }
+}
+
+static void sample(Source *source, Epoch *epoch) {
+    Error error = {"it failed for an unknown reason"};
+    int r = source->collector->sample(source->state, epoch, &error);
+    note_result(source, r, &error);
+    if (r >= 0)
+        return;
+
+    source->n_failed_samples++;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if (source->collector->sections & SECTION_BIT(section))
+            table_clear(&epoch->tables[section]);
+}
+
+void sources_sample(Sources *sources, Epoch *epoch) {
+    for (Source *source = sources->all; source < sources->all + sources->n; source++) {
+        if (source->running)
+            sample(source, epoch);
+        if (source->result < 0 && facts_add(epoch, word_format(FACT_UNAVAILABLE "%s", source->collector->name).text,
+                                            source->cause.message) < 0)
+            log_debug("%s: the epoch lacks the reason for its absence", source->collector->name);
+    }
+}
+
+void *sources_state(const Sources *sources, const Collector *collector) {
+    for (const Source *source = sources->all; source < sources->all + sources->n; source++)
+        if (source->collector == collector && source->running)
+            return source->state;
+    return NULL;
+}
+
+static const char *state_word(const Source *source) {
+    if (source->result < 0)
+        return source->result == -ECANCELED ? "off" : "failed";
+    return shortfall(source) ? "partial" : "ok";
+}
+
+void sources_status(const Sources *sources, JsonWriter *status) {
+    json_open_array(status, "sources");
+    for (const Source *source = sources->all; source < sources->all + sources->n; source++) {
+        json_open_object(status, NULL);
+        json_add_string(status, "name", source->collector->name);
+        json_add_string(status, "state", state_word(source));
+        json_add_message(status, "reason", source->result < 0 ? source->cause.message : shortfall(source));
+        json_add_u64(status, "failed_epochs", source->n_failed_samples);
+        json_open_object(status, "details");
+        if (source->running && source->collector->status)
+            source->collector->status(source->state, status);
+        json_close(status);
+        json_close(status);
+    }
+    json_close(status);
+}
+
+void sources_stop(Sources *sources) {
+    for (; sources->n > 0; sources->n--) {
+        Source *source = &sources->all[sources->n - 1];
+        if (source->running && source->collector->stop)
+            source->collector->stop(source->state);
+        source->running = false;
+    }
+}

@@ -1,0 +1,168 @@
+#include "wire/history-json.h"
+
+#include <netinet/in.h>
+#include <resolv.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "format/epoch-codec.h"
+
+static void span_to_json(Span span, JsonWriter *json) {
+    json_add_i64(json, "start_ns", span.start_ns);
+    json_add_i64(json, "end_ns", span.end_ns);
+}
+
+static bool span_from_json(json_object *object, Span *ret) {
+    return json_member_i64(object, "start_ns", &ret->start_ns) && json_member_i64(object, "end_ns", &ret->end_ns) &&
+           ret->start_ns <= ret->end_ns;
+}
+
+void outline_to_json(const Outline *outline, JsonWriter *json) {
+    json_add_u64(json, "first_epoch", outline->first_epoch);
+    json_add_u64(json, "last_epoch", outline->last_epoch);
+    json_open_array(json, "stretches");
+    for (size_t i = 0; i < outline->n_stretches; i++) {
+        json_open_object(json, NULL);
+        span_to_json(outline->stretches[i].span, json);
+        json_add_i64(json, "wall_start_ns", outline->stretches[i].wall_start_ns);
+        json_close(json);
+    }
+    json_close(json);
+
+    json_open_array(json, "marks");
+    for (size_t i = 0; i < outline->n_marks; i++) {
+        json_open_object(json, NULL);
+        json_add_i64(json, "time_ns", outline->marks[i].time_ns);
+        json_add_u64(json, "kind", outline->marks[i].kind);
+        json_add_string(json, "name", outline->marks[i].name);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static int mark_from_json(json_object *object, Mark *ret) {
+    uint64_t kind;
+    const char *name = json_member_string(object, "name");
+    if (!json_member_i64(object, "time_ns", &ret->time_ns) || !json_member_u64(object, "kind", &kind) ||
+        kind >= N_MARK_KINDS || !name || !text_is_inert(name, strlen(name)))
+        return -EBADMSG;
+    ret->kind = (MarkKind)kind;
+    ret->name = strdup(name);
+    return ret->name ? 0 : -ENOMEM;
+}
+
+static int fill_outline(json_object *object, Outline *outline) {
+    json_object *stretches = json_member(object, "stretches", json_type_array);
+    json_object *marks = json_member(object, "marks", json_type_array);
+    if (!stretches || !marks || !json_member_u64(object, "first_epoch", &outline->first_epoch) ||
+        !json_member_u64(object, "last_epoch", &outline->last_epoch))
+        return -EBADMSG;
+
+    outline->stretches = calloc(json_length(stretches) + 1, sizeof *outline->stretches);
+    outline->marks = calloc(json_length(marks) + 1, sizeof *outline->marks);
+    if (!outline->stretches || !outline->marks)
+        return -ENOMEM;
+
+    for (; outline->n_stretches < json_length(stretches); outline->n_stretches++) {
+        json_object *element = json_object_array_get_idx(stretches, outline->n_stretches);
+        Stretch *stretch = &outline->stretches[outline->n_stretches];
+        if (!span_from_json(element, &stretch->span) ||
+            !json_member_i64(element, "wall_start_ns", &stretch->wall_start_ns))
+            return -EBADMSG;
+    }
+    for (; outline->n_marks < json_length(marks); outline->n_marks++) {
+        int r = mark_from_json(json_object_array_get_idx(marks, outline->n_marks), &outline->marks[outline->n_marks]);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int outline_from_json(json_object *object, Outline *ret, Error *error) {
+    Outline outline = {.live = true};
+    int r = fill_outline(object, &outline);
+    if (r < 0) {
+        outline_clear(&outline);
+        return error_system(error, r, "cannot read the daemon's outline of its history");
+    }
+    *ret = outline;
+    return 0;
+}
+
+void read_request_to_json(const ReadRequest *request, JsonWriter *json) {
+    if (request->first_epoch) {
+        json_add_u64(json, "first_epoch", request->first_epoch);
+        json_add_u64(json, "last_epoch", MIN(request->last_epoch, (uint64_t)INT64_MAX));
+    } else {
+        span_to_json((Span){request->span.start_ns, MAX(request->span.start_ns, request->span.end_ns)}, json);
+    }
+    json_add_u64(json, "sections", request->sections);
+    json_add_i64(json, "step_ns", request->step_ns);
+}
+
+const char *read_request_from_json(json_object *object, ReadRequest *ret) {
+    *ret = (ReadRequest){0};
+    if (json_object_object_get(object, "first_epoch")) {
+        if (!json_member_u64(object, "first_epoch", &ret->first_epoch) || ret->first_epoch == 0)
+            return "first_epoch";
+        if (!json_member_u64(object, "last_epoch", &ret->last_epoch))
+            return "last_epoch";
+    } else if (!span_from_json(object, &ret->span)) {
+        return json_member_i64(object, "start_ns", &ret->span.start_ns) ? "end_ns" : "start_ns";
+    }
+
+    uint64_t sections;
+    if (!json_member_u64(object, "sections", &sections))
+        return "sections";
+    ret->sections = sections & ALL_SECTIONS;
+    return json_member_i64(object, "step_ns", &ret->step_ns) && ret->step_ns >= 0 ? NULL : "step_ns";
+}
+
+int epoch_to_json(const Epoch *epoch, SectionMask sections, JsonWriter *json, size_t *ret_size, Error *error) {
+    CLEANUP(buffer_clear) Buffer packed = {0};
+    int r = epoch_pack(epoch, sections, &packed, error);
+    if (r < 0)
+        return r;
+
+    size_t size = (packed.size + 2) / 3 * 4 + 1;
+    AUTO_FREE char *text = malloc(size);
+    if (!text || b64_ntop((const unsigned char *)packed.data, packed.size, text, size) < 0)
+        return error_no_memory(error);
+    json_add_string(json, NULL, text);
+    *ret_size = size;
+    return 0;
+}
+
+int epoch_from_json(json_object *element, Epoch **ret, Error *error) {
+    size_t capacity = (size_t)json_object_get_string_len(element) / 4 * 3 + 3;
+    AUTO_FREE unsigned char *packed = malloc(capacity);
+    AUTO_EPOCH Epoch *epoch = epoch_new();
+    if (!packed || !epoch)
+        return error_no_memory(error);
+
+    int size = json_object_is_type(element, json_type_string)
+                   ? b64_pton(json_object_get_string(element), packed, capacity)
+                   : -1;
+    if (size < 0)
+        return error_set(error, EBADMSG, "the daemon sent an epoch that is not base64");
+    int r = epoch_add_packed(epoch, packed, (size_t)size, ALL_SECTIONS, error);
+    if (r < 0)
+        return r;
+    *ret = TAKE_PTR(epoch);
+    return 0;
+}
+
+void incident_record_to_json(const IncidentRecord *record, JsonWriter *json) {
+    json_open_object(json, NULL);
+    json_add_u64(json, "id", record->id);
+    json_add_u64(json, "sequence", record->sequence);
+    span_to_json(record->span, json);
+    json_add_string(json, "json", record->json);
+    json_close(json);
+}
+
+bool incident_record_from_json(json_object *object, IncidentRecord *ret) {
+    ret->json = json_member_string(object, "json");
+    return ret->json && json_member_u64(object, "id", &ret->id) &&
+           json_member_u64(object, "sequence", &ret->sequence) && span_from_json(object, &ret->span);
+}
