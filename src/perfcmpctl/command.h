@@ -30,6 +30,7 @@ enum {
 };
 
 typedef struct Invocation Invocation;
+typedef struct OpenFile OpenFile;
 
 typedef struct Command {
     const char *name;
@@ -71,8 +72,8 @@ struct Invocation {
     size_t n_given;
     bool bad_usage;
     VarlinkClient *daemon;
-    History **histories;
-    size_t n_histories;
+    pid_t ssh;
+    OpenFile *files;
     History *history;
 };
 

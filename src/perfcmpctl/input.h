@@ -22,5 +22,5 @@ typedef struct InputKind {
     int (*open)(const Input *input, History **ret, Error *error);
 } InputKind;
 
-/* Opens a file of any kind. */
-MUST_CHECK int input_history(const char *path, History **ret, Error *error);
+/* Reads an input of any kind, which must outlive the history. */
+MUST_CHECK int input_history(const Input *input, History **ret, Error *error);

@@ -1,0 +1,93 @@
+#include "perfcmpctl/output.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+/* Quit if it fits one screen, show colours, do not wrap, leave the text on the screen, and quit on Ctrl-C. */
+#define LESS_OPTIONS "FRSXK"
+#define DEFAULT_PAGER "command -v less >/dev/null && exec less; exec cat"
+
+static pid_t pager;
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static bool is_capable_terminal(void) {
+    const char *term = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(term && strcmp(term, "dumb") == 0);
+}
+
+const Style *output_style(void) {
+    /* Decided once: behind the pager, standard output is no longer the terminal. */
+    static Style style;
+    if (style.reset)
+        return &style;
+
+    if (is_capable_terminal() && !is_set("NO_COLOR"))
+        style = (Style){"\033[1m", "\033[2m", "\033[31m", "\033[32m", "\033[33m", "\033[0m"};
+    else
+        style = (Style){"", "", "", "", "", ""};
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        style.width = size.ws_col ? size.ws_col : 80;
+    return &style;
+}
+
+static const char *pager_command(void) {
+    const char *command = getenv("PERFCMP_PAGER");
+    if (!command)
+        command = getenv("PAGER");
+    return command ? command : DEFAULT_PAGER;
+}
+
+/* Whatever goes wrong, the output simply goes to the terminal. */
+void output_page(const Invocation *invocation) {
+    output_style();
+    const char *command = pager_command();
+    int ends[2];
+    if (pager || !*command || invocation->format != OUTPUT_TEXT || option_given(invocation, "no-pager") ||
+        !is_capable_terminal() || pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    AUTO_CLOSE int reading = ends[0];
+    AUTO_CLOSE int writing = ends[1];
+
+    fflush(stdout);
+    setenv("LESS", LESS_OPTIONS, false);
+    posix_spawn_file_actions_t actions;
+    if (posix_spawn_file_actions_init(&actions) != 0)
+        return;
+    const char *const words[] = {"sh", "-c", command, NULL};
+    if (posix_spawn_file_actions_adddup2(&actions, reading, STDIN_FILENO) == 0 &&
+        posix_spawn(&pager, "/bin/sh", &actions, NULL, (char *const *)words, environ) == 0) {
+        dup2(writing, STDOUT_FILENO);
+        /* The pager owns the terminal now; we end when it does. */
+        signal(SIGINT, SIG_IGN);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+int output_json(JsonWriter *json, Error *error) {
+    AUTO_JSON json_object *tree = NULL;
+    size_t length;
+    const char *text = json_finish(json, &tree, error) < 0 ? NULL : json_serialize(tree, &length);
+    if (!text)
+        return error_no_memory(error);
+    puts(text);
+    return 0;
+}
+
+int output_finish(Error *error) {
+    errno = 0;
+    int r = fflush(stdout) != 0 || ferror(stdout) ? error_system(error, errno, "cannot write the output") : 0;
+    if (pager > 0) {
+        close(STDOUT_FILENO);
+        (void)TEMP_FAILURE_RETRY(waitpid(pager, NULL, 0));
+    }
+    return r;
+}
