@@ -1,0 +1,265 @@
+#include "query/blame.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "model/section-blame.h"
+
+#define NO_NODE SIZE_MAX
+
+const char *const cause_kind_names[N_CAUSE_KINDS] = {
+    [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
+    [CAUSE_IDLE] = "idle",           [CAUSE_ASLEEP] = "asleep", [CAUSE_UNATTRIBUTED] = "unattributed",
+};
+
+/* Whose waiting is being explained. */
+typedef struct Victims {
+    const char *const *paths;
+    size_t n_paths;
+    bool with_descendants;
+} Victims;
+
+/* What one name of the epoch is to the victims, and the time that it is blamed for. */
+typedef struct Party {
+    const char *within; /* the outermost of the victims' paths that holds it, or NULL */
+    uint64_t ns[N_CAUSE_KINDS];
+    uint64_t held_inside_ns;
+} Party;
+
+static void add_ns(uint64_t *sum, uint64_t ns) {
+    *sum = value_merge(MERGE_SUM, *sum, ns);
+}
+
+static CauseKind cause_kind(uint32_t blame_kind, bool same_side) {
+    switch (blame_kind) {
+    case BLAME_HELD:
+        return same_side ? CAUSE_SELF : CAUSE_NEIGHBOUR;
+    case BLAME_THROTTLED:
+        return CAUSE_THROTTLED;
+    case BLAME_IDLE:
+        return CAUSE_IDLE;
+    case BLAME_ASLEEP:
+        return CAUSE_ASLEEP;
+    default:
+        return CAUSE_UNATTRIBUTED;
+    }
+}
+
+/* The pooled rows hold many cgroups, so waiting within one of them is not known to be self-inflicted. */
+static bool is_same_cgroup(const Epoch *epoch, const uint32_t *keys) {
+    return keys[BLAME_KEY_VICTIM] == keys[BLAME_KEY_CULPRIT] && epoch_text(epoch, keys[BLAME_KEY_VICTIM])[0] == '/';
+}
+
+static uint64_t unexplained_ns(uint64_t run_delay_ns, const uint64_t *by_kind) {
+    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+        run_delay_ns -= MIN(run_delay_ns, by_kind[kind]);
+    return run_delay_ns;
+}
+
+void causes_clear(Causes *causes) {
+    free(causes->items);
+    *causes = (Causes){0};
+}
+
+static int compare_causes(const void *left, const void *right) {
+    const Cause *a = left, *b = right;
+    if (a->ns != b->ns)
+        return COMPARE(b->ns, a->ns);
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->path ? a->path : "", b->path ? b->path : "");
+}
+
+static void count_ns(Causes *causes, Cause *cause, uint64_t ns) {
+    add_ns(&cause->ns, ns);
+    add_ns(&causes->by_kind[cause->kind], ns);
+    add_ns(&causes->run_delay_ns, ns);
+}
+
+static Cause *append(Causes *causes, CauseKind kind, const char *path) {
+    if (ARRAY_RESERVE(causes->items, causes->capacity, causes->n_items + 1) < 0)
+        return NULL;
+    causes->items[causes->n_items] = (Cause){.kind = kind, .path = path};
+    return &causes->items[causes->n_items++];
+}
+
+static Cause *find_or_append(Causes *causes, CauseKind kind, const char *path) {
+    for (size_t i = 0; i < causes->n_items; i++) {
+        Cause *cause = &causes->items[i];
+        if (cause->kind == kind && (cause->path && path ? strcmp(cause->path, path) == 0 : cause->path == path))
+            return cause;
+    }
+    return append(causes, kind, path);
+}
+
+int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Error *error) {
+    if (ns > 0) {
+        Cause *cause = find_or_append(causes, kind, path);
+        if (!cause)
+            return error_no_memory(error);
+        count_ns(causes, cause, ns);
+    }
+    ARRAY_SORT(causes->items, causes->n_items, compare_causes);
+    return 0;
+}
+
+static const char *outermost_holding(const Victims *victims, const char *path) {
+    const char *found = NULL;
+    for (size_t i = 0; i < victims->n_paths; i++) {
+        const char *candidate = victims->paths[i];
+        bool holds = victims->with_descendants ? cgroup_path_within(path, candidate) : strcmp(path, candidate) == 0;
+        if (holds && (!found || strlen(candidate) < strlen(found)))
+            found = candidate;
+    }
+    return found;
+}
+
+static void charge_parties(const Epoch *epoch, const Victims *victims, Party *parties) {
+    const Table *blame = &epoch->tables[SECTION_BLAME];
+    for (size_t row = 0; row < blame->n_rows; row++) {
+        const uint32_t *keys = table_keys(blame, row);
+        if (victims->n_paths > 0 && !parties[keys[BLAME_KEY_VICTIM]].within)
+            continue;
+        uint64_t ns = table_values(blame, row)[BLAME_NS];
+        Party *culprit = &parties[keys[BLAME_KEY_CULPRIT]];
+        bool inside = culprit->within && culprit->within[0] == '/';
+        CauseKind kind = cause_kind(keys[BLAME_KEY_KIND], victims->n_paths > 0 ? inside : is_same_cgroup(epoch, keys));
+        if (kind == CAUSE_SELF && inside)
+            add_ns(&culprit->held_inside_ns, ns);
+        else
+            add_ns(kind <= CAUSE_NEIGHBOUR ? &culprit->ns[kind] : &parties[NAME_EMPTY].ns[kind], ns);
+    }
+}
+
+static int list_causes(const Epoch *epoch, const Party *parties, Causes *causes) {
+    size_t n_names = names_count(&epoch->names);
+    for (Name name = 0; name < n_names; name++)
+        if (parties[name].held_inside_ns > 0) {
+            Cause *cause = find_or_append(causes, CAUSE_SELF, parties[name].within);
+            if (!cause)
+                return -ENOMEM;
+            count_ns(causes, cause, parties[name].held_inside_ns);
+        }
+    for (size_t i = 0; i < causes->n_items; i++)
+        for (Name name = 0; name < n_names; name++) {
+            Cause *cause = &causes->items[i];
+            if (parties[name].within == cause->path && parties[name].held_inside_ns > cause->ns / 2 &&
+                strcmp(epoch_text(epoch, name), cause->path) != 0)
+                cause->mostly = epoch_text(epoch, name);
+        }
+
+    for (Name name = 0; name < n_names; name++)
+        for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+            if (parties[name].ns[kind] > 0) {
+                Cause *cause = append(causes, kind, name == NAME_EMPTY ? NULL : epoch_text(epoch, name));
+                if (!cause)
+                    return -ENOMEM;
+                count_ns(causes, cause, parties[name].ns[kind]);
+            }
+    return 0;
+}
+
+static int explain(const Epoch *epoch, const Victims *victims, Causes *ret, Error *error) {
+    size_t n_names = names_count(&epoch->names);
+    AUTO_FREE Party *parties = calloc(n_names, sizeof *parties);
+    if (!parties)
+        return error_no_memory(error);
+    for (Name name = 1; name < n_names; name++)
+        parties[name].within = outermost_holding(victims, epoch_text(epoch, name));
+    charge_parties(epoch, victims, parties);
+
+    uint64_t run_delay_ns = 0;
+    const Table *usage = &epoch->tables[SECTION_CGROUPS];
+    for (size_t row = 0; row < usage->n_rows; row++)
+        if (victims->n_paths == 0 || parties[table_keys(usage, row)[0]].within)
+            add_ns(&run_delay_ns, table_values(usage, row)[USAGE_RUN_DELAY_NS]);
+
+    CLEANUP(causes_clear) Causes causes = {0};
+    if (list_causes(epoch, parties, &causes) < 0)
+        return error_no_memory(error);
+    int r = causes_add(&causes, CAUSE_UNATTRIBUTED, NULL, unexplained_ns(run_delay_ns, causes.by_kind), error);
+    if (r < 0)
+        return r;
+    *ret = causes;
+    causes = (Causes){0};
+    return 0;
+}
+
+int blame_causes(const Epoch *epoch, const char *const *paths, size_t n_paths, Causes *ret, Error *error) {
+    return explain(epoch, &(Victims){.paths = paths, .n_paths = n_paths, .with_descendants = true}, ret, error);
+}
+
+int blame_own_causes(const Epoch *epoch, const char *path, Causes *ret, Error *error) {
+    return explain(epoch, &(Victims){.paths = &path, .n_paths = 1}, ret, error);
+}
+
+static void add_cause_json(const Cause *cause, const CgroupTree *tree, JsonWriter *json) {
+    const CgroupNode *node = cause->path ? cgroup_tree_find(tree, cause->path) : NULL;
+    json_open_object(json, NULL);
+    json_add_string(json, "kind", cause_kind_names[cause->kind]);
+    json_add_string(json, "path", cause->path);
+    json_add_string(json, "label", node && *node->label ? node->label : NULL);
+    json_add_u64(json, "ns", cause->ns);
+    if (cause->mostly)
+        json_add_string(json, "mostly", cause->mostly);
+    json_close(json);
+}
+
+void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json) {
+    CauseTotals pooled = {0};
+    json_add_u64(json, "run_delay_ns", causes->run_delay_ns);
+    json_open_array(json, "causes");
+    for (size_t i = 0; i < causes->n_items; i++)
+        if (i < limit || !causes->items[i].path)
+            add_cause_json(&causes->items[i], tree, json);
+        else
+            add_ns(&pooled.ns[causes->items[i].kind], causes->items[i].ns);
+    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+        if (pooled.ns[kind] > 0)
+            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled.ns[kind]}, tree, json);
+    json_close(json);
+}
+
+static void find_parents(const CgroupTree *tree, size_t *parents) {
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        size_t parent = i > 0 ? i - 1 : NO_NODE;
+        while (parent != NO_NODE && tree->nodes[parent].depth >= tree->nodes[i].depth)
+            parent = parents[parent];
+        parents[i] = parent;
+    }
+}
+
+int blame_totals(const Epoch *epoch, const CgroupTree *tree, CauseTotals **ret, Error *error) {
+    AUTO_FREE CauseTotals *totals = calloc(tree->n_nodes + 1, sizeof *totals);
+    AUTO_FREE size_t *parents = calloc(tree->n_nodes + 1, sizeof *parents);
+    AUTO_FREE const CgroupNode **node_of = calloc(names_count(&epoch->names), sizeof *node_of);
+    if (!totals || !parents || !node_of)
+        return error_no_memory(error);
+    find_parents(tree, parents);
+
+    CauseTotals *host = &totals[tree->n_nodes];
+    const Table *blame = &epoch->tables[SECTION_BLAME];
+    for (size_t row = 0; row < blame->n_rows; row++) {
+        const uint32_t *keys = table_keys(blame, row);
+        uint64_t ns = table_values(blame, row)[BLAME_NS];
+        add_ns(&host->ns[cause_kind(keys[BLAME_KEY_KIND], is_same_cgroup(epoch, keys))], ns);
+
+        const CgroupNode **victim = &node_of[keys[BLAME_KEY_VICTIM]];
+        if (!*victim)
+            *victim = cgroup_tree_find(tree, epoch_text(epoch, keys[BLAME_KEY_VICTIM]));
+        const char *culprit = epoch_text(epoch, keys[BLAME_KEY_CULPRIT]);
+        bool inside = false;
+        for (size_t i = *victim ? (size_t)(*victim - tree->nodes) : NO_NODE; i != NO_NODE; i = parents[i]) {
+            inside = inside || (culprit[0] == '/' && cgroup_path_within(culprit, tree->nodes[i].path));
+            add_ns(&totals[i].ns[cause_kind(keys[BLAME_KEY_KIND], inside)], ns);
+        }
+    }
+
+    uint64_t host_delay_ns = 0;
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        const CgroupNode *node = &tree->nodes[i];
+        add_ns(&totals[i].ns[CAUSE_UNATTRIBUTED], unexplained_ns(node->usage[USAGE_RUN_DELAY_NS], totals[i].ns));
+        add_ns(&host_delay_ns, node->own_usage[USAGE_RUN_DELAY_NS]);
+    }
+    add_ns(&host->ns[CAUSE_UNATTRIBUTED], unexplained_ns(host_delay_ns, host->ns));
+    *ret = TAKE_PTR(totals);
+    return 0;
+}

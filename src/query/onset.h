@@ -1,0 +1,28 @@
+/* When the waiting in a window began, which may be long before the window did. */
+#pragma once
+
+#include "query/window.h"
+
+typedef struct Moment {
+    uint64_t epoch;
+    int64_t wall_ns; /* 0 where a file does not tell */
+} Moment;
+
+/* A zeroed Onset is one that was not found. */
+typedef struct Onset {
+    bool found;
+    Moment began;
+    bool over; /* before the window ended */
+    Moment ended;
+    /* Run delay in nanoseconds a second, before and during. */
+    double calm_rate;
+    double surge_rate;
+    Span calm;
+    /* The last mark made shortly before it began, or NULL. */
+    char *mark;
+    int64_t mark_lead_ns;
+} Onset;
+
+/* For some cgroups together, or with no paths for the host. Looks back up to 256 times the window's length. */
+MUST_CHECK int onset_find(const Window *window, const char *const *paths, size_t n_paths, Onset *ret, Error *error);
+void onset_clear(Onset *onset);

@@ -1,0 +1,93 @@
+/* Who waited for a CPU in a window, since when, and because of whom. */
+#pragma once
+
+#include "query/imbalance.h"
+#include "query/onset.h"
+#include "query/standouts.h"
+
+#define WHY_SECTIONS (MEASURE_SECTIONS | IMBALANCE_SECTIONS | SECTION_BIT(SECTION_PROFILE))
+#define WHY_VICTIM_LIMIT 20
+#define WHY_CULPRIT_LIMIT 20
+
+typedef struct WhyRequest {
+    const Window *window;
+    /* Optional. Without it, the calm before the onset, or else the equally long window just before. */
+    const Window *baseline;
+    /* The cgroups asked about; with none, the host. */
+    const char *const *paths;
+    size_t n_paths;
+    /* Cgroups to list before all others, such as an incident's. */
+    const char *const *first_victims;
+    size_t n_first_victims;
+} WhyRequest;
+
+/* A cgroup's own tasks, without its descendants'. */
+typedef struct Victim {
+    const CgroupNode *node;
+    Causes causes;
+    const uint64_t *waits; /* a row of SECTION_WAITS, or NULL */
+    double rate;           /* run delay in nanoseconds a second, less sleep */
+    double rate_before;    /* NAN without a baseline */
+    bool stands_out;       /* the rise is beyond its normal variation */
+    unsigned rank;
+} Victim;
+
+/* A cgroup that held a CPU, or whose limit held tasks back. */
+typedef struct Culprit {
+    const char *path;
+    double cpus;            /* how many it kept busy on average */
+    double cpus_before;     /* NAN without a baseline */
+    bool rose;              /* beyond its normal variation */
+    uint64_t weight;        /* its own or else the nearest above it; 0 if unknown */
+    double limit_cpus;      /* the tightest from it upwards; 0 with none */
+    double throttled_share; /* of its own limit's periods; NAN if unknown */
+} Culprit;
+
+typedef struct Starving {
+    const char *path; /* NULL if no task was */
+    const char *holder;
+    uint64_t ns;
+} Starving;
+
+/* Borrows the request and what it points to. */
+typedef struct Why {
+    const WhyRequest *request;
+    Window own_baseline;
+    const Window *baseline; /* NULL if there is no history for one */
+    Comparison comparison;
+    Figures figures;
+    bool measured;
+    const char *unblamed; /* why there is no blame, or NULL */
+    bool quiet;           /* nothing waited to speak of */
+    Causes causes;
+    Change change; /* of run delay */
+    bool change_stands_out;
+    Onset onset;
+    Victim victims[WHY_VICTIM_LIMIT];
+    size_t n_victims;
+    size_t n_all_victims;
+    /* Of the first victim's main cause, and of the main causes of all. */
+    Culprit culprits[WHY_CULPRIT_LIMIT];
+    size_t n_culprits;
+    Starving starving; /* the longest wait seen in progress, if it lasted a second */
+    Imbalance imbalance;
+    Change steal; /* of the whole host */
+    bool steal_rose;
+} Why;
+
+/* The result must stay where it is. */
+MUST_CHECK int why_explain(const WhyRequest *request, Why *why, Error *error);
+void why_clear(Why *why);
+
+static inline const CgroupTree *why_tree(const Why *why) {
+    return &why->comparison.current.tree;
+}
+
+/* The largest cause that is real waiting, or NULL. */
+const Cause *causes_main(const Causes *causes);
+
+/* The causes to act on: those of the cgroups asked about, or on a host those of its first victim. */
+const Causes *why_leading_causes(const Why *why);
+
+/* The culprit that a cause names, or NULL. */
+const Culprit *why_culprit(const Why *why, const Cause *cause);

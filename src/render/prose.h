@@ -1,0 +1,20 @@
+/* Sentences that are put together piece by piece, and printed wrapped. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "render/style.h"
+
+/* Start with `CLEANUP(prose_clear) Prose prose = {0}`. A failure waits for prose_print(). */
+typedef struct Prose {
+    Buffer text;
+    bool failed;
+} Prose;
+
+void prose_clear(Prose *prose);
+
+/* Appends inert text. A newline ends a paragraph. */
+void prose_add(Prose *prose, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints what was added, in one of the style's codes or "", and starts afresh. */
+MUST_CHECK int prose_print(Prose *prose, const char *colour, const Style *style, FILE *out, Error *error);

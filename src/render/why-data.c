@@ -1,0 +1,152 @@
+#include <math.h>
+
+#include "base/clock.h"
+#include "render/csv.h"
+#include "render/why.h"
+#include "render/window-heading.h"
+
+#define VICTIM_CAUSE_LIMIT 10
+
+static void add_rate(JsonWriter *json, const char *key, double rate) {
+    json_add_measured(json, key, isfinite(rate), isfinite(rate) ? (uint64_t)fmin(round(rate), 0x1p63) : 0);
+}
+
+static void add_waits(JsonWriter *json, const uint64_t *waits) {
+    uint64_t p50_ns = 0, p99_ns = 0;
+    bool any = waits && waits_percentile(waits, 0.5, &p50_ns) && waits_percentile(waits, 0.99, &p99_ns);
+    json_add_measured(json, "p50_ns", any, p50_ns);
+    json_add_measured(json, "p99_ns", any, p99_ns);
+    json_add_measured(json, "longest_ns", any, any ? waits[WAITS_LONGEST_NS] : 0);
+}
+
+static void add_cgroup(JsonWriter *json, const Why *why, const char *path) {
+    const CgroupNode *node = cgroup_tree_find(why_tree(why), path);
+    json_add_string(json, "path", path);
+    json_add_string(json, "label", node && *node->label ? node->label : NULL);
+}
+
+static void add_onset(JsonWriter *json, const Onset *onset) {
+    if (!onset->found) {
+        json_add_null(json, "onset");
+        return;
+    }
+    json_open_object(json, "onset");
+    json_add_u64(json, "first_epoch", onset->began.epoch);
+    json_add_measured(json, "start_ns", onset->began.wall_ns != 0, (uint64_t)onset->began.wall_ns);
+    json_add_measured(json, "last_epoch", onset->over, onset->ended.epoch);
+    json_add_measured(json, "end_ns", onset->over && onset->ended.wall_ns != 0, (uint64_t)onset->ended.wall_ns);
+    add_rate(json, "before_ns_per_s", onset->calm_rate);
+    add_rate(json, "during_ns_per_s", onset->surge_rate);
+    json_add_string(json, "mark", onset->mark);
+    json_close(json);
+}
+
+static void add_victims(JsonWriter *json, const Why *why) {
+    json_open_array(json, "victims");
+    for (size_t i = 0; i < why->n_victims; i++) {
+        const Victim *victim = &why->victims[i];
+        json_open_object(json, NULL);
+        add_cgroup(json, why, victim->node->path);
+        causes_add_json(&victim->causes, why_tree(why), VICTIM_CAUSE_LIMIT, json);
+        add_waits(json, victim->waits);
+        add_rate(json, "ns_per_s", victim->rate);
+        add_rate(json, "before_ns_per_s", victim->rate_before);
+        json_add_bool(json, "stands_out", victim->stands_out);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void add_culprits(JsonWriter *json, const Why *why) {
+    json_open_array(json, "culprits");
+    for (size_t i = 0; i < why->n_culprits; i++) {
+        const Culprit *culprit = &why->culprits[i];
+        json_open_object(json, NULL);
+        add_cgroup(json, why, culprit->path);
+        json_add_double(json, "cpus", culprit->cpus);
+        json_add_double(json, "cpus_before", culprit->cpus_before);
+        json_add_measured(json, "weight", culprit->weight > 0, culprit->weight);
+        json_add_double(json, "limit_cpus", culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void add_cpus(JsonWriter *json, const char *key, const CpuSet *cpus) {
+    json_open_array(json, key);
+    CPUSET_FOREACH(cpu, cpus)
+    json_add_u64(json, NULL, cpu);
+    json_close(json);
+}
+
+static void add_observations(JsonWriter *json, const Why *why) {
+    if (why->starving.path) {
+        json_open_object(json, "starving");
+        add_cgroup(json, why, why->starving.path);
+        json_add_string(json, "holder", *why->starving.holder ? why->starving.holder : NULL);
+        json_add_u64(json, "ns", why->starving.ns);
+        json_close(json);
+    } else
+        json_add_null(json, "starving");
+    add_cpus(json, "queued_cpus", &why->imbalance.queued);
+    add_cpus(json, "idle_cpus", &why->imbalance.idle);
+    json_open_object(json, "steal");
+    add_rate(json, "ns_per_s", why->steal.after);
+    add_rate(json, "before_ns_per_s", why->steal.before);
+    json_add_bool(json, "rose", why->steal_rose);
+    json_close(json);
+}
+
+int why_add_json(const Why *why, JsonWriter *json, Error *error) {
+    CLEANUP(buffer_clear) Buffer advice = {0};
+    if (why_advise(why, &advice) < 0)
+        return error_no_memory(error);
+
+    window_add_json(json, "window", why->request->window);
+    if (why->baseline)
+        window_add_json(json, "baseline", why->baseline);
+    else
+        json_add_null(json, "baseline");
+    json_open_array(json, "cgroups");
+    for (size_t i = 0; i < why->request->n_paths; i++)
+        json_add_string(json, NULL, why->request->paths[i]);
+    json_close(json);
+
+    if (why->measured) {
+        causes_add_json(&why->causes, why_tree(why), SIZE_MAX, json);
+        json_add_bool(json, "quiet", why->quiet);
+    } else {
+        json_add_null(json, "run_delay_ns");
+        json_open_array(json, "causes");
+        json_close(json);
+        json_add_null(json, "quiet");
+    }
+    json_add_string(json, "reason", why->unblamed);
+    add_waits(json, why->figures.waits);
+    json_add_bool(json, "stands_out", why->change_stands_out);
+    add_onset(json, &why->onset);
+    add_victims(json, why);
+    add_culprits(json, why);
+    add_observations(json, why);
+    json_add_string(json, "advice", advice.size > 0 ? advice.data : NULL);
+    return 0;
+}
+
+void why_print_csv(const Why *why, FILE *out) {
+    fputs("kind,path,label,ns,percent,cpus,weight,limit_cpus\n", out);
+    Csv csv = {.out = out};
+    for (size_t i = 0; i < why->causes.n_items; i++) {
+        const Cause *cause = &why->causes.items[i];
+        const Culprit *culprit = why_culprit(why, cause);
+        const CgroupNode *node = cause->path ? cgroup_tree_find(why_tree(why), cause->path) : NULL;
+        csv_text(&csv, cause_kind_names[cause->kind]);
+        csv_text(&csv, cause->path);
+        csv_text(&csv, node ? node->label : NULL);
+        csv_u64(&csv, cause->ns);
+        csv_double(&csv, 100.0 * (double)cause->ns / (double)why->causes.run_delay_ns);
+        csv_double(&csv, culprit ? culprit->cpus : NAN);
+        csv_measured(&csv, culprit && culprit->weight > 0, culprit ? culprit->weight : 0);
+        csv_double(&csv, culprit && culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
+        csv_end_row(&csv);
+    }
+}
