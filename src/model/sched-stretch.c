@@ -1,0 +1,289 @@
+/*
+ * Differences of scheduler counters. /proc/schedstat has no generation number, so a counter that fell has either
+ * wrapped or started again from zero, and only the size of the step tells which.
+ */
+#include <string.h>
+
+#include "model/sched-snapshot.h"
+
+/* One event every 100 ns at the lowest HZ. */
+#define EVENTS_PER_JIFFY_LIMIT 100000
+/* More than the load of a task at nice -20. */
+#define IMBALANCE_PER_ATTEMPT_LIMIT (UINT64_C(1) << 17)
+/* A kind's attempts, and those found balanced or without a busier group, wrap at about the same time. */
+#define WRAPS_PER_DOMAIN_LIMIT 6
+
+/* What is known of each of the later snapshot's names. */
+typedef struct NameUse {
+    Name in_epoch;
+    uint32_t rank; /* of a span: the most levels of its name that any CPU has beneath it */
+    bool rebuilt;  /* of a CPU's widest span, which is its partition */
+} NameUse;
+
+typedef struct Adder {
+    const SchedStretch *stretch;
+    Epoch *epoch;
+    NameUse *uses;
+    uint64_t event_limit;
+    bool counting;
+} Adder;
+
+/* Steps through the earlier snapshot alongside the later one. NULL if it lacks the CPU. */
+static const CpuSample *earlier_cpu(const SchedSnapshot *before, uint32_t cpu, size_t *position) {
+    while (*position < before->n_cpus && before->cpus[*position].cpu < cpu)
+        ++*position;
+    return *position < before->n_cpus && before->cpus[*position].cpu == cpu ? &before->cpus[*position] : NULL;
+}
+
+static bool subtract_events(const CpuSample *before, const CpuSample *after, uint64_t limit, uint64_t *ret) {
+    for (size_t field = 0; field < SCHED_RQ_CPU_TIME; field++) {
+        ret[field] = (uint32_t)(after->values[field] - before->values[field]);
+        if (after->values[field] < before->values[field] && ret[field] > limit)
+            return false;
+    }
+    return true;
+}
+
+static bool subtract_times(const CpuSample *before, const CpuSample *after, uint64_t limit, uint64_t *ret) {
+    for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++) {
+        ret[field] = after->values[field] - before->values[field];
+        if (after->values[field] >= before->values[field])
+            continue;
+        /* pcount is a long, so it wraps on a 32-bit kernel. */
+        ret[field] = (uint32_t)ret[field];
+        if (field != SCHED_PCOUNT || before->values[field] > UINT32_MAX || ret[field] > MIN(limit, INT32_MAX))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Every timeslice and every switch to idle takes a pass through the scheduler. Timeslices are always counted and
+ * passes only while the sysctl is on, so a clear lack of passes means that it was off for some of the stretch.
+ */
+static bool counted_throughout(const SchedStretch *stretch) {
+    double passes = 0;
+    double switches = 0;
+    size_t position = 0;
+    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
+        const CpuSample *after = &stretch->after->cpus[i];
+        const CpuSample *before = earlier_cpu(stretch->before, after->cpu, &position);
+        uint64_t step[N_SCHED_CPU_FIELDS];
+        if (before && subtract_events(before, after, UINT64_MAX, step) &&
+            subtract_times(before, after, UINT64_MAX, step)) {
+            passes += (double)step[SCHED_SCHED_COUNT];
+            switches += (double)step[SCHED_PCOUNT] + (double)step[SCHED_SCHED_GOIDLE];
+        }
+    }
+    /* A line is not read in one instant, which can hide a pass or two at either end. */
+    double slack = passes > 0 ? 2 * (double)stretch->after->n_cpus : 0;
+    return passes + slack >= 0.9 * switches;
+}
+
+static uint64_t wrap_limit(const uint64_t *step, size_t field, uint64_t event_limit) {
+    uint64_t limit = MIN(event_limit, INT32_MAX);
+    if (!domain_field_is_imbalance(field))
+        return limit;
+    const uint64_t *kind = step + field / N_LB_FIELDS * N_LB_FIELDS;
+    uint64_t unbalanced = kind[LB_COUNT] - MIN(kind[LB_COUNT], kind[LB_BALANCED]);
+    return MAX(limit, unbalanced * IMBALANCE_PER_ATTEMPT_LIMIT);
+}
+
+/* False if the counters started again. */
+static bool subtract_domain(const DomainSample *before, const DomainSample *after, uint64_t limit, uint64_t *ret) {
+    unsigned n_wraps = 0;
+    for (size_t field = 0; field < N_DOMAIN_FIELDS; field++) {
+        ret[field] = (uint32_t)(after->values[field] - before->values[field]);
+        if (after->values[field] >= before->values[field])
+            continue;
+        n_wraps += !domain_field_is_imbalance(field);
+        if (ret[field] > wrap_limit(ret, field, limit))
+            return false;
+    }
+    return n_wraps <= WRAPS_PER_DOMAIN_LIMIT;
+}
+
+static bool domains_rebuilt(const Adder *adder, const CpuSample *before, const CpuSample *after) {
+    const SchedStretch *stretch = adder->stretch;
+    if (before->n_domains != after->n_domains)
+        return true;
+    for (size_t i = 0; i < after->n_domains; i++) {
+        const DomainSample *earlier = &stretch->before->domains[before->first_domain + i];
+        const DomainSample *later = &stretch->after->domains[after->first_domain + i];
+        uint64_t step[N_DOMAIN_FIELDS];
+        if (strcmp(names_text(&stretch->before->names, earlier->span),
+                   names_text(&stretch->after->names, later->span)) != 0 ||
+            !subtract_domain(earlier, later, adder->event_limit, step))
+            return true;
+    }
+    return false;
+}
+
+static NameUse *partition_of(const Adder *adder, const CpuSample *cpu) {
+    return &adder->uses[adder->stretch->after->domains[cpu->first_domain + cpu->n_domains - 1].span];
+}
+
+/* The kernel rebuilds a whole partition at once, so one CPU that shows it speaks for those that happen not to. */
+static void find_rebuilt_partitions(Adder *adder) {
+    const SchedStretch *stretch = adder->stretch;
+    size_t position = 0;
+    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
+        const CpuSample *after = &stretch->after->cpus[i];
+        const CpuSample *before = earlier_cpu(stretch->before, after->cpu, &position);
+        if (after->n_domains > 0 && (!before || domains_rebuilt(adder, before, after)))
+            partition_of(adder, after)->rebuilt = true;
+    }
+}
+
+/* A CPU lacks a level that would repeat another, so spans and not positions say which levels are the same. */
+static uint32_t rank_of(const Adder *adder, const DomainSample *domains, size_t position) {
+    uint32_t next = 0;
+    for (size_t i = 0; i <= position; i++)
+        if (domains[i].name == domains[position].name)
+            next = MAX(next, adder->uses[domains[i].span].rank) + 1;
+    return next - 1;
+}
+
+static void rank_spans(Adder *adder) {
+    const SchedSnapshot *snapshot = adder->stretch->after;
+    for (size_t i = 0; i < snapshot->n_cpus; i++) {
+        const DomainSample *domains = sched_snapshot_domains(snapshot, &snapshot->cpus[i]);
+        for (size_t position = 0; position < snapshot->cpus[i].n_domains; position++) {
+            uint32_t n_beneath = 0;
+            for (size_t lower = 0; lower < position; lower++)
+                n_beneath += domains[lower].name == domains[position].name;
+            NameUse *use = &adder->uses[domains[position].span];
+            if (domains[position].span != NAME_EMPTY)
+                use->rank = MAX(use->rank, n_beneath);
+        }
+    }
+}
+
+static int name_in_epoch(Adder *adder, Name name, Name *ret) {
+    NameUse *use = &adder->uses[name];
+    if (name != NAME_EMPTY && !use->in_epoch &&
+        names_add(&adder->epoch->names, names_text(&adder->stretch->after->names, name), &use->in_epoch) < 0)
+        return -ENOMEM;
+    *ret = use->in_epoch;
+    return 0;
+}
+
+/* Without `earlier`, the rows say only that the domains exist. */
+static int add_domains(Adder *adder, const CpuSample *cpu, const DomainSample *earlier) {
+    const SchedStretch *stretch = adder->stretch;
+    const DomainSample *domains = sched_snapshot_domains(stretch->after, cpu);
+    for (uint32_t i = 0; i < cpu->n_domains; i++) {
+        uint32_t keys[N_DOMAIN_KEYS] = {
+            [DOMAIN_KEY_CPU] = cpu->cpu,
+            [DOMAIN_KEY_RANK] = rank_of(adder, domains, i),
+            [DOMAIN_KEY_POSITION] = i,
+            [DOMAIN_KEY_LAYOUT] = stretch->after->layout,
+        };
+        uint64_t values[N_DOMAIN_VALUES] = {0};
+        if (earlier) {
+            subtract_domain(&earlier[i], &domains[i], adder->event_limit, values);
+            values[DOMAIN_COVERED_NS] = stretch->ns;
+            values[DOMAIN_COVERED_JIFFIES] = stretch->jiffies;
+        }
+        if (name_in_epoch(adder, domains[i].name, &keys[DOMAIN_KEY_NAME]) < 0 ||
+            name_in_epoch(adder, domains[i].span, &keys[DOMAIN_KEY_SPAN]) < 0 ||
+            table_merge_row(&adder->epoch->tables[SECTION_SCHED_DOMAINS], keys, values) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuSample *after, uint64_t *values) {
+    uint64_t ns = adder->stretch->ns;
+    uint64_t step[N_SCHED_CPU_FIELDS];
+    if (subtract_times(before, after, adder->event_limit, step)) {
+        for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++)
+            values[field] = step[field];
+        values[SCHED_TIMES_COVERED_NS] = ns;
+    } else {
+        values[SCHED_BACKWARDS_NS] = ns;
+    }
+
+    if (!adder->counting) {
+        values[SCHED_SWITCHED_OFF_NS] = ns;
+    } else if (subtract_events(before, after, adder->event_limit, step)) {
+        memcpy(values, step, SCHED_RQ_CPU_TIME * sizeof *step);
+        values[SCHED_EVENTS_COVERED_NS] = ns;
+    } else {
+        values[SCHED_BACKWARDS_NS] = ns;
+    }
+}
+
+static int add_cpu(Adder *adder, const CpuSample *before, const CpuSample *after, bool books_elapsed) {
+    const SchedStretch *stretch = adder->stretch;
+    uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_ELAPSED_JIFFIES] = books_elapsed ? stretch->jiffies : 0};
+    const DomainSample *earlier = NULL;
+    if (!before) {
+        values[SCHED_OFFLINE_NS] = stretch->ns;
+    } else {
+        subtract_cpu(adder, before, after, values);
+        if (after->n_domains > 0 ? partition_of(adder, after)->rebuilt : before->n_domains > 0)
+            values[SCHED_REBUILT_NS] = stretch->ns;
+        else if (adder->counting)
+            earlier = sched_snapshot_domains(stretch->before, before);
+    }
+    if (table_merge_row(&adder->epoch->tables[SECTION_SCHED_CPUS], KEYS(after->cpu), values) < 0)
+        return -ENOMEM;
+    return add_domains(adder, after, earlier);
+}
+
+static int add_departed_cpus(const SchedStretch *stretch, Table *cpus) {
+    const uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_OFFLINE_NS] = stretch->ns};
+    size_t position = 0;
+    for (size_t i = 0; i < stretch->before->n_cpus; i++) {
+        uint32_t cpu = stretch->before->cpus[i].cpu;
+        if (!earlier_cpu(stretch->after, cpu, &position) && table_merge_row(cpus, KEYS(cpu), values) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_stretch(const SchedStretch *stretch, bool counting, Epoch *epoch) {
+    AUTO_FREE NameUse *uses = calloc(names_count(&stretch->after->names), sizeof *uses);
+    if (!uses)
+        return -ENOMEM;
+    Adder adder = {stretch, epoch, uses, (MIN(stretch->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT, counting};
+    find_rebuilt_partitions(&adder);
+    rank_spans(&adder);
+
+    size_t position = 0;
+    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
+        const CpuSample *after = &stretch->after->cpus[i];
+        if (add_cpu(&adder, earlier_cpu(stretch->before, after->cpu, &position), after, i == 0) < 0)
+            return -ENOMEM;
+    }
+    epoch->tables[SECTION_SCHED_CPUS].covered_ns += stretch->ns;
+    epoch->tables[SECTION_SCHED_DOMAINS].covered_ns += stretch->ns;
+    return add_departed_cpus(stretch, &epoch->tables[SECTION_SCHED_CPUS]);
+}
+
+int sched_stretch_add(const SchedStretch *stretch, Epoch *epoch) {
+    return add_stretch(stretch, !stretch->switched_off && counted_throughout(stretch), epoch);
+}
+
+int sched_since_boot_add(const SchedSnapshot *snapshot, uint64_t ns, Epoch *epoch) {
+    AUTO_FREE CpuSample *cpus = calloc(snapshot->n_cpus + 1, sizeof *cpus);
+    AUTO_FREE DomainSample *domains = calloc(snapshot->n_domains + 1, sizeof *domains);
+    if (!cpus || !domains)
+        return -ENOMEM;
+
+    /* After a wrap the totals say nothing about each other, so only a scheduler that never ran shows "off". */
+    bool counting = false;
+    for (size_t i = 0; i < snapshot->n_cpus; i++) {
+        const CpuSample *cpu = &snapshot->cpus[i];
+        cpus[i] = (CpuSample){cpu->cpu, cpu->n_domains, cpu->first_domain};
+        counting = counting || cpu->values[SCHED_SCHED_COUNT] > 0;
+    }
+    for (size_t i = 0; i < snapshot->n_domains; i++)
+        domains[i].span = snapshot->domains[i].span;
+
+    SchedSnapshot at_boot = *snapshot;
+    at_boot.cpus = cpus;
+    at_boot.domains = domains;
+    return add_stretch(&(SchedStretch){.before = &at_boot, .after = snapshot, .ns = ns}, counting, epoch);
+}
