@@ -36,8 +36,7 @@ typedef struct PlannedEvent {
 typedef struct PlannedPmu {
     char *name;
     CpuSet cpus; /* empty for every CPU */
-    /* A thread's general counters on bare metal, less what the NMI watchdog takes; 0 for an unknown CPU. */
-    unsigned n_general;
+    uint32_t type;
 } PlannedPmu;
 
 /* Its events must be opened as one group, with the first as leader. */
@@ -45,7 +44,6 @@ typedef struct PlannedGroup {
     PlannedEvent events[PLAN_GROUP_EVENT_LIMIT];
     size_t n_events;
     const PlannedPmu *pmu; /* NULL for software events, which need no counter */
-    unsigned n_general;    /* the general counters that it takes */
 } PlannedGroup;
 
 typedef struct PlanNote {

@@ -1,0 +1,182 @@
+#include "metric/catalogue.h"
+
+#include <ctype.h>
+
+#include "base/array.h"
+#include "metric/generic-events.h"
+
+void metric_clear(Metric *metric) {
+    metric->formula = expression_free(metric->formula);
+    metric->threshold = expression_free(metric->threshold);
+}
+
+void catalogue_clear(Catalogue *catalogue) {
+    for (size_t i = 0; i < catalogue->metrics.n; i++)
+        metric_clear(&catalogue->metrics.items[i]);
+    for (size_t i = 0; i < catalogue->counter_groups.n; i++)
+        expression_free(catalogue->counter_groups.items[i].condition);
+    for (size_t i = 0; i < catalogue->rules.n; i++)
+        expression_free(catalogue->rules.items[i].condition);
+    free(catalogue->events.items);
+    free(catalogue->metrics.items);
+    free(catalogue->counter_groups.items);
+    free(catalogue->rules.items);
+    free(catalogue->counter_counts.items);
+    free(catalogue->group_descriptions.items);
+    hash_index_clear(&catalogue->event_index);
+    hash_index_clear(&catalogue->metric_index);
+    names_clear(&catalogue->texts);
+    *catalogue = (Catalogue){0};
+}
+
+static uint32_t hash_ignoring_case(const char *name) {
+    char lower[EVENT_TEXT_LIMIT];
+    size_t length = 0;
+    for (; name[length] && length < sizeof lower; length++)
+        lower[length] = (char)tolower((unsigned char)name[length]);
+    return hash_bytes(lower, length);
+}
+
+/* Among entries that begin with their key, the one that suits `wanted` best. */
+static void *find_entry(const HashIndex *index, void *entries, size_t entry_size, CatalogueKey wanted) {
+    CatalogueKey *best = NULL;
+    int best_fit = -1;
+    uint32_t hash = hash_ignoring_case(wanted.name);
+    size_t probe = 0;
+    for (uint32_t entry; hash_index_next(index, hash, &probe, &entry);) {
+        CatalogueKey *key = (CatalogueKey *)((char *)entries + entry * entry_size);
+        int fit = 2 * (key->origin == wanted.origin) + (key->unit[0] != '\0');
+        if (fit > best_fit && strcasecmp(key->name, wanted.name) == 0 &&
+            catalogue_unit_covers(key->unit, wanted.unit)) {
+            best = key;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+static bool is_same_key(const CatalogueKey *found, const CatalogueKey *key) {
+    return found && found->origin == key->origin && strcmp(found->unit, key->unit) == 0;
+}
+
+static int index_entry(HashIndex *index, const CatalogueKey *key, Error *error) {
+    if (index->n_entries >= CATALOGUE_ENTRY_LIMIT)
+        return error_set(error, E2BIG, "there are more than %d events or metrics", CATALOGUE_ENTRY_LIMIT);
+    return hash_index_insert(index, hash_ignoring_case(key->name), (uint32_t)index->n_entries) < 0
+               ? error_no_memory(error)
+               : 0;
+}
+
+int catalogue_add_event(Catalogue *catalogue, const CatalogueEvent *event, Error *error) {
+    void *place = find_entry(&catalogue->event_index, catalogue->events.items, sizeof *event, event->key);
+    if (!is_same_key(place, &event->key)) {
+        if (ARRAY_RESERVE(catalogue->events.items, catalogue->events.capacity, catalogue->events.n + 1) < 0)
+            return error_no_memory(error);
+        int r = index_entry(&catalogue->event_index, &event->key, error);
+        if (r < 0)
+            return r;
+        place = &catalogue->events.items[catalogue->events.n++];
+    }
+    memcpy(place, event, sizeof *event);
+    return 0;
+}
+
+int catalogue_add_metric(Catalogue *catalogue, Metric *metric, Error *error) {
+    CLEANUP(metric_clear) Metric taken = *metric;
+    metric->formula = metric->threshold = NULL;
+
+    void *place = find_entry(&catalogue->metric_index, catalogue->metrics.items, sizeof taken, taken.key);
+    if (is_same_key(place, &taken.key)) {
+        metric_clear(place);
+    } else {
+        if (ARRAY_RESERVE(catalogue->metrics.items, catalogue->metrics.capacity, catalogue->metrics.n + 1) < 0)
+            return error_no_memory(error);
+        int r = index_entry(&catalogue->metric_index, &taken.key, error);
+        if (r < 0)
+            return r;
+        place = &catalogue->metrics.items[catalogue->metrics.n++];
+    }
+    memcpy(place, &taken, sizeof taken);
+    taken = (Metric){0};
+    return 0;
+}
+
+const CatalogueEvent *catalogue_event(const Catalogue *catalogue, const char *name, const char *unit,
+                                      Origin preferred) {
+    return find_entry(&catalogue->event_index, catalogue->events.items, sizeof(CatalogueEvent),
+                      (CatalogueKey){name, unit, preferred});
+}
+
+const Metric *catalogue_metric(const Catalogue *catalogue, const char *name, const char *unit, Origin preferred) {
+    return find_entry(&catalogue->metric_index, catalogue->metrics.items, sizeof(Metric),
+                      (CatalogueKey){name, unit, preferred});
+}
+
+unsigned catalogue_general_counters(const Catalogue *catalogue, const char *unit) {
+    for (size_t i = catalogue->counter_counts.n; i-- > 0;)
+        if (catalogue_unit_covers(catalogue->counter_counts.items[i].unit, unit))
+            return catalogue->counter_counts.items[i].n_general;
+    return 0;
+}
+
+const char *catalogue_group_description(const Catalogue *catalogue, const char *group) {
+    for (size_t i = catalogue->group_descriptions.n; i-- > 0;)
+        if (strcmp(catalogue->group_descriptions.items[i].name, group) == 0)
+            return catalogue->group_descriptions.items[i].text;
+    return NULL;
+}
+
+static bool list_has(const char *list, const char *name, size_t name_length) {
+    while (*list) {
+        size_t length = strcspn(list, ";");
+        if (length == name_length && length > 0 && strncasecmp(list, name, length) == 0)
+            return true;
+        list += length + (list[length] == ';');
+    }
+    return false;
+}
+
+bool metric_is_among(const Metric *metric, const char *names) {
+    while (*names) {
+        size_t length = strcspn(names, ";");
+        if (list_has(metric->key.name, names, length) || list_has(metric->groups, names, length))
+            return true;
+        names += length + (names[length] == ';');
+    }
+    return false;
+}
+
+bool metric_is_selected(const Metric *metric, const char *name) {
+    return strcasecmp(name, "all") == 0 || metric_is_among(metric, name);
+}
+
+unsigned metric_topdown_level(const Metric *metric) {
+    if (strncasecmp(metric->key.name, "tma_", 4) != 0 || strcmp(metric->shown_unit, "%") != 0)
+        return 0;
+    if (metric_is_among(metric, "TopdownL1"))
+        return 1;
+    return metric_is_among(metric, "TopdownL2") ? 2 : 0;
+}
+
+EventIdentity catalogue_identify(const Catalogue *catalogue, const EventSpec *spec, const char *unit) {
+    EventIdentity identity = {0};
+    const GenericEvent *generic = generic_hook_event(spec->name);
+    generic = generic ? generic : generic_perf_event(spec->name);
+    const char *name = generic ? generic->name : spec->name;
+    bool on_core = generic || !spec->pmu[0] || pmu_name_is_core(spec->pmu);
+
+    EventTerms terms = spec->terms;
+    const CatalogueEvent *event = on_core ? catalogue_event(catalogue, name, unit, ORIGIN_BUILT_IN) : NULL;
+    if (event) {
+        EventTerms merged = event->terms;
+        if (event_terms_override(&merged, &spec->terms, NULL) >= 0) {
+            identity.event = event;
+            terms = merged;
+            name = "";
+        }
+    }
+    char encoding[EVENT_TEXT_LIMIT];
+    event_terms_format(&terms, encoding, sizeof encoding);
+    snprintf(identity.text, sizeof identity.text, "%s/%s/%s", on_core ? "" : spec->pmu, name, encoding);
+    return identity;
+}

@@ -1,0 +1,36 @@
+/* The events that have the same name on every CPU. */
+#pragma once
+
+#include "base/macro.h"
+
+/* In place of a perf event type: the switch hook measures it, and the config is a HookEvent. */
+#define EVENT_TYPE_HOOK UINT32_MAX
+
+typedef enum HookEvent {
+    HOOK_TASK_CLOCK,
+    HOOK_SWITCHES,
+    HOOK_MIGRATIONS,
+    HOOK_FAULTS,
+    HOOK_MINOR_FAULTS,
+    HOOK_MAJOR_FAULTS,
+    HOOK_RUN_DELAY,
+    HOOK_TIMESLICES,
+    N_HOOK_EVENTS,
+} HookEvent;
+
+typedef struct GenericEvent {
+    const char *name;
+    const char *alias; /* or NULL */
+    uint32_t type;
+    uint64_t config;
+    const char *description; /* NULL for a perf event that the hook measures too */
+    bool may_be_zero;
+    bool is_time; /* counted in nanoseconds and shown in milliseconds */
+} GenericEvent;
+
+/* The hook's events come first, in the order of HookEvent. A NULL name ends the array. */
+extern const GenericEvent generic_events[];
+
+/* Both take a name or an alias in lower case, and return NULL if there is no such event. */
+const GenericEvent *generic_hook_event(const char *name);
+const GenericEvent *generic_perf_event(const char *name);

@@ -1,0 +1,378 @@
+#include "metric/plan.h"
+
+#include "base/array.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "metric/generic-events.h"
+#include "metric/machine.h"
+#include "model/section-facts.h"
+
+#define DEFAULT_EVENTS "{cycles,instructions}"
+/* The fewest general counters of any PMU in use, for splitting a metric's events on an unknown CPU. */
+#define ASSUMED_COUNTERS 4
+
+typedef struct Planner {
+    Plan *plan;
+    Machine machine;
+    Catalogue catalogue;
+    unsigned topdown_level;
+    Error *error;
+} Planner;
+
+/* The events of one group, as written. */
+typedef struct Wish {
+    char events[PLAN_GROUP_EVENT_LIMIT][EVENT_TEXT_LIMIT];
+    size_t n_events;
+    const char *label; /* NULL for events that the settings name */
+    Origin origin;
+} Wish;
+
+static void planner_clear(Planner *planner) {
+    machine_close(&planner->machine);
+    catalogue_clear(&planner->catalogue);
+}
+
+static void notes_clear(PlanNotes *notes) {
+    for (size_t i = 0; i < notes->n; i++) {
+        free(notes->items[i].name);
+        free(notes->items[i].text);
+    }
+    free(notes->items);
+}
+
+static void group_clear(PlannedGroup *group) {
+    while (group->n_events > 0)
+        free(group->events[--group->n_events].name);
+}
+
+void plan_clear(Plan *plan) {
+    for (size_t i = 0; i < plan->n_groups; i++)
+        group_clear(&plan->groups[i]);
+    for (size_t i = 0; i < plan->n_pmus; i++) {
+        free(plan->pmus[i].name);
+        cpuset_clear(&plan->pmus[i].cpus);
+    }
+    free(plan->groups);
+    free(plan->pmus);
+    notes_clear(&plan->skipped);
+    notes_clear(&plan->facts);
+    *plan = (Plan){0};
+}
+
+static int add_note(Planner *planner, PlanNotes *notes, const char *name, const char *text) {
+    if (ARRAY_RESERVE(notes->items, notes->capacity, notes->n + 1) < 0)
+        return error_no_memory(planner->error);
+    PlanNote *note = &notes->items[notes->n++];
+    *note = (PlanNote){text_escape(name, strlen(name)), text_escape(text, strlen(text))};
+    return note->name && note->text ? 0 : error_no_memory(planner->error);
+}
+
+static int skip(Planner *planner, const char *name, const char *reason) {
+    return add_note(planner, &planner->plan->skipped, name, reason);
+}
+
+/* There is always a first, which is NULL on a machine without one. */
+static const Pmu *pmu_at(const Planner *planner, size_t index) {
+    return planner->machine.n_pmus > 0 ? &planner->machine.pmus[index] : NULL;
+}
+
+static size_t n_pmu_turns(const Planner *planner) {
+    return MAX(planner->machine.n_pmus, (size_t)1);
+}
+
+static char *event_name(const char *written, const EventSpec *spec, const char *pmu, const char *label) {
+    const char *name = spec->label[0] ? spec->label : written;
+    AUTO_FREE char *whole = NULL;
+    if (pmu && (spec->label[0] || !spec->pmu[0]))
+        whole = text_format("%s/%s/%s", pmu, spec->label[0] ? name : spec->name, spec->modifiers);
+    else if (pmu && text_after(name, "cpu/"))
+        whole = text_format("%s%s", pmu, name + strlen("cpu"));
+    else
+        whole = strdup(name);
+    AUTO_FREE char *labelled = whole ? text_format("%s%s%s", whole, label ? "#" : "", label ? label : "") : NULL;
+    return labelled ? text_escape(labelled, strlen(labelled)) : NULL;
+}
+
+static bool group_has(const PlannedGroup *group, const char *name) {
+    for (size_t i = 0; i < group->n_events; i++)
+        if (strcasecmp(group->events[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool plan_has(const Plan *plan, const char *name) {
+    for (size_t i = 0; i < plan->n_groups; i++)
+        if (group_has(&plan->groups[i], name))
+            return true;
+    return false;
+}
+
+/* Returns 1 if the PMU can count the event, 0 with the reason if not. */
+static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const Wish *wish, const char *written,
+                     Error *reason) {
+    const Pmu *pmu = pmu_at(planner, turn);
+    EventSpec spec;
+    Encoding encoding;
+    int r = event_spec_parse(written, &spec, planner->error);
+    if (r < 0)
+        return r;
+    if (generic_hook_event(spec.name) && !generic_perf_event(spec.name))
+        return 1;
+    Error failure;
+    r = machine_encode(&planner->machine, &planner->catalogue, pmu, &spec, wish->origin, &encoding, &failure);
+    if (r < 0 && (r != -ENXIO || !reason->message[0]))
+        *reason = failure;
+    if (r < 0)
+        return 0;
+
+    bool names_pmu = encoding.needs_core_pmu && planner->machine.n_pmus > 1;
+    AUTO_FREE char *name = event_name(written, &spec, names_pmu ? pmu->name : NULL, wish->label);
+    if (!name)
+        return error_no_memory(planner->error);
+    if (plan_has(planner->plan, name) || group_has(group, name))
+        return 1;
+    PlannedEvent *event = &group->events[group->n_events++];
+    *event = (PlannedEvent){.name = TAKE_PTR(name), .type = encoding.type, .may_be_zero = encoding.may_be_zero};
+    memcpy(event->config, encoding.config, sizeof event->config);
+    event->exclude_user = strchr(spec.modifiers, 'k') && !strchr(spec.modifiers, 'u');
+    event->exclude_kernel = strchr(spec.modifiers, 'u') && !strchr(spec.modifiers, 'k');
+    if (spec.modifiers[strspn(spec.modifiers, "uk")])
+        return error_set(planner->error, EINVAL, "event \"%s\": only the modifiers u and k can be counted", written);
+    if (encoding.needs_core_pmu)
+        group->pmu = &planner->plan->pmus[turn];
+    return 1;
+}
+
+static int keep_group(Planner *planner, PlannedGroup *group) {
+    Plan *plan = planner->plan;
+    if (group->n_events == 0)
+        return 0;
+    /* Software events compete for nothing, so they share a group. */
+    for (size_t i = 0; i < plan->n_groups && !group->pmu; i++) {
+        PlannedGroup *other = &plan->groups[i];
+        if (!other->pmu && other->n_events + group->n_events <= PLAN_GROUP_EVENT_LIMIT) {
+            memcpy(&other->events[other->n_events], group->events, group->n_events * sizeof *group->events);
+            other->n_events += group->n_events;
+            group->n_events = 0;
+            return 0;
+        }
+    }
+    if (plan->n_groups == PLAN_GROUP_LIMIT)
+        return error_set(planner->error, E2BIG, "the events and metrics need more than %d groups of counters",
+                         PLAN_GROUP_LIMIT);
+    if (ARRAY_RESERVE(plan->groups, plan->group_capacity, plan->n_groups + 1) < 0)
+        return error_no_memory(planner->error);
+    plan->groups[plan->n_groups++] = *group;
+    group->n_events = 0;
+    return 0;
+}
+
+/* Makes a group on each PMU of a range. An event that none of them can count is listed as skipped. */
+static int grant(Planner *planner, const Wish *wish, size_t first_turn, size_t end_turn) {
+    Error reasons[PLAN_GROUP_EVENT_LIMIT] = {0};
+    bool counted[PLAN_GROUP_EVENT_LIMIT] = {0};
+    int r = 0;
+    for (size_t turn = first_turn; turn < end_turn && r >= 0; turn++) {
+        CLEANUP(group_clear) PlannedGroup group = {0};
+        for (size_t i = 0; i < wish->n_events && r >= 0; i++) {
+            r = group_add(planner, &group, turn, wish, wish->events[i], &reasons[i]);
+            counted[i] |= r > 0;
+        }
+        if (r >= 0)
+            r = keep_group(planner, &group);
+    }
+    for (size_t i = 0; i < wish->n_events && r >= 0; i++)
+        if (!counted[i])
+            r = skip(planner, wish->events[i], reasons[i].message);
+    return r;
+}
+
+/* Takes one event, or with `all` each up to a closing brace or the end, from the front of the list. */
+static int take_events(Planner *planner, const char **list, bool all, Wish *wish) {
+    do {
+        *list += strspn(*list, ", \t");
+        size_t length = event_list_item_length(*list);
+        if (wish->n_events == PLAN_GROUP_EVENT_LIMIT || length >= EVENT_TEXT_LIMIT)
+            return error_set(planner->error, E2BIG, "a group holds at most %d events of %d characters each",
+                             PLAN_GROUP_EVENT_LIMIT, EVENT_TEXT_LIMIT - 1);
+        char *event = wish->events[wish->n_events++];
+        memcpy(event, *list, length);
+        event[length] = '\0';
+        *list += length;
+        if (!*text_strip(event) || strpbrk(event, "{#"))
+            return error_set(planner->error, EINVAL, "expected an event's name at \"%s%s\"", event, *list);
+    } while (all && **list == ',');
+    return 0;
+}
+
+static int plan_events(Planner *planner, const char *list) {
+    int r = 0;
+    while (r >= 0 && *(list += strspn(list, ", \t"))) {
+        Wish wish = {.origin = ORIGIN_LOADED};
+        bool braced = *list == '{';
+        list += braced;
+        r = take_events(planner, &list, braced, &wish);
+        if (r >= 0 && braced != (*list == '}'))
+            return error_set(planner->error, EINVAL, "the braces around a group of events do not match");
+        list += braced;
+        if (r >= 0)
+            r = grant(planner, &wish, 0, n_pmu_turns(planner));
+    }
+    return r;
+}
+
+/* Events that do not fit the PMU at once go into several groups, each with cycles to relate it to the others. */
+static int plan_needed_events(Planner *planner, size_t turn, const Metric *metric, const NeededEvents *needed) {
+    size_t n_counters = catalogue_general_counters(&planner->catalogue, machine_unit(pmu_at(planner, turn)));
+    /* The NMI watchdog may hold one. */
+    n_counters = MIN(MAX(n_counters, (size_t)ASSUMED_COUNTERS) - 1, (size_t)PLAN_GROUP_EVENT_LIMIT);
+    int r = 0;
+    for (size_t next = 0; next < needed->n && r >= 0;) {
+        Word label = word_format("m%zu", planner->plan->n_groups + 1);
+        Wish wish = {.label = label.text, .origin = metric->key.origin};
+        if (needed->n > n_counters)
+            snprintf(wish.events[wish.n_events++], EVENT_TEXT_LIMIT, "cycles");
+        while (wish.n_events < n_counters && next < needed->n)
+            snprintf(wish.events[wish.n_events++], EVENT_TEXT_LIMIT, "%s", needed->names[next++]);
+        r = grant(planner, &wish, turn, turn + 1);
+    }
+    return r;
+}
+
+static int plan_metric(Planner *planner, size_t turn, const Metric *metric) {
+    if (metric->key.origin == ORIGIN_BUILT_IN && metric_topdown_level(metric) > 0) {
+        planner->topdown_level = MAX(planner->topdown_level, metric_topdown_level(metric));
+        return 0;
+    }
+    NeededEvents needed;
+    Error reason;
+    if (machine_needs(&planner->machine, &planner->catalogue, pmu_at(planner, turn), metric->formula,
+                      metric->key.origin, &needed, &reason) < 0)
+        return skip(planner, metric->key.name, reason.message);
+    return plan_needed_events(planner, turn, metric, &needed);
+}
+
+static int plan_selected_metrics(Planner *planner, const char *name) {
+    const Catalogue *catalogue = &planner->catalogue;
+    bool found = false;
+    int r = 0;
+    for (size_t turn = 0; turn < n_pmu_turns(planner); turn++)
+        for (size_t i = 0; i < catalogue->metrics.n && r >= 0; i++) {
+            const Metric *metric = &catalogue->metrics.items[i];
+            const char *unit = machine_unit(pmu_at(planner, turn));
+            if (metric_is_selected(metric, name) &&
+                catalogue_metric(catalogue, metric->key.name, unit, ORIGIN_LOADED) == metric) {
+                found = true;
+                r = plan_metric(planner, turn, metric);
+            }
+        }
+    return found ? r : skip(planner, name, "no metric or metric group has this name on this CPU");
+}
+
+static int plan_metrics(Planner *planner, const char *list) {
+    AUTO_FREE char *copy = strdup(list);
+    int r = copy ? 0 : error_no_memory(planner->error);
+    for (char *rest = copy; rest && r >= 0;) {
+        const char *name = strsep(&rest, ", \t");
+        if (*name)
+            r = plan_selected_metrics(planner, name);
+    }
+    return r;
+}
+
+static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup *group) {
+    const Pmu *pmu = pmu_at(planner, turn);
+    if (group->level > planner->topdown_level || !catalogue_unit_covers(group->unit, pmu->name))
+        return 0;
+    NeededEvents needed = {.result = operand_of(1)};
+    int r = group->condition ? machine_needs(&planner->machine, &planner->catalogue, pmu, group->condition,
+                                             ORIGIN_BUILT_IN, &needed, planner->error)
+                             : 0;
+    if (r < 0 || !operand_is_true(needed.result))
+        return r;
+
+    Wish wish = {.label = group->name, .origin = ORIGIN_BUILT_IN};
+    const char *list = group->events;
+    r = take_events(planner, &list, true, &wish);
+    return r < 0 ? r : grant(planner, &wish, turn, turn + 1);
+}
+
+static int plan_topdown(Planner *planner) {
+    const char *reason = NULL;
+    if (planner->machine.n_pmus == 0)
+        reason = NO_PMU_REASON;
+    else if (planner->topdown_level == 0)
+        reason = "topdown is switched off in the daemon's settings";
+    if (reason)
+        return add_note(planner, &planner->plan->facts, FACT_UNAVAILABLE "topdown", reason);
+
+    int r = 0;
+    for (size_t turn = 0; turn < planner->machine.n_pmus; turn++)
+        for (size_t i = 0; i < planner->catalogue.counter_groups.n && r >= 0; i++)
+            r = plan_counter_group(planner, turn, &planner->catalogue.counter_groups.items[i]);
+    return r;
+}
+
+static int describe_pmus(Planner *planner) {
+    Plan *plan = planner->plan;
+    plan->pmus = calloc(CORE_PMU_LIMIT, sizeof *plan->pmus);
+    if (!plan->pmus)
+        return error_no_memory(planner->error);
+    while (plan->n_pmus < planner->machine.n_pmus) {
+        Pmu *pmu = &planner->machine.pmus[plan->n_pmus];
+        PlannedPmu *planned = &plan->pmus[plan->n_pmus++];
+        planned->type = pmu->type;
+        /* The only PMU also serves the CPUs that come online later. */
+        if (planner->machine.n_pmus > 1) {
+            planned->cpus = pmu->cpus;
+            pmu->cpus = (CpuSet){0};
+        }
+        planned->name = strdup(pmu->name);
+        if (!planned->name)
+            return error_no_memory(planner->error);
+    }
+    return 0;
+}
+
+static int describe_machine(Planner *planner) {
+    const Machine *machine = &planner->machine;
+    PlanNotes *facts = &planner->plan->facts;
+    int r = add_note(planner, facts, FACT_SMT, machine->smt ? "on" : "off");
+    if (r >= 0 && machine->cpuid.text[0])
+        r = add_note(planner, facts, FACT_CPUID, machine->cpuid.text);
+    if (r >= 0 && machine->n_pmus == 1 && machine->pmus[0].slots > 0)
+        r = add_note(planner, facts, FACT_PMU_SLOTS, word_format("%u", machine->pmus[0].slots).text);
+    return r < 0 ? r : describe_pmus(planner);
+}
+
+static int load_catalogue(Planner *planner, const PlanRequest *request) {
+    int r = catalogue_load(&planner->catalogue, &planner->machine.cpuid, planner->error);
+    if (r < 0 || !request->pmu_events || !*request->pmu_events)
+        return r;
+    Error reason;
+    r = catalogue_load_path(&planner->catalogue, request->pmu_events, &reason);
+    if (r == -ENODEV)
+        return skip(planner, "pmu-events", reason.message);
+    return r < 0 ? error_set(planner->error, r, "%s", reason.message) : 0;
+}
+
+int plan_build(const PlanRequest *request, Plan *ret, Error *error) {
+    CLEANUP(plan_clear) Plan plan = {0};
+    CLEANUP(planner_clear) Planner planner = {&plan, .topdown_level = request->topdown_level, .error = error};
+    int r = machine_open(request->root, &planner.machine, error);
+    if (r >= 0)
+        r = load_catalogue(&planner, request);
+    if (r >= 0)
+        r = describe_machine(&planner);
+    if (r >= 0 && (request->events || planner.machine.n_pmus > 0))
+        r = plan_events(&planner, request->events ? request->events : DEFAULT_EVENTS);
+    if (r >= 0 && request->metrics)
+        r = plan_metrics(&planner, request->metrics);
+    if (r >= 0)
+        r = plan_topdown(&planner);
+    if (r < 0)
+        return r;
+    *ret = plan;
+    plan = (Plan){0};
+    return 0;
+}
