@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collect/cgroups-files.h"
 #include "collect/collector.h"
 
 /* The collector's state. */
@@ -11,17 +12,14 @@ typedef struct Cgroups Cgroups;
 
 extern const Collector cgroups_collector;
 
+/* Starts the collector on the hierarchies given, rather than on those of the host. */
+MUST_CHECK int cgroups_open(CollectContext *context, const CgroupMounts *mounts, Cgroups **ret, Error *error);
+
 /*
- * The cgroup's path as a name of the epoch being sampled, without a system call as a rule. A removed cgroup keeps its
+ * The cgroup's path as a name of the epoch being sampled, from memory. A removed cgroup keeps its
  * name for some seconds and epochs. An id that has none yields CGROUP_OUTSIDE or CGROUP_OTHER. Returns 0 or -ENOMEM.
  */
 MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret);
-
-typedef struct CgroupLimits {
-    uint64_t weight;   /* on cpu.weight's scale; 0 without the cpu controller */
-    uint64_t quota_ns; /* 0 without a limit */
-    uint64_t period_ns;
-} CgroupLimits;
 
 /*
  * The cgroup's own settings, from memory. The path is inert text, as in an epoch. All are 0 for an unknown cgroup, and

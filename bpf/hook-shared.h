@@ -1,0 +1,96 @@
+/* What the kernel side of the switch hook shares with the daemon. None of it holds a kernel address. */
+#pragma once
+
+#include <linux/types.h>
+
+#define HOOK_WAIT_BUCKETS 50
+
+/* How much a task has done, in the kernel's own running totals or in differences of them. */
+struct hook_progress {
+    __u64 cpu_time_ns;
+    __u64 minor_faults;
+    __u64 major_faults;
+};
+
+/*
+ * Each CPU has two halves, and each half a hash table of cells and one of pairs. Slot 0 of a table heads the list of
+ * the slots in use, so that draining costs nothing for the others.
+ */
+
+/* One cgroup on one CPU. Slot 0 takes the cgroups that find no room. */
+struct hook_cell {
+    __u64 cgroup;     /* 0 in a free slot */
+    __u64 cpu_cgroup; /* where the cpu controller had one of its tasks, or 0 */
+    __u64 cpu_time_ns;
+    __u64 minor_faults;
+    __u32 major_faults;
+    __u32 next;
+    __u64 switches;
+    __u64 migrations;
+    __u64 pcount;
+    __u64 run_delay_ns;
+    /* Parts of the run delay. Pairs hold others, and what is left is unattributed. */
+    __u64 self_ns;
+    __u64 idle_ns;
+    __u64 asleep_ns;
+    __u64 unpaired_ns[2]; /* by kind of pair: the culprit is not known or found no room */
+    __u64 longest_wait_ns;
+    __u32 waits[HOOK_WAIT_BUCKETS];
+};
+
+_Static_assert(sizeof(struct hook_cell) % 64 == 0, "CPUs must not share a cache line");
+
+enum hook_pair_kind {
+    HOOK_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
+    HOOK_PAIR_THROTTLED, /* the culprit is the cpu controller's cgroup whose limit it was */
+};
+
+/* The part of a cell's run delay that another cgroup caused. Slot 0 counts in `ns` the times that there was no room. */
+struct hook_pair {
+    __u64 culprit; /* 0 in a free slot */
+    __u64 ns;
+    __u16 cell;
+    __u16 kind;
+    __u32 next;
+};
+
+#define HOOK_STARVING_NS 250000000ULL
+#define HOOK_STARVING_LIMIT 8
+
+/* A CPU at the moment when it turned to the other half. */
+struct hook_report {
+    __u64 serial; /* of the request that closed it */
+    __u64 steal_ns;
+    __u64 untracked_waits;
+    /* The slice in progress, which will be booked whole when it ends. The cgroup is 0 on an idle CPU. */
+    __u64 cgroup;
+    __u64 cpu_cgroup;
+    struct hook_progress progress;
+    struct hook_starving {
+        __u64 cgroup; /* 0 from the first unused entry on */
+        __u64 waited_ns;
+    } starving[HOOK_STARVING_LIMIT];
+};
+
+#define HOOK_CLOSE_BATCH 16
+
+enum hook_close_mode {
+    HOOK_CLOSE_AFAR,    /* leaves open the CPUs that must be visited */
+    HOOK_CLOSE_HERE,    /* the program runs on the CPU */
+    HOOK_CLOSE_OFFLINE, /* the CPU cannot be visited */
+};
+
+/* The argument of the program that closes an epoch. CPUs go on in half `serial % 2`. */
+struct hook_close_request {
+    __u64 serial;
+    __u64 mode;
+    __u64 first_cpu;
+    __u64 n_cpus; /* at most HOOK_CLOSE_BATCH */
+};
+
+/* A new cgroup. The record ends with the name's NUL. */
+struct hook_birth {
+    __u64 id;
+    __u64 parent_id;
+    char name[264];
+};

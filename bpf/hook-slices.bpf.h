@@ -1,0 +1,108 @@
+/* CPU time and faults: the growth of a task's own totals while it is on a CPU. */
+#pragma once
+
+#include "hook-timeline.bpf.h"
+
+#include "counters.bpf.h"
+
+/* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
+
+static __always_inline void task_progress(const struct task_struct *task, struct hook_progress *ret) {
+    ret->cpu_time_ns = task->se.sum_exec_runtime;
+    ret->minor_faults = task->min_flt;
+    ret->major_faults = task->maj_flt;
+}
+
+static __always_inline void probe_task_progress(const struct task_struct *task, struct hook_progress *ret) {
+    BPF_CORE_READ_INTO(&ret->cpu_time_ns, task, se.sum_exec_runtime);
+    ret->minor_faults = BPF_CORE_READ(task, min_flt);
+    ret->major_faults = BPF_CORE_READ(task, maj_flt);
+}
+
+static __always_inline void progress_subtract(struct hook_progress *progress, const struct hook_progress *base) {
+    progress->cpu_time_ns = excess(progress->cpu_time_ns, base->cpu_time_ns);
+    progress->minor_faults = excess(progress->minor_faults, base->minor_faults);
+    progress->major_faults = excess(progress->major_faults, base->major_faults);
+}
+
+static __always_inline struct hook_cell *slice_book(struct cpu_state *state, const struct hook_progress *now) {
+    __u32 slot;
+    struct hook_cell *cell = cell_find(tables_in_use(state), state->slice.cgroup, &slot);
+    if (cell) {
+        cell->cpu_time_ns += excess(now->cpu_time_ns, state->slice.base.cpu_time_ns);
+        cell->minor_faults += excess(now->minor_faults, state->slice.base.minor_faults);
+        cell->major_faults += excess(now->major_faults, state->slice.base.major_faults);
+    }
+    return cell;
+}
+
+/* Books what the task did before it was moved to its old cgroup. */
+GLOBAL int slice_split(struct cpu_state *state, __u64 now_ns) {
+    if (!state)
+        return 0;
+    __u64 since_ns = state->timeline.since_ns;
+    __u64 moved_ns = greatest(since_ns, least(state->move.at_ns, now_ns));
+    slice_book(state, &state->move.progress);
+    /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
+    if (moved_ns - since_ns > now_ns - moved_ns)
+        counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
+    timeline_hand_over(&state->timeline, state->move.cgroup, moved_ns);
+    state->slice.base = state->move.progress;
+    state->slice.cgroup = state->move.cgroup;
+    return 0;
+}
+
+/* Returns the cell that the slice went to; NULL for the idle task, and for a slice whose start was not seen. */
+static __always_inline struct hook_cell *slice_end(struct cpu_state *state, const struct task_struct *task,
+                                                   __u64 now_ns) {
+    if (!state->slice.serial) {
+        state->cpu = bpf_get_smp_processor_id();
+        state->rq = (__u64)task_rq(task);
+        state->first_seen_ns = now_ns;
+        state->timeline.since_ns = now_ns;
+    }
+    if (state->slice.cgroup == IDLE_CGROUP || state->slice.task != (__u64)task)
+        return NULL;
+    if (state->move.slice_serial == state->slice.serial)
+        slice_split(state, now_ns);
+    struct hook_progress now;
+    task_progress(task, &now);
+    struct hook_cell *cell = slice_book(state, &now);
+    if (cell && !cell->cpu_cgroup)
+        cell->cpu_cgroup = task_cpu_cgroup(task);
+    return cell;
+}
+
+static __always_inline void slice_begin(struct cpu_state *state, const struct task_struct *task, __u64 cgroup,
+                                        __u64 now_ns) {
+    if (cgroup != state->slice.cgroup) {
+        counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
+        timeline_hand_over(&state->timeline, cgroup, now_ns);
+    }
+    state->slice.task = (__u64)task;
+    state->slice.cgroup = cgroup;
+    task_progress(task, &state->slice.base);
+    /* Last, because slice_note_move() reads it first. */
+    barrier();
+    state->slice.serial++;
+}
+
+/* Runs on any CPU. If the slice ends meanwhile, the note names a slice that is over and is ignored. */
+GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
+    struct cpu_state *state = cpu_state_of(cpu);
+    if (!state)
+        return 0;
+    __u64 serial = state->slice.serial;
+    barrier();
+    if (state->slice.cgroup == IDLE_CGROUP || state->move.slice_serial == serial)
+        return 0;
+    const struct task_struct *task = task_at(state->slice.task);
+    __u64 cgroup = probe_task_cgroup(task);
+    if (!cgroup || cgroup == state->slice.cgroup)
+        return 0;
+    state->move.cgroup = cgroup;
+    state->move.at_ns = now_ns;
+    probe_task_progress(task, &state->move.progress);
+    __sync_lock_test_and_set(&state->move.slice_serial, serial);
+    return 0;
+}

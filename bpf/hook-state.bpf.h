@@ -1,0 +1,240 @@
+/* The hook's maps, the state of a CPU, and the tables that it books into. Times are on the CPU's run queue clock. */
+#pragma once
+
+#include "hook-shared.h"
+#include "kernel.bpf.h"
+
+#define IDLE_CGROUP 0
+#define PROBE_LIMIT 16
+
+/* Set by the loader. */
+const volatile __u32 n_cpus = 1;
+const volatile __u32 n_cell_slots = 2;
+const volatile __u32 n_pair_slots = 2;
+
+/* One stay of a task on a CPU. */
+struct slice {
+    __u64 serial; /* 0 until the CPU has been seen */
+    __u64 task;
+    __u64 cgroup;
+    struct hook_progress base;
+};
+
+/* Where a slice stood when its task was put into another cgroup. */
+struct move {
+    __u64 slice_serial;
+    __u64 cgroup;
+    __u64 at_ns;
+    struct hook_progress progress;
+};
+
+#define TIMELINE_LEVELS 12
+#define TIMELINE_LENGTH 32
+
+struct timeline {
+    __u64 holder;
+    __u64 since_ns;
+    __u8 newest[TIMELINE_LEVELS];
+    struct holding {
+        __u64 holder;
+        __u64 until_ns;
+    } levels[TIMELINE_LEVELS][TIMELINE_LENGTH];
+};
+
+#define THROTTLE_LOGS 128
+#define THROTTLE_WINDOWS 8
+
+/* When one group of the cpu controller was last throttled on one CPU. */
+struct throttle_log {
+    __u64 cpu_cgroup;
+    __u64 total_ns; /* the kernel's running total, as far as the windows account for it */
+    __u64 limit;    /* the cgroup whose limit it last was, or 0 */
+    __u64 newest;
+    struct window {
+        __u64 start_ns;
+        __u64 end_ns;
+    } windows[THROTTLE_WINDOWS];
+};
+
+#define LATE_WAKEUPS 64
+
+/*
+ * Odd while the state is being changed, and never the same twice; the top bit is the half in use. An epoch can thus
+ * be closed from another CPU, with no interrupt: read the state, then swap the gate if it has not moved.
+ */
+#define GATE_HALF_SHIFT 63
+
+struct cpu_state {
+    __u8 padding[128]; /* the values of an array map are not aligned to cache lines */
+    __u64 gate;
+    struct slice slice;
+    struct move move;
+    __u32 cpu;
+    __u64 rq;
+    __u64 first_seen_ns;
+    __u64 untracked_waits;
+    struct timeline timeline;
+    __u64 late_wakeup_ns[LATE_WAKEUPS]; /* by pid: see on_wakeup() */
+    struct throttle_log throttles[THROTTLE_LOGS];
+};
+
+/* It holds kernel addresses, so its descriptor never leaves the opener. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct cpu_state);
+} hook_cpus SEC(".maps");
+
+#define SHARED_ARRAY(value_type)           \
+    struct {                               \
+        __uint(type, BPF_MAP_TYPE_ARRAY);  \
+        __uint(map_flags, BPF_F_MMAPABLE); \
+        __uint(max_entries, 1);            \
+        __type(key, __u32);                \
+        __type(value, value_type);         \
+    }
+
+SHARED_ARRAY(struct hook_cell) hook_cells SEC(".maps");
+SHARED_ARRAY(struct hook_pair) hook_pairs SEC(".maps");
+SHARED_ARRAY(struct hook_report) hook_reports SEC(".maps");
+
+static __always_inline struct cpu_state *cpu_state_of(__u32 cpu) {
+    return bpf_map_lookup_elem(&hook_cpus, &cpu);
+}
+
+static __always_inline __u32 gate_half(__u64 gate) {
+    return gate >> GATE_HALF_SHIFT;
+}
+
+/* For the switch itself: the run queue's lock and disabled interrupts keep every other writer out. */
+static __always_inline __u64 gate_enter(struct cpu_state *state) {
+    return __sync_fetch_and_add(&state->gate, 1);
+}
+
+static __always_inline bool gate_try_enter(struct cpu_state *state, __u64 *ret_gate) {
+    __u64 gate = *(volatile __u64 *)&state->gate & ~1ULL;
+    *ret_gate = gate;
+    return __sync_val_compare_and_swap(&state->gate, gate, gate + 1) == gate;
+}
+
+static __always_inline void gate_leave(struct cpu_state *state, __u64 gate) {
+    __sync_lock_test_and_set(&state->gate, gate + 2);
+}
+
+/* The number of the tables that the CPU books into. */
+static __always_inline __u32 tables_in_use(const struct cpu_state *state) {
+    return state->cpu * 2 + gate_half(state->gate);
+}
+
+/* A slot from 1 to n_slots - 1. */
+static __always_inline __u32 first_slot(__u64 key, __u32 n_slots) {
+    return 1 + ((((key * 0x9E3779B97F4A7C15ULL) >> 32) * (n_slots - 1)) >> 32);
+}
+
+static __always_inline __u32 next_slot(__u32 slot, __u32 n_slots) {
+    return slot + 1 < n_slots ? slot + 1 : 1;
+}
+
+static __always_inline struct hook_cell *cell_at(__u32 tables, __u32 slot) {
+    __u32 index = tables * n_cell_slots + slot;
+    return bpf_map_lookup_elem(&hook_cells, &index);
+}
+
+static __always_inline struct hook_pair *pair_at(__u32 tables, __u32 slot) {
+    __u32 index = tables * n_pair_slots + slot;
+    return bpf_map_lookup_elem(&hook_pairs, &index);
+}
+
+/*
+ * The verifier goes through a global function once, however many callers and loops lead to it. In return it must give
+ * a number, and test its pointers for NULL.
+ */
+#define GLOBAL __noinline
+
+/* Finds or takes the cgroup's slot. Returns 0 if there is no room. */
+GLOBAL __u32 cell_claim(__u32 tables, __u64 cgroup) {
+    __u32 slot = first_slot(cgroup, n_cell_slots);
+#pragma nounroll
+    for (int probe = 0; probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_cell_slots)) {
+        struct hook_cell *cell = cell_at(tables, slot);
+        if (!cell)
+            break;
+        if (cell->cgroup == cgroup)
+            return slot;
+        if (cell->cgroup)
+            continue;
+        struct hook_cell *head = cell_at(tables, 0);
+        if (!head)
+            break;
+        cell->cgroup = cgroup;
+        cell->next = head->next;
+        head->next = slot;
+        return slot;
+    }
+    return 0;
+}
+
+static __always_inline struct hook_cell *cell_find(__u32 tables, __u64 cgroup, __u32 *ret_slot) {
+    *ret_slot = first_slot(cgroup, n_cell_slots);
+    struct hook_cell *cell = cell_at(tables, *ret_slot);
+    if (cell && cell->cgroup == cgroup)
+        return cell;
+    *ret_slot = cell_claim(tables, cgroup);
+    return cell_at(tables, *ret_slot);
+}
+
+/* Returns 0 if there is no room. */
+GLOBAL int pair_add(__u32 tables, __u32 cell_slot, __u32 kind, __u64 culprit, __u64 ns) {
+    __u32 slot = first_slot(culprit + ((__u64)(cell_slot * 2 + kind) << 20), n_pair_slots);
+    struct hook_pair *head = pair_at(tables, 0);
+    if (!head)
+        return 0;
+#pragma nounroll
+    for (int probe = 0; probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_pair_slots)) {
+        struct hook_pair *pair = pair_at(tables, slot);
+        if (!pair)
+            break;
+        if (!pair->culprit) {
+            *pair =
+                (struct hook_pair){.culprit = culprit, .ns = ns, .cell = cell_slot, .kind = kind, .next = head->next};
+            head->next = slot;
+            return 1;
+        }
+        if (pair->culprit == culprit && pair->cell == cell_slot && pair->kind == kind) {
+            pair->ns += ns;
+            return 1;
+        }
+    }
+    head->ns++;
+    return 0;
+}
+
+#define SCALE_SHIFT 16
+#define SCALE_ONE (1ULL << SCALE_SHIFT)
+
+/* Whose wait is being explained. */
+struct victim {
+    __u32 tables;
+    __u32 slot;
+    __u64 scale; /* above SCALE_ONE where a part of the wait stands for all of it */
+};
+
+static __always_inline void blame_pair(const struct victim *victim, struct hook_cell *cell, enum hook_pair_kind kind,
+                                       __u64 culprit, __u64 ns) {
+    if (!culprit || !pair_add(victim->tables, victim->slot, kind, culprit, ns))
+        cell->unpaired_ns[kind] += ns;
+}
+
+static __always_inline void blame_holder(const struct victim *victim, struct hook_cell *cell, __u64 holder, __u64 ns) {
+    if (holder == IDLE_CGROUP)
+        cell->idle_ns += ns;
+    else if (holder == cell->cgroup)
+        cell->self_ns += ns;
+    else
+        blame_pair(victim, cell, HOOK_PAIR_HELD, holder, ns);
+}
+
+static __always_inline __u64 victim_scaled(const struct victim *victim, __u64 ns) {
+    return (ns * victim->scale) >> SCALE_SHIFT;
+}

@@ -1,0 +1,77 @@
+/*
+ * Who held a CPU, at every scale from microseconds to minutes, in constant space and time.
+ *
+ * Level 0 has the last changes of holder exactly. Each further level has the holder at the points of a time grid, four
+ * times as coarse as the one before, from 4 us to 4 s. A wait is explained from the finest level that reaches back to
+ * its start: exactly if the holder changed no more than 31 times, and else from about 8 to 31 evenly spaced samples.
+ */
+#pragma once
+
+#include "hook-state.bpf.h"
+
+#define FINEST_GRID_NS 4096ULL
+
+/* Ends the present holder's run. */
+GLOBAL int timeline_hand_over(struct timeline *timeline, __u64 holder, __u64 now_ns) {
+    if (!timeline)
+        return 0;
+    __u64 grid_ns = 1;
+#pragma nounroll
+    for (int level = 0; level < TIMELINE_LEVELS; level++) {
+        __u64 until_ns = now_ns & ~(grid_ns - 1);
+        if (until_ns <= timeline->since_ns)
+            break;
+        __u32 newest = timeline->newest[level] % TIMELINE_LENGTH;
+        if (timeline->levels[level][newest].holder != timeline->holder)
+            newest = (newest + 1) % TIMELINE_LENGTH;
+        timeline->newest[level] = newest;
+        timeline->levels[level][newest] = (struct holding){timeline->holder, until_ns};
+        grid_ns = level == 0 ? FINEST_GRID_NS : grid_ns * 4;
+    }
+    timeline->holder = holder;
+    timeline->since_ns = now_ns;
+    return 0;
+}
+
+GLOBAL __u32 timeline_level_reaching(const struct timeline *timeline, __u64 from_ns) {
+    __u32 level = 0;
+#pragma nounroll
+    for (; timeline && level < TIMELINE_LEVELS - 1; level++)
+        if (timeline->levels[level][(timeline->newest[level] + 1U) % TIMELINE_LENGTH].until_ns <= from_ns)
+            break;
+    return level;
+}
+
+GLOBAL int timeline_blame_part(const struct victim *victim, struct hook_cell *cell, __u64 holder, __u64 ns) {
+    if (victim && cell)
+        blame_holder(victim, cell, holder, victim_scaled(victim, ns));
+    return 0;
+}
+
+/* Divides a stretch of a wait among those who held the CPU. What no level reaches stays unattributed. */
+GLOBAL int timeline_blame(const struct timeline *timeline, const struct victim *victim, struct hook_cell *cell,
+                          __u64 from_ns, __u64 to_ns) {
+    if (!timeline || from_ns >= to_ns)
+        return 0;
+    if (to_ns > timeline->since_ns) {
+        timeline_blame_part(victim, cell, timeline->holder, to_ns - greatest(from_ns, timeline->since_ns));
+        to_ns = timeline->since_ns;
+    }
+
+    __u64 level = timeline_level_reaching(timeline, from_ns);
+    barrier_var(level);
+    if (level >= TIMELINE_LEVELS)
+        return 0;
+    const struct holding *holdings = timeline->levels[level];
+    __u32 newest = timeline->newest[level];
+#pragma nounroll
+    for (__u32 age = 0; age < TIMELINE_LENGTH - 1 && to_ns > from_ns; age++) {
+        __u64 start_ns = holdings[(newest - age - 1) % TIMELINE_LENGTH].until_ns;
+        if (start_ns >= to_ns)
+            continue;
+        __u64 holder = holdings[(newest - age) % TIMELINE_LENGTH].holder;
+        timeline_blame_part(victim, cell, holder, to_ns - greatest(start_ns, from_ns));
+        to_ns = start_ns;
+    }
+    return 0;
+}

@@ -1,0 +1,209 @@
+/*
+ * The switch hook. sched_switch does the work; the other tracepoints tell what a switch cannot see.
+ *
+ * A CPU's state and tables are written on that CPU, or by a migration that holds its run queue's lock. The tables of
+ * an epoch hold the slices that ended in it. The daemon adds the slice in progress from each CPU's report, and takes
+ * it off again in the next epoch, so a task that never switches is booked without being disturbed.
+ */
+#include "hook-slices.bpf.h"
+#include "hook-starving.bpf.h"
+#include "hook-waits.bpf.h"
+
+#define BIRTHS_SIZE (256 * 1024)
+#define CLOSE_ATTEMPTS 4
+
+/* The kernel lets only such programs read its structures. */
+char LICENSE[] SEC("license") = "GPL";
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, BIRTHS_SIZE);
+} hook_births SEC(".maps");
+
+static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
+    return task->pid ? task_cgroup(task) : IDLE_CGROUP;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
+    struct cpu_state *state = cpu_state_of(bpf_get_smp_processor_id());
+    if (!state)
+        return 0;
+    __u64 now_ns = task_rq(next)->clock;
+    __u64 cgroup = booked_cgroup(next);
+    __u64 gate = gate_enter(state);
+
+    struct hook_cell *cell = slice_end(state, prev, now_ns);
+    if (cell)
+        cell->switches++;
+    if (task_is_throttled(prev))
+        throttle_observe(state, prev, now_ns, now_ns);
+    if (cgroup != IDLE_CGROUP)
+        wait_end(state, next, cgroup, now_ns);
+    slice_begin(state, next, cgroup, now_ns);
+
+    gate_leave(state, gate);
+    return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(on_migration, struct task_struct *task) {
+    if (BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) == TASK_ON_RQ_MIGRATING)
+        wait_migrate(task);
+    return 0;
+}
+
+/*
+ * A sleeper whose dequeue was delayed is stamped when it migrates, and its wakeup leaves that stamp in place, so the
+ * kernel books the rest of its sleep as run delay. Nothing else records when it woke. The loader leaves this program
+ * out where the kernel does not delay dequeues.
+ */
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task) {
+    const struct rq *rq = task_rq(task);
+    __u64 stamp_ns = task->sched_info.last_queued;
+    if (stamp_ns >= rq->clock || !stamp_ns)
+        return 0;
+    struct task_state *known = task_state_of(task);
+    if (known)
+        known->late_wakeup_ns = rq->clock;
+    struct cpu_state *state = cpu_state_of(rq->cpu);
+    if (state)
+        state->late_wakeup_ns[(__u32)task->pid % LATE_WAKEUPS] = rq->clock;
+    return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *task) {
+    task_state_create(task);
+    return 0;
+}
+
+/* Run once by the loader, after on_new_task is attached. */
+SEC("iter/task")
+int adopt_task(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    if (task)
+        task_state_create(task);
+    return 0;
+}
+
+/* Only a thread group's leader is named, so every CPU's running task is looked at. */
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_move, struct cgroup *cgroup) {
+    if (cgroup->root->hierarchy_id != 0)
+        return 0;
+    __u64 now_ns = task_rq(bpf_get_current_task_btf())->clock;
+    last_move_ns = now_ns;
+    for (__u32 cpu = 0; cpu < n_cpus; cpu++)
+        slice_note_move(cpu, now_ns);
+    return 0;
+}
+
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
+    if (cgroup->root->hierarchy_id != 0)
+        return 0;
+    struct hook_birth birth = {.id = cgroup->kn->id, .parent_id = cgroup->self.parent->cgroup->kn->id};
+    __u64 size = bpf_probe_read_kernel_str(birth.name, sizeof birth.name, BPF_CORE_READ(cgroup, kn, name));
+    barrier_var(size);
+    /* A name that fills the buffer may have been cut. */
+    if (size >= sizeof birth.name)
+        return 0;
+    bool is_filling = bpf_ringbuf_query(&hook_births, BPF_RB_AVAIL_DATA) > BIRTHS_SIZE / 4;
+    bpf_ringbuf_output(&hook_births, &birth, offsetof(struct hook_birth, name) + size,
+                       is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+/* Returns 0 if the running task is no longer in the slice's cgroup. */
+GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u64 now_ns) {
+    if (!state || !report)
+        return 0;
+    report->cgroup = state->slice.cgroup;
+    if (report->cgroup == IDLE_CGROUP)
+        return 1;
+    const struct task_struct *task = task_at(state->slice.task);
+    const struct rq *rq = rq_at(state->rq);
+    probe_task_progress(task, &report->progress);
+    progress_subtract(&report->progress, &state->slice.base);
+    /*
+     * The task's total lags by up to a tick, and by up to a second on a CPU without one. In this order, a tick between
+     * two reads makes the estimate of the rest too low rather than too high.
+     */
+    __u64 task_clock_ns = BPF_CORE_READ(rq, clock_task);
+    report->progress.cpu_time_ns += excess(task_clock_ns, BPF_CORE_READ(task, se.exec_start));
+    report->progress.cpu_time_ns += excess(now_ns, BPF_CORE_READ(rq, clock));
+    report->cpu_cgroup = probe_queue_cgroup(BPF_CORE_READ(task, se.cfs_rq));
+    return probe_task_cgroup(task) == report->cgroup && state->move.slice_serial != state->slice.serial;
+}
+
+/* Reports the slice in progress and turns the CPU to a half, as one step. Returns 0 if that could not be done. */
+static __always_inline int turn_half(struct cpu_state *state, struct hook_report *report, __u64 half, __u64 now_ns) {
+#pragma nounroll
+    for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
+        /* An atomic, so that the reads which follow cannot pass it. */
+        __u64 gate = __sync_val_compare_and_swap(&state->gate, 0, 0);
+        if (gate % 2 || !report_slice(state, report, now_ns))
+            continue;
+        __u64 turned = (gate & ~(1ULL << GATE_HALF_SHIFT)) | half << GATE_HALF_SHIFT;
+        if (__sync_val_compare_and_swap(&state->gate, gate, turned) == gate)
+            return 1;
+    }
+    return 0;
+}
+
+/* On the CPU itself: makes the slice that of the running task and its present cgroup. */
+GLOBAL int restart_slice(struct cpu_state *state) {
+    const struct task_struct *task = bpf_get_current_task_btf();
+    __u64 gate;
+    if (!state || !gate_try_enter(state, &gate))
+        return 0;
+    __u64 now_ns = greatest(task_rq(task)->clock, state->timeline.since_ns);
+    slice_end(state, task, now_ns);
+    slice_begin(state, task, booked_cgroup(task), now_ns);
+    gate_leave(state, gate);
+    return 1;
+}
+
+/* Counters can be read on their own CPU only. */
+static __always_inline bool cpu_is_counting(__u32 cpu) {
+    const volatile struct counter_cpu *counters = bpf_map_lookup_elem(&counter_cpus, &cpu);
+    return counters && counters->setup;
+}
+
+GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
+    struct cpu_state *state = cpu_state_of(cpu);
+    struct hook_report *report = bpf_map_lookup_elem(&hook_reports, &cpu);
+    if (!state || !report || (mode == HOOK_CLOSE_AFAR && cpu_is_counting(cpu)))
+        return 0;
+    if (mode == HOOK_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
+        return 0;
+    __builtin_memset(report, 0, sizeof *report);
+    if (!turn_half(state, report, serial % 2, now_ns))
+        return 0;
+    if (mode == HOOK_CLOSE_HERE)
+        counters_book(cpu, state->slice.cgroup, 1 - serial % 2);
+    const struct rq *rq = rq_at(state->rq);
+    if (rq && bpf_core_field_exists(struct rq, prev_steal_time))
+        report->steal_ns = BPF_CORE_READ(rq, prev_steal_time);
+    if (report->cgroup != IDLE_CGROUP)
+        starving_scan(state, report, now_ns);
+    report->untracked_waits = state->untracked_waits;
+    report->serial = serial;
+    return 0;
+}
+
+/* The clock of the daemon's CPU, which has just woken it. It stands for the present on CPUs that have no tick. */
+__u64 closing_ns;
+
+/* Attached to nothing: the daemon runs it. */
+SEC("raw_tp")
+int close_epoch(const struct hook_close_request *request) {
+    if (request->mode == HOOK_CLOSE_AFAR)
+        closing_ns = task_rq(bpf_get_current_task_btf())->clock;
+#pragma nounroll
+    for (__u32 i = 0; i < HOOK_CLOSE_BATCH && i < request->n_cpus; i++)
+        close_cpu(request->first_cpu + i, request->serial, request->mode, closing_ns);
+    return 0;
+}

@@ -1,0 +1,171 @@
+/* The few members of kernel structures that the hook reads. libbpf finds them by name in the running kernel's BTF. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define TASK_ON_RQ_MIGRATING 2
+#define SCHED_IDLE 5
+#define MAX_RT_PRIO 100
+#define DEFAULT_PRIO 120
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head {
+    struct list_head *prev;
+};
+
+struct kernfs_node {
+    const char *name;
+    __u64 id;
+};
+
+struct cgroup_root {
+    int hierarchy_id; /* 0 for v2 */
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct hrtimer {
+    __s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+    __s64 period;
+    struct hrtimer period_timer;
+};
+
+struct task_group {
+    struct cgroup_subsys_state css;
+    struct task_group *parent;
+    unsigned long shares;
+    struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct rq {
+    unsigned int nr_running;
+    int cpu;
+    __u64 clock;
+    __u64 clock_task;
+    __u64 clock_pelt;
+    unsigned long lost_idle_time;
+    __u64 prev_steal_time; /* only with CONFIG_PARAVIRT */
+    struct list_head cfs_tasks;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+    struct task_group *tg;
+    /* The rest only with CONFIG_CFS_BANDWIDTH. */
+    int runtime_enabled;
+    int throttled; /* its type varies */
+    int throttle_count;
+    __u64 throttled_clock;
+    __u64 throttled_clock_pelt;
+    __u64 throttled_clock_pelt_time;
+    __u64 throttled_clock_self; /* these two are not in Linux 6.1 */
+    __u64 throttled_clock_self_time;
+};
+
+struct sched_entity {
+    struct list_head group_node;
+    unsigned char sched_delayed; /* from Linux 6.12 */
+    __u64 exec_start;
+    __u64 sum_exec_runtime;
+    __u64 nr_migrations;
+    struct sched_entity *parent;
+    struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+    unsigned long pcount;
+    unsigned long long run_delay;
+    unsigned long long last_queued;
+};
+
+struct task_struct {
+    int on_rq; /* its type varies */
+    int prio;
+    unsigned int policy;
+    int pid;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    unsigned long min_flt;
+    unsigned long maj_flt;
+    struct css_set *cgroups;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* Maps and global functions carry kernel addresses as numbers. What these yield is for BPF_CORE_READ only. */
+static __always_inline struct task_struct *task_at(__u64 address) {
+    return (struct task_struct *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static __always_inline struct rq *rq_at(__u64 address) {
+    return (struct rq *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Tasks of every scheduling class, the idle task too, point to a fair queue of their CPU. */
+static __always_inline struct rq *task_rq(const struct task_struct *task) {
+    return task->se.cfs_rq->rq;
+}
+
+static __always_inline __u64 task_cgroup(const struct task_struct *task) {
+    return task->cgroups->dfl_cgrp->kn->id;
+}
+
+/* On a hybrid host this is an id of the cpu controller's v1 hierarchy. */
+static __always_inline __u64 task_cpu_cgroup(const struct task_struct *task) {
+    return task->se.cfs_rq->tg->css.cgroup->kn->id;
+}
+
+static __always_inline __u64 probe_task_cgroup(const struct task_struct *task) {
+    return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+}
+
+static __always_inline __u64 probe_queue_cgroup(const struct cfs_rq *queue) {
+    return BPF_CORE_READ(queue, tg, css.cgroup, kn, id);
+}
+
+/* Makes a pointer that the verifier tracks a plain number. */
+static __always_inline __u64 address_of(const void *pointer) {
+    __u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof address, &pointer);
+    return address;
+}
+
+static __always_inline __u64 least(__u64 a, __u64 b) {
+    return a < b ? a : b;
+}
+
+static __always_inline __u64 greatest(__u64 a, __u64 b) {
+    return a > b ? a : b;
+}
+
+/* How far `later` is beyond `earlier`; 0 if it is not. */
+static __always_inline __u64 excess(__u64 later, __u64 earlier) {
+    __s64 difference = (__s64)(later - earlier);
+    return difference > 0 ? difference : 0;
+}

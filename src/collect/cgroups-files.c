@@ -1,0 +1,137 @@
+#include "collect/cgroups-files.h"
+
+#include <fcntl.h>
+#include <libcgroup.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define DEFAULT_WEIGHT 100
+#define DEFAULT_SHARES 1024
+#define CPU_STAT_SIZE_LIMIT 65536
+
+static bool is_mounted(const char *path, long magic) {
+    struct statfs status;
+    return statfs(path, &status) == 0 && status.f_type == magic;
+}
+
+/* libcgroup knows a hierarchy by its controllers only, and on a hybrid host v2 often has none. */
+static int find_v2(char *ret, size_t size) {
+    AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
+    if (!mounts)
+        return negative_errno();
+    char line[2 * PATH_MAX];
+    for (struct mntent entry; getmntent_r(mounts, &entry, line, sizeof line);) {
+        struct stat status;
+        if (strcmp(entry.mnt_type, "cgroup2") != 0 || !is_mounted(entry.mnt_dir, CGROUP2_SUPER_MAGIC) ||
+            stat(entry.mnt_dir, &status) < 0)
+            continue;
+        /* A mount of the whole hierarchy is better than one of a part. */
+        if (!ret[0] || status.st_ino == ROOT_CGROUP_ID)
+            snprintf(ret, size, "%s", entry.mnt_dir);
+        if (status.st_ino == ROOT_CGROUP_ID)
+            break;
+    }
+    return 0;
+}
+
+int cgroup_find_mounts(CgroupMounts *ret) {
+    *ret = (CgroupMounts){0};
+    AUTO_FREE char *cpu = NULL;
+    if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpu", &cpu) == 0) {
+        ret->cpu_version = is_mounted(cpu, CGROUP_SUPER_MAGIC) ? CGROUP_CPU_V1 : CGROUP_CPU_V2;
+        snprintf(ret->cpu, sizeof ret->cpu, "%s", cpu);
+    }
+    return find_v2(ret->v2, sizeof ret->v2);
+}
+
+/* A file that is not there, and a word such as `max` or `-1`, read as 0. */
+static int read_numbers(int directory_fd, const char *name, uint64_t *ret_first, uint64_t *ret_second) {
+    char line[64] = "";
+    int r = file_read_line(directory_fd, name, line, sizeof line);
+    if (r < 0 && r != -ENOENT)
+        return r;
+    char *second = line;
+    if (text_parse_u64(strsep(&second, " "), ret_first) < 0)
+        *ret_first = 0;
+    if (ret_second && (!second || text_parse_u64(second, ret_second) < 0))
+        *ret_second = 0;
+    return 0;
+}
+
+int cgroup_read_limits(int root_fd, const char *directory, CgroupVersion version, CgroupLimits *ret) {
+    AUTO_CLOSE int fd = openat(root_fd, directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return negative_errno();
+    bool is_v1 = version == CGROUP_CPU_V1;
+    uint64_t weight = 0;
+    uint64_t quota_us = 0;
+    uint64_t period_us = 0;
+    int r = read_numbers(fd, is_v1 ? "cpu.shares" : "cpu.weight", &weight, NULL);
+    if (r >= 0)
+        r = read_numbers(fd, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", &quota_us, &period_us);
+    if (r >= 0 && is_v1 && quota_us)
+        r = read_numbers(fd, "cpu.cfs_period_us", &period_us, NULL);
+    /* Files vanish when the cgroup is being removed, which is not a change of its limits. */
+    if (r >= 0 && faccessat(fd, "cgroup.procs", F_OK, 0) < 0)
+        r = negative_errno();
+    if (r < 0)
+        return r;
+    if (is_v1 && weight)
+        weight = MAX((weight * DEFAULT_WEIGHT + DEFAULT_SHARES / 2) / DEFAULT_SHARES, 1);
+    *ret = (CgroupLimits){weight, quota_us * NS_PER_US, quota_us ? period_us * NS_PER_US : 0};
+    return 0;
+}
+
+/* The counts are printed as signed numbers, so that they turn negative before they wrap. */
+static bool find_value(const char *text, const char *key, uint64_t *ret) {
+    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+        const char *value = text_after(line, key);
+        char *end;
+        if (value) {
+            *ret = strtoull(value, &end, 10);
+            return end != value && *end == '\n';
+        }
+    }
+    return false;
+}
+
+/*
+ *     nr_periods 120
+ *     nr_throttled 7
+ *     throttled_usec 301220        (in v1: throttled_time 301220417)
+ */
+int cgroup_parse_throttling(const char *text, CgroupThrottling *ret) {
+    uint64_t n_periods;
+    uint64_t n_throttled;
+    uint64_t throttled;
+    if (!find_value(text, "nr_periods ", &n_periods) || !find_value(text, "nr_throttled ", &n_throttled))
+        return -ENODATA;
+    if (find_value(text, "throttled_usec ", &throttled))
+        throttled *= NS_PER_US;
+    else if (!find_value(text, "throttled_time ", &throttled))
+        return -ENODATA;
+    *ret = (CgroupThrottling){(uint32_t)n_periods, (uint32_t)n_throttled, throttled};
+    return 0;
+}
+
+int cgroup_read_throttling(int root_fd, const char *directory, CgroupThrottling *ret) {
+    AUTO_FREE char *path = text_format("%s/cpu.stat", directory);
+    CLEANUP(buffer_clear) Buffer text = {0};
+    int r = path ? file_read(root_fd, path, CPU_STAT_SIZE_LIMIT, &text, NULL) : -ENOMEM;
+    return r < 0 ? r : cgroup_parse_throttling(text.data, ret);
+}
+
+CgroupThrottling cgroup_throttling_since(CgroupThrottling now, CgroupThrottling before) {
+    CgroupThrottling growth = {now.n_periods - before.n_periods, now.n_throttled - before.n_throttled,
+                               now.throttled_ns - before.throttled_ns};
+    bool fell =
+        growth.n_periods > INT32_MAX || growth.n_throttled > INT32_MAX || now.throttled_ns < before.throttled_ns;
+    return fell ? now : growth;
+}

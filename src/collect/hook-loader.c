@@ -1,0 +1,169 @@
+#include "collect/hook-loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "bpf/hook-shared.h"
+
+/* bpftool writes it, and not to our warnings. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "bpf/hook.skel.h"
+#pragma GCC diagnostic pop
+
+DEFINE_CLEANUP(struct hook_bpf *, hook_bpf__destroy);
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
+DEFINE_CLEANUP(struct btf *, btf__free);
+
+/* The more CPUs a host has, the fewer of its cgroups meet on each. */
+#define CELL_SLOTS_ON_HOST 24576U
+#define CELL_SLOTS_LEAST 192U
+#define CELL_SLOTS_MOST 768U
+/* Any multiple of 8 ends each table of pairs with a cache line. */
+#define PAIR_SLOTS_PER_8_CELLS 40U
+
+HookLayout hook_layout(uint32_t n_cpus) {
+    uint32_t n_cell_slots = MIN(MAX(CELL_SLOTS_ON_HOST / n_cpus, CELL_SLOTS_LEAST), CELL_SLOTS_MOST);
+    return (HookLayout){n_cpus, n_cell_slots, n_cell_slots / 8 * PAIR_SLOTS_PER_8_CELLS};
+}
+
+PRINTF_LIKE(2, 0) static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list values) {
+    return level != LIBBPF_DEBUG && getenv("PERFCMP_DEBUG") ? vfprintf(stderr, format, values) : 0;
+}
+
+static bool kernel_has_member(const struct btf *btf, const char *structure, const char *member) {
+    int32_t id = btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT);
+    const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
+    for (uint16_t i = 0; type && i < btf_vlen(type); i++)
+        if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), member) == 0)
+            return true;
+    return false;
+}
+
+static int fit_to_kernel(struct hook_bpf *hook, Error *error) {
+    static const char *const needs[][3] = {
+        {"task_struct", "sched_info", "CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT"},
+        {"cfs_rq", "rq", "CONFIG_FAIR_GROUP_SCHED"},
+    };
+    CLEANUP(btf__freep) struct btf *btf = btf__load_vmlinux_btf();
+    if (!btf)
+        return error_set(error, ENOTSUP,
+                         "the kernel's type information (/sys/kernel/btf/vmlinux) cannot be read; "
+                         "boot a kernel built with CONFIG_DEBUG_INFO_BTF");
+    for (size_t i = 0; i < N_ELEMENTS(needs); i++)
+        if (!kernel_has_member(btf, needs[i][0], needs[i][1]))
+            return error_set(error, ENOTSUP, "the kernel has no %s.%s; boot one built with %s", needs[i][0],
+                             needs[i][1], needs[i][2]);
+    return bpf_program__set_autoload(hook->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
+}
+
+static int size_maps(struct hook_bpf *hook, const HookLayout *layout, Error *error) {
+    hook->rodata->n_cpus = layout->n_cpus;
+    hook->rodata->n_cell_slots = layout->n_cell_slots;
+    hook->rodata->n_pair_slots = layout->n_pair_slots;
+    if (bpf_map__set_max_entries(hook->maps.hook_cpus, layout->n_cpus) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_reports, layout->n_cpus) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_cells, 2 * layout->n_cpus * layout->n_cell_slots) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_pairs, 2 * layout->n_cpus * layout->n_pair_slots) < 0)
+        return error_system(error, errno, "cannot size the BPF maps");
+    return counter_maps_prepare(hook->obj, layout->n_cpus, error);
+}
+
+/* Tasks that are made from now on get their state as they are made. */
+static int adopt_tasks(struct hook_bpf *hook) {
+    CLEANUP(bpf_link__destroyp) struct bpf_link *link = bpf_program__attach_iter(hook->progs.adopt_task, NULL);
+    AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+    if (fd < 0)
+        return negative_errno();
+    /* The program prints nothing. A read gives up after a million tasks, to be asked again. */
+    char nothing;
+    while (read(fd, &nothing, 1) < 0)
+        if (errno != EAGAIN && errno != EINTR)
+            return negative_errno();
+    return 0;
+}
+
+static int explain(Error *error, int errnum, const char *step) {
+    if (errnum == -EPERM)
+        return error_set(error, errnum,
+                         "not permitted to %s the BPF hook; start perfcmpd as root, or with CAP_BPF and CAP_PERFMON",
+                         step);
+    return error_set(error, errnum,
+                     "cannot %s the BPF hook: %s; it needs Linux 6.1 or later, and PERFCMP_DEBUG=1 logs the details",
+                     step, strerror(-errnum));
+}
+
+static int pass_back(OpenerFds *opened, int fd) {
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return negative_errno();
+    opened->fds[opened->n_fds++] = copy;
+    return 0;
+}
+
+static int pass_all_back(struct hook_bpf *hook, OpenerFds *opened) {
+    const struct bpf_map *maps[] = {hook->maps.hook_cells, hook->maps.hook_pairs, hook->maps.hook_reports,
+                                    hook->maps.hook_births};
+    int r = pass_back(opened, bpf_program__fd(hook->progs.close_epoch));
+    for (size_t i = 0; i < N_ELEMENTS(maps) && r >= 0; i++)
+        r = pass_back(opened, bpf_map__fd(maps[i]));
+    for (size_t i = 0; i < N_COUNTER_MAPS && r >= 0; i++)
+        r = pass_back(opened, bpf_object__find_map_fd_by_name(hook->obj, counter_map_names[i]));
+    for (int i = 0; i < hook->skeleton->prog_cnt && r >= 0; i++)
+        if (*hook->skeleton->progs[i].link)
+            r = pass_back(opened, bpf_link__fd(*hook->skeleton->progs[i].link));
+    return r;
+}
+
+static uint64_t count_map_bytes(const struct hook_bpf *hook) {
+    uint64_t bytes = 0;
+    const struct bpf_map *map;
+    bpf_object__for_each_map(map, hook->obj) {
+        uint64_t entry_size = bpf_map__key_size(map) + bpf_map__value_size(map);
+        bytes += MAX(entry_size, 1) * bpf_map__max_entries(map);
+    }
+    return bytes;
+}
+
+static int load(HookLayout *layout, OpenerFds *opened, Error *error) {
+    int n_cpus = libbpf_num_possible_cpus();
+    if (n_cpus < 0)
+        return error_system(error, n_cpus, "cannot count the CPUs");
+    *layout = hook_layout((uint32_t)n_cpus);
+
+    CLEANUP(hook_bpf__destroyp) struct hook_bpf *hook = hook_bpf__open();
+    if (!hook)
+        return explain(error, negative_errno(), "open");
+    int r = fit_to_kernel(hook, error);
+    if (r >= 0)
+        r = size_maps(hook, layout, error);
+    if (r < 0)
+        return r;
+    r = hook_bpf__load(hook);
+    if (r < 0)
+        return explain(error, r, "load");
+
+    bpf_program__set_autoattach(hook->progs.adopt_task, false);
+    r = hook_bpf__attach(hook);
+    if (r >= 0)
+        r = adopt_tasks(hook);
+    if (r >= 0)
+        r = pass_all_back(hook, opened);
+    layout->map_bytes = count_map_bytes(hook);
+    return r < 0 ? explain(error, r, "attach") : 0;
+}
+
+static int serve(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
+    (void)request;
+    (void)given;
+    libbpf_set_print(print_when_debugging);
+    int r = load(reply, opened, error);
+    /* Reading the kernel's types took megabytes that the opener will not need again. */
+    malloc_trim(0);
+    return r;
+}
+
+const OpenerService hook_service = {.reply_size = sizeof(HookLayout), .serve = serve};
