@@ -20,6 +20,7 @@ extern const Schema facts_schema;
 #define FACT_HZ "hz"
 #define FACT_SCHEDSTAT_VERSION "schedstat_version"
 #define FACT_CPUID "cpuid"
+#define FACT_SCHED_FEATURES "sched.features"
 /*
  * Present if the epoch's length in seconds is unknown, as scheduler statistics in files give jiffies but not HZ. The
  * value is one of the two below. Its span and coverage are then only in proportion to the real ones.

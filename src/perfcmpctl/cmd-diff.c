@@ -1,0 +1,189 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/diff-heading.h"
+#include "perfcmpctl/output.h"
+#include "perfcmpctl/sched-options.h"
+#include "perfcmpctl/source.h"
+
+#pragma weak standouts_diff_part
+#pragma weak topdown_diff_part
+
+#define HZ_LIMIT 100000
+
+typedef struct Diff {
+    DiffInput input;
+    Window baseline;
+    Window current;
+    char *older_path;
+    SchedOptions options;
+    SchedView view;
+} Diff;
+
+/* The scheduler's tables stand between these. */
+static const DiffPart *const leading_parts[] = {&heading_diff_part, &standouts_diff_part};
+static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &topdown_diff_part};
+
+static void diff_clear(Diff *diff) {
+    sched_view_clear(&diff->view);
+    sched_options_clear(&diff->options);
+    window_clear(&diff->baseline);
+    window_clear(&diff->current);
+    free(diff->older_path);
+}
+
+static SectionMask wanted_sections(void) {
+    SectionMask sections = SCHED_VIEW_SECTIONS;
+    for (size_t i = 0; i < N_ELEMENTS(leading_parts); i++)
+        sections |= leading_parts[i] ? leading_parts[i]->sections : 0;
+    for (size_t i = 0; i < N_ELEMENTS(trailing_parts); i++)
+        sections |= trailing_parts[i] ? trailing_parts[i]->sections : 0;
+    return sections;
+}
+
+static int read_hz(Invocation *invocation, uint64_t *hz, Error *error) {
+    const char *text = option_value(invocation, "hz");
+    if (!text)
+        return 0;
+    const char *comma = strchr(text, ',');
+    Word first = word_format("%.*s", (int)strcspn(text, ","), text);
+    if (text_parse_u64(first.text, &hz[0]) < 0 || text_parse_u64(comma ? comma + 1 : text, &hz[1]) < 0 ||
+        MIN(hz[0], hz[1]) == 0 || MAX(hz[0], hz[1]) > HZ_LIMIT)
+        return usage_error(invocation, error, "--hz takes each side's CONFIG_HZ, as in 250,1000, or one for both");
+    return 0;
+}
+
+/* perf renames the file that it would overwrite, and its diff takes that of the default name. */
+static int find_older_file(const char *path, char **ret, Error *error) {
+    static const char perf_default[] = "perf.data.old";
+    AUTO_FREE char *older = text_format("%s.old", path);
+    if (!older)
+        return error_no_memory(error);
+    bool has_own = access(older, F_OK) == 0;
+    if (!has_own && access(perf_default, F_OK) < 0)
+        return error_set(error, ENOENT,
+                         "there is no %s%s to compare %s with; name two files, or see one with `report -i`", older,
+                         strcmp(older, perf_default) == 0 ? "" : " or perf.data.old", path);
+    *ret = has_own ? TAKE_PTR(older) : strdup(perf_default);
+    return *ret ? 0 : error_no_memory(error);
+}
+
+/* Window options choose the same part of each file. */
+static int read_file(Invocation *invocation, const char *path, Window *ret, Error *error) {
+    History *history;
+    int r = source_file(invocation, path, &history, error);
+    if (r < 0)
+        return r;
+    r = window_read(history, &invocation->window, wanted_sections(), ret, error);
+    invocation->bad_usage |= r == -EINVAL;
+    ret->origin = path;
+    if (r == -ENODATA)
+        error_prefix(error, "%s", path);
+    return r;
+}
+
+static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
+    char *const *files = invocation->operands;
+    size_t n_files = invocation->n_operands;
+    if (n_files == 0)
+        return source_window_pair(invocation, wanted_sections(), &diff->baseline, &diff->current, error);
+    if (n_files > 2)
+        return usage_error(invocation, error, "diff compares two files, not %zu", n_files);
+    if (invocation->input || invocation->window.versus)
+        return usage_error(invocation, error, "give files either as A B, or with -i and --vs");
+    if (n_files == 2 && strcmp(files[0], "-") == 0 && strcmp(files[1], "-") == 0)
+        return usage_error(invocation, error, "only one side can be standard input");
+
+    int r = read_file(invocation, files[n_files - 1], &diff->current, error);
+    if (r >= 0 && n_files == 1)
+        r = find_older_file(files[0], &diff->older_path, error);
+    return r < 0 ? r : read_file(invocation, n_files == 1 ? diff->older_path : files[0], &diff->baseline, error);
+}
+
+/* A file such as a profile can be read, but has nothing that any part compares. */
+static int check_comparable(const Window *window, Error *error) {
+    SectionMask compared = wanted_sections() & ~(SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_TOPOLOGY));
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if (!window->origin || ((compared & SECTION_BIT(section)) && epoch_measured(window->sum, section)))
+            return 0;
+    return error_set(error, ENODATA,
+                     "%s holds no scheduler statistics, cgroups or counters; for profiles, use `profile diff`",
+                     window->origin);
+}
+
+static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffInput *input, JsonWriter *json,
+                      Error *error) {
+    OutputFormat format = input->invocation->format;
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < n_parts; i++) {
+        const DiffPart *part = parts[i];
+        if (!part)
+            continue;
+        if (format == OUTPUT_JSON && part->add_json)
+            r = part->add_json(input, json, error);
+        else if (format == OUTPUT_CSV && part->print_csv)
+            r = part->print_csv(input, stdout, error);
+        else if (format == OUTPUT_TEXT && part->print)
+            r = part->print(input, stdout, error);
+    }
+    return r;
+}
+
+static int show(const Diff *diff, Error *error) {
+    const Invocation *invocation = diff->input.invocation;
+    CLEANUP(json_writer_clear) JsonWriter json = {0};
+    if (invocation->format == OUTPUT_TEXT)
+        output_page(invocation);
+    int r = show_parts(leading_parts, N_ELEMENTS(leading_parts), &diff->input, &json, error);
+    if (r < 0)
+        return r;
+
+    if (invocation->format == OUTPUT_JSON)
+        sched_add_json(&diff->view, &diff->options.format, &json);
+    else if (invocation->format == OUTPUT_CSV)
+        sched_print_csv(&diff->view, &diff->options.format, stdout);
+    else
+        sched_print(&diff->view, &diff->options.format, output_style(), stdout);
+
+    r = show_parts(trailing_parts, N_ELEMENTS(trailing_parts), &diff->input, &json, error);
+    return r >= 0 && invocation->format == OUTPUT_JSON ? output_json(&json, error) : r;
+}
+
+static int run(Invocation *invocation, Error *error) {
+    CLEANUP(diff_clear) Diff diff = {.input = {invocation, &diff.baseline, &diff.current}};
+    SchedRequest *request = &diff.options.request;
+    int r = sched_options_read(invocation, &diff.options, error);
+    if (r >= 0)
+        r = read_hz(invocation, request->hz, error);
+    if (r >= 0)
+        r = read_sides(invocation, &diff, error);
+    if (r >= 0)
+        r = check_comparable(&diff.baseline, error);
+    if (r >= 0)
+        r = check_comparable(&diff.current, error);
+    if (r < 0)
+        return r;
+
+    request->epochs[0] = diff.baseline.sum;
+    request->epochs[1] = diff.current.sum;
+    r = sched_view_build(&diff.view, request, error);
+    return r < 0 ? r : show(&diff, error);
+}
+
+const Command diff_command = {
+    .name = "diff",
+    .operands = "[[A] B]",
+    .summary = "Show what changed between two windows or files",
+    .examples = "  perfcmpctl diff --last 60s\n"
+                "  perfcmpctl diff --last 10m --vs 1d --changed --per-socket\n"
+                "  perfcmpctl diff perf.data.old perf.data\n",
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .options =
+        (const Option[]){
+            SCHED_OPTIONS,
+            {"hz", 0, "A[,B]", "The CONFIG_HZ of each side, where a file does not record it"},
+            {0},
+        },
+    .run = run,
+};

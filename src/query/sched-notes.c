@@ -1,0 +1,150 @@
+#include "query/sched-notes.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+typedef struct Omission {
+    size_t column;
+    const char *what;
+    const char *consequence;
+} Omission;
+
+static const Omission omissions[] = {
+    {SCHED_OFFLINE_NS, "went offline or online", "only time online is counted"},
+    {SCHED_SWITCHED_OFF_NS, "statistics were switched off (kernel.sched_schedstats)",
+     "that stretch is left out of all but rq_cpu_time, run_delay and pcount"},
+    {SCHED_REBUILT_NS, "domain counters were reset (hotplug or a cpuset change)",
+     "that stretch is left out of the domains"},
+    {SCHED_BACKWARDS_NS, "a counter ran backwards", "that stretch is left out"},
+};
+
+/* Takes the text over; NULL stands for a lack of memory. */
+static int add_note(SchedView *view, char *text) {
+    if (!text || ARRAY_RESERVE(view->notes, view->note_capacity, view->n_notes + 1) < 0) {
+        free(text);
+        return -ENOMEM;
+    }
+    view->notes[view->n_notes++] = text;
+    return 0;
+}
+
+static const char *side_prefix(const SchedView *view, size_t side) {
+    if (view->n_sides == 1)
+        return "";
+    return side == 0 ? "in the baseline, " : "in the current window, ";
+}
+
+/* A CPU that was offline for a whole epoch has no row in it. The hook times CPUs by a clock of its own. */
+static uint64_t omitted_ns(const uint64_t *values, size_t column, uint64_t window_ns) {
+    uint64_t online_ns = value_merge(MERGE_SUM, values[SCHED_TIMES_COVERED_NS], values[SCHED_BACKWARDS_NS]);
+    if (column == SCHED_OFFLINE_NS && online_ns < window_ns - window_ns / 20)
+        return window_ns - online_ns;
+    return values[column];
+}
+
+static int note_omission(SchedView *view, size_t side, const CpuSet *chosen, const Omission *omission) {
+    const Table *rows = &view->sides[side].epoch->tables[SECTION_SCHED_CPUS];
+    CLEANUP(cpuset_clear) CpuSet affected = {0};
+    uint64_t longest_ns = 0;
+    for (size_t row = 0; row < rows->n_rows; row++) {
+        uint32_t cpu = table_keys(rows, row)[0];
+        uint64_t ns = omitted_ns(table_values(rows, row), omission->column, rows->covered_ns);
+        if (ns == 0 || (omission->column != SCHED_OFFLINE_NS && !cpuset_has(chosen, cpu)))
+            continue;
+        if (cpuset_add(&affected, cpu) < 0)
+            return -ENOMEM;
+        longest_ns = MAX(longest_ns, ns);
+    }
+    if (longest_ns == 0)
+        return 0;
+
+    AUTO_FREE char *list = cpuset_format(&affected);
+    if (!list)
+        return -ENOMEM;
+    const char *plural = cpuset_count(&affected) > 1 ? "s" : "";
+    if (omission->column == SCHED_OFFLINE_NS)
+        return add_note(view, text_format("%sCPU%s %s %s; %s", side_prefix(view, side), plural, list, omission->what,
+                                          omission->consequence));
+    return add_note(view, text_format("%s%s on CPU%s %s; %s (%.3g%% of the time)", side_prefix(view, side),
+                                      omission->what, plural, list, omission->consequence,
+                                      100 * (double)longest_ns / (double)MAX(rows->covered_ns, longest_ns)));
+}
+
+static const char *why_unmeasured(const SchedSide *side) {
+    const char *reason = facts_unavailable(side->epoch, "schedstat");
+    return reason || side->measured ? reason : "scheduler statistics were not measured";
+}
+
+static int note_unmeasured(SchedView *view) {
+    const char *first = why_unmeasured(&view->sides[0]);
+    const char *last = why_unmeasured(&view->sides[view->n_sides - 1]);
+    if (first && last && strcmp(first, last) == 0)
+        return add_note(view, strdup(first));
+    if (first && add_note(view, text_format("%s%s", side_prefix(view, 0), first)) < 0)
+        return -ENOMEM;
+    return last ? add_note(view, text_format("%s%s", side_prefix(view, 1), last)) : 0;
+}
+
+static int note_side(SchedView *view, size_t side, const CpuSet *chosen) {
+    int r = 0;
+    if (view->sides[side].since_boot)
+        r = add_note(
+            view,
+            text_format(
+                "%sa single dump gives totals since boot, over an unknown time; 32-bit counters may have wrapped or been reset",
+                side_prefix(view, side)));
+    for (size_t i = 0; r >= 0 && i < N_ELEMENTS(omissions); i++)
+        r = note_omission(view, side, chosen, &omissions[i]);
+    return r;
+}
+
+static bool any_rates(const SchedView *view) {
+    for (size_t i = 0; i < view->n_groups; i++)
+        for (size_t j = 0; j < view->groups[i].n_tables; j++)
+            for (FieldClass class = 0; class < N_FIELD_CLASSES; class ++)
+                if (sched_compares_rates(view, &view->groups[i].tables[j], class))
+                    return true;
+    return false;
+}
+
+/* Two files of one kernel have one HZ, whatever it is. */
+static bool same_kernel(const SchedView *view) {
+    const char *first = facts_get(view->sides[0].epoch, FACT_KERNEL);
+    const char *second = facts_get(view->sides[1].epoch, FACT_KERNEL);
+    return first && second && strcmp(first, second) == 0;
+}
+
+static int note_comparison(SchedView *view, bool in_jiffies) {
+    if (view->sides[0].time_scale == 0 || view->sides[1].time_scale == 0)
+        return add_note(
+            view,
+            strdup(
+                "counts over an unknown time cannot be compared; for what happened between two dumps, run `cat BEFORE AFTER | perfcmpctl report -i -`"));
+
+    int r = 0;
+    if (any_rates(view))
+        r = add_note(
+            view,
+            strdup(
+                "where the sides differ in length by over 1%, PCT_CHANGE compares rates; COUNT1 and COUNT2 stay counts"));
+    if (r >= 0 && in_jiffies && !same_kernel(view))
+        r = add_note(
+            view,
+            strdup(
+                "lengths are compared in jiffies, as a file does not record HZ; if the kernels differ in it, give --hz A,B"));
+    if (r >= 0 && view->levels.paired_by_order)
+        r = add_note(view,
+                     strdup("domains that have no name and span other CPUs on each side are paired by their order"));
+    return r;
+}
+
+int sched_notes_add(SchedView *view, const CpuSet *const *chosen, bool in_jiffies) {
+    int r = note_unmeasured(view);
+    for (size_t side = 0; r >= 0 && side < view->n_sides; side++)
+        r = note_side(view, side, chosen[side]);
+    if (r >= 0 && view->sides[0].measured && view->sides[1].measured)
+        r = note_comparison(view, in_jiffies);
+    return r;
+}

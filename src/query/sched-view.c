@@ -1,0 +1,310 @@
+#include "query/sched-view.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "query/sched-notes.h"
+
+#define EQUAL_LENGTH_TOLERANCE 0.01
+
+/* What is needed of one side while the view is built. */
+typedef struct SideCpus {
+    CpuSet chosen;
+    CpuGroups groups;
+    size_t *group_in_view; /* for each of those groups */
+} SideCpus;
+
+typedef struct Builder {
+    SchedView *view;
+    SideCpus sides[SIDE_LIMIT];
+} Builder;
+
+static void builder_clear(Builder *builder) {
+    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+        cpuset_clear(&builder->sides[side].chosen);
+        cpu_groups_clear(&builder->sides[side].groups);
+        free(builder->sides[side].group_in_view);
+    }
+}
+
+void sched_view_clear(SchedView *view) {
+    for (size_t i = 0; i < view->n_groups; i++)
+        free(view->groups[i].tables);
+    free(view->groups);
+    for (size_t i = 0; i < view->n_notes; i++)
+        free(view->notes[i]);
+    free(view->notes);
+    sched_levels_clear(&view->levels);
+    *view = (SchedView){0};
+}
+
+bool sched_view_measured(const SchedView *view) {
+    return view->sides[0].measured || view->sides[1].measured;
+}
+
+static SchedSide describe_side(const Epoch *epoch) {
+    const char *untimed = facts_get(epoch, FACT_UNTIMED);
+    SchedSide side = {epoch, epoch_measured(epoch, SECTION_SCHED_CPUS),
+                      untimed && strcmp(untimed, UNTIMED_SINCE_BOOT) == 0};
+    const Table *cpus = &epoch->tables[SECTION_SCHED_CPUS];
+    for (size_t row = 0; row < cpus->n_rows; row++)
+        side.jiffies = value_merge(MERGE_SUM, side.jiffies, table_values(cpus, row)[SCHED_ELAPSED_JIFFIES]);
+    return side;
+}
+
+/* Nanoseconds where both sides tell them, or else jiffies. True in the second case. */
+static bool choose_time_scales(SchedView *view, const uint64_t *hz) {
+    bool in_jiffies = false;
+    for (size_t i = 0; i < view->n_sides; i++)
+        in_jiffies = in_jiffies || (!facts_know_seconds(view->sides[i].epoch) && hz[i] == 0);
+
+    for (size_t i = 0; i < view->n_sides; i++) {
+        SchedSide *side = &view->sides[i];
+        if (!side->measured)
+            continue;
+        double jiffies_per_ns = (double)side->jiffies / (double)side->epoch->tables[SECTION_SCHED_CPUS].covered_ns;
+        if (in_jiffies)
+            side->time_scale = jiffies_per_ns;
+        else
+            side->time_scale = facts_know_seconds(side->epoch) ? 1 : jiffies_per_ns * NS_PER_SECOND / (double)hz[i];
+    }
+    return in_jiffies;
+}
+
+bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldClass class) {
+    double lengths[SIDE_LIMIT];
+    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+        const Coverage *coverage = &table->sides[side].coverage[class];
+        if (coverage->n_cpus == 0 || view->sides[side].time_scale == 0)
+            return false;
+        lengths[side] = coverage->ns / coverage->n_cpus * view->sides[side].time_scale;
+    }
+    /* The factor keeps rounding from tipping exactly 1% over. */
+    return fabs(lengths[1] - lengths[0]) > EQUAL_LENGTH_TOLERANCE * lengths[0] * (1 + 1e-9);
+}
+
+int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus) {
+    const Table *table = &epoch->tables[SECTION_SCHED_CPUS];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint64_t *values = table_values(table, row);
+        if ((values[SCHED_TIMES_COVERED_NS] || values[SCHED_BACKWARDS_NS]) &&
+            cpuset_add(cpus, table_keys(table, row)[0]) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int choose_cpus(const Epoch *epoch, const SchedRequest *request, SideCpus *side, Error *error) {
+    CLEANUP(cpuset_clear) CpuSet online = {0};
+    if (sched_add_online_cpus(epoch, &online) < 0)
+        return error_no_memory(error);
+    CPUSET_FOREACH(cpu, &online) {
+        if ((!request->cpus || cpuset_has(request->cpus, cpu)) && cpuset_add(&side->chosen, cpu) < 0)
+            return error_no_memory(error);
+    }
+    if (!request->broken_down)
+        return 0;
+
+    int r = cpu_groups_build(epoch, &side->chosen, request->grouping, &side->groups, error);
+    if (r == -ENODATA)
+        return error_set(error, r, "%s, so CPUs cannot be grouped by it; --per-cpu and -C need no topology",
+                         error->message);
+    if (r < 0)
+        return r;
+    side->group_in_view = calloc(side->groups.n_groups + 1, sizeof *side->group_in_view);
+    return side->group_in_view ? 0 : error_no_memory(error);
+}
+
+static int add_group(SchedView *view, GroupKind kind, Word label) {
+    SchedTable *cpu_table = calloc(1, sizeof *cpu_table);
+    if (!cpu_table)
+        return -ENOMEM;
+    view->groups[view->n_groups++] = (SchedGroup){kind, label, cpu_table, 1};
+    return 0;
+}
+
+/* The side's next group, or NULL after its last. */
+static const CpuGroup *group_at(const SideCpus *side, size_t index) {
+    return index < side->groups.n_groups ? &side->groups.groups[index] : NULL;
+}
+
+/* Merges the two sides' ordered groups. */
+static int add_groups(Builder *builder, CpuGrouping grouping) {
+    SchedView *view = builder->view;
+    SideCpus *sides = builder->sides;
+    view->groups = calloc(1 + sides[0].groups.n_groups + sides[1].groups.n_groups, sizeof *view->groups);
+    int r = view->groups ? add_group(view, SCHED_ALL_CPUS, word_format("all")) : -ENOMEM;
+
+    size_t next[SIDE_LIMIT] = {0};
+    while (r >= 0) {
+        const CpuGroup *heads[SIDE_LIMIT] = {group_at(&sides[0], next[0]), group_at(&sides[1], next[1])};
+        const CpuGroup *lowest =
+            !heads[1] || (heads[0] && cpu_group_compare(heads[0], heads[1]) < 0) ? heads[0] : heads[1];
+        if (!lowest)
+            break;
+        for (size_t side = 0; side < SIDE_LIMIT; side++)
+            if (heads[side] && cpu_group_compare(heads[side], lowest) == 0)
+                sides[side].group_in_view[next[side]++] = view->n_groups;
+        r = grouping == GROUP_BY_CPU ? add_group(view, SCHED_ONE_CPU, word_format("%u", lowest->place[0]))
+                                     : add_group(view, SCHED_SOME_CPUS, lowest->label);
+    }
+    return r;
+}
+
+/* The groups that a CPU counts in: none, all CPUs, or also its own. */
+static size_t groups_of(const Builder *builder, size_t side, uint32_t cpu, SchedGroup *ret[2]) {
+    const SideCpus *cpus = &builder->sides[side];
+    if (!cpuset_has(&cpus->chosen, cpu))
+        return 0;
+    ret[0] = &builder->view->groups[0];
+    size_t index;
+    if (!cpu_groups_find(&cpus->groups, cpu, &index))
+        return 1;
+    ret[1] = &builder->view->groups[cpus->group_in_view[index]];
+    return 2;
+}
+
+/* A CPU's rows come one after another. */
+static void cover(Coverage *coverage, uint32_t cpu, uint64_t ns, uint64_t jiffies) {
+    if (ns == 0)
+        return;
+    coverage->n_cpus += coverage->n_cpus == 0 || coverage->last_cpu != cpu;
+    coverage->last_cpu = cpu;
+    coverage->ns += (double)ns;
+    coverage->jiffies += (double)jiffies;
+}
+
+static void add_values(SchedTotals *totals, const uint64_t *values, size_t n_fields) {
+    for (size_t field = 0; field < n_fields; field++)
+        totals->values[field] = value_merge(MERGE_SUM, totals->values[field], values[field]);
+}
+
+static void add_cpu_rows(Builder *builder, size_t side) {
+    const Table *rows = &builder->view->sides[side].epoch->tables[SECTION_SCHED_CPUS];
+    for (size_t row = 0; row < rows->n_rows; row++) {
+        uint32_t cpu = table_keys(rows, row)[0];
+        const uint64_t *values = table_values(rows, row);
+        SchedGroup *groups[2];
+        for (size_t i = groups_of(builder, side, cpu, groups); i-- > 0;) {
+            SchedTotals *totals = &groups[i]->tables[0].sides[side];
+            add_values(totals, values, N_SCHED_CPU_FIELDS);
+            cover(&totals->coverage[FIELDS_EVENTS], cpu, values[SCHED_EVENTS_COVERED_NS], 0);
+            cover(&totals->coverage[FIELDS_TIMES], cpu, values[SCHED_TIMES_COVERED_NS], 0);
+        }
+    }
+}
+
+/* NULL without memory. */
+static SchedTable *domain_table(SchedGroup *group, size_t level, uint32_t layout) {
+    for (size_t i = 1; i < group->n_tables; i++)
+        if (group->tables[i].level == level)
+            return &group->tables[i];
+    SchedTable *tables = reallocarray(group->tables, group->n_tables + 1, sizeof *tables);
+    if (!tables)
+        return NULL;
+    group->tables = tables;
+    tables[group->n_tables] = (SchedTable){
+        .is_domain = true, .level = level, .oldest_layout = layout, .newest_layout = layout, .first_layout = layout};
+    return &tables[group->n_tables++];
+}
+
+static int add_domain_row(SchedView *view, SchedGroup *group, size_t side, size_t row) {
+    const Epoch *epoch = view->sides[side].epoch;
+    const uint32_t *keys = table_keys(&epoch->tables[SECTION_SCHED_DOMAINS], row);
+    const uint64_t *values = table_values(&epoch->tables[SECTION_SCHED_DOMAINS], row);
+    uint32_t layout = keys[DOMAIN_KEY_LAYOUT];
+    SchedTable *table = domain_table(group, view->levels.level_of_row[side][row], layout);
+    if (!table)
+        return -ENOMEM;
+
+    table->oldest_layout = MIN(table->oldest_layout, layout);
+    table->newest_layout = MAX(table->newest_layout, layout);
+    if (group->kind == SCHED_ONE_CPU) {
+        table->position = keys[DOMAIN_KEY_POSITION];
+        table->span = epoch_text(epoch, keys[DOMAIN_KEY_SPAN]);
+    } else {
+        table->position = MAX(table->position, keys[DOMAIN_KEY_POSITION]);
+    }
+
+    SchedTotals *totals = &table->sides[side];
+    FieldClass imbalance = domain_layout_has(layout, LB_IMBALANCE) ? FIELDS_MIXED_IMBALANCE : FIELDS_SPLIT_IMBALANCE;
+    add_values(totals, values, N_DOMAIN_FIELDS);
+    cover(&totals->coverage[FIELDS_EVENTS], keys[DOMAIN_KEY_CPU], values[DOMAIN_COVERED_NS],
+          values[DOMAIN_COVERED_JIFFIES]);
+    cover(&totals->coverage[imbalance], keys[DOMAIN_KEY_CPU], values[DOMAIN_COVERED_NS],
+          values[DOMAIN_COVERED_JIFFIES]);
+    return 0;
+}
+
+typedef struct RowOrder {
+    uint32_t cpu;
+    uint64_t covered_ns;
+    size_t row;
+} RowOrder;
+
+/* By CPU, and then so that the span that held longest is seen last. */
+static int compare_rows(const void *left, const void *right) {
+    const RowOrder *a = left;
+    const RowOrder *b = right;
+    if (a->cpu != b->cpu)
+        return COMPARE(a->cpu, b->cpu);
+    return a->covered_ns != b->covered_ns ? COMPARE(a->covered_ns, b->covered_ns) : COMPARE(a->row, b->row);
+}
+
+static int add_domain_rows(Builder *builder, size_t side) {
+    const Table *rows = &builder->view->sides[side].epoch->tables[SECTION_SCHED_DOMAINS];
+    AUTO_FREE RowOrder *order = calloc(rows->n_rows + 1, sizeof *order);
+    if (!order)
+        return -ENOMEM;
+    for (size_t row = 0; row < rows->n_rows; row++)
+        order[row] = (RowOrder){table_keys(rows, row)[DOMAIN_KEY_CPU], table_values(rows, row)[DOMAIN_COVERED_NS], row};
+    ARRAY_SORT(order, rows->n_rows, compare_rows);
+
+    for (size_t i = 0; i < rows->n_rows; i++) {
+        SchedGroup *groups[2];
+        for (size_t j = groups_of(builder, side, order[i].cpu, groups); j-- > 0;)
+            if (add_domain_row(builder->view, groups[j], side, order[i].row) < 0)
+                return -ENOMEM;
+    }
+    return 0;
+}
+
+static int compare_tables(const void *left, const void *right) {
+    const SchedTable *a = left;
+    const SchedTable *b = right;
+    return a->position != b->position ? COMPARE(a->position, b->position) : COMPARE(a->level, b->level);
+}
+
+static int add_tables(Builder *builder, CpuGrouping grouping) {
+    SchedView *view = builder->view;
+    int r = add_groups(builder, grouping);
+    for (size_t side = 0; r >= 0 && side < view->n_sides; side++) {
+        add_cpu_rows(builder, side);
+        r = add_domain_rows(builder, side);
+    }
+    for (size_t i = 0; r >= 0 && i < view->n_groups; i++)
+        ARRAY_SORT(view->groups[i].tables + 1, view->groups[i].n_tables - 1, compare_tables);
+    return r;
+}
+
+int sched_view_build(SchedView *view, const SchedRequest *request, Error *error) {
+    CLEANUP(builder_clear) Builder builder = {view};
+    view->n_sides = request->epochs[1] ? 2 : 1;
+    int r = sched_levels_build(&view->levels, request->epochs, view->n_sides, error);
+    for (size_t side = 0; r >= 0 && side < view->n_sides; side++) {
+        view->sides[side] = describe_side(request->epochs[side]);
+        r = choose_cpus(request->epochs[side], request, &builder.sides[side], error);
+    }
+    if (r < 0)
+        return r;
+    const CpuSet *chosen[SIDE_LIMIT] = {&builder.sides[0].chosen, &builder.sides[1].chosen};
+    if (request->cpus && sched_view_measured(view) && cpuset_count(chosen[0]) + cpuset_count(chosen[1]) == 0)
+        return error_set(error, ENODATA, "none of the CPUs that -C lists has scheduler statistics");
+
+    bool in_jiffies = choose_time_scales(view, request->hz);
+    if (add_tables(&builder, request->grouping) < 0 || sched_notes_add(view, chosen, in_jiffies) < 0)
+        return error_no_memory(error);
+    return 0;
+}

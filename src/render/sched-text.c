@@ -1,0 +1,183 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "query/sched-rows.h"
+#include "render/sched.h"
+
+#define PAGE_WIDTH 100
+#define LABEL_WIDTH 65
+#define TEN_DASHES "----------"
+
+static const char dashes[PAGE_WIDTH + 1] =
+    TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES TEN_DASHES;
+
+typedef struct Page {
+    const SchedView *view;
+    const SchedFormat *format;
+    const Style *style;
+    FILE *out;
+} Page;
+
+static void print_rule(const Page *page) {
+    fprintf(page->out, "%s\n", dashes);
+}
+
+static void print_banner(const Page *page, const char *title) {
+    int n_dashes = PAGE_WIDTH - (int)(strlen(title) + strlen(" <> "));
+    fprintf(page->out, "%.*s <%s> %.*s\n", n_dashes / 2, dashes, title, n_dashes - n_dashes / 2, dashes);
+}
+
+static void print_legend(const Page *page) {
+    static const char *const terms[][2] = {
+        {"DESC", "What was counted"},
+        {"COUNT", "How much of it; in a summary, the mean per CPU"},
+        {"PCT_CHANGE", "Change from the baseline; in brackets, share of the row above"},
+        {"AVG_JIFFIES", "Mean number of jiffies from one such event to the next"},
+    };
+    fputs("Description\n", page->out);
+    print_rule(page);
+    for (size_t i = 0; i < N_ELEMENTS(terms); i++)
+        fprintf(page->out, "%-30s-> %s\n", terms[i][0], terms[i][1]);
+    print_rule(page);
+    fputc('\n', page->out);
+}
+
+static void print_elapsed(const Page *page) {
+    fprintf(page->out, "%-*s: ", LABEL_WIDTH, "Time elapsed (in jiffies)");
+    for (size_t i = 0; i < page->view->n_sides; i++) {
+        const SchedSide *side = &page->view->sides[i];
+        Word length = word_format("%" PRIu64, side->jiffies);
+        if (!side->measured || side->since_boot)
+            length = word_format("%s", side->measured ? "since boot" : "n/a");
+        fprintf(page->out, "%s%11s", i > 0 ? "," : "", length.text);
+    }
+    fputc('\n', page->out);
+}
+
+/* As in perf, a quotient with nothing to divide by is 0.00. */
+static Word decimal_cell(long double value, const char *unit) {
+    return isnan(value) ? word_format("n/a") : word_format("%.2Lf%s", isinf(value) ? 0 : value, unit);
+}
+
+static Word count_cell(const SchedRow *row, long double mean) {
+    if (row->kind == ROW_AVG_PULLED || isnan(mean))
+        return decimal_cell(mean, "");
+    return mean > 0 && mean < 1 ? word_format("<1") : word_format("%" PRIu64, (uint64_t)mean);
+}
+
+static void print_report_cells(const Page *page, const SchedTable *table, const SchedRow *row) {
+    SchedFigure figure = sched_figure(page->view, table, row, 0);
+    fprintf(page->out, "%11s", count_cell(row, figure.mean).text);
+    if (row->has_share)
+        fprintf(page->out, "  ( %9s )", decimal_cell(figure.share, "%").text);
+    if (row->has_interval)
+        fprintf(page->out, "  $ %11s $", decimal_cell(figure.interval, "").text);
+}
+
+static void print_diff_cells(const Page *page, const SchedTable *table, const SchedRow *row) {
+    SchedFigure before = sched_figure(page->view, table, row, 0);
+    SchedFigure after = sched_figure(page->view, table, row, 1);
+    double change = sched_change(page->view, table, row);
+    fprintf(page->out, "%11s,%11s  | %9s |", count_cell(row, before.mean).text, count_cell(row, after.mean).text,
+            isinf(change) ? "new" : decimal_cell(change, "%").text);
+    if (row->has_share)
+        fprintf(page->out, "  ( %9s,  %9s )", decimal_cell(before.share, "%").text,
+                decimal_cell(after.share, "%").text);
+    if (row->has_interval)
+        fprintf(page->out, "  $ %11s, %11s $", decimal_cell(before.interval, "").text,
+                decimal_cell(after.interval, "").text);
+}
+
+static void print_row(const Page *page, const SchedTable *table, const SchedRow *row) {
+    bool dimmed = *page->style->dim && !sched_row_moved(page->view, table, row);
+    bool derived = row->kind != ROW_COUNT;
+    fprintf(page->out, "%s%s%-*s: ", dimmed ? page->style->dim : "", derived ? "*" : "", LABEL_WIDTH - derived,
+            page->format->verbose ? row->description : row->name);
+    if (page->view->n_sides == 1)
+        print_report_cells(page, table, row);
+    else
+        print_diff_cells(page, table, row);
+    fprintf(page->out, "%s\n", dimmed ? page->style->reset : "");
+}
+
+static void print_title(const Page *page, const SchedGroup *group, const SchedTable *table) {
+    FILE *out = page->out;
+    fprintf(out, "%sCPU: ", page->style->bold);
+    if (group->kind == SCHED_ONE_CPU)
+        fputs(group->label.text, out);
+    else
+        fprintf(out, "<%s SUMMARY>", group->kind == SCHED_ALL_CPUS ? "ALL CPUS" : group->label.text);
+
+    if (table->is_domain) {
+        SchedLevel level = page->view->levels.levels[table->level];
+        /* Under one CPU, a domain without a name has the number that the kernel gave it there. */
+        if (group->kind == SCHED_ONE_CPU)
+            level.rank = table->position;
+        fprintf(out, " | DOMAIN: %s", sched_level_label(&level).text);
+        if (group->kind == SCHED_ONE_CPU)
+            fprintf(out, " | DOMAIN_CPUS: %s", *table->span ? table->span : "n/a");
+    }
+    fprintf(out, "%s\n", page->style->reset);
+}
+
+static void print_column_names(const Page *page, const SchedTable *table) {
+    static const char *const names[SIDE_LIMIT][2] = {
+        {"       COUNT   PCT_CHANGE", "       COUNT    AVG_JIFFIES"},
+        {"      COUNT1      COUNT2   PCT_CHANGE    PCT_CHANGE1 PCT_CHANGE2",
+         "      COUNT1      COUNT2   PCT_CHANGE     AVG_JIFFIES1 AVG_JIFFIES2"},
+    };
+    fprintf(page->out, "%-*s %s\n", LABEL_WIDTH, "DESC", names[page->view->n_sides - 1][table->is_domain]);
+}
+
+static void print_table(const Page *page, const SchedGroup *group, const SchedTable *table, const SchedRows *rows) {
+    print_title(page, group, table);
+    print_rule(page);
+    print_column_names(page, table);
+    if (!table->is_domain)
+        print_rule(page);
+
+    const char *category = NULL;
+    for (size_t i = 0; i < rows->n_rows; i++) {
+        const SchedRow *row = &rows->rows[i];
+        if (row->category != category)
+            print_banner(page, row->category);
+        category = row->category;
+        print_row(page, table, row);
+    }
+    print_rule(page);
+}
+
+/* False if none of its tables has a row to show. */
+static bool print_group(const Page *page, const SchedGroup *group) {
+    bool begun = false;
+    for (size_t i = 0; i < group->n_tables; i++) {
+        SchedRows rows;
+        sched_rows_of(page->view, &group->tables[i], page->format->changed_only, &rows);
+        if (rows.n_rows == 0)
+            continue;
+        if (!begun)
+            print_rule(page);
+        begun = true;
+        print_table(page, group, &group->tables[i], &rows);
+    }
+    return begun;
+}
+
+void sched_print(const SchedView *view, const SchedFormat *format, const Style *style, FILE *out) {
+    for (size_t i = 0; i < view->n_notes; i++)
+        fprintf(out, "%sNote:%s %s\n", style->notice, style->reset, view->notes[i]);
+    if (!sched_view_measured(view))
+        return;
+    if (view->n_notes > 0)
+        fputc('\n', out);
+
+    Page page = {view, format, style, out};
+    print_legend(&page);
+    print_elapsed(&page);
+    bool printed = false;
+    for (size_t i = 0; i < view->n_groups; i++)
+        printed |= print_group(&page, &view->groups[i]);
+    if (!printed)
+        fputs("No scheduler statistic moved.\n", out);
+}
