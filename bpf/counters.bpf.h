@@ -138,13 +138,22 @@ __noinline int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 half, __u64 s
     return 0;
 }
 
+static __always_inline __u64 counter_setup(__u32 cpu) {
+    const volatile struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
+    return state ? state->setup : 0;
+}
+
+/* Whether counters_book() has anything to do on this CPU. Any CPU may ask. */
+static __always_inline int counters_are_open(__u32 cpu) {
+    return counter_setup(cpu) != 0;
+}
+
 /*
  * Books what was counted since the last call on this CPU to the cgroup that ran, 0 being the idle task. Call it on
  * that CPU with interrupts off, whenever the running cgroup changes and when an epoch closes.
  */
 static __always_inline void counters_book(__u32 cpu, __u64 cgroup_id, __u32 half) {
-    const volatile struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
-    __u64 setup = state ? state->setup : 0;
+    __u64 setup = counter_setup(cpu);
     if (setup)
         counter_end_slice(cpu, cgroup_id, half, setup);
 }
