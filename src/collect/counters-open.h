@@ -1,0 +1,35 @@
+/* Opens a group of counting events on one CPU, through the opener. */
+#pragma once
+
+#include "collect/opener.h"
+
+typedef struct CounterAttributes {
+    uint64_t config[3];
+    uint32_t type;
+    uint8_t exclude_user;
+    uint8_t exclude_kernel;
+} CounterAttributes;
+
+typedef struct CounterRequest {
+    uint32_t cpu;
+    uint32_t n_events;
+    uint8_t pinned;
+    CounterAttributes events[OPENER_FD_LIMIT];
+} CounterRequest;
+
+extern const OpenerService counters_open_service;
+
+/*
+ * Gives each event's descriptor, or the negative errno with which the kernel refused it. The first that opens leads
+ * the others, and is disabled. Fails only if the opener does.
+ */
+MUST_CHECK int counters_open(Opener *opener, const CounterRequest *request, int *ret_fds, Error *error);
+
+/* Reads a group through its leader. Returns how many counts it gave: 0 for a pinned group that found no room. */
+MUST_CHECK int counters_read(int leader_fd, uint64_t ret_counts[OPENER_FD_LIMIT]);
+
+/* Switches a group on or off through its leader. */
+MUST_CHECK int counters_switch(int leader_fd, bool on);
+
+/* Closes the descriptors among the results of counters_open(). */
+void counters_close(int *fds, size_t n);

@@ -1,0 +1,138 @@
+/* Keeps the open counters in step with the settings, the online CPUs and the schedule. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "collect/counters-settings.h"
+#include "collect/counters-state.h"
+#include "collect/counters-trial.h"
+
+/* Each turn of the duty cycle interrupts every CPU twice from one thread, so larger hosts take fewer, longer turns. */
+#define SHORTEST_DUTY_PERIOD_NS (200 * NS_PER_MS)
+#define DUTY_PERIOD_PER_CPU_NS (4 * NS_PER_MS)
+
+void counters_apply_schedule(void *state) {
+    Counters *counters = state;
+    bool is_paused = counter_pause_is_on(&counters->pause);
+    counter_set_switch(counters->set, !is_paused, !is_paused && counters->duty.is_on);
+    if (is_paused == counters->is_paused)
+        return;
+
+    counters->is_paused = is_paused;
+    log_info("counters: %s", is_paused ? "paused, the PMU is lent out" : "resumed");
+    if (counters->on_pause)
+        counters->on_pause(counters->on_pause_context, is_paused);
+}
+
+/* With no slots, the hook still books how long each cgroup runs, so that the gap shows in the coverage. */
+static uint64_t publish(Counters *counters, uint32_t cpu, uint32_t n_slots, int64_t enabled_ns) {
+    uint64_t setup = COUNTER_SETUP(++counters->n_setups, n_slots);
+    if (counters->maps)
+        counter_maps_publish(counters->maps, cpu, cpuset_has(&counters->spared, cpu) ? 0 : setup, enabled_ns,
+                             counters->budget_ppm);
+    return setup;
+}
+
+static void close_cpu(Counters *counters, uint32_t cpu) {
+    publish(counters, cpu, 0, 0);
+    counter_set_close_cpu(counters->set, cpu);
+}
+
+static int open_cpu(Counters *counters, uint32_t cpu, Error *error) {
+    CounterCpu *state = &counters->set->cpus[cpu];
+    int r = counter_set_open_cpu(counters->set, counters->context->opener, cpu, error);
+    if (r < 0 || !state->is_open)
+        return r;
+    r = counters->maps ? counter_maps_fill(counters->maps, cpu, state->fds, state->n_slots, error) : 0;
+    if (r < 0) {
+        close_cpu(counters, cpu);
+        return r;
+    }
+    counter_set_start_cpu(counters->set, cpu);
+    state->setup = publish(counters, cpu, state->n_slots, state->previous_ns);
+    return 0;
+}
+
+int counters_follow_hotplug(Counters *counters, Error *error) {
+    for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++) {
+        const CounterCpu *state = &counters->set->cpus[cpu];
+        bool is_online = cpuset_has(&counters->context->online, cpu);
+        if (state->is_open && (!is_online || counter_cpu_was_unplugged(state)))
+            close_cpu(counters, cpu);
+        if (!is_online && counters->maps)
+            counter_maps_skip_time(counters->maps, cpu);
+        if (is_online && !state->is_open && !cpuset_has(&counters->spared, cpu)) {
+            int r = open_cpu(counters, cpu, error);
+            if (r < 0)
+                return r;
+        }
+    }
+    return 0;
+}
+
+static int follow_hook(Counters *counters, Error *error) {
+    const CollectContext *context = counters->context;
+    const Hook *hook = counters->set->plan.n_groups ? context->peer(context->daemon, &hook_collector) : NULL;
+    if (hook == counters->hook)
+        return 0;
+
+    counters->maps = counter_maps_detach(counters->maps);
+    counters->hook = NULL;
+    int r = hook ? counter_maps_attach(hook_counter_maps(hook), context->n_possible_cpus, &context->online,
+                                       &counters->maps, error)
+                 : 0;
+    if (r >= 0)
+        counters->hook = hook;
+    return r;
+}
+
+static int start_duty_cycle(Counters *counters, Error *error) {
+    bool is_needed = false;
+    for (size_t g = 0; g < counters->set->plan.n_groups; g++)
+        is_needed |= counters->set->groups[g].is_part_time;
+    int64_t period_ns = MAX(SHORTEST_DUTY_PERIOD_NS, DUTY_PERIOD_PER_CPU_NS * (int64_t)cpuset_count(&counters->online));
+    int r =
+        duty_cycle_start(&counters->duty, counters->context->event, period_ns, is_needed ? counters->part_time_ppm : 0);
+    return r < 0 ? error_system(error, r, "cannot time the part-time counters") : 0;
+}
+
+static int take_settings(Counters *counters, const SettingsBlock *block, Error *error) {
+    counters->budget_ppm = setting_number(block, COUNTERS_BUDGET);
+    counters->part_time_ppm = setting_number(block, COUNTERS_PART_TIME);
+
+    /* The file is absent, empty or says "(null)" where there are none. */
+    if (setting_number(block, COUNTERS_NOHZ_FULL) ||
+        cpuset_read(&counters->spared, "/sys/devices/system/cpu/nohz_full", NULL) < 0)
+        cpuset_clear(&counters->spared);
+
+    cpuset_clear(&counters->online);
+    CPUSET_FOREACH(cpu, &counters->context->online)
+    if (cpuset_add(&counters->online, cpu) < 0)
+        return error_no_memory(error);
+    return 0;
+}
+
+int counters_rebuild(Counters *counters, Error *error) {
+    const CollectContext *context = counters->context;
+    const SettingsBlock *block = settings_block(context->settings, &counters_settings);
+    CLEANUP(plan_clear) Plan plan = {0};
+    int r = counters_plan(block, &plan, error);
+    if (r < 0)
+        return r;
+    CLEANUP(counter_set_freep) CounterSet *set = counter_set_new(&plan, context->n_possible_cpus);
+    if (!set)
+        return error_no_memory(error);
+    r = counter_set_rehearse(set, context->opener, &context->online, error);
+    if (r >= 0)
+        r = take_settings(counters, block, error);
+    if (r < 0)
+        return r;
+
+    counter_set_free(counters->set);
+    counters->set = TAKE_PTR(set);
+    r = follow_hook(counters, error);
+    for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++)
+        publish(counters, cpu, 0, 0);
+    if (r >= 0)
+        r = start_duty_cycle(counters, error);
+    counters_apply_schedule(counters);
+    return r < 0 ? r : counters_follow_hotplug(counters, error);
+}

@@ -1,0 +1,231 @@
+#include "collect/counters-tally.h"
+
+#include "base/clock.h"
+#include "collect/counters-problems.h"
+#include "model/section-cgroups.h"
+#include "model/section-counters.h"
+
+/* A stopwatch this close to the measured time never stopped: the rest is jitter between two clocks. */
+#define UNBROKEN_SHARE 0.998
+/* An event that should be common, and counts nothing in this much work, has died, as after a live migration. */
+#define DEADLY_SILENCE_NS (100 * NS_PER_MS)
+
+/* One group on one CPU. */
+typedef struct CpuTotals {
+    uint64_t measured_ns;
+    uint64_t stopwatch_ns;
+    uint64_t busy_ns;
+    uint64_t busy_unseen_ns;
+    uint64_t values[PLAN_GROUP_EVENT_LIMIT][N_COUNT_VALUES];
+} CpuTotals;
+
+typedef struct GroupTally {
+    const CounterTally *tally;
+    Epoch *epoch;
+    const Name *cgroups; /* by cell; NAME_EMPTY for the idle task and for whole CPUs */
+    size_t g;
+    CpuTotals *cpus;
+    Name events[PLAN_GROUP_EVENT_LIMIT];
+    bool is_usable[PLAN_GROUP_EVENT_LIMIT];
+} GroupTally;
+
+static uint64_t in_stopwatch_time(const CounterTally *tally, uint64_t ns) {
+    return (uint64_t)((double)ns * tally->clock_ratio);
+}
+
+/* NULL for a cell that is none of the group's business. */
+static const Placement *placement_of(const GroupTally *work, size_t i) {
+    const CounterSet *set = work->tally->set;
+    uint32_t cpu = work->tally->cells->keys[i].cpu;
+    if (cpu >= set->n_cpus || work->tally->cells->cells[i].ran_ns == 0)
+        return NULL;
+    return set->cpus[cpu].placements[work->g].is_wanted ? &set->cpus[cpu].placements[work->g] : NULL;
+}
+
+static uint64_t measured_ns(const GroupTally *work, size_t i, const Placement *placement) {
+    const CounterTally *tally = work->tally;
+    const struct counter_cell *cell = &tally->cells->cells[i];
+    bool holds = placement->n_slots > 0 && cell->setup == tally->set->cpus[tally->cells->keys[i].cpu].setup;
+    return holds ? in_stopwatch_time(tally, cell->measured_ns) : 0;
+}
+
+/* Software events run whenever they are measured. */
+static uint64_t stopwatch_ns(const GroupTally *work, size_t i, const Placement *placement) {
+    uint64_t measured = measured_ns(work, i, placement);
+    if (measured == 0 || !work->tally->set->groups[work->g].planned->pmu)
+        return measured;
+    return work->tally->cells->cells[i].counts[placement->first_slot + placement->n_slots - 1];
+}
+
+static uint64_t running_ns(const GroupTally *work, size_t i, const Placement *placement) {
+    const CpuTotals *cpu = &work->cpus[work->tally->cells->keys[i].cpu];
+    if ((double)cpu->stopwatch_ns >= UNBROKEN_SHARE * (double)cpu->measured_ns)
+        return measured_ns(work, i, placement);
+    return stopwatch_ns(work, i, placement);
+}
+
+/* Adds up each CPU's times, and settles which events are dead. */
+static void survey(GroupTally *work) {
+    const CounterCells *cells = work->tally->cells;
+    CounterGroup *group = &work->tally->set->groups[work->g];
+    bool has_counted[PLAN_GROUP_EVENT_LIMIT] = {0};
+    uint64_t work_ns[PLAN_GROUP_EVENT_LIMIT] = {0};
+
+    for (size_t i = 0; i < cells->n_cells; i++) {
+        const Placement *placement = placement_of(work, i);
+        if (!placement)
+            continue;
+        uint64_t ran_ns = stopwatch_ns(work, i, placement);
+        work->cpus[cells->keys[i].cpu].measured_ns += measured_ns(work, i, placement);
+        work->cpus[cells->keys[i].cpu].stopwatch_ns += ran_ns;
+        for (size_t member = 0; ran_ns > 0 && member < group->planned->n_events; member++) {
+            if (placement->slots[member] < 0)
+                continue;
+            has_counted[member] |= cells->cells[i].counts[placement->slots[member]] > 0;
+            work_ns[member] += work->cgroups[i] != NAME_EMPTY ? ran_ns : 0;
+        }
+    }
+    for (size_t member = 0; group->planned->pmu && member < group->planned->n_events; member++) {
+        if (has_counted[member])
+            group->is_dead[member] = false;
+        else if (work_ns[member] >= DEADLY_SILENCE_NS && !group->planned->events[member].may_be_zero)
+            group->is_dead[member] = true;
+    }
+}
+
+static int add_event(Epoch *epoch, const char *event, const char *problem, Name *ret) {
+    Name problem_name = NAME_EMPTY;
+    int r = names_add(&epoch->names, event, ret);
+    if (r >= 0 && problem)
+        r = names_add(&epoch->names, problem, &problem_name);
+    if (r < 0)
+        return r;
+
+    Table *events = &epoch->tables[SECTION_EVENTS];
+    uint64_t *values = table_row(events, KEYS(*ret, problem_name));
+    if (!values)
+        return -ENOMEM;
+    values[EVENT_HELD_NS] = events->covered_ns = MAX(epoch->header.covered_ns, (uint64_t)1);
+    return 0;
+}
+
+static int add_count(GroupTally *work, size_t member, Name cgroup, uint32_t cpu, const uint64_t *values) {
+    Table *tables = work->epoch->tables;
+    values_merge(&counts_by_cpu_schema, work->cpus[cpu].values[member], values);
+    if (cgroup == NAME_EMPTY)
+        return 0;
+    int r = table_merge_row(&tables[SECTION_COUNT_CELLS], KEYS(work->events[member], cgroup, cpu), values);
+    return r < 0 ? r : table_merge_row(&tables[SECTION_COUNTS_BY_CGROUP], KEYS(work->events[member], cgroup), values);
+}
+
+/* An event with a problem gets rows too, which say for how long it was not counted. */
+static int add_cell(GroupTally *work, size_t i, const Placement *placement) {
+    const struct counter_cell *cell = &work->tally->cells->cells[i];
+    uint32_t cpu = work->tally->cells->keys[i].cpu;
+    uint64_t enabled_ns = in_stopwatch_time(work->tally, cell->ran_ns), ran_ns = running_ns(work, i, placement);
+    Name cgroup = work->cgroups[i];
+
+    if (cgroup != NAME_EMPTY) {
+        work->cpus[cpu].busy_ns += enabled_ns;
+        work->cpus[cpu].busy_unseen_ns += ran_ns ? 0 : enabled_ns;
+    }
+    for (size_t member = 0; member < work->tally->set->groups[work->g].planned->n_events; member++) {
+        int slot = work->is_usable[member] ? placement->slots[member] : -1;
+        uint64_t values[N_COUNT_VALUES];
+        count_scale(slot < 0 ? 0 : cell->counts[slot], enabled_ns, slot < 0 ? 0 : ran_ns, values);
+        if (add_count(work, member, cgroup, cpu, values) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_spared_time(GroupTally *work) {
+    const CounterSet *set = work->tally->set;
+    const Table *usage = &work->epoch->tables[SECTION_CELLS];
+    for (size_t row = 0; row < usage->n_rows; row++) {
+        const uint32_t *keys = table_keys(usage, row);
+        uint32_t cpu = keys[CELL_KEY_CPU];
+        if (!cpuset_has(work->tally->spared, cpu) || cpu >= set->n_cpus ||
+            !set->cpus[cpu].placements[work->g].is_wanted)
+            continue;
+        uint64_t values[N_COUNT_VALUES];
+        count_scale(0, table_values(usage, row)[USAGE_CPU_TIME_NS], 0, values);
+        for (size_t member = 0; member < set->plan.groups[work->g].n_events; member++)
+            if (add_count(work, member, keys[CELL_KEY_CGROUP], cpu, values) < 0)
+                return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_cpu(GroupTally *work, uint32_t cpu) {
+    CpuTotals *totals = &work->cpus[cpu];
+    for (size_t member = 0; member < work->tally->set->groups[work->g].planned->n_events; member++) {
+        uint64_t *values = totals->values[member];
+        if (values[COUNT_ENABLED_NS] == 0)
+            continue;
+        /* Idle time says nothing about work that went unseen, nor the reverse: only the share of the work counts. */
+        if (totals->busy_ns > 0 && values[COUNT_RUNNING_NS] > 0)
+            values[COUNT_UNSEEN_NS] =
+                (uint64_t)((double)totals->busy_unseen_ns / (double)totals->busy_ns * (double)values[COUNT_ENABLED_NS]);
+        if (table_merge_row(&work->epoch->tables[SECTION_COUNTS_BY_CPU], KEYS(work->events[member], cpu), values) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, Epoch *epoch) {
+    const CounterSet *set = tally->set;
+    AUTO_FREE CpuTotals *cpus = calloc(set->n_cpus, sizeof *cpus);
+    if (!cpus)
+        return -ENOMEM;
+    GroupTally work = {.tally = tally, .epoch = epoch, .cgroups = cgroups, .g = g, .cpus = cpus};
+    survey(&work);
+
+    int r = 0;
+    for (size_t member = 0; r >= 0 && member < set->plan.groups[g].n_events; member++) {
+        const char *problem = counter_problem(set, g, member);
+        work.is_usable[member] = !problem;
+        r = add_event(epoch, set->plan.groups[g].events[member].name, problem, &work.events[member]);
+    }
+    for (size_t i = 0; r >= 0 && i < tally->cells->n_cells; i++) {
+        const Placement *placement = placement_of(&work, i);
+        if (placement)
+            r = add_cell(&work, i, placement);
+    }
+    if (r >= 0)
+        r = add_spared_time(&work);
+    for (uint32_t cpu = 0; r >= 0 && cpu < set->n_cpus; cpu++)
+        r = add_cpu(&work, cpu);
+    return r;
+}
+
+static int name_cell(const CounterTally *tally, size_t i, Epoch *epoch, Name *ret) {
+    uint64_t id = tally->cells->keys[i].cgroup_id;
+    if (!tally->name_cgroup || id == COUNTER_CGROUP_IDLE || tally->cells->cells[i].ran_ns == 0)
+        return 0;
+    if (id == COUNTER_CGROUP_OTHER)
+        return names_add(&epoch->names, CGROUP_OTHER, ret);
+    return tally->name_cgroup(tally->context, id, epoch, ret);
+}
+
+int counters_tally(const CounterTally *tally, Epoch *epoch) {
+    const Plan *plan = &tally->set->plan;
+    AUTO_FREE Name *cgroups = calloc(tally->cells->n_cells + 1, sizeof *cgroups);
+    int r = cgroups ? 0 : -ENOMEM;
+
+    for (size_t i = 0; r >= 0 && i < tally->cells->n_cells; i++)
+        r = name_cell(tally, i, epoch, &cgroups[i]);
+    for (size_t g = 0; r >= 0 && g < plan->n_groups; g++)
+        r = add_group(tally, g, cgroups, epoch);
+    for (size_t i = 0; r >= 0 && i < plan->skipped.n; i++)
+        r = add_event(epoch, plan->skipped.items[i].name, plan->skipped.items[i].text, &(Name){0});
+    if (r < 0 || plan->n_groups == 0)
+        return r;
+
+    epoch->tables[SECTION_COUNTS_BY_CPU].covered_ns = epoch->header.covered_ns;
+    if (tally->name_cgroup) {
+        epoch->tables[SECTION_COUNTS_BY_CGROUP].covered_ns = epoch->header.covered_ns;
+        epoch->tables[SECTION_COUNT_CELLS].covered_ns = epoch->header.covered_ns;
+    }
+    return 0;
+}
