@@ -45,7 +45,7 @@ CounterSet *counter_set_new(Plan *plan, uint32_t n_possible_cpus) {
         return TAKE_PTR(set);
 
     for (size_t g = 0; g < set->plan.n_groups; g++)
-        set->groups[g] = (CounterGroup){.planned = &set->plan.groups[g], .is_on = !set->plan.groups[g].pmu};
+        set->groups[g] = (CountedGroup){.planned = &set->plan.groups[g], .is_on = !set->plan.groups[g].pmu};
     set->cpus = calloc(n_possible_cpus, sizeof *set->cpus);
     if (!set->cpus)
         return NULL;
@@ -163,7 +163,7 @@ bool counter_cpu_was_unplugged(const CounterCpu *cpu) {
 
 void counter_set_switch(CounterSet *set, bool full_time_on, bool part_time_on) {
     for (size_t g = 0; g < set->plan.n_groups; g++) {
-        CounterGroup *group = &set->groups[g];
+        CountedGroup *group = &set->groups[g];
         bool on = !group->planned->pmu || (group->is_part_time ? part_time_on : full_time_on);
         for (uint32_t cpu = 0; on != group->is_on && cpu < set->n_cpus; cpu++)
             switch_group(set, cpu, g, on);

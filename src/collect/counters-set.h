@@ -5,7 +5,7 @@
 #include "collect/counters-open.h"
 #include "metric/plan.h"
 
-typedef struct CounterGroup {
+typedef struct CountedGroup {
     const PlannedGroup *planned;
     /* It finds no room even when it comes first, so it is not opened. */
     bool never_runs;
@@ -14,7 +14,7 @@ typedef struct CounterGroup {
     bool is_on;
     /* By member: it reads 0 where it should have counted. */
     bool is_dead[PLAN_GROUP_EVENT_LIMIT];
-} CounterGroup;
+} CountedGroup;
 
 /* Where a group's counters are among the slots of one CPU. Its slots follow one another, the leader's first. */
 typedef struct Placement {
@@ -41,7 +41,7 @@ typedef struct CounterCpu {
 
 typedef struct CounterSet {
     Plan plan;
-    CounterGroup groups[PLAN_GROUP_LIMIT];
+    CountedGroup groups[PLAN_GROUP_LIMIT];
     CounterCpu *cpus; /* one for each possible CPU; NULL if there is no group */
     uint32_t n_cpus;
 } CounterSet;

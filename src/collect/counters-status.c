@@ -54,7 +54,7 @@ static void describe_events(const Counters *counters, JsonWriter *json) {
     const CounterSet *set = counters->set;
     json_open_array(json, "events");
     for (size_t g = 0; g < set->plan.n_groups; g++) {
-        const CounterGroup *group = &set->groups[g];
+        const CountedGroup *group = &set->groups[g];
         const char *schedule = group->is_part_time ? "part_time" : "always";
         if (group->planned->pmu && counters->is_paused)
             schedule = "paused";

@@ -67,7 +67,7 @@ static uint64_t running_ns(const GroupTally *work, size_t i, const Placement *pl
 /* Adds up each CPU's times, and settles which events are dead. */
 static void survey(GroupTally *work) {
     const CounterCells *cells = work->tally->cells;
-    CounterGroup *group = &work->tally->set->groups[work->g];
+    CountedGroup *group = &work->tally->set->groups[work->g];
     bool has_counted[PLAN_GROUP_EVENT_LIMIT] = {0};
     uint64_t work_ns[PLAN_GROUP_EVENT_LIMIT] = {0};
 

@@ -78,7 +78,7 @@ static int admit_full_time(Opener *opener, CounterRequest *full_time, const Coun
     return 0;
 }
 
-static int rehearse_group(CounterGroup *group, Opener *opener, CounterRequest *full_time, Error *error) {
+static int rehearse_group(CountedGroup *group, Opener *opener, CounterRequest *full_time, Error *error) {
     const PlannedGroup *planned = group->planned;
     CounterRequest request = {.cpu = full_time->cpu, .pinned = true, .n_events = (uint32_t)planned->n_events};
     for (size_t member = 0; member < planned->n_events; member++)
