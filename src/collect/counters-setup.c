@@ -105,8 +105,8 @@ static int take_settings(Counters *counters, const SettingsBlock *block, Error *
 
     cpuset_clear(&counters->online);
     CPUSET_FOREACH(cpu, &counters->context->online)
-    if (cpuset_add(&counters->online, cpu) < 0)
-        return error_no_memory(error);
+        if (cpuset_add(&counters->online, cpu) < 0)
+            return error_no_memory(error);
     return 0;
 }
 

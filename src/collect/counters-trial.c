@@ -113,8 +113,8 @@ static uint32_t choose_cpu(const PlannedPmu *pmu, const CpuSet *online) {
     if (here >= 0 && planned_pmu_has(pmu, (uint32_t)here))
         return (uint32_t)here;
     CPUSET_FOREACH(cpu, online)
-    if (planned_pmu_has(pmu, cpu))
-        return cpu;
+        if (planned_pmu_has(pmu, cpu))
+            return cpu;
     return CPU_NUMBER_LIMIT;
 }
 

@@ -32,7 +32,8 @@ static int call_and_print(Invocation *invocation, const char *method, JsonWriter
 
     if (invocation->format == OUTPUT_JSON) {
         CLEANUP(json_writer_clear) JsonWriter json = {0};
-        json_object_object_foreach(state, key, value) json_add_tree(&json, key, value);
+        json_object_object_foreach(state, key, value)
+            json_add_tree(&json, key, value);
         return output_json(&json, error);
     }
     counters_print_pause(state, stdout);

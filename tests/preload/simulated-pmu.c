@@ -1,0 +1,226 @@
+/*
+ * A PMU for machines that have none, behind syscall() and read(). Load it into perfcmpd with LD_PRELOAD.
+ *
+ * Each hardware event is opened as a cpu-clock, so the real kernel runs its group, switches it on and off, and divides
+ * it among cgroups. On their way back to the daemon, its nanoseconds are multiplied by the event's rate.
+ *
+ * $SIMULATED_PMU names a folder. Its file `cpuid` stands in for $PERF_CPUID, so that a reload can meet another CPU.
+ * Its file `rules` is read at each use. The first line that fits decides, and -1 fits any number:
+ *
+ *     rate   CGROUP_ID CPU TYPE CONFIG PER_NS     an event with no rate counts nothing
+ *     refuse -1        CPU TYPE CONFIG ERRNO      also for software events
+ *     size   -1        -1  -1   -1     COUNTERS   the most events in a group that opens
+ *     free   -1        -1  -1   -1     COUNTERS   the most events in a group that runs
+ */
+#include <dlfcn.h>
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/macro.h"
+#include "bpf/counters-shared.h"
+
+#define ANY (-1)
+#define CPU_LIMIT 1024U
+#define RULE_LIMIT 1024
+#define EVENT_LIMIT 65536
+#define GROUP_LIMIT 64
+
+typedef struct Rule {
+    char kind[8];
+    long long cgroup_id, cpu, type, config;
+    double value;
+} Rule;
+
+typedef struct Rules {
+    Rule items[RULE_LIMIT];
+    size_t n;
+} Rules;
+
+typedef struct Event {
+    uint64_t id;
+    bool is_hardware;
+    long long cpu, type, config;
+    unsigned position; /* in its group */
+    /* Of a leader. */
+    unsigned n_members, n_hardware;
+    struct Event *members[GROUP_LIMIT];
+} Event;
+
+/* By the kernel's id, in memory that the opener shares with the main process. */
+static Event *events;
+static Event *slots[CPU_LIMIT * COUNTER_SLOT_LIMIT];
+static long (*real_syscall)(long number, ...);
+static ssize_t (*real_read)(int fd, void *buffer, size_t size);
+static char *(*real_getenv)(const char *name);
+
+__attribute__((constructor)) static void set_up(void) {
+    if (events)
+        return;
+    real_syscall = dlsym(RTLD_NEXT, "syscall");
+    real_read = dlsym(RTLD_NEXT, "read");
+    real_getenv = dlsym(RTLD_NEXT, "getenv");
+    events = mmap(NULL, EVENT_LIMIT * sizeof *events, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (events == MAP_FAILED)
+        abort();
+}
+
+static FILE *open_setting(const char *name) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", real_getenv("SIMULATED_PMU"), name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        abort();
+    return file;
+}
+
+static void read_rules(Rules *rules) {
+    AUTO_FCLOSE FILE *file = open_setting("rules");
+    char line[256];
+    for (rules->n = 0; rules->n < RULE_LIMIT && fgets(line, sizeof line, file); rules->n++) {
+        Rule *rule = &rules->items[rules->n];
+        char *rest = line;
+        snprintf(rule->kind, sizeof rule->kind, "%s", strsep(&rest, " "));
+        if (!rest)
+            abort();
+        long long *numbers[] = {&rule->cgroup_id, &rule->cpu, &rule->type, &rule->config};
+        for (size_t i = 0; i < N_ELEMENTS(numbers); i++)
+            *numbers[i] = strtoll(rest, &rest, 0);
+        rule->value = strtod(rest, NULL);
+    }
+}
+
+static bool fits(long long pattern, long long number) {
+    return pattern == ANY || pattern == number;
+}
+
+static double look_up(const Rules *rules, const char *kind, uint64_t cgroup_id, const Event *event, double otherwise) {
+    for (const Rule *rule = rules->items; rule < rules->items + rules->n; rule++)
+        if (fits(rule->config, event->config) && fits(rule->type, event->type) && fits(rule->cpu, event->cpu) &&
+            fits(rule->cgroup_id, (long long)cgroup_id) && strcmp(rule->kind, kind) == 0)
+            return rule->value;
+    return otherwise;
+}
+
+static Event *event_of(int fd) {
+    uint64_t id;
+    bool is_known = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 && events[id % EVENT_LIMIT].id == id;
+    return is_known ? &events[id % EVENT_LIMIT] : NULL;
+}
+
+static long open_event(struct perf_event_attr attributes, int pid, int cpu, int leader_fd, long flags) {
+    Event *leader = event_of(leader_fd);
+    Event event = {
+        .is_hardware = attributes.type != PERF_TYPE_SOFTWARE,
+        .cpu = cpu,
+        .type = attributes.type,
+        .config = (long long)attributes.config,
+    };
+    Rules rules;
+    read_rules(&rules);
+    int refusal = (int)look_up(&rules, "refuse", 0, &event, 0);
+    if (event.is_hardware && leader && leader->n_hardware >= look_up(&rules, "size", 0, &event, GROUP_LIMIT))
+        refusal = EINVAL;
+    if (refusal) {
+        errno = refusal;
+        return -1;
+    }
+
+    if (event.is_hardware) {
+        attributes.type = PERF_TYPE_SOFTWARE;
+        attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    }
+    long fd = real_syscall(SYS_perf_event_open, &attributes, pid, cpu, leader_fd, flags);
+    if (fd < 0 || ioctl((int)fd, PERF_EVENT_IOC_ID, &event.id) < 0)
+        return fd;
+    Event *kept = &events[event.id % EVENT_LIMIT];
+    *kept = event;
+    leader = leader ?: kept;
+    kept->position = leader->n_members;
+    leader->members[leader->n_members++] = kept;
+    leader->n_hardware += event.is_hardware;
+    return fd;
+}
+
+/* Goes backwards, so that the leader's time, which all its members use, is replaced last. */
+static void apply_rates(const Rules *rules, Event *const *counted, size_t n, uint64_t cgroup_id, __u64 *counts) {
+    while (n-- > 0) {
+        const Event *event = counted[n];
+        if (event && event->is_hardware && event->position <= n)
+            counts[n] = (__u64)((double)counts[n - event->position] * look_up(rules, "rate", cgroup_id, event, 0));
+    }
+}
+
+static bool map_is(__u32 fd, const char *prefix) {
+    struct bpf_map_info map = {0};
+    union bpf_attr request = {.info = {.bpf_fd = fd, .info_len = sizeof map, .info = (uintptr_t)&map}};
+    return real_syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof request.info) == 0 &&
+           strncmp(map.name, prefix, strlen(prefix)) == 0;
+}
+
+static void *pointer(__u64 address) {
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void after_bpf(int command, const union bpf_attr *request) {
+    if (command == BPF_MAP_UPDATE_ELEM && map_is(request->map_fd, "counter_events"))
+        slots[*(__u32 *)pointer(request->key) % N_ELEMENTS(slots)] = event_of(*(int *)pointer(request->value));
+    if (command != BPF_MAP_LOOKUP_AND_DELETE_BATCH || !map_is(request->batch.map_fd, "counter_cells"))
+        return;
+
+    const struct counter_cell_key *keys = pointer(request->batch.keys);
+    struct counter_cell *cells = pointer(request->batch.values);
+    Rules rules;
+    read_rules(&rules);
+    for (size_t i = 0; i < request->batch.count; i++)
+        apply_rates(&rules, slots + (size_t)(keys[i].cpu % CPU_LIMIT) * COUNTER_SLOT_LIMIT,
+                    COUNTER_SETUP_SLOTS(cells[i].setup), keys[i].cgroup_id, cells[i].counts);
+}
+
+long syscall(long number, ...) {
+    long a[6];
+    va_list arguments;
+    va_start(arguments, number);
+    for (size_t i = 0; i < N_ELEMENTS(a); i++)
+        a[i] = va_arg(arguments, long);
+    va_end(arguments);
+
+    set_up();
+    if (number == SYS_perf_event_open)
+        return open_event(*(struct perf_event_attr *)pointer((__u64)a[0]), (int)a[1], (int)a[2], (int)a[3], a[4]);
+    long result = real_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    int errnum = errno;
+    if (number == SYS_bpf && (result >= 0 || errnum == ENOENT))
+        after_bpf((int)a[0], pointer((__u64)a[1]));
+    errno = errnum;
+    return result;
+}
+
+ssize_t read(int fd, void *buffer, size_t size) {
+    set_up();
+    ssize_t result = real_read(fd, buffer, size);
+    const Event *leader = result > 0 && size == (1 + GROUP_LIMIT) * sizeof(__u64) ? event_of(fd) : NULL;
+    if (!leader || leader->n_hardware == 0)
+        return result;
+
+    Rules rules;
+    read_rules(&rules);
+    if (leader->n_hardware > look_up(&rules, "free", 0, leader, GROUP_LIMIT))
+        return 0;
+    __u64 *group = buffer;
+    apply_rates(&rules, leader->members, MIN(group[0], leader->n_members), 0, group + 1);
+    return result;
+}
+
+char *getenv(const char *name) {
+    static char cpuid[64];
+    set_up();
+    if (strcmp(name, "PERF_CPUID") != 0)
+        return real_getenv(name);
+    AUTO_FCLOSE FILE *file = open_setting("cpuid");
+    return fgets(cpuid, sizeof cpuid, file);
+}
