@@ -1,0 +1,138 @@
+"""Counting on a real PMU driver, against the kernel's own cgroup events. The emulated PMU has 7 counters."""
+import csv
+
+import pytest
+
+from harness.counting import event_in
+from harness.guest import Guest
+
+CPUS = (0, 1)
+WORK = {"single": 1, "triple": 3}
+
+
+def fillers(count):
+    return ",".join(f"cpu/event=0x8,name=filler{number}/" for number in range(count))
+
+
+# perf's two counters are pinned, so that its figures stay exact. That leaves five.
+CROWD = f"events = {{cycles,instructions,{fillers(3)}}},{{r8,r11,cpu/event=0x8,name=rival/}}\ntopdown_level = 0\n"
+FULL_PMU = f"events = {{cycles,instructions,{fillers(5)}}}\ntopdown_level = 0\n"
+CONFIGS = {
+    "full": "topdown_level = 0\n",
+    "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
+    "part-time": CROWD + "budget = 100%\n",
+    "thinned": "topdown_level = 0\nbudget = 0.01%\n",
+    "polite": FULL_PMU,
+    "greedy": FULL_PMU + "part_time = 100%\n",
+}
+
+SCRIPT = """
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/single /sys/fs/cgroup/triple
+: >/share/perfcmpd.conf
+start_daemon --config /share/perfcmpd.conf --interval 250ms
+perfcmpctl counters --json >/share/default.json
+perfcmpctl status >/share/default.txt
+
+use() {
+    cp "/share/$1.conf" /share/perfcmpd.conf
+    kill -HUP "$DAEMON_PID"
+    wait_epochs 2
+}
+
+start_held() {
+    : >/tmp/said
+    sh -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs" && exec "$@"' "$@" --held >/tmp/said &
+    wait_until grep -q held /tmp/said
+    loads="$loads $!"
+}
+
+# compare CONFIG STEPS [OPTIONS OF THE LOAD]
+compare() {
+    name=$1 steps=$2 loads=
+    shift 2
+    use "$name"
+    for cpu in 0 1; do
+        start_held single taskset -c $cpu load spin --steps "$steps" "$@"
+        start_held triple taskset -c $cpu load spin --steps $((3 * steps)) "$@"
+    done
+    wait_epochs 1
+    first=$(($(epoch) + 1))
+    perf stat -a -A -x, -o "/share/$name.csv" -e instructions:D,cycles:D --for-each-cgroup single,triple -- \\
+        sh -c 'kill -USR2 "$@"; for pid; do while [ -e /proc/$pid ]; do sleep 0.2; done; done' sh $loads
+    wait_epochs 1
+    perfcmpctl stat --json --per-core --for-each-cgroup /single,/triple --epochs "$first..$(epoch)" >"/share/$name.json"
+}
+
+compare full 100
+compare multiplexed 150 --rate 150
+compare part-time 150 --rate 150
+compare thinned 150 --rate 1000
+
+use polite
+perf stat -x, -o /share/polite.csv -e instructions -- load spin --rate 500 --seconds 4
+use greedy
+perf stat -x, -o /share/greedy.csv -e instructions -- load spin --steps 100
+perfcmpctl counters pause -- perf stat -x, -o /share/paused.csv -e '{cycles,r8,r8,r8,r8,r8,r8}' -- load spin --steps 100
+stop_daemon
+"""
+
+
+@pytest.fixture(scope="module")
+def boot():
+    files = {f"{name}.conf": f"[counters]\n{settings}" for name, settings in CONFIGS.items()}
+    return Guest("arm64", cpus=len(CPUS), files=files).run(SCRIPT)
+
+
+def perf_rows(boot, name):
+    return [row for row in csv.reader(boot.read(f"{name}.csv").splitlines()) if row and not row[0].startswith("#")]
+
+
+def compare(boot, name):
+    """{(cgroup, CPU, event): (ours, the kernel's count)}."""
+    truths = {(cgroup, int(cpu.removeprefix("CPU")), event.removesuffix(":D")): int(count)
+              for cpu, count, _, event, cgroup, *_ in perf_rows(boot, name)}
+    rows = {(row["cgroup"].lstrip("/"), int(row["label"].rpartition("C")[2])): row
+            for row in boot.json(f"{name}.json")["rows"]}
+    assert len(truths) == 2 * len(WORK) * len(CPUS)
+    pairs = {key: (event_in(rows[key[:2]], key[2]), truth) for key, truth in truths.items()}
+    for key, (ours, truth) in pairs.items():
+        print(name, *key, f"{ours['value'] / truth - 1:+.2%} at {ours['coverage']:.0f}% coverage, of {truth}")
+    return pairs
+
+
+def test_counts_at_full_coverage(boot):
+    pairs = compare(boot, "full")
+    for ours, truth in pairs.values():
+        assert (ours["value"], ours["coverage"]) == (pytest.approx(truth, rel=0.01), 100)
+    for cpu in CPUS:
+        # Emulated CPUs take turns and count each other's instructions, so the work does not show exactly.
+        assert pairs["triple", cpu, "instructions"][0]["value"] > 1.5 * pairs["single", cpu, "instructions"][0]["value"]
+
+
+@pytest.mark.parametrize("name", ["multiplexed", "part-time", "thinned"])
+def test_counts_of_a_bursty_load_from_part_of_the_time(boot, name):
+    for ours, truth in compare(boot, name).values():
+        assert ours["value"] == pytest.approx(truth, rel=0.05)
+        assert ours["coverage"] < 90
+
+
+def running_percents(boot, name):
+    return [float(row[4]) for row in perf_rows(boot, name)]
+
+
+def test_a_per_task_counter_runs_beside_a_group_that_fills_the_pmu(boot):
+    print(running_percents(boot, "polite"))
+    assert running_percents(boot, "greedy") == [0]
+    assert 75 <= running_percents(boot, "polite")[0] < 100
+
+
+def test_a_pause_lends_out_every_counter(boot):
+    assert running_percents(boot, "paused") == [100] * 7
+
+
+def test_the_stall_events_are_dead(boot):
+    problems = {event["name"].partition("#")[0]: event["problem"] for event in boot.json("default.json")["events"]}
+    assert {name for name, problem in problems.items() if problem} == {"stall_frontend", "stall_backend"}
+    assert "dead" in problems["stall_frontend"] and "dead" in problems["stall_backend"]
+    assert "dead" in boot.read("default.txt")

@@ -1,0 +1,53 @@
+"""Reads perf counters back from a daemon."""
+import os
+
+ONLINE = sorted(os.sched_getaffinity(0))
+
+
+def reconfigure(daemon, config):
+    """Reloads, and returns the number of an epoch from which on the new counters count."""
+    daemon.reload(config)
+    # One epoch may end before the signal is read, and the counters change at the end of the next.
+    return daemon.epoch() + 3
+
+
+def epochs_from(daemon, first, count=1):
+    """Waits for at least COUNT epochs from FIRST on, and returns the options that choose all there are."""
+    return "--epochs", f"{first}..{daemon.wait_epoch(first + count - 1)}"
+
+
+def run_for(daemon, *loads, epochs=2):
+    """Lets held loads run. Returns the options of a window around that, and what the kernel booked to each."""
+    first, before = daemon.wait_epochs(1) + 1, [load.totals() for load in loads]
+    for load in loads:
+        load.resume()
+    daemon.wait_epochs(epochs)
+    for load in loads:
+        load.hold()
+    window = epochs_from(daemon, first, daemon.epoch() + 2 - first)
+    return window, [load.totals() - earlier for load, earlier in zip(loads, before)]
+
+
+def event_in(row, name):
+    """An event of a row of `stat --json`."""
+    return next(event for event in row["events"] if event["event"] == name)
+
+
+def stat_rows(daemon, window, *options):
+    return daemon.ctl.json("stat", *window, *options)["rows"]
+
+
+def count_by_cpu(daemon, window, name, *options):
+    """The event's member of each row of `stat -A`, by CPU number."""
+    return {int(row["label"].removeprefix("CPU")): event_in(row, name)
+            for row in stat_rows(daemon, window, "-A", "-e", name, *options)}
+
+
+def count_of(daemon, window, name, cgroup):
+    row, = stat_rows(daemon, window, "-e", name, "--cgroup", cgroup.path)
+    return event_in(row, name)
+
+
+def schedules(daemon):
+    """When each event is counted, as `counters` tells."""
+    return {event["name"]: event["schedule"] for event in daemon.ctl.json("counters")["events"]}

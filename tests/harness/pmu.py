@@ -1,0 +1,82 @@
+"""A simulated PMU for a private daemon: made-up sysfs files, and the rules of tests/preload/simulated-pmu.c."""
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .paths import BUILD
+
+ANY = -1
+HARDWARE, SOFTWARE, RAW = 0, 1, 4      # perf's event types
+CYCLES, INSTRUCTIONS = 0, 1            # of type HARDWARE
+
+INTEL_FORMAT = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "any": "config:21",
+                "inv": "config:23", "cmask": "config:24-31"}
+AMD_FORMAT = {"event": "config:0-7,32-35", "umask": "config:8-15", "edge": "config:18", "inv": "config:23",
+              "cmask": "config:24-31"}
+ARM_FORMAT = {"event": "config:0-15", "long": "config1:0"}
+
+
+@dataclass
+class Device:
+    """A folder of /sys/bus/event_source/devices."""
+    name: str = "cpu"
+    type: int = RAW
+    format: dict = field(default_factory=INTEL_FORMAT.copy)
+    cpus: list | None = None
+    slots: int | None = None
+
+    def write(self, parent):
+        files = {"type": self.type, **{f"format/{term}": bits for term, bits in self.format.items()}}
+        if self.cpus is not None:
+            files["cpus"] = ",".join(map(str, self.cpus))
+        if self.slots is not None:
+            files["caps/slots"] = f"{self.slots:#010x}"
+        for name, content in files.items():
+            path = parent / self.name / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{content}\n")
+
+
+def rate(event_type, config, per_ns, cgroup=None, cpu=ANY):
+    return f"rate {cgroup.directory.stat().st_ino if cgroup else ANY} {cpu} {event_type} {config} {per_ns!r}"
+
+
+def refuse(errnum, event_type=ANY, config=ANY, cpu=ANY):
+    return f"refuse {ANY} {cpu} {event_type} {config} {errnum}"
+
+
+def counters(size, free=None):
+    """The PMU has SIZE counters, of which pinned events leave FREE."""
+    return f"size {ANY} {ANY} {ANY} {ANY} {size}\nfree {ANY} {ANY} {ANY} {ANY} {free or size}"
+
+
+class SimulatedPmu:
+    """Start a daemon with `**pmu.daemon_options()`. It sees new rules at once, and a new machine after a reload."""
+
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        self.directory.chmod(0o755)
+        (self.directory / "devices").mkdir()
+        self.set_machine("GenuineIntel-6-0-0", [Device()])
+        self.set_rules()
+
+    def set_machine(self, cpuid, devices, smt=True):
+        (self.directory / "cpuid").write_text(cpuid)
+        (self.directory / "smt").write_text(f"{int(smt)}\n")
+        for old in (self.directory / "devices").iterdir():
+            shutil.rmtree(old)
+        for device in devices:
+            device.write(self.directory / "devices")
+
+    def set_rules(self, *rules):
+        draft = self.directory / "draft"
+        draft.write_text("".join(f"{rule}\n" for rule in rules))
+        draft.replace(self.directory / "rules")
+
+    def daemon_options(self):
+        """The files are mounted in a namespace of the daemon's own."""
+        script = ('mount --bind "$SIMULATED_PMU/devices" /sys/bus/event_source/devices && '
+                  'mount --bind "$SIMULATED_PMU/smt" /sys/devices/system/cpu/smt/active && '
+                  'LD_PRELOAD="$0" exec "$@"')
+        return {"prefix": ["unshare", "--mount", "sh", "-c", script, BUILD / "tests/simulated-pmu.so"],
+                "env": {"SIMULATED_PMU": str(self.directory)}}

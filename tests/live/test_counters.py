@@ -1,0 +1,177 @@
+"""Software events through the real kernel: what needs no PMU."""
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reconfigure, run_for, schedules
+
+# Emulated CPUs are slow enough to run into the default budget.
+CONFIG = "[counters]\nevents = page-faults\ntopdown_level = 0\nbudget = 100%\n"
+
+
+@pytest.fixture(scope="module")
+def counting(module_start_daemon):
+    """It may run on one CPU only, and must cover them all."""
+    return module_start_daemon(CONFIG, prefix=["taskset", "-c", str(ONLINE[0])])
+
+
+def faults_by_path(daemon, window):
+    return {row["path"]: row["counters"]["page-faults"] for row in daemon.ctl.json("cgroups", *window)["cgroups"]}
+
+
+@pytest.mark.host
+@pytest.mark.guests
+def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_load):
+    busy, calm, spinning = cgroups.make("busy"), cgroups.make("calm"), cgroups.make("spinning")
+    loads = [start_load("fault", busy, threads=3, rate=200, held=True),
+             start_load("fault", calm, cpus=ONLINE[-1:], rate=20, held=True),
+             start_load("spin", spinning, cpus=ONLINE[-1:], rate=100, held=True)]
+    window, truths = run_for(counting, *loads)
+
+    faults = faults_by_path(counting, window)
+    assert truths[0]["page_faults"] > truths[1]["page_faults"] > 0
+    for group, truth in zip((busy, calm, spinning), truths):
+        assert faults[group.path] == pytest.approx(truth["page_faults"], rel=0.01)
+    assert faults[cgroups.path] == faults[busy.path] + faults[calm.path] + faults[spinning.path]
+
+    by_cpu = count_by_cpu(counting, window, "page-faults")
+    assert {cpu: count["coverage"] for cpu, count in by_cpu.items()} == dict.fromkeys(ONLINE, 100)
+    assert by_cpu[ONLINE[-1]]["value"] >= truths[1]["page_faults"]
+
+
+def perf_descriptors(daemon):
+    links = subprocess.run(["find", *(f"/proc/{pid}/fd" for pid in daemon.pids()), "-lname", "*perf_event*"],
+                           stdout=subprocess.PIPE, check=False)
+    return len(links.stdout.splitlines())
+
+
+@pytest.mark.host
+def test_descriptors_do_not_grow_with_cgroups(counting, cgroups, start_load):
+    counts = []
+    for numbers in (range(10), range(10, 5000)):
+        for number in numbers:
+            (cgroups.directory / str(number)).mkdir()
+        for number in numbers[:10]:
+            start_load("fault", cgroups.make(str(number)), rate=10)
+        counting.wait_epochs(2)
+        counts.append(perf_descriptors(counting))
+    assert counts[0] == counts[1] >= len(ONLINE)
+
+
+VISIT_CGROUPS = """
+import mmap, os, sys, time
+for directory in sys.argv[1:]:
+    with open(directory + "/cgroup.procs", "w") as procs:
+        procs.write("0")
+    time.sleep(1e-5)
+    with mmap.mmap(-1, 64 * mmap.PAGESIZE) as memory:
+        memory[::mmap.PAGESIZE] = bytes(64)
+    time.sleep(1e-5)
+"""
+
+
+@pytest.mark.host
+def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
+    possible = int(Path("/sys/devices/system/cpu/possible").read_text().replace("-", ",").split(",")[-1]) + 1
+    n_cgroups = min(max(256 * possible, 1024), 16384) + 200
+    for number in range(n_cgroups):
+        (cgroups.directory / str(number)).mkdir()
+    first = counting.wait_epochs(1) + 1
+    counting.signal(signal.SIGSTOP)
+    try:
+        subprocess.run([sys.executable, "-c", VISIT_CGROUPS, *map(str, range(n_cgroups))], cwd=cgroups.directory,
+                       check=True)
+    finally:
+        counting.signal(signal.SIGCONT)
+    window = epochs_from(counting, first, counting.epoch() + 2 - first)
+
+    faults = faults_by_path(counting, window)
+    assert faults["(other)"] >= 64 * 100
+    assert faults["(other)"] + faults[cgroups.path] >= 64 * n_cgroups
+    by_cpu = sum(count["value"] for count in count_by_cpu(counting, window, "page-faults").values())
+    assert faults["/"] + faults["(other)"] <= by_cpu <= 1.01 * (faults["/"] + faults["(other)"])
+
+
+def set_online(cpu, online):
+    Path(f"/sys/devices/system/cpu/cpu{cpu}/online").write_text(str(int(online)))
+
+
+@pytest.mark.guests
+@pytest.mark.parametrize("within_one_epoch", [False, True])
+def test_a_cpu_that_returns_counts_again(counting, cgroups, start_load, within_one_epoch):
+    cpu = ONLINE[-1]
+    try:
+        if within_one_epoch:
+            counting.signal(signal.SIGSTOP)
+        set_online(cpu, False)
+        if not within_one_epoch:
+            assert sorted(count_by_cpu(counting, epochs_from(counting, counting.epoch() + 3), "page-faults")) == ONLINE[:-1]
+    finally:
+        set_online(cpu, True)
+        counting.signal(signal.SIGCONT)
+
+    load = start_load("fault", cgroups.make("back"), cpus=[cpu], rate=50, held=True)
+    window, (truth,) = run_for(counting, load)
+    count = count_by_cpu(counting, window, "page-faults", "--cgroup", cgroups.path)[cpu]
+    assert (count["value"], count["coverage"]) == (pytest.approx(truth["page_faults"], rel=0.01), 100)
+
+
+def reading_time_ns(daemon):
+    return next(source for source in daemon.status()["sources"] if source["name"] == "counters")["details"]["reading_time_ns"]
+
+
+@pytest.mark.host
+def test_past_the_budget_counts_are_estimated_from_part_of_the_time(start_daemon, cgroups, start_load):
+    daemon = start_daemon("[counters]\nevents = {page-faults,cpu-clock,task-clock}\ntopdown_level = 0\nbudget = 0.02%\n")
+    group = cgroups.make("restless")
+    load = start_load("fault", group, rate=20000, threads=2, held=True)
+    began, spent_before = time.monotonic(), reading_time_ns(daemon)
+    window, (truth,) = run_for(daemon, load, epochs=10)
+    spent, elapsed = reading_time_ns(daemon) - spent_before, time.monotonic() - began
+
+    count = count_of(daemon, window, "page-faults", group)
+    assert 0 < count["coverage"] < 50
+    assert count["value"] == pytest.approx(truth["page_faults"], rel=0.25)
+    # A CPU may run up a second's debt.
+    assert 0 < spent < 0.0002 * (elapsed + 1) * 1e9 * len(ONLINE)
+
+
+@pytest.mark.host
+def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon, cgroups, start_load):
+    daemon = start_daemon("[counters]\nevents =\ntopdown_level = 0\n")
+    assert schedules(daemon) == {}
+
+    daemon.wait_epoch(reconfigure(daemon, CONFIG))
+    load = start_load("fault", cgroups.make("a"), rate=100, held=True)
+    window, (truth,) = run_for(daemon, load)
+    assert faults_by_path(daemon, window)[cgroups.path] == pytest.approx(truth["page_faults"], rel=0.01)
+
+    first = reconfigure(daemon, "[counters]\nevents = {minor-faults\n")
+    daemon.wait_log("braces")
+    daemon.wait_epoch(first)
+    assert schedules(daemon) == {"page-faults": "always"}
+
+
+@pytest.mark.host
+def test_without_the_hook_cpus_are_still_counted(start_daemon, start_load):
+    daemon = start_daemon(CONFIG + "[hook]\nenabled = no\n")
+    load = start_load("fault", cpus=ONLINE[-1:], rate=100, held=True)
+    window, (truth,) = run_for(daemon, load)
+
+    count = count_by_cpu(daemon, window, "page-faults")[ONLINE[-1]]
+    assert count["coverage"] == 100
+    assert count["value"] >= truth["page_faults"] > 0
+    assert "by CPU only" in daemon.ctl("status")
+
+
+@pytest.mark.host
+def test_without_root_status_gives_the_remedy(start_daemon):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 0:
+        pytest.skip("kernel.perf_event_paranoid lets everyone count")
+    daemon = start_daemon(CONFIG, user="nobody")
+    assert schedules(daemon) == {"page-faults": "never"}
+    assert "page-faults: permission denied; start perfcmpd as root" in " ".join(daemon.ctl("status").split())

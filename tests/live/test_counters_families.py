@@ -1,0 +1,189 @@
+"""Each family's live event groups, from a simulated PMU through daemon and client to the table by core and cgroup.
+
+Every family runs on this machine, and in one of the guests, which have two sockets of two-thread cores.
+"""
+import itertools
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import cores, pmu
+from harness.cores import Shares
+from harness.counting import ONLINE, epochs_from, reconfigure, stat_rows
+from harness.paths import PLACE
+from harness.wait import wait_until
+
+CYCLES_PER_NS = 3
+SHARES = [Shares(0.52, 0.08, 0.14, 0.26, heavy=0.05, mispredicts=0.06, latency=0.09, memory=0.16),
+          Shares(0.17, 0.05, 0.19, 0.59, heavy=0.03, mispredicts=0.02, latency=0.12, memory=0.44),
+          Shares(0.31, 0.21, 0.36, 0.12, heavy=0.11, mispredicts=0.18, latency=0.27, memory=0.04),
+          Shares(0.66, 0.04, 0.07, 0.23, heavy=0.02, mispredicts=0.03, latency=0.02, memory=0.07)]
+AMD_SMT_CONTENTION = 0.15
+E_CORES = (cores.gracemont, cores.crestmont, cores.skymont)
+
+
+@dataclass
+class Family:
+    cpuid: str
+    models: tuple           # on a hybrid, for the lower and the upper half of the CPUs
+    smt: bool = True
+    level: int = 2          # the deepest that it has
+    slots: int | None = None
+
+    def devices(self):
+        if self.cpuid.startswith("0x"):
+            return [pmu.Device("armv8_pmuv3_0", 8, pmu.ARM_FORMAT, ONLINE, self.slots)]
+        if len(self.models) == 2:
+            half = len(ONLINE) // 2
+            return [pmu.Device("cpu_core", cpus=ONLINE[:half]), pmu.Device("cpu_atom", 10, cpus=ONLINE[half:])]
+        return [pmu.Device(format=pmu.AMD_FORMAT if "AMD" in self.cpuid else pmu.INTEL_FORMAT)]
+
+    def core_at(self, cpu):
+        return next((device, model) for device, model in zip(self.devices(), self.models)
+                    if cpu in (device.cpus or ONLINE))
+
+
+def intel(model, *models, **options):
+    return Family(f"GenuineIntel-6-{model}", models, **options)
+
+
+def arm(midr, model, slots, level=1):
+    return Family(f"{midr:#018x}", (model,), smt=False, level=level, slots=slots)
+
+
+FAMILIES = {
+    "broadwell": intel("4F-1", cores.broadwell),
+    "broadwell-no-smt": intel("3D-4", cores.broadwell, smt=False),
+    "skylake": intel("55-4", cores.skylake),
+    "cascade-lake-no-smt": intel("55-7", cores.skylake, smt=False),
+    "ice-lake": intel("6A-6", cores.icelake),
+    "tiger-lake": intel("8C-1", cores.icelake),
+    "sapphire-rapids": intel("8F-8", cores.golden_cove),
+    "emerald-rapids": intel("CF-2", cores.golden_cove),
+    "granite-rapids": intel("AD-1", cores.golden_cove),
+    "sierra-forest": intel("AF-3", cores.crestmont, smt=False),
+    "alder-lake-n": intel("BE-0", cores.gracemont, smt=False),
+    "alder-lake": intel("97-2", cores.golden_cove, cores.gracemont),
+    "meteor-lake": intel("AA-4", cores.golden_cove, cores.crestmont),
+    "lunar-lake": intel("BD-1", cores.lion_cove, cores.skymont, smt=False),
+    "zen2": Family("AuthenticAMD-23-31-0", (cores.zen2,), level=0),
+    "zen3": Family("AuthenticAMD-25-1-1", (cores.zen2,), level=0),
+    "zen4": Family("AuthenticAMD-25-11-1", (cores.zen4,)),
+    "zen5": Family("AuthenticAMD-26-2-1", (cores.zen5,)),
+    "neoverse-n1": arm(0x413fd0c1, cores.neoverse_n1, 0, level=0),
+    "neoverse-n2-r0p0": arm(0x410fd490, cores.neoverse_n2_erratum, 5),
+    "neoverse-n2-r0p3": arm(0x410fd493, cores.neoverse_n2, 5),
+    "neoverse-v1": arm(0x411fd401, cores.neoverse_v1, 8),
+    "neoverse-v2": arm(0x410fd4f1, cores.neoverse_v2, 8),
+}
+
+
+def core_label(cpu):
+    topology = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology")
+    return "S{}-D{}-C{}".format(*(int((topology / f"{name}_id").read_text())
+                                  for name in ("physical_package", "die", "core")))
+
+
+@pytest.fixture(scope="module")
+def simulation():
+    with tempfile.TemporaryDirectory() as directory:
+        yield pmu.SimulatedPmu(directory)
+
+
+@pytest.fixture(scope="module")
+def counting(simulation, module_start_daemon):
+    return module_start_daemon(interval="50ms" if PLACE == "host" else "200ms", **simulation.daemon_options())
+
+
+@pytest.fixture(scope="module")
+def placements(module_cgroups, module_start_load):
+    """Two cgroups that share the first and the last core, as (cgroup, CPU, shares). Shares differ by both."""
+    web, batch = module_cgroups.make("web"), module_cgroups.make("batch")
+    first_core = [cpu for cpu in ONLINE if core_label(cpu) == core_label(ONLINE[0])]
+    placed = [*((web, cpu, SHARES[0]) for cpu in first_core), (batch, first_core[-1], SHARES[1]),
+              (web, ONLINE[-1], SHARES[2]), (batch, ONLINE[-1], SHARES[3])]
+    for group, cpu, _ in placed:
+        module_start_load("spin", group, cpus=[cpu], rate=1000 if PLACE == "host" else 20)
+    return placed
+
+
+def rules_for(family, shares, cgroup, cpu):
+    device, model = family.core_at(cpu)
+    events = model(shares.times(1 - AMD_SMT_CONTENTION) if model in (cores.zen4, cores.zen5) else shares, family.smt)
+    prefix = device.type << 32 if len(family.models) > 1 else 0
+    generic = {prefix | pmu.CYCLES: 1, prefix | pmu.INSTRUCTIONS: events.get(0xc0) or events[0x08]}
+    return [pmu.rate(event_type, config, per_cycle * CYCLES_PER_NS, cgroup, cpu)
+            for event_type, rates in ((pmu.HARDWARE, generic), (device.type, events))
+            for config, per_cycle in rates.items()]
+
+
+def expected_percents(family, shares, cpu, level):
+    _, model = family.core_at(cpu)
+    extra = {}
+    if model in (cores.zen4, cores.zen5):
+        shares, extra = shares.times(1 - AMD_SMT_CONTENTION), {"smt_contention": AMD_SMT_CONTENTION}
+    deeper = shares.level2() if level == 2 else {}
+    if deeper and model in E_CORES:
+        # They do not split retiring, and what is not core bound there is not known to be memory bound.
+        deeper = {name: share for name, share in deeper.items() if not name.endswith(("_operations", "memory_bound"))}
+    return {name: pytest.approx(100 * share, abs=0.1) for name, share in {**shares.level1(), **extra, **deeper}.items()}
+
+
+def rows_by_place(daemon, first, placements, command, *options):
+    """Waits until each load has run, and returns its row."""
+    wanted = [(group.path, core_label(cpu)) for group, cpu, _ in placements]
+    paths = ",".join({path for path, _ in wanted})
+
+    def complete_rows():
+        window = epochs_from(daemon, first)
+        rows = daemon.ctl.json(command, *window, "--per-core", "--for-each-cgroup", paths, *options)["rows"]
+        by_place = {(row["cgroup"], row["label"]): row for row in rows}
+        is_thin = any("too few" in (by_place[place].get("reason") or "") for place in wanted if place in by_place)
+        return set(wanted) <= set(by_place) and not is_thin and [by_place[place] for place in wanted]
+
+    return wait_until(complete_rows, "a row for each load")
+
+
+def become(family, level, simulation, daemon, placements):
+    simulation.set_machine(family.cpuid, family.devices(), family.smt)
+    background = [(None, cpu, SHARES[0]) for cpu in ONLINE]
+    simulation.set_rules(*(rule for group, cpu, shares in placements + background
+                           for rule in rules_for(family, shares, group, cpu)))
+    return reconfigure(daemon, f"[counters]\ntopdown_level = {level}\npart_time = 100%\nbudget = 100%\n")
+
+
+def cases(condition):
+    guests = itertools.cycle(["v16", "v15", "v17"])
+    return [pytest.param(family, id=name, marks=[pytest.mark.host, pytest.mark.guests(next(guests))])
+            for name, family in FAMILIES.items() if condition(family)]
+
+
+def check_topdown(family, level, simulation, daemon, placements):
+    first = become(family, level, simulation, daemon, placements)
+    rows = rows_by_place(daemon, first, placements, "topdown", "--td-level", level)
+    for row, (_, cpu, shares) in zip(rows, placements):
+        expected = expected_percents(family, shares, cpu, level)
+        assert {name: row.get(name) for name in expected} == expected, row
+        assert row["cpus"] == sum(core_label(other) == core_label(cpu) for other in ONLINE)
+
+
+@pytest.mark.parametrize("family", cases(lambda family: family.level > 0))
+def test_topdown_at_the_deepest_level(family, simulation, counting, placements):
+    check_topdown(family, family.level, simulation, counting, placements)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("name", [name for name, family in FAMILIES.items() if family.level == 2])
+def test_level_1_needs_only_its_own_groups(name, simulation, counting, placements):
+    check_topdown(FAMILIES[name], 1, simulation, counting, placements)
+
+
+@pytest.mark.parametrize("family", cases(lambda family: family.level == 0))
+def test_ipc_and_stalls_where_there_is_no_topdown(family, simulation, counting, placements):
+    first = become(family, 1, simulation, counting, placements)
+    for row, (_, _, shares) in zip(rows_by_place(counting, first, placements, "stat"), placements):
+        metrics = {metric["metric"]: metric["value"] for metric in row["metrics"]}
+        assert metrics["ipc"] == pytest.approx(4 * shares.ret, rel=0.001)
+        assert metrics["frontend_stalled_cycles"] == pytest.approx(100 * shares.fe, abs=0.1)
