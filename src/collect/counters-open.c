@@ -14,10 +14,10 @@ typedef struct CounterReply {
     int32_t errnums[OPENER_FD_LIMIT];
 } CounterReply;
 
-/* Core PMUs with a number of their own, as on Arm and on hybrid CPUs, have a `cpus` file. msr has aperf and tsc. */
-static bool is_counting_pmu(uint32_t type) {
+/* Core PMUs with a number of their own, as on Arm and on hybrid CPUs, have a `cpus` file. */
+static bool is_core_pmu(uint32_t type) {
     CLEANUP(globfree) glob_t found = {0};
-    if (glob("/sys/bus/event_source/devices/{*/cpus,msr/type}", GLOB_BRACE, NULL, &found) != 0)
+    if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0)
         return false;
 
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -32,7 +32,7 @@ static bool is_counting_pmu(uint32_t type) {
 
 static int open_event(const CounterAttributes *event, const CounterRequest *request, int leader_fd) {
     /* Other PMUs plant probes or trace execution, which the main process must not be able to ask for. */
-    if (event->type > PERF_TYPE_RAW && !is_counting_pmu(event->type))
+    if (event->type > PERF_TYPE_RAW && !is_core_pmu(event->type))
         return -EPROTOTYPE;
 
     struct perf_event_attr attributes = {

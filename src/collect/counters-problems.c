@@ -26,7 +26,7 @@ static const char *refusal_text(int errnum) {
     case E2BIG:
         return "over the limit of 48 counters for each CPU; list fewer events or metrics";
     case EPROTOTYPE:
-        return "only events of the core PMUs, of msr and of the kernel itself can be counted";
+        return "only events of the core PMUs and of the kernel itself can be counted";
     case EMFILE:
         return "too many open files; raise the limit (LimitNOFILE=)";
     case ENOSYS:

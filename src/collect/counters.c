@@ -72,11 +72,11 @@ static int start(CollectContext *context, void **ret_state, Error *error) {
     return 0;
 }
 
-/* The change waits for the end of the epoch, so that one set of events covers each. */
 static int reconfigure(void *state, Error *error) {
-    (void)error;
-    ((Counters *)state)->is_outdated = true;
-    return 0;
+    Counters *counters = state;
+    int r = counters_rebuild(counters, error);
+    counters->is_outdated = r < 0;
+    return r;
 }
 
 static int read_whole_cpus(CounterSet *set, CounterCells *cells, Error *error) {
@@ -149,12 +149,9 @@ static int sample(void *state, Epoch *epoch, Error *error) {
     /* Which PMU a CPU belongs to, and whether SMT is on, are known only of the CPUs that are online. */
     if (counters->set->plan.n_pmus > 0 && !cpuset_equal(&counters->online, &counters->context->online))
         counters->is_outdated = true;
-    if (counters->is_outdated) {
-        Error cause;
-        counters->is_outdated = counters_rebuild(counters, &cause) < 0;
-        if (counters->is_outdated && log_limit_allows(&counters->rebuild_log))
-            log_warning("counters: cannot set them up anew, and will keep trying: %s", cause.message);
-    }
+    Error cause;
+    if (counters->is_outdated && reconfigure(counters, &cause) < 0 && log_limit_allows(&counters->rebuild_log))
+        log_warning("counters: cannot set them up anew, and will keep trying: %s", cause.message);
     return r;
 }
 

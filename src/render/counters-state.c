@@ -45,7 +45,7 @@ static void add_event(Grid *grid, json_object *event, double part_time_percent) 
     if (strcmp(schedule.message, "part_time") == 0)
         grid_add(grid, "%g%% of the time", part_time_percent);
     else if (json_member_string(event, "problem"))
-        grid_add(grid, "never (%s)", inert_member(event, "problem").message);
+        grid_add(grid, "never: %s", inert_member(event, "problem").message);
     else
         grid_add(grid, "%s", schedule.message);
 }

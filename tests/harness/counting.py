@@ -7,8 +7,7 @@ ONLINE = sorted(os.sched_getaffinity(0))
 def reconfigure(daemon, config):
     """Reloads, and returns the number of an epoch from which on the new counters count."""
     daemon.reload(config)
-    # One epoch may end before the signal is read, and the counters change at the end of the next.
-    return daemon.epoch() + 3
+    return daemon.epoch() + 2
 
 
 def epochs_from(daemon, first, count=1):

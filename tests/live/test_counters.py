@@ -126,7 +126,7 @@ def reading_time_ns(daemon):
 
 @pytest.mark.host
 def test_past_the_budget_counts_are_estimated_from_part_of_the_time(start_daemon, cgroups, start_load):
-    daemon = start_daemon("[counters]\nevents = {page-faults,cpu-clock,task-clock}\ntopdown_level = 0\nbudget = 0.02%\n")
+    daemon = start_daemon("[counters]\nevents = page-faults,cpu-clock\ntopdown_level = 0\nbudget = 0.02%\n")
     group = cgroups.make("restless")
     load = start_load("fault", group, rate=20000, threads=2, held=True)
     began, spent_before = time.monotonic(), reading_time_ns(daemon)
