@@ -5,8 +5,6 @@
 #include "base/array.h"
 #include "model/section-blame.h"
 
-#define NO_NODE SIZE_MAX
-
 const char *const cause_kind_names[N_CAUSE_KINDS] = {
     [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
     [CAUSE_IDLE] = "idle",           [CAUSE_ASLEEP] = "asleep", [CAUSE_UNATTRIBUTED] = "unattributed",
@@ -191,49 +189,18 @@ int blame_own_causes(const Epoch *epoch, const char *path, Causes *ret, Error *e
     return explain(epoch, &(Victims){.paths = &path, .n_paths = 1}, ret, error);
 }
 
-static void add_cause_json(const Cause *cause, const CgroupTree *tree, JsonWriter *json) {
-    const CgroupNode *node = cause->path ? cgroup_tree_find(tree, cause->path) : NULL;
-    json_open_object(json, NULL);
-    json_add_string(json, "kind", cause_kind_names[cause->kind]);
-    json_add_string(json, "path", cause->path);
-    json_add_string(json, "label", node && *node->label ? node->label : NULL);
-    json_add_u64(json, "ns", cause->ns);
-    if (cause->mostly)
-        json_add_string(json, "mostly", cause->mostly);
-    json_close(json);
-}
-
-void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json) {
-    CauseTotals pooled = {0};
-    json_add_u64(json, "run_delay_ns", causes->run_delay_ns);
-    json_open_array(json, "causes");
+const Cause *causes_main(const Causes *causes) {
     for (size_t i = 0; i < causes->n_items; i++)
-        if (i < limit || !causes->items[i].path)
-            add_cause_json(&causes->items[i], tree, json);
-        else
-            add_ns(&pooled.ns[causes->items[i].kind], causes->items[i].ns);
-    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
-        if (pooled.ns[kind] > 0)
-            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled.ns[kind]}, tree, json);
-    json_close(json);
-}
-
-static void find_parents(const CgroupTree *tree, size_t *parents) {
-    for (size_t i = 0; i < tree->n_nodes; i++) {
-        size_t parent = i > 0 ? i - 1 : NO_NODE;
-        while (parent != NO_NODE && tree->nodes[parent].depth >= tree->nodes[i].depth)
-            parent = parents[parent];
-        parents[i] = parent;
-    }
+        if (causes->items[i].kind != CAUSE_ASLEEP)
+            return &causes->items[i];
+    return NULL;
 }
 
 int blame_totals(const Epoch *epoch, const CgroupTree *tree, CauseTotals **ret, Error *error) {
     AUTO_FREE CauseTotals *totals = calloc(tree->n_nodes + 1, sizeof *totals);
-    AUTO_FREE size_t *parents = calloc(tree->n_nodes + 1, sizeof *parents);
     AUTO_FREE const CgroupNode **node_of = calloc(names_count(&epoch->names), sizeof *node_of);
-    if (!totals || !parents || !node_of)
+    if (!totals || !node_of)
         return error_no_memory(error);
-    find_parents(tree, parents);
 
     CauseTotals *host = &totals[tree->n_nodes];
     const Table *blame = &epoch->tables[SECTION_BLAME];
@@ -247,9 +214,9 @@ int blame_totals(const Epoch *epoch, const CgroupTree *tree, CauseTotals **ret, 
             *victim = cgroup_tree_find(tree, epoch_text(epoch, keys[BLAME_KEY_VICTIM]));
         const char *culprit = epoch_text(epoch, keys[BLAME_KEY_CULPRIT]);
         bool inside = false;
-        for (size_t i = *victim ? (size_t)(*victim - tree->nodes) : NO_NODE; i != NO_NODE; i = parents[i]) {
-            inside = inside || (culprit[0] == '/' && cgroup_path_within(culprit, tree->nodes[i].path));
-            add_ns(&totals[i].ns[cause_kind(keys[BLAME_KEY_KIND], inside)], ns);
+        for (const CgroupNode *node = *victim; node; node = node->parent) {
+            inside = inside || (culprit[0] == '/' && cgroup_path_within(culprit, node->path));
+            add_ns(&totals[node - tree->nodes].ns[cause_kind(keys[BLAME_KEY_KIND], inside)], ns);
         }
     }
 

@@ -1,7 +1,6 @@
 /* The causes of a cgroup's run delay: blame, which is stored between single cgroups, rolled up the tree. */
 #pragma once
 
-#include "base/json.h"
 #include "query/cgroup-tree.h"
 
 #define BLAME_SECTIONS (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME))
@@ -52,8 +51,8 @@ MUST_CHECK int blame_own_causes(const Epoch *epoch, const char *path, Causes *re
 /* Adds time to a cause, and to the totals. */
 MUST_CHECK int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Error *error);
 
-/* Adds `run_delay_ns` and at most `limit` `causes`; the rest are pooled by kind, so that the sum holds. */
-void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json);
+/* The largest cause that is real waiting, or NULL. */
+const Cause *causes_main(const Causes *causes);
 
 typedef struct CauseTotals {
     uint64_t ns[N_CAUSE_KINDS];

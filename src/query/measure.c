@@ -226,8 +226,3 @@ void census_figures(const Census *census, const char *const *paths, size_t n_pat
     if (n_paths == 0)
         add_host_figures(census, ret);
 }
-
-const char *tree_name_of(const CgroupTree *tree, const char *path) {
-    const CgroupNode *node = cgroup_tree_find(tree, path);
-    return node && *node->label ? node->label : path;
-}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/quantity.h"
-#include "query/blame.h"
+#include "query/blame-text.h"
 
 #define MEASURE_SECTIONS                                                                                               \
     (CGROUP_TREE_SECTIONS | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_SCHED_CPUS) | \
@@ -91,6 +91,3 @@ bool paths_cover(const char *const *paths, size_t n_paths, const char *path);
 static inline const char *node_key(const CgroupNode *node) {
     return *node->workload ? node->workload : node->path;
 }
-
-/* What a cgroup is shown as: its label, or else its path. */
-const char *tree_name_of(const CgroupTree *tree, const char *path);

@@ -15,13 +15,6 @@
 #define SHORT_WAIT_NS (0.5 * NS_PER_MS)
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
 
-const Cause *causes_main(const Causes *causes) {
-    for (size_t i = 0; i < causes->n_items; i++)
-        if (causes->items[i].kind != CAUSE_ASLEEP)
-            return &causes->items[i];
-    return NULL;
-}
-
 const Causes *why_leading_causes(const Why *why) {
     return why->request->n_paths == 0 && why->n_victims > 0 ? &why->victims[0].causes : &why->causes;
 }
@@ -143,11 +136,9 @@ static void add_culprit(Why *why, const Cause *cause) {
     culprit.rose = workload_rose(why, node, MEASURE_CPU_TIME, &work);
     culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
 
-    for (const CgroupNode *above = tree->nodes; above <= node; above++) {
-        if (!cgroup_path_within(path, above->path))
-            continue;
+    for (const CgroupNode *above = node; above; above = above->parent) {
         const uint64_t *info = above->info;
-        culprit.weight = info[CGROUP_INFO_WEIGHT] ? info[CGROUP_INFO_WEIGHT] : culprit.weight;
+        culprit.weight = culprit.weight ? culprit.weight : info[CGROUP_INFO_WEIGHT];
         if (info[CGROUP_INFO_QUOTA_NS] > 0 && info[CGROUP_INFO_PERIOD_NS] > 0) {
             double cpus = (double)info[CGROUP_INFO_QUOTA_NS] / (double)info[CGROUP_INFO_PERIOD_NS];
             culprit.limit_cpus = culprit.limit_cpus > 0 ? fmin(culprit.limit_cpus, cpus) : cpus;

@@ -83,9 +83,6 @@ static inline const CgroupTree *why_tree(const Why *why) {
     return &why->comparison.current.tree;
 }
 
-/* The largest cause that is real waiting, or NULL. */
-const Cause *causes_main(const Causes *causes);
-
 /* The causes to act on: those of the cgroups asked about, or on a host those of its first victim. */
 const Causes *why_leading_causes(const Why *why);
 

@@ -19,12 +19,6 @@ static void add_waits(JsonWriter *json, const uint64_t *waits) {
     json_add_measured(json, "longest_ns", any, any ? waits[WAITS_LONGEST_NS] : 0);
 }
 
-static void add_cgroup(JsonWriter *json, const Why *why, const char *path) {
-    const CgroupNode *node = cgroup_tree_find(why_tree(why), path);
-    json_add_string(json, "path", path);
-    json_add_string(json, "label", node && *node->label ? node->label : NULL);
-}
-
 static void add_onset(JsonWriter *json, const Onset *onset) {
     if (!onset->found) {
         json_add_null(json, "onset");
@@ -46,7 +40,7 @@ static void add_victims(JsonWriter *json, const Why *why) {
     for (size_t i = 0; i < why->n_victims; i++) {
         const Victim *victim = &why->victims[i];
         json_open_object(json, NULL);
-        add_cgroup(json, why, victim->node->path);
+        tree_add_name_json(why_tree(why), victim->node->path, json);
         causes_add_json(&victim->causes, why_tree(why), VICTIM_CAUSE_LIMIT, json);
         add_waits(json, victim->waits);
         add_rate(json, "ns_per_s", victim->rate);
@@ -62,7 +56,7 @@ static void add_culprits(JsonWriter *json, const Why *why) {
     for (size_t i = 0; i < why->n_culprits; i++) {
         const Culprit *culprit = &why->culprits[i];
         json_open_object(json, NULL);
-        add_cgroup(json, why, culprit->path);
+        tree_add_name_json(why_tree(why), culprit->path, json);
         json_add_double(json, "cpus", culprit->cpus);
         json_add_double(json, "cpus_before", culprit->cpus_before);
         json_add_measured(json, "weight", culprit->weight > 0, culprit->weight);
@@ -75,14 +69,14 @@ static void add_culprits(JsonWriter *json, const Why *why) {
 static void add_cpus(JsonWriter *json, const char *key, const CpuSet *cpus) {
     json_open_array(json, key);
     CPUSET_FOREACH(cpu, cpus)
-    json_add_u64(json, NULL, cpu);
+        json_add_u64(json, NULL, cpu);
     json_close(json);
 }
 
 static void add_observations(JsonWriter *json, const Why *why) {
     if (why->starving.path) {
         json_open_object(json, "starving");
-        add_cgroup(json, why, why->starving.path);
+        tree_add_name_json(why_tree(why), why->starving.path, json);
         json_add_string(json, "holder", *why->starving.holder ? why->starving.holder : NULL);
         json_add_u64(json, "ns", why->starving.ns);
         json_close(json);

@@ -19,7 +19,7 @@
 #define NOTABLE_STEAL_SHARE 0.1
 
 static const char *name_of(const Why *why, const char *path) {
-    return strcmp(path, "/") == 0 ? "the root cgroup" : tree_name_of(why_tree(why), path);
+    return tree_name_of(why_tree(why), path);
 }
 
 /* The end of a name tells most. */
@@ -48,25 +48,11 @@ static Word moment_format(const Why *why, Moment moment) {
 static void say_subject(Prose *prose, const Why *why) {
     const WhyRequest *request = why->request;
     if (request->n_paths == 1)
-        prose_add(prose, "%s", strcmp(request->paths[0], "/") == 0 ? "/" : name_of(why, request->paths[0]));
+        prose_add(prose, "%s", strcmp(request->paths[0], "/") == 0 ? "All cgroups" : name_of(why, request->paths[0]));
     else if (request->n_paths > 1)
         prose_add(prose, "The %zu cgroups", request->n_paths);
     else
         prose_add(prose, "Tasks on this host");
-}
-
-static void say_cause(Prose *prose, const Why *why, const Cause *cause) {
-    const char *name = cause->path ? name_of(why, cause->path) : NULL;
-    if (cause->kind == CAUSE_NEIGHBOUR)
-        prose_add(prose, "behind %s", name ? name : "other cgroups");
-    else if (cause->kind == CAUSE_SELF && cause->mostly)
-        prose_add(prose, "behind its own tasks, mostly those of %s", name_of(why, cause->mostly));
-    else if (cause->kind == CAUSE_SELF)
-        prose_add(prose, "behind its own tasks");
-    else if (cause->kind == CAUSE_THROTTLED)
-        prose_add(prose, "throttled by %s%s", name ? "the CPU limit of " : "a CPU limit", name ? name : "");
-    else
-        prose_add(prose, cause->kind == CAUSE_IDLE ? "while an idle CPU woke up" : "for causes that are not known");
 }
 
 static void say_waiting(Prose *prose, const Why *why, const Causes *causes) {
@@ -78,7 +64,7 @@ static void say_waiting(Prose *prose, const Why *why, const Causes *causes) {
         if (cause != main_cause && (share < 0.2 || cause->kind == CAUSE_ASLEEP))
             break;
         prose_add(prose, cause == main_cause ? ": %.0f%% of that " : ", and %.0f%% ", 100 * share);
-        say_cause(prose, why, cause);
+        prose->failed |= cause_describe(cause, why_tree(why), &prose->text) < 0;
     }
     prose_add(prose, ".\n");
 }
@@ -101,8 +87,7 @@ static void say_answer(Prose *prose, const Why *why) {
     if (causes == &why->causes)
         say_subject(prose, why);
     else
-        prose_add(prose, "%s",
-                  why->victims[0].node->path[1] ? name_of(why, why->victims[0].node->path) : "The root cgroup");
+        prose_add(prose, "%s", name_of(why, why->victims[0].node->path));
     say_waiting(prose, why, causes);
 }
 
@@ -157,7 +142,7 @@ static int print_victims(const Why *why, const Style *style, FILE *out, Error *e
         if (i > 0 && victim->rank == 0 && victim->rate < SMALLEST_SHARE_SHOWN * why->change.after)
             break;
         n_shown++;
-        add_name_cell(&grid, "", tree_name_of(why_tree(why), victim->node->path));
+        add_name_cell(&grid, "", name_of(why, victim->node->path));
         grid_add(&grid, "%s", amount_format(victim->causes.run_delay_ns).text);
         grid_add(&grid, "%s", rate_format(victim->rate).text);
         if (victim->stands_out)
