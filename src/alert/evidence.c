@@ -1,0 +1,197 @@
+#include "alert/evidence.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "model/section-blame.h"
+
+#define EVIDENCE_SECTIONS (BLAME_SECTIONS | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING))
+#define EVIDENCE_NAME_LIMIT 4096
+#define EVIDENCE_ROW_LIMIT 16384
+#define VICTIM_LIMIT 20
+#define CAUSE_LIMIT 5
+
+typedef struct Sufferer {
+    const char *path;
+    bool own_tasks_only;
+    bool is_newcomer;
+    uint64_t ns;
+    uint64_t starving_ns;
+    const char *holder;
+} Sufferer;
+
+typedef struct Sufferers {
+    Sufferer *items;
+    size_t n_items;
+} Sufferers;
+
+void evidence_clear(Evidence *evidence) {
+    epoch_free(evidence->sum);
+    names_clear(&evidence->paths);
+    *evidence = (Evidence){0};
+}
+
+int evidence_add_epoch(Evidence *evidence, const Epoch *epoch) {
+    if (!evidence->sum)
+        evidence->sum = epoch_new();
+    Epoch *sum = evidence->sum;
+    if (sum &&
+        (names_count(&sum->names) > EVIDENCE_NAME_LIMIT || sum->tables[SECTION_BLAME].n_rows > EVIDENCE_ROW_LIMIT))
+        return 0;
+    if (sum && epoch_add(sum, epoch, EVIDENCE_SECTIONS) >= 0)
+        return 0;
+    evidence->sum = epoch_free(sum);
+    return -ENOMEM;
+}
+
+int evidence_add_path(Evidence *evidence, const char *path, bool is_newcomer) {
+    Name name;
+    if (evidence->paths.n_texts == EVIDENCE_SUSPECT_LIMIT || names_find(&evidence->paths, path, &name))
+        return 0;
+    if (names_add(&evidence->paths, path, &name) < 0)
+        return -ENOMEM;
+    evidence->is_newcomer[name] = is_newcomer;
+    return 0;
+}
+
+static Sufferer starving_sufferer(const Epoch *epoch, const char *path) {
+    Sufferer sufferer = {.path = path, .own_tasks_only = true};
+    const Table *table = &epoch->tables[SECTION_STARVING];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint32_t *keys = table_keys(table, row);
+        uint64_t ns = table_values(table, row)[STARVING_LONGEST_NS];
+        if (ns > sufferer.ns && strcmp(epoch_text(epoch, keys[STARVING_KEY_CGROUP]), path) == 0) {
+            sufferer.ns = sufferer.starving_ns = ns;
+            sufferer.holder = keys[STARVING_KEY_HOLDER] ? epoch_text(epoch, keys[STARVING_KEY_HOLDER]) : NULL;
+        }
+    }
+    /* Per-CPU kernel threads starve beside any task that does. */
+    sufferer.is_newcomer = strcmp(path, "/") == 0;
+    return sufferer;
+}
+
+static bool has_descendant_among(const Names *paths, Name ancestor) {
+    for (Name name = 1; name < names_count(paths); name++)
+        if (name != ancestor && cgroup_path_within(names_text(paths, name), names_text(paths, ancestor)))
+            return true;
+    return false;
+}
+
+/* An ancestor breaks a rule whenever its descendant does, and is no further victim unless its own tasks waited. */
+static void list_rule_breakers(const Evidence *evidence, const Rule *rule, const CgroupTree *tree, Sufferers *list) {
+    for (Name name = 1; name < names_count(&evidence->paths); name++) {
+        const char *path = names_text(&evidence->paths, name);
+        if (rule->measure == MEASURE_STARVING) {
+            list->items[list->n_items++] = starving_sufferer(evidence->sum, path);
+            continue;
+        }
+        const CgroupNode *node = cgroup_tree_find(tree, path);
+        bool is_ancestor = has_descendant_among(&evidence->paths, name);
+        if (!node || (is_ancestor && node->own_usage[USAGE_RUN_DELAY_NS] <= node->usage[USAGE_RUN_DELAY_NS] / 4))
+            continue;
+        list->items[list->n_items++] = (Sufferer){path, is_ancestor, evidence->is_newcomer[name],
+                                                  (is_ancestor ? node->own_usage : node->usage)[USAGE_RUN_DELAY_NS]};
+    }
+}
+
+static void list_longest_waiters(const CgroupTree *tree, Sufferers *list) {
+    uint64_t most_ns = 0;
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        most_ns = MAX(most_ns, tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS]);
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        uint64_t ns = tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS];
+        if (ns > most_ns / 20)
+            list->items[list->n_items++] = (Sufferer){tree->nodes[i].path, .own_tasks_only = true, .ns = ns};
+    }
+}
+
+static int compare_sufferers(const void *left, const void *right) {
+    const Sufferer *a = left, *b = right;
+    if (a->is_newcomer != b->is_newcomer)
+        return COMPARE(a->is_newcomer, b->is_newcomer);
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : strcmp(a->path, b->path);
+}
+
+static int causes_of(const Epoch *epoch, const Sufferer *sufferer, bool firing, Causes *ret, Error *error) {
+    int r = sufferer->own_tasks_only ? blame_own_causes(epoch, sufferer->path, ret, error)
+                                     : blame_causes(epoch, &sufferer->path, 1, ret, error);
+    if (r < 0 || !firing)
+        return r;
+    CauseKind kind = !sufferer->holder                               ? CAUSE_UNATTRIBUTED
+                     : strcmp(sufferer->holder, sufferer->path) == 0 ? CAUSE_SELF
+                                                                     : CAUSE_NEIGHBOUR;
+    return causes_add(ret, kind, sufferer->holder, sufferer->starving_ns, error);
+}
+
+static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Sufferer *first,
+                            const Causes *causes) {
+    const char *name = tree_name_of(tree, first->path);
+    if (first->starving_ns > 0)
+        return buffer_printf(text, "a task of %s waited %s without running%s%s", name,
+                             amount_format(first->starving_ns).text, first->holder ? ", behind " : "",
+                             first->holder ? tree_name_of(tree, first->holder) : "");
+
+    uint64_t waited_ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+    int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(waited_ns).text,
+                          duration_format((int64_t)epoch->header.covered_ns).text);
+    const Cause *cause = causes_main(causes);
+    if (r >= 0 && cause)
+        r = buffer_printf(text, ", %.0f%% ", 100.0 * (double)cause->ns / (double)waited_ns);
+    return r < 0 || !cause ? r : cause_describe(cause, tree, text);
+}
+
+static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Rule *rule, double peak,
+                     const Sufferers *list, const Causes *first_causes) {
+    int r = 0;
+    bool of_waiting = rule->measure == MEASURE_RUN_DELAY || rule->measure == MEASURE_STARVING;
+    if (!of_waiting || list->n_items == 0)
+        r = buffer_printf(text, "%s reached %s%s", measure_infos[rule->measure].phrase,
+                          measure_format(rule->measure, peak).text, list->n_items > 0 ? "; " : "");
+    if (r >= 0 && list->n_items > 0)
+        r = describe_waiting(text, epoch, tree, &list->items[0], first_causes);
+    if (r >= 0 && list->n_items > 1)
+        r = buffer_printf(text, " (and %zu more)", list->n_items - 1);
+    return r;
+}
+
+int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, bool firing, JsonWriter *json,
+                      Error *error) {
+    const Epoch *epoch = evidence->sum;
+    CLEANUP(cgroup_tree_clear) CgroupTree tree = {0};
+    int r = cgroup_tree_build(epoch, &tree, error);
+    if (r < 0)
+        return r;
+    AUTO_FREE Sufferer *items = calloc(tree.n_nodes + names_count(&evidence->paths), sizeof *items);
+    if (!items)
+        return error_no_memory(error);
+    Sufferers list = {items};
+    list_rule_breakers(evidence, rule, &tree, &list);
+    if (list.n_items == 0 && !*rule->cgroup)
+        list_longest_waiters(&tree, &list);
+    ARRAY_SORT(items, list.n_items, compare_sufferers);
+
+    CLEANUP(buffer_clear) Buffer summary = {0};
+    if (list.n_items == 0 && summarise(&summary, epoch, &tree, rule, peak, &list, NULL) < 0)
+        return error_no_memory(error);
+    json_open_array(json, "victims");
+    for (size_t i = 0; i < MIN(list.n_items, (size_t)VICTIM_LIMIT); i++) {
+        CLEANUP(causes_clear) Causes causes = {0};
+        r = causes_of(epoch, &items[i], firing, &causes, error);
+        if (r < 0)
+            return r;
+        if (i == 0 && summarise(&summary, epoch, &tree, rule, peak, &list, &causes) < 0)
+            return error_no_memory(error);
+        json_open_object(json, NULL);
+        tree_add_name_json(&tree, items[i].path, json);
+        causes_add_json(&causes, &tree, CAUSE_LIMIT, json);
+        json_add_measured(json, "starving_ns", items[i].starving_ns > 0, items[i].starving_ns);
+        json_close(json);
+    }
+    json_close(json);
+    json_add_u64(json, "n_victims", list.n_items);
+    json_add_u64(json, "covered_ns", epoch->header.covered_ns);
+    json_add_string(json, "summary", summary.data);
+    return 0;
+}

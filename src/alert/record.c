@@ -1,0 +1,121 @@
+#include "alert/record.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TRIGGER_LIMIT 32
+
+void course_clear(Course *course) {
+    json_object_put(course->resumed);
+    *course = (Course){0};
+}
+
+static void add_time(JsonWriter *json, const char *key, bool known, int64_t wall_ns) {
+    json_add_measured(json, key, known && wall_ns > 0, (uint64_t)wall_ns);
+}
+
+static void add_amount(JsonWriter *json, const char *key, double amount) {
+    json_add_u64(json, key, (uint64_t)fmin(round(amount), 0x1p63));
+}
+
+/* Returns the worst value among them. */
+static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rule *rule) {
+    double peak = 0;
+    size_t n_triggers = 0;
+    json_open_array(json, "triggers");
+    for (Name name = 0; name < names_count(&subjects->keys); name++) {
+        const Subject *subject = &subjects->items[name];
+        peak = fmax(peak, subject->peak);
+        if (!subject->in_incident || n_triggers++ >= TRIGGER_LIMIT)
+            continue;
+        json_open_object(json, NULL);
+        json_add_string(json, "subject", name == SUBJECT_HOST ? NULL : names_text(&subjects->keys, name));
+        add_amount(json, "peak", subject->peak);
+        add_amount(json, "threshold", subject->bar);
+        if (rule->spike > 0)
+            add_amount(json, "baseline", subject->usual);
+        else
+            json_add_null(json, "baseline");
+        json_close(json);
+    }
+    json_close(json);
+    return peak;
+}
+
+static int add_findings(JsonWriter *json, const RecordFacts *facts, Error *error) {
+    /* The evidence of a resumed incident lacks its beginning, and may be all calm. */
+    static const char *const findings[] = {"metric", "triggers", "victims", "n_victims", "covered_ns", "summary"};
+    if (facts->course->resumed) {
+        for (size_t i = 0; i < N_ELEMENTS(findings); i++)
+            if (json_object_object_get(facts->course->resumed, findings[i]))
+                json_add_tree(json, findings[i], json_object_object_get(facts->course->resumed, findings[i]));
+        return 0;
+    }
+    if (!facts->evidence->sum)
+        return error_no_memory(error);
+    json_add_string(json, "metric", measure_infos[facts->rule->measure].name);
+    double peak = add_triggers(json, facts->subjects, facts->rule);
+    return evidence_add_json(facts->evidence, facts->rule, peak, !facts->reason, json, error);
+}
+
+int record_report(const RecordFacts *facts, IncidentVisitor report, void *context, Error *error) {
+    const Course *course = facts->course;
+    const EpochHeader *broken = &course->broken;
+    CLEANUP(json_writer_clear) JsonWriter json = {0};
+    json_add_u64(&json, "id", course->id);
+    json_add_string(&json, "state", facts->reason ? "resolved" : "firing");
+    json_add_string(&json, "rule", facts->rule->name);
+    json_add_string(&json, "host", *course->host ? course->host : NULL);
+    json_add_string(&json, "reason", facts->reason);
+    add_time(&json, "time_ns", true, facts->now->wall_end_ns);
+    add_time(&json, "start_ns", true, broken->wall_start_ns);
+    add_time(&json, "end_ns", facts->reason, broken->wall_end_ns);
+    json_add_u64(&json, "first_epoch", broken->first);
+    json_add_u64(&json, "last_epoch", broken->last);
+
+    AUTO_JSON json_object *tree = NULL;
+    int r = add_findings(&json, facts, error);
+    if (r >= 0)
+        r = json_finish(&json, &tree, error);
+    if (r < 0)
+        return r;
+    IncidentRecord record = {
+        .id = course->id,
+        .span = {broken->span.start_ns - INCIDENT_LEAD_UP_NS,
+                 broken->span.start_ns + MIN(span_length(broken->span), INCIDENT_KEPT_NS)},
+        .json = json_serialize(tree, &(size_t){0}),
+    };
+    return record.json ? report(&record, context, error) : error_no_memory(error);
+}
+
+static int resume_trigger(json_object *trigger, Subjects *subjects) {
+    const char *key = incident_text(trigger, "subject");
+    uint64_t bar, usual = 0;
+    if (!json_member_u64(trigger, "threshold", &bar))
+        return 0;
+    json_member_u64(trigger, "baseline", &usual);
+    Name name;
+    int r = subjects_get(subjects, key ? key : "", &name);
+    if (r >= 0)
+        subjects->items[name] = (Subject){.bar = (double)bar, .usual = (double)usual, .in_incident = true};
+    return r;
+}
+
+int record_resume(const IncidentEntry *entry, Course *course, Subjects *subjects) {
+    const Incident *incident = &entry->incident;
+    *course = (Course){
+        .id = incident->id,
+        .broken = {incident->first_epoch, incident->last_epoch, .n_epochs = 1,
+                   .span = {entry->kept.start_ns + INCIDENT_LEAD_UP_NS, entry->kept.end_ns},
+                   .wall_start_ns = incident->start_ns, .wall_end_ns = incident->time_ns},
+        .resumed = json_object_get(incident->tree),
+    };
+    const char *host = incident_text(incident->tree, "host");
+    snprintf(course->host, sizeof course->host, "%s", host && strlen(host) < sizeof course->host ? host : "");
+
+    json_object *triggers = json_member(incident->tree, "triggers", json_type_array);
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < MIN(json_length(triggers), (size_t)TRIGGER_LIMIT); i++)
+        r = resume_trigger(json_object_array_get_idx(triggers, i), subjects);
+    return r;
+}

@@ -1,0 +1,55 @@
+/* What one rule remembers of the host and of each workload: what is usual for it, and whether it is above that. */
+#pragma once
+
+#include "alert/rule.h"
+
+#define SUBJECT_LIMIT 4096
+#define N_EPOCHS_TO_ARM 30
+#define SUBJECT_HOST NAME_EMPTY
+
+/* Moving averages over the epochs in which the subject ran. The spread is of logarithms, as waiting is skewed. */
+typedef struct Baseline {
+    uint64_t n_epochs;
+    double mean;
+    double log_mean;
+    double log_variance;
+    double cpu_time_mean;
+} Baseline;
+
+void baseline_learn(Baseline *baseline, const Rule *rule, double value, double cpu_time, uint64_t n_epochs);
+
+/* The value above which the rule is broken; INFINITY until a rule that needs a baseline has one. */
+double baseline_bar(const Baseline *baseline, const Rule *rule);
+
+typedef struct Subject {
+    Baseline baseline;
+    uint64_t last_step; /* in which it was seen */
+    /* Of the worst of the workload's cgroups in that step. */
+    double value;
+    double cpu_time;
+    /* These stand still from the first epoch above the bar until it is below again, or its incident is resolved. */
+    double bar;
+    double usual;
+    /* The epochs in a row that were above the bar. */
+    EpochHeader streak;
+    bool in_incident;
+    double peak; /* during the incident */
+} Subject;
+
+/* Subjects are known by the Name of their key. A zeroed Subjects needs subjects_init(). */
+typedef struct Subjects {
+    Names keys;
+    Subject *items;
+    size_t capacity;
+    size_t sweep_at_count;
+    uint64_t swept_step;
+} Subjects;
+
+MUST_CHECK int subjects_init(Subjects *subjects);
+void subjects_clear(Subjects *subjects);
+
+/* Finds or adds one. Returns 0, -ENOSPC at SUBJECT_LIMIT, or -ENOMEM. */
+MUST_CHECK int subjects_get(Subjects *subjects, const char *key, Name *ret);
+
+/* Now and then, forgets those that were not seen for long, and renumbers the rest. Returns 0 or -ENOMEM. */
+MUST_CHECK int subjects_sweep(Subjects *subjects, uint64_t step);

@@ -1,0 +1,311 @@
+#include "alert/watch.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "alert/record.h"
+#include "base/array.h"
+#include "model/section-blame.h"
+#include "model/section-facts.h"
+#include "query/cgroup-select.h"
+
+/* A subject is calm again below this share of the way from its usual value to its bar. */
+#define CALM_SHARE 0.75
+/* Bounds what an incident pins in memory while cgroups come and go. */
+#define INCIDENT_SUBJECT_LIMIT 1024
+
+/* A cgroup's value in the current step. */
+typedef struct Reading {
+    Name subject;
+    const char *path; /* NULL for the host */
+    double value;
+    bool is_first; /* of its subject's */
+} Reading;
+
+struct Watch {
+    Rule rule;
+    Subjects subjects;
+    Reading *readings;
+    size_t n_readings;
+    size_t capacity;
+    Evidence evidence;
+    Course course;
+    size_t n_in_incident;
+    uint64_t n_calm_epochs;
+};
+
+/* What the subjects of one step come to. */
+typedef struct Verdict {
+    bool broken; /* for as long as the rule asks */
+    bool hot;    /* a subject of the incident is not calm */
+    EpochHeader longest_streak;
+} Verdict;
+
+Watch *watch_new(const Rule *rule) {
+    Watch *watch = calloc(1, sizeof *watch);
+    if (!watch)
+        return NULL;
+    watch->rule = *rule;
+    return subjects_init(&watch->subjects) < 0 ? watch_free(watch) : watch;
+}
+
+Watch *watch_free(Watch *watch) {
+    if (!watch)
+        return NULL;
+    subjects_clear(&watch->subjects);
+    evidence_clear(&watch->evidence);
+    course_clear(&watch->course);
+    free(watch->readings);
+    free(watch);
+    return NULL;
+}
+
+const Rule *watch_rule(const Watch *watch) {
+    return &watch->rule;
+}
+
+bool watch_is_armed(const Watch *watch) {
+    return isfinite(baseline_bar(&watch->subjects.items[SUBJECT_HOST].baseline, &watch->rule));
+}
+
+bool watch_is_firing(const Watch *watch) {
+    return watch->course.id != 0;
+}
+
+static int add_reading(Watch *watch, const Step *step, const char *key, Reading reading, double cpu_time) {
+    int r = isnan(reading.value) ? -ENODATA : subjects_get(&watch->subjects, key, &reading.subject);
+    if (r < 0)
+        return r == -ENOMEM ? r : 0;
+    if (ARRAY_RESERVE(watch->readings, watch->capacity, watch->n_readings + 1) < 0)
+        return -ENOMEM;
+
+    Subject *subject = &watch->subjects.items[reading.subject];
+    reading.is_first = subject->last_step != step->number;
+    if (reading.is_first && subject->last_step + 1 != step->number)
+        subject->streak = (EpochHeader){0};
+    if (reading.is_first || reading.value > subject->value) {
+        subject->value = reading.value;
+        subject->cpu_time = isnan(cpu_time) ? 0 : cpu_time;
+    }
+    subject->last_step = step->number;
+    watch->readings[watch->n_readings++] = reading;
+    return 0;
+}
+
+static int read_figures(Watch *watch, const Step *step, const CgroupNode *node, const Figures *figures) {
+    const Rule *rule = &watch->rule;
+    Reading reading = {
+        .path = node ? node->path : NULL,
+        .value =
+            rule->cause == ANY_CAUSE ? figures_value(figures, rule->measure) : figures_cause_rate(figures, rule->cause),
+    };
+    return add_reading(watch, step, node ? node_key(node) : "", reading, figures_value(figures, MEASURE_CPU_TIME));
+}
+
+static int read_starving(Watch *watch, const Step *step, const CgroupSelection *chosen) {
+    const Epoch *epoch = step->census->epoch;
+    const Table *table = &epoch->tables[SECTION_STARVING];
+    int r = 0;
+    for (size_t row = 0; r >= 0 && row < table->n_rows; row++) {
+        Reading reading = {.path = epoch_text(epoch, table_keys(table, row)[STARVING_KEY_CGROUP]),
+                           .value = (double)table_values(table, row)[STARVING_LONGEST_NS]};
+        if (!chosen || cgroup_selection_covers(chosen, reading.path))
+            r = add_reading(watch, step, reading.path, reading, 0);
+    }
+    return r;
+}
+
+static int read_cgroups(Watch *watch, const Step *step, const CgroupSelection *chosen) {
+    const CgroupTree *tree = &step->census->tree;
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < tree->n_nodes; i++) {
+        const CgroupNode *node = &tree->nodes[i];
+        bool ran = node->usage[USAGE_CPU_TIME_NS] > 0 || node->usage[USAGE_RUN_DELAY_NS] > 0;
+        if (!ran || !(chosen ? cgroup_selection_has(chosen, node->path) : node->depth > 0))
+            continue;
+        Figures figures;
+        census_node_figures(step->census, node, &figures);
+        r = read_figures(watch, step, node, &figures);
+    }
+    return r;
+}
+
+static int take_readings(Watch *watch, const Step *step, Error *error) {
+    const Rule *rule = &watch->rule;
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    const CgroupSelection *chosen = *rule->cgroup ? &selection : NULL;
+    int r =
+        chosen ? cgroup_selection_add(&selection, step->census->epoch, (const char *const[]){rule->cgroup, NULL}, error)
+               : 0;
+    if (r < 0)
+        return r;
+
+    watch->n_readings = 0;
+    r = subjects_sweep(&watch->subjects, step->number);
+    if (r >= 0 && rule->measure == MEASURE_STARVING)
+        r = read_starving(watch, step, chosen);
+    else if (r >= 0)
+        r = read_figures(watch, step, NULL, &step->host);
+    if (r >= 0 && rule->measure != MEASURE_STARVING && !measure_infos[rule->measure].host_only)
+        r = read_cgroups(watch, step, chosen);
+    return r < 0 ? error_no_memory(error) : 0;
+}
+
+/* Until a cgroup has a baseline, it is held to the host's, which includes it. Percentiles do not add up that way. */
+static void set_bar(const Watch *watch, Subject *subject) {
+    const Baseline *baseline = &subject->baseline;
+    if (baseline->n_epochs < N_EPOCHS_TO_ARM && measure_infos[watch->rule.measure].unit != UNIT_NS)
+        baseline = &watch->subjects.items[SUBJECT_HOST].baseline;
+    subject->bar = baseline_bar(baseline, &watch->rule);
+    subject->usual = watch->rule.spike > 0 ? baseline->mean : 0;
+}
+
+static bool lasted(const Rule *rule, const EpochHeader *streak) {
+    /* Epochs end a little early or late, which must not cost a whole one more. */
+    return streak->n_epochs > 0 && streak->n_epochs >= rule->n_epochs &&
+           (double)streak->covered_ns >= 0.98 * (double)rule->duration_ns;
+}
+
+static void judge_subject(Watch *watch, const Step *step, Subject *subject, bool only_learns, Verdict *verdict) {
+    const Rule *rule = &watch->rule;
+    if (subject->streak.n_epochs == 0 && !subject->in_incident)
+        set_bar(watch, subject);
+
+    if (subject->value > subject->bar && !only_learns) {
+        epoch_header_add(&subject->streak, &step->header);
+        if (subject->streak.n_epochs > verdict->longest_streak.n_epochs)
+            verdict->longest_streak = subject->streak;
+    } else {
+        /* A burst too short to fire widens the baseline, but only as if it had just reached the bar. */
+        if (!subject->in_incident && subject->streak.n_epochs > 0)
+            baseline_learn(&subject->baseline, rule, subject->bar, subject->cpu_time, subject->streak.n_epochs);
+        if (!subject->in_incident)
+            baseline_learn(&subject->baseline, rule, subject->value, subject->cpu_time, step->header.n_epochs);
+        subject->streak = (EpochHeader){0};
+    }
+
+    if (lasted(rule, &subject->streak)) {
+        verdict->broken = true;
+        if (!subject->in_incident && watch->n_in_incident < INCIDENT_SUBJECT_LIMIT) {
+            subject->in_incident = true;
+            watch->n_in_incident++;
+        }
+    }
+    if (subject->in_incident) {
+        subject->peak = fmax(subject->peak, subject->value);
+        verdict->hot |= subject->value > subject->usual + CALM_SHARE * (subject->bar - subject->usual);
+    }
+}
+
+/* The host comes last, so that cgroups are held to the baseline that it had before this step. */
+static Verdict judge(Watch *watch, const Step *step) {
+    Verdict verdict = {0};
+    for (size_t i = watch->n_readings; i-- > 0;) {
+        const Reading *reading = &watch->readings[i];
+        if (reading->is_first)
+            judge_subject(watch, step, &watch->subjects.items[reading->subject], !reading->path && *watch->rule.cgroup,
+                          &verdict);
+    }
+    return verdict;
+}
+
+static bool is_newcomer(const Subject *subject) {
+    return subject->cpu_time > 1.5 * subject->baseline.cpu_time_mean + measure_infos[MEASURE_CPU_TIME].least;
+}
+
+static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdict) {
+    Evidence *evidence = &watch->evidence;
+    uint64_t n_streak = verdict->longest_streak.n_epochs;
+    if (!watch_is_firing(watch)) {
+        /* Streaks that come and go in turn must not let it grow stale. */
+        bool stale = evidence->sum && evidence->sum->header.covered_ns / 2 > verdict->longest_streak.covered_ns;
+        if (stale || n_streak <= step->header.n_epochs)
+            evidence_clear(evidence);
+        if (n_streak == 0)
+            return 0;
+    }
+    int r = evidence_add_epoch(evidence, step->census->epoch);
+    for (size_t i = 0; r >= 0 && i < watch->n_readings; i++) {
+        const Reading *reading = &watch->readings[i];
+        const Subject *subject = &watch->subjects.items[reading->subject];
+        /* One that is on its way to the bar's duration is a victim already, and may be why the host is. */
+        if (reading->path && reading->value > subject->bar &&
+            (subject->in_incident || (verdict->broken && !watch_is_firing(watch))))
+            r = evidence_add_path(evidence, reading->path, is_newcomer(subject));
+    }
+    return r;
+}
+
+static int report(Watch *watch, const char *reason, const EpochHeader *now, IncidentSink *sink, Error *error) {
+    RecordFacts facts = {&watch->rule, &watch->course, &watch->subjects, &watch->evidence, reason, now};
+    return record_report(&facts, sink->report, sink->context, error);
+}
+
+static int fire(Watch *watch, const Step *step, const Verdict *verdict, IncidentSink *sink, Error *error) {
+    const char *host = facts_get(step->census->epoch, FACT_HOSTNAME);
+    watch->course = (Course){.id = sink->next_id, .broken = verdict->longest_streak};
+    snprintf(watch->course.host, sizeof watch->course.host, "%s",
+             host && strlen(host) < sizeof watch->course.host ? host : "");
+    watch->n_calm_epochs = 0;
+    int r = report(watch, NULL, &step->header, sink, error);
+    if (r < 0)
+        course_clear(&watch->course);
+    else
+        sink->next_id++;
+    return r;
+}
+
+static int resolve(Watch *watch, const char *reason, bool relearn, const EpochHeader *now, IncidentSink *sink,
+                   Error *error) {
+    int r = report(watch, reason, now, sink, error);
+    if (r < 0)
+        return r;
+    for (Name name = 0; name < names_count(&watch->subjects.keys); name++) {
+        Subject *subject = &watch->subjects.items[name];
+        if (subject->in_incident)
+            *subject =
+                (Subject){.baseline = relearn ? (Baseline){0} : subject->baseline, .last_step = subject->last_step};
+    }
+    watch->n_in_incident = 0;
+    course_clear(&watch->course);
+    evidence_clear(&watch->evidence);
+    return 0;
+}
+
+static bool is_measured(const Rule *rule, const Step *step) {
+    return step->host.covered_ns[rule->cause == ANY_CAUSE ? rule->measure : MEASURE_THROTTLED] > 0;
+}
+
+int watch_observe(Watch *watch, const Step *step, IncidentSink *sink, Error *error) {
+    int r = take_readings(watch, step, error);
+    if (r < 0)
+        return r;
+    Verdict verdict = judge(watch, step);
+    if (gather_evidence(watch, step, &verdict) < 0)
+        return error_no_memory(error);
+    if (!watch_is_firing(watch))
+        return verdict.broken ? fire(watch, step, &verdict, sink, error) : 0;
+
+    EpochHeader *broken = &watch->course.broken;
+    if (verdict.hot || verdict.broken) {
+        watch->n_calm_epochs = 0;
+        epoch_header_add(broken, &step->header);
+        bool expired = watch->rule.relearn_ns > 0 && span_length(broken->span) >= watch->rule.relearn_ns;
+        return expired ? resolve(watch, "new baseline", true, &step->header, sink, error) : 0;
+    }
+    watch->n_calm_epochs += step->header.n_epochs;
+    if (watch->n_calm_epochs < N_EPOCHS_TO_RESOLVE)
+        return 0;
+    return resolve(watch, is_measured(&watch->rule, step) ? "recovered" : "not measured", false, &step->header, sink,
+                   error);
+}
+
+int watch_resume(Watch *watch, const IncidentEntry *entry, Error *error) {
+    if (record_resume(entry, &watch->course, &watch->subjects) < 0)
+        return error_no_memory(error);
+    return 0;
+}
+
+int watch_abandon(Watch *watch, const char *reason, const EpochHeader *now, IncidentSink *sink, Error *error) {
+    return watch_is_firing(watch) ? resolve(watch, reason, true, now, sink, error) : 0;
+}
