@@ -1,0 +1,1 @@
+install_data('perfcmpd.conf', install_dir: get_option('sysconfdir') / 'perfcmp')

@@ -1,0 +1,149 @@
+#include "base/clock.h"
+#include "query/cgroup-changes.h"
+#include "query/cgroup-report.h"
+#include "query/cgroup-select.h"
+#include "tests/support/unit.h"
+
+static Name name(Epoch *epoch, const char *text) {
+    Name added;
+    require(names_add_raw(&epoch->names, text, &added) == 0);
+    return added;
+}
+
+static void ran(Epoch *epoch, const char *path, uint32_t cpu, uint64_t cpu_time_ns) {
+    const uint64_t usage[N_USAGE_VALUES] = {[USAGE_CPU_TIME_NS] = cpu_time_ns};
+    require(table_merge_row(&epoch->tables[SECTION_CGROUPS], KEYS(name(epoch, path)), usage) == 0);
+    require(table_merge_row(&epoch->tables[SECTION_CELLS], KEYS(name(epoch, path), cpu), usage) == 0);
+}
+
+static void call(Epoch *epoch, const char *path, const char *label, const char *workload) {
+    require(table_row(&epoch->tables[SECTION_CGROUP_INFO],
+                      KEYS(name(epoch, path), name(epoch, label), name(epoch, workload))));
+}
+
+static Epoch *one_second(void) {
+    Epoch *epoch = epoch_new();
+    require(epoch);
+    epoch->tables[SECTION_CGROUPS].covered_ns = epoch->tables[SECTION_CELLS].covered_ns = NS_PER_SECOND;
+    return epoch;
+}
+
+static Epoch *example(void) {
+    Epoch *epoch = one_second();
+    ran(epoch, "/system.slice/web.service/worker", 1, 1);
+    ran(epoch, "/system.slice/web.service", 0, 2);
+    ran(epoch, "/system.slice/web.service.d", 1, 4);
+    ran(epoch, "/kubepods/pod1/c\x1b", 1, 8);
+    ran(epoch, "/", 0, 16);
+    ran(epoch, CGROUP_OUTSIDE, 0, 32);
+    call(epoch, "/kubepods/pod1", "shop/cart-1", "shop/cart");
+    return epoch;
+}
+
+TEST(figures_include_descendants_and_nothing_else) {
+    AUTO_EPOCH Epoch *epoch = example();
+    CLEANUP(cgroup_report_clear) CgroupReport report = {0};
+    Error error;
+    require_ok(
+        cgroup_report_build(epoch, &(CgroupReportOptions){.order = CGROUPS_BY_PATH, .per_cpu = true}, &report, &error),
+        error);
+
+    static const struct {
+        const char *path;
+        uint64_t total;
+        uint64_t on_last_cpu;
+    } expected[] = {
+        {"/", 31, 13},
+        {"/kubepods", 8, 8},
+        {"/kubepods/pod1", 8, 8},
+        {"/kubepods/pod1/c\\x{1B}", 8, 8},
+        {"/system.slice", 7, 5},
+        {"/system.slice/web.service", 3, 1},
+        {"/system.slice/web.service/worker", 1, 1},
+        {"/system.slice/web.service.d", 4, 4},
+        {CGROUP_OUTSIDE, 32, 32},
+    };
+    require(report.n_rows == N_ELEMENTS(expected));
+    for (size_t i = 0; i < N_ELEMENTS(expected); i++) {
+        const CgroupRow *row = &report.rows[i];
+        assert_string_equal(row->node->path, expected[i].path);
+        assert_int_equal(row->node->usage[USAGE_CPU_TIME_NS], expected[i].total);
+        assert_int_equal(row->cpus[row->n_cpus - 1].usage[USAGE_CPU_TIME_NS], expected[i].on_last_cpu);
+    }
+}
+
+TEST(lost_detail_and_unmeasured_cgroups_are_refused) {
+    AUTO_EPOCH Epoch *epoch = example();
+    CLEANUP(cgroup_report_clear) CgroupReport report = {0};
+    epoch->tables[SECTION_CELLS].covered_ns /= 2;
+    assert_int_equal(cgroup_report_build(epoch, &(CgroupReportOptions){.per_cpu = true}, &report, NULL), -ENODATA);
+    table_clear(&epoch->tables[SECTION_CGROUPS]);
+    assert_int_equal(cgroup_report_build(epoch, &(CgroupReportOptions){0}, &report, NULL), -ENODATA);
+}
+
+TEST(patterns_name_one_cgroup_in_many_ways) {
+    static const char *const cases[][2] = {
+        {"/system.slice/web.service", "/system.slice/web.service"},
+        {"system.slice/web.service/", "/system.slice/web.service"},
+        {"/sys/fs/cgroup/unified/system.slice", "/system.slice"},
+        {"0::/system.slice", "/system.slice"},
+        {"/sys/fs/cgroup", "/"},
+        {"web.service", "/system.slice/web.service"},
+        {"web", "/system.slice/web.service"},
+        {"*.d", "/system.slice/web.service.d"},
+        {"shop/cart-1", "/kubepods/pod1"},
+        {"shop/*", "/kubepods/pod1"},
+        {"/kubepods/pod1/c\x1b", "/kubepods/pod1/c\\x{1B}"},
+        {"/kubepods/pod1/c\\x{1B}", "/kubepods/pod1/c\\x{1B}"},
+    };
+    AUTO_EPOCH Epoch *epoch = example();
+    for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+        CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
+        Error error;
+        require_ok(cgroup_select(&chosen, epoch, NULL, (const char *[]){cases[i][0], NULL}, &error), error);
+        require(chosen.n_paths == 1);
+        assert_string_equal(chosen.paths[0], cases[i][1]);
+    }
+
+    CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
+    assert_int_equal(cgroup_select(&chosen, epoch, NULL, (const char *[]){"we", NULL}, NULL), -ENOENT);
+    assert_int_equal(cgroup_select(&chosen, epoch, NULL, (const char *[]){"web", NULL}, NULL), 0);
+    assert_true(cgroup_selection_covers(&chosen, "/system.slice/web.service/worker"));
+    assert_false(cgroup_selection_covers(&chosen, "/system.slice/web.service.d"));
+}
+
+TEST(a_workload_is_one_row_across_a_deploy) {
+    AUTO_EPOCH Epoch *before = example();
+    AUTO_EPOCH Epoch *after = one_second();
+    ran(after, "/kubepods/pod2", 0, 1000);
+    call(after, "/kubepods/pod2", "shop/cart-2", "shop/cart");
+
+    CLEANUP(cgroup_changes_clear) CgroupChanges changes = {0};
+    Error error;
+    require_ok(cgroup_changes_build(before, after, (const char *[]){"shop/cart-2", NULL}, &changes, &error), error);
+    require(changes.n_rows == 1);
+    assert_string_equal(changes.rows[0].sides[BASELINE_SIDE].path, "/kubepods/pod1");
+    assert_int_equal(changes.rows[0].sides[BASELINE_SIDE].usage[USAGE_CPU_TIME_NS], 8);
+    assert_int_equal(changes.rows[0].sides[CURRENT_SIDE].usage[USAGE_CPU_TIME_NS], 1000);
+}
+
+TEST(percentiles_round_up_to_their_bucket) {
+    uint64_t waits[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = 2500};
+    uint64_t ns;
+    assert_false(waits_percentile(waits, 0.5, &ns));
+    waits[WAITS_FIRST_BUCKET + 1] = 99; /* from 1024 to 1536 ns */
+    waits[WAITS_FIRST_BUCKET + 3] = 1;  /* from 2048 to 3072 ns */
+    assert_true(waits_percentile(waits, 0.99, &ns) && ns == 1536);
+    assert_true(waits_percentile(waits, 0.999, &ns) && ns == 2500);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(figures_include_descendants_and_nothing_else),
+        cmocka_unit_test(lost_detail_and_unmeasured_cgroups_are_refused),
+        cmocka_unit_test(patterns_name_one_cgroup_in_many_ways),
+        cmocka_unit_test(a_workload_is_one_row_across_a_deploy),
+        cmocka_unit_test(percentiles_round_up_to_their_bucket),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
