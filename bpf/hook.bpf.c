@@ -167,15 +167,10 @@ GLOBAL int restart_slice(struct cpu_state *state) {
 }
 
 /* Counters can be read on their own CPU only. */
-static __always_inline bool cpu_is_counting(__u32 cpu) {
-    const volatile struct counter_cpu *counters = bpf_map_lookup_elem(&counter_cpus, &cpu);
-    return counters && counters->setup;
-}
-
 GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
     struct cpu_state *state = cpu_state_of(cpu);
     struct hook_report *report = bpf_map_lookup_elem(&hook_reports, &cpu);
-    if (!state || !report || (mode == HOOK_CLOSE_AFAR && cpu_is_counting(cpu)))
+    if (!state || !report || (mode == HOOK_CLOSE_AFAR && counters_are_open(cpu)))
         return 0;
     if (mode == HOOK_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
         return 0;

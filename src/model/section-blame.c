@@ -1,8 +1,113 @@
 #include "model/section-blame.h"
 
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "model/section-cgroups.h"
+
+/* A table of up to this many rows is left as it is. */
+#define SMALL_TABLE_ROWS 64
+/* The named holders of all victims together, within these bounds for each. */
+#define HOLDERS_IN_TABLE 4096
+#define HOLDERS_LEAST 3
+#define HOLDERS_MOST 32
+/* A holder is named only if it caused at least this fraction of the victim's run delay. */
+#define LEAST_SHARE_DIVISOR 200
+
+typedef struct RankedRow {
+    uint32_t keys[3];
+    uint64_t ns;
+} RankedRow;
+
+static int compare_rows(const void *left, const void *right) {
+    const RankedRow *a = left;
+    const RankedRow *b = right;
+    if (a->keys[BLAME_KEY_VICTIM] != b->keys[BLAME_KEY_VICTIM])
+        return COMPARE(a->keys[BLAME_KEY_VICTIM], b->keys[BLAME_KEY_VICTIM]);
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : memcmp(a->keys, b->keys, sizeof a->keys);
+}
+
+static bool names_a_neighbour(const Epoch *epoch, const RankedRow *row) {
+    const char *last_part = strrchr(epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]), '/');
+    return row->keys[BLAME_KEY_KIND] == BLAME_HELD && row->keys[BLAME_KEY_CULPRIT] != row->keys[BLAME_KEY_VICTIM] &&
+           last_part && strcmp(last_part + 1, CGROUP_OTHER) != 0;
+}
+
+/* The length of the path of the nearest cgroup that holds both; 0 for the root. */
+static size_t shared_length(const char *a, const char *b) {
+    size_t length = 0;
+    for (size_t i = 0;; i++) {
+        if ((a[i] == '/' || !a[i]) && (b[i] == '/' || !b[i]))
+            length = i;
+        if (a[i] != b[i] || !a[i])
+            return length;
+    }
+}
+
+static int pool(Epoch *epoch, RankedRow *row) {
+    const char *victim = epoch_text(epoch, row->keys[BLAME_KEY_VICTIM]);
+    size_t length = shared_length(victim, epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]));
+    AUTO_FREE char *name = text_format("%.*s%s" CGROUP_OTHER, (int)length, victim, length ? "/" : "");
+    return name ? names_add(&epoch->names, name, &row->keys[BLAME_KEY_CULPRIT]) : -ENOMEM;
+}
+
+/* Takes one victim's rows, largest first. */
+static int pool_lesser_holders(Epoch *epoch, RankedRow *rows, size_t n_rows, size_t limit) {
+    uint64_t total_ns = 0;
+    for (size_t i = 0; i < n_rows; i++)
+        total_ns = value_merge(MERGE_SUM, total_ns, rows[i].ns);
+    for (size_t i = 0, n_named = 0; i < n_rows; i++)
+        if (names_a_neighbour(epoch, &rows[i]) && (++n_named > limit || rows[i].ns < total_ns / LEAST_SHARE_DIVISOR) &&
+            pool(epoch, &rows[i]) == -ENOMEM)
+            return -ENOMEM;
+    return 0;
+}
+
+static size_t end_of_victim(const RankedRow *rows, size_t n_rows, size_t first) {
+    size_t end = first;
+    while (end < n_rows && rows[end].keys[BLAME_KEY_VICTIM] == rows[first].keys[BLAME_KEY_VICTIM])
+        end++;
+    return end;
+}
+
+static int bound_blame(Epoch *epoch) {
+    Table *table = &epoch->tables[SECTION_BLAME];
+    size_t n_rows = table->n_rows;
+    if (n_rows <= SMALL_TABLE_ROWS)
+        return 0;
+    AUTO_FREE RankedRow *rows = reallocarray(NULL, n_rows, sizeof *rows);
+    if (!rows)
+        return -ENOMEM;
+    for (size_t i = 0; i < n_rows; i++) {
+        memcpy(rows[i].keys, table_keys(table, i), sizeof rows[i].keys);
+        rows[i].ns = table_values(table, i)[BLAME_NS];
+    }
+    ARRAY_SORT(rows, n_rows, compare_rows);
+
+    size_t n_victims = 1;
+    for (size_t first = 0; (first = end_of_victim(rows, n_rows, first)) < n_rows;)
+        n_victims++;
+    size_t limit = MIN(MAX(HOLDERS_IN_TABLE / n_victims, HOLDERS_LEAST), HOLDERS_MOST);
+    for (size_t first = 0, end; first < n_rows; first = end) {
+        end = end_of_victim(rows, n_rows, first);
+        if (pool_lesser_holders(epoch, rows + first, end - first, limit) < 0)
+            return -ENOMEM;
+    }
+
+    CLEANUP(table_clear) Table spare = {.schema = table->schema, .covered_ns = table->covered_ns};
+    for (size_t i = 0; i < n_rows; i++)
+        if (table_merge_row(&spare, rows[i].keys, &rows[i].ns) < 0)
+            return -ENOMEM;
+    Table bounded = spare;
+    spare = *table;
+    *table = bounded;
+    return 0;
+}
+
 static const KeyColumn blame_keys[] = {{"victim", KEY_NAME}, {"kind", KEY_NUMBER}, {"culprit", KEY_NAME}};
 static const ValueColumn blame_values[] = {{"ns", MERGE_SUM}};
-const Schema blame_schema = {.name = "blame", SCHEMA_COLUMNS(blame_keys, blame_values)};
+const Schema blame_schema = {.name = "blame", SCHEMA_COLUMNS(blame_keys, blame_values), .bound = bound_blame};
 
 static const KeyColumn starving_keys[] = {{"cgroup", KEY_NAME}, {"holder", KEY_NAME}};
 static const ValueColumn starving_values[] = {{"longest_ns", MERGE_MAX}};

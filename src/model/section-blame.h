@@ -13,7 +13,11 @@ typedef enum BlameKind {
     N_BLAME_KINDS,
 } BlameKind;
 
-/* SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. */
+/*
+ * SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. In a large table the lesser holders of
+ * each victim are pooled. A pool is named CGROUP_OTHER, beneath the ancestor that its members share with the victim
+ * unless that is the root, so that it counts as self or as a neighbour exactly when they would have.
+ */
 enum {
     BLAME_KEY_VICTIM,
     BLAME_KEY_KIND,
