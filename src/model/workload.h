@@ -1,0 +1,51 @@
+/*
+ * What a cgroup's path tells of the unit, container, pod or machine in it. The label is the name that people know. The
+ * key is the same for two cgroups only if they are the same workload at the same level, whatever ids their paths hold.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct PodName {
+    const char *namespace;
+    const char *pod;
+} PodName;
+
+typedef enum ContainerRuntime {
+    RUNTIME_KUBERNETES,
+    RUNTIME_DOCKER,
+    RUNTIME_PODMAN,
+} ContainerRuntime;
+
+#define CONTAINER_ID_LENGTH 64
+
+/* Where ids get their names. These are inert text, and last until the next call; NULL stands for not known. */
+typedef struct NameSource NameSource;
+struct NameSource {
+    PodName (*pod)(NameSource *source, const char *uid);
+    const char *(*container)(NameSource *source, ContainerRuntime runtime, const char *id);
+};
+
+/* A zeroed Workload is that of the root cgroup. */
+typedef struct Workload {
+    /* Each is empty where the path says it as well. */
+    Buffer label;
+    Buffer key;
+
+    /* What the levels so far mean for the next. */
+    Buffer scope;       /* the key of what holds the units from here on */
+    Buffer scope_label; /* of the container or machine that does */
+    bool is_pod;
+    bool is_unknown; /* an id on the way had no name */
+} Workload;
+
+void workload_clear(Workload *workload);
+
+/* Makes it the root's again, keeping its memory. */
+void workload_reset(Workload *workload);
+
+/* Turns a cgroup's workload into its child's. The component is inert text. Returns 0 or -ENOMEM. */
+MUST_CHECK int workload_descend(Workload *workload, const char *component, NameSource *source);
+
+/* The length of a pod's name without the suffixes that its controller makes up for each instance. */
+size_t pod_prefix_length(const char *pod);
