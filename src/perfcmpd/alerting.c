@@ -31,7 +31,7 @@ static void announce(const Incident *incident, const char *json) {
              incident_state(incident), incident->summary);
     if (getenv("JOURNAL_STREAM") &&
         sd_journal_send("MESSAGE=%s", message, "PRIORITY=%d", priority, "SYSLOG_IDENTIFIER=perfcmpd", "MESSAGE_ID=%s",
-                        incident->resolved ? RESOLVED_MESSAGE_ID : FIRING_MESSAGE_ID, "PERFCMP_INCIDENT=%" PRIu64,
+                        incident->resolved ? RESOLVED_MESSAGE_ID : FIRING_MESSAGE_ID, "PERFCMP_ID=%" PRIu64,
                         incident->id, "PERFCMP_STATE=%s", incident_state(incident), "PERFCMP_RULE=%s", incident->rule,
                         "PERFCMP_VICTIM=%s", or_empty(incident->victim), "PERFCMP_CAUSE=%s", or_empty(incident->cause),
                         "PERFCMP_CULPRIT=%s", or_empty(incident->culprit), "PERFCMP_JSON=%s", json, NULL) >= 0)

@@ -1,0 +1,67 @@
+#include "query/condition.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define CONDITION_LENGTH_LIMIT 100
+
+static int parse_bound(char *text, Condition *condition, Error *error) {
+    bool is_signed = *text == '+' || *text == '-', negative = *text == '-';
+    text = text_strip(text + is_signed);
+    bool is_percent = *text && text[strlen(text) - 1] == '%';
+    if (is_percent && !is_signed)
+        return error_set(error, EINVAL, "%s could be a change or a level; write +%s or -%s for a change", text, text,
+                         text);
+
+    condition->kind = is_percent ? CONDITION_PERCENT : is_signed ? CONDITION_DIFFERENCE : CONDITION_LEVEL;
+    if (is_percent) {
+        char *rest;
+        condition->bound = strtod(text, &rest);
+        if (rest == text || rest != text + strspn(text, "0123456789.") || strcmp(text_strip(rest), "%") != 0)
+            return error_set(error, EINVAL, "'%s' is not a percentage; write it like 20%% or 2.5%%", text);
+    } else {
+        int r = measure_parse_value(condition->measure, text, &condition->bound, error);
+        if (r < 0)
+            return r;
+    }
+    condition->bound *= negative ? -1 : 1;
+    return 0;
+}
+
+int condition_parse(const char *text, Condition *ret, Error *error) {
+    char copy[CONDITION_LENGTH_LIMIT + 1];
+    snprintf(copy, sizeof copy, "%s", text);
+    char *sign = strpbrk(copy, "<>");
+    if (!sign || strlen(text) > CONDITION_LENGTH_LIMIT)
+        return error_set(error, EINVAL, "'%.100s' is not a condition; write it like 'run_delay>+20%%', with the quotes",
+                         text);
+
+    Condition condition = {.above = *sign == '>', .or_equal = sign[1] == '='};
+    *sign = '\0';
+    int r = measure_parse(text_strip(copy), &condition.measure, error);
+    if (r >= 0)
+        r = parse_bound(text_strip(sign + 1 + condition.or_equal), &condition, error);
+    if (r >= 0)
+        *ret = condition;
+    return r;
+}
+
+Outcome condition_judge(const Condition *condition, const Change *change) {
+    bool compares = condition->kind != CONDITION_LEVEL;
+    if (isnan(change->after) || (compares && isnan(change->before)))
+        return OUTCOME_NOT_MEASURED;
+
+    double value = compares ? change->after - change->before : change->after;
+    if (condition->kind == CONDITION_PERCENT && value != 0)
+        value = change->before > 0 ? 100 * value / change->before : INFINITY;
+    bool met = value == condition->bound ? condition->or_equal : (value > condition->bound) == condition->above;
+    if (!met)
+        return OUTCOME_NOT_MET;
+
+    /* `cpu_time<+10%` asks for the lack of a change, and an extreme is one event, not a mean with a spread. */
+    bool asks_for_change = compares && (condition->above ? condition->bound >= 0 : condition->bound <= 0);
+    bool is_extreme = condition->measure == MEASURE_LONGEST || condition->measure == MEASURE_STARVING;
+    return asks_for_change && !is_extreme && change_is_noise(change) ? OUTCOME_NOISE : OUTCOME_MET;
+}

@@ -1,0 +1,30 @@
+/* A condition on how a measure differs between two windows, such as `run_delay>+20%`. */
+#pragma once
+
+#include "query/change.h"
+#include "query/measure.h"
+
+typedef enum ConditionKind {
+    CONDITION_PERCENT,    /* run_delay>+20% */
+    CONDITION_DIFFERENCE, /* p99>+2ms */
+    CONDITION_LEVEL,      /* p99>5ms, of the second window alone */
+} ConditionKind;
+
+typedef struct Condition {
+    Measure measure;
+    ConditionKind kind;
+    bool above; /* or below */
+    bool or_equal;
+    double bound;
+} Condition;
+
+MUST_CHECK int condition_parse(const char *text, Condition *ret, Error *error);
+
+typedef enum Outcome {
+    OUTCOME_NOT_MET,
+    OUTCOME_MET,
+    OUTCOME_NOISE, /* met by the figures, but they differ no more than epochs do anyway */
+    OUTCOME_NOT_MEASURED,
+} Outcome;
+
+Outcome condition_judge(const Condition *condition, const Change *change);
