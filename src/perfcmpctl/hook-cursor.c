@@ -1,0 +1,118 @@
+#include "perfcmpctl/hook-cursor.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define CURSOR_SIZE_LIMIT ((size_t)256 * 1024)
+
+static char *user_state_folder(void) {
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (state && *state == '/')
+        return text_format("%s/perfcmp", state);
+    const struct passwd *user = home && *home ? NULL : getpwuid(geteuid());
+    return text_format("%s/.local/state/perfcmp", user ? user->pw_dir : home ? home : "");
+}
+
+int cursor_default_path(const char *daemon, const char *hook_folder, char **ret, Error *error) {
+    const char *service = getenv("STATE_DIRECTORY");
+    if (service && *service) {
+        *ret = text_format("%.*s/cursor", (int)strcspn(service, ":"), service);
+        return *ret ? 0 : error_no_memory(error);
+    }
+
+    AUTO_FREE char *hooks = realpath(hook_folder, NULL);
+    if (!hooks)
+        return error_system(error, errno, "cannot read the hooks in %s", hook_folder);
+    AUTO_FREE char *folder = user_state_folder();
+    uint64_t hash = XXH64(hooks, strlen(hooks), XXH64(daemon, strlen(daemon), 0));
+    AUTO_FREE char *path = folder ? text_format("%s/cursor-%016" PRIx64, folder, hash) : NULL;
+    if (!path)
+        return error_no_memory(error);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, 0700) < 0 && errno != EEXIST)
+            return error_system(error, errno, "name a cursor with --cursor; cannot make %s", path);
+    }
+    *ret = TAKE_PTR(path);
+    return 0;
+}
+
+int cursor_lock(const char *path, int *ret_fd, Error *error) {
+    AUTO_FREE char *lock = text_format("%s.lock", path);
+    if (!lock)
+        return error_no_memory(error);
+    AUTO_CLOSE int fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0)
+        return error_system(error, errno, "cannot keep a cursor at %s", path);
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+        return error_set(error, EBUSY, "another follower uses the cursor %s", path);
+    *ret_fd = take_fd(&fd);
+    return 0;
+}
+
+int cursor_load(const char *path, HookQueue *queue, Error *error) {
+    CLEANUP(buffer_clear) Buffer text = {0};
+    int r = file_read(AT_FDCWD, path, CURSOR_SIZE_LIMIT, &text, error);
+    if (r < 0)
+        return r;
+    AUTO_JSON json_object *tree = NULL;
+    Position position;
+    r = json_parse_object(text.data, text.size, &tree, error);
+    if (r == -ENOMEM)
+        return r;
+    if (r < 0 || !json_member_u64(tree, "sequence", &position.sequence) ||
+        !json_member_i64(tree, "time_ns", &position.time_ns))
+        return error_set(error, EBADMSG, "%s is not a cursor", path);
+
+    hook_queue_move(queue, position);
+    for (size_t i = 0; i < queue->n_hooks; i++) {
+        Hook *hook = &queue->hooks[i];
+        AUTO_FREE char *key = text_escape(hook->name, strlen(hook->name));
+        if (!key)
+            return error_no_memory(error);
+        json_member_u64(json_member(tree, "hooks", json_type_object), key, &hook->done_sequence);
+    }
+    return 0;
+}
+
+static int replace_file(const char *path, const char *text, size_t length) {
+    AUTO_FREE char *temporary = text_format("%s.new", path);
+    if (!temporary)
+        return -ENOMEM;
+    AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    int r = fd < 0 ? negative_errno() : file_write_all(fd, text, length);
+    return r >= 0 && (fsync(fd) < 0 || rename(temporary, path) < 0) ? negative_errno() : r;
+}
+
+int cursor_save(const char *path, const HookQueue *queue, Error *error) {
+    CLEANUP(json_writer_clear) JsonWriter json = {0};
+    json_add_u64(&json, "sequence", queue->delivered.sequence);
+    json_add_i64(&json, "time_ns", queue->delivered.time_ns);
+    json_open_object(&json, "hooks");
+    for (size_t i = 0; i < queue->n_hooks; i++) {
+        AUTO_FREE char *key = text_escape(queue->hooks[i].name, strlen(queue->hooks[i].name));
+        if (!key)
+            return error_no_memory(error);
+        json_add_u64(&json, key, queue->hooks[i].done_sequence);
+    }
+    json_close(&json);
+
+    AUTO_JSON json_object *tree = NULL;
+    int r = json_finish(&json, &tree, error);
+    if (r < 0)
+        return r;
+    size_t length;
+    const char *text = json_serialize(tree, &length);
+    r = text ? replace_file(path, text, length) : -ENOMEM;
+    return r < 0 ? error_system(error, r, "cannot write the cursor %s", path) : 0;
+}
