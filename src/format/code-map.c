@@ -70,6 +70,13 @@ DsoKind dso_kind_of_path(const char *path) {
     return *path == '/' ? DSO_FILE : DSO_SPECIAL;
 }
 
+size_t dso_path_length(const char *path) {
+    static const char suffix[] = " (deleted)";
+    size_t length = strlen(path);
+    size_t stem = length - MIN(length, sizeof suffix - 1);
+    return strcmp(path + stem, suffix) == 0 ? stem : length;
+}
+
 CodeMap *code_map_share(CodeMap *map) {
     if (map)
         map->n_owners++;

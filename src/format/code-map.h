@@ -59,6 +59,9 @@ void dsos_sweep(Dsos *dsos);
 /* The kind of a process's mapping with this path. */
 DsoKind dso_kind_of_path(const char *path);
 
+/* How much of a mapping's path is left without the " (deleted)" that the kernel may have added. */
+size_t dso_path_length(const char *path);
+
 typedef struct Mapping {
     uint64_t start;
     uint64_t end;
