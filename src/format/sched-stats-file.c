@@ -141,7 +141,7 @@ static int read_record(const PerfRecord *record, void *reader, Error *error) {
 
 bool sched_stats_file_recognises(const void *data, size_t size) {
     CLEANUP(perf_file_close) PerfFile file = {0};
-    return perf_file_recognises(data, size) && perf_file_open(&file, data, size, NULL) >= 0 && file.n_events == 0;
+    return perf_file_recognises(data, size) && (perf_file_open(&file, data, size, NULL) < 0 || file.n_events == 0);
 }
 
 int sched_stats_file_read(const void *data, size_t size, Epoch **ret, Error *error) {

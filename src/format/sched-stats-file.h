@@ -3,6 +3,7 @@
 
 #include "model/epoch.h"
 
+/* Also true for perf.data that is too damaged to tell, which reading then explains. */
 bool sched_stats_file_recognises(const void *data, size_t size);
 
 /* Gives an epoch as sched_series_finish() does, with the host's facts and topology. A damaged file is refused. */

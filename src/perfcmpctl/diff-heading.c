@@ -18,8 +18,8 @@ static int print(const DiffInput *input, FILE *out, Error *error) {
     for (size_t i = 0; i < host.n_changes; i++) {
         const HostChange *change = &host.changes[i];
         fprintf(out, "%s%-9s %-*s%s  %s -> %s\n", style->notice, i == 0 ? "Differs:" : "", (int)width, change->name,
-                style->reset, change->baseline ? change->baseline : "(none)",
-                change->current ? change->current : "(none)");
+                style->reset, change->baseline ? change->baseline : "(absent)",
+                change->current ? change->current : "(absent)");
     }
     if (host.n_more > 0)
         fprintf(out, "%-9s and %zu more\n", "", host.n_more);

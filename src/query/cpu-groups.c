@@ -31,22 +31,39 @@ void cpu_groups_clear(CpuGroups *groups) {
     *groups = (CpuGroups){0};
 }
 
+/* Most architectures have no dies; perf then prints D0. */
+static uint32_t die_of(const uint32_t *keys) {
+    return keys[TOPOLOGY_KEY_DIE] == TOPOLOGY_UNKNOWN ? 0 : keys[TOPOLOGY_KEY_DIE];
+}
+
+/* Older kernels number each socket's dies from 0, newer ones go on counting. Gives the dies in a socket, or 0. */
+static uint32_t running_die_numbers(const Table *topology) {
+    uint32_t per_socket = 1;
+    for (size_t row = 0; row < topology->n_rows; row++)
+        if (table_keys(topology, row)[TOPOLOGY_KEY_SOCKET] == 0)
+            per_socket = MAX(per_socket, die_of(table_keys(topology, row)) + 1);
+    for (size_t row = 0; row < topology->n_rows; row++)
+        if (die_of(table_keys(topology, row)) / per_socket != table_keys(topology, row)[TOPOLOGY_KEY_SOCKET])
+            return 0;
+    return per_socket;
+}
+
 /* False if the keys do not tell. */
-static bool group_of_keys(const uint32_t *keys, CpuGrouping grouping, CpuGroup *ret) {
+static bool group_of_keys(const uint32_t *keys, CpuGrouping grouping, uint32_t dies_per_socket, CpuGroup *ret) {
     uint32_t socket = keys[TOPOLOGY_KEY_SOCKET];
-    /* Most architectures have no dies; perf then prints D0. */
-    uint32_t die = keys[TOPOLOGY_KEY_DIE] == TOPOLOGY_UNKNOWN ? 0 : keys[TOPOLOGY_KEY_DIE];
+    uint32_t die = die_of(keys);
+    uint32_t nth_die = dies_per_socket ? die % dies_per_socket : die;
     uint32_t core = keys[TOPOLOGY_KEY_CORE];
     uint32_t level = keys[TOPOLOGY_KEY_CACHE_LEVEL];
     uint32_t cache = keys[TOPOLOGY_KEY_CACHE];
     uint32_t node = keys[TOPOLOGY_KEY_NODE];
 
     if (grouping == GROUP_BY_CORE)
-        *ret = (CpuGroup){word_format("S%u-D%u-C%u", socket, die, core), {socket, die, core}};
+        *ret = (CpuGroup){word_format("S%u-D%u-C%u", socket, die, core), {socket, nth_die, core}};
     else if (grouping == GROUP_BY_CACHE)
-        *ret = (CpuGroup){word_format("S%u-D%u-L%u-ID%u", socket, die, level, cache), {socket, die, level, cache}};
+        *ret = (CpuGroup){word_format("S%u-D%u-L%u-ID%u", socket, die, level, cache), {socket, nth_die, level, cache}};
     else if (grouping == GROUP_BY_DIE)
-        *ret = (CpuGroup){word_format("S%u-D%u", socket, die), {socket, die}};
+        *ret = (CpuGroup){word_format("S%u-D%u", socket, die), {socket, nth_die}};
     else if (grouping == GROUP_BY_SOCKET)
         *ret = (CpuGroup){word_format("S%u", socket), {socket}};
     else
@@ -63,12 +80,13 @@ static int place_cpus(const Epoch *epoch, const CpuSet *cpus, CpuGrouping groupi
     if (topology_index_build(epoch, &topology) < 0)
         return error_no_memory(error);
 
+    uint32_t dies_per_socket = running_die_numbers(topology.table);
     CPUSET_FOREACH(cpu, cpus) {
         const uint32_t *keys = topology_index_find(&topology, cpu);
         placed->cpu = cpu;
         if (grouping == GROUP_BY_CPU)
             placed->group = (CpuGroup){word_format("CPU%u", cpu), {cpu}};
-        else if (!keys || !group_of_keys(keys, grouping, &placed->group))
+        else if (!keys || !group_of_keys(keys, grouping, dies_per_socket, &placed->group))
             return error_set(error, ENODATA, "the %s of CPU %u is not recorded", cpu_grouping_name(grouping), cpu);
         placed++;
     }

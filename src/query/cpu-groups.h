@@ -20,7 +20,7 @@ const char *cpu_grouping_name(CpuGrouping grouping);
 
 typedef struct CpuGroup {
     Word label;
-    uint32_t place[4]; /* the numbers in the label, then zeros */
+    uint32_t place[4]; /* the numbers in the label, with dies counted within their socket; then zeros */
     uint32_t n_cpus;
 } CpuGroup;
 

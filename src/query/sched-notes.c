@@ -12,7 +12,7 @@ typedef struct Omission {
 } Omission;
 
 static const Omission omissions[] = {
-    {SCHED_OFFLINE_NS, "went offline or online", "only time online is counted"},
+    {SCHED_OFFLINE_NS, "readings are missing (offline)", "that stretch is left out"},
     {SCHED_SWITCHED_OFF_NS, "statistics were switched off (kernel.sched_schedstats)",
      "that stretch is left out of all but rq_cpu_time, run_delay and pcount"},
     {SCHED_REBUILT_NS, "domain counters were reset (hotplug or a cpuset change)",
@@ -64,9 +64,6 @@ static int note_omission(SchedView *view, size_t side, const CpuSet *chosen, con
     if (!list)
         return -ENOMEM;
     const char *plural = cpuset_count(&affected) > 1 ? "s" : "";
-    if (omission->column == SCHED_OFFLINE_NS)
-        return add_note(view, text_format("%sCPU%s %s %s; %s", side_prefix(view, side), plural, list, omission->what,
-                                          omission->consequence));
     return add_note(view, text_format("%s%s on CPU%s %s; %s (%.3g%% of the time)", side_prefix(view, side),
                                       omission->what, plural, list, omission->consequence,
                                       100 * (double)longest_ns / (double)MAX(rows->covered_ns, longest_ns)));

@@ -145,8 +145,11 @@ static long double successes(const SchedTotals *totals, size_t attempts, bool si
 static double share(const SchedTotals *totals, const SchedRow *row, bool since_boot) {
     double part = (double)total_of(totals, row->field);
     double whole = (double)total_of(totals, row->field - 1);
-    if (since_boot && row->class == FIELDS_EVENTS && part > whole)
-        return NAN; /* the whole has wrapped */
+    /* Events are 32 bits wide, and there are about as many of each as there are timeslices. */
+    bool wrapped =
+        part > whole || totals->values[SCHED_PCOUNT] / MAX(totals->coverage[FIELDS_TIMES].n_cpus, 1) > UINT32_MAX;
+    if (since_boot && row->class == FIELDS_EVENTS && wrapped)
+        return NAN;
     return whole == 0 ? INFINITY : part / whole * 100;
 }
 

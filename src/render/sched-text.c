@@ -89,11 +89,20 @@ static void print_diff_cells(const Page *page, const SchedTable *table, const Sc
                 decimal_cell(after.interval, "").text);
 }
 
+static const char *row_label(const Page *page, const SchedTable *table, const SchedRow *row) {
+    if (page->format->verbose)
+        return row->description;
+    /* perf has another name for this one row in version 16, and scripts written for it expect that. */
+    if (table->oldest_layout == 16 && table->newest_layout == 16 && strcmp(row->name, "newidle_lb_avg_pulled") == 0)
+        return "newidle_lb_avg_count";
+    return row->name;
+}
+
 static void print_row(const Page *page, const SchedTable *table, const SchedRow *row) {
     bool dimmed = *page->style->dim && !sched_row_moved(page->view, table, row);
     bool derived = row->kind != ROW_COUNT;
     fprintf(page->out, "%s%s%-*s: ", dimmed ? page->style->dim : "", derived ? "*" : "", LABEL_WIDTH - derived,
-            page->format->verbose ? row->description : row->name);
+            row_label(page, table, row));
     if (page->view->n_sides == 1)
         print_report_cells(page, table, row);
     else

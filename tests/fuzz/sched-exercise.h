@@ -1,0 +1,24 @@
+/* Takes scheduler statistics that a parser accepted through the queries and the renderers. */
+#pragma once
+
+#include "query/host-changes.h"
+#include "render/sched.h"
+
+static inline void sched_exercise(const Epoch *epoch) {
+    static const Style plain = {"", "", "", "", "", "", 0};
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+    const SchedRequest requests[] = {
+        {.epochs = {epoch}, .broken_down = true, .grouping = GROUP_BY_CPU},
+        {.epochs = {epoch, epoch}, .broken_down = true, .grouping = GROUP_BY_CORE},
+        {.epochs = {epoch, epoch}},
+    };
+    for (size_t i = 0; out && i < N_ELEMENTS(requests); i++) {
+        CLEANUP(sched_view_clear) SchedView view = {0};
+        if (sched_view_build(&view, &requests[i], &(Error){""}) >= 0)
+            sched_print(&view, &(SchedFormat){.changed_only = true}, &plain, out);
+    }
+
+    CLEANUP(host_changes_clear) HostChanges host = {0};
+    if (host_changes_find(&host, epoch, epoch) >= 0 && host.n_changes > 0)
+        abort();
+}
