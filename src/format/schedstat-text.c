@@ -371,6 +371,11 @@ static bool looks_cut(const SchedSnapshot *snapshot, const DumpPlace *place) {
            cpuset_has(&partition, last->cpu);
 }
 
+/* A lone CPU has no masks to tell by, but several CPUs going offline at once is less likely than a cut. */
+static bool lost_all_but_one(const SchedSnapshot *before, const SchedSnapshot *after) {
+    return after->n_cpus == 1 && after->n_domains == 0 && before->n_cpus > 2 && before->n_domains > 0;
+}
+
 static bool end_alike(const SchedSnapshot *a, const SchedSnapshot *b) {
     const CpuSample *last_a = &a->cpus[a->n_cpus - 1];
     const CpuSample *last_b = &b->cpus[b->n_cpus - 1];
@@ -390,7 +395,7 @@ int schedstat_text_read(const char *text, size_t size, Epoch **ret, Error *error
     int r;
     while ((r = next_dump(&lexer, &snapshot, &place, error)) > 0) {
         all_end_alike = all_end_alike && (series.n_snapshots == 0 || end_alike(&series.last, &snapshot));
-        if (!cut_line && looks_cut(&snapshot, &place)) {
+        if (!cut_line && (looks_cut(&snapshot, &place) || lost_all_but_one(&series.last, &snapshot))) {
             cut_line = place.first_line;
             cut_cpu = snapshot.cpus[snapshot.n_cpus - 1].cpu;
         }
@@ -405,7 +410,7 @@ int schedstat_text_read(const char *text, size_t size, Epoch **ret, Error *error
     if (cut_line && (series.n_snapshots == 1 || !all_end_alike))
         return error_set(
             error, EBADMSG,
-            "line %zu: the dump that begins here is cut short at cpu%u; its masks name more CPUs or domains", cut_line,
+            "line %zu: the dump that begins here is cut short at cpu%u; the masks name more CPUs or domains", cut_line,
             cut_cpu);
     return sched_series_finish(&series, ret, error);
 }

@@ -3,11 +3,11 @@
 #include "base/text.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/diff-heading.h"
+#include "perfcmpctl/diff-signal.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/sched-options.h"
 #include "perfcmpctl/source.h"
 
-#pragma weak standouts_diff_part
 #pragma weak topdown_diff_part
 
 #define HZ_LIMIT 100000
@@ -157,6 +157,8 @@ static int run(Invocation *invocation, Error *error) {
     if (r >= 0)
         r = read_hz(invocation, request->hz, error);
     if (r >= 0)
+        r = fail_if_check(invocation, error);
+    if (r >= 0)
         r = read_sides(invocation, &diff, error);
     if (r >= 0)
         r = check_comparable(&diff.baseline, error);
@@ -168,7 +170,9 @@ static int run(Invocation *invocation, Error *error) {
     request->epochs[0] = diff.baseline.sum;
     request->epochs[1] = diff.current.sum;
     r = sched_view_build(&diff.view, request, error);
-    return r < 0 ? r : show(&diff, error);
+    if (r >= 0)
+        r = show(&diff, error);
+    return r < 0 ? r : fail_if_judge(&diff.input, error);
 }
 
 const Command diff_command = {
@@ -182,6 +186,7 @@ const Command diff_command = {
     .options =
         (const Option[]){
             SCHED_OPTIONS,
+            FAIL_IF_OPTION,
             {"hz", 0, "A[,B]", "The CONFIG_HZ of each side, where a file does not record it"},
             {0},
         },

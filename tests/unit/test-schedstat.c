@@ -74,18 +74,17 @@ TEST(short_reads_lose_no_cpu) {
     }
 }
 
-/* The only cuts that leave a valid text are those after a dump's last number, or after a lone CPU without domains. */
+/* The only cuts that leave a valid text are those after a dump's last number, or the very first cpu line. */
 TEST(text_cut_anywhere_else_is_refused) {
     CLEANUP(buffer_clear) Buffer text = read_data("v17.txt");
     const char *second = strstr(text.data + 1, "version");
     require(second);
     size_t first_end = (size_t)(second - text.data);
-    size_t lone_cpus[] = {(size_t)(strstr(text.data, "domain0") - text.data),
-                          (size_t)(strstr(second, "domain0") - text.data)};
+    size_t lone_cpu = (size_t)(strstr(text.data, "domain0") - text.data);
 
     for (size_t size = 0; size < text.size - 1; size++) {
         AUTO_EPOCH Epoch *epoch = NULL;
-        bool valid = size == first_end || size == first_end - 1 || size == lone_cpus[0] || size == lone_cpus[1];
+        bool valid = size == first_end || size == first_end - 1 || size == lone_cpu;
         if ((schedstat_text_read(text.data, size, &epoch, &error) >= 0) != valid)
             fail_msg("cut at byte %zu: %s", size, valid ? error.message : "accepted");
     }
