@@ -28,8 +28,8 @@ typedef struct Lexicon {
     Buffer text;
 } Lexicon;
 
-/* Replaces the lexicon's text with the epoch's names, and appends its stored form to `packed`. */
-MUST_CHECK int lexicon_make(Lexicon *lexicon, const Epoch *epoch, Buffer *packed, Error *error);
+/* Makes it the epoch's names, and appends its stored form to `packed`. Its id is a 48-bit hash of text and salt. */
+MUST_CHECK int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error);
 MUST_CHECK int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error);
 
 MUST_CHECK int epoch_pack_with(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,

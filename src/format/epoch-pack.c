@@ -129,14 +129,21 @@ int epoch_pack(const Epoch *epoch, SectionMask sections, Buffer *packed, Error *
     return epoch_pack_with(epoch, sections, &(const Lexicon){0}, packed, error);
 }
 
-int lexicon_make(Lexicon *lexicon, const Epoch *epoch, Buffer *packed, Error *error) {
+int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error) {
     size_t start = packed->size;
+    lexicon->id = 0;
     lexicon->text.size = 0;
     AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
-    int r = numbers ? gather_names(epoch, ALL_SECTIONS, numbers, &lexicon->text) : -ENOMEM;
-    if (r >= 0)
-        r = varints_append(packed, &lexicon->id, 1);
+    if (!numbers || gather_names(epoch, ALL_SECTIONS, numbers, &lexicon->text) < 0)
+        return error_no_memory(error);
+
+    uint64_t id = stable_hash(lexicon->text.data, lexicon->text.size, salt) >> 16 | 1;
+    int r = varints_append(packed, &id, 1);
     if (r >= 0)
         r = block_append(packed, &lexicon->text, 0, NULL);
-    return explain(r < 0 ? r : checksum_append(packed, start), error);
+    if (r >= 0)
+        r = checksum_append(packed, start);
+    if (r >= 0)
+        lexicon->id = id;
+    return explain(r, error);
 }

@@ -27,8 +27,12 @@ int varints_append(Buffer *buffer, const uint64_t *values, size_t n_values) {
     return 0;
 }
 
+uint64_t stable_hash(const void *bytes, size_t size, uint64_t seed) {
+    return XXH3_64bits_withSeed(bytes, size, seed);
+}
+
 static uint32_t checksum(const void *bytes, size_t size) {
-    return htole32((uint32_t)XXH3_64bits(bytes, size));
+    return htole32((uint32_t)stable_hash(bytes, size, 0));
 }
 
 int checksum_append(Buffer *buffer, size_t start) {

@@ -39,6 +39,9 @@ static inline uint64_t varint_take(ByteReader *reader) {
     return 0;
 }
 
+/* The same in every process and on every machine. */
+uint64_t stable_hash(const void *bytes, size_t size, uint64_t seed);
+
 /* Appends the checksum of the bytes from `start` on. */
 MUST_CHECK int checksum_append(Buffer *buffer, size_t start);
 

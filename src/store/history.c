@@ -16,6 +16,24 @@ void outline_clear(Outline *outline) {
     *outline = (Outline){0};
 }
 
+Span outline_span(const Outline *outline) {
+    return (Span){outline->stretches[0].span.start_ns, outline->stretches[outline->n_stretches - 1].span.end_ns};
+}
+
+int64_t outline_wall_time(const Outline *outline, int64_t time_ns) {
+    const Stretch *stretch = outline->stretches;
+    while (stretch->span.end_ns < time_ns && stretch + 1 < outline->stretches + outline->n_stretches)
+        stretch++;
+    return stretch->wall_start_ns + (time_ns - stretch->span.start_ns);
+}
+
+int64_t outline_recorded_in(const Outline *outline, Span span) {
+    int64_t recorded_ns = 0;
+    for (size_t i = 0; i < outline->n_stretches; i++)
+        recorded_ns += span_overlap(outline->stretches[i].span, span);
+    return recorded_ns;
+}
+
 bool read_request_takes(const ReadRequest *request, const EpochHeader *header) {
     if (request->first_epoch)
         return header->last >= request->first_epoch && header->first <= request->last_epoch;

@@ -21,6 +21,8 @@ typedef enum MarkKind {
 /* `user`, `boot`, `restart`, `hotplug` or `limit`. */
 const char *mark_kind_name(MarkKind kind);
 
+#define MARK_NAME_LIMIT 255
+
 typedef struct Mark {
     int64_t time_ns; /* history time */
     MarkKind kind;
@@ -39,6 +41,15 @@ typedef struct Outline {
 } Outline;
 
 void outline_clear(Outline *outline);
+
+/* From the first recorded moment to the last. This and the next need at least one stretch. */
+Span outline_span(const Outline *outline);
+
+/* What the wall clock said at a moment, going by the stretch that it lies in or else the next. */
+int64_t outline_wall_time(const Outline *outline, int64_t time_ns);
+
+/* How much of a span was recorded. */
+int64_t outline_recorded_in(const Outline *outline, Span span);
 
 static inline int64_t span_length(Span span) {
     return span.end_ns - span.start_ns;
@@ -59,10 +70,14 @@ typedef struct ReadRequest {
     uint64_t first_epoch;
     uint64_t last_epoch;
     Span span;
-    SectionMask sections;
+    SectionMask sections; /* with none, only headers are read, which is quick */
     /* STEP_WHOLE, STEP_FINEST, or the length of each sum, counted from the span's start. */
     int64_t step_ns;
 } ReadRequest;
+
+static inline int64_t span_overlap(Span a, Span b) {
+    return MAX(MIN(a.end_ns, b.end_ns) - MAX(a.start_ns, b.start_ns), (int64_t)0);
+}
 
 /* Whether a stored epoch that cannot be split belongs to the request. */
 bool read_request_takes(const ReadRequest *request, const EpochHeader *header);

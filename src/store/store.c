@@ -1,150 +1,286 @@
 #include "store/store.h"
 
-#include <pthread.h>
+#include <inttypes.h>
+#include <string.h>
 
-#include "format/epoch-codec.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "store/cover.h"
+#include "store/keeper.h"
+#include "store/note.h"
+#include "store/retention.h"
 
-#define RING_LENGTH 900
+/* However wrong the wall clock is at a boot, history time stays far from its limit. */
+#define DOWNTIME_LIMIT_NS (366 * NS_PER_DAY)
+#define FIRST_TIME_LIMIT_NS (HISTORY_TIME_LIMIT / 4 * 3)
 
-typedef struct Slot {
-    EpochHeader header;
-    Buffer packed;
-} Slot;
+/* Epochs that marks may have closed early, beyond those that the time since the last stored one accounts for. */
+#define UNSEEN_EPOCH_ALLOWANCE 100
 
+/* The members from `packer` on belong to the thread that feeds the store. */
 struct Store {
-    pthread_mutex_t lock;
-    Slot ring[RING_LENGTH];
-    size_t n_appended;
-    uint64_t last;
+    Archive archive;
+    Keeper keeper;
+    char *shown_path;
+    char *boot_id;
+
+    Packer packer;
+    int64_t clock_offset_ns;
+    int64_t end_ns;
+    uint64_t next_epoch;
+    uint64_t next_incident_id;
+    uint64_t n_failed_epochs;
 };
 
-typedef struct Reader {
-    History history;
-    Store *store;
-} Reader;
+static int add_note(Store *store, ShelfId shelf, uint64_t least_number, Note note, Urgency urgency, Error *error) {
+    LOCK_SCOPE(&store->archive.lock);
+    Catalog *catalog = &store->archive.catalog;
+    note.key = note_next_key(catalog, shelf, least_number);
+    if (note_add(catalog, &note) < 0)
+        return error_no_memory(error);
+    retention_trim_notes(catalog, &store->keeper.limits);
+    keeper_request(&store->keeper, urgency);
+    return 0;
+}
 
-const SettingsSection store_settings = {.name = "history"};
+static int save_state(Store *store, bool stopped_cleanly, Error *error) {
+    Note state = {.text = store->boot_id};
+    state.numbers[NOTE_STATE_STOPPED_CLEANLY] = stopped_cleanly;
+    state.numbers[NOTE_STATE_CLOCK_OFFSET] = (uint64_t)store->clock_offset_ns;
+    state.numbers[NOTE_STATE_NEXT_INCIDENT_ID] = store->next_incident_id;
+    return add_note(store, SHELF_STATE, 0, state, PASS_AT_ONCE, error);
+}
+
+static int add_mark(Store *store, MarkKind kind, const char *name, Error *error) {
+    Note mark = {.span = {store->end_ns, store->end_ns}, .numbers[NOTE_MARK_KIND] = kind, .text = name};
+    return add_note(store, SHELF_MARKS, 0, mark, kind == MARK_USER ? PASS_AT_ONCE : PASS_IN_TIME, error);
+}
+
+static int add_header(const Item *root, int64_t step, void *context) {
+    (void)step;
+    epoch_header_add(context, &root->header);
+    return 0;
+}
+
+/* Within a boot, history time keeps its distance from CLOCK_BOOTTIME. Across boots only the wall clock can tell. */
+static int64_t time_of_start(const EpochHeader *all, const Note *state, bool same_boot, int64_t boottime_ns) {
+    int64_t wall_ns = clock_now_ns(CLOCK_REALTIME);
+    if (same_boot)
+        return (int64_t)state->numbers[NOTE_STATE_CLOCK_OFFSET] + boottime_ns;
+    if (all->n_epochs == 0)
+        return MIN(MAX(wall_ns, boottime_ns), FIRST_TIME_LIMIT_NS);
+    int64_t downtime_ns = MIN(wall_ns - all->wall_end_ns, DOWNTIME_LIMIT_NS);
+    return all->span.end_ns + (downtime_ns > 0 ? downtime_ns : boottime_ns);
+}
+
+/* Picks up the clock and the numbering where the last run left them. Returns the kind of this start. */
+static MarkKind resume(Store *store) {
+    const Catalog *catalog = &store->archive.catalog;
+    const Item *state_item = shelf_last(&catalog->shelves[SHELF_STATE]);
+    Note state = state_item ? note_of(state_item) : (Note){0};
+    bool same_boot = state_item && strcmp(state.text, store->boot_id) == 0;
+    EpochHeader all = {0};
+    cover_walk_roots(catalog, add_header, &all);
+
+    int64_t boottime_ns = clock_now_ns(CLOCK_BOOTTIME);
+    const Item *last_mark = shelf_last(&catalog->shelves[SHELF_MARKS]);
+    int64_t known_until_ns = MAX(all.span.end_ns, last_mark ? last_mark->header.span.end_ns : 0);
+    store->end_ns = MAX(time_of_start(&all, &state, same_boot, boottime_ns), known_until_ns + 1);
+    store->clock_offset_ns = store->end_ns - boottime_ns;
+
+    /* Clients may have seen epochs that never reached the disk, so their numbers are passed over. */
+    store->next_epoch = all.last + 1;
+    if ((state_item || all.n_epochs) && (!state.numbers[NOTE_STATE_STOPPED_CLEANLY] || *store->keeper.report.damage)) {
+        uint64_t usual_ns = all.n_epochs ? MAX(all.covered_ns / all.n_epochs, (uint64_t)NS_PER_MS) : 10 * NS_PER_MS;
+        uint64_t unseen_ns = all.n_epochs ? (uint64_t)(store->end_ns - all.span.end_ns) : 10 * NS_PER_SECOND;
+        store->next_epoch += unseen_ns / usual_ns + UNSEEN_EPOCH_ALLOWANCE;
+    }
+
+    store->next_incident_id = MAX(state.numbers[NOTE_STATE_NEXT_INCIDENT_ID], UINT64_C(1));
+    SHELF_FOREACH(item, &catalog->shelves[SHELF_INCIDENTS])
+        store->next_incident_id = MAX(store->next_incident_id, note_of(item).numbers[NOTE_INCIDENT_ID] + 1);
+    return same_boot ? MARK_RESTART : MARK_BOOT;
+}
+
+static void store_free(Store *store) {
+    keeper_clear(&store->keeper);
+    packer_clear(&store->packer);
+    archive_clear(&store->archive);
+    free(store->shown_path);
+    free(store->boot_id);
+    free(store);
+}
+
+DEFINE_CLEANUP(Store *, store_free);
 
 int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret, Error *error) {
-    (void)shown_path, (void)boot_id, (void)settings;
-    *ret = calloc(1, sizeof **ret);
-    return *ret ? 0 : error_no_memory(error);
+    CLEANUP(store_freep) Store *store = calloc(1, sizeof *store);
+    if (!store)
+        return error_no_memory(error);
+    store->archive.live = true;
+    store->shown_path = shown_path ? strdup(shown_path) : NULL;
+    store->boot_id = strdup(boot_id);
+    if ((shown_path && !store->shown_path) || !store->boot_id)
+        return error_no_memory(error);
+
+    StoreLimits limits = store_limits(settings);
+    keeper_open(&store->keeper, &store->archive, store->shown_path, &limits);
+    MarkKind start = resume(store);
+    int r = add_mark(store, start, mark_kind_name(start), error);
+    if (r >= 0)
+        r = save_state(store, false, error);
+    if (r < 0)
+        return r;
+    /* The disk must know that this run began before anyone sees one of its epochs. */
+    keeper_pass(&store->keeper);
+    r = keeper_start(&store->keeper, error);
+    if (r >= 0)
+        *ret = TAKE_PTR(store);
+    return r;
 }
 
 Store *store_close(Store *store) {
-    for (size_t i = 0; store && i < RING_LENGTH; i++)
-        buffer_clear(&store->ring[i].packed);
-    free(store);
+    if (!store)
+        return NULL;
+    keeper_stop(&store->keeper);
+    if (keeper_pass(&store->keeper) && save_state(store, true, NULL) >= 0)
+        keeper_pass(&store->keeper);
+    store_free(store);
     return NULL;
 }
 
 void store_reconfigure(Store *store, const Settings *settings) {
-    (void)store, (void)settings;
+    LOCK_SCOPE(&store->archive.lock);
+    store->keeper.limits = store_limits(settings);
+    keeper_request(&store->keeper, PASS_AT_ONCE);
+}
+
+void store_flush(Store *store) {
+    LOCK_SCOPE(&store->archive.lock);
+    keeper_wait_for_pass(&store->keeper);
 }
 
 int64_t store_time(const Store *store, int64_t boottime_ns) {
-    (void)store;
-    return boottime_ns;
+    return boottime_ns + store->clock_offset_ns;
 }
 
 uint64_t store_next_epoch_number(const Store *store) {
-    return store->last + 1;
+    return store->next_epoch;
+}
+
+uint64_t store_newest_epoch_number(Store *store) {
+    LOCK_SCOPE(&store->archive.lock);
+    const Item *newest = catalog_newest(&store->archive.catalog);
+    return newest ? newest->header.last : 0;
+}
+
+static int shelve_sampled(Store *store, Error *error) {
+    LOCK_SCOPE(&store->archive.lock);
+    Catalog *catalog = &store->archive.catalog;
+    Keeper *keeper = &store->keeper;
+    const Item *newest = catalog_newest(catalog);
+    const EpochHeader *header = &store->packer.item.header;
+    if (newest && (header->first <= newest->header.last || header->span.start_ns < newest->header.span.end_ns))
+        return error_set(error, EINVAL, "epoch %" PRIu64 " does not follow the one before", header->first);
+
+    uint64_t limit = keeper->limits.memory_bytes;
+    uint64_t before = catalog->unsaved_bytes;
+    int r = packer_shelve(&store->packer, catalog, error);
+    /* The keeper leaves a quarter free, so this has work only when the keeper is held up. */
+    if (catalog->memory_bytes > limit)
+        keeper->n_shed_epochs += retention_fit_memory(catalog, limit / 8 * 7);
+    bool piled_up = catalog->unsaved_bytes / (limit / 8) > before / (limit / 8);
+    keeper_request(keeper, piled_up ? PASS_AT_ONCE : PASS_IN_TIME);
+    return r;
 }
 
 int store_append(Store *store, const Epoch *epoch, Error *error) {
-    pthread_mutex_lock(&store->lock);
-    Slot *slot = &store->ring[store->n_appended++ % RING_LENGTH];
-    slot->header = epoch->header;
-    slot->packed.size = 0;
-    store->last = epoch->header.last;
-    int r = epoch_pack(epoch, ALL_SECTIONS, &slot->packed, error);
-    pthread_mutex_unlock(&store->lock);
+    store->next_epoch = MAX(store->next_epoch, epoch->header.last + 1);
+    store->end_ns = MAX(store->end_ns, epoch->header.span.end_ns);
+    int r = packer_pack(&store->packer, epoch, ALL_SECTIONS, error);
+    if (r >= 0)
+        r = shelve_sampled(store, error);
+    store->n_failed_epochs += r < 0;
     return r;
 }
 
 int store_mark(Store *store, MarkKind kind, const char *name, Error *error) {
-    (void)store, (void)kind, (void)name, (void)error;
-    return 0;
+    if (kind == MARK_USER && strlen(name) > MARK_NAME_LIMIT)
+        return error_set(error, ENAMETOOLONG, "a mark's name can have at most %d bytes", MARK_NAME_LIMIT);
+    AUTO_FREE char *inert = text_escape(name, strnlen(name, MARK_NAME_LIMIT));
+    return inert ? add_mark(store, kind, inert, error) : error_no_memory(error);
 }
 
 uint64_t store_next_incident_id(Store *store) {
-    (void)store;
-    return 1;
+    return store->next_incident_id;
 }
 
 int store_save_incident(Store *store, const IncidentRecord *record, Error *error) {
-    (void)store, (void)record;
-    return error_set(error, ENOSYS, "the ring keeps no incidents");
+    if (strlen(record->json) > NOTE_TEXT_LIMIT)
+        return error_set(error, EFBIG, "an incident's record can have at most %zu bytes", NOTE_TEXT_LIMIT);
+    Note note = {.numbers[NOTE_INCIDENT_ID] = record->id, .text = record->json};
+    note.span.start_ns = MAX(record->span.start_ns, (int64_t)0);
+    note.span.end_ns = MAX(record->span.end_ns, note.span.start_ns);
+    /* Counting from the time keeps a reader's cursor good even if records, or the whole history, were lost. */
+    int r = add_note(store, SHELF_INCIDENTS, (uint64_t)(store->end_ns / NS_PER_MS), note, PASS_AT_ONCE, error);
+    if (r < 0 || record->id < store->next_incident_id)
+        return r;
+    store->next_incident_id = record->id + 1;
+    return save_state(store, false, error);
+}
+
+static void add_tier_status(const Shelf *shelf, unsigned tier, JsonWriter *status) {
+    uint64_t bytes = 0;
+    uint64_t covered_ns = 0;
+    SHELF_FOREACH(item, shelf) {
+        bytes += item->size;
+        covered_ns += item->header.covered_ns;
+    }
+    json_open_object(status, NULL);
+    json_add_measured(status, "step_ns", tier > 0, (uint64_t)tier_step_ns(tier));
+    json_add_u64(status, "stored", shelf->n_items);
+    json_add_u64(status, "covered_ns", covered_ns);
+    json_add_u64(status, "bytes", bytes);
+    json_close(status);
 }
 
 void store_status(Store *store, JsonWriter *status) {
-    (void)store, (void)status;
-}
+    LOCK_SCOPE(&store->archive.lock);
+    const Catalog *catalog = &store->archive.catalog;
+    const Keeper *keeper = &store->keeper;
+    const DiskReport *report = &keeper->report;
+    EpochHeader all = {0};
+    cover_walk_roots(catalog, add_header, &all);
 
-static size_t oldest(const Store *store) {
-    return store->n_appended - MIN(store->n_appended, (size_t)RING_LENGTH);
-}
+    if (store->shown_path)
+        json_add_message(status, "path", store->shown_path);
+    else
+        json_add_null(status, "path");
+    json_add_u64(status, "covered_ns", all.covered_ns);
+    json_add_u64(status, "disk_bytes", report->bytes);
+    json_add_u64(status, "disk_limit_bytes", keeper->limits.disk_bytes);
+    json_add_u64(status, "memory_bytes", catalog->memory_bytes);
+    json_add_u64(status, "memory_limit_bytes", keeper->limits.memory_bytes);
+    json_add_u64(status, "unwritten_bytes", catalog->unsaved_bytes);
+    json_add_u64(status, "dropped_epochs", keeper->n_shed_epochs + store->n_failed_epochs);
+    json_add_u64(status, "damaged_records", store->archive.n_damaged_records);
 
-static int ring_outline(History *history, Outline *ret, Error *error) {
-    Store *store = ((Reader *)history)->store;
-    *ret = (Outline){.live = true, .stretches = malloc(sizeof(Stretch))};
-    if (!ret->stretches)
-        return error_no_memory(error);
-    pthread_mutex_lock(&store->lock);
-    if (store->n_appended) {
-        const EpochHeader *first = &store->ring[oldest(store) % RING_LENGTH].header;
-        const EpochHeader *last = &store->ring[(store->n_appended - 1) % RING_LENGTH].header;
-        ret->first_epoch = first->first;
-        ret->last_epoch = last->last;
-        ret->stretches[ret->n_stretches++] = (Stretch){{first->span.start_ns, last->span.end_ns}, first->wall_start_ns};
-    }
-    pthread_mutex_unlock(&store->lock);
-    return 0;
-}
+    json_open_array(status, "tiers");
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        add_tier_status(&catalog->shelves[tier_shelf(tier)], tier, status);
+    json_close(status);
 
-static int ring_read(History *history, const ReadRequest *request, EpochVisitor visit, void *context, Error *error) {
-    Store *store = ((Reader *)history)->store;
-    AUTO_EPOCH Epoch *sum = NULL;
-    int64_t bucket = 0;
-    int r = 0;
-    pthread_mutex_lock(&store->lock);
-    for (size_t i = oldest(store); r == 0 && i < store->n_appended; i++) {
-        const Slot *slot = &store->ring[i % RING_LENGTH];
-        if (!read_request_takes(request, &slot->header))
-            continue;
-        int64_t next =
-            request->step_ns ? (span_middle(slot->header.span) - request->span.start_ns) / request->step_ns : 0;
-        if (sum && next != bucket) {
-            r = visit(&sum, context, error);
-            sum = epoch_free(sum);
+    const char *const problems[] = {report->write_problem, report->newer_file, report->damage};
+    json_open_array(status, "problems");
+    for (size_t i = 0; i < N_ELEMENTS(problems); i++)
+        if (*problems[i]) {
+            json_open_object(status, NULL);
+            json_add_message(status, "problem", problems[i]);
+            json_close(status);
         }
-        bucket = next;
-        if (r != 0)
-            break;
-        if (!sum)
-            sum = epoch_new();
-        r = sum ? epoch_add_packed(sum, slot->packed.data, slot->packed.size, request->sections, error) : -ENOMEM;
-    }
-    pthread_mutex_unlock(&store->lock);
-    if (r == 0 && sum)
-        r = visit(&sum, context, error);
-    return MIN(r, 0);
-}
-
-static int ring_incidents(History *history, uint64_t after, IncidentVisitor visit, void *context, Error *error) {
-    (void)history, (void)after, (void)visit, (void)context, (void)error;
-    return 0;
-}
-
-static void reader_free(History *history) {
-    free(history);
+    json_close(status);
 }
 
 int store_reader_new(Store *store, History **ret, Error *error) {
-    Reader *reader = malloc(sizeof *reader);
-    if (!reader)
-        return error_no_memory(error);
-    *reader = (Reader){{ring_outline, ring_read, ring_incidents, reader_free}, store};
-    *ret = &reader->history;
-    return 0;
+    return archive_reader_new(&store->archive, ret, error);
 }

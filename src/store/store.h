@@ -25,15 +25,21 @@ Store *store_close(Store *store);
 
 void store_reconfigure(Store *store, const Settings *settings);
 
+/* Waits until all that was appended has been rolled up and, if the disk allows, written. Not for the sampler. */
+void store_flush(Store *store);
+
 /* The history time of a reading of CLOCK_BOOTTIME. */
 int64_t store_time(const Store *store, int64_t boottime_ns);
 
 uint64_t store_next_epoch_number(const Store *store);
 
-/* Keeps a copy of the next epoch, which readers see from now on. A failure leaves a gap. */
+/* 0 while there is none. After a crash the next number is further on, because numbers are never used twice. */
+uint64_t store_newest_epoch_number(Store *store);
+
+/* Keeps a copy of the next epoch, after epoch_bound(); readers see it from now on. A failure leaves a gap. */
 MUST_CHECK int store_append(Store *store, const Epoch *epoch, Error *error);
 
-/* Names the end of the newest epoch. The name is raw bytes. */
+/* Names the end of the newest epoch. The name is raw bytes; past MARK_NAME_LIMIT, a user's fails and others are cut. */
 MUST_CHECK int store_mark(Store *store, MarkKind kind, const char *name, Error *error);
 
 /* One more than the highest id that this history has held. */

@@ -1,0 +1,262 @@
+/* An archive as a History. It plans one sum at a time, and plans it again if an item leaves while it is reading. */
+#include <string.h>
+
+#include "base/array.h"
+#include "format/epoch-codec.h"
+#include "format/packed-bytes.h"
+#include "store/archive.h"
+#include "store/cover.h"
+#include "store/note.h"
+
+typedef struct Reader {
+    History history;
+    Archive *archive;
+} Reader;
+
+typedef struct Piece {
+    uint64_t key;
+    uint64_t lexicon_id;
+} Piece;
+
+typedef struct Reading {
+    Archive *archive;
+    Piece *pieces;
+    size_t n_pieces;
+    size_t capacity;
+    int64_t step;
+    EpochHeader header; /* of the pieces together */
+    Lexicon lexicons[N_TIERS];
+    Buffer data;
+} Reading;
+
+static void reading_clear(Reading *reading) {
+    free(reading->pieces);
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        buffer_clear(&reading->lexicons[tier].text);
+    buffer_clear(&reading->data);
+}
+
+static int plan_piece(const Item *item, int64_t step, void *context) {
+    Reading *reading = context;
+    if (reading->n_pieces > 0 && step != reading->step)
+        return 1;
+    if (ARRAY_RESERVE(reading->pieces, reading->capacity, reading->n_pieces + 1) < 0)
+        return -ENOMEM;
+    reading->pieces[reading->n_pieces++] = (Piece){item->key, item->lexicon_id};
+    reading->step = step;
+    epoch_header_add(&reading->header, &item->header);
+    return 0;
+}
+
+static int plan_sum(Reading *reading, const ReadRequest *request, uint64_t after_epoch) {
+    LOCK_SCOPE(&reading->archive->lock);
+    reading->n_pieces = 0;
+    reading->header = (EpochHeader){0};
+    return cover_walk(&reading->archive->catalog, request, after_epoch, plan_piece, reading);
+}
+
+/* Gives up on an item. In a live history the read goes on without it, which -ESTALE asks for. */
+static int lose(Archive *archive, uint64_t key, Damage damage) {
+    if (!archive->live)
+        return -EBADMSG;
+    LOCK_SCOPE(&archive->lock);
+    Item *item = catalog_find(&archive->catalog, key);
+    if (item) {
+        archive->damage = MAX(archive->damage, damage);
+        archive->n_damaged_records++;
+        catalog_drop(&archive->catalog, item);
+        catalog_sweep(&archive->catalog);
+    }
+    return -ESTALE;
+}
+
+/* Returns 1 with the bytes, 0 if only the database has them, -ESTALE or -ENOMEM. */
+static int fetch_from_memory(Archive *archive, uint64_t key, Buffer *data) {
+    LOCK_SCOPE(&archive->lock);
+    const Item *item = catalog_find(&archive->catalog, key);
+    if (!item || !item->data)
+        return item ? 0 : -ESTALE;
+    data->size = 0;
+    return buffer_append(data, item->data, item->size) < 0 ? -ENOMEM : 1;
+}
+
+static int fetch(Archive *archive, uint64_t key, Buffer *data, Error *error) {
+    int r = fetch_from_memory(archive, key, data);
+    if (r != 0)
+        return r == -ENOMEM ? error_no_memory(error) : r;
+
+    /* Rows are deleted under this lock, so the second look is still true when the row is read. */
+    LOCK_SCOPE(&archive->database_lock);
+    r = fetch_from_memory(archive, key, data);
+    if (r != 0)
+        return r == -ENOMEM ? error_no_memory(error) : r;
+    if (!archive->database)
+        return error_set(error, EIO, "the history file is not open; `perfcmpctl status` tells why");
+    r = database_get(archive->database, key, PACKED_EPOCH_LIMIT, data, error);
+    return r == -EBADMSG ? lose(archive, key, DAMAGE_TO_FILE) : r;
+}
+
+static int lose_undecodable(Reading *reading, uint64_t key) {
+    bool as_written = checksum_holds(reading->data.data, reading->data.size);
+    return lose(reading->archive, key, as_written ? DAMAGE_NONE : DAMAGE_TO_RECORDS);
+}
+
+static int load_lexicon(Reading *reading, const Piece *piece, Lexicon *lexicon, Error *error) {
+    uint64_t key = item_key(SHELF_LEXICONS, piece->lexicon_id);
+    int r = fetch(reading->archive, key, &reading->data, error);
+    if (r == -ESTALE) {
+        error_write(error, 0, "the names of an epoch are missing");
+        return lose(reading->archive, piece->key, DAMAGE_NONE);
+    }
+    if (r >= 0)
+        r = lexicon_unpack(lexicon, reading->data.data, reading->data.size, error);
+    return r == -EBADMSG ? lose_undecodable(reading, key) : r;
+}
+
+static int add_piece(Reading *reading, const Piece *piece, SectionMask sections, Epoch *sum, Error *error) {
+    Lexicon *lexicon = &reading->lexicons[key_shelf(piece->key) - SHELF_TOP_TIER];
+    int r = piece->lexicon_id && piece->lexicon_id != lexicon->id ? load_lexicon(reading, piece, lexicon, error) : 0;
+    if (r >= 0)
+        r = fetch(reading->archive, piece->key, &reading->data, error);
+    if (r >= 0)
+        r = epoch_add_packed_with(sum, reading->data.data, reading->data.size, sections, lexicon, error);
+    return r == -EBADMSG ? lose_undecodable(reading, piece->key) : r;
+}
+
+/* Goes on past stale pieces, so that one more plan is enough however many are damaged. */
+static int add_pieces(Reading *reading, SectionMask sections, Epoch **sum, Error *error) {
+    int outcome = 0;
+    *sum = epoch_new();
+    for (size_t i = 0; *sum && sections && i < reading->n_pieces; i++) {
+        int r = add_piece(reading, &reading->pieces[i], sections, *sum, error);
+        if (r == -ESTALE) {
+            epoch_free(*sum);
+            *sum = epoch_new();
+            outcome = r;
+        } else if (r < 0)
+            return r;
+    }
+    if (!*sum)
+        return error_no_memory(error);
+    if (!sections)
+        (*sum)->header = reading->header;
+    return outcome;
+}
+
+static int reader_read(History *history, const ReadRequest *request, EpochVisitor visit, void *context, Error *error) {
+    CLEANUP(reading_clear) Reading reading = {.archive = ((Reader *)history)->archive};
+    for (uint64_t after_epoch = 0;;) {
+        if (plan_sum(&reading, request, after_epoch) < 0)
+            return error_no_memory(error);
+        if (reading.n_pieces == 0)
+            return 0;
+
+        AUTO_EPOCH Epoch *sum = NULL;
+        int r = add_pieces(&reading, request->sections, &sum, error);
+        if (r == -ESTALE)
+            continue;
+        if (r < 0)
+            return r;
+        after_epoch = reading.header.last;
+        r = visit(&sum, context, error);
+        if (r != 0 || request->step_ns == STEP_WHOLE)
+            return MIN(r, 0);
+    }
+}
+
+typedef struct Outlining {
+    Outline *outline;
+    size_t capacity;
+    const EpochHeader *previous;
+} Outlining;
+
+static int outline_root(const Item *root, int64_t step, void *context) {
+    (void)step;
+    Outlining *outlining = context;
+    Outline *outline = outlining->outline;
+    const EpochHeader *header = &root->header;
+    if (!outlining->previous)
+        outline->first_epoch = header->first;
+    if (!outlining->previous || !epochs_adjoin(outlining->previous, header)) {
+        if (ARRAY_RESERVE(outline->stretches, outlining->capacity, outline->n_stretches + 1) < 0)
+            return -ENOMEM;
+        /* If the clock stepped within the epoch, its end tells the time that holds from then on. */
+        int64_t wall_start_ns = header->wall_end_ns ? MAX(header->wall_end_ns - span_length(header->span), 1) : 0;
+        outline->stretches[outline->n_stretches++] = (Stretch){header->span, wall_start_ns};
+    }
+    outline->stretches[outline->n_stretches - 1].span.end_ns = header->span.end_ns;
+    outline->last_epoch = header->last;
+    outlining->previous = header;
+    return 0;
+}
+
+static int outline_marks(const Shelf *marks, Outline *outline) {
+    outline->marks = calloc(marks->n_items + 1, sizeof *outline->marks);
+    if (!outline->marks)
+        return -ENOMEM;
+    SHELF_FOREACH(item, marks) {
+        Note note = note_of(item);
+        char *name = strdup(note.text);
+        if (!name)
+            return -ENOMEM;
+        outline->marks[outline->n_marks++] = (Mark){note.span.start_ns, (MarkKind)note.numbers[NOTE_MARK_KIND], name};
+    }
+    return 0;
+}
+
+static int reader_outline(History *history, Outline *ret, Error *error) {
+    Archive *archive = ((Reader *)history)->archive;
+    LOCK_SCOPE(&archive->lock);
+    *ret = (Outline){.live = archive->live};
+    if (cover_walk_roots(&archive->catalog, outline_root, &(Outlining){.outline = ret}) < 0 ||
+        outline_marks(&archive->catalog.shelves[SHELF_MARKS], ret) < 0) {
+        outline_clear(ret);
+        return error_no_memory(error);
+    }
+    return 0;
+}
+
+/* Returns 1 with a copy of the next record, 0 if there is none, or -ENOMEM. */
+static int copy_next_incident(Archive *archive, uint64_t after_sequence, Buffer *data) {
+    LOCK_SCOPE(&archive->lock);
+    const Shelf *shelf = &archive->catalog.shelves[SHELF_INCIDENTS];
+    size_t position = shelf_position(shelf, MIN(after_sequence, KEY_NUMBER_LIMIT) + 1);
+    if (position == shelf->n_items)
+        return 0;
+    data->size = 0;
+    return buffer_append(data, shelf->items[position].data, shelf->items[position].size) < 0 ? -ENOMEM : 1;
+}
+
+static int reader_incidents(History *history, uint64_t after_sequence, IncidentVisitor visit, void *context,
+                            Error *error) {
+    CLEANUP(buffer_clear) Buffer data = {0};
+    for (;;) {
+        int r = copy_next_incident(((Reader *)history)->archive, after_sequence, &data);
+        if (r <= 0)
+            return r < 0 ? error_no_memory(error) : 0;
+        Note note = note_of(&(Item){.data = data.data, .size = (uint32_t)data.size});
+        after_sequence = key_number(note.key);
+        IncidentRecord record = {note.numbers[NOTE_INCIDENT_ID], after_sequence, note.span, note.text};
+        r = visit(&record, context, error);
+        if (r != 0)
+            return MIN(r, 0);
+    }
+}
+
+static void reader_free(History *history) {
+    Archive *archive = ((Reader *)history)->archive;
+    if (!archive->live) {
+        archive_clear(archive);
+        free(archive);
+    }
+    free(history);
+}
+
+int archive_reader_new(Archive *archive, History **ret, Error *error) {
+    Reader *reader = malloc(sizeof *reader);
+    if (!reader)
+        return error_no_memory(error);
+    *reader = (Reader){{reader_outline, reader_read, reader_incidents, reader_free}, archive};
+    *ret = &reader->history;
+    return 0;
+}

@@ -1,0 +1,85 @@
+#include "store/archive.h"
+
+#include "format/epoch-codec.h"
+#include "format/packed-bytes.h"
+#include "store/note.h"
+
+void archive_clear(Archive *archive) {
+    archive->database = database_close(archive->database);
+    catalog_clear(&archive->catalog);
+}
+
+int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Error *error) {
+    PackedPreface preface;
+    int r = epoch_peek_packed(packed, size, &preface, error);
+    if (r < 0)
+        return r;
+    const EpochHeader *header = &preface.header;
+    if (header->first == 0 || header->last >= KEY_NUMBER_LIMIT || header->n_epochs == 0 ||
+        header->n_epochs > header->last - header->first + 1 || preface.lexicon_id > KEY_NUMBER_LIMIT)
+        return error_set(error, EBADMSG, "an epoch has impossible numbers");
+    *ret = (Item){
+        .key = item_key(shelf, header->first),
+        .header = *header,
+        .lexicon_id = preface.lexicon_id,
+        .size = (uint32_t)size,
+        .sections = preface.sections,
+    };
+    return 0;
+}
+
+typedef struct Loader {
+    Catalog *catalog;
+    Database *database;
+    uint64_t check_bytes;
+    uint64_t n_unsound;
+    Buffer data;
+} Loader;
+
+static bool describe_epoch(const Loader *loader, uint64_t key, Item *item) {
+    if (item_of_epoch(key_shelf(key), loader->data.data, loader->data.size, item, NULL) < 0 || item->key != key)
+        return false;
+    const Item *previous = shelf_last(&loader->catalog->shelves[key_shelf(key)]);
+    return !previous ||
+           (previous->header.last < item->header.first && previous->header.span.end_ns <= item->header.span.start_ns);
+}
+
+static bool describe_note(const Loader *loader, uint64_t key, Item *item) {
+    Note note;
+    if (!note_unpack(loader->data.data, loader->data.size, &note) || note.key != key)
+        return false;
+    item->header.span = note.span;
+    return true;
+}
+
+static int load_record(uint64_t key, size_t size, void *context, Error *error) {
+    Loader *loader = context;
+    ShelfId shelf = key_shelf(key);
+    bool is_note = shelf < SHELF_LEXICONS;
+    bool whole = is_note || size <= loader->check_bytes;
+    loader->check_bytes -= MIN(size, loader->check_bytes);
+    int r = database_get(loader->database, key, whole ? size : PACKED_PREFACE_LIMIT, &loader->data, error);
+    if (r < 0)
+        return r;
+
+    Item item = {.key = key};
+    bool sound = shelf < N_SHELVES && (!whole || checksum_holds(loader->data.data, loader->data.size));
+    if (sound && shelf != SHELF_LEXICONS)
+        sound = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
+    if (!sound) {
+        loader->n_unsound++;
+        catalog_add_stale(loader->catalog, key, (uint32_t)size);
+        return 0;
+    }
+    item.size = (uint32_t)size;
+    item.saved = true;
+    return catalog_add(loader->catalog, &item, is_note ? loader->data.data : NULL) < 0 ? error_no_memory(error) : 0;
+}
+
+int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_unsound, Error *error) {
+    Loader loader = {.catalog = catalog, .database = database, .check_bytes = check_bytes};
+    int r = database_scan(database, load_record, &loader, error);
+    buffer_clear(&loader.data);
+    *n_unsound += loader.n_unsound;
+    return r;
+}

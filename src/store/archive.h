@@ -1,0 +1,51 @@
+/* A catalog and the database behind it, shared between threads: the core of both the store and a recording. */
+#pragma once
+
+#include <pthread.h>
+
+#include "store/catalog.h"
+#include "store/database.h"
+
+typedef enum Damage {
+    DAMAGE_NONE,
+    DAMAGE_TO_RECORDS, /* a checksum failed, but the file can still be used */
+    DAMAGE_TO_FILE,
+} Damage;
+
+/* A zeroed Archive is empty. Whoever needs both locks takes the database's first. */
+typedef struct Archive {
+    /* A daemon's history goes on without what is damaged; a recording fails. */
+    bool live;
+
+    /* Never held across I/O or decoding, because the sampler takes it. */
+    pthread_mutex_t lock;
+    Catalog catalog;
+    Damage damage; /* seen, and not yet dealt with */
+    uint64_t n_damaged_records;
+
+    pthread_mutex_t database_lock;
+    Database *database; /* or NULL */
+} Archive;
+
+static inline void mutex_unlockp(pthread_mutex_t **mutex) {
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex until the end of the scope. */
+#define LOCK_SCOPE(mutex) \
+    CLEANUP(mutex_unlockp) __attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+
+void archive_clear(Archive *archive);
+
+/*
+ * Fills an empty catalog from a database, checking records in full up to so many bytes and after that only their
+ * prefaces. Unsound records are left out, listed as stale and counted. -EBADMSG means that the file itself is damaged.
+ */
+MUST_CHECK int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_unsound,
+                            Error *error);
+
+/* The item that describes a packed epoch. */
+MUST_CHECK int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Error *error);
+
+/* A reader borrows a live archive. Any other is from malloc(), and is taken over on success. */
+MUST_CHECK int archive_reader_new(Archive *archive, History **ret, Error *error);

@@ -1,0 +1,103 @@
+#include "store/catalog.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+void catalog_clear(Catalog *catalog) {
+    for (ShelfId id = 0; id < N_SHELVES; id++) {
+        SHELF_FOREACH(item, &catalog->shelves[id])
+            free(item->data);
+        free(catalog->shelves[id].items);
+    }
+    free(catalog->stale);
+    *catalog = (Catalog){0};
+}
+
+size_t shelf_position(const Shelf *shelf, uint64_t number) {
+    size_t low = 0;
+    for (size_t high = shelf->n_items; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (key_number(shelf->items[middle].key) < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+Item *catalog_find(const Catalog *catalog, uint64_t key) {
+    const Shelf *shelf = &catalog->shelves[key_shelf(key)];
+    size_t position = shelf_position(shelf, key_number(key));
+    return position < shelf->n_items && shelf->items[position].key == key ? &shelf->items[position] : NULL;
+}
+
+int catalog_add(Catalog *catalog, const Item *item, const void *data) {
+    if (catalog_find(catalog, item->key))
+        return -EEXIST;
+    Shelf *shelf = &catalog->shelves[key_shelf(item->key)];
+    if (ARRAY_RESERVE(shelf->items, shelf->capacity, shelf->n_items + 1) < 0)
+        return -ENOMEM;
+    char *copy = data ? malloc(item->size) : NULL;
+    if (data && !copy)
+        return -ENOMEM;
+
+    size_t position = shelf_position(shelf, key_number(item->key));
+    Item *place = &shelf->items[position];
+    memmove(place + 1, place, (shelf->n_items++ - position) * sizeof *place);
+    *place = *item;
+    place->data = data ? memcpy(copy, data, item->size) : NULL;
+    catalog->memory_bytes += ITEM_OVERHEAD + (data ? item->size : 0);
+    catalog->unsaved_bytes += item->saved ? 0 : item->size;
+    return 0;
+}
+
+const Item *catalog_newest(const Catalog *catalog) {
+    const Item *newest = NULL;
+    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+        const Item *last = shelf_last(&catalog->shelves[tier_shelf(tier)]);
+        if (last && (!newest || last->header.last > newest->header.last))
+            newest = last;
+    }
+    return newest;
+}
+
+void catalog_set_saved(Catalog *catalog, Item *item) {
+    if (!item->saved)
+        catalog->unsaved_bytes -= item->size;
+    item->saved = true;
+}
+
+void catalog_release(Catalog *catalog, Item *item) {
+    if (item->data)
+        catalog->memory_bytes -= item->size;
+    free(TAKE_PTR(item->data));
+}
+
+void catalog_add_stale(Catalog *catalog, uint64_t key, uint32_t size) {
+    if (ARRAY_RESERVE(catalog->stale, catalog->stale_capacity, catalog->n_stale + 1) >= 0)
+        catalog->stale[catalog->n_stale++] = (StaleRow){key, size};
+}
+
+void catalog_drop(Catalog *catalog, Item *item) {
+    if (item->dropped)
+        return;
+    if (item->saved)
+        catalog_add_stale(catalog, item->key, item->size);
+    else
+        catalog->unsaved_bytes -= item->size;
+    catalog_release(catalog, item);
+    catalog->memory_bytes -= ITEM_OVERHEAD;
+    item->dropped = true;
+}
+
+void catalog_sweep(Catalog *catalog) {
+    for (ShelfId id = 0; id < N_SHELVES; id++) {
+        Shelf *shelf = &catalog->shelves[id];
+        size_t n_kept = 0;
+        for (size_t i = 0; i < shelf->n_items; i++)
+            if (!shelf->items[i].dropped && n_kept++ != i)
+                shelf->items[n_kept - 1] = shelf->items[i];
+        shelf->n_items = n_kept;
+    }
+}

@@ -1,0 +1,114 @@
+/*
+ * The index of everything in a history, always in memory. An item's bytes are in memory, in the database or in both.
+ * Epochs form a forest: an item of a coarser tier is the sum of a run of finer ones, which may have gone since.
+ */
+#pragma once
+
+#include "store/history.h"
+
+/* Tier 0 holds the epochs as they were sampled. */
+#define N_TIERS 4U
+#define TOP_TIER (N_TIERS - 1)
+
+/* These numbers are stored. Shelves are written in this order, so nothing reaches the disk before what it needs. */
+typedef enum ShelfId {
+    SHELF_STATE,
+    SHELF_MARKS,
+    SHELF_INCIDENTS,
+    SHELF_LEXICONS,
+    SHELF_TOP_TIER,
+    SHELF_SAMPLED = SHELF_TOP_TIER + TOP_TIER,
+    N_SHELVES,
+} ShelfId;
+
+static inline ShelfId tier_shelf(unsigned tier) {
+    return (ShelfId)(SHELF_SAMPLED - tier);
+}
+
+/* A key is a shelf and a number: an epoch's first, a lexicon's id, or a note's sequence number. */
+#define KEY_NUMBER_BITS 56
+#define KEY_NUMBER_LIMIT ((UINT64_C(1) << KEY_NUMBER_BITS) - 1)
+
+static inline uint64_t item_key(ShelfId shelf, uint64_t number) {
+    return (uint64_t)shelf << KEY_NUMBER_BITS | (number & KEY_NUMBER_LIMIT);
+}
+
+static inline ShelfId key_shelf(uint64_t key) {
+    return (ShelfId)MIN(key >> KEY_NUMBER_BITS, (uint64_t)N_SHELVES);
+}
+
+static inline uint64_t key_number(uint64_t key) {
+    return key & KEY_NUMBER_LIMIT;
+}
+
+typedef struct Item {
+    uint64_t key;
+    EpochHeader header; /* a note has only the span */
+    uint64_t lexicon_id;
+    char *data; /* NULL if it is in the database only; notes always have it */
+    uint32_t size;
+    SectionMask sections;
+    bool saved;
+    bool dropped; /* and gone at the next catalog_sweep() */
+    bool pinned;  /* an epoch's finer epochs, or a lexicon, must stay */
+    bool cached;  /* a lexicon that an epoch in memory needs */
+} Item;
+
+/* What an item costs besides its bytes: arrays grow by doubling. */
+#define ITEM_OVERHEAD (2 * sizeof(Item))
+
+/* In order of key. */
+typedef struct Shelf {
+    Item *items;
+    size_t n_items;
+    size_t capacity;
+} Shelf;
+
+#define SHELF_FOREACH(item, shelf) \
+    for (Item * (item) = (shelf)->items; (item) && (item) < (shelf)->items + (shelf)->n_items; (item)++)
+
+/* A row that is still to be deleted from the database. */
+typedef struct StaleRow {
+    uint64_t key;
+    uint32_t size;
+} StaleRow;
+
+/* A zeroed Catalog is empty. */
+typedef struct Catalog {
+    Shelf shelves[N_SHELVES];
+    StaleRow *stale;
+    size_t n_stale;
+    size_t stale_capacity;
+    uint64_t memory_bytes;
+    uint64_t unsaved_bytes;
+} Catalog;
+
+void catalog_clear(Catalog *catalog);
+
+/* Adds the item with a copy of its bytes, unless those are NULL. Returns 0, -EEXIST or -ENOMEM. */
+MUST_CHECK int catalog_add(Catalog *catalog, const Item *item, const void *data);
+
+/* Items move whenever one is added or swept away. */
+Item *catalog_find(const Catalog *catalog, uint64_t key);
+
+/* The position of the first item whose number is at least this. */
+size_t shelf_position(const Shelf *shelf, uint64_t number);
+
+static inline Item *shelf_last(const Shelf *shelf) {
+    return shelf->n_items ? &shelf->items[shelf->n_items - 1] : NULL;
+}
+
+/* The newest epoch of any tier, or NULL. */
+const Item *catalog_newest(const Catalog *catalog);
+
+void catalog_set_saved(Catalog *catalog, Item *item);
+
+/* Frees a saved item's bytes. */
+void catalog_release(Catalog *catalog, Item *item);
+
+/* Dropping leaves items in place, so that it can be done while walking. Sweep before anything else reads. */
+void catalog_drop(Catalog *catalog, Item *item);
+void catalog_sweep(Catalog *catalog);
+
+/* Without memory the row stays, and is found again at the next start. */
+void catalog_add_stale(Catalog *catalog, uint64_t key, uint32_t size);

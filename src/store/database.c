@@ -1,0 +1,332 @@
+#include "store/database.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "format/epoch-codec.h"
+
+#define APPLICATION_ID 0x70636d70U /* "pcmp" */
+#define SCHEMA "CREATE TABLE records (key INTEGER PRIMARY KEY, data BLOB)"
+#define VFS_NAME "perfcmp"
+
+/* Offsets in SQLite's file header. */
+enum {
+    HEADER_WRITE_VERSION = 18,
+    HEADER_USER_VERSION = 60,
+    HEADER_APPLICATION_ID = 68,
+};
+
+typedef enum Statement {
+    STATEMENT_BEGIN,
+    STATEMENT_COMMIT,
+    STATEMENT_PUT,
+    STATEMENT_DELETE,
+    STATEMENT_SCAN,
+    STATEMENT_PAGES,
+    STATEMENT_FREE_PAGES,
+    STATEMENT_COUNT_OBJECTS,
+    STATEMENT_COUNT_OUR_TABLES,
+    N_STATEMENTS,
+} Statement;
+
+static const char *const statement_texts[N_STATEMENTS] = {
+    [STATEMENT_BEGIN] = "BEGIN",
+    [STATEMENT_COMMIT] = "COMMIT",
+    [STATEMENT_PUT] = "INSERT OR REPLACE INTO records VALUES (?, ?)",
+    [STATEMENT_DELETE] = "DELETE FROM records WHERE key = ?",
+    [STATEMENT_SCAN] = "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
+    [STATEMENT_PAGES] = "PRAGMA page_count",
+    [STATEMENT_FREE_PAGES] = "PRAGMA freelist_count",
+    [STATEMENT_COUNT_OBJECTS] = "SELECT count(*) FROM (SELECT 1 FROM sqlite_schema LIMIT 2)",
+    [STATEMENT_COUNT_OUR_TABLES] = ("SELECT count(*) FROM sqlite_schema WHERE sql = '" SCHEMA "'"),
+};
+
+struct Database {
+    sqlite3 *sqlite;
+    sqlite3_stmt *statements[N_STATEMENTS];
+};
+
+static uint32_t header_number(const uint8_t *header, size_t offset) {
+    uint32_t number;
+    memcpy(&number, header + offset, sizeof number);
+    return be32toh(number);
+}
+
+uint32_t database_format(const void *bytes, size_t size) {
+    static const char magic[] = "SQLite format 3";
+    const uint8_t *header = bytes;
+    if (size < DATABASE_HEADER_SIZE || memcmp(header, magic, sizeof magic) != 0 || header[HEADER_WRITE_VERSION] > 2 ||
+        header_number(header, HEADER_APPLICATION_ID) != APPLICATION_ID)
+        return 0;
+    return header_number(header, HEADER_USER_VERSION);
+}
+
+static int check(const Database *database, int code, Error *error) {
+    switch (code) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return 0;
+    case SQLITE_NOMEM:
+        return error_no_memory(error);
+    case SQLITE_FULL:
+        return error_set(error, ENOSPC, "the disk is full");
+    case SQLITE_ERROR:
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_TOOBIG:
+    case SQLITE_INTERRUPT:
+        return error_set(error, EBADMSG, "the file is damaged or cut short");
+    default:
+        if (sqlite3_extended_errcode(database->sqlite) == SQLITE_IOERR_NOMEM)
+            return error_no_memory(error);
+        if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && sqlite3_system_errno(database->sqlite))
+            return error_system(error, sqlite3_system_errno(database->sqlite), "%s", sqlite3_errstr(code));
+        return error_set(error, EIO, "%s", sqlite3_errstr(code));
+    }
+}
+
+PRINTF_LIKE(3, 4) static int execute(Database *database, Error *error, const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return check(database, sqlite3_exec(database->sqlite, text, NULL, NULL, NULL), error);
+}
+
+static int prepare(Database *database, Statement which, sqlite3_stmt **ret, Error *error) {
+    sqlite3_stmt **statement = &database->statements[which];
+    int code =
+        *statement ? SQLITE_OK : sqlite3_prepare_v2(database->sqlite, statement_texts[which], -1, statement, NULL);
+    *ret = *statement;
+    return check(database, code, error);
+}
+
+/* Runs a statement whose parameters, if any, are a key and data, and whose result, if any, is a number. */
+static int run(Database *database, Statement which, uint64_t key, const Buffer *data, uint64_t *ret, Error *error) {
+    sqlite3_stmt *statement;
+    int r = prepare(database, which, &statement, error);
+    if (r < 0)
+        return r;
+    int code = sqlite3_bind_parameter_count(statement) ? sqlite3_bind_int64(statement, 1, (int64_t)key) : SQLITE_OK;
+    if (code == SQLITE_OK && data)
+        code = sqlite3_bind_blob64(statement, 2, data->data, data->size, SQLITE_STATIC);
+    r = check(database, code == SQLITE_OK ? sqlite3_step(statement) : code, error);
+    if (ret)
+        *ret = r < 0 ? 0 : (uint64_t)sqlite3_column_int64(statement, 0);
+    sqlite3_reset(statement);
+    return r;
+}
+
+static int keep_path_as_given(sqlite3_vfs *vfs, const char *path, int size, char *full_path) {
+    (void)vfs;
+    return snprintf(full_path, (size_t)size, "%s", path) < size ? SQLITE_OK : SQLITE_CANTOPEN;
+}
+
+/* SQLite would make paths absolute, but the daemon may have no right to the parents of its folder. */
+static void register_vfs(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static sqlite3_vfs vfs;
+    pthread_mutex_lock(&lock);
+    const sqlite3_vfs *usual = vfs.zName ? NULL : sqlite3_vfs_find("unix");
+    if (usual) {
+        vfs = *usual;
+        vfs.zName = VFS_NAME;
+        vfs.mxPathname = PATH_MAX;
+        vfs.xFullPathname = keep_path_as_given;
+        sqlite3_vfs_register(&vfs, false);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static int connect(const char *path, Database **ret, Error *error) {
+    register_vfs();
+    Database *database = *ret = calloc(1, sizeof *database);
+    if (!database)
+        return error_no_memory(error);
+    int code = sqlite3_open_v2(path, &database->sqlite, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, VFS_NAME);
+    if (code != SQLITE_OK)
+        return check(database, code, error);
+    sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_limit(database->sqlite, SQLITE_LIMIT_SQL_LENGTH, 4096);
+    sqlite3_limit(database->sqlite, SQLITE_LIMIT_LENGTH, (int)PACKED_EPOCH_LIMIT + 64);
+    return 0;
+}
+
+/* With nothing but our table there, no view, trigger or computed column of a stranger's can run. */
+static int check_schema(Database *database, Error *error) {
+    uint64_t n_objects = 0;
+    uint64_t n_ours = 0;
+    int r = run(database, STATEMENT_COUNT_OBJECTS, 0, NULL, &n_objects, error);
+    if (r >= 0 && n_objects == 1)
+        r = run(database, STATEMENT_COUNT_OUR_TABLES, 0, NULL, &n_ours, error);
+    return r >= 0 && n_ours != 1 ? check(database, SQLITE_CORRUPT, error) : r;
+}
+
+static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
+    uint64_t n_pages = 0;
+    int r = run(database, STATEMENT_PAGES, 0, NULL, &n_pages, error);
+    if (r < 0 || n_pages > 0)
+        return r;
+    return execute(database, error,
+                   "PRAGMA page_size = %u; BEGIN; PRAGMA application_id = %u; PRAGMA user_version = %u; " SCHEMA
+                   "; COMMIT; %s",
+                   DATABASE_PAGE_SIZE, APPLICATION_ID, DATABASE_FORMAT,
+                   use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
+}
+
+int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0)
+        return error_system(error, errno, "cannot open it");
+    close(fd);
+
+    CLEANUP(database_closep) Database *database = NULL;
+    int r = connect(path, &database, error);
+    if (r >= 0)
+        r = execute(database, error,
+                    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
+                    "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON; %s",
+                    use == DATABASE_HISTORY ? "PRAGMA synchronous = FULL"
+                                            : "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+    if (r >= 0)
+        r = create_if_empty(database, use, error);
+    if (r >= 0)
+        r = check_schema(database, error);
+    if (r >= 0 && use == DATABASE_HISTORY)
+        r = execute(database, error, "PRAGMA journal_mode = WAL");
+    if (r >= 0)
+        *ret = TAKE_PTR(database);
+    return r;
+}
+
+static int give_up(void *context) {
+    (void)context;
+    return 1;
+}
+
+int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *error) {
+    if (size > HEADER_WRITE_VERSION && ((const uint8_t *)bytes)[HEADER_WRITE_VERSION] == 2)
+        return error_set(error, EINVAL, "this is a daemon's own history; make a recording with `perfcmpctl save`");
+
+    CLEANUP(database_closep) Database *database = NULL;
+    int r = connect(":memory:", &database, error);
+    if (r < 0)
+        return r;
+    int code = sqlite3_deserialize(database->sqlite, "main", (unsigned char *)bytes, (int64_t)size, (int64_t)size,
+                                   SQLITE_DESERIALIZE_READONLY);
+    /* Reading our schema takes a few dozen steps; a hostile one could take for ever. */
+    sqlite3_progress_handler(database->sqlite, 1000, give_up, NULL);
+    r = code == SQLITE_OK ? execute(database, error, "PRAGMA cell_size_check = ON") : check(database, code, error);
+    if (r >= 0)
+        r = check_schema(database, error);
+    sqlite3_progress_handler(database->sqlite, 0, NULL, NULL);
+    if (r >= 0)
+        *ret = TAKE_PTR(database);
+    return r;
+}
+
+Database *database_close(Database *database) {
+    if (!database)
+        return NULL;
+    for (Statement which = 0; which < N_STATEMENTS; which++)
+        sqlite3_finalize(database->statements[which]);
+    sqlite3_close(database->sqlite);
+    free(database);
+    return NULL;
+}
+
+int database_scan(Database *database, RecordVisitor visit, void *context, Error *error) {
+    DatabaseSize size;
+    sqlite3_stmt *statement = NULL;
+    int r = database_size(database, &size, error);
+    if (r >= 0)
+        r = prepare(database, STATEMENT_SCAN, &statement, error);
+
+    /* In a damaged tree, pages can be reached twice: keys then repeat, or records add up to more than the file. */
+    uint64_t total_bytes = 0;
+    for (int64_t previous_key = -1; r >= 0;) {
+        int code = sqlite3_step(statement);
+        if (code != SQLITE_ROW) {
+            r = check(database, code, error);
+            break;
+        }
+        int64_t key = sqlite3_column_int64(statement, 0);
+        size_t record_size = (size_t)sqlite3_column_int(statement, 1);
+        total_bytes += record_size;
+        if (key <= previous_key || record_size == 0 || total_bytes > size.file_bytes)
+            r = check(database, SQLITE_CORRUPT, error);
+        else
+            r = visit((uint64_t)key, record_size, context, error);
+        previous_key = key;
+    }
+    sqlite3_reset(statement);
+    return r;
+}
+
+int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {
+    sqlite3_blob *blob = NULL;
+    data->size = 0;
+    int code = sqlite3_blob_open(database->sqlite, "main", "records", "data", (int64_t)key, false, &blob);
+    if (code == SQLITE_OK) {
+        size_t size = MIN((size_t)sqlite3_blob_bytes(blob), limit);
+        code = buffer_reserve(data, size) < 0 ? SQLITE_NOMEM : sqlite3_blob_read(blob, data->data, (int)size, 0);
+        data->size = code == SQLITE_OK ? size : 0;
+    }
+    int r = check(database, code, error);
+    sqlite3_blob_close(blob);
+    return r;
+}
+
+int database_begin(Database *database, Error *error) {
+    return run(database, STATEMENT_BEGIN, 0, NULL, NULL, error);
+}
+
+int database_end(Database *database, int result, Error *error) {
+    if (result >= 0)
+        result = run(database, STATEMENT_COMMIT, 0, NULL, NULL, error);
+    if (result >= 0)
+        return result;
+    if (!sqlite3_get_autocommit(database->sqlite))
+        sqlite3_exec(database->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    /* On a full disk, the next commit may fit in the space that the log has already. */
+    sqlite3_wal_checkpoint(database->sqlite, NULL);
+    return result;
+}
+
+int database_put(Database *database, uint64_t key, const void *data, size_t size, Error *error) {
+    return run(database, STATEMENT_PUT, key, &(Buffer){.data = (char *)data, .size = size}, NULL, error);
+}
+
+int database_delete(Database *database, uint64_t key, Error *error) {
+    return run(database, STATEMENT_DELETE, key, NULL, NULL, error);
+}
+
+int database_size(Database *database, DatabaseSize *ret, Error *error) {
+    uint64_t n_pages = 0;
+    uint64_t n_free = 0;
+    int r = run(database, STATEMENT_PAGES, 0, NULL, &n_pages, error);
+    if (r >= 0)
+        r = run(database, STATEMENT_FREE_PAGES, 0, NULL, &n_free, error);
+    *ret = (DatabaseSize){n_pages * DATABASE_PAGE_SIZE, (n_pages - MIN(n_free, n_pages)) * DATABASE_PAGE_SIZE};
+    return r;
+}
+
+int database_limit(Database *database, uint64_t file_bytes, uint64_t log_bytes, Error *error) {
+    uint64_t n_pages = MIN(MAX(file_bytes / DATABASE_PAGE_SIZE, UINT64_C(1)), (uint64_t)INT32_MAX);
+    return execute(database, error,
+                   "PRAGMA max_page_count = %" PRIu64 "; PRAGMA wal_autocheckpoint = %" PRIu64
+                   "; PRAGMA journal_size_limit = %" PRIu64,
+                   n_pages, log_bytes / DATABASE_PAGE_SIZE + 1, log_bytes + log_bytes / 4);
+}
+
+int database_shrink(Database *database, uint64_t bytes, Error *error) {
+    return execute(database, error, "PRAGMA incremental_vacuum(%" PRIu64 "); PRAGMA wal_checkpoint(TRUNCATE)",
+                   bytes / DATABASE_PAGE_SIZE + 1);
+}

@@ -1,0 +1,60 @@
+/*
+ * The SQLite file behind a history or a recording: one table of checksummed records by key. One thread uses a Database
+ * at a time. Damage gives -EBADMSG, a full disk or file -ENOSPC.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define DATABASE_FORMAT 1U
+#define DATABASE_HEADER_SIZE 100
+
+/* Small, so that small epochs waste little and a commit writes little. */
+#define DATABASE_PAGE_SIZE 2048U
+
+typedef struct Database Database;
+
+typedef enum DatabaseUse {
+    DATABASE_HISTORY,   /* every commit survives a power cut */
+    DATABASE_RECORDING, /* written once, and synced by the caller */
+} DatabaseUse;
+
+/* The format that a file's first bytes declare, or 0 if they are not those of a history or recording. */
+uint32_t database_format(const void *bytes, size_t size);
+
+/* Opens a file or creates it, mode 0600. A relative path stays relative. */
+MUST_CHECK int database_open(const char *path, DatabaseUse use, Database **ret, Error *error);
+
+/* Reads untrusted bytes, which outlive the result. */
+MUST_CHECK int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *error);
+
+Database *database_close(Database *database);
+DEFINE_CLEANUP(Database *, database_close);
+
+/* Visits every record in order of key. A negative result ends the scan, and is its result. */
+typedef int (*RecordVisitor)(uint64_t key, size_t size, void *context, Error *error);
+MUST_CHECK int database_scan(Database *database, RecordVisitor visit, void *context, Error *error);
+
+/* Replaces the buffer's content with at most `limit` bytes of a record. A missing record counts as damage. */
+MUST_CHECK int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error);
+
+/* Changes go between these two. database_end() commits unless `result` is negative, and returns the outcome. */
+MUST_CHECK int database_begin(Database *database, Error *error);
+MUST_CHECK int database_end(Database *database, int result, Error *error);
+
+MUST_CHECK int database_put(Database *database, uint64_t key, const void *data, size_t size, Error *error);
+MUST_CHECK int database_delete(Database *database, uint64_t key, Error *error);
+
+typedef struct DatabaseSize {
+    uint64_t file_bytes;
+    uint64_t used_bytes;
+} DatabaseSize;
+
+MUST_CHECK int database_size(Database *database, DatabaseSize *ret, Error *error);
+
+/* Keeps the file from growing past one size, and empties the log whenever a commit leaves it past the other. */
+MUST_CHECK int database_limit(Database *database, uint64_t file_bytes, uint64_t log_bytes, Error *error);
+
+/* Gives up to so many unused bytes back to the file system. */
+MUST_CHECK int database_shrink(Database *database, uint64_t bytes, Error *error);

@@ -1,0 +1,35 @@
+/*
+ * An archive's files in the working directory: opening them, writing what is new within the budget, and starting
+ * afresh with what is intact after damage. One thread calls all of this.
+ */
+#pragma once
+
+#include "store/archive.h"
+
+/* What `status` tells. */
+typedef struct DiskReport {
+    char file[32];
+    uint64_t bytes;
+    uint64_t room; /* the budget less the files that were set aside */
+    /* Each is a sentence or empty. */
+    char write_problem[512];
+    char newer_file[512];
+    char damage[512];
+} DiskReport;
+
+typedef struct Disk {
+    Archive *archive;
+    const char *shown_path;
+    uint64_t budget;
+    uint64_t other_bytes;
+    uint64_t limited_to; /* the room that the database was last told of */
+    /* False while a file may hold epochs that the catalog does not know, whose numbers new ones could clash with. */
+    bool may_open;
+    DiskReport report;
+} Disk;
+
+/* Loads the archive's catalog. Any failure leaves the archive without a database, and is in the report. */
+void disk_open(Disk *disk);
+
+/* Deals with damage, opens the file if it can do so now, and writes out every change. True if all is written. */
+bool disk_write(Disk *disk);

@@ -1,0 +1,23 @@
+/* Packs the epochs of one tier against a lexicon, which it renews every so often. */
+#pragma once
+
+#include "format/epoch-codec.h"
+#include "store/catalog.h"
+
+/* Start with `Packer packer = {.tier = tier}`. */
+typedef struct Packer {
+    unsigned tier;
+    Lexicon lexicon;
+    Buffer packed_lexicon;
+    unsigned n_uses;
+    /* The epoch that was packed last. */
+    Buffer packed;
+    Item item;
+} Packer;
+
+void packer_clear(Packer *packer);
+
+MUST_CHECK int packer_pack(Packer *packer, const Epoch *epoch, SectionMask sections, Error *error);
+
+/* Adds the epoch that was packed last, and its lexicon unless the catalog has that. */
+MUST_CHECK int packer_shelve(const Packer *packer, Catalog *catalog, Error *error);

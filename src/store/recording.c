@@ -1,0 +1,127 @@
+#include "store/recording.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "store/archive.h"
+#include "store/note.h"
+#include "store/packer.h"
+
+bool recording_recognises(const void *bytes, size_t size) {
+    return database_format(bytes, size) != 0;
+}
+
+static int load(Archive *archive, const void *bytes, size_t size, Error *error) {
+    uint32_t format = database_format(bytes, size);
+    if (format != DATABASE_FORMAT)
+        return error_set(error, EPROTONOSUPPORT,
+                         "the recording has format %" PRIu32 " and needs a newer perfcmp; this reads %u", format,
+                         DATABASE_FORMAT);
+    uint64_t n_unsound = 0;
+    int r = database_open_bytes(bytes, size, &archive->database, error);
+    if (r >= 0)
+        r = catalog_load(&archive->catalog, archive->database, 0, &n_unsound, error);
+    if (r < 0)
+        return r;
+    for (unsigned tier = 1; tier < N_TIERS; tier++)
+        n_unsound += archive->catalog.shelves[tier_shelf(tier)].n_items;
+    if (n_unsound > 0 || archive->catalog.shelves[SHELF_SAMPLED].n_items == 0)
+        return error_set(error, EBADMSG, "the recording is damaged");
+    return 0;
+}
+
+int recording_open(const void *bytes, size_t size, History **ret, Error *error) {
+    AUTO_FREE Archive *archive = calloc(1, sizeof *archive);
+    if (!archive)
+        return error_no_memory(error);
+    int r = load(archive, bytes, size, error);
+    if (r >= 0)
+        r = archive_reader_new(archive, ret, error);
+    if (r < 0) {
+        archive_clear(archive);
+        return r;
+    }
+    archive = NULL;
+    return 0;
+}
+
+typedef struct Writer {
+    Database *database;
+    Packer packer;
+    Buffer note;
+    EpochHeader saved;
+} Writer;
+
+static void writer_clear(Writer *writer) {
+    database_close(writer->database);
+    packer_clear(&writer->packer);
+    buffer_clear(&writer->note);
+}
+
+static int write_epoch(Epoch **epoch, void *context, Error *error) {
+    Writer *writer = context;
+    Packer *packer = &writer->packer;
+    uint64_t former_lexicon = packer->lexicon.id;
+    int r = packer_pack(packer, *epoch, ALL_SECTIONS, error);
+    if (r >= 0 && packer->lexicon.id != former_lexicon)
+        r = database_put(writer->database, item_key(SHELF_LEXICONS, packer->lexicon.id), packer->packed_lexicon.data,
+                         packer->packed_lexicon.size, error);
+    if (r >= 0)
+        r = database_put(writer->database, packer->item.key, packer->packed.data, packer->packed.size, error);
+    epoch_header_add(&writer->saved, &(*epoch)->header);
+    return r;
+}
+
+/* Leaves out a note that is about another time. */
+static int write_note(Writer *writer, const Note *note, Error *error) {
+    if (note->span.end_ns < writer->saved.span.start_ns || note->span.start_ns > writer->saved.span.end_ns)
+        return 0;
+    if (note_pack(note, &writer->note) < 0)
+        return error_no_memory(error);
+    return database_put(writer->database, note->key, writer->note.data, writer->note.size, error);
+}
+
+static int write_incident(const IncidentRecord *record, void *context, Error *error) {
+    Note note = {
+        item_key(SHELF_INCIDENTS, record->sequence), record->span, {[NOTE_INCIDENT_ID] = record->id}, record->json};
+    return write_note(context, &note, error);
+}
+
+static int write_marks(Writer *writer, History *source, Error *error) {
+    CLEANUP(outline_clear) Outline outline = {0};
+    int r = source->outline(source, &outline, error);
+    /* A start is marked just before its first epoch begins, so a mark in the gap before the window goes with it. */
+    int64_t start_ns = writer->saved.span.start_ns;
+    for (size_t i = 0; r >= 0 && i < outline.n_marks; i++) {
+        const Mark *mark = &outline.marks[i];
+        bool leads_in = mark->time_ns < start_ns && start_ns - mark->time_ns < NS_PER_MINUTE &&
+                        outline_recorded_in(&outline, (Span){mark->time_ns, start_ns}) == 0;
+        int64_t time_ns = leads_in ? start_ns : mark->time_ns;
+        Note note = {item_key(SHELF_MARKS, i + 1), {time_ns, time_ns}, {[NOTE_MARK_KIND] = mark->kind}, mark->name};
+        r = write_note(writer, &note, error);
+    }
+    return r;
+}
+
+int recording_write(const char *path, History *source, const ReadRequest *request, EpochHeader *ret_saved,
+                    Error *error) {
+    ReadRequest finest = *request;
+    finest.sections = ALL_SECTIONS;
+    finest.step_ns = STEP_FINEST;
+
+    CLEANUP(writer_clear) Writer writer = {0};
+    int r = database_open(path, DATABASE_RECORDING, &writer.database, error);
+    if (r < 0)
+        return r;
+    r = database_begin(writer.database, error);
+    if (r >= 0)
+        r = source->read(source, &finest, write_epoch, &writer, error);
+    if (r >= 0 && writer.saved.n_epochs == 0)
+        r = error_set(error, ENODATA, "nothing was recorded in that window");
+    if (r >= 0)
+        r = write_marks(&writer, source, error);
+    if (r >= 0)
+        r = source->incidents(source, 0, write_incident, &writer, error);
+    *ret_saved = writer.saved;
+    return database_end(writer.database, r, error);
+}

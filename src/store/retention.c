@@ -1,0 +1,351 @@
+#include "store/retention.h"
+
+#include "base/clock.h"
+#include "store/cover.h"
+#include "store/note.h"
+
+/* An epoch that spans a suspend must not age a week of history out. */
+#define RECORDED_PER_EPOCH_LIMIT_NS (10 * NS_PER_MINUTE)
+
+/* Enough for a default diff, which then waits for no disk. */
+#define CACHED_NS (150 * NS_PER_SECOND)
+
+#define PINNED_PER_INCIDENT_NS (15 * NS_PER_MINUTE)
+#define PINNED_ITEM_LIMIT 20000
+
+/* Under pressure the top tier, which alone has the oldest days, may be this many times as large as each other. */
+#define TOP_TIER_SHARES 4
+
+/* Marks travel with every query. */
+#define USER_MARK_LIMIT 1000
+#define AUTOMATIC_MARK_LIMIT 200
+#define INCIDENT_RECORD_LIMIT 2000
+#define INCIDENT_BYTES_LIMIT (UINT64_C(4) << 20)
+
+static Shelf *tier_of(Catalog *catalog, unsigned tier) {
+    return &catalog->shelves[tier_shelf(tier)];
+}
+
+/* The finest item of a coarser tier that this one is part of, or NULL. */
+static const Item *parent_of(Catalog *catalog, const Item *item, unsigned tier) {
+    while (++tier < N_TIERS) {
+        const Shelf *shelf = tier_of(catalog, tier);
+        size_t after = shelf_position(shelf, item->header.first + 1);
+        const Item *candidate = after > 0 ? &shelf->items[after - 1] : NULL;
+        if (candidate && !candidate->dropped && candidate->header.last >= item->header.last)
+            return candidate;
+    }
+    return NULL;
+}
+
+static bool may_leave(const Item *item, const Item *parent) {
+    return parent && !parent->pinned && (parent->saved || !item->saved);
+}
+
+/* Drops unused lexicons, and epochs whose lexicon was lost; frees the lexicons that no epoch in memory needs. */
+static void sweep_with_lexicons(Catalog *catalog) {
+    Shelf *lexicons = &catalog->shelves[SHELF_LEXICONS];
+    SHELF_FOREACH(lexicon, lexicons)
+        lexicon->pinned = lexicon->cached = false;
+
+    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+        Item *lexicon = NULL;
+        SHELF_FOREACH(item, tier_of(catalog, tier)) {
+            if (item->dropped || !item->lexicon_id)
+                continue;
+            if (!lexicon || key_number(lexicon->key) != item->lexicon_id)
+                lexicon = catalog_find(catalog, item_key(SHELF_LEXICONS, item->lexicon_id));
+            if (!lexicon) {
+                catalog_drop(catalog, item);
+                continue;
+            }
+            lexicon->pinned = true;
+            lexicon->cached |= item->data != NULL;
+        }
+    }
+    SHELF_FOREACH(lexicon, lexicons) {
+        if (!lexicon->pinned)
+            catalog_drop(catalog, lexicon);
+        else if (lexicon->saved && !lexicon->cached)
+            catalog_release(catalog, lexicon);
+    }
+    catalog_sweep(catalog);
+}
+
+typedef struct PinBudget {
+    int64_t bytes;
+    int64_t n_items;
+} PinBudget;
+
+static bool pin_item(Catalog *catalog, Item *item, unsigned tier, PinBudget *budget) {
+    const Shelf *finer = tier_of(catalog, tier - 1);
+    size_t end = shelf_position(finer, item->header.last + 1);
+    for (size_t i = shelf_position(finer, item->header.first); i < end; i++) {
+        budget->bytes -= finer->items[i].size;
+        budget->n_items--;
+    }
+    item->pinned = budget->bytes >= 0 && budget->n_items >= 0;
+    return item->pinned;
+}
+
+static size_t first_ending_after(const Shelf *shelf, int64_t time_ns) {
+    size_t low = 0;
+    for (size_t high = shelf->n_items; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (shelf->items[middle].header.span.end_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
+    int64_t end_ns = MIN(span.end_ns, span.start_ns + PINNED_PER_INCIDENT_NS);
+    for (unsigned tier = TOP_TIER; tier > 0; tier--) {
+        Shelf *shelf = tier_of(catalog, tier);
+        for (size_t i = first_ending_after(shelf, span.start_ns);
+             i < shelf->n_items && shelf->items[i].header.span.start_ns < end_ns; i++)
+            if (!shelf->items[i].pinned && !pin_item(catalog, &shelf->items[i], tier, budget))
+                return false;
+    }
+    return true;
+}
+
+static void pin_incidents(Catalog *catalog, uint64_t bytes) {
+    for (unsigned tier = 1; tier < N_TIERS; tier++)
+        SHELF_FOREACH(item, tier_of(catalog, tier))
+            item->pinned = false;
+    PinBudget budget = {(int64_t)bytes, PINNED_ITEM_LIMIT};
+    const Shelf *incidents = &catalog->shelves[SHELF_INCIDENTS];
+    for (size_t i = incidents->n_items; i > 0 && pin_span(catalog, incidents->items[i - 1].header.span, &budget);)
+        i--;
+}
+
+static int64_t recorded_ns(const EpochHeader *header) {
+    uint64_t n_epochs = MIN(header->n_epochs, UINT64_C(1) << 20);
+    return (int64_t)MIN(header->covered_ns, n_epochs * RECORDED_PER_EPOCH_LIMIT_NS);
+}
+
+typedef struct Ages {
+    const StoreLimits *limits;
+    int64_t start_ns;    /* of all history; 0 while there is none */
+    int64_t recorded_ns; /* from the item being visited to the end */
+    int64_t cutoff_ns[N_TIERS];
+} Ages;
+
+static int add_recorded(const Item *root, int64_t step, void *context) {
+    (void)step;
+    Ages *ages = context;
+    if (!ages->start_ns)
+        ages->start_ns = root->header.span.start_ns;
+    ages->recorded_ns += recorded_ns(&root->header);
+    return 0;
+}
+
+static int advance_cutoffs(const Item *root, int64_t step, void *context) {
+    (void)step;
+    Ages *ages = context;
+    int64_t length_ns = recorded_ns(&root->header);
+    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+        int64_t excess_ns = ages->recorded_ns - ages->limits->keep_ns[tier];
+        if (excess_ns > 0)
+            ages->cutoff_ns[tier] = root->header.span.end_ns - MAX(length_ns - excess_ns, (int64_t)0);
+    }
+    ages->recorded_ns -= length_ns;
+    return 0;
+}
+
+/* Keeps the newest boot however old, so that a query about it can say when it was. */
+static void age_notes(Catalog *catalog, int64_t history_start_ns) {
+    bool seen_boot = false;
+    for (ShelfId id = SHELF_MARKS; id <= SHELF_INCIDENTS; id++)
+        for (size_t i = catalog->shelves[id].n_items; i-- > 0;) {
+            Item *item = &catalog->shelves[id].items[i];
+            if (id == SHELF_MARKS && !seen_boot && note_of(item).numbers[NOTE_MARK_KIND] == MARK_BOOT)
+                seen_boot = true;
+            else if (item->header.span.end_ns < history_start_ns - NS_PER_MINUTE)
+                catalog_drop(catalog, item);
+        }
+}
+
+void retention_age(Catalog *catalog, const StoreLimits *limits, uint64_t pin_budget) {
+    Ages ages = {.limits = limits};
+    cover_walk_roots(catalog, add_recorded, &ages);
+    cover_walk_roots(catalog, advance_cutoffs, &ages);
+    pin_incidents(catalog, pin_budget);
+
+    int64_t forgotten_ns = 0;
+    for (unsigned tier = N_TIERS; tier-- > 0;)
+        SHELF_FOREACH(item, tier_of(catalog, tier)) {
+            int64_t end_ns = item->header.span.end_ns;
+            if (end_ns > ages.cutoff_ns[tier])
+                break;
+            if (tier == TOP_TIER)
+                forgotten_ns = end_ns;
+            const Item *parent = parent_of(catalog, item, tier);
+            if (end_ns <= forgotten_ns ||
+                (may_leave(item, parent) && parent->header.span.end_ns <= ages.cutoff_ns[tier]))
+                catalog_drop(catalog, item);
+        }
+    age_notes(catalog, ages.start_ns);
+    sweep_with_lexicons(catalog);
+}
+
+void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {
+    Shelf *states = &catalog->shelves[SHELF_STATE];
+    for (size_t i = 0; i + 1 < states->n_items; i++)
+        catalog_drop(catalog, &states->items[i]);
+
+    Shelf *marks = &catalog->shelves[SHELF_MARKS];
+    size_t n_marks[N_MARK_KINDS] = {0};
+    for (size_t i = marks->n_items; i-- > 0;) {
+        uint64_t kind = note_of(&marks->items[i]).numbers[NOTE_MARK_KIND];
+        if (++n_marks[kind] > (kind == MARK_USER ? USER_MARK_LIMIT : AUTOMATIC_MARK_LIMIT))
+            catalog_drop(catalog, &marks->items[i]);
+    }
+
+    Shelf *incidents = &catalog->shelves[SHELF_INCIDENTS];
+    uint64_t bytes_limit = MIN(INCIDENT_BYTES_LIMIT, MIN(limits->memory_bytes, limits->disk_bytes) / 8);
+    uint64_t bytes = 0;
+    for (size_t i = incidents->n_items; i-- > 0;) {
+        bytes += incidents->items[i].size;
+        if (bytes > bytes_limit || incidents->n_items - i > INCIDENT_RECORD_LIMIT)
+            catalog_drop(catalog, &incidents->items[i]);
+    }
+    catalog_sweep(catalog);
+}
+
+/* What dropping an item would gain; one that weighs nothing is left alone. */
+typedef uint64_t (*Weigh)(const Item *item);
+
+static uint64_t weigh_stored(const Item *item) {
+    return item->size;
+}
+
+static uint64_t weigh_unsaved(const Item *item) {
+    return item->saved ? 0 : item->size + ITEM_OVERHEAD;
+}
+
+static uint64_t weigh_entry(const Item *item) {
+    (void)item;
+    return ITEM_OVERHEAD;
+}
+
+typedef struct Shedding {
+    Catalog *catalog;
+    Weigh weigh;
+    uint64_t weights[N_TIERS];
+    size_t next_group[N_TIERS];
+    size_t next_oldest[N_TIERS];
+    uint64_t shed;
+    uint64_t n_lost_epochs;
+} Shedding;
+
+static bool can_shed(const Shedding *shedding, const Item *item) {
+    return !item->dropped && shedding->weigh(item) > 0;
+}
+
+static void shed_through(Shedding *shedding, unsigned tier, size_t *position, uint64_t last_epoch) {
+    Shelf *shelf = tier_of(shedding->catalog, tier);
+    for (; *position < shelf->n_items && shelf->items[*position].header.last <= last_epoch; (*position)++) {
+        Item *item = &shelf->items[*position];
+        if (!can_shed(shedding, item))
+            continue;
+        shedding->weights[tier] -= shedding->weigh(item);
+        shedding->shed += shedding->weigh(item);
+        catalog_drop(shedding->catalog, item);
+    }
+}
+
+/* Costs resolution only. */
+static bool shed_oldest_group(Shedding *shedding, unsigned tier) {
+    const Shelf *shelf = tier_of(shedding->catalog, tier);
+    for (size_t *position = &shedding->next_group[tier]; *position < shelf->n_items; (*position)++) {
+        const Item *item = &shelf->items[*position];
+        const Item *parent = can_shed(shedding, item) ? parent_of(shedding->catalog, item, tier) : NULL;
+        if (may_leave(item, parent)) {
+            shed_through(shedding, tier, position, parent->header.last);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Drops the oldest time from every tier. */
+static bool shed_oldest_time(Shedding *shedding) {
+    const Item *oldest = NULL;
+    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+        const Shelf *shelf = tier_of(shedding->catalog, tier);
+        size_t *position = &shedding->next_oldest[tier];
+        while (*position < shelf->n_items && !can_shed(shedding, &shelf->items[*position]))
+            (*position)++;
+        if (*position < shelf->n_items && (!oldest || shelf->items[*position].header.first <= oldest->header.first))
+            oldest = &shelf->items[*position];
+    }
+    if (!oldest)
+        return false;
+    shedding->n_lost_epochs += oldest->header.n_epochs;
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        shed_through(shedding, tier, &shedding->next_oldest[tier], oldest->header.last);
+    return true;
+}
+
+static uint64_t shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
+    Shedding shedding = {.catalog = catalog, .weigh = weigh};
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        SHELF_FOREACH(item, tier_of(catalog, tier))
+            shedding.weights[tier] += weigh(item);
+
+    bool exhausted[N_TIERS] = {0};
+    while (shedding.shed < amount) {
+        unsigned fullest = TOP_TIER;
+        uint64_t most = shedding.weights[TOP_TIER] / TOP_TIER_SHARES;
+        for (unsigned tier = 0; tier < TOP_TIER; tier++)
+            if (!exhausted[tier] && shedding.weights[tier] > most) {
+                fullest = tier;
+                most = shedding.weights[tier];
+            }
+        if (fullest < TOP_TIER)
+            exhausted[fullest] = !shed_oldest_group(&shedding, fullest);
+        else if (!shed_oldest_time(&shedding))
+            break;
+    }
+    sweep_with_lexicons(catalog);
+    return shedding.n_lost_epochs;
+}
+
+void retention_shed_stored(Catalog *catalog, uint64_t bytes) {
+    shed(catalog, weigh_stored, bytes);
+}
+
+static void release_saved(Catalog *catalog, int64_t before_ns, uint64_t until_bytes) {
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        SHELF_FOREACH(item, tier_of(catalog, tier))
+            if (item->saved && item->header.span.end_ns < before_ns && catalog->memory_bytes > until_bytes)
+                catalog_release(catalog, item);
+    sweep_with_lexicons(catalog);
+}
+
+void retention_release_old(Catalog *catalog) {
+    const Item *newest = catalog_newest(catalog);
+    if (newest)
+        release_saved(catalog, newest->header.span.end_ns - CACHED_NS, 0);
+}
+
+uint64_t retention_fit_memory(Catalog *catalog, uint64_t bytes) {
+    if (catalog->memory_bytes <= bytes)
+        return 0;
+    release_saved(catalog, INT64_MAX, bytes);
+
+    /* The index of what is on disk must leave room for what is not there yet. */
+    uint64_t index_bytes = 0;
+    for (unsigned tier = 0; tier < N_TIERS; tier++)
+        index_bytes += tier_of(catalog, tier)->n_items * ITEM_OVERHEAD;
+    uint64_t n_lost = 0;
+    if (catalog->memory_bytes > bytes && index_bytes > bytes / 4 * 3)
+        n_lost = shed(catalog, weigh_entry, index_bytes - bytes / 4 * 3);
+    if (catalog->memory_bytes > bytes)
+        n_lost += shed(catalog, weigh_unsaved, catalog->memory_bytes - bytes);
+    return n_lost;
+}

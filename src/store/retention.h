@@ -1,0 +1,25 @@
+/*
+ * What leaves a history, and when. The finer epochs of a coarser one leave together, so that it can either be split
+ * exactly or not at all, and never before it is as safe as they are.
+ */
+#pragma once
+
+#include "store/store-settings.h"
+
+/* Drops what has aged out, by recorded time, except what incidents pin within so many bytes. */
+void retention_age(Catalog *catalog, const StoreLimits *limits, uint64_t pin_budget);
+
+/* Drops the oldest marks of each kind and the oldest incident records beyond their limits, and all but one state. */
+void retention_trim_notes(Catalog *catalog, const StoreLimits *limits);
+
+/* Drops so many bytes' worth of epochs if it can, the oldest of the fullest tier first. */
+void retention_shed_stored(Catalog *catalog, uint64_t bytes);
+
+/*
+ * Brings memory down to so many bytes: first by freeing what the disk has too, then by shedding what it has not.
+ * Returns how many sampled epochs were lost to every tier.
+ */
+uint64_t retention_fit_memory(Catalog *catalog, uint64_t bytes);
+
+/* Frees the bytes of saved epochs that the usual queries no longer reach. */
+void retention_release_old(Catalog *catalog);

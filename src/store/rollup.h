@@ -1,0 +1,11 @@
+/*
+ * Makes the coarser tiers from the stored finer ones, so a crash leaves no sum half made. A sum ends at a multiple of
+ * its tier's step, and early at a user's mark, a gap or a step of the wall clock.
+ */
+#pragma once
+
+#include "store/archive.h"
+#include "store/packer.h"
+
+/* Makes every sum of the packer's tier that is due. One that would pass `detail_limit` bytes loses its detail. */
+MUST_CHECK int rollup_tier(Archive *archive, Packer *packer, uint64_t detail_limit, Error *error);

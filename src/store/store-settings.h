@@ -1,0 +1,16 @@
+/* The tiers, and the settings that say how long each is kept and in how much space. */
+#pragma once
+
+#include "format/settings.h"
+#include "store/catalog.h"
+
+typedef struct StoreLimits {
+    int64_t keep_ns[N_TIERS];
+    uint64_t disk_bytes;
+    uint64_t memory_bytes;
+} StoreLimits;
+
+StoreLimits store_limits(const Settings *settings);
+
+/* The length of a tier's epochs; for tier 0, the usual one. Each is a multiple of the one before. */
+int64_t tier_step_ns(unsigned tier);
