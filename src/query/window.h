@@ -26,9 +26,12 @@ typedef struct Window {
 
 void window_clear(Window *window);
 
-/* These fail with -EINVAL for options that are malformed or do not go together, and -ENODATA for want of history. */
+/*
+ * These fail with -EINVAL for options that are malformed or do not go together, and -ENODATA for want of history. If
+ * all that a live history lacks is the epoch being sampled, they wait a moment for it.
+ */
 
-/* What to ask the history for, without reading it. */
+/* The span of the stored epochs that the options choose, without reading them. */
 MUST_CHECK int window_resolve(History *history, const WindowOptions *options, ReadRequest *ret, Error *error);
 
 MUST_CHECK int window_read(History *history, const WindowOptions *options, SectionMask sections, Window *ret,
