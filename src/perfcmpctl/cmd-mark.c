@@ -1,0 +1,79 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/mark-call.h"
+#include "perfcmpctl/output.h"
+#include "perfcmpctl/source.h"
+#include "query/moment.h"
+#include "query/wall-time.h"
+#include "render/marks.h"
+
+static int list_marks(Invocation *invocation, Error *error) {
+    History *history;
+    CLEANUP(outline_clear) Outline outline = {0};
+    int r = source_history(invocation, &history, error);
+    if (r >= 0)
+        r = history->outline(history, &outline, error);
+    if (r < 0)
+        return r;
+
+    const Span always = {0, INT64_MAX};
+    if (invocation->format == OUTPUT_JSON) {
+        JsonWriter json = {0};
+        marks_add_json(&outline, always, &json);
+        return output_json(&json, error);
+    }
+    if (invocation->format == OUTPUT_CSV) {
+        marks_print_csv(&outline, stdout);
+        return 0;
+    }
+    output_page(invocation);
+    return marks_print(&outline, output_style(), stdout, error);
+}
+
+static int add_mark(Invocation *invocation, const char *name, Error *error) {
+    if (moment_check_mark_name(name, error) < 0) {
+        invocation->bad_usage = true;
+        return -EINVAL;
+    }
+    if (!text_is_plain(name, strlen(name)))
+        return usage_error(invocation, error, "a mark's name must be printable UTF-8 text, which '%s' is not", name);
+    ClosedEpoch closed;
+    int r = mark_call(invocation, name, &closed, error);
+    if (r < 0)
+        return r;
+
+    if (invocation->format == OUTPUT_TEXT) {
+        printf("Marked '%s' at %s, the end of epoch %" PRIu64 ".\n", name,
+               wall_time_format_as(closed.wall_end_ns, "%F %T %Z").text, closed.number);
+        return 0;
+    }
+    JsonWriter json = {0};
+    json_add_string(&json, "name", name);
+    json_add_i64(&json, "time_ns", closed.wall_end_ns);
+    json_add_u64(&json, "epoch", closed.number);
+    return output_json(&json, error);
+}
+
+static int run(Invocation *invocation, Error *error) {
+    if (invocation->n_operands == 0)
+        return list_marks(invocation, error);
+    if (invocation->n_operands > 1)
+        return usage_error(invocation, error, "a mark has one name; put one with blanks in quotes");
+    if (invocation->input || invocation->format == OUTPUT_CSV)
+        return usage_error(invocation, error, "--input and --csv are for listing marks, not for adding one");
+    return add_mark(invocation, invocation->operands[0], error);
+}
+
+const Command mark_command = {
+    .name = "mark",
+    .operands = "[NAME]",
+    .summary = "Name this moment for later windows, or list the marks",
+    .examples = "  perfcmpctl mark deploy\n"
+                "  perfcmpctl diff --around deploy\n"
+                "  perfcmpctl mark\n",
+    .takes = TAKES_JSON | TAKES_CSV | TAKES_INPUT,
+    .run = run,
+};

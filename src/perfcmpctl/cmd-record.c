@@ -1,0 +1,60 @@
+#include "base/log.h"
+#include "perfcmpctl/child.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/mark-call.h"
+#include "perfcmpctl/save-file.h"
+#include "perfcmpctl/source.h"
+
+/* As in the shell. */
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+static int save_since(Invocation *invocation, const ClosedEpoch *start, const char *path, Error *error) {
+    ClosedEpoch end;
+    int r = mark_call(invocation, NULL, &end, error);
+    /* The daemon may have been restarted meanwhile. */
+    if (r == -ECONNRESET || r == -EPIPE) {
+        source_disconnect(invocation);
+        r = mark_call(invocation, NULL, &end, error);
+    }
+    History *history;
+    if (r >= 0)
+        r = source_history(invocation, &history, error);
+    return r < 0 ? r : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}}, error);
+}
+
+static int run(Invocation *invocation, Error *error) {
+    if (invocation->n_operands == 0)
+        return usage_error(invocation, error, "name the command to run, as in `perfcmpctl record -o FILE -- make`");
+    const char *path;
+    int r = save_file_path(invocation, &path, error);
+    /* A named mark stays exact in every tier, however long the command takes. */
+    ClosedEpoch start;
+    if (r >= 0)
+        r = mark_call(invocation, "record", &start, error);
+    if (r < 0)
+        return r;
+
+    int status = child_run(invocation->operands, error);
+    if (status < 0) {
+        log_error("%s", error->message);
+        return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
+    if (save_since(invocation, &start, path, error) >= 0)
+        return status;
+    log_error("%s; the window may still be saved with `perfcmpctl save --since record`", error->message);
+    return status ? status : EXIT_FAILURE;
+}
+
+const Command record_command = {
+    .name = "record",
+    .operands = "-- COMMAND [ARGUMENT...]",
+    .summary = "Run a command, save the host's history of just that time, and pass on its status",
+    .examples = "  perfcmpctl record -o before.pcmp -- sleep 10\n"
+                "  perfcmpctl record -o after.pcmp -- sleep 10\n"
+                "  perfcmpctl diff before.pcmp after.pcmp\n",
+    .options = (const Option[]){SAVE_OUTPUT_OPTION, {0}},
+    .run = run,
+};

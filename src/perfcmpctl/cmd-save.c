@@ -1,0 +1,41 @@
+#include "base/log.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/mark-call.h"
+#include "perfcmpctl/save-file.h"
+#include "perfcmpctl/source.h"
+
+static int run(Invocation *invocation, Error *error) {
+    const char *path;
+    int r = save_file_path(invocation, &path, error);
+
+    /* A window that ends now includes the epoch in progress. At the limit on marks it ends with the one before. */
+    if (r >= 0 && !invocation->input && !invocation->window.until && !invocation->window.epochs) {
+        r = mark_call(invocation, NULL, &(ClosedEpoch){0}, error);
+        if (r == -EBUSY)
+            r = 0;
+    }
+
+    CLEANUP(window_clear) Window window = {0};
+    if (r >= 0)
+        r = source_window(invocation, 0, &window, error);
+    if (r < 0)
+        return r;
+    const EpochHeader *header = &window.sum->header;
+    if (!header->wall_start_ns)
+        return error_set(error, EINVAL, "%s has no times of day, so it cannot become a recording", invocation->input);
+    if (*window.note)
+        log_info("%s", window.note);
+    return save_file(path, window.history, &(ReadRequest){.first_epoch = header->first, .last_epoch = header->last},
+                     error);
+}
+
+const Command save_command = {
+    .name = "save",
+    .summary = "Export a window as a recording, which every query reads with -i",
+    .examples = "  perfcmpctl save -o spike.pcmp --since '15m ago'\n"
+                "  perfcmpctl save -o deploy.pcmp --around deploy --window 5m\n"
+                "  perfcmpctl diff -i deploy.pcmp --around deploy\n",
+    .takes = TAKES_INPUT | TAKES_WINDOW,
+    .options = (const Option[]){SAVE_OUTPUT_OPTION, {0}},
+    .run = run,
+};
