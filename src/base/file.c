@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -59,4 +60,24 @@ int file_write_all(int fd, const void *bytes, size_t size) {
         done += (size_t)n;
     }
     return 0;
+}
+
+int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, Error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(error, EINVAL, "%s is not a regular file; it was left alone", path);
+    AUTO_FREE char *temporary = text_format("%s.XXXXXX", path);
+    if (!temporary)
+        return error_no_memory(error);
+    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return error_system(error, errno, "cannot write %s", path);
+
+    int r = file_write_all(fd, bytes, size);
+    if (r >= 0 && (fchmod(fd, mode) < 0 || close(take_fd(&fd)) < 0 || rename(temporary, path) < 0))
+        r = negative_errno();
+    if (r >= 0)
+        return 0;
+    unlink(temporary);
+    return error_system(error, r, "cannot write %s", path);
 }

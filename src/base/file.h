@@ -1,6 +1,8 @@
 /* Whole files, within a limit. `dir_fd` may be AT_FDCWD. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -18,3 +20,6 @@ MUST_CHECK int file_read_line(int dir_fd, const char *path, char *line, size_t s
 MUST_CHECK int file_read_u64(int dir_fd, const char *path, uint64_t *ret);
 
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
+
+/* Gives a file new content in one step, so that no reader sees part of it. Does not wait for the disk. */
+MUST_CHECK int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);

@@ -18,7 +18,6 @@
 #pragma weak save_command
 #pragma weak record_command
 #pragma weak alerts_command
-#pragma weak export_command
 #pragma weak counters_command
 
 static const Command *commands[] = {

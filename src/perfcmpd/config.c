@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "perfcmpd/metrics.h"
 #include "store/store.h"
 
 #define WEAK __attribute__((weak))
@@ -52,6 +53,7 @@ const SettingsSection *const *config_sections(void) {
     for (const Collector *const *collector = config_collectors(); *collector; collector++)
         if ((*collector)->settings)
             sections[n++] = (*collector)->settings;
+    sections[n++] = &export_settings;
     sections[n++] = &alert_settings;
     sections[n++] = &rule_settings;
     return sections;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "perfcmpd/alerting.h"
 #include "perfcmpd/config.h"
+#include "perfcmpd/metrics.h"
 #include "perfcmpd/recorder-methods.h"
 #include "perfcmpd/sampler.h"
 
@@ -38,6 +39,7 @@ static int reload(Daemon *daemon, Error *error) {
     CLEANUP(settings_freep) Settings *old = daemon->settings;
     daemon->settings = TAKE_PTR(settings);
     sampler_reconfigure(daemon->sampler);
+    metrics_reconfigure(daemon->metrics, daemon->settings);
     store_reconfigure(daemon->store, daemon->settings);
     return 0;
 }
@@ -106,17 +108,18 @@ static int start_loop(Daemon *daemon, Error *error) {
 
 static int start_server(Daemon *daemon, int listener, Error *error) {
     static const VarlinkInterface *const interfaces[] = {&recorder_interface, &counters_interface, NULL};
+    void *contexts[N_QUERY_THREADS];
     for (size_t i = 0; i < N_QUERY_THREADS; i++) {
-        History *reader;
-        int r = store_reader_new(daemon->store, &reader, error);
+        int r = store_reader_new(daemon->store, &daemon->readers[i].history, error);
         if (r < 0)
             return r;
-        daemon->readers[i] = reader;
+        daemon->readers[i].metrics = daemon->metrics;
+        contexts[i] = &daemon->readers[i];
     }
     VarlinkServerOptions options = {
         .service = {interfaces, varlink_descriptions},
         .loop_context = daemon,
-        .worker_contexts = daemon->readers,
+        .worker_contexts = contexts,
         .n_workers = N_QUERY_THREADS,
     };
     return varlink_server_new(daemon->event, listener, &options, &daemon->server, error);
@@ -135,6 +138,9 @@ static int start(Daemon *daemon, int listener, const char *history_path, Error *
     if (r >= 0 && alerting_new)
         r = alerting_new(daemon->store, daemon->settings, &daemon->alerting, error);
     if (r >= 0)
+        r = metrics_new(daemon->settings, store_time(daemon->store, daemon->started_ns), history_path != NULL,
+                        &daemon->metrics, error);
+    if (r >= 0)
         r = sampler_new(daemon, &daemon->sampler, error);
     return r < 0 ? r : start_server(daemon, listener, error);
 }
@@ -142,7 +148,8 @@ static int start(Daemon *daemon, int listener, const char *history_path, Error *
 static void stop(Daemon *daemon) {
     daemon->server = varlink_server_free(daemon->server);
     for (size_t i = 0; i < N_QUERY_THREADS; i++)
-        daemon->readers[i] = history_free(daemon->readers[i]);
+        daemon->readers[i].history = history_free(daemon->readers[i].history);
+    daemon->metrics = metrics_free(daemon->metrics);
     daemon->sampler = sampler_free(daemon->sampler);
     if (daemon->alerting)
         daemon->alerting = alerting_free(daemon->alerting);

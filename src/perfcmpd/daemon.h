@@ -1,4 +1,4 @@
-/* What the daemon's parts share. Methods that run on the event loop get the Daemon, those on a worker a History. */
+/* What the daemon's parts share. Methods that run on the event loop get the Daemon, those on a worker a Reader. */
 #pragma once
 
 #include "collect/collector.h"
@@ -9,6 +9,13 @@
 
 typedef struct Sampler Sampler;
 typedef struct Alerting Alerting;
+typedef struct Metrics Metrics;
+
+/* What one worker thread has. */
+typedef struct Reader {
+    History *history;
+    Metrics *metrics;
+} Reader;
 
 typedef struct Daemon {
     sd_event *event;
@@ -18,7 +25,8 @@ typedef struct Daemon {
     Sampler *sampler;
     Alerting *alerting;
     VarlinkServer *server;
-    void *readers[N_QUERY_THREADS];
+    Metrics *metrics;
+    Reader readers[N_QUERY_THREADS];
     sd_event_source *watchdog;
     /* Both on CLOCK_BOOTTIME. */
     int64_t started_ns;

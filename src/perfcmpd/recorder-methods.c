@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "perfcmpd/alerting.h"
+#include "perfcmpd/metrics.h"
 #include "perfcmpd/own-cost.h"
 #include "perfcmpd/sampler.h"
 #include "query/cgroup-changes.h"
@@ -77,7 +78,7 @@ static int mark(VarlinkCall *call, void *context, Error *error) {
 }
 
 static int get_outline(VarlinkCall *call, void *context, Error *error) {
-    History *history = context;
+    History *history = ((Reader *)context)->history;
     CLEANUP(outline_clear) Outline outline = {0};
     int r = history->outline(history, &outline, error);
     if (r >= 0)
@@ -101,7 +102,7 @@ static int add_epoch(Epoch **epoch, void *context, Error *error) {
 }
 
 static int read_epochs(VarlinkCall *call, void *context, Error *error) {
-    History *history = context;
+    History *history = ((Reader *)context)->history;
     ReadRequest request;
     const char *wrong = read_request_from_json(call->parameters, &request);
     if (wrong)
@@ -130,7 +131,7 @@ static int add_incident(const IncidentRecord *record, void *context, Error *erro
 }
 
 static int list_incidents(VarlinkCall *call, void *context, Error *error) {
-    History *history = context;
+    History *history = ((Reader *)context)->history;
     uint64_t after_sequence = 0;
     if (json_object_object_get(call->parameters, "after_sequence") &&
         !json_member_u64(call->parameters, "after_sequence", &after_sequence))
@@ -167,7 +168,7 @@ static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
     CLEANUP(cgroup_report_clear) CgroupReport report = {0};
     int r = read_window_options(call, &options);
     if (r >= 0)
-        r = window_read(context, &options, CGROUP_REPORT_SECTIONS, &window, error);
+        r = window_read(((Reader *)context)->history, &options, CGROUP_REPORT_SECTIONS, &window, error);
     if (r >= 0)
         r = cgroup_report_build(window.sum, &(CgroupReportOptions){0}, &report, error);
     if (r < 0)
@@ -184,7 +185,8 @@ static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
     CLEANUP(cgroup_changes_clear) CgroupChanges changes = {0};
     int r = read_window_options(call, &options);
     if (r >= 0)
-        r = window_read_pair(context, &options, CGROUP_CHANGES_SECTIONS, &baseline, &current, error);
+        r = window_read_pair(((Reader *)context)->history, &options, CGROUP_CHANGES_SECTIONS, &baseline, &current,
+                             error);
     if (r >= 0)
         r = cgroup_changes_build(baseline.sum, current.sum, NULL, &changes, error);
     if (r < 0)
@@ -195,11 +197,22 @@ static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
     return 0;
 }
 
+static int get_metrics(VarlinkCall *call, void *context, Error *error) {
+    Reader *reader = context;
+    CLEANUP(exposition_clear)
+    Exposition exposition = {.openmetrics = json_member_is_true(call->parameters, "openmetrics")};
+    int r = metrics_expose(reader->metrics, reader->history, &exposition, error);
+    if (r >= 0)
+        json_add_string(&call->reply, "text", exposition.text.data);
+    return r;
+}
+
 static const VarlinkMethod methods[] = {
     {"GetStatus", get_status},
     {"Mark", mark},
     {"GetCgroups", get_cgroups, .on_worker = true},
     {"DiffCgroups", diff_cgroups, .on_worker = true},
+    {"GetMetrics", get_metrics, .on_worker = true},
     {"GetOutline", get_outline, .on_worker = true},
     {"Read", read_epochs, .on_worker = true},
     {"ListIncidents", list_incidents, .on_worker = true},

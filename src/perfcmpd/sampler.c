@@ -286,7 +286,7 @@ bool sampler_is_making_epochs(const Sampler *sampler) {
 }
 
 void sampler_status(const Sampler *sampler, JsonWriter *status) {
-    json_add_u64(status, "epochs", store_next_epoch_number(sampler->daemon->store) - 1);
+    json_add_u64(status, "epochs", store_newest_epoch_number(sampler->daemon->store));
     json_add_u64(status, "missed_epochs", sampler->n_missed);
     json_add_i64(status, "interval_ns", sampler->context.interval_ns);
     sources_status(&sampler->sources, status);

@@ -1,0 +1,54 @@
+# Prometheus rules for the metrics of `perfcmpctl export`. Hosts of one job are each other's peers.
+groups:
+  - name: perfcmp
+    rules:
+      # Seconds of waiting for each second that a CPU was online: 1 means one task always waiting on every CPU.
+      # Throttling is a cgroup's own limit and sleep is not waiting, so neither says that the host is short of CPU.
+      - record: instance:perfcmp_waiting_per_cpu:ratio_rate5m
+        expr: |
+          sum by (job, instance) (
+            rate(perfcmp_cgroup_run_delay_cause_seconds_total{cgroup="/", cause!~"throttled|asleep"}[5m])
+          ) / sum by (job, instance) (rate(perfcmp_cpu_online_seconds_total[5m]) > 0)
+          or
+          sum by (job, instance) (rate(perfcmp_cpu_run_delay_seconds_total[5m]))
+            / sum by (job, instance) (rate(perfcmp_cpu_online_seconds_total[5m]) > 0)
+
+      - record: job:perfcmp_waiting_per_cpu:median5m
+        expr: quantile by (job) (0.5, instance:perfcmp_waiting_per_cpu:ratio_rate5m)
+
+      - record: instance:perfcmp_waiting_per_cpu:worst10
+        expr: topk by (job) (10, instance:perfcmp_waiting_per_cpu:ratio_rate5m)
+
+      - record: cgroup:perfcmp_wait_seconds:p99_5m
+        expr: histogram_quantile(0.99, rate(perfcmp_cgroup_wait_seconds_bucket[5m])) >= 0
+
+      - alert: PerfcmpHostContended
+        expr: instance:perfcmp_waiting_per_cpu:ratio_rate5m > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Tasks on {{ $labels.instance }} queue for a CPU; run `perfcmpctl why --last 15m` there.
+
+      - alert: PerfcmpHostUnlikeItsPeers
+        expr: |
+          instance:perfcmp_waiting_per_cpu:ratio_rate5m > 0.1
+            > on (job) group_left () 4 * job:perfcmp_waiting_per_cpu:median5m
+          and on (job) count by (job) (instance:perfcmp_waiting_per_cpu:ratio_rate5m) >= 3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Tasks on {{ $labels.instance }} wait over four times as much as on its median peer.
+
+      - alert: PerfcmpCgroupThrottled
+        expr: rate(perfcmp_cgroup_throttled_periods_total[5m]) / rate(perfcmp_cgroup_limit_periods_total[5m]) > 0.25
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} hits its CPU limit in over a quarter of its periods."
+
+      - alert: PerfcmpNotRecording
+        expr: perfcmp_up == 0 or rate(perfcmp_epochs_total[5m]) == 0 or perfcmp_history_problems > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: perfcmpd on {{ $labels.instance }} is down or losing history; see `perfcmpctl status`.

@@ -1,0 +1,51 @@
+#include "perfcmpctl/scrape.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "perfcmpctl/source.h"
+#include "wire/history-json.h"
+
+/* The daemon may be on another host, and the text may be going to a terminal. */
+static bool lines_are_inert(const char *text) {
+    for (size_t length; *text; text += length + 1) {
+        length = strcspn(text, "\n");
+        if (!text[length] || !text_is_inert(text, length))
+            return false;
+    }
+    return true;
+}
+
+static int ask(Invocation *invocation, Exposition *exposition, json_object **ret_status, Error *error) {
+    VarlinkClient *daemon;
+    int r = source_daemon(invocation, &daemon, error);
+    if (r < 0)
+        return r;
+
+    JsonWriter parameters = {0};
+    json_add_bool(&parameters, "openmetrics", exposition->openmetrics);
+    AUTO_JSON json_object *reply = NULL;
+    r = varlink_call(daemon, RECORDER ".GetMetrics", &parameters, &reply, error);
+    const char *text = json_member_string(reply, "text");
+    if (r >= 0 && !(text && lines_are_inert(text)))
+        r = error_set(error, EBADMSG, "the daemon's metrics are not text");
+    if (r >= 0)
+        r = varlink_call(daemon, RECORDER ".GetStatus", NULL, ret_status, error);
+    if (r < 0) {
+        source_disconnect(invocation);
+        return r;
+    }
+    exposition->failed |= buffer_append(&exposition->text, text, strlen(text)) < 0;
+    return 0;
+}
+
+int scrape_daemon(Invocation *invocation, Exposition *exposition, Error *error) {
+    AUTO_JSON json_object *status = NULL;
+    bool was_connected = invocation->daemon != NULL;
+    int r = ask(invocation, exposition, &status, error);
+    /* The daemon may have been restarted since the last scrape. */
+    if (r == -ECONNRESET && was_connected)
+        r = ask(invocation, exposition, &status, error);
+    exposition_add_health(exposition, status);
+    return exposition_finish(exposition, error) < 0 ? -ENOMEM : r;
+}

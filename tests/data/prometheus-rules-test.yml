@@ -1,0 +1,51 @@
+# For `promtool test rules`. Each host has one CPU. Host c lacks the hook, and d is only throttled.
+rule_files: [../../conf/prometheus/perfcmp.rules.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="a", cpu="0"}', values: 0+60x30}
+      - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="b", cpu="0"}', values: 0+60x30}
+      - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="c", cpu="0"}', values: 0+60x30}
+      - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="d", cpu="0"}', values: 0+60x30}
+      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="a", cgroup="/", cause="self"}', values: 0+3.75x30}
+      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="b", cgroup="/", cause="self"}', values: 0+22.5x30}
+      - {series: 'perfcmp_cpu_run_delay_seconds_total{job="web", instance="c", cpu="0"}', values: 0+3.75x30}
+      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="d", cgroup="/", cause="self"}', values: 0+0x30}
+      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="d", cgroup="/", cause="throttled"}', values: 0+300x30}
+      - {series: 'perfcmp_cpu_run_delay_seconds_total{job="web", instance="d", cpu="0"}', values: 0+300x30}
+      - {series: 'perfcmp_cgroup_limit_periods_total{job="web", instance="d", cgroup="/api"}', values: 0+600x30}
+      - {series: 'perfcmp_cgroup_throttled_periods_total{job="web", instance="d", cgroup="/api"}', values: 0+300x30}
+      - {series: 'perfcmp_cpu_online_seconds_total{job="batch", instance="e", cpu="0"}', values: 0+60x30}
+      - {series: 'perfcmp_cpu_run_delay_seconds_total{job="batch", instance="e", cpu="0"}', values: 0+120x30}
+      - {series: 'perfcmp_up{job="web", instance="a"}', values: 1+0x30}
+      - {series: 'perfcmp_up{job="web", instance="f"}', values: 0+0x30}
+    promql_expr_test:
+      - expr: round(instance:perfcmp_waiting_per_cpu:worst10{job="web"} * 16)
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{job="web", instance="a"}', value: 1}
+          - {labels: '{job="web", instance="b"}', value: 6}
+          - {labels: '{job="web", instance="c"}', value: 1}
+          - {labels: '{job="web", instance="d"}', value: 0}
+    alert_rule_test:
+      - {alertname: PerfcmpHostUnlikeItsPeers, eval_time: 5m, exp_alerts: []}
+      - alertname: PerfcmpHostUnlikeItsPeers
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: web, instance: b, severity: warning}
+            exp_annotations: {summary: Tasks on b wait over four times as much as on its median peer.}
+      - alertname: PerfcmpHostContended
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: batch, instance: e, severity: warning}
+            exp_annotations: {summary: Tasks on e queue for a CPU; run `perfcmpctl why --last 15m` there.}
+      - alertname: PerfcmpCgroupThrottled
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: web, instance: d, cgroup: /api, severity: info}
+            exp_annotations: {summary: /api on d hits its CPU limit in over a quarter of its periods.}
+      - alertname: PerfcmpNotRecording
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: web, instance: f, severity: warning}
+            exp_annotations: {summary: perfcmpd on f is down or losing history; see `perfcmpctl status`.}

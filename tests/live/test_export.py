@@ -1,0 +1,179 @@
+"""`export`, against the kernel's figures, promtool, node_exporter and Prometheus."""
+import contextlib
+import http.client
+import json
+import re
+import stat
+import subprocess
+import urllib.parse
+
+import pytest
+
+from harness.images import unpacked_package
+from harness.paths import SOURCE
+from harness.servers import free_port, serving
+from harness.wait import TIMEOUT, wait_until
+
+pytestmark = pytest.mark.host
+RULES = SOURCE / "conf/prometheus/perfcmp.rules.yml"
+
+
+def prometheus_program(name):
+    return unpacked_package("prometheus") / "usr/bin" / name
+
+
+def promtool(*args, **options):
+    done = subprocess.run([prometheus_program("promtool"), *args], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def samples(text):
+    return {series: float(value) for series, value in re.findall(r"^(perfcmp_.*) (\S+)$", text, re.M)}
+
+
+def get(port, path, method="GET", **headers):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT)) as connection:
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.getheader("Content-Type"), response.read().decode()
+
+
+@contextlib.contextmanager
+def exporter(daemon):
+    port = free_port()
+    with serving(daemon.ctl.command("export", "--socket", daemon.socket, "--listen", port), port,
+                 daemon.directory / "export-log") as process:
+        yield port
+    assert process.returncode == 0
+
+
+def assert_none_fell(before, after):
+    counters = [series for series in before if re.match(r"perfcmp_(cpu|cgroup|run_delay|measured)_\w*_(total|bucket)", series)]
+    assert len(counters) > 20
+    assert [series for series in counters if after[series] < before[series]] == []
+
+
+def test_counters_match_the_kernel_and_never_fall(daemon, cgroups, start_load):
+    group = cgroups.make("web")
+    load = start_load("spin", group, cpus=[0], threads=2, held=True)
+    daemon.wait_epochs(2)
+    first, before = samples(daemon.ctl("export")), load.totals()
+    load.resume()
+    daemon.wait_epochs(3)
+    assert_none_fell(first, samples(daemon.ctl("export")))
+    load.hold()
+    daemon.wait_epochs(2)
+    second, truth = samples(daemon.ctl("export")), load.totals() - before
+    for family, figure in ("cpu", "cpu_time_ns"), ("run_delay", "run_delay_ns"):
+        series = f'perfcmp_cgroup_{family}_seconds_total{{cgroup="{group.path}"}}'
+        assert (second[series] - first[series]) * 1e9 == pytest.approx(truth[figure], rel=0.01)
+    causes = [value for series, value in second.items() if f'cause_seconds_total{{cgroup="{group.path}"' in series]
+    assert sum(causes) == pytest.approx(second[series])
+
+    load.stop()
+    group.remove()
+    daemon.stop()
+    daemon.start()
+    assert_none_fell(second, samples(daemon.ctl("export")))
+
+
+def test_only_the_busiest_cgroups_have_series(start_daemon, cgroups, start_load):
+    daemon = start_daemon("[export]\ncgroups = 5\n")
+    for number in range(12):
+        subprocess.run(cgroups.make(f"brief-{number}").command("true"), check=True)
+    daemon.wait_epochs(2)
+    first = samples(daemon.ctl("export"))
+    assert first["perfcmp_cgroups_without_series"] >= 9
+
+    late = cgroups.make("late")
+    start_load("spin", late)
+    series = f'perfcmp_cgroup_cpu_seconds_total{{cgroup="{late.path}"}}'
+    wait_until(lambda: series in daemon.ctl("export"), "the busy newcomer to get series", poll=0.2)
+    assert daemon.ctl("export").count("perfcmp_cgroup_cpu_seconds_total{") == 5
+
+
+def test_promtool_accepts_both_formats_with_odd_names(daemon, cgroups, tmp_path):
+    for name in b'a\\x2db "c" $(id) =1+1', b"\x1b[2J\x7f\xe9":
+        subprocess.run(cgroups.make(name).command("true"), check=True)
+    daemon.wait_epochs(2)
+    promtool("check", "metrics", input=daemon.ctl("export", "--format", "prometheus"))
+
+    text = daemon.ctl("export")
+    assert r'/a\\x2db \"c\" $(id) =1+1"}' in text and r'/\\x{1B}[2J\\x{7F}\\x{E9}"}' in text
+    # Importing is where promtool reads OpenMetrics, and that needs timestamps.
+    (tmp_path / "stamped").write_text(re.sub(r"^(perfcmp_.*)$", r"\1 1700000000", text, flags=re.M))
+    table = promtool("tsdb", "create-blocks-from", "openmetrics", tmp_path / "stamped", tmp_path / "blocks")
+    assert str(len(samples(text))) in table.split()
+
+
+def test_node_exporter_reads_the_textfile(daemon, tmp_path):
+    (tmp_path / "textfiles").mkdir()
+    textfile = tmp_path / "textfiles/perfcmp.prom"
+    daemon.ctl("export", "--textfile", textfile)
+    assert stat.S_IMODE(textfile.stat().st_mode) == 0o644
+
+    port = free_port()
+    command = [unpacked_package("prometheus-node-exporter") / "usr/bin/prometheus-node-exporter",
+               f"--web.listen-address=127.0.0.1:{port}", "--collector.disable-defaults", "--collector.textfile",
+               f"--collector.textfile.directory={textfile.parent}"]
+    with serving(command, port, tmp_path / "log"):
+        text = get(port, "/metrics")[2]
+        assert "node_textfile_scrape_error 0" in text and samples(text)["perfcmp_up"] == 1
+
+        with textfile.open() as old:
+            daemon.stop()
+            assert "not running" in daemon.ctl.error("export", "--textfile", textfile)
+            assert "perfcmp_up 1" in old.read(), "the file was rewritten in place"
+        assert samples(get(port, "/metrics")[2]) == {"perfcmp_up": 0}
+    assert list(textfile.parent.iterdir()) == [textfile]
+
+
+def test_the_endpoint_is_on_loopback_and_outlives_the_daemon(daemon):
+    with exporter(daemon) as port:
+        assert f" 0100007F:{port:04X} 00000000:0000 0A " in open("/proc/net/tcp").read()
+        _, kind, text = get(port, "/metrics", Accept="application/openmetrics-text;version=1.0.0")
+        assert kind.startswith("application/openmetrics-text") and text.endswith("# EOF\n")
+        assert get(port, "/")[0] == 404 and get(port, "/metrics", "DELETE")[0] == 405
+
+        daemon.stop()
+        daemon.start()
+        assert samples(get(port, "/metrics")[2])["perfcmp_up"] == 1
+        daemon.stop()
+        assert samples(get(port, "/metrics")[2]) == {"perfcmp_up": 0}
+        assert "Address already in use" in daemon.ctl.error("export", f"--listen=:{port}")
+
+
+def test_the_rules_pass_their_unit_tests():
+    promtool("check", "rules", RULES)
+    promtool("test", "rules", SOURCE / "tests/data/prometheus-rules-test.yml")
+
+
+def test_prometheus_picks_out_the_bad_host(cgroups, start_daemon, start_load, tmp_path):
+    def query(expression):
+        status, _, body = get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
+        return json.loads(body)["data"]["result"] if status == 200 else []
+
+    with contextlib.ExitStack() as stack:
+        # Each "host" is a cgroup namespace, whose daemon sees that subtree as its root.
+        instances = []
+        for name in "good", "fine", "bad":
+            group = cgroups.make(name)
+            daemon = start_daemon("[profile]\nenabled = no\n", interval="500ms", prefix=group.command(
+                "unshare", "--cgroup", "--mount", "sh", "-c",
+                'umount -R /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"', "sh"))
+            instances.append(f"127.0.0.1:{stack.enter_context(exporter(daemon))}")
+        start_load("spin", group.make("crowd"), cpus=[0], threads=8)
+
+        port = free_port()
+        (tmp_path / "prometheus.yml").write_text(json.dumps({
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
+            "scrape_configs": [{"job_name": "fleet", "static_configs": [{"targets": instances}]}]}))
+        stack.enter_context(serving(
+            [prometheus_program("prometheus"), f"--config.file={tmp_path}/prometheus.yml",
+             f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address=127.0.0.1:{port}"], port, tmp_path / "log"))
+
+        alerts = wait_until(lambda: query('ALERTS{alertname="PerfcmpHostUnlikeItsPeers"}'), "the alert", poll=0.5)
+        assert [alert["metric"]["instance"] for alert in alerts] == [instances[2]]
+        assert query("topk(1, instance:perfcmp_waiting_per_cpu:worst10)")[0]["metric"]["instance"] == instances[2]
+        assert [target["value"][1] for target in query("up")] == ["1"] * 3
