@@ -293,12 +293,7 @@ static int read_group_descriptions(CatalogueReader *reader, json_object *object,
 
 static int parse_file(const char *text, size_t size, json_object **ret, Error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    AUTO_JSON json_object *wrapper = NULL;
-    AUTO_FREE char *wrapped = text_format("{\"\":%.*s}", (int)(size - mark), text + mark);
-    int r = wrapped ? json_parse_object(wrapped, strlen(wrapped), &wrapper, error) : error_no_memory(error);
-    if (r >= 0)
-        *ret = json_object_get(json_object_object_get(wrapper, ""));
-    return r;
+    return json_parse(text + mark, size - mark, ret, error);
 }
 
 int catalogue_read_json(CatalogueReader *reader, const char *text, size_t size, Error *error) {

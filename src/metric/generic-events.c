@@ -53,6 +53,10 @@ const GenericEvent generic_events[] = {
     {0},
 };
 
+bool generic_needs_counter(const GenericEvent *event) {
+    return event->type != EVENT_TYPE_HOOK && event->type != PERF_TYPE_SOFTWARE;
+}
+
 static const GenericEvent *find(const char *name, bool from_hook) {
     for (const GenericEvent *event = generic_events; event->name; event++)
         if ((event->type == EVENT_TYPE_HOOK) == from_hook &&

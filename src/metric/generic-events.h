@@ -31,6 +31,8 @@ typedef struct GenericEvent {
 /* The hook's events come first, in the order of HookEvent. A NULL name ends the array. */
 extern const GenericEvent generic_events[];
 
+bool generic_needs_counter(const GenericEvent *event);
+
 /* Both take a name or an alias in lower case, and return NULL if there is no such event. */
 const GenericEvent *generic_hook_event(const char *name);
 const GenericEvent *generic_perf_event(const char *name);

@@ -83,7 +83,7 @@ int machine_encode(const Machine *machine, const Catalogue *catalogue, const Pmu
     *ret = (Encoding){.may_be_zero = true};
     if (generic) {
         *ret = (Encoding){.type = generic->type, .config = {generic->config}, .may_be_zero = generic->may_be_zero};
-        if (generic->type == PERF_TYPE_SOFTWARE)
+        if (!generic_needs_counter(generic))
             return 0;
     } else if (spec->pmu[0] && !pmu_name_is_core(spec->pmu)) {
         return error_set(error, ENOTSUP, "only the CPU cores' own events are counted, not those of %s", spec->pmu);
@@ -165,10 +165,10 @@ static Operand survey_answer(Question question, const char *name, void *context)
     return operand_lacking(name, varies);
 }
 
-int machine_needs(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const Expression *expression,
-                  Origin origin, NeededEvents *ret, Error *error) {
+int machine_needs(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const char *unit,
+                  const Expression *expression, Origin origin, NeededEvents *ret, Error *error) {
     Survey survey = {machine, catalogue, pmu, origin, ret, .error = error};
-    CLEANUP(evaluator_clear) Evaluator evaluator = {catalogue, machine_unit(pmu), survey_answer, &survey};
+    CLEANUP(evaluator_clear) Evaluator evaluator = {catalogue, unit, survey_answer, &survey};
     int r = evaluator_prepare(&evaluator, error);
     if (r < 0)
         return r;

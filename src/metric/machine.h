@@ -8,7 +8,7 @@
 #define METRIC_EVENT_LIMIT 128
 
 /* Facts of an epoch, besides FACT_CPUID, that formulas depend on. */
-#define FACT_SMT "smt"             /* `on` or `off` */
+#define FACT_SMT "smt_active"      /* `on` or `off` */
 #define FACT_PMU_SLOTS "pmu_slots" /* per cycle */
 
 #define NO_PMU_REASON "this host has no hardware performance counters (no core PMU, as in most virtual machines)"
@@ -50,6 +50,6 @@ typedef struct NeededEvents {
     Operand result; /* has a value if the expression depends on the machine alone */
 } NeededEvents;
 
-/* Returns -ENOTSUP, with the reason, if the machine cannot measure the expression. */
-MUST_CHECK int machine_needs(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu,
+/* `unit` chooses among a hybrid CPU's metrics. Returns -ENOTSUP, with the reason, if the machine cannot measure it. */
+MUST_CHECK int machine_needs(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const char *unit,
                              const Expression *expression, Origin origin, NeededEvents *ret, Error *error);

@@ -246,7 +246,8 @@ static int plan_metric(Planner *planner, size_t turn, const Metric *metric) {
     }
     NeededEvents needed;
     Error reason;
-    if (machine_needs(&planner->machine, &planner->catalogue, pmu_at(planner, turn), metric->formula,
+    const Pmu *pmu = pmu_at(planner, turn);
+    if (machine_needs(&planner->machine, &planner->catalogue, pmu, machine_unit(pmu), metric->formula,
                       metric->key.origin, &needed, &reason) < 0)
         return skip(planner, metric->key.name, reason.message);
     return plan_needed_events(planner, turn, metric, &needed);
@@ -285,7 +286,7 @@ static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup 
     if (group->level > planner->topdown_level || !catalogue_unit_covers(group->unit, pmu->name))
         return 0;
     NeededEvents needed = {.result = operand_of(1)};
-    int r = group->condition ? machine_needs(&planner->machine, &planner->catalogue, pmu, group->condition,
+    int r = group->condition ? machine_needs(&planner->machine, &planner->catalogue, pmu, pmu->name, group->condition,
                                              ORIGIN_BUILT_IN, &needed, planner->error)
                              : 0;
     if (r < 0 || !operand_is_true(needed.result))

@@ -112,7 +112,7 @@ TEST(every_spelling_of_an_event_is_encoded) {
     assert_string_equal(plan.groups[2].events[0].name, "Mine");
     assert_null(plan.groups[1].pmu);
     assert_string_equal(note(&plan.facts, "cpuid"), "AuthenticAMD-25-11-1");
-    assert_string_equal(note(&plan.facts, "smt"), "on");
+    assert_string_equal(note(&plan.facts, "smt_active"), "on");
 }
 
 TEST(what_the_host_lacks_is_skipped_with_the_reason) {

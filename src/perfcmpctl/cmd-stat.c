@@ -1,0 +1,287 @@
+/* `stat` and `topdown`, which differ only in their columns. */
+#include <ctype.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/output.h"
+#include "perfcmpctl/source.h"
+#include "query/stat-cgroups.h"
+#include "render/stat.h"
+#include "render/window-heading.h"
+
+/* Ends with NULL. */
+typedef struct Words {
+    char **items;
+    size_t n;
+    size_t capacity;
+} Words;
+
+typedef struct StatRun {
+    Invocation *invocation;
+    StatRequest request;
+    bool has_grouping;
+    Words events;
+    Words metrics;
+    Words patterns;
+    Window windows[STAT_SIDE_LIMIT];
+    size_t n_windows;
+    StatCgroups cgroups;
+    StatResult result;
+} StatRun;
+
+static void words_clear(Words *words) {
+    for (size_t i = 0; i < words->n; i++)
+        free(words->items[i]);
+    free(words->items);
+}
+
+static void stat_run_clear(StatRun *run) {
+    words_clear(&run->events);
+    words_clear(&run->metrics);
+    words_clear(&run->patterns);
+    for (size_t i = 0; i < STAT_SIDE_LIMIT; i++)
+        window_clear(&run->windows[i]);
+    stat_cgroups_clear(&run->cgroups);
+    stat_result_clear(&run->result);
+}
+
+static size_t plain_item_length(const char *list) {
+    return strcspn(list, ",");
+}
+
+/* The items of each occurrence of an option. Blanks and `ignored` characters before an item are dropped. */
+static int split_option(Invocation *invocation, const char *option, size_t (*item_length)(const char *),
+                        const char *ignored, Words *words, Error *error) {
+    size_t position = 0;
+    const char *list = "";
+    for (;;) {
+        if (ARRAY_RESERVE(words->items, words->capacity, words->n + 2) < 0)
+            return error_no_memory(error);
+        words->items[words->n] = NULL;
+        while (list && !*(list += strspn(list, ignored)))
+            list = option_next(invocation, option, &position);
+        if (!list)
+            return words->n == 0 && option_given(invocation, option)
+                       ? usage_error(invocation, error, "--%s names nothing", option)
+                       : 0;
+        size_t length = item_length(list);
+        words->items[words->n] = strndup(list, length);
+        if (!words->items[words->n])
+            return error_no_memory(error);
+        text_strip(words->items[words->n++]);
+        list += length;
+    }
+}
+
+static int read_grouping(StatRun *run, Error *error) {
+    static const char *const options[N_CPU_GROUPINGS] = {
+        [GROUP_BY_CPU] = "no-aggr", [GROUP_BY_CORE] = "per-core",     [GROUP_BY_CACHE] = "per-cache",
+        [GROUP_BY_DIE] = "per-die", [GROUP_BY_SOCKET] = "per-socket", [GROUP_BY_NODE] = "per-node",
+    };
+    run->request.grouping = GROUP_ALL_CPUS;
+    for (CpuGrouping grouping = 0; grouping < N_CPU_GROUPINGS; grouping++) {
+        if (!option_given(run->invocation, options[grouping]))
+            continue;
+        if (run->has_grouping)
+            return usage_error(run->invocation, error, "--%s and --%s do not go together",
+                               options[run->request.grouping], options[grouping]);
+        run->request.grouping = grouping;
+        run->has_grouping = true;
+    }
+    return 0;
+}
+
+static int read_hints(Invocation *invocation, MachineHints *hints, Error *error) {
+    const char *cpuid = option_value(invocation, "cpuid");
+    const char *smt = option_value(invocation, "smt");
+    hints->pmu_events = option_value(invocation, "pmu-events");
+    if (cpuid && cpuid_parse(cpuid, &hints->cpuid, error) < 0)
+        return usage_error(invocation, error, "--cpuid: %s", error->message);
+    if (smt && strcasecmp(smt, "on") != 0 && strcasecmp(smt, "off") != 0)
+        return usage_error(invocation, error, "--smt takes on or off, not '%s'", smt);
+    if (smt)
+        hints->smt = strcasecmp(smt, "on") == 0 ? SMT_ON : SMT_OFF;
+    return 0;
+}
+
+static int check_separator(Invocation *invocation, Error *error) {
+    const char *separator = option_value(invocation, "field-separator");
+    if (separator && invocation->format != OUTPUT_TEXT)
+        return usage_error(invocation, error, "-x goes with neither --json nor --csv");
+    for (const char *c = separator; c && (c == separator || *c); c++)
+        if (!*c || strchr("\".\n", *c) || isdigit((unsigned char)*c))
+            return usage_error(invocation, error, "-x needs a separator without digits, points, quotes or line ends");
+    return 0;
+}
+
+static int read_options(StatRun *run, Error *error) {
+    Invocation *invocation = run->invocation;
+    StatRequest *request = &run->request;
+    bool is_topdown = invocation->command == &topdown_command || option_given(invocation, "topdown") ||
+                      option_given(invocation, "td-level");
+    uint64_t level = is_topdown;
+    int r = option_number(invocation, "td-level", 1, 2, &level, error);
+    if (r >= 0)
+        r = read_grouping(run, error);
+    if (r >= 0)
+        r = read_hints(invocation, &request->hints, error);
+    if (r >= 0)
+        r = check_separator(invocation, error);
+    if (r >= 0)
+        r = split_option(invocation, "event", event_list_item_length, ", {}", &run->events, error);
+    if (r >= 0)
+        r = split_option(invocation, "metrics", plain_item_length, ", ", &run->metrics, error);
+    if (r >= 0)
+        r = split_option(invocation, "for-each-cgroup", plain_item_length, ", ", &run->patterns, error);
+    if (r >= 0 && is_topdown && run->events.n + run->metrics.n > 0)
+        return usage_error(invocation, error, "topdown has its own columns; to add others, use stat -M TopdownL1,...");
+    request->topdown_level = (unsigned)level;
+    request->metrics_only = is_topdown || option_given(invocation, "metric-only");
+    request->events = (const char *const *)run->events.items;
+    request->metrics = (const char *const *)run->metrics.items;
+    return r;
+}
+
+static int read_windows(StatRun *run, Error *error) {
+    Invocation *invocation = run->invocation;
+    /* A file may have rows for cgroups and CPUs without being asked, and holds little enough to read it all. */
+    bool names_cgroups = run->patterns.n > 0 || invocation->cgroups[0];
+    SectionMask sections =
+        invocation->input ? counts_sections(GROUP_BY_CPU, true) : counts_sections(run->request.grouping, names_cgroups);
+    run->n_windows = invocation->window.versus ? 2 : 1;
+    if (run->n_windows == 2)
+        return source_window_pair(invocation, sections, &run->windows[0], &run->windows[1], error);
+    return source_window(invocation, sections, &run->windows[0], error);
+}
+
+static int query(StatRun *run, Error *error) {
+    const Epoch *epochs[STAT_SIDE_LIMIT] = {run->windows[0].sum, run->windows[1].sum};
+    int r = 0;
+    for (size_t i = 0; i < run->patterns.n && r >= 0; i++)
+        r = stat_cgroups_add_matching(&run->cgroups, epochs, run->n_windows, run->patterns.items[i], error);
+    for (const char **pattern = run->invocation->cgroups; *pattern && r >= 0; pattern++)
+        r = stat_cgroups_add_matching(&run->cgroups, epochs, run->n_windows, *pattern, error);
+    if (r >= 0 && run->cgroups.n == 0)
+        r = stat_cgroups_add_default(&run->cgroups, epochs[run->n_windows - 1], error);
+    if (r < 0)
+        return r;
+
+    if (!run->has_grouping)
+        run->request.grouping = counts_own_grouping(epochs[run->n_windows - 1]);
+    run->request.cgroups = run->cgroups.paths;
+    run->request.n_cgroups = run->cgroups.n;
+    r = stat_query(&run->request, epochs, run->n_windows, &run->result, error);
+    run->invocation->bad_usage |= r == -EINVAL;
+    return r;
+}
+
+static int check_cache_level(const StatRun *run, Error *error) {
+    const char *asked = option_value(run->invocation, "per-cache");
+    Word recorded = word_format("L%u", run->result.rows[0].cpus.place[2]);
+    if (!asked || !*asked || strcasecmp(asked, recorded.text) == 0)
+        return 0;
+    return error_set(error, ENODATA, "CPUs are grouped by the last level of cache only, which is %s here",
+                     recorded.text);
+}
+
+static void print_text(const StatRun *run) {
+    const Window *current = &run->windows[run->n_windows - 1];
+    const StatResult *result = &run->result;
+    /* Only a file from perf has no time of day, and it need not be of the whole system. */
+    bool is_from_perf = current->origin && current->sum->header.wall_end_ns == 0;
+    output_page(run->invocation);
+    if (run->n_windows == 2) {
+        window_print_heading(stdout, "Baseline", &run->windows[0]);
+        window_print_heading(stdout, "Current ", current);
+    } else if (!is_from_perf) {
+        window_print_heading(stdout, "Window", current);
+    }
+    bool is_system_wide = !is_from_perf || result->has_cgroups || result->grouping != GROUP_ALL_CPUS;
+    stat_print_title(is_system_wide ? "system wide" : current->origin, stdout);
+    (run->request.metrics_only ? stat_print_table : stat_print_lines)(result, output_style(), stdout);
+    stat_print_elapsed(result, stdout);
+    stat_print_remarks(result, stdout);
+}
+
+static int print(const StatRun *run, Error *error) {
+    const Invocation *invocation = run->invocation;
+    if (invocation->format == OUTPUT_JSON) {
+        JsonWriter json = {0};
+        if (run->n_windows == 2)
+            window_add_json(&json, "baseline", &run->windows[0]);
+        window_add_json(&json, "window", &run->windows[run->n_windows - 1]);
+        stat_add_json(&run->result, &json);
+        return output_json(&json, error);
+    }
+
+    const char *separator = invocation->format == OUTPUT_CSV ? "," : option_value(invocation, "field-separator");
+    if (!separator) {
+        print_text(run);
+        return 0;
+    }
+    separator = strcmp(separator, "\\t") == 0 ? "\t" : separator;
+    if (run->request.metrics_only)
+        stat_print_separated_table(&run->result, separator, stdout);
+    else
+        stat_print_separated_lines(&run->result, separator, invocation->format == OUTPUT_CSV, stdout);
+    stat_print_remarks(&run->result, stderr);
+    return 0;
+}
+
+static int run_stat(Invocation *invocation, Error *error) {
+    CLEANUP(stat_run_clear) StatRun run = {invocation};
+    int r = read_options(&run, error);
+    if (r >= 0)
+        r = read_windows(&run, error);
+    if (r >= 0)
+        r = query(&run, error);
+    if (r >= 0)
+        r = check_cache_level(&run, error);
+    return r < 0 ? r : print(&run, error);
+}
+
+static const Option options[] = {
+    {"event", 'e', "EVENTS", "show only these events, separated by commas"},
+    {"metrics", 'M', "METRICS", "show these metrics or metric groups, and their events"},
+    {"topdown", 0, NULL, "the same as the command topdown"},
+    /* Those of topdown begin here. */
+    {"td-level", 0, "LEVEL", "topdown shares down to level 1 or 2"},
+    {"for-each-cgroup", 0, "CGROUPS", "rows for each of these, separated by commas; '*' for all"},
+    {"per-core", 0, NULL, "a row for each core"},
+    {"per-cache", 0, "[LEVEL]", "a row for each last-level cache"},
+    {"per-die", 0, NULL, "a row for each die"},
+    {"per-socket", 0, NULL, "a row for each socket"},
+    {"per-node", 0, NULL, "a row for each NUMA node"},
+    {"no-aggr", 'A', NULL, "a row for each CPU"},
+    {"all-cpus", 'a', NULL, "as for perf; all CPUs are always counted"},
+    {"metric-only", 0, NULL, "a column for each metric, and no counts"},
+    {"field-separator", 'x', "SEP", "print fields separated by SEP, as perf stat -x does"},
+    {"cpuid", 0, "ID", "the CPU that a file is from, as GenuineIntel-6-8F-8 or 0x410fd4f0"},
+    {"smt", 0, "on|off", "whether SMT was on, for a file that does not tell"},
+    {"pmu-events", 0, "DIR", "also load perf's pmu-events tree, or a folder of your own metrics"},
+    {0},
+};
+#define N_STAT_ONLY_OPTIONS 3
+
+const Command stat_command = {
+    .name = "stat",
+    .summary = "Show counters and metrics by cgroup and core, like perf stat",
+    .examples = "  perfcmpctl stat --last 5m --vs 1h\n"
+                "  perfcmpctl stat --for-each-cgroup system.slice,user.slice --per-socket\n"
+                "  perfcmpctl stat -M Scheduler --metric-only -A\n",
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .options = options,
+    .run = run_stat,
+};
+
+const Command topdown_command = {
+    .name = "topdown",
+    .summary = "Show where the CPU's pipeline slots went, by cgroup and core",
+    .examples = "  perfcmpctl topdown --for-each-cgroup system.slice,user.slice --per-core\n"
+                "  perfcmpctl topdown --cgroup nginx --td-level 2 --vs 1d\n"
+                "  perfcmpctl topdown -i counts.csv --cpuid GenuineIntel-6-8F\n",
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .options = options + N_STAT_ONLY_OPTIONS,
+    .run = run_stat,
+};

@@ -1,0 +1,59 @@
+/* Reads events and evaluates metrics in one row of a window's counts, as one of its PMUs sees them. */
+#pragma once
+
+#include "metric/evaluator.h"
+#include "query/counts.h"
+
+#define READER_TRACE_LIMIT 128
+
+/* Lacks that callers tell from the others, by address. */
+extern const char lack_absent[];      /* the window has no such event */
+extern const char lack_did_not_run[]; /* there was nothing to count */
+extern const char lack_unusable[];    /* the event has a problem, which the subject explains */
+extern const char lack_divisor[];     /* a metric is not a finite number */
+
+typedef struct EventCount {
+    Operand operand; /* why there is no count, or roughly what it is */
+    uint64_t count;
+    uint64_t running_ns;
+    double coverage; /* the share of the time in which it was counting, from 0 to 1 */
+    const CountColumn *column;
+} EventCount;
+
+/* It must not be moved once open. A zeroed one may be closed. */
+typedef struct CountReader {
+    Counts *counts;
+    Evaluator evaluator;
+    size_t row; /* NO_ROW before one is chosen: then every event that the window has reads as 1 */
+    double *group_factors;
+    Operand places[5]; /* how many CPUs, cores and so on there are, once asked */
+    /* Since count_reader_begin(): the least coverage of an event that was used, and the events' names. */
+    double coverage;
+    const char *trace[READER_TRACE_LIMIT];
+    size_t n_traced;
+} CountReader;
+
+MUST_CHECK int count_reader_open(CountReader *reader, Counts *counts, Error *error);
+void count_reader_close(CountReader *reader);
+
+void count_reader_choose(CountReader *reader, size_t row, const char *pmu);
+void count_reader_begin(CountReader *reader);
+
+/* From the first group in which the event was counted. */
+EventCount count_reader_event(const CountReader *reader, const char *name);
+
+/* True if any event of the chosen PMU was enabled in the row, or with `counted`, if any counted. */
+bool count_reader_pmu_ran(const CountReader *reader, bool counted);
+
+/* Unscaled. It lacks a value, too, if a rule withholds it or it is not a finite number. */
+Operand count_reader_metric(CountReader *reader, const Metric *metric);
+
+/* True if the metric has a threshold, and the row is beyond it. */
+bool count_reader_is_beyond_threshold(CountReader *reader, const Metric *metric);
+
+/* A lack as a sentence. */
+typedef struct Reason {
+    char text[512];
+} Reason;
+
+Reason reason_of(Operand operand);

@@ -1,0 +1,70 @@
+/* One window's counts, added up for each chosen cgroup and each group of CPUs. */
+#pragma once
+
+#include "model/section-counters.h"
+#include "query/count-columns.h"
+#include "query/cpu-groups.h"
+
+#define COUNT_CELL_LIMIT 2000000
+#define NO_ROW SIZE_MAX
+
+/* Stands for all CPUs together where a CpuGrouping is asked for. */
+#define GROUP_ALL_CPUS N_CPU_GROUPINGS
+
+/* Among the cgroups to count: everything on the CPUs, the idle task included. */
+#define WHOLE_SYSTEM ""
+
+typedef enum SmtState {
+    SMT_UNKNOWN,
+    SMT_OFF,
+    SMT_ON,
+} SmtState;
+
+/* What the user says about the machine, over what the window does. A zeroed one says nothing. */
+typedef struct MachineHints {
+    CpuId cpuid;
+    SmtState smt;
+    const char *pmu_events;
+} MachineHints;
+
+/* A zeroed Counts is empty. It must not be moved once built. */
+typedef struct Counts {
+    const Epoch *epoch;
+    bool is_saved; /* by perf stat */
+    SmtState smt;
+    uint64_t elapsed_ns; /* 0 if it is not known */
+    Catalogue catalogue;
+    CountColumns columns;
+
+    CpuGrouping grouping;
+    CpuGroups cpu_groups; /* with GROUP_ALL_CPUS, one group without a label */
+    const char *const *cgroups;
+    size_t n_cgroups;
+    uint64_t (*cells)[N_COUNT_VALUES];
+    /* The time that the hook's and the counters' figures are for, which older history can cut short. */
+    uint64_t hook_covered_ns;
+    uint64_t counters_covered_ns;
+    bool lost_detail;
+} Counts;
+
+SectionMask counts_sections(CpuGrouping grouping, bool by_cgroup);
+
+/* What the rows of saved perf output cover; GROUP_ALL_CPUS for any other epoch. */
+CpuGrouping counts_own_grouping(const Epoch *epoch);
+
+/* The epoch and the cgroups' paths, of which none is repeated, are borrowed. A cgroup includes its descendants. */
+MUST_CHECK int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping,
+                            const char *const *cgroups, size_t n_cgroups, Counts *counts, Error *error);
+void counts_clear(Counts *counts);
+
+/* NO_ROW if the window has no such group of CPUs. */
+size_t counts_row(const Counts *counts, size_t cgroup, const CpuGroup *cpus);
+
+/* The time that a column's counts are for. */
+static inline uint64_t counts_covered_ns(const Counts *counts, const CountColumn *column) {
+    return column->hook ? counts->hook_covered_ns : MIN(column->held_ns, counts->counters_covered_ns);
+}
+
+static inline const uint64_t *counts_cell(const Counts *counts, size_t row, size_t column) {
+    return counts->cells[row * counts->columns.n + column];
+}

@@ -1,0 +1,88 @@
+#include "query/stat-cgroups.h"
+
+#include <regex.h>
+
+#include "base/array.h"
+#include "format/perf-stat.h"
+#include "query/cgroup-select.h"
+#include "query/counts.h"
+
+void stat_cgroups_clear(StatCgroups *cgroups) {
+    free(cgroups->paths);
+    names_clear(&cgroups->names);
+    *cgroups = (StatCgroups){0};
+}
+
+static bool is_chosen(const StatCgroups *cgroups, const char *path) {
+    Name name;
+    return *path ? names_find(&cgroups->names, path, &name) : cgroups->has_system;
+}
+
+int stat_cgroups_add(StatCgroups *cgroups, const char *path, Error *error) {
+    Name name;
+    if (is_chosen(cgroups, path))
+        return 0;
+    if (ARRAY_RESERVE(cgroups->paths, cgroups->capacity, cgroups->n + 1) < 0 ||
+        names_add(&cgroups->names, path, &name) < 0)
+        return error_no_memory(error);
+    cgroups->paths[cgroups->n++] = names_text(&cgroups->names, name);
+    cgroups->has_system |= name == NAME_EMPTY;
+    return 0;
+}
+
+/* perf matches basic expressions, unanchored, against paths without their first slash. */
+static int add_by_regex(StatCgroups *cgroups, const CgroupSelection *all, const char *pattern, Error *error) {
+    regex_t regex;
+    if (!strpbrk(pattern, "{}[]()|*+?^$") || regcomp(&regex, pattern, REG_NOSUB) != 0)
+        return -ENOENT;
+    int r = -ENOENT;
+    for (size_t i = 0; i < all->n_paths && r != -ENOMEM; i++) {
+        const char *path = all->paths[i];
+        if (path[0] == '/' && regexec(&regex, path + (path[1] != '\0'), 0, NULL, 0) == 0)
+            r = stat_cgroups_add(cgroups, path, error);
+    }
+    regfree(&regex);
+    return r;
+}
+
+int stat_cgroups_add_matching(StatCgroups *cgroups, const Epoch *const *epochs, size_t n_epochs, const char *pattern,
+                              Error *error) {
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    const Epoch *other = n_epochs > 1 ? epochs[1] : NULL;
+    int r = cgroup_select(&selection, epochs[0], other, (const char *[]){pattern, NULL}, error);
+    if (r == -ENOENT && cgroup_select(&selection, epochs[0], other, (const char *[]){"*", NULL}, NULL) >= 0)
+        return add_by_regex(cgroups, &selection, pattern, error);
+    for (size_t i = 0; i < selection.n_paths && r >= 0; i++)
+        r = stat_cgroups_add(cgroups, selection.paths[i], error);
+    return r;
+}
+
+int stat_cgroups_add_default(StatCgroups *cgroups, const Epoch *epoch, Error *error) {
+    const Table *table = &epoch->tables[SECTION_COUNTS_BY_CGROUP];
+    size_t n_rows = facts_get(epoch, FACT_PERF_STAT_ROWS) ? table->n_rows : 0;
+    bool has_system = n_rows == 0 || epoch->tables[SECTION_COUNTS_BY_CPU].n_rows > 0;
+    int r = has_system ? stat_cgroups_add(cgroups, WHOLE_SYSTEM, error) : 0;
+    for (size_t row = 0; row < n_rows && r >= 0; row++)
+        r = stat_cgroups_add(cgroups, epoch_text(epoch, table_keys(table, row)[COUNT_KEY_CGROUP]), error);
+    return r;
+}
+
+int stat_cgroups_add_busiest(StatCgroups *cgroups, const Epoch *epoch, size_t n, Error *error) {
+    const Table *table = &epoch->tables[SECTION_COUNTS_BY_CGROUP];
+    int r = 0;
+    for (; n > 0 && r >= 0; n--) {
+        const char *busiest = NULL;
+        uint64_t longest_ns = 0;
+        for (size_t row = 0; row < table->n_rows; row++) {
+            const char *path = epoch_text(epoch, table_keys(table, row)[COUNT_KEY_CGROUP]);
+            uint64_t enabled_ns = table_values(table, row)[COUNT_ENABLED_NS];
+            /* The root would repeat the whole system. */
+            if (enabled_ns > longest_ns && path[0] == '/' && path[1] && !is_chosen(cgroups, path)) {
+                busiest = path;
+                longest_ns = enabled_ns;
+            }
+        }
+        r = busiest ? stat_cgroups_add(cgroups, busiest, error) : 0;
+    }
+    return r;
+}

@@ -1,0 +1,304 @@
+#include "query/stat.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#include "base/text.h"
+#include "query/stat-columns.h"
+#include "query/topdown.h"
+
+typedef struct Sides {
+    Counts counts[STAT_SIDE_LIMIT];
+    CountReader readers[STAT_SIDE_LIMIT];
+    size_t n;
+} Sides;
+
+static void sides_clear(Sides *sides) {
+    for (size_t side = 0; side < STAT_SIDE_LIMIT; side++) {
+        count_reader_close(&sides->readers[side]);
+        counts_clear(&sides->counts[side]);
+    }
+}
+
+void stat_result_clear(StatResult *result) {
+    free(result->rows);
+    free(result->columns);
+    free(result->figures);
+    names_clear(&result->texts);
+    *result = (StatResult){0};
+}
+
+const char *stat_keep(StatResult *result, const char *format, ...) {
+    char text[sizeof(Error)], inert[2 * sizeof(Error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_escape_controls(inert, sizeof inert, text);
+
+    Name name = NAME_EMPTY;
+    result->out_of_memory |= names_add(&result->texts, inert, &name) < 0;
+    return names_text(&result->texts, name);
+}
+
+static void add_remark(StatResult *result, const char *kept) {
+    for (size_t i = 0; i < result->n_remarks; i++)
+        if (result->remarks[i] == kept)
+            return;
+    if (result->n_remarks < STAT_REMARK_LIMIT)
+        result->remarks[result->n_remarks++] = kept;
+}
+
+bool stat_changes_in_points(const StatColumn *column) {
+    return column->kind != STAT_EVENT && (column->unit[0] == '%' || text_after(column->unit, "percent"));
+}
+
+/* How much longer the current side counted an event; 1 if that is unknown or within 1%. */
+static double length_ratio(const StatResult *result, size_t row, size_t column) {
+    double before_ns = (double)stat_figure(result, row, column, 0)->covered_ns;
+    double after_ns = (double)stat_current(result, row, column)->covered_ns;
+    return before_ns > 0 && after_ns > 0 && fabs(after_ns - before_ns) > before_ns / 100 ? after_ns / before_ns : 1;
+}
+
+double stat_change(const StatResult *result, size_t row, size_t column) {
+    double before = (double)stat_figure(result, row, column, 0)->value;
+    double after = (double)stat_current(result, row, column)->value;
+    if (stat_changes_in_points(&result->columns[column]) || isnan(before) || isnan(after))
+        return after - before;
+    before *= length_ratio(result, row, column);
+    if (before == 0)
+        return after == 0 ? 0 : INFINITY;
+    return 100 * (after - before) / fabs(before);
+}
+
+double stat_row_coverage(const StatResult *result, size_t row, size_t side) {
+    double least = NAN;
+    for (size_t column = 0; column < result->n_columns; column++) {
+        const StatFigure *figure = stat_figure(result, row, column, side);
+        if (result->columns[column].kind != STAT_EVENT && !isnan(figure->value))
+            least = fmin(least, figure->coverage);
+    }
+    return least;
+}
+
+const char *stat_row_reason(const StatResult *result, size_t row, size_t side) {
+    for (size_t column = 0; column < result->n_columns; column++)
+        if (result->columns[column].kind != STAT_EVENT && stat_figure(result, row, column, side)->reason)
+            return stat_figure(result, row, column, side)->reason;
+    return NULL;
+}
+
+static StatFigure figure_lacking(StatResult *result, Operand operand) {
+    return (StatFigure){
+        .value = NAN,
+        .reason = stat_keep(result, "%s", reason_of(operand).text),
+        .is_idle = operand.lack == lack_did_not_run || operand.lack == lack_divisor,
+    };
+}
+
+static StatFigure read_event(StatResult *result, CountReader *reader, const StatColumn *column) {
+    const Counts *counts = reader->counts;
+    EventCount event = count_reader_event(reader, column->name);
+    if (!event.operand.lack)
+        return (StatFigure){event.count, .coverage = 100 * event.coverage, .running_ns = event.running_ns,
+                            .covered_ns = counts->elapsed_ns ? counts_covered_ns(counts, event.column) : 0};
+
+    const char *unavailable = facts_unavailable(counts->epoch, "counters");
+    StatFigure figure = figure_lacking(result, event.operand);
+    figure.is_unsupported = event.operand.lack == lack_unusable || (!event.column && unavailable);
+    if (!event.column && !counts->is_saved)
+        figure.reason = stat_keep(result, "%s: %s", figure.reason,
+                                  unavailable ? unavailable : "it is not among the events in the daemon's settings");
+    return figure;
+}
+
+static StatFigure figure_of_share(StatResult *result, const TopdownShares *shares, Share share) {
+    StatFigure figure = {shares->percent[share], .coverage = 100 * shares->coverage, .is_high = shares->is_high[share]};
+    if (isnan(figure.value) && shares->reason.text[0])
+        figure.reason = stat_keep(result, "%s", shares->reason.text);
+    else if (!isnan(figure.value) && shares->remark)
+        add_remark(result, stat_keep(result, "%s", shares->remark));
+    figure.is_idle = strcmp(shares->reason.text, lack_did_not_run) == 0;
+    return figure;
+}
+
+/* N_SHARES for a name that is no share's key or metric. */
+static Share share_named(const char *name) {
+    Share share = 0;
+    while (share < N_SHARES && strcmp(name, share_names[share].key) != 0 &&
+           strcasecmp(name, share_names[share].metric) != 0)
+        share++;
+    return share;
+}
+
+static StatFigure read_metric(StatResult *result, CountReader *reader, const StatColumn *column) {
+    const Metric *metric =
+        catalogue_metric(&reader->counts->catalogue, column->name, reader->evaluator.unit, ORIGIN_LOADED);
+    if (!metric)
+        return figure_lacking(result, operand_lacking(column->name, "is not defined for this CPU"));
+
+    Share share = metric_topdown_level(metric) > 0 ? share_named(metric->key.name) : N_SHARES;
+    if (share < N_SHARES && topdown_metric(reader->counts, share, reader->evaluator.unit, ORIGIN_LOADED) == metric) {
+        TopdownShares shares;
+        topdown_of_pmu(reader, metric_topdown_level(metric), ORIGIN_LOADED, &shares);
+        return figure_of_share(result, &shares, share);
+    }
+
+    count_reader_begin(reader);
+    Operand operand = count_reader_metric(reader, metric);
+    if (operand.lack)
+        return figure_lacking(result, operand);
+    return (StatFigure){operand.value * metric->scale, .coverage = 100 * reader->coverage,
+                        .is_high = count_reader_is_beyond_threshold(reader, metric)};
+}
+
+static void fill_row(const StatRequest *request, StatResult *result, CountReader *reader, size_t row, size_t side,
+                     size_t own_row) {
+    const CountColumns *measured = &reader->counts->columns;
+    TopdownShares shares;
+    if (request->topdown_level > 0 && own_row != NO_ROW)
+        topdown_of_row(reader, own_row, request->topdown_level, &shares);
+
+    for (size_t i = 0; i < result->n_columns; i++) {
+        const StatColumn *column = &result->columns[i];
+        StatFigure *figure = stat_figure(result, row, i, side);
+        if (own_row == NO_ROW) {
+            *figure = figure_lacking(result, operand_lacking("", "these CPUs were not online"));
+        } else if (request->topdown_level > 0) {
+            *figure = figure_of_share(result, &shares, share_named(column->name));
+        } else {
+            count_reader_choose(reader, own_row, measured->n_pmus > 1 ? column->pmu : measured->pmus[0]);
+            *figure =
+                column->kind == STAT_EVENT ? read_event(result, reader, column) : read_metric(result, reader, column);
+        }
+    }
+}
+
+/* Each cgroup gets the groups of CPUs of all sides, merged in order. */
+static int make_rows(const StatRequest *request, const Sides *sides, StatResult *result, Error *error) {
+    const CpuGroups *first = &sides->counts[0].cpu_groups;
+    const CpuGroups *last = &sides->counts[sides->n - 1].cpu_groups;
+    result->rows = calloc(request->n_cgroups * (first->n_groups + last->n_groups) + 1, sizeof *result->rows);
+    if (!result->rows)
+        return error_no_memory(error);
+
+    for (size_t cgroup = 0; cgroup < request->n_cgroups; cgroup++) {
+        Name path;
+        if (names_add(&result->texts, request->cgroups[cgroup], &path) < 0)
+            return error_no_memory(error);
+        result->has_cgroups |= path != NAME_EMPTY;
+        for (size_t a = 0, b = 0; a < first->n_groups || b < last->n_groups;) {
+            int order = a == first->n_groups  ? 1
+                        : b == last->n_groups ? -1
+                                              : cpu_group_compare(&first->groups[a], &last->groups[b]);
+            result->rows[result->n_rows++] =
+                (StatRow){order < 0 ? first->groups[a] : last->groups[b], names_text(&result->texts, path)};
+            a += order <= 0;
+            b += order >= 0;
+        }
+    }
+    return 0;
+}
+
+static int fill_figures(const StatRequest *request, Sides *sides, StatResult *result, Error *error) {
+    if (result->n_rows == 0)
+        return error_set(error, ENODATA, "the window has no figures by CPU");
+    if (result->n_columns > COUNT_CELL_LIMIT / result->n_rows)
+        return error_set(error, E2BIG, "that makes more than %d figures; choose fewer cgroups, events or metrics",
+                         COUNT_CELL_LIMIT);
+    result->figures = calloc(result->n_rows * result->n_columns * sides->n + 1, sizeof *result->figures);
+    if (!result->figures)
+        return error_no_memory(error);
+
+    size_t rows_per_cgroup = result->n_rows / request->n_cgroups;
+    for (size_t side = 0; side < sides->n; side++) {
+        for (size_t row = 0; row < result->n_rows; row++)
+            fill_row(request, result, &sides->readers[side], row, side,
+                     counts_row(&sides->counts[side], row / rows_per_cgroup, &result->rows[row].cpus));
+        result->out_of_memory |= sides->counts[side].columns.out_of_memory;
+    }
+    return 0;
+}
+
+static void remark_on_coverage(StatResult *result, const Counts *counts, const char *source, uint64_t covered_ns) {
+    uint64_t whole_ns = counts->epoch->header.covered_ns;
+    if (covered_ns == 0 || covered_ns >= whole_ns - (counts->lost_detail ? 0 : whole_ns / 100))
+        return;
+    add_remark(result,
+               stat_keep(result, "The figures of %s are for %s of the %s%s.", source,
+                         duration_format((int64_t)covered_ns).text, duration_format((int64_t)whole_ns).text,
+                         counts->lost_detail ? ": older history no longer keeps them by cgroup and CPU together" : ""));
+}
+
+static void describe_sides(const StatRequest *request, const Sides *sides, StatResult *result) {
+    bool shows_default = request->topdown_level == 0 && !request->events[0] && !request->metrics[0];
+    for (size_t side = 0; side < sides->n; side++) {
+        const Counts *counts = &sides->counts[side];
+        result->elapsed_ns[side] = counts->elapsed_ns;
+        if (request->topdown_level == 0)
+            remark_on_coverage(result, counts, "the switch hook", counts->hook_covered_ns);
+        remark_on_coverage(result, counts, "the counters", counts->counters_covered_ns);
+        for (const CountColumn *column = counts->columns.items; column < counts->columns.items + counts->columns.n;
+             column++)
+            if (!column->hook && !column->is_repeat && column->held_ns < counts->counters_covered_ns)
+                remark_on_coverage(result, counts, column->name, column->held_ns);
+        const char *unavailable = facts_unavailable(counts->epoch, "counters");
+        if (unavailable && shows_default && counts->counters_covered_ns == 0)
+            add_remark(result, stat_keep(result, "No hardware events: %s.", unavailable));
+    }
+    for (size_t i = 0; i < result->n_rows * result->n_columns && !request->metrics_only; i++)
+        if (length_ratio(result, i / result->n_columns, i % result->n_columns) != 1)
+            add_remark(result, "The windows differ in length, so the change of a count compares rates.");
+}
+
+/* One side may lack everything; its figures then say so. */
+static int check_available(const StatRequest *request, const Sides *sides, Error *error) {
+    int r = 0;
+    for (size_t side = 0; side < sides->n; side++) {
+        const Counts *counts = &sides->counts[side];
+        const char *reason = facts_unavailable(counts->epoch, "hook");
+        if (request->topdown_level > 0)
+            r = topdown_check_available(counts, error);
+        else if (counts->hook_covered_ns == 0 && counts->epoch->tables[SECTION_EVENTS].n_rows == 0)
+            r = error_set(error, ENODATA, "no events were measured in this window%s%s", reason ? ": " : "",
+                          reason ? reason : "");
+        else
+            r = 0;
+        if (r >= 0)
+            break;
+    }
+    return r;
+}
+
+static bool has_metrics(const StatResult *result) {
+    for (size_t i = 0; i < result->n_columns; i++)
+        if (result->columns[i].kind != STAT_EVENT)
+            return true;
+    return false;
+}
+
+int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
+               Error *error) {
+    CLEANUP(sides_clear) Sides sides = {.n = n_epochs};
+    *result = (StatResult){.grouping = request->grouping, .n_sides = n_epochs};
+    int r = 0;
+    for (size_t side = 0; side < n_epochs && r >= 0; side++) {
+        r = counts_build(epochs[side], &request->hints, request->grouping, request->cgroups, request->n_cgroups,
+                         &sides.counts[side], error);
+        if (r >= 0)
+            r = count_reader_open(&sides.readers[side], &sides.counts[side], error);
+    }
+    if (r >= 0)
+        r = check_available(request, &sides, error);
+    if (r >= 0)
+        r = stat_choose_columns(request, sides.readers, sides.n, result, error);
+    if (r >= 0 && request->metrics_only && !has_metrics(result))
+        r = error_set(error, ENODATA, "no metric can be made of these events");
+    if (r >= 0)
+        r = make_rows(request, &sides, result, error);
+    if (r >= 0)
+        r = fill_figures(request, &sides, result, error);
+    if (r >= 0)
+        describe_sides(request, &sides, result);
+    return r >= 0 && result->out_of_memory ? error_no_memory(error) : r;
+}

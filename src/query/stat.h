@@ -1,0 +1,98 @@
+/* The tables of `stat` and `topdown`: figures by cgroup and group of CPUs, for one window or for two. */
+#pragma once
+
+#include "query/counts.h"
+
+#define STAT_SIDE_LIMIT 2
+#define STAT_REMARK_LIMIT 8
+
+typedef struct StatRequest {
+    MachineHints hints;
+    CpuGrouping grouping;
+    /* Paths, or WHOLE_SYSTEM; at least one, and none twice. */
+    const char *const *cgroups;
+    size_t n_cgroups;
+    /* With a level, the columns are the topdown shares and nothing else. */
+    unsigned topdown_level;
+    /* Names, ending with NULL. With neither, everything that was measured, and the default metrics of that. */
+    const char *const *events;
+    const char *const *metrics;
+    bool metrics_only;
+} StatRequest;
+
+typedef enum StatKind {
+    STAT_EVENT,
+    STAT_METRIC,
+    STAT_SHARE,
+} StatKind;
+
+typedef struct StatColumn {
+    StatKind kind;
+    const char *name;
+    const char *pmu;   /* "" unless there are several */
+    const char *title; /* of a metric or a share, as perf prints it */
+    const char *unit;
+    double scale;  /* from an event's count to its unit */
+    int decimals;  /* in a table */
+    size_t beside; /* the event on whose line a metric stands, or NO_COLUMN */
+} StatColumn;
+
+typedef struct StatFigure {
+    long double value;  /* an event's count, or a metric in its unit; NAN if there is none */
+    const char *reason; /* why there is none; NULL also for a share that the CPU does not define */
+    double coverage;    /* percent */
+    uint64_t running_ns;
+    uint64_t covered_ns; /* the time that a count is for; 0 if that is not known */
+    bool is_high;
+    bool is_unsupported;
+    bool is_idle; /* there was nothing to measure, which needs no explaining */
+} StatFigure;
+
+typedef struct StatRow {
+    CpuGroup cpus;
+    const char *cgroup;
+} StatRow;
+
+/* A zeroed StatResult is empty. The last side is the current window; one before it is the baseline. */
+typedef struct StatResult {
+    CpuGrouping grouping;
+    size_t n_sides;
+    uint64_t elapsed_ns[STAT_SIDE_LIMIT]; /* 0 if it is not known */
+    bool has_cgroups;
+    StatRow *rows;
+    size_t n_rows;
+    StatColumn *columns;
+    size_t n_columns;
+    size_t column_capacity;
+    StatFigure *figures;
+    const char *remarks[STAT_REMARK_LIMIT];
+    size_t n_remarks;
+    Names texts;
+    bool out_of_memory;
+} StatResult;
+
+/* Fails with -EINVAL for a name that means nothing, and with -ENODATA where there is nothing to show. */
+MUST_CHECK int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
+                          Error *error);
+void stat_result_clear(StatResult *result);
+
+static inline StatFigure *stat_figure(const StatResult *result, size_t row, size_t column, size_t side) {
+    return &result->figures[(row * result->n_columns + column) * result->n_sides + side];
+}
+
+static inline const StatFigure *stat_current(const StatResult *result, size_t row, size_t column) {
+    return stat_figure(result, row, column, result->n_sides - 1);
+}
+
+/* True if the column's change is a difference in percentage points; otherwise it is relative, in percent. */
+bool stat_changes_in_points(const StatColumn *column);
+
+/* INFINITY from nothing to something, and NAN unless both sides have a value. */
+double stat_change(const StatResult *result, size_t row, size_t column);
+
+/* Of a row's metrics and shares on one side: the least coverage, or NAN, and the first reason, or NULL. */
+double stat_row_coverage(const StatResult *result, size_t row, size_t side);
+const char *stat_row_reason(const StatResult *result, size_t row, size_t side);
+
+/* For those who fill a result: a copy of the text that lasts as long as it does. */
+const char *stat_keep(StatResult *result, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,265 @@
+#include "query/topdown.h"
+
+#include <math.h>
+
+#include "metric/machine.h"
+
+/* How far a share may lie outside its bounds through rounding and skid, and is then clamped. */
+#define SHARE_TOLERANCE 2.0
+/* Level 2, and the sum of level 1, can rest on groups that counted at different times. */
+#define LEVEL_2_TOLERANCE 5.0
+#define SUM_TOLERANCE 10.0
+/* A kind of core that ran for less of a row cannot change its shares by more than 0.1 point. */
+#define NEGLIGIBLE_WEIGHT 0.001
+
+#define SLOTS_METRIC "tma_info_thread_slots"
+#define SHARE(key, title, parent) \
+    { "tma_" key, key, title, SHARE_##parent }
+
+const ShareName share_names[N_SHARES] = {
+    SHARE("retiring", "retiring", RETIRING),
+    SHARE("bad_speculation", "bad speculation", BAD_SPECULATION),
+    SHARE("frontend_bound", "frontend bound", FRONTEND_BOUND),
+    SHARE("backend_bound", "backend bound", BACKEND_BOUND),
+    SHARE("smt_contention", "smt contention", SMT_CONTENTION),
+    SHARE("heavy_operations", "heavy operations", RETIRING),
+    SHARE("light_operations", "light operations", RETIRING),
+    SHARE("branch_mispredicts", "branch mispredicts", BAD_SPECULATION),
+    SHARE("machine_clears", "machine clears", BAD_SPECULATION),
+    SHARE("fetch_latency", "fetch latency", FRONTEND_BOUND),
+    SHARE("fetch_bandwidth", "fetch bandwidth", FRONTEND_BOUND),
+    SHARE("memory_bound", "memory bound", BACKEND_BOUND),
+    SHARE("resource_bound", "resource bound", BACKEND_BOUND),
+    SHARE("core_bound", "core bound", BACKEND_BOUND),
+};
+
+const Metric *topdown_metric(const Counts *counts, Share share, const char *pmu, Origin preferred) {
+    /* One set of formulas is never completed from the other. */
+    const Metric *retiring = catalogue_metric(&counts->catalogue, share_names[SHARE_RETIRING].metric, pmu, preferred);
+    const Metric *metric = catalogue_metric(&counts->catalogue, share_names[share].metric, pmu, preferred);
+    return metric && retiring && metric->key.origin == retiring->key.origin ? metric : NULL;
+}
+
+static bool has_formulas(const Counts *counts) {
+    for (size_t i = 0; i < counts->columns.n_pmus; i++)
+        if (topdown_metric(counts, SHARE_RETIRING, counts->columns.pmus[i], ORIGIN_BUILT_IN))
+            return true;
+    return false;
+}
+
+bool topdown_may_be_available(const Epoch *epoch) {
+    return epoch->tables[SECTION_EVENTS].n_rows > 0 && !facts_unavailable(epoch, "topdown");
+}
+
+int topdown_check_available(const Counts *counts, Error *error) {
+    const char *cpuid = counts->catalogue.cpuid.text;
+    bool counted = counts->epoch->tables[SECTION_EVENTS].n_rows > 0;
+    const char *reason = facts_unavailable(counts->epoch, "topdown");
+    if (!reason && !counted)
+        reason = facts_unavailable(counts->epoch, "counters");
+    if (reason || !counted)
+        return error_set(error, ENODATA,
+                         "no topdown: %s. `perfcmpctl stat` still shows CPU time, context switches, migrations, page "
+                         "faults and run delay, by cgroup and by core",
+                         reason ? reason : "no hardware counters (PMU) were read in this window");
+    if (!*cpuid)
+        return error_set(
+            error, ENODATA,
+            "no topdown: the formulas depend on the CPU, which is not recorded here. Name it with --cpuid, "
+            "as in --cpuid GenuineIntel-6-8F; `perfcmpctl list` on that host prints it");
+    if (has_formulas(counts))
+        return 0;
+    if (topdown_metric(counts, SHARE_RETIRING, "cpu_core", ORIGIN_BUILT_IN))
+        return error_set(error, ENODATA, "no topdown: %s is a hybrid CPU, and no event names cpu_core or cpu_atom",
+                         cpuid);
+    if (counts->catalogue.knows_cpu)
+        return error_set(error, ENODATA,
+                         "no topdown: this CPU (%s) has no events that count pipeline slots. `perfcmpctl stat -M "
+                         "IPC,Stalls` shows instructions per cycle and the shares of stalled cycles",
+                         cpuid);
+    return error_set(error, ENODATA,
+                     "no topdown: this CPU (%s) is unknown, and another's event codes would count the wrong things. "
+                     "`perfcmpctl stat` shows its generic counters, and --pmu-events loads perf's own tables",
+                     cpuid);
+}
+
+static void withhold(TopdownShares *shares, Share first, Share end) {
+    for (Share share = first; share < end; share++) {
+        shares->percent[share] = NAN;
+        shares->is_high[share] = false;
+    }
+}
+
+#define withhold_because(shares, first, ...) \
+    (withhold((shares), (first), N_SHARES),  \
+     (void)snprintf((shares)->reason.text, sizeof(shares)->reason.text, __VA_ARGS__))
+
+/* Returns the first lack, but prefers one that tells of a fault to that of an event which nobody asked for. */
+static Operand evaluate_level(CountReader *reader, Share first, Share end, Origin preferred, TopdownShares *shares) {
+    Operand failure = {0};
+    for (Share share = first; share < end; share++) {
+        const Metric *metric = topdown_metric(reader->counts, share, reader->evaluator.unit, preferred);
+        if (!metric)
+            continue;
+        Operand result = count_reader_metric(reader, metric);
+        if (result.lack && (!failure.lack || failure.lack == lack_absent))
+            failure = failure.lack && result.lack == lack_absent ? failure : result;
+        if (result.lack)
+            continue;
+        double coverage = reader->coverage;
+        shares->percent[share] = result.value * metric->scale;
+        shares->is_high[share] = count_reader_is_beyond_threshold(reader, metric);
+        shares->remark = shares->remark ? shares->remark : evaluator_rule(&reader->evaluator, metric, false);
+        reader->coverage = coverage;
+    }
+    return failure;
+}
+
+static bool check_bounds(TopdownShares *shares, Share first, Share end, double tolerance) {
+    for (Share share = first; share < end; share++) {
+        double percent = shares->percent[share];
+        double parent = shares->percent[share_names[share].parent];
+        double most = share < N_LEVEL_1_SHARES || isnan(parent) ? 100 : parent;
+        if (percent < -tolerance || percent > most + tolerance) {
+            withhold_because(shares, first, "impossible: %s would be %s", share_names[share].title,
+                             percent < 0  ? "negative"
+                             : most < 100 ? "more than the share that it is part of"
+                                          : "over 100%");
+            return false;
+        }
+        if (!isnan(percent))
+            shares->percent[share] = percent > 0 ? fmin(percent, most) : 0;
+    }
+    return true;
+}
+
+static bool check_level_1(TopdownShares *shares) {
+    double sum = 0;
+    for (Share share = 0; share < N_LEVEL_1_SHARES; share++)
+        sum += isnan(shares->percent[share]) ? 0 : shares->percent[share];
+    if (!check_bounds(shares, 0, N_LEVEL_1_SHARES, SHARE_TOLERANCE))
+        return false;
+    if (fabs(sum - 100) > SUM_TOLERANCE)
+        withhold_because(shares, 0, "impossible: the shares account for %.2f times the slots", sum / 100);
+    return fabs(sum - 100) <= SUM_TOLERANCE;
+}
+
+static bool changed_in_window(const Epoch *epoch, const char *fact) {
+    const Table *facts = &epoch->tables[SECTION_FACTS];
+    size_t n_values = 0;
+    for (size_t row = 0; row < facts->n_rows; row++)
+        n_values += strcmp(epoch_text(epoch, table_keys(facts, row)[FACT_KEY_NAME]), fact) == 0;
+    return n_values > 1;
+}
+
+/* False, with the reason, if there are too few slots to judge by. */
+static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *shares) {
+    const Counts *counts = reader->counts;
+    const Metric *metric = catalogue_metric(&counts->catalogue, SLOTS_METRIC, reader->evaluator.unit, preferred);
+    Operand slots =
+        metric ? count_reader_metric(reader, metric) : operand_lacking("", "this CPU has no topdown formulas");
+    shares->slots = slots.lack ? NAN : slots.value;
+    if (changed_in_window(counts->epoch, FACT_CPUID) || changed_in_window(counts->epoch, FACT_SMT))
+        withhold_because(shares, 0, "the CPU or its SMT setting changed within the window");
+    else if (slots.lack)
+        withhold_because(shares, 0, "%s", reason_of(slots).text);
+    else if (slots.value * reader->coverage < TOPDOWN_LEAST_SLOTS)
+        withhold_because(shares, 0, "too few slots were counted (%.0f, under %d)", slots.value * reader->coverage,
+                         TOPDOWN_LEAST_SLOTS);
+    return !shares->reason.text[0];
+}
+
+void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
+    *ret = (TopdownShares){0};
+    withhold(ret, 0, N_SHARES);
+    count_reader_begin(reader);
+    if (!check_slots(reader, preferred, ret))
+        return;
+
+    /* One share alone cannot be checked, so level 1 is shown whole or not at all. */
+    Operand failure = evaluate_level(reader, 0, N_LEVEL_1_SHARES, preferred, ret);
+    if (failure.lack)
+        withhold_because(ret, 0, "%s", reason_of(failure).text);
+    if (failure.lack ? failure.lack != lack_absent : !check_level_1(ret) || !check_slots(reader, preferred, ret))
+        return;
+    ret->coverage = failure.lack ? 0 : reader->coverage;
+    if (level < 2)
+        return;
+
+    failure = evaluate_level(reader, N_LEVEL_1_SHARES, N_SHARES, preferred, ret);
+    if (failure.lack && !ret->reason.text[0])
+        snprintf(ret->reason.text, sizeof ret->reason.text, "level 2: %s", reason_of(failure).text);
+    ret->coverage = reader->coverage;
+    check_bounds(ret, N_LEVEL_1_SHARES, N_SHARES, LEVEL_2_TOLERANCE);
+}
+
+static void weigh_pmus(const TopdownShares *parts, const char *const *pmus, size_t n_parts, TopdownShares *ret) {
+    *ret = (TopdownShares){.coverage = 1};
+    for (size_t i = 0; i < n_parts; i++)
+        ret->slots += isnan(parts[i].slots) ? 0 : parts[i].slots;
+
+    double weights = 0;
+    for (size_t i = 0; i < n_parts; i++) {
+        const TopdownShares *part = &parts[i];
+        double weight = part->slots / ret->slots;
+        if (weight < NEGLIGIBLE_WEIGHT)
+            continue;
+        weights += weight;
+        for (Share share = 0; share < N_SHARES; share++) {
+            ret->percent[share] += weight * part->percent[share];
+            ret->is_high[share] |= weight > 0.5 && part->is_high[share];
+        }
+        ret->coverage = fmin(ret->coverage, part->coverage);
+        ret->remark = ret->remark ? ret->remark : part->remark;
+        if (part->reason.text[0])
+            snprintf(ret->reason.text, sizeof ret->reason.text, "%s: %s", pmus[i], part->reason.text);
+    }
+    for (Share share = 0; share < N_SHARES; share++)
+        ret->percent[share] /= weights;
+}
+
+void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShares *ret) {
+    const Counts *counts = reader->counts;
+    TopdownShares parts[COUNT_PMU_LIMIT];
+    const char *pmus[COUNT_PMU_LIMIT];
+    size_t n_parts = 0;
+    double coverages = 0;
+    for (size_t i = 0; i < counts->columns.n_pmus; i++) {
+        count_reader_choose(reader, row, counts->columns.pmus[i]);
+        bool is_last_hope = n_parts == 0 && i + 1 == counts->columns.n_pmus;
+        if (!is_last_hope && !count_reader_pmu_ran(reader, counts->is_saved))
+            continue;
+        pmus[n_parts] = counts->columns.pmus[i];
+        topdown_of_pmu(reader, level, ORIGIN_BUILT_IN, &parts[n_parts]);
+        coverages += parts[n_parts++].coverage;
+    }
+    if (n_parts == 1) {
+        *ret = parts[0];
+        return;
+    }
+    weigh_pmus(parts, pmus, n_parts, ret);
+    /* Counting a task, perf scales each PMU's counts as if it had run on that kind of core all the time. */
+    if (counts->is_saved && counts->grouping == GROUP_ALL_CPUS && !*counts->cgroups[row] && coverages <= 1.005 &&
+        !ret->reason.text[0])
+        withhold_because(ret, 0,
+                         "these counts do not tell how the time was split between the kinds of core; "
+                         "`stat -M TopdownL1` shows each");
+}
+
+int topdown_of_cgroups(const Epoch *epoch, const char *const *cgroups, size_t n_cgroups, TopdownShares *ret,
+                       Error *error) {
+    CLEANUP(counts_clear) Counts counts = {.epoch = epoch};
+    CLEANUP(count_reader_close) CountReader reader = {0};
+    int r = topdown_may_be_available(epoch)
+                ? counts_build(epoch, &(MachineHints){0}, GROUP_ALL_CPUS, cgroups, n_cgroups, &counts, error)
+                : 0;
+    if (r >= 0)
+        r = topdown_check_available(&counts, error);
+    if (r >= 0)
+        r = count_reader_open(&reader, &counts, error);
+    for (size_t i = 0; i < n_cgroups && r >= 0; i++) {
+        topdown_of_row(&reader, i, 1, &ret[i]);
+        ret[i].remark = NULL;
+    }
+    return r >= 0 && counts.columns.out_of_memory ? error_no_memory(error) : r;
+}

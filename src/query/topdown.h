@@ -1,0 +1,69 @@
+/* Topdown shares, and the checks that they must pass before anyone sees them. */
+#pragma once
+
+#include "query/count-reader.h"
+
+/* With fewer counted slots, the cost of switching and reading outweighs the work. */
+#define TOPDOWN_LEAST_SLOTS 100000
+
+typedef enum Share {
+    SHARE_RETIRING,
+    SHARE_BAD_SPECULATION,
+    SHARE_FRONTEND_BOUND,
+    SHARE_BACKEND_BOUND,
+    SHARE_SMT_CONTENTION,
+    N_LEVEL_1_SHARES,
+    SHARE_HEAVY_OPERATIONS = N_LEVEL_1_SHARES,
+    SHARE_LIGHT_OPERATIONS,
+    SHARE_BRANCH_MISPREDICTS,
+    SHARE_MACHINE_CLEARS,
+    SHARE_FETCH_LATENCY,
+    SHARE_FETCH_BANDWIDTH,
+    SHARE_MEMORY_BOUND,
+    SHARE_RESOURCE_BOUND,
+    SHARE_CORE_BOUND,
+    N_SHARES,
+} Share;
+
+typedef struct ShareName {
+    const char *metric; /* `tma_bad_speculation` */
+    const char *key;    /* `bad_speculation` */
+    const char *title;  /* `bad speculation` */
+    Share parent;       /* itself at level 1 */
+} ShareName;
+
+extern const ShareName share_names[N_SHARES];
+
+typedef struct TopdownShares {
+    double percent[N_SHARES]; /* NAN where withheld, or not defined for the CPU */
+    bool is_high[N_SHARES];
+    double coverage; /* from 0 to 1 */
+    double slots;
+    Reason reason;      /* empty unless something is withheld */
+    const char *remark; /* from the catalogue, or NULL */
+} TopdownShares;
+
+/* The formula for one PMU, or NULL. */
+const Metric *topdown_metric(const Counts *counts, Share share, const char *pmu, Origin preferred);
+
+/* A quick look that needs no catalogue: false if topdown_check_available() is sure to fail. */
+bool topdown_may_be_available(const Epoch *epoch);
+
+/* Fails with -ENODATA, and says why and what else there is, unless the window has formulas and events for topdown. */
+MUST_CHECK int topdown_check_available(const Counts *counts, Error *error);
+
+/* For the row and the PMU that the reader has chosen. */
+void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret);
+
+/* For a row, with the PMUs of a hybrid CPU weighted by their slots. */
+void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShares *ret);
+
+#define TOPDOWN_SECTIONS \
+    (SECTION_BIT(SECTION_EVENTS) | SECTION_BIT(SECTION_COUNTS_BY_CPU) | SECTION_BIT(SECTION_COUNTS_BY_CGROUP))
+
+/*
+ * Level 1 for each of some cgroups (no path twice; WHOLE_SYSTEM is the host), from an epoch with TOPDOWN_SECTIONS and
+ * its facts. The remarks are NULL. Returns -ENODATA, cheaply where nothing was counted, if there is no topdown.
+ */
+MUST_CHECK int topdown_of_cgroups(const Epoch *epoch, const char *const *cgroups, size_t n_cgroups, TopdownShares *ret,
+                                  Error *error);
