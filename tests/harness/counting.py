@@ -50,3 +50,9 @@ def count_of(daemon, window, name, cgroup):
 def schedules(daemon):
     """When each event is counted, as `counters` tells."""
     return {event["name"]: event["schedule"] for event in daemon.ctl.json("counters")["events"]}
+
+
+def reading_time_ns(daemon):
+    """How long the hook has spent reading counters, over all CPUs."""
+    source = next(source for source in daemon.status()["sources"] if source["name"] == "counters")
+    return source["details"]["reading_time_ns"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reconfigure, run_for, schedules
+from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for, schedules
 
 # Emulated CPUs are slow enough to run into the default budget.
 CONFIG = "[counters]\nevents = page-faults\ntopdown_level = 0\nbudget = 100%\n"
@@ -118,10 +118,6 @@ def test_a_cpu_that_returns_counts_again(counting, cgroups, start_load, within_o
     window, (truth,) = run_for(counting, load)
     count = count_by_cpu(counting, window, "page-faults", "--cgroup", cgroups.path)[cpu]
     assert (count["value"], count["coverage"]) == (pytest.approx(truth["page_faults"], rel=0.01), 100)
-
-
-def reading_time_ns(daemon):
-    return next(source for source in daemon.status()["sources"] if source["name"] == "counters")["details"]["reading_time_ns"]
 
 
 @pytest.mark.host
