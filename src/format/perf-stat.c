@@ -169,8 +169,11 @@ static int add_count(Reader *reader, const PerfStatLine *line) {
     if (reader->columns.n_rows > PERF_STAT_EVENT_LIMIT || reader->cells.n_rows > PERF_STAT_CELL_LIMIT)
         return error_set(reader->error, E2BIG, "there are more than %d events, or more than %d counts in an interval",
                          PERF_STAT_EVENT_LIMIT, PERF_STAT_CELL_LIMIT);
-    /* At 100% of no time, there was nothing to count: the cgroup did not run. */
+
+    /* At 100% of no time, the cgroup did not run. With time, perf dropped a count because one CPU had none. */
+    uint64_t *longest_ns = &table_values(&reader->rows, row)[ROW_LONGEST_NS];
     if (line->reading != READING_COUNTED) {
+        *longest_ns = MAX(*longest_ns, value_merge(MERGE_SUM, cell[COUNT_ENABLED_NS], line->running_ns));
         cell[CELL_MISSED] |= line->reading == READING_NOT_COUNTED && (line->running_percent < 100 || line->running_ns);
         return 0;
     }
@@ -185,7 +188,6 @@ static int add_count(Reader *reader, const PerfStatLine *line) {
     add_to(&cell[COUNT_SCALED], saturated(count));
     add_to(&cell[COUNT_RUNNING_NS], running_ns);
     add_to(&cell[COUNT_ENABLED_NS], saturated((long double)running_ns / share));
-    uint64_t *longest_ns = &table_values(&reader->rows, row)[ROW_LONGEST_NS];
     *longest_ns = MAX(*longest_ns, cell[COUNT_ENABLED_NS]);
     return 0;
 }

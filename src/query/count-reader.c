@@ -7,6 +7,7 @@
 
 const char lack_absent[] = "was not measured";
 const char lack_did_not_run[] = "did not run here";
+const char lack_not_counted[] = "was not counted here";
 const char lack_unusable[] = "";
 const char lack_divisor[] = "there was nothing to divide by";
 
@@ -43,8 +44,8 @@ static EventCount read_column(const CountReader *reader, size_t index) {
         event.operand = operand_lacking(column->name, counts->lost_detail ? "is no longer kept by cgroup and CPU"
                                                                           : "was not counted in this window");
     } else if (cell[COUNT_ENABLED_NS] == 0) {
-        event.operand = counts->is_saved ? operand_lacking(column->name, "was not counted here")
-                                         : operand_lacking("", lack_did_not_run);
+        event.operand =
+            counts->is_saved ? operand_lacking(column->name, lack_not_counted) : operand_lacking("", lack_did_not_run);
     } else if (count_estimate(cell, &event.count)) {
         event.running_ns = cell[COUNT_RUNNING_NS];
         event.coverage = fmin(1, (double)cell[COUNT_RUNNING_NS] / (double)cell[COUNT_ENABLED_NS]);

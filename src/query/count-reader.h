@@ -9,6 +9,7 @@
 /* Lacks that callers tell from the others, by address. */
 extern const char lack_absent[];      /* the window has no such event */
 extern const char lack_did_not_run[]; /* there was nothing to count */
+extern const char lack_not_counted[]; /* the same, as far as saved perf output tells */
 extern const char lack_unusable[];    /* the event has a problem, which the subject explains */
 extern const char lack_divisor[];     /* a metric is not a finite number */
 

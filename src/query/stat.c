@@ -92,7 +92,7 @@ static StatFigure figure_lacking(StatResult *result, Operand operand) {
     return (StatFigure){
         .value = NAN,
         .reason = stat_keep(result, "%s", reason_of(operand).text),
-        .is_idle = operand.lack == lack_did_not_run || operand.lack == lack_divisor,
+        .is_idle = operand.lack == lack_did_not_run || operand.lack == lack_not_counted || operand.lack == lack_divisor,
     };
 }
 

@@ -62,9 +62,9 @@ def test_invalid_cases_are_withheld(ctl, cases):
 
 
 def test_a_missing_event_is_not_taken_for_zero(ctl, cases):
-    # These refine a result that is defined without them, and the output says when they are absent.
+    # Each of these is unused at level 1, or refines a result that is defined, and marked as such, without it.
     optional = {"INT_MISC.UOP_DROPPING", "INT_MISC.CLEARS_COUNT", "topdown-heavy-ops", "UOPS_RETIRED.SLOTS",
-                "CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE", "de_no_dispatch_per_slot.smt_contention"}
+                "de_no_dispatch_per_slot.smt_contention"}
     for case in cases:
         if case["valid_measurement"] and set(case["expected"]) <= {*LEVEL_1, "smt_contention"}:
             for missing in case["counts"].keys() - optional:

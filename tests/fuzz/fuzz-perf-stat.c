@@ -1,0 +1,33 @@
+#include "format/perf-stat.h"
+#include "query/stat-cgroups.h"
+#include "render/stat.h"
+#include "tests/fuzz/fuzz.h"
+
+static void show(const Epoch *epoch, unsigned topdown_level, FILE *out) {
+    static const char *const none[] = {NULL};
+    static const Style plain = {"", "", "", "", "", ""};
+    CLEANUP(stat_cgroups_clear) StatCgroups cgroups = {0};
+    CLEANUP(stat_result_clear) StatResult result = {0};
+    if (stat_cgroups_add_default(&cgroups, epoch, NULL) < 0)
+        return;
+    StatRequest request = {
+        {{"GenuineIntel-6-97-2"}}, counts_own_grouping(epoch), cgroups.paths, cgroups.n, topdown_level, none, none};
+    if (stat_query(&request, (const Epoch *[]){epoch, epoch}, 2, &result, NULL) < 0)
+        return;
+    stat_print_lines(&result, &plain, out);
+    stat_print_table(&result, &plain, out);
+    stat_print_separated_lines(&result, ",", true, out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Error error;
+    AUTO_EPOCH Epoch *epoch = NULL;
+    if (!perf_stat_recognises((const char *)data, size) || perf_stat_read((const char *)data, size, &epoch, &error) < 0)
+        return 0;
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+    if (out) {
+        show(epoch, 0, out);
+        show(epoch, 2, out);
+    }
+    return 0;
+}
