@@ -39,6 +39,7 @@ def sysroot():
     for program in check("busybox", "--list").split():
         if not (root / "bin" / program).exists():
             (root / "bin" / program).symlink_to("busybox")
+    (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n")
     return root
 
 

@@ -26,12 +26,17 @@ wait_epochs() {
     wait_until has_epoch $(($(epoch) + $1))
 }
 
+daemon_is_up_or_gone() {
+    has_epoch 1 || ! kill -0 "$DAEMON_PID"
+}
+
 # start_daemon [ARGS...]: starts perfcmpd, sets DAEMON_PID and waits for an epoch. The log is /share/perfcmpd.log.
 start_daemon() {
     export PERFCMP_SOCKET="$TMPDIR/perfcmpd.sock"
     perfcmpd --socket "$PERFCMP_SOCKET" --state-dir "${STATE_DIR:-$TMPDIR/state}" "$@" >>/share/perfcmpd.log 2>&1 &
     DAEMON_PID=$!
-    wait_until has_epoch 1
+    wait_until daemon_is_up_or_gone
+    has_epoch 1
 }
 
 stop_daemon() {
