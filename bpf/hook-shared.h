@@ -17,6 +17,12 @@ struct hook_progress {
  * the slots in use, so that draining costs nothing for the others.
  */
 
+enum hook_pair_kind {
+    HOOK_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
+    HOOK_PAIR_THROTTLED, /* the culprit is the cpu controller's cgroup whose limit it was */
+    HOOK_PAIR_KINDS,
+};
+
 /* One cgroup on one CPU. Slot 0 takes the cgroups that find no room. */
 struct hook_cell {
     __u64 cgroup;     /* 0 in a free slot */
@@ -33,24 +39,18 @@ struct hook_cell {
     __u64 self_ns;
     __u64 idle_ns;
     __u64 asleep_ns;
-    __u64 unpaired_ns[2]; /* by kind of pair: the culprit is not known or found no room */
+    __u64 unpaired_ns[HOOK_PAIR_KINDS]; /* the culprit is not known or found no room */
     __u64 longest_wait_ns;
     __u32 waits[HOOK_WAIT_BUCKETS];
 };
 
 _Static_assert(sizeof(struct hook_cell) % 64 == 0, "CPUs must not share a cache line");
 
-enum hook_pair_kind {
-    HOOK_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
-    HOOK_PAIR_THROTTLED, /* the culprit is the cpu controller's cgroup whose limit it was */
-};
-
 /* The part of a cell's run delay that another cgroup caused. Slot 0 counts in `ns` the times that there was no room. */
 struct hook_pair {
     __u64 culprit; /* 0 in a free slot */
     __u64 ns;
-    __u16 cell;
-    __u16 kind;
+    __u32 owner; /* the cell's slot times HOOK_PAIR_KINDS, plus the kind */
     __u32 next;
 };
 

@@ -25,24 +25,32 @@ static __always_inline void progress_subtract(struct hook_progress *progress, co
     progress->major_faults = excess(progress->major_faults, base->major_faults);
 }
 
-static __always_inline struct hook_cell *slice_book(struct cpu_state *state, const struct hook_progress *now) {
-    __u32 slot;
-    struct hook_cell *cell = cell_find(tables_in_use(state), state->slice.cgroup, &slot);
-    if (cell) {
-        cell->cpu_time_ns += excess(now->cpu_time_ns, state->slice.base.cpu_time_ns);
-        cell->minor_faults += excess(now->minor_faults, state->slice.base.minor_faults);
-        cell->major_faults += excess(now->major_faults, state->slice.base.major_faults);
+static __always_inline struct hook_cell *slice_book(struct cpu_state *state, __u32 tables,
+                                                    const struct hook_progress *now) {
+    struct hook_cell *cell = cell_find_at(tables, state->slice.cgroup, &state->slice.slot);
+    if (likely(cell)) {
+        cell->cpu_time_ns += now->cpu_time_ns - state->slice.base.cpu_time_ns;
+        cell->minor_faults += now->minor_faults - state->slice.base.minor_faults;
+        cell->major_faults += now->major_faults - state->slice.base.major_faults;
     }
     return cell;
 }
 
+static __always_inline bool progress_is_ordered(const struct hook_progress *earlier,
+                                                const struct hook_progress *later) {
+    return earlier->cpu_time_ns <= later->cpu_time_ns && earlier->minor_faults <= later->minor_faults &&
+           earlier->major_faults <= later->major_faults;
+}
+
 /* Books what the task did before it was moved to its old cgroup. */
-GLOBAL int slice_split(struct cpu_state *state, __u64 now_ns) {
-    if (!state)
+GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now, __u64 now_ns) {
+    /* The note was written without a lock. */
+    if (!state || !now || !progress_is_ordered(&state->slice.base, &state->move.progress) ||
+        !progress_is_ordered(&state->move.progress, now))
         return 0;
     __u64 since_ns = state->timeline.since_ns;
     __u64 moved_ns = greatest(since_ns, least(state->move.at_ns, now_ns));
-    slice_book(state, &state->move.progress);
+    slice_book(state, tables_in_use(state), &state->move.progress);
     /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
     if (moved_ns - since_ns > now_ns - moved_ns)
         counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
@@ -52,23 +60,27 @@ GLOBAL int slice_split(struct cpu_state *state, __u64 now_ns) {
     return 0;
 }
 
+/* Makes a CPU known, before its first slice begins. */
+static __always_inline void slice_prepare(struct cpu_state *state, const struct task_struct *task, __u64 now_ns) {
+    if (likely(state->slice.serial))
+        return;
+    state->cpu = bpf_get_smp_processor_id();
+    state->rq = (__u64)task_rq(task);
+    state->first_seen_ns = now_ns;
+    state->timeline.since_ns = now_ns;
+}
+
 /* Returns the cell that the slice went to; NULL for the idle task, and for a slice whose start was not seen. */
-static __always_inline struct hook_cell *slice_end(struct cpu_state *state, const struct task_struct *task,
-                                                   __u64 now_ns) {
-    if (!state->slice.serial) {
-        state->cpu = bpf_get_smp_processor_id();
-        state->rq = (__u64)task_rq(task);
-        state->first_seen_ns = now_ns;
-        state->timeline.since_ns = now_ns;
-    }
-    if (state->slice.cgroup == IDLE_CGROUP || state->slice.task != (__u64)task)
+static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u32 tables,
+                                                   const struct task_struct *task, __u64 now_ns) {
+    if (state->slice.cgroup == IDLE_CGROUP || unlikely(state->slice.task != (__u64)task))
         return NULL;
-    if (state->move.slice_serial == state->slice.serial)
-        slice_split(state, now_ns);
     struct hook_progress now;
     task_progress(task, &now);
-    struct hook_cell *cell = slice_book(state, &now);
-    if (cell && !cell->cpu_cgroup)
+    if (unlikely(state->move.slice_serial == state->slice.serial))
+        slice_split(state, &now, now_ns);
+    struct hook_cell *cell = slice_book(state, tables, &now);
+    if (unlikely(cell && !cell->cpu_cgroup))
         cell->cpu_cgroup = task_cpu_cgroup(task);
     return cell;
 }

@@ -17,6 +17,7 @@ struct slice {
     __u64 serial; /* 0 until the CPU has been seen */
     __u64 task;
     __u64 cgroup;
+    __u32 slot; /* of the cgroup's cell, unless the epoch has changed since */
     struct hook_progress base;
 };
 
@@ -28,7 +29,7 @@ struct move {
     struct hook_progress progress;
 };
 
-#define TIMELINE_LEVELS 12
+#define TIMELINE_LEVELS 11
 #define TIMELINE_LENGTH 32
 
 struct timeline {
@@ -122,9 +123,13 @@ static __always_inline void gate_leave(struct cpu_state *state, __u64 gate) {
     __sync_lock_test_and_set(&state->gate, gate + 2);
 }
 
-/* The number of the tables that the CPU books into. */
+/* The number of the tables that a CPU books into. */
+static __always_inline __u32 tables_number(__u32 cpu, __u64 gate) {
+    return cpu * 2 + gate_half(gate);
+}
+
 static __always_inline __u32 tables_in_use(const struct cpu_state *state) {
-    return state->cpu * 2 + gate_half(state->gate);
+    return tables_number(state->cpu, state->gate);
 }
 
 /* A slot from 1 to n_slots - 1. */
@@ -175,18 +180,31 @@ GLOBAL __u32 cell_claim(__u32 tables, __u64 cgroup) {
     return 0;
 }
 
+/* `slot` comes in as a guess. */
+static __always_inline struct hook_cell *cell_find_at(__u32 tables, __u64 cgroup, __u32 *slot) {
+    struct hook_cell *cell = cell_at(tables, *slot);
+    if (likely(cell && cell->cgroup == cgroup))
+        return cell;
+    *slot = cell_claim(tables, cgroup);
+    return cell_at(tables, *slot);
+}
+
 static __always_inline struct hook_cell *cell_find(__u32 tables, __u64 cgroup, __u32 *ret_slot) {
     *ret_slot = first_slot(cgroup, n_cell_slots);
-    struct hook_cell *cell = cell_at(tables, *ret_slot);
-    if (cell && cell->cgroup == cgroup)
-        return cell;
-    *ret_slot = cell_claim(tables, cgroup);
-    return cell_at(tables, *ret_slot);
+    return cell_find_at(tables, cgroup, ret_slot);
+}
+
+static __always_inline __u32 pair_owner(__u32 cell_slot, enum hook_pair_kind kind) {
+    return cell_slot * HOOK_PAIR_KINDS + kind;
+}
+
+static __always_inline __u32 pair_first_slot(__u32 owner, __u64 culprit) {
+    return first_slot(culprit + ((__u64)owner << 20), n_pair_slots);
 }
 
 /* Returns 0 if there is no room. */
-GLOBAL int pair_add(__u32 tables, __u32 cell_slot, __u32 kind, __u64 culprit, __u64 ns) {
-    __u32 slot = first_slot(culprit + ((__u64)(cell_slot * 2 + kind) << 20), n_pair_slots);
+GLOBAL int pair_add(__u32 tables, __u32 owner, __u64 culprit, __u64 ns) {
+    __u32 slot = pair_first_slot(owner, culprit);
     struct hook_pair *head = pair_at(tables, 0);
     if (!head)
         return 0;
@@ -196,12 +214,11 @@ GLOBAL int pair_add(__u32 tables, __u32 cell_slot, __u32 kind, __u64 culprit, __
         if (!pair)
             break;
         if (!pair->culprit) {
-            *pair =
-                (struct hook_pair){.culprit = culprit, .ns = ns, .cell = cell_slot, .kind = kind, .next = head->next};
+            *pair = (struct hook_pair){.culprit = culprit, .ns = ns, .owner = owner, .next = head->next};
             head->next = slot;
             return 1;
         }
-        if (pair->culprit == culprit && pair->cell == cell_slot && pair->kind == kind) {
+        if (pair->culprit == culprit && pair->owner == owner) {
             pair->ns += ns;
             return 1;
         }
@@ -222,7 +239,11 @@ struct victim {
 
 static __always_inline void blame_pair(const struct victim *victim, struct hook_cell *cell, enum hook_pair_kind kind,
                                        __u64 culprit, __u64 ns) {
-    if (!culprit || !pair_add(victim->tables, victim->slot, kind, culprit, ns))
+    __u32 owner = pair_owner(victim->slot, kind);
+    struct hook_pair *pair = pair_at(victim->tables, pair_first_slot(owner, culprit));
+    if (likely(culprit && pair && pair->culprit == culprit && pair->owner == owner))
+        pair->ns += ns;
+    else if (!culprit || !pair_add(victim->tables, owner, culprit, ns))
         cell->unpaired_ns[kind] += ns;
 }
 

@@ -165,18 +165,36 @@ static __always_inline bool task_is_throttled(const struct task_struct *task) {
     return kernel_has_bandwidth_control() && task->se.cfs_rq->throttle_count;
 }
 
+static __always_inline bool task_was_ever_throttled(const struct task_struct *task) {
+    const struct cfs_rq *queue = task->se.cfs_rq;
+    return kernel_has_bandwidth_control() && (queue_throttled_ns(queue) | queue->throttle_count);
+}
+
+static __always_inline bool throttle_log_is_current(struct throttle_log *log, const struct task_struct *task,
+                                                    __u64 cpu_cgroup) {
+    const struct cfs_rq *queue = task->se.cfs_rq;
+    return log->cpu_cgroup == cpu_cgroup && log->total_ns == queue_throttled_ns(queue) && !queue->throttle_count &&
+           window_aged(log, 0)->end_ns != WINDOW_OPEN;
+}
+
+/* A quick test, which may err towards yes. */
+static __always_inline bool task_may_have_been_throttled(struct cpu_state *state, const struct task_struct *task,
+                                                         __u64 since_ns) {
+    if (likely(!task_was_ever_throttled(task)))
+        return false;
+    __u64 cpu_cgroup = task_cpu_cgroup(task);
+    struct throttle_log *log = throttle_log_at(state, first_slot(cpu_cgroup, THROTTLE_LOGS));
+    return !throttle_log_is_current(log, task, cpu_cgroup) || window_aged(log, 0)->end_ns > since_ns;
+}
+
 /* The up-to-date log of a task's group, or NULL if no limit has ever held it. The run queue must be locked. */
 static __always_inline struct throttle_log *throttle_observe(struct cpu_state *state, const struct task_struct *task,
                                                              __u64 waiting_since_ns, __u64 now_ns) {
-    if (!kernel_has_bandwidth_control())
-        return NULL;
-    __u64 total_ns = queue_throttled_ns(task->se.cfs_rq);
-    if ((!total_ns && !task_is_throttled(task)) || task->prio < MAX_RT_PRIO)
+    if (likely(!task_was_ever_throttled(task)) || task->prio < MAX_RT_PRIO)
         return NULL;
     __u64 cpu_cgroup = task_cpu_cgroup(task);
     struct throttle_log *log = throttle_log_at(state, throttle_log_index(state, cpu_cgroup));
-    if (log->cpu_cgroup != cpu_cgroup || log->total_ns != total_ns || task_is_throttled(task) ||
-        window_aged(log, 0)->end_ns == WINDOW_OPEN)
+    if (!throttle_log_is_current(log, task, cpu_cgroup))
         throttle_log_update(log, address_of(task), waiting_since_ns, now_ns);
     return log;
 }

@@ -2,35 +2,43 @@
  * Who held a CPU, at every scale from microseconds to minutes, in constant space and time.
  *
  * Level 0 has the last changes of holder exactly. Each further level has the holder at the points of a time grid, four
- * times as coarse as the one before, from 4 us to 4 s. A wait is explained from the finest level that reaches back to
- * its start: exactly if the holder changed no more than 31 times, and else from about 8 to 31 evenly spaced samples.
+ * times as coarse as the one before, from 16 us to 4 s. A wait is explained from the finest level that reaches back to
+ * its start: exactly if the holder changed no more than 31 times, and else from up to 31 evenly spaced samples.
  */
 #pragma once
 
 #include "hook-state.bpf.h"
 
-#define FINEST_GRID_NS 4096ULL
+#define FINEST_GRID_NS 16384ULL
+
+static __always_inline void timeline_note(struct timeline *timeline, int level, __u64 until_ns) {
+    __u32 newest = timeline->newest[level] % TIMELINE_LENGTH;
+    if (level == 0 || timeline->levels[level][newest].holder != timeline->holder)
+        newest = (newest + 1) % TIMELINE_LENGTH;
+    timeline->newest[level] = newest;
+    timeline->levels[level][newest].holder = timeline->holder;
+    timeline->levels[level][newest].until_ns = until_ns;
+}
+
+GLOBAL int timeline_note_grids(struct timeline *timeline, __u64 now_ns) {
+    __u64 grid_ns = FINEST_GRID_NS;
+#pragma nounroll
+    for (int level = 1; timeline && level < TIMELINE_LEVELS; level++, grid_ns *= 4) {
+        __u64 point_ns = now_ns & -grid_ns;
+        if (point_ns <= timeline->since_ns)
+            break;
+        timeline_note(timeline, level, point_ns);
+    }
+    return 0;
+}
 
 /* Ends the present holder's run. */
-GLOBAL int timeline_hand_over(struct timeline *timeline, __u64 holder, __u64 now_ns) {
-    if (!timeline)
-        return 0;
-    __u64 grid_ns = 1;
-#pragma nounroll
-    for (int level = 0; level < TIMELINE_LEVELS; level++) {
-        __u64 until_ns = now_ns & ~(grid_ns - 1);
-        if (until_ns <= timeline->since_ns)
-            break;
-        __u32 newest = timeline->newest[level] % TIMELINE_LENGTH;
-        if (timeline->levels[level][newest].holder != timeline->holder)
-            newest = (newest + 1) % TIMELINE_LENGTH;
-        timeline->newest[level] = newest;
-        timeline->levels[level][newest] = (struct holding){timeline->holder, until_ns};
-        grid_ns = level == 0 ? FINEST_GRID_NS : grid_ns * 4;
-    }
+static __always_inline void timeline_hand_over(struct timeline *timeline, __u64 holder, __u64 now_ns) {
+    timeline_note(timeline, 0, now_ns);
+    if ((now_ns ^ timeline->since_ns) >= FINEST_GRID_NS)
+        timeline_note_grids(timeline, now_ns);
     timeline->holder = holder;
     timeline->since_ns = now_ns;
-    return 0;
 }
 
 GLOBAL __u32 timeline_level_reaching(const struct timeline *timeline, __u64 from_ns) {

@@ -73,10 +73,8 @@ GLOBAL int leg_book(struct cpu_state *state, struct throttle_log *log, const str
     cell->asleep_ns += leg->awake_ns - leg->from_ns;
     if (log && window_aged(log, 0)->end_ns > leg->awake_ns)
         throttle_blame(&state->timeline, log, &victim, cell, &(struct stretch){leg->awake_ns, leg->to_ns});
-    else if (leg->awake_ns < state->timeline.since_ns)
+    else
         timeline_blame(&state->timeline, &victim, cell, leg->awake_ns, leg->to_ns);
-    else if (leg->awake_ns < leg->to_ns)
-        blame_holder(&victim, cell, state->timeline.holder, leg->to_ns - leg->awake_ns);
     return 0;
 }
 
@@ -113,42 +111,42 @@ static __always_inline __u64 leg_end(struct cpu_state *state, const struct task_
 }
 
 /* Bucket 0 is below 1024 ns; from there each doubling has two. */
-GLOBAL int wait_count(struct hook_cell *cell, __u64 waited_ns) {
-    if (!cell)
-        return 0;
-    __u64 rest = least(waited_ns >> 9, 0xFFFFFFFF);
+static __always_inline void wait_count(struct hook_cell *cell, __u64 waited_ns) {
+    __u64 rest = waited_ns >> 9;
     __u64 bucket = 0;
 #pragma unroll
-    for (__u64 shift = 16; shift > 0; shift /= 2) {
-        /* Without branches, which a mix of long and short waits would mispredict. */
-        __u64 step = (((2ULL << shift) - 1 - rest) >> 63) * shift;
-        rest >>= step;
-        bucket += 2 * step;
-    }
-    bucket = excess(bucket + rest, 1);
+    for (__u64 shift = 16; shift > 0; shift /= 2)
+        if (rest >= 2ULL << shift) {
+            rest >>= shift;
+            bucket += 2 * shift;
+            /* Keeps this a branch: BPF has no conditional move, and imitating one costs more. */
+            barrier_var(bucket);
+        }
+    bucket += rest ? rest - 1 : 0;
     barrier_var(bucket);
-    if (bucket < HOOK_WAIT_BUCKETS)
+    if (likely(bucket < HOOK_WAIT_BUCKETS))
         cell->waits[bucket]++;
     else
         cell->waits[HOOK_WAIT_BUCKETS - 1]++;
-    cell->longest_wait_ns = greatest(cell->longest_wait_ns, waited_ns);
+    if (unlikely(waited_ns > cell->longest_wait_ns))
+        cell->longest_wait_ns = waited_ns;
     cell->pcount++;
+}
+
+GLOBAL int wait_count_call(struct hook_cell *cell, __u64 waited_ns) {
+    if (cell)
+        wait_count(cell, waited_ns);
     return 0;
 }
 
-/* The task is about to get the CPU. The kernel will add the last leg to its totals just after the hook. */
-static __always_inline void wait_end(struct cpu_state *state, struct task_struct *task, __u64 cgroup, __u64 now_ns) {
+static __always_inline void wait_end_any(struct cpu_state *state, struct hook_cell *cell, struct task_struct *task,
+                                         struct task_state *known, __u64 now_ns) {
     struct task_state untracked;
-    struct task_state *known = task_state_of(task);
     if (!known) {
         state->untracked_waits++;
         known = &untracked;
         task_state_reset(known, task);
     }
-    __u32 slot;
-    struct hook_cell *cell = cell_find(tables_in_use(state), cgroup, &slot);
-    if (!cell)
-        return;
     cell->run_delay_ns += task_unbooked_delay_ns(known, task);
     cell->migrations += task->se.nr_migrations - known->migrations;
     known->migrations = task->se.nr_migrations;
@@ -158,12 +156,43 @@ static __always_inline void wait_end(struct cpu_state *state, struct task_struct
     __u64 stamp_ns = task->sched_info.last_queued;
     if (!stamp_ns)
         return;
-    struct leg leg = {.cgroup = cgroup, .from_ns = stamp_ns, .to_ns = now_ns};
+    struct leg leg = {.cgroup = task_cgroup(task), .from_ns = stamp_ns, .to_ns = now_ns};
     __u64 waited_ns = leg_end(state, task, known, &leg);
-    wait_count(cell, known->earlier_legs_ns + waited_ns);
+    wait_count_call(cell, known->earlier_legs_ns + waited_ns);
     known->earlier_legs_ns = 0;
     known->run_delay_ns += now_ns - stamp_ns;
     known->pcount++;
+}
+
+/* True if nothing has happened to the task since it last ran but sleeping and waiting on this CPU. */
+static __always_inline bool task_is_as_it_was(const struct task_state *known, const struct task_struct *task,
+                                              __u64 cgroup) {
+    return !((known->run_delay_ns ^ task->sched_info.run_delay) | (known->migrations ^ task->se.nr_migrations) |
+             (known->cgroup ^ cgroup) | known->late_wakeup_ns);
+}
+
+/*
+ * The task is about to get the CPU, and the kernel will add the last leg to its totals just after the hook. Where
+ * switches are frequent enough for their cost to matter, nearly every wait is one leg behind one holder.
+ */
+static __always_inline void wait_end(struct cpu_state *state, __u32 tables, struct task_struct *task, __u64 cgroup,
+                                     __u64 now_ns) {
+    struct task_state *known = task_state_of(task);
+    struct hook_cell *cell = cell_find(tables, cgroup, &state->slice.slot);
+    if (unlikely(!cell))
+        return;
+    __u64 stamp_ns = task->sched_info.last_queued;
+    if (unlikely(!known || !task_is_as_it_was(known, task, cgroup) || stamp_ns < state->timeline.since_ns ||
+                 stamp_ns > now_ns || task_may_have_been_throttled(state, task, stamp_ns))) {
+        wait_end_any(state, cell, task, known, now_ns);
+        return;
+    }
+    __u64 waited_ns = now_ns - stamp_ns;
+    known->run_delay_ns += waited_ns;
+    known->pcount++;
+    cell->run_delay_ns += waited_ns;
+    blame_holder(&(struct victim){tables, state->slice.slot, SCALE_ONE}, cell, state->timeline.holder, waited_ns);
+    wait_count(cell, waited_ns);
 }
 
 /* The task has just been taken off a run queue, whose lock is held, to wait on another. */

@@ -26,20 +26,23 @@ static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
-    struct cpu_state *state = cpu_state_of(bpf_get_smp_processor_id());
-    if (!state)
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct cpu_state *state = cpu_state_of(cpu);
+    if (unlikely(!state))
         return 0;
     __u64 now_ns = task_rq(next)->clock;
     __u64 cgroup = booked_cgroup(next);
     __u64 gate = gate_enter(state);
+    __u32 tables = tables_number(cpu, gate);
 
-    struct hook_cell *cell = slice_end(state, prev, now_ns);
+    slice_prepare(state, next, now_ns);
+    struct hook_cell *cell = slice_end(state, tables, prev, now_ns);
     if (cell)
         cell->switches++;
-    if (task_is_throttled(prev))
+    if (unlikely(task_is_throttled(prev)))
         throttle_observe(state, prev, now_ns, now_ns);
     if (cgroup != IDLE_CGROUP)
-        wait_end(state, next, cgroup, now_ns);
+        wait_end(state, tables, next, cgroup, now_ns);
     slice_begin(state, next, cgroup, now_ns);
 
     gate_leave(state, gate);
@@ -62,7 +65,7 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task) {
     const struct rq *rq = task_rq(task);
     __u64 stamp_ns = task->sched_info.last_queued;
-    if (stamp_ns >= rq->clock || !stamp_ns)
+    if (likely(stamp_ns >= rq->clock || !stamp_ns))
         return 0;
     struct task_state *known = task_state_of(task);
     if (known)
@@ -160,7 +163,8 @@ GLOBAL int restart_slice(struct cpu_state *state) {
     if (!state || !gate_try_enter(state, &gate))
         return 0;
     __u64 now_ns = greatest(task_rq(task)->clock, state->timeline.since_ns);
-    slice_end(state, task, now_ns);
+    slice_prepare(state, task, now_ns);
+    slice_end(state, tables_in_use(state), task, now_ns);
     slice_begin(state, task, booked_cgroup(task), now_ns);
     gate_leave(state, gate);
     return 1;

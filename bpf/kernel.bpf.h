@@ -8,6 +8,11 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
 #define TASK_ON_RQ_MIGRATING 2
 #define SCHED_IDLE 5
 #define MAX_RT_PRIO 100

@@ -3,7 +3,7 @@ bpf_clang = find_program('clang', native: true)
 bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
 
 # linux/types.h includes asm/types.h, which Debian keeps under the build machine's multiarch name.
-multiarch = run_command(bpf_clang, '-print-multiarch', check: false).stdout().strip()
+multiarch = build_machine.cpu_family() + '-linux-gnu'
 
 hook_unlinked = custom_target(
     input: 'hook.bpf.c',

@@ -115,8 +115,8 @@ static int add_blame(const Drain *drain, Name victim, BlameKind kind, Name culpr
 
 /* Takes the pair's part off its cell's run delay. */
 static int add_pair(const Drain *drain, const struct hook_pair *pair) {
-    struct hook_cell *cell = &drain->cells[pair->cell];
-    bool is_held = pair->kind == HOOK_PAIR_HELD;
+    struct hook_cell *cell = &drain->cells[pair->owner / HOOK_PAIR_KINDS];
+    bool is_held = pair->owner % HOOK_PAIR_KINDS == HOOK_PAIR_HELD;
     uint64_t culprit_id = is_held ? pair->culprit : cgroups_limit_owner(drain->cgroups, pair->culprit);
     Name victim;
     Name culprit = NAME_EMPTY;
