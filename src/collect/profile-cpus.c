@@ -7,7 +7,7 @@
 #define TASK_RING_SIZE ((size_t)64 * 1024)
 #define SAMPLE_SIZE 48U
 #define BRANCH_STACK_SIZE 776U
-#define SAMPLE_RING_LIMIT ((size_t)256 * 1024)
+#define SAMPLE_RING_LIMIT ((size_t)128 * 1024)
 /* So that a ring outlasts a stall of the daemon. */
 #define SAMPLE_RING_SECONDS 4
 

@@ -19,6 +19,8 @@
 
 #define READER_LIMIT 16
 #define NOBODY 65534
+#define KALLSYMS_CHUNK 65536
+#define SOCKET_FD STDOUT_FILENO
 
 /* What a reader opens while it may. */
 typedef struct Opened {
@@ -81,7 +83,8 @@ static Opened open_subject(const ReaderRequest *request) {
         return open_program(request);
     if (request->errand == READ_MAPS)
         return (Opened){open_in_proc(request->tid, "maps", O_RDONLY), -1};
-    int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    /* The unit's sandbox hides the file, and has systemd open it as the standard input instead. */
+    int fd = is_named(STDIN_FILENO, KALLSYMS_PATH) ? dup(STDIN_FILENO) : open(KALLSYMS_PATH, O_RDONLY | O_CLOEXEC);
     return (Opened){fd < 0 ? negative_errno() : fd, -1};
 }
 
@@ -137,8 +140,16 @@ static int read_maps(int fd, Buffer *answer) {
 
 static int read_kernel(int fd, Buffer *answer) {
     CLEANUP(buffer_clear) Buffer text = {0};
-    int r = file_read_fd(fd, KALLSYMS_SIZE_LIMIT, &text);
-    return r < 0 ? r : kallsyms_pack(text.data, answer);
+    /* The descriptor's own offset may be shared with other readers. */
+    for (ssize_t n = 1; n > 0; text.size += (size_t)n) {
+        if (buffer_reserve(&text, KALLSYMS_CHUNK) < 0)
+            return -ENOMEM;
+        n = pread(fd, text.data + text.size, KALLSYMS_CHUNK, (off_t)text.size);
+        if (n < 0)
+            return negative_errno();
+    }
+    text.data[text.size] = '\0';
+    return kallsyms_pack(text.data, answer);
 }
 
 static int read_elf(const Opened *opened, const char *path, Buffer *answer) {
@@ -173,14 +184,15 @@ static int run_reader(const ReaderRequest *request, int socket) {
     for (size_t i = 0; i < N_ELEMENTS(fatal); i++)
         signal(fatal[i], SIG_DFL);
     alarm(READER_SECONDS_LIMIT);
-    if (dup2(socket, STDIN_FILENO) < 0 || close_range(STDIN_FILENO + 1, ~0U, 0) < 0)
+    if (dup2(socket, SOCKET_FD) < 0 || close_range(SOCKET_FD + 1, ~0U, 0) < 0)
         return EXIT_FAILURE;
 
     Opened opened = open_subject(request);
+    close(STDIN_FILENO);
     ReaderGreeting greeting = prepare(&opened);
     char go_on;
-    if (file_write_all(STDIN_FILENO, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
-        read(STDIN_FILENO, &go_on, 1) != 1)
+    if (file_write_all(SOCKET_FD, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
+        read(SOCKET_FD, &go_on, 1) != 1)
         return EXIT_SUCCESS;
 
     CLEANUP(buffer_clear) Buffer answer = {0};
@@ -188,8 +200,8 @@ static int run_reader(const ReaderRequest *request, int socket) {
             : request->errand == READ_ELF ? read_elf(&opened, request->path, &answer)
                                           : read_kernel(opened.fd, &answer);
     int64_t size = r < 0 ? r : (int64_t)answer.size;
-    bool sent = file_write_all(STDIN_FILENO, &size, sizeof size) == 0 &&
-                (r < 0 || file_write_all(STDIN_FILENO, answer.data, answer.size) == 0);
+    bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
+                (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);
     return sent ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

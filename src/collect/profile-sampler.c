@@ -177,7 +177,7 @@ const char *profile_sampler_shortfall(const ProfileSampler *sampler) {
     if (symbols->n_over_budget > 0)
         return "some programs' symbols do not fit; raise `symbol_memory` under [profile]";
     if (symbols->kernel_result < 0)
-        return "the kernel's symbols cannot be read; they take /proc/kallsyms, CAP_SYSLOG and kernel.kptr_restrict below 2";
+        return "the kernel's symbols cannot be read; /proc/kallsyms must be opened with CAP_SYSLOG, and kernel.kptr_restrict be below 2";
     return NULL;
 }
 

@@ -8,6 +8,7 @@
 #include "format/symbol-kernel.h"
 
 #define NOTES_SIZE_LIMIT 65536
+#define KALLSYMS_SIZE_LIMIT ((size_t)256 << 20)
 
 static void cache_path(const BuildId *id, const char *name, char *ret_path) {
     char id_path[BUILD_ID_PATH_SIZE];
@@ -78,7 +79,7 @@ int original_pack_kernel(const Dso *kernel, const BuildId *id, const char *relea
     struct utsname host;
     bool is_running = id->size ? running_kernel_has(id) : uname(&host) == 0 && strcmp(host.release, release) == 0;
     /* Without a build id, only the same load address shows that it is the same kernel. */
-    int r = is_running ? pack_kallsyms("/proc/kallsyms", kernel, id->size > 0, ret_table, ret_shift) : 0;
+    int r = is_running ? pack_kallsyms(KALLSYMS_PATH, kernel, id->size > 0, ret_table, ret_shift) : 0;
     if (r == 0 && id->size) {
         char path[PATH_MAX];
         cache_path(id, "kallsyms", path);

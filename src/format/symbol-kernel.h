@@ -3,7 +3,7 @@
 
 #include "format/symbol-table.h"
 
-#define KALLSYMS_SIZE_LIMIT ((size_t)256 << 20)
+#define KALLSYMS_PATH "/proc/kallsyms"
 
 /*
  * Packs the functions. The text ends with a NUL and is changed. Returns 0, -ENOMEM, or -EACCES if the kernel hid the
