@@ -1,0 +1,68 @@
+"""Sampling where it takes another machine: a real PMU driver, isolated and hot-plugged CPUs, cgroup v1."""
+import pytest
+
+from harness.guest import Guest
+
+ON_CYCLES = """
+printf '[profile]\\nevent = cycles\\nrate = 997\\nbranches = yes\\n' >/share/perfcmpd.conf
+start_daemon --config /share/perfcmpd.conf --interval 250ms
+in_cgroup shop hot-functions 450 150 </dev/null
+wait_epochs 3
+perfcmpctl profile --json --cgroup /shop >/share/profile.json
+perfcmpctl profile -b 2>/share/branches.txt || true
+perfcmpctl counters pause
+wait_epochs 2
+perfcmpctl profile --epochs "$(epoch)" 2>/share/paused.txt || true
+perfcmpctl counters resume
+in_cgroup later hot-functions 100 0 </dev/null
+wait_epochs 3
+perfcmpctl profile --json --cgroup /later >/share/resumed.json
+"""
+
+ON_OTHER_CPUS = """
+printf '[profile]\\nrate = 199\\n' >/share/perfcmpd.conf
+cp "$(command -v hot-functions)" /tmp/isolated
+cp /tmp/isolated /tmp/plugged
+mkdir -p /sys/fs/cgroup/cpu/shop
+echo 0 >/sys/devices/system/cpu/cpu1/online
+start_daemon --config /share/perfcmpd.conf --interval 250ms
+taskset -c 2 /tmp/isolated 300 0 </dev/null
+echo 1 >/sys/devices/system/cpu/cpu1/online
+wait_epochs 2
+sh -c 'echo $$ >/sys/fs/cgroup/cpu/shop/cgroup.procs && exec taskset -c 1 /tmp/plugged 60000 0' </dev/null &
+sampled() {
+    perfcmpctl profile --json -s cgroup,comm,symbol --epochs "$1..$(epoch)" >/share/profile.json &&
+        grep -q '"/shop","comm":"plugged","symbol":"first_function"' /share/profile.json
+}
+wait_until sampled 1
+cp /share/profile.json /share/first.json
+
+# Offline and back unseen: the CPU's events are dead, though it is online at every epoch.
+kill -STOP "$DAEMON_PID"
+echo 0 >/sys/devices/system/cpu/cpu1/online
+echo 1 >/sys/devices/system/cpu/cpu1/online
+taskset -p -c 1 $! >/dev/null
+kill -CONT "$DAEMON_PID"
+wait_epochs 3
+wait_until sampled "$(epoch)"
+perfcmpctl status --json >/share/status.json
+"""
+
+
+def test_sampling_on_cycles():
+    boot = Guest("arm64", cpus=2).run(ON_CYCLES)
+    result = boot.json("profile.json")
+    shares = {row["symbol"]: row["percent"] for row in result["rows"]}
+    assert result["events"][0]["event"] == "cycles"
+    assert (shares["first_function"], shares["second_function"]) == pytest.approx((75, 25), abs=5)
+    assert "this CPU records no branch stacks" in boot.read("branches.txt")
+    assert "the PMU is lent out" in boot.read("paused.txt")
+    assert boot.json("resumed.json")["rows"][0]["symbol"] == "first_function"
+
+
+def test_isolation_hotplug_and_cgroup_v1():
+    boot = Guest("v15", cpus=3, cgroups="v1", kernel_args="isolcpus=2").run(ON_OTHER_CPUS)
+    commands = {row["comm"] for row in boot.json("first.json")["rows"]}
+    assert "plugged" in commands and "isolated" not in commands
+    source = next(source for source in boot.json("status.json")["sources"] if source["name"] == "profile")
+    assert (source["state"], source["details"]["sampled_cpus"]) == ("ok", 2)
