@@ -1,0 +1,77 @@
+#!/usr/bin/python3
+"""The size of 8 days of a large simulated host, and how long the whole perfcmpctl process takes on it and on this one."""
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from harness import paths  # noqa: E402
+from harness.daemon import Daemon  # noqa: E402
+
+MIB = 1 << 20
+ROUNDS = 9
+
+
+def show(title: str, value: float, unit: str, bar: float | None = None) -> bool:
+    met = bar is None or value <= bar
+    limit = "" if bar is None else f" (at most {bar}{'' if met else ': MISSED'})"
+    print(f"  {title:44}{value:8.1f} {unit}{limit}", flush=True)
+    return met
+
+
+def milliseconds(daemon: Daemon, *arguments: str) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run([paths.PERFCMPCTL, "--socket", daemon.socket, *arguments], stdout=subprocess.DEVNULL, check=True)
+        return (time.perf_counter() - start) * 1000
+    return statistics.median(once() for _ in range(ROUNDS))
+
+
+def large_host(directory: Path, content: str) -> bool:
+    print(f"256 CPUs, 1,000 cgroups, 16 active on each CPU each second; sections: {content}")
+    daemon = Daemon(directory, interval=None)
+    history = daemon.state_dir / "history"
+    history.mkdir(parents=True)
+    status = json.loads(subprocess.check_output([paths.BUILD / "bench/fill-history", content], cwd=history))
+    assert status["covered_ns"] >= 8 * 86400e9 and not status["dropped_epochs"] and not status["problems"], status
+    for name, tier in zip(("1 s", "10 s", "1 min", "10 min"), status["tiers"]):
+        show(f"{name} epochs, kept for {tier['covered_ns'] / 3600e9:.2f} h, each", tier["bytes"] / tier["stored"] / 1024, "KiB")
+    show("CPU to store an epoch", status["append_cpu_ns"] / 1e6, "ms")
+    results = [show("most on disk", status["most_disk_bytes"] / MIB, "MiB", 1024),
+               show("most in memory", status["most_memory_bytes"] / MIB, "MiB", 128)]
+    daemon.start()
+    try:
+        for length, bar in ("60s", 50), ("1d", 500):
+            taken = milliseconds(daemon, "diff", "--last", length, "--until", "end")
+            results.append(show(f"diff --last {length}", taken, "ms", bar))
+    finally:
+        daemon.stop()
+    return all(results)
+
+
+def this_host(directory: Path) -> bool:
+    print("This machine, with 60 epochs on each side")
+    daemon = Daemon(directory, interval="100ms").start()
+    try:
+        daemon.wait_epoch(125)
+        return show("diff", milliseconds(daemon, "diff", "--last", "6s"), "ms", 10)
+    finally:
+        daemon.stop()
+
+
+def main() -> int:
+    met = True
+    for case in sys.argv[1:] or ["here", "usage", "everything"]:
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+            os.chmod(directory, 0o755)
+            met &= this_host(Path(directory)) if case == "here" else large_host(Path(directory), case)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,338 @@
+/* Damaged files, failing disks and crashes. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "../support/seeded.h"
+#include "../support/store-rig.h"
+#include "../support/unit.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/database.h"
+
+#define FILE_NAME "history.db"
+#define KEPT_NAME "history.damaged-1"
+#define PAGE ((size_t)DATABASE_PAGE_SIZE)
+#define AUTO_RIG CLEANUP(rig_clear)
+#define AUTO_BUFFER CLEANUP(buffer_clear)
+
+/* Writes fail while this is 0, and count it down while it is positive. */
+static atomic_long writes_left = -1;
+static atomic_bool fail_only_once;
+static atomic_bool writes_hang;
+/* Follows every write while it is not 0. */
+static _Atomic uint64_t peak_disk_bytes;
+
+static ssize_t faulty_pwrite(int fd, const void *bytes, size_t size, off_t offset) {
+    while (writes_hang)
+        usleep(1000);
+    if (writes_left == 0) {
+        writes_left = fail_only_once ? -1 : 0;
+        errno = fail_only_once ? EIO : ENOSPC;
+        return -1;
+    }
+    if (writes_left > 0)
+        writes_left--;
+    ssize_t written = pwrite(fd, bytes, size, offset);
+    uint64_t disk_bytes = peak_disk_bytes ? rig_disk_bytes() : 0;
+    peak_disk_bytes = MAX(peak_disk_bytes, disk_bytes);
+    return written;
+}
+
+static int install_faulty_pwrite(void **state) {
+    (void)state;
+    sqlite3_vfs *vfs = sqlite3_vfs_find("unix");
+    vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr)faulty_pwrite);
+    return vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)faulty_pwrite);
+}
+
+static void load_file(const char *name, Buffer *content) {
+    Error error;
+    require_ok(file_read(AT_FDCWD, name, (size_t)1 << 30, content, &error), error);
+}
+
+static void put_file(const char *name, const void *bytes, size_t size) {
+    AUTO_CLOSE int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    require(fd >= 0 && file_write_all(fd, bytes, size) >= 0);
+}
+
+static void assert_file_is(const char *name, const Buffer *expected) {
+    AUTO_BUFFER Buffer content = {0};
+    load_file(name, &content);
+    assert_int_equal(content.size, expected->size);
+    assert_memory_equal(content.data, expected->data, content.size);
+}
+
+/* Two hours, most of them in one tier only, closed, and the bytes of its file. */
+static void make_history(Rig *rig, Buffer *file) {
+    rig->n_cgroups = 150;
+    rig_start(rig, "keep_epochs = 1m\nkeep_10s = 1m\nkeep_1m = 1m");
+    rig_record(rig, 2 * NS_PER_HOUR, NS_PER_MINUTE);
+    rig_close(rig);
+    load_file(FILE_NAME, file);
+}
+
+/* Returns how many epochs are still served, all of them right. */
+static uint64_t open_damaged(Rig *rig, const Buffer *damaged) {
+    unlink(KEPT_NAME);
+    put_file(FILE_NAME, damaged->data, damaged->size);
+    size_t n_given = rig->n_given;
+    rig_open(rig);
+    uint64_t n_served = rig_check_all(rig);
+    if (n_served < n_given) {
+        assert_true(rig_status_mentions(rig, "was damaged and is kept as " KEPT_NAME));
+        assert_int_equal(access(KEPT_NAME, F_OK), 0);
+    }
+
+    /* Sums are checked by number, and a store that has lost everything counts from 1 again. */
+    if (store_next_epoch_number(rig->store) > n_given) {
+        rig_record(rig, 3 * NS_PER_SECOND, NS_PER_SECOND);
+        assert_int_equal(rig_status_number(rig, "unwritten_bytes"), 0);
+        assert_true(rig_check_all(rig) >= n_served + 3);
+    }
+    rig_close(rig);
+    rig->n_given = n_given;
+    return n_served;
+}
+
+TEST(any_zeroed_page_costs_only_what_was_on_it) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    unsigned n_losses = 0;
+    for (size_t offset = 0; offset < file.size; offset += PAGE) {
+        char saved[PAGE];
+        memcpy(saved, file.data + offset, PAGE);
+        memset(file.data + offset, 0, PAGE);
+        uint64_t n_served = open_damaged(&rig, &file);
+        assert_in_range(n_served, offset < 3 * PAGE ? 120 : 60, 120);
+        n_losses += n_served < 120;
+        if (offset == 0)
+            assert_file_is(KEPT_NAME, &file);
+        memcpy(file.data + offset, saved, PAGE);
+    }
+    assert_true(n_losses > 5);
+}
+
+TEST(a_flipped_byte_never_gives_a_wrong_number) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    uint64_t seed = 1;
+    unsigned n_losses = 0;
+    for (int i = 0; i < 80; i++) {
+        /* The tree's structure is in the first bytes of its pages. */
+        size_t offset = (1 + seeded_below(&seed, file.size / PAGE - 1)) * PAGE + seeded_below(&seed, i % 2 ? PAGE : 16);
+        file.data[offset] ^= 0x55;
+        uint64_t n_served = open_damaged(&rig, &file);
+        assert_in_range(n_served, 60, 120);
+        n_losses += n_served < 120;
+        file.data[offset] ^= 0x55;
+    }
+    assert_true(n_losses > 5);
+}
+
+TEST(a_truncated_file_is_kept_and_what_is_left_is_served) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    assert_in_range(open_damaged(&rig, &(Buffer){file.data, file.size - 3000}), 90, 120);
+    Buffer half = {file.data, file.size / 2 + 1};
+    assert_in_range(open_damaged(&rig, &half), 10, 110);
+    assert_file_is(KEPT_NAME, &half);
+    assert_int_equal(open_damaged(&rig, &(Buffer){file.data, 50}), 0);
+}
+
+TEST(damage_while_running_is_found_by_a_query_and_mended) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    rig_configure(&rig, "");
+    rig_open(&rig);
+    rig_record(&rig, 4 * NS_PER_HOUR, NS_PER_MINUTE);
+    rig_close(&rig);
+    rig_open(&rig);
+
+    load_file(FILE_NAME, &file);
+    AUTO_CLOSE int fd = open(FILE_NAME, O_WRONLY | O_CLOEXEC);
+    for (size_t offset = 4 * PAGE; offset < file.size; offset += 9 * PAGE)
+        require(pwrite(fd, (char[PAGE]){0}, PAGE, (off_t)offset) == PAGE);
+    assert_in_range(rig_check_all(&rig), 200, 359);
+    rig_record(&rig, NS_PER_MINUTE, NS_PER_SECOND);
+    assert_true(rig_status_mentions(&rig, "is kept as " KEPT_NAME));
+    assert_int_equal(rig_status_number(&rig, "unwritten_bytes"), 0);
+
+    uint64_t n_served = rig_check_all(&rig);
+    rig_close(&rig);
+    rig_open(&rig);
+    assert_int_equal(rig_check_all(&rig), n_served);
+    assert_true(rig_status_mentions(&rig, KEPT_NAME " was damaged"));
+}
+
+TEST(no_write_passes_the_budget_and_a_damaged_file_goes_before_history) {
+    AUTO_RIG Rig rig = {.n_cgroups = 400};
+    rig_start(&rig, "disk_limit = 4M");
+    rig_close(&rig);
+    put_file(FILE_NAME, "x", 1);
+    require(truncate(FILE_NAME, 3 << 20) == 0);
+    rig_open(&rig);
+    assert_int_equal(access(KEPT_NAME, F_OK), 0);
+    peak_disk_bytes = 1;
+    rig_record(&rig, 200 * NS_PER_SECOND, NS_PER_SECOND);
+    assert_int_equal(access(KEPT_NAME, F_OK), -1);
+    assert_int_equal(rig_read(&rig, (ReadRequest){.first_epoch = 1, .last_epoch = 1}).n_epochs, 1);
+
+    rig_record(&rig, 600 * NS_PER_SECOND, NS_PER_SECOND);
+    assert_true(rig_read(&rig, (ReadRequest){.first_epoch = 1, .last_epoch = 1}).n_epochs > 1);
+    assert_in_range(atomic_exchange(&peak_disk_bytes, 0), 7 << 19, 4 << 20);
+}
+
+TEST(a_newer_format_is_left_intact_and_named_while_recording_goes_on) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    file.data[63] = 9;
+    put_file(FILE_NAME, file.data, file.size);
+    rig.n_given = 0;
+    for (uint64_t run = 1; run <= 2; run++) {
+        rig_open(&rig);
+        rig_record(&rig, 5 * NS_PER_SECOND, NS_PER_SECOND);
+        assert_true(rig_status_mentions(&rig, FILE_NAME " has format 9"));
+        assert_int_equal(rig_check_all(&rig), 5 * run);
+        rig_close(&rig);
+    }
+    assert_file_is(FILE_NAME, &file);
+}
+
+TEST(on_a_full_disk_old_data_survives_and_writing_resumes) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    writes_left = 0;
+    rig_open(&rig);
+    rig_record(&rig, NS_PER_HOUR, 20 * NS_PER_SECOND);
+    assert_true(rig_status_mentions(&rig, "the disk is full"));
+    assert_int_equal(rig_check_all(&rig), rig.n_given);
+
+    writes_left = -1;
+    store_flush(rig.store);
+    assert_false(rig_status_mentions(&rig, "cannot write"));
+    rig_close(&rig);
+    rig_open(&rig);
+    assert_int_equal(rig_check_all(&rig), rig.n_given);
+}
+
+TEST(each_write_can_fail_and_nothing_is_lost) {
+    fail_only_once = true;
+    long n_writes = 0;
+    for (bool failed = true; failed; n_writes++) {
+        AUTO_RIG Rig rig = {0};
+        writes_left = n_writes;
+        rig_start(&rig, "keep_epochs = 1s");
+        rig_record(&rig, 25 * NS_PER_SECOND, NS_PER_SECOND);
+        rig_close(&rig);
+        failed = writes_left < 0;
+        writes_left = -1;
+        rig_open(&rig);
+        assert_int_equal(rig_check_all(&rig), 25);
+    }
+    fail_only_once = false;
+    assert_true(n_writes > 20);
+}
+
+TEST(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries) {
+    Error error;
+    AUTO_RIG Rig rig = {.n_cgroups = 400};
+    rig_start(&rig, "memory_limit = 4M");
+    writes_hang = true;
+    for (int i = 0; i < 1000; i++) {
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, NS_PER_SECOND);
+        require_ok(store_append(rig.store, epoch, &error), error);
+        assert_in_range(rig_status_number(&rig, "memory_bytes"), 0, 4 << 20);
+    }
+    assert_int_equal(rig_read(&rig, (ReadRequest){.span = {rig.time_ns - NS_PER_MINUTE, rig.time_ns}}).n_epochs, 60);
+    assert_true(rig_status_number(&rig, "dropped_epochs") > 0);
+    writes_hang = false;
+}
+
+/* What a process that is about to be killed tells its parent. */
+typedef struct Progress {
+    atomic_size_t n_given;
+    atomic_size_t n_flushed;
+    EpochHeader given[];
+} Progress;
+
+#define PROGRESS_CAPACITY 200000
+
+static void feed_until_killed(Rig *rig, Progress *progress) {
+    rig_open(rig);
+    while (rig->n_given < PROGRESS_CAPACITY) {
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(rig, NS_PER_SECOND);
+        progress->given[rig->n_given - 1] = epoch->header;
+        progress->n_given = rig->n_given;
+        if (store_append(rig->store, epoch, NULL) < 0)
+            break;
+        if (rig->n_given % 7 == 0) {
+            store_flush(rig->store);
+            progress->n_flushed = rig->n_given;
+        }
+    }
+    _exit(1);
+}
+
+TEST(a_hundred_kills_in_mid_write_lose_nothing_that_was_written) {
+    size_t size = sizeof(Progress) + PROGRESS_CAPACITY * sizeof(EpochHeader);
+    Progress *progress = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    require(progress != MAP_FAILED);
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, "keep_epochs = 20s\nkeep_10s = 2m\nkeep_1m = 20m");
+    rig_close(&rig);
+    uint64_t seed = 1;
+    for (int round = 0; round < 100; round++) {
+        size_t n_before = progress->n_given = progress->n_flushed = rig.n_given;
+        pid_t child = fork();
+        require(child >= 0);
+        if (child == 0)
+            feed_until_killed(&rig, progress);
+        int status = 0;
+        /* Every fifth is killed while it starts. */
+        while (round % 5 && progress->n_flushed == n_before && waitpid(child, &status, WNOHANG) == 0)
+            usleep(200);
+        usleep((useconds_t)seeded_below(&seed, 5000));
+        require(kill(child, SIGKILL) == 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+
+        rig_open(&rig);
+        uint64_t newest = store_newest_epoch_number(rig.store);
+        rig.given = reallocarray(rig.given, rig.capacity = progress->n_given + 1, sizeof *rig.given);
+        require(rig.given);
+        for (; rig.n_given < progress->n_given && progress->given[rig.n_given].last <= newest; rig.n_given++)
+            rig.given[rig.n_given] = progress->given[rig.n_given];
+        assert_true(rig.n_given >= progress->n_flushed);
+        assert_int_equal(rig_check_all(&rig), rig.n_given);
+        assert_true(progress->n_given == n_before ||
+                    store_next_epoch_number(rig.store) > progress->given[progress->n_given - 1].last);
+        assert_false(rig_status_mentions(&rig, "was damaged"));
+        rig_record(&rig, NS_PER_SECOND, NS_PER_SECOND);
+        rig_close(&rig);
+    }
+    munmap(progress, size);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_zeroed_page_costs_only_what_was_on_it),
+        cmocka_unit_test(a_flipped_byte_never_gives_a_wrong_number),
+        cmocka_unit_test(a_truncated_file_is_kept_and_what_is_left_is_served),
+        cmocka_unit_test(damage_while_running_is_found_by_a_query_and_mended),
+        cmocka_unit_test(no_write_passes_the_budget_and_a_damaged_file_goes_before_history),
+        cmocka_unit_test(a_newer_format_is_left_intact_and_named_while_recording_goes_on),
+        cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
+        cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
+        cmocka_unit_test(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries),
+        cmocka_unit_test(a_hundred_kills_in_mid_write_lose_nothing_that_was_written),
+    };
+    return cmocka_run_group_tests(tests, install_faulty_pwrite, NULL);
+}
