@@ -10,7 +10,7 @@
 #define EVIDENCE_SECTIONS (BLAME_SECTIONS | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING))
 #define EVIDENCE_NAME_LIMIT 4096
 #define EVIDENCE_ROW_LIMIT 16384
-#define VICTIM_LIMIT 20
+#define EVIDENCE_PATH_LIMIT 256
 #define CAUSE_LIMIT 5
 
 typedef struct Sufferer {
@@ -30,6 +30,7 @@ typedef struct Sufferers {
 void evidence_clear(Evidence *evidence) {
     epoch_free(evidence->sum);
     names_clear(&evidence->paths);
+    names_clear(&evidence->newcomers);
     *evidence = (Evidence){0};
 }
 
@@ -46,14 +47,16 @@ int evidence_add_epoch(Evidence *evidence, const Epoch *epoch) {
     return -ENOMEM;
 }
 
-int evidence_add_path(Evidence *evidence, const char *path, bool is_newcomer) {
-    Name name;
-    if (evidence->paths.n_texts == EVIDENCE_SUSPECT_LIMIT || names_find(&evidence->paths, path, &name))
-        return 0;
-    if (names_add(&evidence->paths, path, &name) < 0)
-        return -ENOMEM;
-    evidence->is_newcomer[name] = is_newcomer;
-    return 0;
+static int add_within_limit(Names *paths, const char *path) {
+    return paths->n_texts < EVIDENCE_PATH_LIMIT && names_add(paths, path, &(Name){0}) < 0 ? -ENOMEM : 0;
+}
+
+int evidence_add_path(Evidence *evidence, const char *path) {
+    return add_within_limit(&evidence->paths, path);
+}
+
+int evidence_add_newcomer(Evidence *evidence, const char *path) {
+    return add_within_limit(&evidence->newcomers, path);
 }
 
 static Sufferer starving_sufferer(const Epoch *epoch, const char *path) {
@@ -79,32 +82,47 @@ static bool has_descendant_among(const Names *paths, Name ancestor) {
     return false;
 }
 
-/* An ancestor breaks a rule whenever its descendant does, and is no further victim unless its own tasks waited. */
-static void list_rule_breakers(const Evidence *evidence, const Rule *rule, const CgroupTree *tree, Sufferers *list) {
-    for (Name name = 1; name < names_count(&evidence->paths); name++) {
-        const char *path = names_text(&evidence->paths, name);
-        if (rule->measure == MEASURE_STARVING) {
-            list->items[list->n_items++] = starving_sufferer(evidence->sum, path);
-            continue;
-        }
-        const CgroupNode *node = cgroup_tree_find(tree, path);
-        bool is_ancestor = has_descendant_among(&evidence->paths, name);
-        if (!node || (is_ancestor && node->own_usage[USAGE_RUN_DELAY_NS] <= node->usage[USAGE_RUN_DELAY_NS] / 4))
-            continue;
-        list->items[list->n_items++] = (Sufferer){path, is_ancestor, evidence->is_newcomer[name],
-                                                  (is_ancestor ? node->own_usage : node->usage)[USAGE_RUN_DELAY_NS]};
-    }
+static void add_sufferer(const Evidence *evidence, const CgroupNode *node, bool own_tasks_only, Sufferers *list) {
+    list->items[list->n_items++] = (Sufferer){
+        .path = node->path,
+        .own_tasks_only = own_tasks_only,
+        .is_newcomer = names_find(&evidence->newcomers, node->path, &(Name){0}),
+        .ns = (own_tasks_only ? node->own_usage : node->usage)[USAGE_RUN_DELAY_NS],
+    };
 }
 
-static void list_longest_waiters(const CgroupTree *tree, Sufferers *list) {
+/* Beneath a cgroup, or with NULL on the host. */
+static void list_longest_waiters(const Evidence *evidence, const CgroupTree *tree, const CgroupNode *top,
+                                 Sufferers *list) {
+    size_t first = top ? (size_t)(top - tree->nodes) : 0, end = first;
     uint64_t most_ns = 0;
-    for (size_t i = 0; i < tree->n_nodes; i++)
-        most_ns = MAX(most_ns, tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS]);
-    for (size_t i = 0; i < tree->n_nodes; i++) {
-        uint64_t ns = tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS];
-        if (ns > most_ns / 20)
-            list->items[list->n_items++] = (Sufferer){tree->nodes[i].path, .own_tasks_only = true, .ns = ns};
+    for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++)
+        most_ns = MAX(most_ns, tree->nodes[end].own_usage[USAGE_RUN_DELAY_NS]);
+    for (size_t i = first; i < end; i++)
+        if (tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS] > most_ns / 20)
+            add_sufferer(evidence, &tree->nodes[i], true, list);
+}
+
+/*
+ * An ancestor breaks a rule whenever its descendant does, and is no further victim unless its own tasks waited. One
+ * that breaks it alone stands for those that waited beneath it, unless a user's rule asked about it.
+ */
+static void list_sufferers(const Evidence *evidence, const Rule *rule, const CgroupTree *tree, Sufferers *list) {
+    for (Name name = 1; name < names_count(&evidence->paths); name++) {
+        const char *path = names_text(&evidence->paths, name);
+        const CgroupNode *node = cgroup_tree_find(tree, path);
+        if (rule->measure == MEASURE_STARVING)
+            list->items[list->n_items++] = starving_sufferer(evidence->sum, path);
+        else if (node && has_descendant_among(&evidence->paths, name)) {
+            if (node->own_usage[USAGE_RUN_DELAY_NS] > node->usage[USAGE_RUN_DELAY_NS] / 4)
+                add_sufferer(evidence, node, true, list);
+        } else if (node && rule->built_in)
+            list_longest_waiters(evidence, tree, node, list);
+        else if (node)
+            add_sufferer(evidence, node, false, list);
     }
+    if (list->n_items == 0 && !*rule->cgroup)
+        list_longest_waiters(evidence, tree, NULL, list);
 }
 
 static int compare_sufferers(const void *left, const void *right) {
@@ -156,8 +174,8 @@ static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, c
     return r;
 }
 
-int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, bool firing, JsonWriter *json,
-                      Error *error) {
+int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, bool firing, size_t limit,
+                      JsonWriter *json, Error *error) {
     const Epoch *epoch = evidence->sum;
     CLEANUP(cgroup_tree_clear) CgroupTree tree = {0};
     int r = cgroup_tree_build(epoch, &tree, error);
@@ -167,16 +185,14 @@ int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, b
     if (!items)
         return error_no_memory(error);
     Sufferers list = {items};
-    list_rule_breakers(evidence, rule, &tree, &list);
-    if (list.n_items == 0 && !*rule->cgroup)
-        list_longest_waiters(&tree, &list);
+    list_sufferers(evidence, rule, &tree, &list);
     ARRAY_SORT(items, list.n_items, compare_sufferers);
 
     CLEANUP(buffer_clear) Buffer summary = {0};
     if (list.n_items == 0 && summarise(&summary, epoch, &tree, rule, peak, &list, NULL) < 0)
         return error_no_memory(error);
     json_open_array(json, "victims");
-    for (size_t i = 0; i < MIN(list.n_items, (size_t)VICTIM_LIMIT); i++) {
+    for (size_t i = 0; i < MIN(list.n_items, limit); i++) {
         CLEANUP(causes_clear) Causes causes = {0};
         r = causes_of(epoch, &items[i], firing, &causes, error);
         if (r < 0)
@@ -185,7 +201,7 @@ int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, b
             return error_no_memory(error);
         json_open_object(json, NULL);
         tree_add_name_json(&tree, items[i].path, json);
-        causes_add_json(&causes, &tree, CAUSE_LIMIT, json);
+        causes_add_json(&causes, &tree, MIN(limit, (size_t)CAUSE_LIMIT), json);
         json_add_measured(json, "starving_ns", items[i].starving_ns > 0, items[i].starving_ns);
         json_close(json);
     }

@@ -36,6 +36,13 @@ int incident_parse(const char *json, size_t size, Incident *ret, Error *error) {
     if (r < 0)
         return r == -ENOMEM ? r : -EBADMSG;
 
+    /* The whole tree is printed and given to hooks, so no member may hold what is not inert. */
+    const char *printed = json_serialize(tree, &size);
+    if (!printed)
+        return error_no_memory(error);
+    if (!text_is_inert(printed, size))
+        return error_set(error, EBADMSG, "it holds control characters");
+
     const char *state = incident_text(tree, "state");
     Incident incident = {
         .resolved = state && strcmp(state, "resolved") == 0,

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#define TRIGGER_LIMIT 32
+/* Of triggers and of victims. A record with very long names lists fewer, to stay within what the store takes. */
+#define LIST_LIMIT 24
+#define RECORD_SIZE_LIMIT ((size_t)250 * 1024)
 
 void course_clear(Course *course) {
     json_object_put(course->resumed);
@@ -19,14 +21,14 @@ static void add_amount(JsonWriter *json, const char *key, double amount) {
 }
 
 /* Returns the worst value among them. */
-static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rule *rule) {
+static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rule *rule, size_t limit) {
     double peak = 0;
     size_t n_triggers = 0;
     json_open_array(json, "triggers");
     for (Name name = 0; name < names_count(&subjects->keys); name++) {
         const Subject *subject = &subjects->items[name];
         peak = fmax(peak, subject->peak);
-        if (!subject->in_incident || n_triggers++ >= TRIGGER_LIMIT)
+        if (!subject->in_incident || n_triggers++ >= limit)
             continue;
         json_open_object(json, NULL);
         json_add_string(json, "subject", name == SUBJECT_HOST ? NULL : names_text(&subjects->keys, name));
@@ -42,7 +44,7 @@ static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rul
     return peak;
 }
 
-static int add_findings(JsonWriter *json, const RecordFacts *facts, Error *error) {
+static int add_findings(JsonWriter *json, const RecordFacts *facts, size_t limit, Error *error) {
     /* The evidence of a resumed incident lacks its beginning, and may be all calm. */
     static const char *const findings[] = {"metric", "triggers", "victims", "n_victims", "covered_ns", "summary"};
     if (facts->course->resumed) {
@@ -54,11 +56,11 @@ static int add_findings(JsonWriter *json, const RecordFacts *facts, Error *error
     if (!facts->evidence->sum)
         return error_no_memory(error);
     json_add_string(json, "metric", measure_infos[facts->rule->measure].name);
-    double peak = add_triggers(json, facts->subjects, facts->rule);
-    return evidence_add_json(facts->evidence, facts->rule, peak, !facts->reason, json, error);
+    double peak = add_triggers(json, facts->subjects, facts->rule, limit);
+    return evidence_add_json(facts->evidence, facts->rule, peak, !facts->reason, limit, json, error);
 }
 
-int record_report(const RecordFacts *facts, IncidentVisitor report, void *context, Error *error) {
+static int build(const RecordFacts *facts, size_t limit, json_object **ret, Error *error) {
     const Course *course = facts->course;
     const EpochHeader *broken = &course->broken;
     CLEANUP(json_writer_clear) JsonWriter json = {0};
@@ -73,19 +75,28 @@ int record_report(const RecordFacts *facts, IncidentVisitor report, void *contex
     json_add_u64(&json, "first_epoch", broken->first);
     json_add_u64(&json, "last_epoch", broken->last);
 
-    AUTO_JSON json_object *tree = NULL;
-    int r = add_findings(&json, facts, error);
-    if (r >= 0)
-        r = json_finish(&json, &tree, error);
-    if (r < 0)
-        return r;
+    int r = add_findings(&json, facts, limit, error);
+    return r < 0 ? r : json_finish(&json, ret, error);
+}
+
+int record_report(const RecordFacts *facts, IncidentVisitor report, void *context, Error *error) {
+    Span broken = facts->course->broken.span;
     IncidentRecord record = {
-        .id = course->id,
-        .span = {broken->span.start_ns - INCIDENT_LEAD_UP_NS,
-                 broken->span.start_ns + MIN(span_length(broken->span), INCIDENT_KEPT_NS)},
-        .json = json_serialize(tree, &(size_t){0}),
+        .id = facts->course->id,
+        .span = {broken.start_ns - INCIDENT_LEAD_UP_NS, broken.start_ns + MIN(span_length(broken), INCIDENT_KEPT_NS)},
     };
-    return record.json ? report(&record, context, error) : error_no_memory(error);
+    for (size_t limit = LIST_LIMIT;; limit /= 2) {
+        AUTO_JSON json_object *tree = NULL;
+        int r = build(facts, limit, &tree, error);
+        if (r < 0)
+            return r;
+        size_t length;
+        record.json = json_serialize(tree, &length);
+        if (!record.json)
+            return error_no_memory(error);
+        if (length <= RECORD_SIZE_LIMIT || limit == 1)
+            return report(&record, context, error);
+    }
 }
 
 static int resume_trigger(json_object *trigger, Subjects *subjects) {
@@ -115,7 +126,7 @@ int record_resume(const IncidentEntry *entry, Course *course, Subjects *subjects
 
     json_object *triggers = json_member(incident->tree, "triggers", json_type_array);
     int r = 0;
-    for (size_t i = 0; r >= 0 && i < MIN(json_length(triggers), (size_t)TRIGGER_LIMIT); i++)
+    for (size_t i = 0; r >= 0 && i < MIN(json_length(triggers), (size_t)LIST_LIMIT); i++)
         r = resume_trigger(json_object_array_get_idx(triggers, i), subjects);
     return r;
 }

@@ -184,10 +184,11 @@ const SettingsSection rule_settings = {
 
 static int load_built_in(const SettingsBlock *block, Rules *rules, Error *error) {
     Rule *spike = &rules->items[rules->n_items++], *starving = &rules->items[rules->n_items++];
-    *spike =
-        (Rule){SPIKE_RULE_NAME, .measure = MEASURE_RUN_DELAY, .cause = ANY_CAUSE, .deviations = BUILT_IN_DEVIATIONS};
-    *starving = (Rule){STARVING_RULE_NAME, .measure = MEASURE_STARVING, .cause = ANY_CAUSE, .n_epochs = 1,
-                       .threshold = (double)setting_number(block, ALERT_STARVING)};
+    *spike = (Rule){SPIKE_RULE_NAME, .built_in = true, .measure = MEASURE_RUN_DELAY, .cause = ANY_CAUSE,
+                    .deviations = BUILT_IN_DEVIATIONS};
+    *starving =
+        (Rule){STARVING_RULE_NAME, .built_in = true, .measure = MEASURE_STARVING,
+               .cause = ANY_CAUSE, .n_epochs = 1,    .threshold = (double)setting_number(block, ALERT_STARVING)};
     int r = measure_parse_value(MEASURE_RUN_DELAY, setting_text(block, ALERT_FLOOR), &spike->threshold, error);
     if (r >= 0)
         r = parse_spike(setting_text(block, ALERT_SPIKE), spike, error);

@@ -15,6 +15,7 @@ extern const SettingsSection rule_settings;
 typedef struct Rule {
     char name[RULE_NAME_LIMIT + 1];
     char cgroup[RULE_PATTERN_LIMIT + 1]; /* as for --cgroup; empty for the host and every cgroup */
+    bool built_in;
     Measure measure;
     CauseKind cause; /* the part of run delay that counts, or ANY_CAUSE */
     /* A value is too high if it passes all three bars. The last two are 0 in a rule that needs no baseline. */

@@ -94,7 +94,7 @@ int subjects_sweep(Subjects *subjects, uint64_t step) {
         kept.items[renamed] = subjects->items[name];
     }
     kept.swept_step = step;
-    kept.sweep_at_count = MIN(MAX(2 * names_count(&kept.keys), (size_t)FEWEST_SWEPT), (size_t)SUBJECT_LIMIT);
+    kept.sweep_at_count = MIN(MAX(2 * names_count(&kept.keys), (size_t)FEWEST_SWEPT), (size_t)SUBJECT_LIMIT * 7 / 8);
 
     Subjects old = *subjects;
     *subjects = kept;

@@ -210,7 +210,8 @@ static Verdict judge(Watch *watch, const Step *step) {
 }
 
 static bool is_newcomer(const Subject *subject) {
-    return subject->cpu_time > 1.5 * subject->baseline.cpu_time_mean + measure_infos[MEASURE_CPU_TIME].least;
+    double usual = subject->baseline.n_epochs < N_EPOCHS_TO_ARM ? 0 : subject->baseline.cpu_time_mean;
+    return subject->cpu_time > 1.5 * usual + measure_infos[MEASURE_CPU_TIME].least;
 }
 
 static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdict) {
@@ -231,7 +232,9 @@ static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdic
         /* One that is on its way to the bar's duration is a victim already, and may be why the host is. */
         if (reading->path && reading->value > subject->bar &&
             (subject->in_incident || (verdict->broken && !watch_is_firing(watch))))
-            r = evidence_add_path(evidence, reading->path, is_newcomer(subject));
+            r = evidence_add_path(evidence, reading->path);
+        if (r >= 0 && reading->path && is_newcomer(subject))
+            r = evidence_add_newcomer(evidence, reading->path);
     }
     return r;
 }

@@ -21,19 +21,15 @@ typedef struct Follower {
     char *cursor; /* NULL for none */
     int cursor_lock;
     bool has_position;
-    bool is_placed; /* in the history of the daemon that it is connected to */
+    bool is_connected;
     bool complained;
     bool has_scanned; /* in this poll */
     uint64_t last_damaged;
     int64_t poll_ns;
 } Follower;
 
-/* Where the follower's newest record lies in a history. */
 typedef struct Survey {
-    Position wanted;
-    bool found;
-    Position not_later; /* the last record that is no later than the wanted one */
-    Position newest;
+    uint64_t newest_sequence;
     Incidents firing;
 } Survey;
 
@@ -46,15 +42,9 @@ DEFINE_CLEANUP(Follower *, follower_free);
 
 static int survey_record(const IncidentRecord *record, void *context, Error *error) {
     Survey *survey = context;
-    CLEANUP(incident_clear) Incident incident = {0};
-    int r = incident_parse(record->json, strlen(record->json), &incident, error);
-    if (r < 0)
-        return r == -EBADMSG ? 0 : r;
-    survey->newest = (Position){record->sequence, incident.time_ns};
-    survey->found |= record->sequence == survey->wanted.sequence && incident.time_ns == survey->wanted.time_ns;
-    if (incident.time_ns <= survey->wanted.time_ns)
-        survey->not_later = survey->newest;
-    return incidents_note(record, &survey->firing, error);
+    survey->newest_sequence = record->sequence;
+    int r = incidents_note(record, &survey->firing, error);
+    return r == -EBADMSG ? 0 : r;
 }
 
 static int find_poll_interval(History *history, int64_t *ret_ns, Error *error) {
@@ -71,26 +61,16 @@ static int find_poll_interval(History *history, int64_t *ret_ns, Error *error) {
     return r;
 }
 
-/* A first start begins with what is firing. A history that was lost or replaced numbers its records anew. */
-static int take_place(Follower *follower, History *history, Error *error) {
-    Survey survey = {.wanted = hook_queue_newest(&follower->queue), .firing = {.only_firing = true}};
+/* A first start begins with what is firing, rather than with all that is over. */
+static int take_first_position(Follower *follower, History *history, Error *error) {
+    Survey survey = {.firing = {.only_firing = true}};
     int r = history->incidents(history, 0, survey_record, &survey, error);
-    Position first_start = survey.newest;
-    if (survey.firing.n_items > 0)
-        first_start = (Position){survey.firing.items[0].sequence - 1, survey.firing.items[0].incident.time_ns - 1};
-    incidents_clear(&survey.firing);
     if (r >= 0)
-        r = find_poll_interval(history, &follower->poll_ns, error);
-    if (r < 0 || (!survey.found && follower->queue.n_records > 0))
-        return r;
-
-    if (!follower->has_position)
-        hook_queue_move(&follower->queue, first_start);
-    else if (!survey.found &&
-             (survey.not_later.sequence != survey.wanted.sequence || survey.newest.sequence < survey.wanted.sequence))
-        hook_queue_move(&follower->queue, (Position){survey.not_later.sequence, survey.wanted.time_ns});
-    follower->has_position = follower->is_placed = true;
-    return 0;
+        hook_queue_move(&follower->queue,
+                        survey.firing.n_items > 0 ? survey.firing.items[0].sequence - 1 : survey.newest_sequence);
+    follower->has_position = r >= 0;
+    incidents_clear(&survey.firing);
+    return r;
 }
 
 static int take_record(const IncidentRecord *record, void *context, Error *error) {
@@ -127,15 +107,16 @@ static int take_record(const IncidentRecord *record, void *context, Error *error
 static int poll_daemon(Follower *follower, Error *error) {
     History *history;
     int r = source_history(follower->invocation, &history, error);
-    if (r >= 0 && !follower->is_placed)
-        r = take_place(follower, history, error);
+    if (r >= 0 && !follower->is_connected)
+        r = find_poll_interval(history, &follower->poll_ns, error);
+    if (r >= 0 && !follower->has_position)
+        r = take_first_position(follower, history, error);
     follower->has_scanned = false;
-    if (r >= 0 && follower->is_placed && follower->queue.n_records < HOOK_QUEUE_LIMIT)
-        r = history->incidents(history, hook_queue_newest(&follower->queue).sequence, take_record, follower, error);
-    if (r < 0) {
+    if (r >= 0 && follower->queue.n_records < HOOK_QUEUE_LIMIT)
+        r = history->incidents(history, hook_queue_newest(&follower->queue), take_record, follower, error);
+    follower->is_connected = r >= 0;
+    if (r < 0)
         source_disconnect(follower->invocation);
-        follower->is_placed = false;
-    }
     return r;
 }
 

@@ -66,15 +66,14 @@ int cursor_load(const char *path, HookQueue *queue, Error *error) {
     if (r < 0)
         return r;
     AUTO_JSON json_object *tree = NULL;
-    Position position;
+    uint64_t sequence;
     r = json_parse_object(text.data, text.size, &tree, error);
     if (r == -ENOMEM)
         return r;
-    if (r < 0 || !json_member_u64(tree, "sequence", &position.sequence) ||
-        !json_member_i64(tree, "time_ns", &position.time_ns))
+    if (r < 0 || !json_member_u64(tree, "sequence", &sequence))
         return error_set(error, EBADMSG, "%s is not a cursor", path);
 
-    hook_queue_move(queue, position);
+    hook_queue_move(queue, sequence);
     for (size_t i = 0; i < queue->n_hooks; i++) {
         Hook *hook = &queue->hooks[i];
         AUTO_FREE char *key = text_escape(hook->name, strlen(hook->name));
@@ -96,8 +95,7 @@ static int replace_file(const char *path, const char *text, size_t length) {
 
 int cursor_save(const char *path, const HookQueue *queue, Error *error) {
     CLEANUP(json_writer_clear) JsonWriter json = {0};
-    json_add_u64(&json, "sequence", queue->delivered.sequence);
-    json_add_i64(&json, "time_ns", queue->delivered.time_ns);
+    json_add_u64(&json, "sequence", queue->delivered_sequence);
     json_open_object(&json, "hooks");
     for (size_t i = 0; i < queue->n_hooks; i++) {
         AUTO_FREE char *key = text_escape(queue->hooks[i].name, strlen(queue->hooks[i].name));

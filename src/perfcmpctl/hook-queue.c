@@ -28,9 +28,8 @@ static bool is_hook(DIR *folder, const char *name) {
     return fstatat(dirfd(folder), name, &status, 0) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111);
 }
 
-Position hook_queue_newest(const HookQueue *queue) {
-    const IncidentEntry *last = queue->n_records > 0 ? &queue->records[queue->n_records - 1] : NULL;
-    return last ? (Position){last->sequence, last->incident.time_ns} : queue->delivered;
+uint64_t hook_queue_newest(const HookQueue *queue) {
+    return queue->n_records > 0 ? queue->records[queue->n_records - 1].sequence : queue->delivered_sequence;
 }
 
 static int compare_hooks(const void *a, const void *b) {
@@ -44,7 +43,7 @@ static int note_hook(HookQueue *queue, const char *name, Error *error) {
     if (queue->n_hooks == HOOK_LIMIT)
         return error_set(error, E2BIG, "%s holds more than %d hooks", queue->options.folder, HOOK_LIMIT);
     Hook *hook = &queue->hooks[queue->n_hooks++];
-    *hook = (Hook){.done_sequence = hook_queue_newest(queue).sequence};
+    *hook = (Hook){.done_sequence = hook_queue_newest(queue)};
     snprintf(hook->name, sizeof hook->name, "%s", name);
     return 0;
 }
@@ -75,11 +74,11 @@ void hook_queue_add(HookQueue *queue, uint64_t sequence, Incident *incident) {
     *incident = (Incident){0};
 }
 
-void hook_queue_move(HookQueue *queue, Position position) {
-    queue->delivered = position;
+void hook_queue_move(HookQueue *queue, uint64_t sequence) {
+    queue->delivered_sequence = sequence;
     queue->progressed = true;
     for (size_t i = 0; i < queue->n_hooks; i++)
-        queue->hooks[i].done_sequence = position.sequence;
+        queue->hooks[i].done_sequence = sequence;
 }
 
 static const IncidentEntry *next_record(const HookQueue *queue, const Hook *hook) {
@@ -142,7 +141,7 @@ static void drop_delivered(HookQueue *queue) {
         done_by_all = MIN(done_by_all, queue->hooks[i].done_sequence);
     size_t n_done = 0;
     for (; n_done < queue->n_records && queue->records[n_done].sequence <= done_by_all; n_done++) {
-        queue->delivered = (Position){queue->records[n_done].sequence, queue->records[n_done].incident.time_ns};
+        queue->delivered_sequence = queue->records[n_done].sequence;
         queue->progressed = true;
         incident_clear(&queue->records[n_done].incident);
     }

@@ -18,12 +18,6 @@ typedef struct HookOptions {
     uint64_t n_jobs;
 } HookOptions;
 
-/* A record's place in a history. The time tells it from the record of that number in another history. */
-typedef struct Position {
-    uint64_t sequence;
-    int64_t time_ns;
-} Position;
-
 typedef struct Hook {
     char name[NAME_MAX + 1];
     uint64_t done_sequence; /* delivered or given up */
@@ -39,8 +33,8 @@ typedef struct HookQueue {
     size_t n_hooks;
     IncidentEntry records[HOOK_QUEUE_LIMIT];
     size_t n_records;
-    Position delivered; /* to all hooks */
-    bool progressed;    /* since its owner last cleared this */
+    uint64_t delivered_sequence; /* to all hooks */
+    bool progressed;             /* since its owner last cleared this */
     bool stopping;
 } HookQueue;
 
@@ -50,14 +44,14 @@ void hook_queue_clear(HookQueue *queue);
 /* Looks which hooks there are. A new one gets the records that are added from now on. */
 MUST_CHECK int hook_queue_scan(HookQueue *queue, Error *error);
 
-/* The newest record that was added, or else the newest delivered. */
-Position hook_queue_newest(const HookQueue *queue);
+/* The sequence number of the newest record that was added or delivered. */
+uint64_t hook_queue_newest(const HookQueue *queue);
 
 /* Takes the incident over. There must be room. */
 void hook_queue_add(HookQueue *queue, uint64_t sequence, Incident *incident);
 
 /* Makes an empty queue go on after another record. */
-void hook_queue_move(HookQueue *queue, Position position);
+void hook_queue_move(HookQueue *queue, uint64_t sequence);
 
 /* Reaps, ends and starts hooks. Returns when to call again on CLOCK_MONOTONIC, unless SIGCHLD comes first. */
 int64_t hook_queue_run(HookQueue *queue);

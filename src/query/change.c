@@ -3,11 +3,12 @@
 #include <math.h>
 
 /* The chance of one false report among all the comparisons of two steady windows, were the model exact. */
-#define FALSE_REPORT_CHANCE 0.01
+#define FALSE_REPORT_CHANCE 0.012
 #define SMALLEST_RELATIVE_CHANGE 0.1
-#define HIGHEST_CORRELATION 0.95
-#define HIGHEST_SCORE 40.0
+#define HIGHEST_CORRELATION 0.96
+#define N_CORRELATIONS 25
 #define N_STEPS_OF_A_BURST 3
+#define BURST_HEIGHT 5 /* times the highest step of the other side */
 #define N_STEPS_TO_DISMISS 8
 
 typedef struct Side {
@@ -19,6 +20,8 @@ typedef struct Side {
     /* Sums over the weighted residuals: of squares, and of the products of neighbours. */
     double squares;
     double products;
+    double first_residual;
+    double last_residual;
 } Side;
 
 static Side side_of(const Point *points, size_t n_points) {
@@ -33,21 +36,17 @@ static Side side_of(const Point *points, size_t n_points) {
         }
     side.mean = weight > 0 ? sum / weight : NAN;
 
-    double previous = 0;
+    bool is_first = true;
     for (size_t i = 0; i < n_points; i++)
         if (points[i].weight > 0) {
             double residual = (points[i].value - side.mean) * points[i].weight * side.n_measured / weight;
             side.squares += residual * residual;
-            side.products += residual * previous;
-            previous = residual;
+            side.products += residual * side.last_residual;
+            side.first_residual = is_first ? residual : side.first_residual;
+            side.last_residual = residual;
+            is_first = false;
         }
     return side;
-}
-
-/* The lag-one correlation, with Kendall's correction for how much a short series understates it. */
-static double correlation(double products, double squares, double n_steps) {
-    double seen = squares > 0 ? products / squares : 0;
-    return fmin(fmax(seen + (1 + 3 * seen) / n_steps, 0), HIGHEST_CORRELATION);
 }
 
 /* How many independent steps would give as good a mean as n steps of a first-order autoregression. */
@@ -56,38 +55,57 @@ static double effective_steps(double n, double rho) {
     return n / inflation;
 }
 
-/* Student's t as a normal deviate, by Wallace's approximation. */
-static double deviate(double difference, double variance, double freedom) {
-    if (difference == 0)
-        return 0;
-    if (variance <= 0)
-        return HIGHEST_SCORE;
+/* A side taken as a first-order autoregression with one correlation. */
+typedef struct Fit {
+    double step_variance;
+    double log_likelihood; /* restricted: with the mean and the variance integrated out */
+} Fit;
+
+static Fit fit_of(const Side *side, double rho) {
+    double n = side->n_measured, first = side->first_residual, last = side->last_residual;
+    double precision = (1 - rho) * (n * (1 - rho) + 2 * rho), pull = rho * (1 - rho) * (first + last);
+    double innovations = (1 + rho * rho) * side->squares - 2 * rho * side->products -
+                         rho * rho * (first * first + last * last) - pull * pull / precision;
+    if (!(innovations > 0))
+        return (Fit){0};
+    return (Fit){innovations / (n - 1) / (1 - rho * rho),
+                 (log((1 - rho * rho) / precision) - (n - 1) * log(innovations)) / 2};
+}
+
+/* Both tails of Student's t, by Wallace's approximation. */
+static double tail_chance(double difference, double variance, double freedom) {
+    if (difference == 0 || variance <= 0)
+        return difference == 0;
     double t_squared = difference * difference / variance;
-    return fmin(sqrt(freedom * log1p(t_squared / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), HIGHEST_SCORE);
+    return erfc(sqrt(freedom * log1p(t_squared / freedom) / 2) * (8 * freedom + 1) / (8 * freedom + 3));
 }
 
-/* The variance of one step. Residuals lose as much as the mean that they are taken from varies. */
-static double step_variance(const Side *side, double rho) {
-    return side->squares / (side->n_measured - side->n_measured / effective_steps(side->n_measured, rho));
-}
-
-static double freedom_of(const Side *side, double rho) {
-    return fmax((side->n_measured - 1) * (1 - rho * rho) / (1 + rho * rho), 1);
-}
-
-static double score_by_both(const Side *a, const Side *b) {
-    double rho = correlation(a->products + b->products, a->squares + b->squares, (a->n_measured + b->n_measured) / 2);
-    double variance_a = step_variance(a, rho) / effective_steps(a->n_measured, rho);
-    double variance_b = step_variance(b, rho) / effective_steps(b->n_measured, rho);
-    double variance = variance_a + variance_b;
-    double welch = variance_a * variance_a / freedom_of(a, rho) + variance_b * variance_b / freedom_of(b, rho);
-    return deviate(a->mean - b->mean, variance, welch > 0 ? variance * variance / welch : 1);
-}
-
-static double score_by_lower(const Side *lower, const Side *higher) {
-    double rho = correlation(lower->products, lower->squares, lower->n_measured);
-    double share = 1 / effective_steps(lower->n_measured, rho) + 1 / effective_steps(higher->n_measured, rho);
-    return deviate(higher->mean - lower->mean, step_variance(lower, rho) * share, freedom_of(lower, rho));
+/*
+ * Welch's test, averaged over the correlations by how well each fits. A single estimate would not do: the windows
+ * that happen to look least correlated are those that raise false reports. With `by_a`, a's spread stands for both.
+ */
+static double chance_of_difference(const Side *a, const Side *b, bool by_a) {
+    double chances[N_CORRELATIONS], log_weights[N_CORRELATIONS], heaviest = -INFINITY;
+    for (size_t i = 0; i < N_CORRELATIONS; i++) {
+        double rho = HIGHEST_CORRELATION * (double)i / (N_CORRELATIONS - 1);
+        Fit fit_a = fit_of(a, rho), fit_b = by_a ? (Fit){fit_a.step_variance} : fit_of(b, rho);
+        double variance_a = fit_a.step_variance / effective_steps(a->n_measured, rho);
+        double variance_b = fit_b.step_variance / effective_steps(b->n_measured, rho);
+        double variance = variance_a + variance_b;
+        double welch = variance_a * variance_a / (a->n_measured - 1) + variance_b * variance_b / (b->n_measured - 1);
+        double freedom = by_a || welch <= 0 ? a->n_measured - 1 : variance * variance / welch;
+        chances[i] = tail_chance(a->mean - b->mean, variance, freedom);
+        /* Beforehand, a high correlation is held to be less likely than a low one. */
+        log_weights[i] = fit_a.log_likelihood + fit_b.log_likelihood + log(1 - rho);
+        heaviest = fmax(heaviest, log_weights[i]);
+    }
+    double chance = 0, total = 0;
+    for (size_t i = 0; i < N_CORRELATIONS; i++) {
+        double weight = exp(log_weights[i] - heaviest);
+        chance += weight * chances[i];
+        total += weight;
+    }
+    return chance / total;
 }
 
 static size_t longest_run_above(const Side *side, double bar) {
@@ -107,14 +125,10 @@ Change change_between(const Point *before, size_t n_before, const Point *after, 
         return change;
 
     const Side *lower = a.mean <= b.mean ? &a : &b, *higher = a.mean <= b.mean ? &b : &a;
-    change.score = score_by_both(&a, &b);
-    change.score_from_lower = score_by_lower(lower, higher);
-    change.n_steps_beyond = longest_run_above(higher, fmax(3 * lower->highest, higher->mean / 2));
+    change.chance = chance_of_difference(lower, higher, false);
+    change.chance_by_lower = chance_of_difference(lower, higher, true);
+    change.n_steps_beyond = longest_run_above(higher, fmax(BURST_HEIGHT * lower->highest, higher->mean / 2));
     return change;
-}
-
-static double chance_of(double score) {
-    return erfc(score / M_SQRT2);
 }
 
 bool change_stands_out(const Change *change, double least, size_t n_tests) {
@@ -124,12 +138,11 @@ bool change_stands_out(const Change *change, double least, size_t n_tests) {
     /* A burst that fills part of a window swells that window's own spread, and would hide behind it. */
     bool burst = change->n_steps_beyond >= N_STEPS_OF_A_BURST &&
                  fmax(change->before, change->after) >= 2 * fmin(change->before, change->after);
-    return burst || chance_of(change->score) * (double)n_tests < FALSE_REPORT_CHANCE;
+    return burst || change->chance * (double)n_tests < FALSE_REPORT_CHANCE;
 }
 
 bool change_is_noise(const Change *change) {
-    return change->n_steps >= N_STEPS_TO_DISMISS && chance_of(change->score) > 0.02 &&
-           chance_of(change->score_from_lower) > 0.002;
+    return change->n_steps >= N_STEPS_TO_DISMISS && change->chance > 0.02 && change->chance_by_lower > 0.002;
 }
 
 /* The highest level that was held for a burst's length, or for all of the steps if they are fewer. */

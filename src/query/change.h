@@ -16,9 +16,9 @@ typedef struct Change {
     double before; /* weighted means; NAN without a measured step */
     double after;
     size_t n_steps; /* of the shorter side */
-    /* How far apart the means are, as a normal deviate: by the spread of both sides, and by the lower side's alone. */
-    double score;
-    double score_from_lower;
+    /* Of means so far apart in one steady process: by the spread of both sides, and by the lower side's alone. */
+    double chance;
+    double chance_by_lower;
     /* The most steps in a row of the higher side that lie far above all of the lower side. */
     size_t n_steps_beyond;
 } Change;

@@ -79,6 +79,7 @@ static int search_from(Search *search, const Outline *outline, int64_t start_ns,
         .calm_rate = surge.change.before,
         .surge_rate = surge.change.after,
         .calm = {calm->span.start_ns, calm[surge.n_calm - 1].span.end_ns},
+        .surge = {first.span.start_ns, last->span.end_ns},
     };
     return find_mark(outline, &first, ret, error);
 }

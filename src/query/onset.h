@@ -18,6 +18,7 @@ typedef struct Onset {
     double calm_rate;
     double surge_rate;
     Span calm;
+    Span surge;
     /* The last mark made shortly before it began, or NULL. */
     char *mark;
     int64_t mark_lead_ns;

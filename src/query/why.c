@@ -7,12 +7,14 @@
 #include "base/clock.h"
 #include "model/section-blame.h"
 #include "model/section-facts.h"
+#include "query/rise.h"
 
 /* Waiting is worth explaining from this share of the CPU time on, unless it is slight in itself too. */
 #define QUIET_SHARE_OF_CPU_TIME 0.01
 #define QUIET_RATE (1.0 * NS_PER_MS)
 #define QUIET_RATE_OF_SHORT_WAITS (20.0 * NS_PER_MS)
 #define SHORT_WAIT_NS (0.5 * NS_PER_MS)
+#define FEWEST_SAMPLES 5
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
 
 const Causes *why_leading_causes(const Why *why) {
@@ -117,19 +119,32 @@ static int find_victims(Why *why, Error *error) {
     return r;
 }
 
-static void add_culprit(Why *why, const Cause *cause) {
+static double cpus_used(const CgroupTree *tree, const char *path, bool own) {
+    const CgroupNode *node = cgroup_tree_find(tree, path);
+    return node ? (double)(own ? node->own_usage : node->usage)[USAGE_CPU_TIME_NS] / (double)tree->usage_covered_ns : 0;
+}
+
+static int find_functions(const Why *why, bool own, Culprit *culprit) {
+    int n = profile_hottest(why->during.epoch, culprit->path, !own, culprit->functions, WHY_FUNCTION_LIMIT);
+    while ((int)culprit->n_functions < n && culprit->functions[culprit->n_functions].samples >= FEWEST_SAMPLES)
+        culprit->n_functions++;
+    return MIN(n, 0);
+}
+
+static int add_culprit(Why *why, const Cause *cause) {
     const CgroupTree *tree = why_tree(why);
     const char *path = cause ? culprit_path(cause) : NULL;
     const CgroupNode *node = path ? cgroup_tree_find(tree, path) : NULL;
     if (!node || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
-        return;
+        return 0;
 
     /* A limit holds all that lies beneath it, while a CPU is held by a cgroup's own task. */
     bool own = node->has_own_tasks && cause->kind != CAUSE_THROTTLED;
     uint64_t n_periods = node->throttling[THROTTLING_PERIODS];
     Culprit culprit = {
         .path = node->path,
-        .cpus = (double)(own ? node->own_usage : node->usage)[USAGE_CPU_TIME_NS] / (double)tree->usage_covered_ns,
+        .cpus = cpus_used(tree, path, own),
+        .cpus_during = cpus_used(&why->during.tree, path, own),
         .throttled_share = n_periods ? (double)node->throttling[THROTTLING_THROTTLED_PERIODS] / (double)n_periods : NAN,
     };
     Change work;
@@ -144,7 +159,8 @@ static void add_culprit(Why *why, const Cause *cause) {
             culprit.limit_cpus = culprit.limit_cpus > 0 ? fmin(culprit.limit_cpus, cpus) : cpus;
         }
     }
-    why->culprits[why->n_culprits++] = culprit;
+    why->culprits[why->n_culprits] = culprit;
+    return find_functions(why, own, &why->culprits[why->n_culprits++]);
 }
 
 static void find_starving(Why *why) {
@@ -160,6 +176,45 @@ static void find_starving(Why *why) {
     }
 }
 
+static int read_during(Why *why, Error *error) {
+    const Window *window = why->request->window;
+    Span whole = window->sum->header.span, surge = why->onset.surge;
+    Span span = {MAX(whole.start_ns, surge.start_ns), why->onset.over ? surge.end_ns : whole.end_ns};
+    int r = 0;
+    if (why->onset.found && span_length(span) < span_length(whole))
+        r = history_sum(window->history, &(ReadRequest){.span = span, .sections = WHY_SECTIONS}, &why->own_during,
+                        error);
+    bool narrower = why->own_during && epoch_measured(why->own_during, SECTION_CGROUPS);
+    return r < 0 ? r : census_take(narrower ? why->own_during : window->sum, &why->during, error);
+}
+
+static int leading_causes_in(const Why *why, const Epoch *epoch, Causes *ret, Error *error) {
+    return why_leading_causes(why) == &why->causes
+               ? blame_causes(epoch, why->request->paths, why->request->n_paths, ret, error)
+               : blame_own_causes(epoch, why->victims[0].node->path, ret, error);
+}
+
+static int choose_lead(Why *why, Error *error) {
+    why->lead = causes_main(why_leading_causes(why));
+    int r = read_during(why, error);
+    if (r < 0 || !why->baseline || !(why->onset.found || why->change_stands_out))
+        return r;
+
+    CLEANUP(causes_clear) Causes earlier = {0};
+    r = leading_causes_in(why, why->baseline->sum, &earlier, error);
+    if (r >= 0)
+        r = leading_causes_in(why, why->during.epoch, &why->causes_during, error);
+    RiseSide before = {&earlier, &why->comparison.baseline.tree, why->baseline->sum->tables[SECTION_BLAME].covered_ns};
+    RiseSide after = {&why->causes_during, &why->during.tree, why->during.epoch->tables[SECTION_BLAME].covered_ns};
+    double share;
+    const Cause *cause = r < 0 ? NULL : rise_main_cause(&before, &after, &share);
+    if (cause) {
+        why->lead = cause;
+        why->share_of_rise = share;
+    }
+    return r;
+}
+
 static int find_causes(Why *why, Error *error) {
     const WhyRequest *request = why->request;
     const Epoch *epoch = request->window->sum;
@@ -173,12 +228,14 @@ static int find_causes(Why *why, Error *error) {
     int r = blame_causes(epoch, request->paths, request->n_paths, &why->causes, error);
     if (r >= 0)
         r = find_victims(why, error);
+    if (r >= 0)
+        r = choose_lead(why, error);
     if (r < 0)
         return r;
-    add_culprit(why, causes_main(why_leading_causes(why)));
-    for (size_t i = 0; i < why->causes.n_items; i++)
-        add_culprit(why, &why->causes.items[i]);
-    return 0;
+    r = add_culprit(why, why->lead);
+    for (size_t i = 0; r >= 0 && i < why->causes.n_items; i++)
+        r = add_culprit(why, &why->causes.items[i]);
+    return r < 0 ? error_no_memory(error) : 0;
 }
 
 static void judge_changes(Why *why) {
@@ -219,6 +276,9 @@ void why_clear(Why *why) {
     for (size_t i = 0; i < why->n_victims; i++)
         causes_clear(&why->victims[i].causes);
     causes_clear(&why->causes);
+    causes_clear(&why->causes_during);
+    census_clear(&why->during);
+    epoch_free(why->own_during);
     imbalance_clear(&why->imbalance);
     onset_clear(&why->onset);
     comparison_clear(&why->comparison);

@@ -3,11 +3,13 @@
 
 #include "query/imbalance.h"
 #include "query/onset.h"
+#include "query/profile-hottest.h"
 #include "query/standouts.h"
 
 #define WHY_SECTIONS (MEASURE_SECTIONS | IMBALANCE_SECTIONS | SECTION_BIT(SECTION_PROFILE))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
+#define WHY_FUNCTION_LIMIT 3
 
 typedef struct WhyRequest {
     const Window *window;
@@ -36,11 +38,14 @@ typedef struct Victim {
 typedef struct Culprit {
     const char *path;
     double cpus;            /* how many it kept busy on average */
+    double cpus_during;     /* while the waiting lasted */
     double cpus_before;     /* NAN without a baseline */
     bool rose;              /* beyond its normal variation */
     uint64_t weight;        /* its own or else the nearest above it; 0 if unknown */
     double limit_cpus;      /* the tightest from it upwards; 0 with none */
     double throttled_share; /* of its own limit's periods; NAN if unknown */
+    HotFunction functions[WHY_FUNCTION_LIMIT];
+    size_t n_functions;
 } Culprit;
 
 typedef struct Starving {
@@ -66,7 +71,14 @@ typedef struct Why {
     Victim victims[WHY_VICTIM_LIMIT];
     size_t n_victims;
     size_t n_all_victims;
-    /* Of the first victim's main cause, and of the main causes of all. */
+    /* The part of the window in which the waiting was raised: all of it unless an onset or an end lies within. */
+    Epoch *own_during;
+    Census during;
+    Causes causes_during;
+    /* The cause to act on, or NULL: the one behind the rise, or else the largest of why_leading_causes(). */
+    const Cause *lead;
+    double share_of_rise; /* 0 if it is not the former */
+    /* Of that cause, and of the largest causes of all. */
     Culprit culprits[WHY_CULPRIT_LIMIT];
     size_t n_culprits;
     Starving starving; /* the longest wait seen in progress, if it lasted a second */
@@ -83,7 +95,7 @@ static inline const CgroupTree *why_tree(const Why *why) {
     return &why->comparison.current.tree;
 }
 
-/* The causes to act on: those of the cgroups asked about, or on a host those of its first victim. */
+/* The causes that the answer opens with: those of the cgroups asked about, or on a host those of its first victim. */
 const Causes *why_leading_causes(const Why *why);
 
 /* The culprit that a cause names, or NULL. */

@@ -50,10 +50,6 @@ static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advic
     if (!cause->path || cause->path[0] != '/')
         return buffer_printf(
             advice, "The CPU went to cgroups that are not named here; list the busiest with `perfcmpctl cgroups`.");
-    if (strcmp(cause->path, "/") == 0)
-        return buffer_printf(advice,
-                             "The CPU went to kernel threads or to tasks of the root cgroup, which no weight or "
-                             "limit holds back; find them with `perfcmpctl profile`.");
     const char *name = name_of(why, cause->path);
     if (is_pod(why, cause->path) && is_pod(why, leading_victim(why)))
         return buffer_printf(advice, "Raise the CPU request of %s, or limit %s or move it to another node.",
@@ -88,16 +84,19 @@ static int advise_on_limit(const Why *why, const Cause *cause, Buffer *advice) {
 }
 
 static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
+    const char *holder = cause->mostly ? cause->mostly : cause->path;
+    if (holder && strcmp(holder, "/") == 0)
+        return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
+                                     "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
     switch (cause->kind) {
     case CAUSE_NEIGHBOUR:
         return advise_on_neighbour(why, cause, advice);
     case CAUSE_THROTTLED:
         return advise_on_limit(why, cause, advice);
     case CAUSE_SELF:
-        return buffer_printf(
-            advice,
-            "%s has more busy threads than CPUs to run them: use fewer, or give it more CPUs. Its weight and limit are not the cause.",
-            name_of(why, cause->mostly ? cause->mostly : cause->path));
+        return buffer_printf(advice,
+                             "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
+                             name_of(why, holder));
     case CAUSE_IDLE:
         return buffer_printf(advice, "The CPUs were free but slow to wake. Look at deep idle states (cpuidle, "
                                      "/dev/cpu_dma_latency) and, in a virtual machine, at halt polling.");
@@ -113,7 +112,7 @@ int why_advise(const Why *why, Buffer *advice) {
         return buffer_printf(advice,
                              "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), "
                              "or for kernel code that does not yield.");
-    const Cause *cause = causes_main(why_leading_causes(why));
+    const Cause *cause = why->lead;
     int r = 0;
     if (has_imbalance(why))
         r = buffer_printf(advice, "Let the work use the idle CPUs: check affinity, cpusets and isolcpus.");
@@ -140,8 +139,7 @@ static const char *plain_unit(const char *path) {
 
 int why_suggest_command(const Why *why, char **ret) {
     *ret = NULL;
-    const Cause *cause =
-        why->measured && !why->quiet && !why->starving.path ? causes_main(why_leading_causes(why)) : NULL;
+    const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
     const Culprit *culprit = why_culprit(why, cause);
     if (!culprit)
         return 0;

@@ -61,6 +61,15 @@ static void add_culprits(JsonWriter *json, const Why *why) {
         json_add_double(json, "cpus_before", culprit->cpus_before);
         json_add_measured(json, "weight", culprit->weight > 0, culprit->weight);
         json_add_double(json, "limit_cpus", culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
+        json_open_array(json, "functions");
+        for (size_t j = 0; j < culprit->n_functions; j++) {
+            json_open_object(json, NULL);
+            json_add_string(json, "dso", culprit->functions[j].dso);
+            json_add_string(json, "symbol", culprit->functions[j].symbol);
+            json_add_double(json, "percent", culprit->functions[j].percent);
+            json_close(json);
+        }
+        json_close(json);
         json_close(json);
     }
     json_close(json);
@@ -74,6 +83,14 @@ static void add_cpus(JsonWriter *json, const char *key, const CpuSet *cpus) {
 }
 
 static void add_observations(JsonWriter *json, const Why *why) {
+    if (why->share_of_rise > 0) {
+        json_open_object(json, "rise");
+        json_add_string(json, "kind", cause_kind_names[why->lead->kind]);
+        tree_add_name_json(why_tree(why), why->lead->path, json);
+        json_add_double(json, "percent", 100 * why->share_of_rise);
+        json_close(json);
+    } else
+        json_add_null(json, "rise");
     if (why->starving.path) {
         json_open_object(json, "starving");
         tree_add_name_json(why_tree(why), why->starving.path, json);

@@ -35,7 +35,7 @@ static Word rate_format(double rate) {
 }
 
 static Word cpus_format(double cpus) {
-    return cpus > 0 && cpus < 0.005 ? word_format("<0.01") : word_format("%.*f", cpus < 10 ? 2 : 1, cpus);
+    return cpus < 0.005 ? word_format(cpus > 0 ? "<0.01" : "0") : word_format("%.*f", cpus < 10 ? 2 : 1, cpus);
 }
 
 static Word moment_format(const Why *why, Moment moment) {
@@ -98,16 +98,21 @@ static void say_quiet(Prose *prose, const Why *why) {
         prose_add(prose, ", at most %s at a time,", amount_format(why->figures.waits[WAITS_LONGEST_NS]).text);
     prose_add(prose, " and ran for %s. If something was slow, look at I/O, locks, memory or the code itself.\n",
               amount_format(why->figures.amounts[MEASURE_CPU_TIME]).text);
+    if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.amounts[MEASURE_RUN_DELAY])
+        prose_add(prose, "Another %s that the kernel counts as run delay was sleep.\n",
+                  amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
 }
 
 static void say_when(Prose *prose, const Why *why) {
     const Onset *onset = &why->onset;
     const char *whose = why->request->n_paths == 0 ? "the host's run delay" : "run delay";
+    const EpochHeader *header = &why->request->window->sum->header;
+    Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
     if (onset->found) {
         prose_add(prose, "It began at %s, when %s rose from %s to %s, and %s%s.", moment_format(why, onset->began).text,
                   whose, rate_format(onset->calm_rate).text, rate_format(onset->surge_rate).text,
-                  onset->over ? "ended at " : "had not ended",
-                  onset->over ? moment_format(why, onset->ended).text : "");
+                  onset->over ? "ended at " : "was still going on at ",
+                  moment_format(why, onset->over ? onset->ended : end).text);
         if (onset->mark)
             prose_add(prose, " The mark \"%s\" came %s before.", onset->mark,
                       onset->mark_lead_ns < NS_PER_SECOND ? "just" : duration_format(onset->mark_lead_ns).text);
@@ -120,6 +125,13 @@ static void say_when(Prose *prose, const Why *why) {
         prose_add(prose, "No beginning stands out: %s is %s, and was %s in the %s before.\n", whose,
                   rate_format(why->change.after).text, rate_format(why->change.before).text,
                   duration_format((int64_t)why->baseline->sum->header.covered_ns).text);
+    const Cause *largest = causes_main(why_leading_causes(why));
+    if (why->share_of_rise > 0 && largest &&
+        (why->lead->kind != largest->kind || why_culprit(why, why->lead) != why_culprit(why, largest))) {
+        prose_add(prose, "What is new: %.0f%% of the added waiting was ", 100 * why->share_of_rise);
+        prose->failed |= cause_describe(why->lead, why_tree(why), &prose->text) < 0;
+        prose_add(prose, ".\n");
+    }
     if (why->unblamed)
         prose_add(prose, "The causes are not known: %s.\n", why->unblamed);
 }
@@ -203,10 +215,25 @@ static int print_causes(const Why *why, const Style *style, FILE *out, Error *er
 }
 
 static void say_culprit(Prose *prose, const Why *why) {
-    const Culprit *culprit = why_culprit(why, causes_main(why_leading_causes(why)));
-    if (culprit && culprit->rose)
-        prose_add(prose, "The CPU use of %s rose from %s to %s CPUs.\n", name_of(why, culprit->path),
-                  cpus_format(culprit->cpus_before).text, cpus_format(culprit->cpus).text);
+    const Culprit *culprit = why_culprit(why, why->lead);
+    if (!culprit || (!culprit->rose && culprit->n_functions == 0))
+        return;
+    prose_add(prose, "%s", name_of(why, culprit->path));
+    if (culprit->rose)
+        prose_add(prose, " went from using %s to %s CPUs%s", cpus_format(culprit->cpus_before).text,
+                  cpus_format(culprit->cpus_during).text, culprit->n_functions > 0 ? ", and" : "");
+    for (size_t i = 0; i < culprit->n_functions; i++) {
+        const HotFunction *function = &culprit->functions[i];
+        bool named = strcmp(function->symbol, PROFILE_UNKNOWN) != 0;
+        const char *name = named ? function->symbol : function->dso;
+        /* A C++ function's parameters would fill the screen. */
+        size_t length = strlen(name), n_shown = MIN(length, (size_t)NAME_WIDTH);
+        while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
+            n_shown--;
+        prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : " ran mostly in", named ? "" : "unnamed code of ",
+                  (int)n_shown, name, n_shown < length ? "..." : "", function->percent);
+    }
+    prose_add(prose, ".\n");
 }
 
 static void say_cpus(Prose *prose, const CpuSet *cpus) {

@@ -1,0 +1,35 @@
+/* Epochs of made-up load, a history to hold them, and seeded noise. */
+#pragma once
+
+#include "base/clock.h"
+#include "model/section-blame.h"
+#include "model/section-cgroups.h"
+#include "store/history.h"
+
+/* 2026-01-01 00:00:00 UTC, where epoch 1 begins. */
+#define STAGED_WALL_NS (INT64_C(1767225600) * NS_PER_SECOND)
+
+/* The sections of the switch hook are measured, and empty. */
+Epoch *staged_epoch(uint64_t number, int64_t start_ns, int64_t length_ns);
+
+/* Amounts are shares of the epoch's length. A wait is booked as run delay and as blame; the culprit may be "". */
+void stage_run(Epoch *epoch, const char *path, double share);
+void stage_wait(Epoch *epoch, const char *path, BlameKind kind, const char *culprit, double share);
+void stage_name(Epoch *epoch, const char *path, const char *label, const char *workload);
+void stage_starving(Epoch *epoch, const char *path, const char *holder, int64_t ns);
+void stage_cpu(Epoch *epoch, uint32_t cpu, double busy, double waiting, double steal);
+
+History *staged_history(void);
+
+/* Adds the next epoch, a second long, for the caller to fill. */
+Epoch *staged_history_add(History *history);
+
+/* A first-order autoregression with a variance of 1. Start with a seed and a correlation. */
+typedef struct Noise {
+    uint64_t seed;
+    double correlation;
+    double last;
+    bool started;
+} Noise;
+
+double noise_next(Noise *noise);

@@ -1,0 +1,397 @@
+/* The rules over made-up streams of epochs. */
+#include <math.h>
+
+#include "alert/engine.h"
+#include "alert/replay.h"
+#include "alert/subjects.h"
+#include "tests/support/staged-load.h"
+#include "tests/support/unit.h"
+
+#define RECORD_LIMIT 8
+
+typedef struct Rig {
+    AlertEngine *engine;
+    uint64_t n_epochs;
+    int64_t now_ns;
+    Incident records[RECORD_LIMIT];
+    uint64_t reported_in[RECORD_LIMIT];
+    size_t n_records;
+    Incidents stored;
+} Rig;
+
+static int keep_record(const IncidentRecord *record, void *context, Error *error) {
+    Rig *rig = context;
+    if (rig->n_records == RECORD_LIMIT)
+        fail_msg("one record too many: %s", record->json);
+    require_ok(incident_parse(record->json, strlen(record->json), &rig->records[rig->n_records], error), *error);
+    rig->reported_in[rig->n_records++] = rig->n_epochs;
+    return incidents_note(record, &rig->stored, error);
+}
+
+static int parse_rules(const char *text, Rules *ret, Error *error) {
+    static const SettingsSection *const sections[] = {&alert_settings, &rule_settings, NULL};
+    CLEANUP(settings_freep) Settings *settings = NULL;
+    int r = settings_parse(text, strlen(text), "test", sections, SETTINGS_ALL_KNOWN, &settings, error);
+    return r < 0 ? r : rules_load(settings, ret, error);
+}
+
+/* Also restarts it, as the daemon would. */
+static void start(Rig *rig, const char *config) {
+    Error error;
+    Rules rules;
+    require_ok(parse_rules(config, &rules, &error), error);
+    alert_engine_free(rig->engine);
+    IncidentSink sink = {keep_record, rig, rig->stored.n_items + 1};
+    require_ok(alert_engine_new(&rules, NS_PER_SECOND, sink, &rig->engine, &error), error);
+    for (size_t i = 0; i < rig->stored.n_items; i++)
+        if (!rig->stored.items[i].incident.resolved)
+            require_ok(alert_engine_resume(rig->engine, &rig->stored.items[i], &error), error);
+}
+
+static void reload(Rig *rig, const char *config) {
+    Error error;
+    Rules rules;
+    require_ok(parse_rules(config, &rules, &error), error);
+    require_ok(alert_engine_reconfigure(rig->engine, &rules, NS_PER_SECOND, &error), error);
+}
+
+static void rig_clear(Rig *rig) {
+    alert_engine_free(rig->engine);
+    for (size_t i = 0; i < rig->n_records; i++)
+        incident_clear(&rig->records[i]);
+    incidents_clear(&rig->stored);
+}
+
+#define RIG(config)                   \
+    CLEANUP(rig_clear) Rig rig = {0}; \
+    start(&rig, config)
+
+static Epoch *begin(Rig *rig, int64_t length_ns) {
+    rig->now_ns += length_ns;
+    return staged_epoch(++rig->n_epochs, rig->now_ns - length_ns, length_ns);
+}
+
+static void observe(Rig *rig, Epoch *epoch) {
+    Error error;
+    require_ok(alert_engine_observe(rig->engine, epoch, &error), error);
+    epoch_free(epoch);
+}
+
+/* The hog runs, and waits, as much as the web server waits behind it. */
+static Epoch *contend(Epoch *epoch, double share) {
+    stage_run(epoch, "/app/web", 0.4);
+    stage_wait(epoch, "/app/web", BLAME_IDLE, "", 0.002);
+    if (share > 0) {
+        stage_wait(epoch, "/app/web", BLAME_HELD, "/batch/hog", share);
+        stage_run(epoch, "/batch/hog", share);
+        stage_wait(epoch, "/batch/hog", BLAME_HELD, "/app/web", 1.1 * share);
+    }
+    return epoch;
+}
+
+static void feed(Rig *rig, size_t n_epochs, double share) {
+    for (size_t i = 0; i < n_epochs; i++)
+        observe(rig, contend(begin(rig, NS_PER_SECOND), share));
+}
+
+TEST(a_spike_fires_once_names_the_culprit_and_resolves_once) {
+    RIG("");
+    feed(&rig, 40, 0);
+    feed(&rig, 1000, 0.5);
+    assert_int_equal(rig.n_records, 1);
+    const Incident *firing = &rig.records[0];
+    assert_int_equal(rig.reported_in[0], 43);
+    assert_int_equal(firing->first_epoch, 41);
+    assert_string_equal(firing->victim, "/app/web");
+    assert_string_equal(firing->culprit, "/batch/hog");
+    assert_string_equal(firing->summary, "/app/web waited 1.51 s in 3s, 100% behind /batch/hog (and 1 more)");
+    assert_int_equal(json_length(firing->victims), 2);
+    assert_int_equal(rig.stored.items[0].kept.start_ns, 40 * NS_PER_SECOND - INCIDENT_LEAD_UP_NS);
+
+    feed(&rig, 100, 0);
+    assert_int_equal(rig.n_records, 2);
+    assert_true(rig.records[1].resolved);
+    assert_int_equal(rig.records[1].id, firing->id);
+    assert_int_equal(rig.records[1].last_epoch, 1040);
+    assert_int_equal(rig.reported_in[1], 1040 + N_EPOCHS_TO_RESOLVE);
+
+    /* The baseline stood still, so the same spike is one again. */
+    feed(&rig, 3, 0.5);
+    assert_int_equal(rig.n_records, 3);
+    assert_int_equal(rig.records[2].id, firing->id + 1);
+}
+
+TEST(nothing_fires_before_it_is_armed_below_the_floor_or_for_two_epochs) {
+    RIG("");
+    feed(&rig, N_EPOCHS_TO_ARM - 4, 0);
+    feed(&rig, 3, 0.5);
+    assert_int_equal(alert_engine_counts(rig.engine).n_armed, 1);
+    start(&rig, "");
+    feed(&rig, N_EPOCHS_TO_ARM, 0);
+    assert_int_equal(alert_engine_counts(rig.engine).n_armed, 2);
+    feed(&rig, 3, 0.04);
+    feed(&rig, 2, 0.9);
+    feed(&rig, 10, 0);
+    assert_int_equal(rig.n_records, 0);
+    feed(&rig, 3, 0.9);
+    assert_int_equal(rig.n_records, 1);
+}
+
+TEST(a_flapping_spike_is_one_incident) {
+    RIG("[alerts]\nenabled = no\n[rule slow]\ncgroup = web\nthreshold = 20%\n");
+    for (size_t i = 0; i < 20; i++) {
+        feed(&rig, 3, 0.25);
+        feed(&rig, 10, 0.17);
+        feed(&rig, N_EPOCHS_TO_RESOLVE - 1, 0);
+    }
+    assert_int_equal(rig.n_records, 1);
+    feed(&rig, 1, 0);
+    assert_int_equal(rig.n_records, 2);
+}
+
+TEST(a_day_of_noisy_load_with_restarts_hotplug_and_gaps_raises_nothing) {
+    static const struct {
+        const char *path;
+        double level, spread, correlation;
+    } loads[] = {{"/a/quiet", 0.002, 0.8, 0.5},
+                 {"/a/near-floor", 0.05, 0.3, 0.8},
+                 {"/b/busy", 0.3, 0.5, 0.8},
+                 {"/b/full", 6, 0.2, 0.95}};
+    RIG("");
+    Noise noises[N_ELEMENTS(loads)];
+    for (size_t i = 0; i < N_ELEMENTS(loads); i++)
+        noises[i] = (Noise){i + 1, loads[i].correlation};
+
+    for (size_t second = 1; second <= 86400; second++) {
+        if (second % 20000 == 0)
+            start(&rig, "");
+        if (second % 5000 == 0)
+            rig.now_ns += 10 * NS_PER_MINUTE;
+        Epoch *epoch = begin(&rig, second % 7001 == 0 ? NS_PER_MINUTE : NS_PER_SECOND);
+        for (size_t i = 0; i < N_ELEMENTS(loads); i++) {
+            stage_run(epoch, loads[i].path, 0.5);
+            stage_wait(epoch, loads[i].path, BLAME_HELD, loads[0].path,
+                       loads[i].level * exp(loads[i].spread * noise_next(&noises[i])));
+        }
+        for (uint32_t cpu = 0; cpu < (second / 3000 % 2 ? 1 : 2); cpu++)
+            stage_cpu(epoch, cpu, 0.5, 0.1, 0);
+        observe(&rig, epoch);
+    }
+    if (rig.n_records > 0)
+        fail_msg("%s", json_serialize(rig.records[0].tree, &(size_t){0}));
+
+    /* It has not gone deaf meanwhile. */
+    for (size_t i = 0; i < 3; i++) {
+        Epoch *epoch = begin(&rig, NS_PER_SECOND);
+        stage_wait(epoch, loads[0].path, BLAME_HELD, loads[3].path, 0.3);
+        observe(&rig, epoch);
+    }
+    assert_int_equal(rig.n_records, 1);
+}
+
+TEST(short_epochs_long_ones_and_gaps_make_no_streak) {
+    RIG("");
+    feed(&rig, 40, 0);
+    for (size_t i = 0; i < 50; i++)
+        observe(&rig, contend(begin(&rig, NS_PER_MS), 1));
+    feed(&rig, 2, 0);
+    observe(&rig, contend(begin(&rig, NS_PER_MINUTE), 1));
+    feed(&rig, 1, 0);
+    feed(&rig, 2, 1);
+    rig.now_ns += NS_PER_HOUR;
+    feed(&rig, 2, 1);
+    assert_int_equal(rig.n_records, 0);
+    feed(&rig, 1, 1);
+    assert_int_equal(rig.n_records, 1);
+}
+
+TEST(miscounted_sleep_is_no_spike) {
+    RIG("");
+    feed(&rig, 40, 0);
+    for (size_t i = 0; i < 10; i++) {
+        Epoch *epoch = contend(begin(&rig, NS_PER_SECOND), 0);
+        stage_wait(epoch, "/app/web", BLAME_ASLEEP, "", 5);
+        observe(&rig, epoch);
+    }
+    assert_int_equal(rig.n_records, 0);
+}
+
+static void feed_pod(Rig *rig, size_t n_epochs, const char *path, double share) {
+    for (size_t i = 0; i < n_epochs; i++) {
+        Epoch *epoch = begin(rig, NS_PER_SECOND);
+        stage_wait(epoch, "/busy", BLAME_HELD, "/busy", 10);
+        stage_wait(epoch, path, BLAME_HELD, "/busy", share);
+        stage_name(epoch, path, path + 1, "pod:shop/web");
+        observe(rig, epoch);
+    }
+}
+
+TEST(a_baseline_follows_its_workload_across_a_deploy) {
+    RIG("");
+    feed_pod(&rig, 40, "/pod1", 0.15);
+    feed_pod(&rig, 10, "/pod2", 0.15);
+    assert_int_equal(rig.n_records, 0);
+    feed_pod(&rig, 3, "/pod3", 1);
+    assert_int_equal(rig.n_records, 1);
+    assert_string_equal(rig.records[0].victim, "/pod3");
+}
+
+TEST(a_starving_task_fires_at_once_unarmed) {
+    RIG("");
+    for (int64_t second = 1; second <= 4; second++) {
+        Epoch *epoch = begin(&rig, NS_PER_SECOND);
+        stage_starving(epoch, "/", "/rt", second * NS_PER_SECOND + 2);
+        stage_starving(epoch, "/web", "/rt", second * NS_PER_SECOND + 1);
+        observe(&rig, epoch);
+    }
+    feed(&rig, 10, 0);
+    assert_int_equal(rig.n_records, 2);
+    assert_int_equal(rig.reported_in[0], 2);
+    assert_string_equal(rig.records[0].rule, "starving");
+    assert_string_equal(rig.records[0].victim, "/web");
+    assert_string_equal(rig.records[0].culprit, "/rt");
+}
+
+TEST(a_rule_counts_only_its_cause_cgroups_and_duration) {
+    RIG("[alerts]\nenabled = no\n"
+        "[rule limit]\ncause = throttled\nthreshold = 100ms/s\n"
+        "[rule elsewhere]\ncgroup = /db/*\nthreshold = 1ms/s\n"
+        "[rule crowded]\ncgroup = /app/*\ncause = Neighbor\nthreshold = 30%\nduration = 10s\n");
+    feed(&rig, 20, 0.5);
+    assert_int_equal(rig.n_records, 1);
+    assert_string_equal(rig.records[0].rule, "crowded");
+    assert_int_equal(rig.reported_in[0], 10);
+    assert_int_equal(json_length(rig.records[0].victims), 1);
+}
+
+TEST(an_incident_outlives_a_restart_and_resolves_once) {
+    RIG("");
+    feed(&rig, 40, 0);
+    feed(&rig, 5, 0.5);
+    start(&rig, "");
+    feed(&rig, 100, 0.5);
+    assert_int_equal(rig.n_records, 1);
+    feed(&rig, 100, 0);
+    assert_int_equal(rig.n_records, 2);
+    assert_int_equal(rig.records[1].id, 1);
+    assert_int_equal(rig.records[1].first_epoch, 41);
+    assert_int_equal(rig.records[1].last_epoch, 145);
+    assert_string_equal(rig.records[1].culprit, "/batch/hog");
+
+    feed(&rig, 5, 0.5);
+    start(&rig, "[alerts]\nenabled = no\n");
+    assert_int_equal(rig.n_records, 4);
+    assert_string_equal(rig.records[3].reason, "rule changed");
+}
+
+TEST(a_reload_keeps_the_rules_that_did_not_change) {
+    RIG("");
+    feed(&rig, 40, 0);
+    reload(&rig, "[rule other]\nmetric = steal\nthreshold = 50%\n");
+    feed(&rig, 3, 0.5);
+    reload(&rig, "");
+    assert_int_equal(rig.n_records, 1);
+    reload(&rig, "[alerts]\nfloor = 5s/s\n");
+    assert_int_equal(rig.n_records, 2);
+    assert_string_equal(rig.records[1].reason, "rule changed");
+}
+
+TEST(a_spike_that_stays_becomes_the_baseline) {
+    RIG("[alerts]\nrelearn = 1m\n");
+    feed(&rig, 40, 0);
+    feed(&rig, 300, 0.3);
+    assert_int_equal(rig.n_records, 2);
+    assert_string_equal(rig.records[1].reason, "new baseline");
+    feed(&rig, 3, 3);
+    assert_int_equal(rig.n_records, 3);
+}
+
+TEST(churn_neither_fills_the_table_nor_pushes_baselines_out) {
+    CLEANUP(subjects_clear) Subjects subjects = {0};
+    require(subjects_init(&subjects) >= 0);
+    Name name;
+    require(subjects_get(&subjects, "kept", &name) >= 0);
+    subjects.items[name].baseline = (Baseline){.n_epochs = N_EPOCHS_TO_ARM, .mean = 7};
+    for (uint64_t step = 1; step <= 2000; step++) {
+        require(subjects_sweep(&subjects, step) >= 0);
+        for (uint64_t i = 0; i < 50; i++) {
+            require(subjects_get(&subjects, word_format("/job-%zu", (size_t)(50 * step + i)).text, &name) >= 0);
+            subjects.items[name].last_step = step;
+        }
+    }
+    assert_true(names_find(&subjects.keys, "kept", &name));
+    assert_true(subjects.items[name].baseline.mean == 7);
+}
+
+TEST(a_record_of_very_long_names_fits_the_store) {
+    RIG("[alerts]\nenabled = no\n[rule any]\nthreshold = 1%\nduration = 1 epoch\n");
+    char path[4096];
+    memset(path, '\x1b', sizeof path - 1);
+    path[0] = '/';
+    path[sizeof path - 1] = '\0';
+    Epoch *epoch = begin(&rig, NS_PER_SECOND);
+    for (size_t i = 0; i < 26; i++) {
+        path[1] = (char)('a' + i);
+        stage_wait(epoch, path, BLAME_HELD, path, 0.5);
+    }
+    observe(&rig, epoch);
+    size_t length;
+    require(rig.n_records == 1 && json_serialize(rig.records[0].tree, &length));
+    assert_in_range(length, 50000, 256 * 1024);
+}
+
+TEST(a_replay_learns_from_before_its_window) {
+    CLEANUP(history_freep) History *history = staged_history();
+    for (size_t i = 1; i <= 100; i++)
+        contend(staged_history_add(history), i > 80 && i <= 90 ? 0.5 : 0);
+    Error error;
+    Rules rules;
+    CLEANUP(incidents_clear) Incidents incidents = {0};
+    require_ok(parse_rules("", &rules, &error), error);
+    EpochHeader bounds = {75, 100, 26, .covered_ns = 26 * NS_PER_SECOND};
+    require_ok(alerts_replay(history, &bounds, &rules, &incidents, &error), error);
+    require(incidents.n_items == 1);
+    assert_int_equal(incidents.items[0].incident.first_epoch, 81);
+    assert_int_equal(incidents.items[0].incident.last_epoch, 90);
+}
+
+TEST(bad_rules_name_their_fault) {
+    static const char *const cases[][2] = {
+        {"[rule a]\n", "needs a threshold"},
+        {"[rule a]\nthreshold = 200\n", "200ms/s"},
+        {"[rule a]\nspike = 0.5\n", "above 1"},
+        {"[rule a]\nspike = 2\nduration = 3\n", "3 epochs"},
+        {"[rule a]\nspike = 2\nmetric = p99\ncause = self\n", "only run_delay has causes"},
+        {"[rule a]\nspike = 2\nmetric = steal\ncgroup = /a\n", "host only"},
+        {"[rule a]\nmetric = starving\nthreshold = 1ms\n", "at least 250ms"},
+        {"[rule starving]\nspike = 2\n", "built-in"},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+        Error error;
+        Rules rules;
+        assert_true(parse_rules(cases[i][0], &rules, &error) < 0);
+        assert_contains(error.message, cases[i][1]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_spike_fires_once_names_the_culprit_and_resolves_once),
+        cmocka_unit_test(nothing_fires_before_it_is_armed_below_the_floor_or_for_two_epochs),
+        cmocka_unit_test(a_flapping_spike_is_one_incident),
+        cmocka_unit_test(a_day_of_noisy_load_with_restarts_hotplug_and_gaps_raises_nothing),
+        cmocka_unit_test(short_epochs_long_ones_and_gaps_make_no_streak),
+        cmocka_unit_test(miscounted_sleep_is_no_spike),
+        cmocka_unit_test(a_baseline_follows_its_workload_across_a_deploy),
+        cmocka_unit_test(a_starving_task_fires_at_once_unarmed),
+        cmocka_unit_test(a_rule_counts_only_its_cause_cgroups_and_duration),
+        cmocka_unit_test(an_incident_outlives_a_restart_and_resolves_once),
+        cmocka_unit_test(a_reload_keeps_the_rules_that_did_not_change),
+        cmocka_unit_test(a_spike_that_stays_becomes_the_baseline),
+        cmocka_unit_test(churn_neither_fills_the_table_nor_pushes_baselines_out),
+        cmocka_unit_test(a_record_of_very_long_names_fits_the_store),
+        cmocka_unit_test(a_replay_learns_from_before_its_window),
+        cmocka_unit_test(bad_rules_name_their_fault),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,188 @@
+/* Rolling blame up the tree, and what `why` says of made-up histories. */
+#include <math.h>
+
+#include "render/why.h"
+#include "tests/support/staged-load.h"
+#include "tests/support/unit.h"
+
+#define WEB "/system.slice/web.service"
+#define BATCH "/system.slice/batch.service"
+
+static uint64_t ms_of(const Epoch *epoch, const char *path, CauseKind kind) {
+    Error error;
+    CLEANUP(causes_clear) Causes causes = {0};
+    require_ok(blame_causes(epoch, &path, path != NULL, &causes, &error), error);
+    return causes.by_kind[kind] / NS_PER_MS;
+}
+
+TEST(blame_between_children_is_self_for_their_parent) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+    stage_wait(epoch, "/a/x", BLAME_HELD, "/a/x", 0.001);
+    stage_wait(epoch, "/a/x", BLAME_HELD, "/a/y", 0.010);
+    stage_wait(epoch, "/a/x", BLAME_HELD, "/ab", 0.100);
+    assert_int_equal(ms_of(epoch, "/a/x", CAUSE_SELF), 1);
+    assert_int_equal(ms_of(epoch, "/a/x", CAUSE_NEIGHBOUR), 110);
+    assert_int_equal(ms_of(epoch, "/a", CAUSE_SELF), 11);
+    assert_int_equal(ms_of(epoch, "/a", CAUSE_NEIGHBOUR), 100);
+    assert_int_equal(ms_of(epoch, "/", CAUSE_SELF), 111);
+    assert_int_equal(ms_of(epoch, NULL, CAUSE_NEIGHBOUR), 110);
+}
+
+TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
+    static const char *const paths[] = {"/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", CGROUP_OTHER};
+    Noise noise = {7};
+    for (size_t round = 0; round < 50; round++) {
+        AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+        for (size_t i = 0; i < 20; i++) {
+            size_t pick = (size_t)(fabs(noise_next(&noise)) * 1e9), n = N_ELEMENTS(paths);
+            BlameKind kind = pick % 2 ? BLAME_HELD : (BlameKind)(pick / 2 % N_BLAME_KINDS);
+            stage_wait(epoch, paths[pick / 16 % n], kind, kind <= BLAME_THROTTLED ? paths[pick / 256 % n] : "",
+                       fabs(noise_next(&noise)));
+        }
+        /* Some delay that blame does not cover. */
+        table_values(&epoch->tables[SECTION_CGROUPS], 0)[USAGE_RUN_DELAY_NS] += 1000;
+
+        Error error;
+        CLEANUP(census_clear) Census census = {0};
+        require_ok(census_take(epoch, &census, &error), error);
+        for (size_t i = 0; i <= census.tree.n_nodes; i++) {
+            const CgroupNode *node = i < census.tree.n_nodes ? &census.tree.nodes[i] : NULL;
+            CLEANUP(causes_clear) Causes causes = {0};
+            require_ok(blame_causes(epoch, node ? &node->path : NULL, node != NULL, &causes, &error), error);
+            assert_memory_equal(causes.by_kind, census.causes[i].ns, sizeof causes.by_kind);
+            uint64_t sum = 0;
+            for (size_t j = 0; j < causes.n_items; j++)
+                sum += causes.items[j].ns;
+            assert_int_equal(sum, node ? node->usage[USAGE_RUN_DELAY_NS] : causes.run_delay_ns);
+        }
+    }
+}
+
+/* The text about the last minute, with lines joined. */
+static char *explain(History *history, const char *path) {
+    Error error;
+    CLEANUP(window_clear) Window window = {0};
+    require_ok(window_read(history, &(WindowOptions){.last = "60s"}, WHY_SECTIONS, &window, &error), error);
+    WhyRequest request = {.window = &window, .paths = &path, .n_paths = path != NULL};
+    CLEANUP(why_clear) Why why = {0};
+    require_ok(why_explain(&request, &why, &error), error);
+
+    char *text = NULL;
+    size_t size, n_lines = 0;
+    FILE *out = open_memstream(&text, &size);
+    require(out);
+    require_ok(why_print(&why, &(Style){"", "", "", "", "", "", 80}, out, &error), error);
+    fclose(out);
+    if (getenv("PERFCMP_DEBUG"))
+        fputs(text, stderr);
+    for (char *at = text; (at = strchr(at, '\n')); n_lines++)
+        *at = ' ';
+    assert_in_range(n_lines, 3, 30);
+    return text;
+}
+
+/* The web server always waits a little behind its own threads, and for some epochs behind a batch job. */
+static History *history_with_batch(size_t n_epochs, size_t first, size_t last, double own_share) {
+    History *history = staged_history();
+    Noise noise = {3, 0.5};
+    for (size_t i = 1; i <= n_epochs; i++) {
+        Epoch *epoch = staged_history_add(history);
+        stage_name(epoch, WEB, "web.service", "unit:/web.service");
+        stage_run(epoch, WEB, 0.5);
+        stage_wait(epoch, WEB, BLAME_HELD, WEB, own_share * (1 + 0.1 * noise_next(&noise)));
+        bool contended = i >= first && i <= last;
+        stage_cpu(epoch, 0, contended ? 1 : 0.5, contended ? 2 : own_share, 0);
+        stage_cpu(epoch, 1, 0.02, 0, 0);
+        if (!contended)
+            continue;
+        stage_name(epoch, BATCH, "batch.service", "unit:/batch.service");
+        stage_run(epoch, BATCH, 0.5);
+        stage_wait(epoch, WEB, BLAME_HELD, BATCH, 0.5 + 0.05 * noise_next(&noise));
+        stage_wait(epoch, BATCH, BLAME_HELD, BATCH, 1.5);
+    }
+    return history;
+}
+
+TEST(the_answer_leads_with_the_victim_not_with_the_hog_that_waits_more) {
+    CLEANUP(history_freep) History *history = history_with_batch(200, 171, 200, 0.003);
+    AUTO_FREE char *text = explain(history, NULL);
+    assert_contains(text, "  web.service waited");
+    assert_contains(text, "99% of that behind batch.service.");
+    assert_contains(text, "It began at 00:02:50");
+    assert_contains(text, "still going on");
+    assert_contains(text, "batch.service went from using 0 to 0.50 CPUs");
+    assert_contains(text, "Tasks queued on CPU 0 while CPU 1 sat 98% idle");
+    assert_contains(text, "systemctl set-property --runtime batch.service CPUWeight=20");
+}
+
+TEST(a_beginning_long_before_the_window_is_found_to_the_second) {
+    CLEANUP(history_freep) History *history = history_with_batch(4000, 1235, 4000, 0.003);
+    AUTO_FREE char *text = explain(history, WEB);
+    assert_contains(text, "It began at 00:20:34");
+}
+
+TEST(a_short_surge_is_told_apart_from_the_waiting_that_was_always_there) {
+    CLEANUP(history_freep) History *history = history_with_batch(200, 161, 170, 0.2);
+    AUTO_FREE char *text = explain(history, WEB);
+    assert_contains(text, "of that behind its own tasks");
+    assert_contains(text, "ended at 00:02:50");
+    assert_contains(text, "of the added waiting was behind batch.service");
+    assert_contains(text, "Lower the CPU weight of batch.service");
+}
+
+TEST(steady_waiting_has_no_beginning) {
+    CLEANUP(history_freep) History *history = history_with_batch(600, 0, 0, 0.3);
+    AUTO_FREE char *text = explain(history, WEB);
+    assert_contains(text, "No beginning stands out");
+    assert_contains(text, "Use fewer threads in web.service");
+}
+
+TEST(quiet_is_said_and_so_is_steal_time) {
+    CLEANUP(history_freep) History *history = staged_history();
+    for (size_t i = 0; i < 120; i++) {
+        Epoch *epoch = staged_history_add(history);
+        stage_run(epoch, WEB, 0.5);
+        stage_wait(epoch, WEB, BLAME_IDLE, "", 0.0005);
+        stage_wait(epoch, WEB, BLAME_ASLEEP, "", 3);
+        stage_cpu(epoch, 0, 0.5, 0.0005, i < 60 ? 0.001 : 0.3);
+    }
+    AUTO_FREE char *text = explain(history, NULL);
+    assert_contains(text, "Nothing was waiting");
+    assert_contains(text, "Steal time rose from 1.00 ms/s to 300 ms/s");
+}
+
+TEST(a_burst_on_all_cpus_is_no_imbalance) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_MINUTE);
+    stage_cpu(epoch, 0, 0.2, 0.9, 0);
+    stage_cpu(epoch, 1, 0.2, 0.01, 0);
+    Error error;
+    CLEANUP(imbalance_clear) Imbalance imbalance = {0};
+    require_ok(imbalance_find(epoch, NULL, 0, &imbalance, &error), error);
+    assert_int_equal(cpuset_count(&imbalance.idle), 0);
+}
+
+TEST(no_command_is_offered_for_a_name_that_a_shell_would_read) {
+    CLEANUP(history_freep) History *history = staged_history();
+    Epoch *epoch = staged_history_add(history);
+    stage_run(epoch, "/system.slice/$(id).service", 0.5);
+    stage_wait(epoch, WEB, BLAME_HELD, "/system.slice/$(id).service", 0.5);
+    AUTO_FREE char *text = explain(history, WEB);
+    assert_contains(text, "behind /system.slice/$(id).service");
+    assert_null(strstr(text, "systemctl"));
+}
+
+int main(void) {
+    setenv("TZ", "UTC", true);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blame_between_children_is_self_for_their_parent),
+        cmocka_unit_test(causes_add_up_and_agree_with_the_totals_of_the_tree),
+        cmocka_unit_test(the_answer_leads_with_the_victim_not_with_the_hog_that_waits_more),
+        cmocka_unit_test(a_beginning_long_before_the_window_is_found_to_the_second),
+        cmocka_unit_test(a_short_surge_is_told_apart_from_the_waiting_that_was_always_there),
+        cmocka_unit_test(steady_waiting_has_no_beginning),
+        cmocka_unit_test(quiet_is_said_and_so_is_steal_time),
+        cmocka_unit_test(a_burst_on_all_cpus_is_no_imbalance),
+        cmocka_unit_test(no_command_is_offered_for_a_name_that_a_shell_would_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
