@@ -1,6 +1,7 @@
 #include "format/perf-stat-line.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -98,9 +99,11 @@ static bool parse_cpu_count(const char *text, PerfStatLine *line) {
 }
 
 static bool parse_running(const char *time, const char *percent, PerfStatLine *line) {
-    long double share;
-    if (text_parse_u64(time, &line->running_ns) < 0 || !parse_number(percent, &share) || share > 100.5L)
+    long double ns, share;
+    if (!parse_number(time, &ns) || ns >= 0x1p64L || ns != floorl(ns) || !parse_number(percent, &share) ||
+        share > 100.5L)
         return false;
+    line->running_ns = (uint64_t)ns;
     line->running_percent = (double)share;
     return true;
 }
@@ -171,15 +174,31 @@ static bool is_reading_or_label(const char *text, PerfStatLine *scratch) {
     return parse_reading(text, scratch) || parse_label(text, scratch);
 }
 
+/* perf gives times nine decimals, but a spreadsheet may have dropped some. */
+static bool begins_with_time(const Fields *fields, PerfStatLine *line) {
+    const char *point = strpbrk(fields->items[0], ".,");
+    return point && (strlen(point + 1) == 9 || is_reading_or_label(fields->items[1], line)) &&
+           parse_time(fields->items[0], line);
+}
+
+/* Tells a damaged count from a line that never was one. */
+static int refuse_count(Fields *fields, size_t index, PerfStatLine *line, Error *error) {
+    const char *text = index < fields->n ? fields->items[index] : "";
+    bool has_tail = index + 4 < fields->n && parse_tail(fields, index + 3, line);
+    if (has_tail && strchr(text, '-') && parse_reading(fields->items[index + 1], line))
+        return refuse_other_rows(error);
+    if (strcasecmp(text, "summary") == 0 || (index == 0 && !has_tail))
+        return 0;
+    return error_set(error, EBADMSG, "\"%.40s\" is not a count", text);
+}
+
 /* 1.000306272,S0-D0-C0,2,85.90,msec,task-clock,system.slice,85896829,100.00,2.001,CPUs utilized */
 static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
     char **item = fields->items;
-    size_t i = 0;
     line->time_ns = 0;
     if (fields->n < 2)
         return 0;
-    if (strpbrk(item[0], ".,") && is_reading_or_label(item[1], line) && parse_time(item[0], line))
-        i++;
+    size_t i = begins_with_time(fields, line);
     bool labelled = parse_label(item[i], line);
     i += labelled;
     line->n_cpus = 1;
@@ -187,15 +206,8 @@ static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
         return error_set(error, EBADMSG, "the number of CPUs is missing after the label");
     if (i < fields->n && !*item[i])
         return 0;
-    if (i == fields->n || !parse_reading(item[i], line)) {
-        const char *dash = i + 4 < fields->n ? strrchr(item[i], '-') : NULL;
-        if (dash && dash > item[i] && dash[1] && strchr(DIGITS "C", dash[1]) && !strchr(item[i], ' ') &&
-            parse_reading(item[i + 1], line))
-            return refuse_other_rows(error);
-        if (i > 0 || (fields->n > 4 && strchr(DIGITS "-", *item[0]) && !strchr(item[0], ' ')))
-            return error_set(error, EBADMSG, "\"%.40s\" is not a count", i < fields->n ? item[i] : "");
-        return 0;
-    }
+    if (i == fields->n || !parse_reading(item[i], line))
+        return refuse_count(fields, i, line, error);
 
     size_t event = i + 2;
     while (event + 1 < fields->n && event_goes_on(item[event], item[event + 1]))
@@ -203,8 +215,8 @@ static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
     if (event >= fields->n || !*item[event] || isdigit((unsigned char)*item[i + 1]) ||
         !parse_tail(fields, event + 1, line))
         return error_set(error, EBADMSG,
-                         "expected a count, a unit, an event, its running time and a percentage, as perf stat -x "
-                         "prints without --metric-only, and with LC_ALL=C if the separator is a comma");
+                         "expected a count, a unit, an event, its running time and a percentage, in plain digits as "
+                         "`LC_ALL=C perf stat -x,` prints them without --metric-only");
     line->unit = item[i + 1];
     line->event = item[event];
     return 1;

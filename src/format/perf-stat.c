@@ -109,8 +109,10 @@ bool perf_stat_recognises(const char *text, size_t size) {
     PerfStatLine line;
     for (const char *end = text + size; text < end;) {
         const char *start = text;
-        int r = perf_stat_line_parse(start, take_line(&text, end), &line, NULL);
-        if (r > 0 || r == -ENOTSUP)
+        size_t length = take_line(&text, end);
+        int r = perf_stat_line_parse(start, length, &line, NULL);
+        /* A damaged line still shows the share of time that it was counted. */
+        if (r > 0 || r == -ENOTSUP || (r < 0 && memmem(start, length, ",100.00", strlen(",100.00"))))
             return true;
     }
     return false;

@@ -74,6 +74,12 @@ EventCount count_reader_event(const CountReader *reader, const char *name) {
     return first;
 }
 
+/* The count at the same rate for the whole window, which a source may not have covered. */
+static double for_whole_window(const Counts *counts, const EventCount *event) {
+    return event->operand.value * (double)counts->epoch->header.covered_ns /
+           (double)counts_covered_ns(counts, event->column);
+}
+
 /*
  * Groups count at different times. Each is scaled so that its slots or cycles equal those of the first group that has
  * them, which makes every ratio one between counts of the same moments.
@@ -86,10 +92,11 @@ static void relate_groups(CountReader *reader, const char *anchor) {
         double *factor = event.column->group == NO_COLUMN ? &unrelated : &reader->group_factors[event.column->group];
         if (event.count == 0)
             continue;
+        double count = for_whole_window(reader->counts, &event);
         if (*factor == 0)
-            *factor = reference > 0 ? reference / event.operand.value : 1;
+            *factor = reference > 0 ? reference / count : 1;
         if (reference == 0)
-            reference = event.operand.value * *factor;
+            reference = count * *factor;
     }
 }
 
@@ -137,8 +144,7 @@ static Operand event_value(CountReader *reader, const char *name) {
     double unit = strcasecmp(column->unit, "msec") == 0 ? 1 : column->scale;
     if (strcmp(name, "user_time") == 0 || strcmp(name, "system_time") == 0)
         unit = 1.0 / NS_PER_SECOND;
-    double to_window = (double)counts->epoch->header.covered_ns / (double)counts_covered_ns(counts, column);
-    return operand_of(event.operand.value * (factor > 0 ? factor : 1) * unit * to_window);
+    return operand_of(for_whole_window(counts, &event) * (factor > 0 ? factor : 1) * unit);
 }
 
 static Operand count_places(const Counts *counts, const char *name, CpuGrouping grouping) {
@@ -205,7 +211,7 @@ static Operand answer(Question question, const char *name, void *context) {
 
     size_t column = find_column(reader, name);
     if (question == ASK_HAS_EVENT)
-        return operand_of(column != NO_COLUMN);
+        return operand_of(column != NO_COLUMN && !reader->counts->columns.items[column].problem);
     if (column == NO_COLUMN)
         return operand_lacking(name, lack_absent);
     if (question == ASK_AGGREGATED)

@@ -137,6 +137,10 @@ TEST(each_group_is_divided_by_its_own_cycles) {
     count(epoch, "/a", 0, "idq_uops_not_delivered.core#td2", 1.2 * GIGA, 0.4);
     count(epoch, "/a", 0, "cpu_clk_unhalted.one_thread_active#td2", 5e6, 0.4);
     count(epoch, "/a", 0, "cpu_clk_unhalted.ref_xclk#td2", 1e7, 0.4);
+    /* It makes no difference that the second group was added by a reload. */
+    Table *events = &epoch->tables[SECTION_EVENTS];
+    for (size_t row = events->n_rows - 4; row < events->n_rows; row++)
+        table_values(events, row)[EVENT_HELD_NS] /= 2;
     AUTO_RESULT result = {0};
     query(epoch, (StatRequest){.grouping = GROUP_ALL_CPUS, .cgroups = NAMES("/a"), .topdown_level = 1}, &result);
 
