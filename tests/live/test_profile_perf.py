@@ -100,14 +100,17 @@ def test_a_rebuilt_program_is_read_from_the_cache(ctl, recorder):
 
 
 def test_cycles_per_block_equal_perfs(ctl, tmp_path):
-    """No CPU here has branch stacks, so these are made up. perf 6.1 crashes on them."""
+    """No CPU here has branch stacks, so these are made up. perf 6.1 crashes on them.
+
+    The oldest entry has no cycles, since perf would add them to a block although it cannot know where they began.
+    """
     program, base, files = tool("hot-functions"), 0x555500000000, [tmp_path / "before", tmp_path / "after"]
     start = base + perf_data.functions(program)["first_function"]
     for seed, file in enumerate(files):
         chance = random.Random(seed)
         samples = [perf_data.sample(7, start, time, branches=[
             (start + 10 * block + 5, start + 10 * (block + 1) % 30, chance.randrange(1, 50 + 200 * seed * block), 0)
-            for block in (2, 1, 0, 2)]) for time in range(1, 50)]
+            for block in (2, 1, 0)] + [(start + 25, start, 0, 0)]) for time in range(1, 50)]
         mapping = perf_data.mmap(7, base, 1 << 20, program, inode=program.stat().st_ino)
         file.write_bytes(perf_data.file_mode([mapping, *samples], branches=True))
 
