@@ -30,7 +30,8 @@ break, can borrow the whole PMU:
 	reload of the daemon, but not a restart.
 
 *pause --* _COMMAND_...
-	Stops them while _COMMAND_ runs, and exits with its status. The pause ends
+	Stops them while _COMMAND_ runs, passes SIGHUP, SIGINT, SIGQUIT and SIGTERM on
+	to it, and exits with its status. The pause ends
 	with perfcmpctl, even if that is killed. Several commands may borrow the PMU
 	at once. If the daemon cannot be reached, _COMMAND_ is not run.
 

@@ -60,6 +60,7 @@ static int run_trial(Opener *opener, const CounterRequest *request, bool with_ex
 static int admit_full_time(Opener *opener, CounterRequest *full_time, const CounterRequest *group, uint32_t pmu_type,
                            bool *ret_admitted, Error *error) {
     CounterRequest together = *full_time;
+    together.cpu = group->cpu;
     *ret_admitted = false;
     if (together.n_events + group->n_events + N_COUNTERS_LEFT_FREE > OPENER_FD_LIMIT)
         return 0;
@@ -78,9 +79,10 @@ static int admit_full_time(Opener *opener, CounterRequest *full_time, const Coun
     return 0;
 }
 
-static int rehearse_group(CountedGroup *group, Opener *opener, CounterRequest *full_time, Error *error) {
+/* Returns 1, or 0 if this CPU refuses every member. */
+static int rehearse_group(CountedGroup *group, Opener *opener, uint32_t cpu, CounterRequest *full_time, Error *error) {
     const PlannedGroup *planned = group->planned;
-    CounterRequest request = {.cpu = full_time->cpu, .pinned = true, .n_events = (uint32_t)planned->n_events};
+    CounterRequest request = {.cpu = cpu, .pinned = true, .n_events = (uint32_t)planned->n_events};
     for (size_t member = 0; member < planned->n_events; member++)
         request.events[member] = planned_attributes(&planned->events[member]);
 
@@ -101,32 +103,31 @@ static int rehearse_group(CountedGroup *group, Opener *opener, CounterRequest *f
     if (trial.has_run)
         r = admit_full_time(opener, full_time, &request, planned->pmu->type, &admitted, error);
     group->is_part_time = !admitted;
-    return r;
+    return r < 0 ? r : request.n_events > 0;
 }
 
 /*
- * This process's own CPU is where the exercise happens. On any other, an event may see too little and pass for dead,
- * until the first epoch in which it counts.
+ * This process's own CPU comes first, because the exercise happens there. On any other, an event may see too little
+ * and pass for dead, until the first epoch in which it counts.
  */
-static uint32_t choose_cpu(const PlannedPmu *pmu, const CpuSet *online) {
-    int here = sched_getcpu();
-    if (here >= 0 && planned_pmu_has(pmu, (uint32_t)here))
-        return (uint32_t)here;
+static int rehearse_somewhere(CountedGroup *group, Opener *opener, const CpuSet *online, CounterRequest *full_time,
+                              Error *error) {
+    int here = sched_getcpu(), r = 0;
+    if (here >= 0 && planned_pmu_has(group->planned->pmu, (uint32_t)here))
+        r = rehearse_group(group, opener, (uint32_t)here, full_time, error);
     CPUSET_FOREACH(cpu, online)
-        if (planned_pmu_has(pmu, cpu))
-            return cpu;
-    return CPU_NUMBER_LIMIT;
+        if (r == 0 && planned_pmu_has(group->planned->pmu, cpu))
+            r = rehearse_group(group, opener, cpu, full_time, error);
+    return r;
 }
 
 int counter_set_rehearse(CounterSet *set, Opener *opener, const CpuSet *online, Error *error) {
     for (size_t p = 0; p < set->plan.n_pmus; p++) {
-        const PlannedPmu *pmu = &set->plan.pmus[p];
         CounterRequest full_time = {.pinned = true};
         for (size_t g = 0; g < set->plan.n_groups; g++) {
-            full_time.cpu = choose_cpu(pmu, online);
-            if (set->groups[g].planned->pmu != pmu || full_time.cpu == CPU_NUMBER_LIMIT)
+            if (set->groups[g].planned->pmu != &set->plan.pmus[p])
                 continue;
-            int r = rehearse_group(&set->groups[g], opener, &full_time, error);
+            int r = rehearse_somewhere(&set->groups[g], opener, online, &full_time, error);
             if (r < 0)
                 return r;
         }

@@ -4,40 +4,49 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-static int spawn_and_wait(char *const *command, const sigset_t *defaults, Error *error) {
+static int spawn(char *const *command, const sigset_t *mask, pid_t *ret_pid, Error *error) {
     posix_spawnattr_t attributes;
-    pid_t pid;
-    int status;
     if (posix_spawnattr_init(&attributes) != 0)
         return error_no_memory(error);
-    posix_spawnattr_setsigdefault(&attributes, defaults);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-    int errnum = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int errnum = posix_spawnp(ret_pid, command[0], NULL, &attributes, command, environ);
     posix_spawnattr_destroy(&attributes);
-    if (errnum != 0)
-        return error_system(error, errnum, "cannot run %s", command[0]);
+    return errnum ? error_system(error, errnum, "cannot run %s", command[0]) : 0;
+}
 
-    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-        return error_system(error, errno, "cannot wait for %s", command[0]);
+static int wait_and_relay(pid_t pid, const sigset_t *blocked, Error *error) {
+    int status = 0;
+    pid_t ended;
+    while ((ended = waitpid(pid, &status, WNOHANG)) == 0) {
+        siginfo_t received;
+        /* What the terminal sends reaches the command by itself. */
+        if (sigwaitinfo(blocked, &received) > 0 && received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
+            kill(pid, received.si_signo);
+    }
+    if (ended < 0)
+        return error_system(error, errno, "cannot wait for the command");
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 int child_run(char *const *command, Error *error) {
-    static const int terminal_signals[] = {SIGINT, SIGQUIT};
-    struct sigaction before[N_ELEMENTS(terminal_signals)];
-    sigset_t defaults;
-    sigemptyset(&defaults);
-    sigaddset(&defaults, SIGPIPE);
-    for (size_t i = 0; i < N_ELEMENTS(terminal_signals); i++) {
-        sigaction(terminal_signals[i], &(struct sigaction){.sa_handler = SIG_IGN}, &before[i]);
-        if (before[i].sa_handler != SIG_IGN)
-            sigaddset(&defaults, terminal_signals[i]);
-    }
+    static const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < N_ELEMENTS(signals); i++)
+        sigaddset(&blocked, signals[i]);
     /* If it was inherited as ignored, the kernel would throw the exit status away. */
     signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
 
-    int status = spawn_and_wait(command, &defaults, error);
-    for (size_t i = 0; i < N_ELEMENTS(terminal_signals); i++)
-        sigaction(terminal_signals[i], &before[i], NULL);
-    return status;
+    pid_t pid = 0;
+    int r = spawn(command, &before, &pid, error);
+    if (r >= 0)
+        r = wait_and_relay(pid, &blocked, error);
+
+    /* A signal to the whole process group may have ended the command before this process took its own copy. */
+    while (sigtimedwait(&blocked, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return r;
 }

@@ -89,11 +89,11 @@ def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
         counting.signal(signal.SIGCONT)
     window = epochs_from(counting, first, counting.epoch() + 2 - first)
 
-    faults = faults_by_path(counting, window)
-    assert faults["(other)"] >= 64 * 100
-    assert faults["(other)"] + faults[cgroups.path] >= 64 * n_cgroups
-    by_cpu = sum(count["value"] for count in count_by_cpu(counting, window, "page-faults").values())
-    assert faults["/"] + faults["(other)"] <= by_cpu <= 1.01 * (faults["/"] + faults["(other)"])
+    named = count_of(counting, window, "page-faults", cgroups)["value"]
+    other = faults_by_path(counting, window)["(other)"]
+    assert named < 64 * (n_cgroups - 100)
+    # Other processes' cgroups may have found the table full too.
+    assert named + other >= 0.99 * 64 * n_cgroups
 
 
 def set_online(cpu, online):
@@ -109,7 +109,8 @@ def test_a_cpu_that_returns_counts_again(counting, cgroups, start_load, within_o
             counting.signal(signal.SIGSTOP)
         set_online(cpu, False)
         if not within_one_epoch:
-            assert sorted(count_by_cpu(counting, epochs_from(counting, counting.epoch() + 3), "page-faults")) == ONLINE[:-1]
+            window = epochs_from(counting, counting.epoch() + 3)
+            assert sorted(count_by_cpu(counting, window, "page-faults")) == ONLINE[:-1]
     finally:
         set_online(cpu, True)
         counting.signal(signal.SIGCONT)

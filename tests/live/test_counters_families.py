@@ -185,5 +185,5 @@ def test_ipc_and_stalls_where_there_is_no_topdown(family, simulation, counting, 
     first = become(family, 1, simulation, counting, placements)
     for row, (_, _, shares) in zip(rows_by_place(counting, first, placements, "stat"), placements):
         metrics = {metric["metric"]: metric["value"] for metric in row["metrics"]}
-        assert metrics["ipc"] == pytest.approx(4 * shares.ret, rel=0.001)
-        assert metrics["frontend_stalled_cycles"] == pytest.approx(100 * shares.fe, abs=0.1)
+        assert metrics["insn_per_cycle"] == pytest.approx(4 * shares.ret, rel=0.001)
+        assert metrics["frontend_cycles_idle"] == pytest.approx(100 * shares.fe, abs=0.1)

@@ -86,7 +86,7 @@ def test_a_few_hundred_instructions_in_a_busy_second_give_no_ipc(counting, count
 
     ipc = {}
     for group in (sound, starved):
-        row, = stat_rows(counting, window, "--cgroup", group.path, "-M", "ipc")
+        row, = stat_rows(counting, window, "--cgroup", group.path, "-M", "insn_per_cycle")
         ipc[group], = row["metrics"]
     assert ipc[sound]["value"] == pytest.approx(1.5, rel=0.001)
     assert ipc[starved]["value"] is None and "implausible" in ipc[starved]["reason"]
@@ -159,6 +159,15 @@ def test_a_pause_around_a_command_lasts_as_long_and_gives_its_status(counting, c
 
     assert "no-such-command" in counting.ctl.error("counters", "pause", "--", "no-such-command", status=None)
     wait_until(lambda: not is_paused(counting), "the pause to end")
+
+
+def test_a_signal_goes_on_to_the_borrower(counting):
+    script = "trap 'exit 9' TERM; echo ready; read line"
+    with counting.ctl.popen("counters", "pause", "--", "sh", "-c", script, stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE) as borrower:
+        assert borrower.stdout.readline() == b"ready\n"
+        borrower.terminate()
+        assert borrower.wait() == 9
 
 
 def test_the_pmu_comes_back_when_its_last_borrower_is_killed(counting, count):
