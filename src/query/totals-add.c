@@ -8,6 +8,7 @@
 #include "model/section-counters.h"
 #include "model/section-schedstat.h"
 #include "query/blame.h"
+#include "query/topdown.h"
 #include "query/totals.h"
 
 #define FORGET_IDLE_AFTER_NS NS_PER_HOUR
@@ -194,6 +195,27 @@ static void add_events(Addition *addition) {
     }
 }
 
+/* Slots add up over time and over hosts, as shares do not. A row that is withheld adds nothing. */
+static int add_slots(Addition *addition, Error *error) {
+    const Table *tracked = &addition->next.cgroups;
+    AUTO_FREE const char **paths = calloc(tracked->n_rows + 1, sizeof *paths);
+    AUTO_FREE TopdownShares *shares = calloc(tracked->n_rows + 1, sizeof *shares);
+    if (!paths || !shares)
+        return error_no_memory(error);
+    for (size_t i = 0; i < tracked->n_rows; i++)
+        paths[i] = names_text(&addition->next.names, table_keys(tracked, i)[0]);
+
+    int r = topdown_of_cgroups(addition->sum, paths, tracked->n_rows, shares, error);
+    for (size_t i = 0; r >= 0 && i < tracked->n_rows; i++)
+        for (Share share = 0; share < N_LEVEL_1_SHARES; share++) {
+            double slots = shares[i].slots * shares[i].percent[share] / 100;
+            if (isfinite(slots))
+                add(addition, FAMILY_CGROUP_SLOTS, paths[i], share_names[share].key,
+                    (uint64_t)fmin(fmax(slots, 0), 0x1p63));
+        }
+    return r == -ENODATA ? 0 : r;
+}
+
 int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *error) {
     if (sum->header.n_epochs == 0)
         return 0;
@@ -215,6 +237,9 @@ int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *err
         if (totals_tracks(&addition.next, addition.tree.nodes[i].path))
             add_cgroup(&addition, i);
     add_events(&addition);
+    r = add_slots(&addition, error);
+    if (r < 0)
+        return r;
     if (addition.failed)
         return error_no_memory(error);
 

@@ -1,0 +1,155 @@
+perfcmpctl-export(1)
+
+# NAME
+
+perfcmpctl-export - give running totals to Prometheus
+
+# SYNOPSIS
+
+*perfcmpctl export* [*--format* _FORMAT_] [*--textfile* _FILE_] [*-i* _FILE_]
+
+*perfcmpctl export --listen* [_ADDRESS_]
+
+# DESCRIPTION
+
+Prints the daemon's running totals and its health as OpenMetrics. With *-i*, it
+prints the totals of a recording.
+
+The daemon keeps the totals, so every way of exporting, and every scraper, sees
+the same counters. They begin at the daemon's start, or 15 minutes before the
+first scrape if that is later. They never fall: not when cgroups are removed, not
+when history ages out, and not across a clean restart. After a crash or an
+upgrade they start again from zero, which Prometheus treats as a reset.
+
+Only the 200 busiest cgroups have series of their own, about 30 each (*cgroups*
+under *[export]* in *perfcmpd.conf*(5)). The others count in their ancestors. A
+cgroup loses its series after an idle hour, or to one that is four times as busy.
+What is not measured has no series.
+
+# OPTIONS
+
+*--listen*[=_ADDRESS_]
+	Serve /metrics over HTTP, on 127.0.0.1:9871 unless _ADDRESS_ says otherwise:
+	a port, _HOST_, _HOST_:_PORT_ or [_IPV6_]:_PORT_. There is no authentication.
+	The format follows the request's Accept header. It takes 64 connections, 16
+	from one address. *systemctl enable --now perfcmp-export* runs it as a service.
+
+*-o*, *--textfile* _FILE_
+	Replace _FILE_ atomically, with mode 0644, for node_exporter's textfile
+	collector. Run it from a timer.
+
+*--format* *openmetrics*|*prometheus*
+	The second is the older text format, which the textfile collector and *promtool
+	check metrics* read. It is the default with *--textfile*.
+
+While the daemon does not answer, the endpoint and the textfile hold only
+*perfcmp_up 0*; *--textfile* then exits with 1.
+
+# METRICS
+
+Every name begins with *perfcmp\_*. A cgroup's series have the label *cgroup* and
+include its descendants, so do not add a parent to its children.
+
+[[ *Name*
+:[ *Labels*
+:[ *Meaning*
+|  cpu_online_seconds_total
+:  cpu
+:  time online and measured
+|  cpu_busy_seconds_total
+:  cpu
+:  time that tasks ran
+|  cpu_run_delay_seconds_total
+:  cpu
+:  time that tasks waited
+|  cpu_timeslices_total
+:  cpu
+:  times that a task got it
+|  cpu_steal_seconds_total
+:  cpu
+:  time the hypervisor kept
+|  run_delay_cause_seconds_total
+:  cause
+:  the host's, as in *why*
+|  cgroup_info
+:  name, workload
+:  always 1
+|  cgroup_cpu_seconds_total
+:  -
+:  CPU time
+|  cgroup_run_delay_seconds_total
+:  -
+:  time waiting for a CPU
+|  cgroup_run_delay_cause_seconds_total
+:  cause
+:  the same, by cause
+|  cgroup_wait_seconds
+:  le
+:  histogram, 4 us to 1 s
+|  cgroup_timeslices_total
+:  -
+:  times a task got a CPU
+|  cgroup_switches_total
+:  -
+:  times a task left one
+|  cgroup_migrations_total
+:  -
+:  moves between CPUs
+|  cgroup_page_faults_total
+:  kind
+:  minor and major
+|  cgroup_limit_periods_total
+:  -
+:  of its own CPU limit
+|  cgroup_throttled_periods_total
+:  -
+:  those it was throttled in
+|  cgroup_throttled_seconds_total
+:  -
+:  summed over CPUs
+|  cgroup_events_total
+:  event
+:  counters, scaled
+|  cgroup_topdown_slots_total
+:  category
+:  level 1; sound rows only
+|  cgroups_without_series
+:  -
+:  active, over the limit
+|  measured_seconds_total
+:  section
+:  time that was measured
+|  incidents_total, incidents_firing
+:  -
+:  from the alert rules
+|  up
+:  -
+:  1 if the daemon answers
+|  source_state
+:  source, state
+:  1 for its present state
+
+The rest repeat *perfcmpctl status*: epochs_total, missed_epochs_total,
+dropped_clients_total, daemon_uptime_seconds, daemon_cpu_seconds_total,
+daemon_resident_bytes, history_seconds, history_disk_bytes,
+history_unwritten_bytes, history_dropped_epochs_total and history_problems. Their
+counters, like incidents_total, describe the running process and start again with
+it; epochs_total does not.
+
+# RULES
+
+/usr/share/perfcmp/perfcmp.rules.yml (conf/prometheus/ in the source) records each
+host's waiting per CPU and the ten worst hosts of each job. It alerts on a host
+that is contended, a host that waits four times as much as its job's median, a
+throttled cgroup, and a daemon that is not recording.
+
+# EXAMPLES
+
+```
+perfcmpctl export
+perfcmpctl export --textfile perfcmp.prom
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-why*(1), *perfcmpd.conf*(5)
