@@ -1,0 +1,82 @@
+perfcmpctl-cgroups(1)
+
+# NAME
+
+perfcmpctl-cgroups - CPU time, run delay and throttling by cgroup
+
+# SYNOPSIS
+
+*perfcmpctl cgroups* [_OPTION_]...
+
+# DESCRIPTION
+
+Lists every cgroup that ran in the window, the one that waited most first. Figures
+include descendants, all threads, and tasks and cgroups that have since gone.
+*--cgroup* keeps the cgroups that match and their descendants.
+
+Two rows are not cgroups and count in no other row: *(other)* holds what did not
+fit a table, and *(outside)* the tasks outside the daemon's cgroup namespace.
+
+If cgroups were not measured, it gives the reason and exits with 1.
+
+# OPTIONS
+
+Besides those of *perfcmpctl*(1):
+
+*-s*, *--sort* *delay*|*cpu*|*p99*|*throttled*|*path*
+	The order.
+
+*-n*, *--top* _N_
+	Only the first _N_ cgroups.
+
+*-w*, *--wide*
+	Add switches, migrations, page faults and the first eight counters.
+
+*--per-cpu*
+	A row for each cgroup on each CPU. Older history on a large host may have
+	dropped this detail; the command then says so.
+
+# OUTPUT
+
+*--json* prints *window*, *covered_ns* (the time during which cgroups were measured)
+and *cgroups*. Each of those has the following, which are also the columns of *--csv*.
+
+*path*, *label*
+	The label is the unit, container or namespace/pod, or null.
+
+*cpu_time_ns*
+	CPU_TIME; CPU% is its share of one CPU.
+
+*run_delay_ns*
+	RUN_DELAY: time runnable but not running, added up over threads, as the kernel
+	counts it. Time throttled is part of it.
+
+*pcount*
+	TIMESLICES: how often a task got a CPU.
+
+*switches*, *migrations*, *minor_faults*, *major_faults*
+	How often a task left a CPU, moved to another, and faulted.
+
+*wait_p50_ns*, *wait_p99_ns*, *wait_max_ns*
+	Lengths of single waits; null without any. A percentile is the upper end of its
+	histogram bucket, so it is never too low, and above 1 us at most 50% too high.
+
+*periods*, *throttled_periods*, *throttled_ns*
+	cpu.stat's figures for the cgroup's own limit, without descendants.
+
+*counters*
+	Each event's scaled count; null unless it was sound throughout the window.
+
+*cpus*
+	With *--per-cpu*: *cpu* and the members from *cpu_time_ns* to *major_faults*.
+
+# EXAMPLES
+
+```
+perfcmpctl cgroups --last 5m --sort p99 --top 10
+perfcmpctl cgroups --cgroup / --per-cpu --csv
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-why*(1), *perfcmpctl-top*(1)

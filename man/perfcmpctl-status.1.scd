@@ -1,0 +1,55 @@
+perfcmpctl-status(1)
+
+# NAME
+
+perfcmpctl-status - the daemon's health and own cost
+
+# SYNOPSIS
+
+*perfcmpctl status* [*--json* | *--csv*]
+
+# DESCRIPTION
+
+Look here first when a figure is *n/a*. Each source is *ok*, *partial*, *failed* or
+*off*, and any but the first comes with its cause and remedy. After it come the
+source's own counts, such as overflows and lost samples.
+
+# OUTPUT
+
+*--json* has these members; *--csv* has a row for each, under its dotted path.
+
+*epochs*
+	The number of the newest epoch. Numbers go on across restarts.
+
+*missed_epochs*
+	Epochs since the start that were due but not made, as while the daemon was
+	stopped or starved. Their time is not lost: the next epoch is longer.
+
+*interval_ns*, *uptime_ns*, *version*, *pid*, *uid*, *opener_pid*
+	The running daemon.
+
+*cpu_time_ns*, *resident_bytes*
+	What all its processes cost. The hook's time is spent in the tasks that switch;
+	*perfcmp-performance*(7) has that.
+
+*clients*, *dropped_clients*
+	Connections now, and those refused or dropped so far.
+
+*sources*
+	For each: *name*, *state*, *reason*, *failed_epochs* and *details*.
+
+*store*
+	The history's size, limits, *tiers* and *problems*.
+
+*alerts*
+	How many rules there are, and how many incidents have fired and are firing.
+
+# EXAMPLES
+
+```
+perfcmpctl status --json
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpd*(8)

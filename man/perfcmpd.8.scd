@@ -1,0 +1,101 @@
+perfcmpd(8)
+
+# NAME
+
+perfcmpd - record CPU contention
+
+# SYNOPSIS
+
+*perfcmpd* [*--config* _FILE_] [*--socket* _PATH_] [*--state-dir* _DIR_] [*--interval* _D_]
+
+# DESCRIPTION
+
+Makes an epoch every second from /proc/schedstat, a BPF hook on context switches,
+performance counters and samples. It keeps eight days of them, watches them for
+spikes, and serves them to *perfcmpctl*(1). It stays in the foreground, logs to
+standard error, has no network, and runs no commands.
+
+Each source fails alone. Without root, BTF, cgroup v2, a PMU or /proc/schedstat the
+daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy. The
+hook is tested on Linux 6.1, 6.12 and 7.3.
+
+While it runs, the daemon turns kernel.sched_schedstats on.
+
+# OPTIONS
+
+*--config* _FILE_
+	The settings; see *perfcmpd.conf*(5). The default, /etc/perfcmp/perfcmpd.conf,
+	need not exist.
+
+*--socket* _PATH_
+	Where to listen: by default $PERFCMP_SOCKET, or /run/perfcmp/perfcmpd.sock. A
+	socket that systemd passes is used instead.
+
+*--state-dir* _DIR_
+	Where to keep history: by default /var/lib/perfcmp. It is made with mode 0700.
+	A user who names none and cannot write there gets history in memory only.
+
+*--interval* _D_
+	The length of an epoch, whatever the settings say.
+
+*--check-config*
+	Read the settings and exit.
+
+*--print-config*
+	Print every setting with its default.
+
+*-h*, *--help*, *--version*
+	Print help or the version.
+
+A second daemon on the same socket or state directory is refused.
+
+# PRIVILEGES
+
+Started as root, the daemon forks the *opener* and then becomes the user *perfcmp*
+(or *nobody*, where there is none), with no capabilities. That main process reads
+all requests and kernel data. The opener loads the hook, opens events and files and
+sets the sysctl, on fixed-size requests from the main process alone. When the main
+process ends, however it does, the opener undoes its changes.
+
+The socket has mode 0660 and the group *perfcmp*. Whoever can connect can read all
+history, with its cgroup, command and symbol names, and can set marks and pause
+counters.
+
+# LIMITS
+
+No client can delay an epoch. Beyond these limits a client is told why, where it
+still listens, and dropped.
+
+[[ *What*
+:[ *Limit*
+|  a request
+:  16 KiB, nested 16 deep
+|  requests under way
+:  one on each connection
+|  connections
+:  256 for each user, 1024 in all
+|  replies left unread
+:  16 MiB for each user
+|  marks
+:  10 a second, after a burst of 200
+
+Clients never get the daemon's last 32 file descriptors. At a limit, a connection
+that has never made a call gives way to a new one.
+
+# SIGNALS
+
+*SIGHUP*
+	Read the settings again, and try the sources that had failed. A bad file is
+	logged, and the old settings stay.
+
+*SIGTERM*, *SIGINT*
+	Close the last epoch, write everything, and exit.
+
+# EXIT STATUS
+
+0 after a clean stop, 1 after a failure, 2 for bad usage.
+
+# SEE ALSO
+
+*perfcmp*(7), *perfcmpctl*(1), *perfcmpd.conf*(5), *perfcmp-internals*(7),
+*perfcmp-performance*(7)
