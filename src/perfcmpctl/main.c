@@ -9,7 +9,6 @@
 #pragma weak report_command
 #pragma weak why_command
 #pragma weak timeline_command
-#pragma weak top_command
 #pragma weak stat_command
 #pragma weak topdown_command
 #pragma weak profile_command
