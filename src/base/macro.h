@@ -14,7 +14,7 @@
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define MUST_CHECK __attribute__((warn_unused_result))
 
-#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 
 /* Defines `<destructor>p`, so that `CLEANUP(thing_freep) Thing *thing = NULL;` frees at the end of the scope. */
 #define DEFINE_CLEANUP(pointer_type, destructor)              \

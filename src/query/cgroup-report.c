@@ -27,7 +27,7 @@ const char *cgroups_unmeasured_reason(const Epoch *epoch) {
 }
 
 static const CgroupNode *node_of(const CgroupReport *report, const Epoch *epoch, Name path) {
-    return cgroup_tree_find(&report->tree, epoch_text(epoch, path));
+    return cgroup_tree_find_or_other(&report->tree, epoch_text(epoch, path));
 }
 
 static size_t node_number(const CgroupReport *report, const CgroupNode *node) {

@@ -141,3 +141,8 @@ const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path) {
     CgroupNode wanted = {.path = path};
     return tree->n_nodes ? bsearch(&wanted, tree->nodes, tree->n_nodes, sizeof wanted, compare_nodes) : NULL;
 }
+
+const CgroupNode *cgroup_tree_find_or_other(const CgroupTree *tree, const char *path) {
+    const CgroupNode *node = cgroup_tree_find(tree, path);
+    return node ? node : cgroup_tree_find(tree, CGROUP_OTHER);
+}

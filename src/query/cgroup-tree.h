@@ -42,3 +42,6 @@ MUST_CHECK int cgroup_tree_build(const Epoch *epoch, CgroupTree *ret, Error *err
 void cgroup_tree_clear(CgroupTree *tree);
 
 const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path);
+
+/* The same, or for a cgroup whose time did not fit the hook's table, the node where that went. */
+const CgroupNode *cgroup_tree_find_or_other(const CgroupTree *tree, const char *path);

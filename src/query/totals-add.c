@@ -178,7 +178,7 @@ static void add_events(Addition *addition) {
     CLEANUP(table_clear) Table by_node = {.schema = counts->schema};
     for (size_t row = 0; row < counts->n_rows; row++) {
         const uint32_t *keys = table_keys(counts, row);
-        const CgroupNode *node = cgroup_tree_find(&addition->tree, epoch_text(sum, keys[COUNT_KEY_CGROUP]));
+        const CgroupNode *node = cgroup_tree_find_or_other(&addition->tree, epoch_text(sum, keys[COUNT_KEY_CGROUP]));
         for (; node; node = node->parent)
             addition->failed |=
                 table_merge_row(&by_node, KEYS(keys[COUNT_KEY_EVENT], (uint32_t)(node - addition->tree.nodes)),
