@@ -91,6 +91,23 @@ static void take_value_column(ByteReader *shared_reader, MergeRule rule, const u
     *shared_reader = reader;
 }
 
+static bool row_has_keys(const Table *table, size_t row, const uint32_t *keys) {
+    for (size_t i = 0; row < table->n_rows && i < table->schema->n_keys; i++)
+        if (table_keys(table, row)[i] != keys[i])
+            return false;
+    return row < table->n_rows;
+}
+
+/* One epoch's rows tend to come in the same order as the last one's, which saves looking them up. */
+static int find_rows(Table *table, const uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
+    for (size_t i = 0, row = 0; i < n_rows; i++, row++, keys += table->schema->n_keys) {
+        if (!row_has_keys(table, row, keys) && table_upsert(table, keys, &row) < 0)
+            return -ENOMEM;
+        ret_offsets[i] = (uint32_t)(row * table->schema->n_values);
+    }
+    return 0;
+}
+
 static int add_rows(Unpacker *unpacker, Table *table, const Block *block, size_t n_rows) {
     const Schema *schema = table->schema;
     int r = block_read(block, rows_weight(schema, n_rows), NULL, &unpacker->columns);
@@ -104,12 +121,8 @@ static int add_rows(Unpacker *unpacker, Table *table, const Block *block, size_t
         return r;
 
     uint32_t *offsets = keys + n_rows * schema->n_keys;
-    for (size_t i = 0; i < n_rows; i++) {
-        size_t row;
-        if (table_upsert(table, keys + i * schema->n_keys, &row) < 0)
-            return -ENOMEM;
-        offsets[i] = (uint32_t)(row * schema->n_values);
-    }
+    if (find_rows(table, keys, n_rows, offsets) < 0)
+        return -ENOMEM;
     if (rows_weight(schema, table->n_rows) > PACKED_EPOCH_LIMIT)
         return -EFBIG;
     for (size_t column = 0; column < schema->n_values; column++)

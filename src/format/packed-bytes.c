@@ -1,8 +1,6 @@
 #include "format/packed-bytes.h"
 
-#include <endian.h>
 #include <pthread.h>
-#include <string.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 

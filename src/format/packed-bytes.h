@@ -1,6 +1,9 @@
 /* What packed epochs are made of: varints, checksums and compressed blocks. */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
+
 #include "base/buffer.h"
 
 #define VARINT_SIZE_LIMIT ((size_t)10)
@@ -27,8 +30,22 @@ static inline ByteReader byte_reader(const void *bytes, size_t size) {
     return (ByteReader){.at = bytes, .end = size ? (const uint8_t *)bytes + size : bytes};
 }
 
+/* Noisy counters have lengths that no branch predictor can learn, so up to eight bytes are decoded without a loop. */
 static inline uint64_t varint_take(ByteReader *reader) {
-    uint64_t value = 0;
+    uint64_t value = UINT64_MAX;
+    if (reader->end - reader->at >= (ptrdiff_t)sizeof value)
+        memcpy(&value, reader->at, sizeof value);
+    value = le64toh(value);
+    uint64_t last_bytes = ~value & UINT64_C(0x8080808080808080);
+    if (last_bytes) {
+        reader->at += __builtin_ctzll(last_bytes) / 8 + 1;
+        value &= last_bytes ^ (last_bytes - 1);
+        value = (value & UINT64_C(0x007f007f007f007f)) | (value & UINT64_C(0x7f007f007f007f00)) >> 1;
+        value = (value & UINT64_C(0x00003fff00003fff)) | (value & UINT64_C(0x3fff00003fff0000)) >> 2;
+        return (value & UINT64_C(0x000000000fffffff)) | (value & UINT64_C(0x0fffffff00000000)) >> 4;
+    }
+
+    value = 0;
     for (unsigned shift = 0; shift < 64 && reader->at < reader->end; shift += 7) {
         uint8_t byte = *reader->at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
