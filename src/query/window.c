@@ -311,7 +311,9 @@ static int choose_halves(const Planner *planner, Span whole, Choice *baseline, C
                          planner->outline.live && whole.end_ns == planner->all.end_ns ? EAGAIN : ENODATA,
                          "there is too little to compare; %s", availability_of(&planner->outline).text);
     }
-    note(current, "Too little was recorded earlier, so this compares the two halves of %s.",
+    bool is_whole_file = !planner->outline.live && !chooses_window(planner->options);
+    note(current, "%s the two halves of %s.",
+         is_whole_file ? "This compares" : "Too little was recorded earlier, so this compares",
          duration_format(outline_recorded_in(&planner->outline, whole)).text);
     return 0;
 }

@@ -105,7 +105,7 @@ static int load_lexicon(Reading *reading, const Piece *piece, Lexicon *lexicon, 
     uint64_t key = item_key(SHELF_LEXICONS, piece->lexicon_id);
     int r = fetch(reading->archive, key, &reading->data, error);
     if (r == -ESTALE) {
-        error_write(error, 0, "the names of an epoch are missing");
+        error_write(error, 0, "it is damaged: the names of an epoch are missing");
         return lose(reading->archive, piece->key, DAMAGE_NONE);
     }
     if (r >= 0)

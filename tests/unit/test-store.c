@@ -1,4 +1,5 @@
 /* Sums, tiers, budgets and clocks, in simulated time. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -6,10 +7,12 @@
 #include "../support/store-rig.h"
 #include "../support/unit.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/quantity.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 #include "store/fold-cgroups.h"
+#include "store/recording.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 #define MINUTES(n) ((int64_t)(n)*NS_PER_MINUTE)
@@ -208,6 +211,35 @@ TEST(an_incident_keeps_its_span_at_full_resolution_until_history_ends) {
     assert_int_equal(store_next_incident_id(rig.store), 8);
 }
 
+TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, SHORT_TIERS);
+    rig_record(&rig, HOURS(1), SECONDS(1));
+    int64_t mark_ns = rig_mark(&rig, "deploy");
+    rig_record(&rig, HOURS(1), SECONDS(1));
+    IncidentRecord incident = {3, 0, {rig.time_ns - SECONDS(5), rig.time_ns}, "{}"};
+    require_ok(store_save_incident(rig.store, &incident, &error), error);
+    incident = (IncidentRecord){4, 0, {mark_ns - SECONDS(9), mark_ns - SECONDS(5)}, "{}"};
+    require_ok(store_save_incident(rig.store, &incident, &error), error);
+
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    CLEANUP(outline_clear) Outline outline = {0};
+    Rig file = rig;
+    require_ok(
+        recording_write("a.pcmp", rig.history, &(ReadRequest){.span = {mark_ns, INT64_MAX}}, &(EpochHeader){0}, &error),
+        error);
+    require_ok(file_read(AT_FDCWD, "a.pcmp", 16 * MIB, &bytes, &error), error);
+    require_ok(recording_open(bytes.data, bytes.size, &file.history, &error), error);
+    require_ok(file.history->outline(file.history, &outline, &error), error);
+    assert_int_equal(rig_check_all(&file), 3600);
+    assert_int_equal(resolution_at(&file, rig.time_ns - SECONDS(30)), SECONDS(1));
+    assert_int_equal(last_incident(&file, 0).id, 3);
+    assert_int_equal(outline.n_marks, 1);
+    assert_int_equal(outline.marks[0].time_ns, mark_ns);
+    history_free(file.history);
+}
+
 TEST(steps_of_the_wall_clock_change_no_order_and_evict_nothing) {
     const int64_t steps_ns[] = {-HOURS(1), HOURS(3 * 365 * 24)};
     for (size_t i = 0; i < 6; i++) {
@@ -342,6 +374,7 @@ int main(void) {
         cmocka_unit_test(detail_goes_from_sums_when_space_is_short_and_finer_tiers_supply_it),
         cmocka_unit_test(a_mark_stays_exact_in_every_tier),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
+        cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),
         cmocka_unit_test(steps_of_the_wall_clock_change_no_order_and_evict_nothing),
         cmocka_unit_test(one_epoch_that_lasts_weeks_ages_nothing_out),
         cmocka_unit_test(automatic_marks_do_not_crowd_out_the_others),
