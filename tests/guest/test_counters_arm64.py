@@ -15,7 +15,7 @@ def fillers(count):
 
 
 # perf's two counters are pinned, so that its figures stay exact. That leaves five.
-CROWD = f"events = {{cycles,instructions,{fillers(3)}}},{{r8,r11,cpu/event=0x8,name=rival/}}\ntopdown_level = 0\n"
+CROWD = f"events = {{r8,r11,cpu/event=0x8,name=rival/}},{{cycles,instructions,{fillers(3)}}}\ntopdown_level = 0\n"
 FULL_PMU = f"events = {{cycles,instructions,{fillers(5)}}}\ntopdown_level = 0\n"
 CONFIGS = {
     "full": "topdown_level = 0\n",
@@ -110,11 +110,11 @@ def test_counts_at_full_coverage(boot):
         assert pairs["triple", cpu, "instructions"][0]["value"] > 1.5 * pairs["single", cpu, "instructions"][0]["value"]
 
 
-@pytest.mark.parametrize("name", ["multiplexed", "part-time", "thinned"])
-def test_counts_of_a_bursty_load_from_part_of_the_time(boot, name):
+@pytest.mark.parametrize("name, most_coverage", [("multiplexed", 75), ("part-time", 25), ("thinned", 25)])
+def test_counts_of_a_bursty_load_from_part_of_the_time(boot, name, most_coverage):
     for ours, truth in compare(boot, name).values():
         assert ours["value"] == pytest.approx(truth, rel=0.05)
-        assert ours["coverage"] < 90
+        assert ours["coverage"] < most_coverage
 
 
 def running_percents(boot, name):
