@@ -28,9 +28,9 @@ def pytest_suite(name: str, *arguments: str) -> Suite:
     return Suite(name, [sys.executable, "-m", *arguments, "-q", "--durations=5", f"--junitxml={report}"], report)
 
 
-def unit_suite(name: str, build: Path) -> Suite:
-    command = ["meson", "test", "-C", str(build), "--suite=unit", "--num-processes=1", "--print-errorlogs"]
-    return Suite(name, command, build / "meson-logs/testlog.junit.xml")
+def unit_suite(name: str, directory: Path) -> Suite:
+    command = ["meson", "test", "-C", str(directory), "--suite=unit", "--num-processes=1", "--print-errorlogs"]
+    return Suite(name, command, directory / "meson-logs/testlog.junit.xml")
 
 
 def outcomes(report: Path) -> tuple[Counter[str], list[str]]:
@@ -67,14 +67,18 @@ def run(suite: Suite) -> Counter[str]:
     return counts
 
 
-def compile_both() -> bool:
-    """The ordinary build, and one by clang with sanitizers, so that both compilers' warnings are heard."""
+def build(directory: Path) -> bool:
+    return subprocess.call(["scripts/build", directory]) == 0
+
+
+def build_sanitized() -> bool:
+    """By clang, so that both compilers' warnings are heard."""
     if not (SANITIZED / "build.ninja").exists():
         options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1",
                    "-Dc_args=-fno-sanitize-recover=all"]
         subprocess.call(["meson", "setup", *options, SANITIZED], env={**os.environ, "CC": "clang"},
                         stdout=subprocess.DEVNULL)
-    return all(subprocess.call(["scripts/build", build]) == 0 for build in (BUILD, SANITIZED))
+    return build(SANITIZED)
 
 
 def guest_suites() -> list[Suite]:
@@ -89,7 +93,8 @@ def main() -> int:
     quick = parser.parse_args().quick
 
     total: Counter[str] = Counter()
-    if compile_both():
+    if build(BUILD):
+        total["failed"] += not build_sanitized()
         shutil.rmtree(RESULTS, ignore_errors=True)
         RESULTS.mkdir()
         print(f"Running the suites; their logs are in {RESULTS}", flush=True)
