@@ -50,8 +50,24 @@ static size_t kept_length(const char *bytes, size_t length, bool guard_backslash
     return n && is_harmless(character) ? n : 0;
 }
 
+/* Nearly every name is printable ASCII, and a long window has millions of bytes of them. */
+static size_t count_ordinary_prefix(const char *bytes, size_t length) {
+    enum {
+        STRIDE = 16
+    };
+    size_t at = 0;
+    for (; at + STRIDE <= length; at += STRIDE) {
+        unsigned char odd = 0;
+        for (size_t i = 0; i < STRIDE; i++)
+            odd |= (unsigned char)(((unsigned char)(bytes[at + i] - ' ') > '~' - ' ') | (bytes[at + i] == '\\'));
+        if (odd)
+            break;
+    }
+    return at;
+}
+
 static bool all_kept(const char *bytes, size_t length, bool guard_backslash) {
-    for (size_t at = 0; at < length;) {
+    for (size_t at = count_ordinary_prefix(bytes, length); at < length;) {
         size_t n = kept_length(bytes + at, length - at, guard_backslash);
         if (!n)
             return false;

@@ -15,10 +15,18 @@ static size_t key_bytes(const Table *table) {
     return table->schema->n_keys * sizeof *table->keys;
 }
 
+/* Keys are a few words long, which memcmp() takes longer to dispatch than to compare. */
+static bool same_keys(const uint32_t *a, const uint32_t *b, size_t n) {
+    uint32_t difference = 0;
+    for (size_t i = 0; i < n; i++)
+        difference |= a[i] ^ b[i];
+    return difference == 0;
+}
+
 static bool find(const Table *table, const uint32_t *keys, uint32_t hash, size_t *ret_row) {
     uint32_t row;
     for (size_t probe = 0; hash_index_next(&table->index, hash, &probe, &row);)
-        if (memcmp(table_keys(table, row), keys, key_bytes(table)) == 0) {
+        if (same_keys(table_keys(table, row), keys, table->schema->n_keys)) {
             *ret_row = row;
             return true;
         }

@@ -13,6 +13,7 @@ typedef struct Builder {
 
 void cgroup_tree_clear(CgroupTree *tree) {
     free(tree->nodes);
+    free(tree->by_path);
     names_clear(&tree->paths);
     *tree = (CgroupTree){0};
 }
@@ -109,9 +110,12 @@ static int compare_nodes(const void *left, const void *right) {
     return (*a == '/' ? 1 : *a) - (*b == '/' ? 1 : *b);
 }
 
-static void link_parents(CgroupTree *tree) {
-    for (size_t i = 1; i < tree->n_nodes; i++) {
-        const CgroupNode *above = &tree->nodes[i - 1];
+static void link_nodes(CgroupTree *tree) {
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        Name name;
+        if (names_find(&tree->paths, tree->nodes[i].path, &name))
+            tree->by_path[name] = &tree->nodes[i];
+        const CgroupNode *above = i > 0 ? &tree->nodes[i - 1] : NULL;
         while (above && above->depth >= tree->nodes[i].depth)
             above = above->parent;
         tree->nodes[i].parent = above;
@@ -127,19 +131,20 @@ int cgroup_tree_build(const Epoch *epoch, CgroupTree *ret, Error *error) {
     Builder builder = {.tree = &tree};
     int r = build(&builder, epoch);
     free(builder.parents);
-    if (r < 0) {
+    tree.by_path = calloc(names_count(&tree.paths), sizeof *tree.by_path);
+    if (r < 0 || !tree.by_path) {
         cgroup_tree_clear(&tree);
         return error_no_memory(error);
     }
     ARRAY_SORT(tree.nodes, tree.n_nodes, compare_nodes);
-    link_parents(&tree);
+    link_nodes(&tree);
     *ret = tree;
     return 0;
 }
 
 const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path) {
-    CgroupNode wanted = {.path = path};
-    return tree->n_nodes ? bsearch(&wanted, tree->nodes, tree->n_nodes, sizeof wanted, compare_nodes) : NULL;
+    Name name;
+    return tree->by_path && names_find(&tree->paths, path, &name) ? tree->by_path[name] : NULL;
 }
 
 const CgroupNode *cgroup_tree_find_or_other(const CgroupTree *tree, const char *path) {

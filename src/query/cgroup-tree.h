@@ -31,6 +31,7 @@ typedef struct CgroupTree {
     size_t n_nodes;
     size_t capacity;
     Names paths;
+    const CgroupNode **by_path; /* indexed by the Name in `paths` */
     /* The time that the figures cover; 0 where they were not measured. */
     uint64_t usage_covered_ns;
     uint64_t waits_covered_ns;
