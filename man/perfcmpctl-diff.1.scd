@@ -1,0 +1,119 @@
+perfcmpctl-diff(1)
+
+# NAME
+
+perfcmpctl-diff - show what changed between two windows or files
+
+# SYNOPSIS
+
+*perfcmpctl diff* [_WINDOW OPTIONS_] [*--vs* _BASELINE_] [_OPTIONS_]
+
+*perfcmpctl diff* [_A_] _B_ [_OPTIONS_]
+
+# DESCRIPTION
+
+Without files, compares the daemon's last 60 seconds with the 60 before;
+*perfcmpctl*(1) describes how to choose other windows. With two files, _A_ is
+the baseline. With one, the baseline is _B_*.old* if that exists, or else
+*perf.data.old*. The files may be of different kinds, listed in
+*perfcmpctl-report*(1), and window options apply to each.
+
+The output has these parts, each only where there is something to compare:
+
+. The two windows, and how their hosts differ.
+. On a terminal, what stands out.
+. Scheduler statistics, in the layout of *perf sched stats diff*. *COUNT1* is
+  the baseline.
+. The cgroups that changed most.
+. Topdown shares.
+
+## How the hosts differ
+
+The heading lists each of these that is not the same on both sides: host name,
+kernel, its command line, boot id, HZ, schedstat version, the *kernel.sched\_*\*
+and *kernel.numa_balancing* sysctls, the scheduler's features and tunables in
+debugfs (as *sched.*\*), the sched_ext scheduler, SMT control, the first CPU's
+frequency governor, the online CPUs, the topology and the sizes of the domains.
+
+Of the command line and the features, only the words that differ are shown. A
+setting that changed within a window reads *1, then 0*; the daemon notices a
+change within 5 seconds. What a file does not record is not listed. At most 64
+differences, and 4 values of each, are shown.
+
+## Scheduler statistics
+
+The tables are those of *perfcmpctl-report*(1), with the same differences from
+perf, and these:
+
+- A row that goes from 0 to something is *new*.
+- Where the sides cover lengths over 1% apart, the counts stay counts but
+  *PCT_CHANGE* compares rates, and a note says so. This holds for each table
+  alone, so a stretch that was left out does not look like a fall.
+- Counts are means per CPU, so hosts of different sizes can be compared.
+- Fields are matched by name across versions, and are *n/a* on a side that lacks
+  them.
+- Levels are matched by name, DIE being PKG. Where a side has no names, they are
+  matched by the CPUs that they span or, on equally deep hosts, by their order.
+  A level that one side lacks is *n/a* there.
+- A single dump covers an unknown time, so its counts have no *PCT_CHANGE*.
+
+# OPTIONS
+
+*-C*, *--cpu* _LIST_
+	Counts only these CPUs in the scheduler tables, as in *0-3,8*.
+
+*--per-cpu*, *--per-core*, *--per-cache*, *--per-die*, *--per-socket*, *--per-node*
+	After the summary, compares each CPU or group of CPUs.
+
+*--changed*
+	Hides scheduler rows that are the same on both sides, and tables that then
+	have none.
+
+*-v*, *--verbose*
+	Describes each scheduler row instead of naming it.
+
+*--hz* _A_[*,*_B_]
+	Dumps and perf's files give their length in jiffies but not the kernel's
+	CONFIG_HZ, so lengths are compared in jiffies. If the two kernels differ in
+	HZ, give the baseline's and the other's. A side that knows its length in
+	seconds ignores its number.
+
+*--cgroup* _CGROUP_
+	Chooses the cgroups to compare; see *perfcmpctl*(1). The scheduler tables are
+	always the whole host's.
+
+# JSON
+
+*baseline*, *current*
+	The windows; see *perfcmpctl*(1).
+
+*differences*
+	How the hosts differ: *name*, *baseline* and *current*, which is null on a
+	side that lacks the setting.
+
+*scheduler*
+	As in *perfcmpctl-report*(1), but *elapsed_jiffies* and each table have
+	*baseline* and *current*, the latter holding *n_cpus*, *totals* and *shares*
+	or *avg_jiffies*. A table also has *pct_change* by row, *new*, the rows whose
+	change is null for that reason, and *compares_rates*.
+
+# CSV
+
+One table for all parts, with the columns *section*, *scope*, *domain*, *field*,
+*count1*, *count2* and *pct_change*. The scheduler's sections are *time*, *cpu*
+and *domain*, and its counts are exact means per CPU. What was not measured, and
+the change of a new row, is empty.
+
+# EXAMPLES
+
+```
+perfcmpctl diff --last 60s
+perfcmpctl diff --last 10m --vs 1d --changed --per-socket
+perfcmpctl diff perf.data.old perf.data
+perfcmpctl diff old-kernel.txt new-kernel.txt --hz 250,1000
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-report*(1), *perfcmpctl-cgroups*(1),
+*perfcmpctl-why*(1), *perfcmpctl-topdown*(1)
