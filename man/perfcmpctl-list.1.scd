@@ -24,7 +24,7 @@ That is judged from sysfs. A hypervisor can still refuse or silence an event;
 
 The built-in catalogue has the generic events, scheduler metrics for any machine,
 and what topdown takes on the CPUs of *perfcmpctl-topdown*(1). Any other CPU gets
-the generic events only.
+the generic events only, and those that its driver names in sysfs.
 
 # OPTIONS
 

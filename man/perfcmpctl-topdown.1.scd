@@ -68,6 +68,9 @@ Smaller excursions are clamped.
 	Also show level 2. The daemon counts it with *topdown_level = 2* in the
 	*[counters]* section of *perfcmpd.conf*(5).
 
+*-e* _EVENT_[,...], *-M* _NAME_[,...]
+	Show these too. The output is then that of *stat -M TopdownL1*.
+
 The options that choose windows, cgroups, CPUs and formats, and *--cpuid*,
 *--smt* and *--pmu-events*, are those of *perfcmpctl-stat*(1). Loaded formulas
 are used only for a CPU that has no built-in ones; *stat -M TopdownL1* always

@@ -50,28 +50,32 @@ static size_t plain_item_length(const char *list) {
     return strcspn(list, ",");
 }
 
-/* The items of each occurrence of an option. Blanks and `ignored` characters before an item are dropped. */
+static int words_add(Words *words, const char *text, size_t length, Error *error) {
+    char *word = ARRAY_RESERVE(words->items, words->capacity, words->n + 2) < 0 ? NULL : strndup(text, length);
+    if (!word)
+        return error_no_memory(error);
+    text_strip(word);
+    words->items[words->n++] = word;
+    words->items[words->n] = NULL;
+    return 0;
+}
+
+static const char *const *words_list(const Words *words) {
+    static const char *const none[] = {NULL};
+    return words->n > 0 ? (const char *const *)words->items : none;
+}
+
+/* The items of each occurrence of an option. The `ignored` characters before an item are dropped. */
 static int split_option(Invocation *invocation, const char *option, size_t (*item_length)(const char *),
                         const char *ignored, Words *words, Error *error) {
+    int r = 0;
     size_t position = 0;
-    const char *list = "";
-    for (;;) {
-        if (ARRAY_RESERVE(words->items, words->capacity, words->n + 2) < 0)
-            return error_no_memory(error);
-        words->items[words->n] = NULL;
-        while (list && !*(list += strspn(list, ignored)))
-            list = option_next(invocation, option, &position);
-        if (!list)
-            return words->n == 0 && option_given(invocation, option)
-                       ? usage_error(invocation, error, "--%s names nothing", option)
-                       : 0;
-        size_t length = item_length(list);
-        words->items[words->n] = strndup(list, length);
-        if (!words->items[words->n])
-            return error_no_memory(error);
-        text_strip(words->items[words->n++]);
-        list += length;
-    }
+    for (const char *list; r >= 0 && (list = option_next(invocation, option, &position));)
+        for (; r >= 0 && *(list += strspn(list, ignored)); list += item_length(list))
+            r = words_add(words, list, item_length(list), error);
+    if (r >= 0 && words->n == 0 && option_given(invocation, option))
+        return usage_error(invocation, error, "--%s names nothing", option);
+    return r;
 }
 
 static int read_grouping(StatRun *run, Error *error) {
@@ -134,12 +138,16 @@ static int read_options(StatRun *run, Error *error) {
         r = split_option(invocation, "metrics", plain_item_length, ", ", &run->metrics, error);
     if (r >= 0)
         r = split_option(invocation, "for-each-cgroup", plain_item_length, ", ", &run->patterns, error);
-    if (r >= 0 && is_topdown && run->events.n + run->metrics.n > 0)
-        return usage_error(invocation, error, "topdown has its own columns; to add others, use stat -M TopdownL1,...");
-    request->topdown_level = (unsigned)level;
-    request->metrics_only = is_topdown || option_given(invocation, "metric-only");
-    request->events = (const char *const *)run->events.items;
-    request->metrics = (const char *const *)run->metrics.items;
+    /* Beside other events or metrics, the shares are metrics like any other. */
+    bool has_others = run->events.n + run->metrics.n > 0;
+    for (unsigned i = 1; has_others && i <= level && r >= 0; i++) {
+        Word group = word_format("TopdownL%u", i);
+        r = words_add(&run->metrics, group.text, strlen(group.text), error);
+    }
+    request->topdown_level = has_others ? 0 : (unsigned)level;
+    request->metrics_only = (is_topdown && run->events.n == 0) || option_given(invocation, "metric-only");
+    request->events = words_list(&run->events);
+    request->metrics = words_list(&run->metrics);
     return r;
 }
 
@@ -242,10 +250,9 @@ static int run_stat(Invocation *invocation, Error *error) {
 }
 
 static const Option options[] = {
-    {"event", 'e', "EVENTS", "show only these events, separated by commas"},
+    {"topdown", 0, NULL, "the same as the command topdown"}, /* first, so that topdown can leave it out */
+    {"event", 'e', "EVENTS", "show these events, separated by commas"},
     {"metrics", 'M', "METRICS", "show these metrics or metric groups, and their events"},
-    {"topdown", 0, NULL, "the same as the command topdown"},
-    /* Those of topdown begin here. */
     {"td-level", 0, "LEVEL", "topdown shares down to level 1 or 2"},
     {"for-each-cgroup", 0, "CGROUPS", "rows for each of these, separated by commas; '*' for all"},
     {"per-core", 0, NULL, "a row for each core"},
@@ -262,7 +269,6 @@ static const Option options[] = {
     {"pmu-events", 0, "DIR", "also load perf's pmu-events tree, or a folder of your own metrics"},
     {0},
 };
-#define N_STAT_ONLY_OPTIONS 3
 
 const Command stat_command = {
     .name = "stat",
@@ -282,6 +288,6 @@ const Command topdown_command = {
                 "  perfcmpctl topdown --cgroup nginx --td-level 2 --vs 1d\n"
                 "  perfcmpctl topdown -i counts.csv --cpuid GenuineIntel-6-8F\n",
     .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
-    .options = options + N_STAT_ONLY_OPTIONS,
+    .options = options + 1,
     .run = run_stat,
 };

@@ -1,5 +1,6 @@
 #include "query/listing.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 
 #include "base/array.h"
@@ -114,6 +115,27 @@ static void add_catalogue_events(Lister *lister) {
     }
 }
 
+/* The events that only the kernel's driver knows. A file with a dot in its name describes another. */
+static void add_sysfs_events(Lister *lister, const Pmu *pmu) {
+    Listing *listing = lister->listing;
+    AUTO_FREE struct dirent **entries = NULL;
+    int n = scandirat(pmu->fd, "events", &entries, NULL, NULL);
+    listing->out_of_memory |= n < 0 && errno == ENOMEM;
+    for (int i = 0; i < n; i++) {
+        const char *name = entries[i]->d_name;
+        EventTerms terms;
+        char encoding[EVENT_TEXT_LIMIT];
+        if (!strchr(name, '.') && !generic_perf_event(name) &&
+            !catalogue_event(&listing->catalogue, name, pmu->name, ORIGIN_LOADED) && pmu_alias(pmu, name, &terms)) {
+            event_terms_format(&terms, encoding, sizeof encoding);
+            add_event(lister, (ListedEvent){keep(listing, name), "", "Kernel PMU event",
+                                            keep(listing, lister->machine.n_pmus > 1 ? pmu->name : ""), "",
+                                            keep(listing, encoding)});
+        }
+        free(entries[i]);
+    }
+}
+
 /* Yields the metric's groups in turn, until NULL. Start with *rest = metric->groups. */
 static const char *next_group(Listing *listing, const char **rest) {
     char name[EVENT_TEXT_LIMIT];
@@ -201,6 +223,8 @@ int listing_build(const ListingRequest *request, Listing *listing, Error *error)
     listing->is_for_host = strcmp(cpuid->text, lister.machine.cpuid.text) == 0;
     add_generic_events(&lister);
     add_catalogue_events(&lister);
+    for (size_t i = 0; i < lister.machine.n_pmus && listing->is_for_host; i++)
+        add_sysfs_events(&lister, &lister.machine.pmus[i]);
     ARRAY_SORT(listing->events.items, listing->events.n, compare_events);
     add_metrics(&lister);
     return listing->out_of_memory ? error_no_memory(error) : 0;

@@ -115,6 +115,12 @@ def test_repeated_events_belong_to_the_group_that_ran_with_them(ctl):
     assert (level_1(row), row["smt_contention"]) == ([40, 10, 20, 25], pytest.approx(5))
 
 
+def test_other_metrics_can_stand_beside_the_shares(ctl):
+    text = lines({**golden_cove(40, 20, 30), "cycles": 10**8, "instructions": 2 * 10**8})
+    (row,) = csv.DictReader(ctl(*TOPDOWN, "-M", "ipc", "--csv", input=text).splitlines())
+    assert (row["insn_per_cycle"], row["%  tma_retiring"]) == ("2.000", "40.000")
+
+
 def test_intervals_add_up_without_their_summary(ctl):
     text = ("     1.000000000,500.00,msec,task-clock,1000,100.00,,\n     1.000000000,30,,cs,1000,100.00,,\n"
             "     2.000000000,1000.25,msec,task-clock,1000,100.00,,\n     2.000000000,<not counted>,,cs,0,0.00,,\n"

@@ -20,3 +20,4 @@ FakeMachine fake_machine_make_bare(void);
 void fake_machine_write(const FakeMachine *machine, const char *path, const char *text);
 
 void fake_machine_remove(FakeMachine *machine);
+#define AUTO_MACHINE CLEANUP(fake_machine_remove) FakeMachine

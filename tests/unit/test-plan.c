@@ -6,8 +6,6 @@
 #include "tests/support/fake-machine.h"
 #include "tests/support/unit.h"
 
-#define AUTO_MACHINE CLEANUP(fake_machine_remove) FakeMachine
-
 /* The groups' configs in hexadecimal, as `3c,c0 1a4,19c`. */
 static void assert_configs(const Plan *plan, const char *expected) {
     CLEANUP(buffer_clear) Buffer text = {0};
