@@ -36,8 +36,9 @@ def write_file(path: Path) -> None:
     while size < FILE_SIZE:
         for cpu in range(N_CPUS):
             chosen = chance.choices(addresses, weights, k=SAMPLES_PER_BUFFER)
-            chunks.append(b"".join(perf_data.sample(1 + (cpu + i // 50) % N_PROCESSES, address, start + i * N_CPUS + cpu + 1)
-                                   for i, address in enumerate(chosen)))
+            chunks.append(b"".join(
+                perf_data.sample(1 + (cpu + i // 50) % N_PROCESSES, address, start + i * N_CPUS + cpu + 1)
+                for i, address in enumerate(chosen)))
             size += len(chunks[-1])
         chunks.append(perf_data.ROUND)
         start += SAMPLES_PER_BUFFER * N_CPUS

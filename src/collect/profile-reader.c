@@ -88,7 +88,7 @@ static Opened open_subject(const ReaderRequest *request) {
     return (Opened){fd < 0 ? negative_errno() : fd, -1};
 }
 
-static int set_limit(int resource, rlim_t limit) {
+static int set_limit(unsigned resource, rlim_t limit) {
     struct rlimit before;
     if (getrlimit(resource, &before) < 0)
         return negative_errno();
@@ -110,7 +110,7 @@ static int confine(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 
     const struct {
-        int resource;
+        unsigned resource;
         rlim_t limit;
     } limits[] = {
         {RLIMIT_AS, strtoull(sizes, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + READER_MEMORY_LIMIT},

@@ -16,7 +16,8 @@
 /* An old file is unlikely to change soon: it is trusted for a hundredth of its age, up to this. */
 #define TRUST_LIMIT_NS (10 * NS_PER_SECOND)
 #define RETRY_NS (250 * NS_PER_MS)
-#define RETRY_DOUBLINGS 12
+#define RETRY_DOUBLINGS 5U
+#define COSTLY_RETRY_NS (10 * NS_PER_MINUTE)
 
 static const FileStamp kernel_stamp = {.inode = UINT64_MAX};
 
@@ -112,12 +113,11 @@ static void finish_job(LiveSymbols *symbols, SymbolJob *job, int result) {
         symbols->kernel_result = result;
     symbols->n_over_budget += result == -EFBIG;
     symbols->n_unread += result < 0 && result != -EFBIG;
-    /* A file that was not found may be found through the next process. One that could not be read costs more to try. */
-    if (result < 0)
-        state->n_failures = job->is_reading ? RETRY_DOUBLINGS : MIN(state->n_failures + 1, RETRY_DOUBLINGS);
-    else
-        state->n_failures = 0;
-    state->retry_ns = result < 0 ? symbols->now_ns + (RETRY_NS << (state->n_failures - 1)) : 0;
+    /* A file that was not found may be found through the next process, and looking for it costs little. */
+    bool was_costly = job->is_reading || result == -EPIPE || result == -ETIMEDOUT;
+    state->retry_ns =
+        result == 0 ? 0 : symbols->now_ns + (was_costly ? COSTLY_RETRY_NS : RETRY_NS << state->n_failures);
+    state->n_failures = result == 0 ? 0 : MIN(state->n_failures + 1, RETRY_DOUBLINGS);
     end_job(job);
 }
 

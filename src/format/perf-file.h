@@ -49,7 +49,6 @@ typedef struct PerfRecord {
     uint16_t misc;
     PerfCursor body; /* after the header */
     size_t offset;   /* in the file; for a compressed record, that of the record which completed it */
-    bool transient;  /* it was compressed, so its bytes last only until the visitor returns */
 } PerfRecord;
 
 /* Takes the next record off the cursor. Returns 1, 0 if only a part of one is left, or -EBADMSG. */
@@ -109,7 +108,7 @@ const PerfEvent *perf_file_event(const PerfFile *file, uint64_t id);
 /* Replaces the note of damage. */
 void perf_file_damaged(PerfFile *file, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A positive result ends the walk early; a negative one fails it. */
+/* The record's bytes last until it returns. A positive result ends the walk early; a negative one fails it. */
 typedef int (*PerfRecordVisitor)(const PerfRecord *record, void *context, Error *error);
 
 /* Visits the records in file order, with compression undone. Damage ends the walk with 0 and sets `damage`. */

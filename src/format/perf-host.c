@@ -3,6 +3,8 @@
 #include "format/perf-file.h"
 #include "model/section-facts.h"
 
+#define GROUP_LIMIT 8192
+
 typedef struct Place {
     bool online;
     uint32_t node;
@@ -25,6 +27,14 @@ static int take_cpu_list(PerfCursor *cursor, CpuSet *cpus) {
     return r == -ENOMEM ? r : 0;
 }
 
+/* Of packages or nodes. An absurd count is damage, which leaves the rest unread. */
+static uint32_t take_group_count(PerfCursor *cursor) {
+    uint32_t n = perf_take_u32(cursor);
+    if (n > GROUP_LIMIT)
+        *cursor = (PerfCursor){.overrun = true};
+    return n;
+}
+
 static void skip_strings(PerfCursor *cursor) {
     for (uint32_t n = perf_take_u32(cursor); n > 0 && !cursor->overrun; n--)
         perf_take_string(cursor);
@@ -37,7 +47,7 @@ static uint32_t take_id(PerfCursor *cursor) {
 
 static int read_places(PerfCursor payload, Place *places, uint32_t n_cpus) {
     CLEANUP(cpuset_clear) CpuSet package = {0};
-    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
+    for (uint32_t n = take_group_count(&payload); n > 0 && !payload.overrun; n--) {
         if (take_cpu_list(&payload, &package) < 0)
             return -ENOMEM;
         CPUSET_FOREACH(cpu, &package) {
@@ -59,7 +69,7 @@ static int read_places(PerfCursor payload, Place *places, uint32_t n_cpus) {
 
 static int read_nodes(PerfCursor payload, Place *places, uint32_t n_cpus) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
+    for (uint32_t n = take_group_count(&payload); n > 0 && !payload.overrun; n--) {
         uint32_t node = perf_take_u32(&payload);
         perf_take(&payload, 2, sizeof(uint64_t));
         if (take_cpu_list(&payload, &cpus) < 0)

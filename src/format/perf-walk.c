@@ -59,7 +59,6 @@ static int visit_inflated(Walk *walk, size_t offset, Error *error) {
     int r;
     while ((r = perf_record_take(&cursor, &record)) > 0) {
         record.offset = offset;
-        record.transient = true;
         r = walk->visit(&record, walk->context, error);
         if (r != 0)
             return r;

@@ -37,7 +37,7 @@ def started(program=PROGRAM, inode=None):
 
 
 def spending(at, periods):
-    return started() + [data.sample(7, at[name], time, period) for time, (name, period) in enumerate(periods.items(), 1)]
+    return started() + [data.sample(7, at[name], time, periods[name]) for time, name in enumerate(periods, 1)]
 
 
 @pytest.fixture
@@ -87,13 +87,15 @@ def test_three_files(ctl, pair, at, write):
     for options in (["-p"], ["-c", "ratio", "-o", "2"]):
         assert table_rows(ctl("profile", "diff", *options, *files)) == table_rows(perf("diff", *options, *files))
     row = next(row for row in ctl.json("profile", "diff", *files)["rows"] if row["symbol"] == "main")
-    assert (row["base_period"], row["period"], row["period_2"], row["result"], row["result_2"]) == (100, 0, 700, None, 77.5)
+    assert (row["base_period"], row["period"], row["period_2"]) == (100, 0, 700)
+    assert (row["result"], row["result_2"]) == (None, 77.5)
 
 
 def test_baseline_only_and_filters_keep_the_totals(ctl, pair):
     shared = [["30.00%", "+30.00%", f"[.] {SECOND}"], ["60.00%", "-40.00%", f"[.] {FIRST}"]]
     assert table_rows(ctl("profile", "diff", "-b", "-c", "delta", "-s", "symbol", *pair)) == shared
-    assert table_rows(ctl("profile", "diff", "-s", "symbol", "-S", f"first, {SECOND}", "-C", "shop", *pair)) == shared[:1]
+    filters = ["-S", f"first, {SECOND}", "-C", "shop"]
+    assert table_rows(ctl("profile", "diff", "-s", "symbol", *filters, *pair)) == shared[:1]
     assert table_rows(ctl("profile", "diff", "-d", "libc.so.6", *pair)) == []
     assert table_rows(ctl("profile", "diff", "-C", "sho", *pair)) == []
 
@@ -126,7 +128,8 @@ def test_records_apply_in_time_order(ctl, write, container):
         data.sample(2, 0x1100, 20, 1), data.sample(2, 0x1100, 40, 10), data.sample(2, 0x3100, 41, 100),
         data.sample(1, 0x2100, 60, 1000), data.sample(1, 0x3100, 61, 10000), data.sample(9, 0x1100, 62, 100000),
         data.ROUND,
-        data.fork(2, 1, 10), data.comm(2, "child", 30, is_exec=True), data.mmap(2, 0x1000, 0x1000, "/nowhere/child", 31),
+        data.fork(2, 1, 10), data.comm(2, "child", 30, is_exec=True),
+        data.mmap(2, 0x1000, 0x1000, "/nowhere/child", 31),
         data.mmap(1, 0x2000, 0x1000, "/nowhere/plugin", 50), data.lost(5, 70), data.ROUND,
     ]
     result = ctl.json("profile", "-i", "-", stdin=write("file", container(records)).open("rb"))

@@ -52,7 +52,8 @@ def shares(daemon, group, *keys, at_least=50):
     """Waits until so many of the cgroup's samples have been counted, and gives each row's percentage."""
     def rows():
         daemon.wait_epochs(1)
-        result = daemon.ctl.json("profile", "--epochs", f"1..{daemon.epoch()}", "--cgroup", group.path, "-s", ",".join(keys))
+        result = daemon.ctl.json("profile", "--epochs", f"1..{daemon.epoch()}", "--cgroup", group.path,
+                                 "-s", ",".join(keys))
         return result["events"][0]["samples"] >= at_least and result["rows"]
     return {row[keys[0]] if len(keys) == 1 else tuple(row[key] for key in keys): row["percent"]
             for row in wait_until(rows, "samples")}
@@ -75,8 +76,10 @@ def test_shares_move_between_functions(sampler, cgroups, folder):
         windows.append(f"{first}..{sampler.wait_epochs(2)}")
     assert not any(folder.iterdir())
 
-    rows = sampler.ctl.json("profile", "diff", "--epochs", windows[1], "--vs", f"epochs:{windows[0]}", "--cgroup", group.path,
-                            *([] if PLACE == "host" else ["-d", "shop", "--percentage", "relative"]))["rows"]
+    # In an emulated guest, mounting and copying take much of the cgroup's time.
+    only_program = [] if PLACE == "host" else ["-d", "shop", "--percentage", "relative"]
+    rows = sampler.ctl.json("profile", "diff", "--epochs", windows[1], "--vs", f"epochs:{windows[0]}",
+                            "--cgroup", group.path, *only_program)["rows"]
     found = {(row["dso"], row["symbol"]): row for row in rows}
     for symbol, before, after in ((FIRST, 75, 25), (SECOND, 25, 75)):
         row = found["shop", symbol]

@@ -76,8 +76,8 @@ def test_report_equals_perfs(ctl, recorder, events, options):
     file = recorder.record("kind", f"exec {tool('hot-functions')} 60 20 >/dev/null", *options, events=events)
     keys = "cgroup,comm,dso" if "-a" in options else "comm,dso"
     ours = table_rows(ctl("profile", "-n", "-p", "-s", keys, "-i", file, env=recorder.env))
-    perfs = recorder.table("report", "--stdio", "--no-children", "--no-group", "-g", "none", "-n", "--show-total-period",
-                           "-w", "10,12,14,200,40,80", "-s", keys, "-i", file)
+    perfs = recorder.table("report", "--stdio", "--no-children", "--no-group", "-g", "none", "-n",
+                           "--show-total-period", "-w", "10,12,14,200,40,80", "-s", keys, "-i", file)
     ours, perfs = (sorted(row for row in rows if "hot-functions" in row) for rows in (ours, perfs))
     assert ours == perfs != []
 
@@ -114,6 +114,7 @@ def test_cycles_per_block_equal_perfs(ctl, tmp_path):
         mapping = perf_data.mmap(7, base, 1 << 20, program, inode=program.stat().st_ino)
         file.write_bytes(perf_data.file_mode([mapping, *samples], branches=True))
 
-    perfs = subprocess.run([images.new_perf(), "diff", "-c", "cycles", *files], check=True, capture_output=True, text=True)
-    ours, perfs = (re.findall(r"-> .*?\] +(-?\d+)", text) for text in (ctl("profile", "diff", "-c", "cycles", *files), perfs.stdout))
+    options = ["diff", "-c", "cycles", *files]
+    texts = ctl("profile", *options), subprocess.check_output([images.new_perf(), *options], text=True)
+    ours, perfs = (re.findall(r"-> .*?\] +(-?\d+)", text) for text in texts)
     assert ours == perfs and len(ours) == 3

@@ -1,0 +1,206 @@
+perfcmpctl-profile(1)
+
+# NAME
+
+perfcmpctl-profile - show in which functions the time went, and which of them changed
+
+# SYNOPSIS
+
+*perfcmpctl profile* [_WINDOW_] [*-i* _FILE_] [*-b*] [_OPTIONS_]
+
+*perfcmpctl profile diff* [_WINDOW_] [*-i* _FILE_] [*--vs* _BASELINE_] [_OPTIONS_]
+
+*perfcmpctl profile diff* [_OPTIONS_] _FILE_ _FILE_...
+
+*perfcmpctl profile -D -i* _FILE_
+
+# DESCRIPTION
+
+The daemon samples each busy CPU 19 times a second and keeps the samples by
+cgroup, command, shared object and symbol. *profile* prints them for any window,
+in the layout of *perf report --stdio*. *profile diff* compares two windows, or
+the first file with each of the others, in the layout of *perf diff*. A file is
+a recording or the perf.data of *perf record*. Windows, *--vs*, *--json* and
+*--csv* are described in *perfcmpctl*(1).
+
+A minute of one busy CPU is 1,140 samples, which puts a share within about three
+points of the truth. Use *-n* to see how many samples a row rests on, and a
+longer window for small rows. Time counts for the function that ran, not for its
+callers.
+
+There is a table for each event. In a comparison, events pair by name, or else
+by type and config, so that *cycles:u* meets *cycles:ppp*.
+
+# OPTIONS
+
+*-s*, *--sort* _KEYS_
+	Groups rows by these of *cgroup*, *comm*, *dso* and *symbol*, separated by
+	commas. The default is *comm,dso,symbol*, and *dso,symbol* for *diff*. The
+	*cgroup* column names the cgroup that the task itself was in. Functions of
+	the same name make one row unless another key parts them.
+
+*--cgroup* _CGROUP_
+	Only this cgroup and its descendants; shares are then of their samples. May
+	be repeated. A perf.data file has cgroups if it was recorded with
+	*--all-cgroups*.
+
+*-d*, *--dsos* _NAMES_; *-C*, *--comms* _NAMES_; *-S*, *--symbols* _NAMES_
+	Only the rows with one of these whole names, separated by commas.
+
+*--percentage* *absolute*|*relative*
+	Whether shares are of all samples (the default), or of those that *-d*, *-C*
+	and *-S* leave.
+
+*-p*, *--period*
+	Shows the summed periods, of every side. For *cpu-clock* they are
+	nanoseconds.
+
+*-n*, *--show-nr-samples*
+	Shows the number of samples. Not for *diff*.
+
+*-t*, *--field-separator* _SEP_
+	Joins the cells with _SEP_, which becomes a dot inside names.
+
+## Options of diff
+
+*-c*, *--compute* _METHOD_
+	With b and n a row's periods in the baseline and the other side, and B and N
+	the totals:
+
+	*delta* is 100 n/N - 100 b/B, in percentage points. *delta-abs*, the default,
+	is the same, sorted by its size.
+
+	*ratio* is n/b, and *wdiff:*_W1_*,*_W2_ is n _W2_ - b _W1_, with whole
+	weights from 1 to 1,000,000. These show growth that shares hide, as when every
+	function takes 20% longer. They compare totals, so the sides should be equally
+	long. A new row has *N/A*.
+
+	*cycles* compares blocks; see *BRANCHES*.
+
+	A row that the other side lacks has a blank result, and comes last.
+
+*-F*, *--formula*
+	Shows each result's formula with the numbers filled in.
+
+*-b*, *--baseline-only*
+	Only the rows that the baseline and another side both have. Totals stay.
+
+*-o*, *--order* _N_
+	Sorts by the result of side _N_ (default 1), or with 0 by the baseline.
+
+# BRANCHES
+
+Branch stacks come from *perf record -b*, or from the daemon with *event =
+cycles* and *branches = yes* under *[profile]*, on a CPU that has them. An
+entry's cycles are those since the branch before it. Intel CPUs since Skylake and
+arm64 CPUs with BRBE report them; AMD CPUs do not.
+
+*-b*, *--branch-stack*
+	Counts the entries of branch stacks instead of samples, so Overhead is a share
+	of branches, not of time. The default keys are
+	*comm,dso_from,symbol_from,symbol_to,cycles*. *-d* and *-S* match either end
+	of a branch. These keys are added:
+
+	*dso_from*, *symbol_from*, *dso_to*, *symbol_to*: the two ends.
+
+	*cycles*: the entry's cycles, or *-* where unknown.
+
+	*mispredict* (*Y*, *N*, or *N/A* where unknown), *in_tx* (*T*), *abort* (*A*).
+
+	*weight*, *local_weight*: the row's total and mean cycles, counting 1 for an
+	entry without any. They divide no row, and *weight* sorts the rows by it, so
+	*-s symbol_from,weight* estimates where the time went.
+
+*-D*, *--dump*
+	Prints every branch stack of a perf.data file, newest entry first, with its
+	cycles and the flags M (mispredicted), P (predicted), A (abort) and T (in a
+	transaction).
+
+*diff -c cycles* has a row for each block that the baseline shares with another
+side. A block is the straight code from one branch's target to the next branch,
+within one symbol. The result is the change in its mean cycles, each mean rounded
+down. Its ends are source lines where a perf.data file's program has debug
+information, and otherwise hexadecimal offsets in the symbol. Blocks pair by
+those offsets, so only unchanged functions compare.
+
+The daemon's recording of branch stacks has not run on a CPU that has them. It
+shares its decoder with perf.data, which is tested on files from Intel, AMD and
+arm64 hardware.
+
+# SYMBOLS
+
+The daemon names a sample while its process exists, so rows outlast the process,
+its container and its files. It reads a program's symbol table, or its separate
+debug file: by build id under _/usr/lib/debug/.build-id_, or by its debug link
+beside the program, in _.debug_, or under _/usr/lib/debug_. It looks beneath the
+process's own root, at files that anyone may read, and never asks debuginfod.
+After installing debug files, reload the daemon. C++ and Rust names are demangled,
+without parameters.
+
+*[unknown]*
+	Code without a symbol, such as that of a stripped program, *[vdso]* or *[JIT]*.
+	Also what could not be read: a process that ended within half a second
+	together with its container, or symbols that took more than 2 s to arrive. A
+	sample that waits for symbols may be counted that much later.
+
+*(other)*
+	A stored epoch keeps its 1,024 heaviest rows. The rest become one row for each
+	cgroup, and past 1,024 cgroups one for all, so totals hold. A line above the
+	table says how many samples that concerns.
+
+For a perf.data file, symbols come from the recorded program, at its path or in
+perf's cache under _~/.debug_. A file with another build id or, lacking one,
+another inode is not used. Without a symbol the row shows the offset in the file.
+
+# PERF.DATA
+
+File and pipe mode, compression, several events, group sampling and attributes
+of any size are read. A file that is cut short or damaged gives what is intact,
+with a warning that names the byte. Files of the other byte order, of *perf stat
+record* and of *perf record --threads* are refused.
+
+These differ from perf on purpose:
+
+- Cycles above 32767 are not negative.
+- *weight* adds up each entry's own cycles, not those of the newest.
+- *diff -b* leaves the baseline's shares as they are.
+- *-c cycles* leaves out cycles whose block has no known start.
+- A filter with one name keeps its column.
+
+# JSON AND CSV
+
+*--json* prints *window*, *lost_samples* (of the whole host), *events* and *rows*.
+Each event has *event*, its totals, and *folded*, the samples in *(other)*.
+
+A row has *event*, a member for each sort key, *level* beside a symbol (such as
+*user* or *kernel*), *samples*, *period* and *percent*. With *-b* the figures are
+*entries*, *timed_entries*, *total_cycles* and *percent*. What is unknown is null.
+
+*diff* adds *compute*, and to each row *result*. The baseline's members begin with
+*base\_*, as in *base_period*, and those of a third side end with *\_2*. Its rows
+always have *dso* and *symbol*, null if they are not keys. With *-c cycles* they
+also have *block_start*, *block_end*, *start_line*, *end_line*, and each side's
+*entries* and *mean_cycles*.
+
+*--csv* prints the rows, with the same names.
+
+# LIMITS
+
+A comparison takes 32 files. A perf.data file may have 4,096 events and 4 Mi
+executable mappings at once, and may decompress to 1,000 times its size plus 16
+MiB. Records are sorted by time within 256 MiB. A process's mappings past 16,384
+are unknown, and a symbol's name is cut at 1,023 bytes.
+
+# EXAMPLES
+
+```
+perfcmpctl profile --last 10m -s cgroup,symbol
+perfcmpctl profile diff --last 10m --vs 1h --cgroup nginx.service -p
+perfcmpctl profile diff -c ratio perf.data.old perf.data
+perf record -a -o - sleep 5 | perfcmpctl profile -i -
+perfcmpctl profile -b -s symbol_from,weight,local_weight -i perf.data
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-why*(1), *perfcmpd.conf*(5), *perf-record*(1)
