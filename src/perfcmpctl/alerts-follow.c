@@ -14,6 +14,7 @@
 /* It asks twice an epoch, within these bounds. */
 #define SHORTEST_POLL_NS (50 * NS_PER_MS)
 #define LONGEST_POLL_NS (500 * NS_PER_MS)
+#define SSH_RETRY_NS (10 * NS_PER_SECOND)
 
 typedef struct Follower {
     Invocation *invocation;
@@ -169,7 +170,8 @@ static int follow(Follower *follower, const sigset_t *signals, Error *error) {
             else if (r >= 0 && follower->complained)
                 log_info("following incidents again");
             follower->complained = r < 0;
-            next_poll_ns = clock_now_ns(CLOCK_MONOTONIC) + follower->poll_ns;
+            bool logs_in_again = r < 0 && option_given(follower->invocation, "host");
+            next_poll_ns = clock_now_ns(CLOCK_MONOTONIC) + (logs_in_again ? SSH_RETRY_NS : follower->poll_ns);
         }
         wake_ns = hook_queue_run(&follower->queue);
         save_progress(follower);

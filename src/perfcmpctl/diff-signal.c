@@ -51,31 +51,22 @@ static int compare(const DiffInput *input, Scope *scope, Error *error) {
                            &scope->comparison, error);
 }
 
-static int find_standouts(const DiffInput *input, Scope *scope, Standouts *ret, Error *error) {
-    if (MIN(input->baseline->sum->header.n_epochs, input->current->sum->header.n_epochs) < CHANGE_MIN_STEPS)
-        return 0;
-    int r = compare(input, scope, error);
-    return r < 0 ? r : standouts_find(&scope->comparison, ret, error);
-}
-
 static int print_standouts(const DiffInput *input, FILE *out, Error *error) {
+    uint64_t n_epochs = MIN(input->baseline->sum->header.n_epochs, input->current->sum->header.n_epochs);
+    if (output_style()->width == 0 || n_epochs < CHANGE_MIN_STEPS)
+        return 0;
     CLEANUP(scope_clear) Scope scope = {0};
     CLEANUP(standouts_clear) Standouts standouts = {0};
-    int r = output_style()->width > 0 ? find_standouts(input, &scope, &standouts, error) : 0;
+    int r = compare(input, &scope, error);
+    if (r >= 0)
+        r = standouts_find(&scope.comparison, &standouts, error);
     return r < 0 ? r
                  : standouts_print(&standouts, scope.paths.n_texts > 0 ? "chosen cgroups" : "host", output_style(), out,
                                    error);
 }
 
-static int add_standouts_json(const DiffInput *input, JsonWriter *json, Error *error) {
-    CLEANUP(scope_clear) Scope scope = {0};
-    CLEANUP(standouts_clear) Standouts standouts = {0};
-    int r = find_standouts(input, &scope, &standouts, error);
-    standouts_add_json(&standouts, json);
-    return r;
-}
-
-const DiffPart standouts_diff_part = {MEASURE_SECTIONS, print_standouts, add_standouts_json};
+/* Blame, which is large, is read with the steps, and so only when it is needed. */
+const DiffPart standouts_diff_part = {CGROUP_TREE_SECTIONS, print_standouts};
 
 int fail_if_check(Invocation *invocation, Error *error) {
     size_t position = 0;

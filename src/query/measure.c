@@ -151,6 +151,17 @@ static void add_amount(uint64_t *sum, uint64_t amount) {
     *sum = value_merge(MERGE_SUM, *sum, amount);
 }
 
+void figures_add(Figures *into, const Figures *later) {
+    for (Measure measure = 0; measure < N_MEASURES; measure++) {
+        MergeRule rule = measure == MEASURE_STARVING ? MERGE_MAX : MERGE_SUM;
+        into->amounts[measure] = value_merge(rule, into->amounts[measure], later->amounts[measure]);
+        add_amount(&into->covered_ns[measure], later->covered_ns[measure]);
+    }
+    values_merge(&waits_schema, into->waits, later->waits);
+    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+        add_amount(&into->causes.ns[kind], later->causes.ns[kind]);
+}
+
 static void start_figures(const Epoch *epoch, Figures *figures) {
     *figures = (Figures){0};
     for (size_t i = 0; i < N_ELEMENTS(usage_columns); i++)

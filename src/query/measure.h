@@ -59,6 +59,9 @@ typedef struct Figures {
     CauseTotals causes;
 } Figures;
 
+/* Adds those of another time. */
+void figures_add(Figures *into, const Figures *later);
+
 /* In the measure's unit; NAN where it was not measured, as for a percentile of no waits. */
 double figures_value(const Figures *figures, Measure measure);
 

@@ -92,7 +92,11 @@ int onset_find(const Window *window, const char *const *paths, size_t n_paths, O
     if (r < 0 || outline.n_stretches == 0)
         return r;
 
-    Search search = {{.history = window->history, .paths = paths, .n_paths = n_paths}, window->sum->header.span};
+    Search search = {{.history = window->history,
+                      .n_cgroups = window->sum->tables[SECTION_CGROUPS].n_rows,
+                      .paths = paths,
+                      .n_paths = n_paths},
+                     window->sum->header.span};
     int64_t available_ns = MAX(search.window.start_ns - outline.stretches[0].span.start_ns, (int64_t)0);
     for (size_t i = 0; r >= 0 && !ret->found && i < N_ELEMENTS(reaches); i++) {
         bool all = span_length(search.window) > available_ns / reaches[i];

@@ -6,7 +6,9 @@
 #include "model/section-blame.h"
 
 /* Snapping to stored epochs can add a step at either end. */
-#define N_STEPS_WANTED (SERIES_STEP_LIMIT - 8)
+#define MOST_STEPS (SERIES_STEP_LIMIT - 8)
+#define FEWEST_STEPS 24
+#define CGROUP_STEP_BUDGET 24000
 
 typedef struct Reading {
     const SeriesRequest *request;
@@ -60,6 +62,7 @@ static int add_step(Epoch **epoch, void *context, Error *error) {
     series->steps[step] = (*epoch)->header;
     Figures figures;
     census_figures(&census, reading->request->paths, reading->request->n_paths, &figures);
+    figures_add(&series->total, &figures);
     for (Measure measure = 0; measure < N_MEASURES; measure++) {
         double value = figures_value(&figures, measure);
         if (!isnan(value))
@@ -77,13 +80,14 @@ int series_read(const SeriesRequest *request, Series **ret, Error *error) {
         return error_no_memory(error);
 
     const EpochHeader *bounds = &request->bounds;
-    bool few = bounds->first > 0 && bounds->last - bounds->first < N_STEPS_WANTED;
+    size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (request->n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
+    bool few = bounds->first > 0 && bounds->last - bounds->first < n_steps;
     ReadRequest read = {
         .first_epoch = few ? bounds->first : 0,
         .last_epoch = few ? bounds->last : 0,
         .span = bounds->span,
         .sections = MEASURE_SECTIONS,
-        .step_ns = few ? STEP_FINEST : (bounds->span.end_ns - bounds->span.start_ns) / N_STEPS_WANTED + 1,
+        .step_ns = few ? STEP_FINEST : (bounds->span.end_ns - bounds->span.start_ns) / (int64_t)n_steps + 1,
     };
     bool empty = !few && span_length(bounds->span) <= 0;
     int r = empty ? 0 : request->history->read(request->history, &read, add_step, &(Reading){request, series}, error);

@@ -15,6 +15,7 @@ typedef struct SeriesRequest {
     History *history;
     /* Of the span to read: it is read by epoch number if it has them. */
     EpochHeader bounds;
+    size_t n_cgroups; /* about how many there are: each step costs by that, so a big host gets fewer */
     /* The whole: these cgroups together, or with none the host. */
     const char *const *paths;
     size_t n_paths;
@@ -24,6 +25,7 @@ typedef struct SeriesRequest {
 } SeriesRequest;
 
 typedef struct Series {
+    Figures total; /* of the whole, over all steps */
     size_t n_steps;
     EpochHeader steps[SERIES_STEP_LIMIT];
     Point whole[N_MEASURES][SERIES_STEP_LIMIT];

@@ -53,6 +53,7 @@ static int read_side(const Comparison *comparison, const Window *window, const C
     SeriesRequest request = {
         .history = window->history,
         .bounds = window->sum->header,
+        .n_cgroups = MAX(comparison->baseline.tree.n_nodes, comparison->current.tree.n_nodes),
         .paths = comparison->paths,
         .n_paths = comparison->n_paths,
         .workloads = &comparison->workloads,
@@ -92,11 +93,8 @@ void comparison_clear(Comparison *comparison) {
 Change comparison_of_whole(const Comparison *comparison, Measure measure) {
     const Series *before = comparison->baseline_series, *after = comparison->current_series;
     Change change = change_between(before->whole[measure], before->n_steps, after->whole[measure], after->n_steps);
-    Figures figures;
-    census_figures(&comparison->baseline, comparison->paths, comparison->n_paths, &figures);
-    change.before = figures_value(&figures, measure);
-    census_figures(&comparison->current, comparison->paths, comparison->n_paths, &figures);
-    change.after = figures_value(&figures, measure);
+    change.before = figures_value(&before->total, measure);
+    change.after = figures_value(&after->total, measure);
     return change;
 }
 

@@ -7,7 +7,7 @@
 /* The busiest workloads are compared; the rest are too small to stand out beside them. */
 #define STANDOUT_WORKLOAD_LIMIT 256
 
-/* Two windows with MEASURE_SECTIONS, read again in steps. It borrows them, and the paths. */
+/* Two windows with at least CGROUP_TREE_SECTIONS, read again in steps. It borrows them, and the paths. */
 typedef struct Comparison {
     const char *const *paths;
     size_t n_paths;

@@ -1,7 +1,5 @@
 #include "render/standouts.h"
 
-#include <math.h>
-
 #include "render/grid.h"
 
 #define N_SHOWN 6
@@ -41,25 +39,7 @@ int standouts_print(const Standouts *standouts, const char *whole, const Style *
     fprintf(out, "%sWhat stands out from the normal variation between epochs:%s\n", style->bold, style->reset);
     int r = grid_print(&grid, style, out, error);
     if (standouts->n_items > N_SHOWN)
-        fprintf(out, "  and %zu more, which --json lists\n", standouts->n_items - N_SHOWN);
+        fprintf(out, "  and %zu more\n", standouts->n_items - N_SHOWN);
     fputs(waits_more ? "`perfcmpctl why` names who caused the waiting.\n\n" : "\n", out);
     return r;
-}
-
-void standouts_add_json(const Standouts *standouts, JsonWriter *json) {
-    if (!standouts->judged) {
-        json_add_null(json, "standouts");
-        return;
-    }
-    json_open_array(json, "standouts");
-    for (size_t i = 0; i < standouts->n_items; i++) {
-        const Standout *standout = &standouts->items[i];
-        json_open_object(json, NULL);
-        json_add_string(json, "metric", measure_infos[standout->measure].name);
-        json_add_string(json, "workload", standout->name);
-        json_add_double(json, "before", round(standout->change.before));
-        json_add_double(json, "after", round(standout->change.after));
-        json_close(json);
-    }
-    json_close(json);
 }

@@ -1,4 +1,4 @@
-/* The changes that stand out. Windows that could not be judged print nothing, and are null in JSON. */
+/* The changes that stand out. Windows that could not be judged print nothing. */
 #pragma once
 
 #include "query/standouts.h"
@@ -7,4 +7,3 @@
 /* `whole` is what to call the host or the chosen cgroups. */
 MUST_CHECK int standouts_print(const Standouts *standouts, const char *whole, const Style *style, FILE *out,
                                Error *error);
-void standouts_add_json(const Standouts *standouts, JsonWriter *json);

@@ -1,11 +1,17 @@
 """Staged contention, from the spike to the hook."""
+import contextlib
 import os
 import re
+import signal
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
 from harness.follower import Follower
 from harness.paths import PLACE
+from harness.wait import wait_until
 
 INTERVAL = "100ms" if PLACE == "host" else "250ms"
 CPU = [max(os.sched_getaffinity(0))]
@@ -68,3 +74,65 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert answer["victims"][0]["path"] == web.path and answer["victims"][0]["causes"][0]["path"] == batch.path
     replayed = ctl.json("alerts", "test", "-i", recording, "--config", daemon.config_path)["incidents"]
     assert [incident["first_epoch"] for incident in replayed] == [firing["first_epoch"]]
+
+
+@contextlib.contextmanager
+def set_to(value, *paths):
+    saved = {path: path.read_text() for path in paths}
+    try:
+        for path in paths:
+            path.write_text(value)
+        yield
+    finally:
+        for path, text in saved.items():
+            path.write_text(text)
+
+
+@pytest.mark.guests
+def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_daemon, cgroups, start_load):
+    debug = Path("/sys/kernel/debug")
+    if not debug.is_mount():
+        subprocess.run(["mount", "-t", "debugfs", "none", debug], check=True)
+    web, hog = cgroups.make("web"), cgroups.make("hog")
+    victim, spinner = start_load("spin", web, cpus=CPU, held=True), start_load("spin", hog, cpus=CPU)
+    daemon = start_daemon(interval=INTERVAL, prefix=["taskset", "-c", "0"])
+
+    def incidents():
+        return [incident for incident in daemon.ctl.json("alerts")["incidents"] if incident["rule"] == "starving"]
+
+    def of_victim():
+        return [(incident, entry) for incident in incidents() for entry in incident["victims"]
+                if entry["path"] == web.path]
+
+    allowed = os.sched_getaffinity(0)
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, allowed - set(CPU))
+        stack.enter_context(set_to("-1", Path("/proc/sys/kernel/sched_rt_runtime_us")))
+        stack.enter_context(set_to("0", *debug.glob(f"sched/fair_server/cpu{CPU[0]}/runtime")))
+        stack.callback(spinner.stop)
+        for thread in os.listdir(f"/proc/{spinner.pid}/task"):
+            os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(1))
+        before = victim.totals()
+        victim.process.send_signal(signal.SIGUSR2)
+
+        (incident, entry), = wait_until(of_victim, "the incident")
+        assert victim.totals()["pcount"] == before["pcount"]
+        assert incident["state"] == "firing" and entry["starving_ns"] > 1.5e9
+        assert (entry["causes"][0]["kind"], entry["causes"][0]["path"]) == ("neighbour", hog.path)
+        assert f"A task of {web.path} was starved" in daemon.ctl("why", "--cgroup", web.path)
+    wait_until(lambda: [incident["state"] for incident in incidents()] == ["resolved"], "it to resolve")
+
+
+@pytest.mark.guests
+def test_hotplug_and_a_stopped_daemon_raise_nothing_under_steady_contention(start_daemon, cgroups, start_load):
+    start_load("spin", cgroups.make("steady"), cpus=CPU, threads=2)
+    daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}\n", interval="100ms")
+    wait_until(lambda: daemon.status()["alerts"]["armed"] == 2, "the rules to be armed")
+    with set_to("0", Path("/sys/devices/system/cpu/cpu2/online")):
+        daemon.wait_epochs(4)
+    daemon.signal(signal.SIGSTOP)
+    time.sleep(2.5)
+    daemon.signal(signal.SIGCONT)
+    daemon.wait_epochs(4)
+    assert daemon.ctl.json("alerts")["incidents"] == []

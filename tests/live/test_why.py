@@ -83,7 +83,13 @@ def test_why_names_the_hottest_function_of_the_culprit(deploy):
 
 def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
     rows = deploy.ctl.json("diff", *deploy.pair)["cgroups"]
-    print(rows)
+    containers = [row for row in rows if row["path"] in (deploy.old.path, deploy.new.path)]
+    assert [(row["baseline"]["path"], row["current"]["path"], row["label"]) for row in containers] == [
+        (deploy.old.path, deploy.new.path, f"shop/{NEW_POD}/nginx")]
+    assert containers[0]["baseline"]["cpu_time_ns"] > 0 and containers[0]["current"]["cpu_time_ns"] > 0
+    pods = [row for row in rows if row["workload"] == "pod:shop/web"]
+    assert [(row["baseline"]["path"], row["current"]["path"]) for row in pods] == [
+        (deploy.old.parent.path, deploy.new.parent.path)]
 
 
 def test_fail_if_follows_the_workload_across_the_deploy(deploy):

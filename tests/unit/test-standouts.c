@@ -92,19 +92,30 @@ TEST(steady_windows_rarely_report_a_change) {
     }
 }
 
+static size_t count_found(const Process *process, size_t batch) {
+    size_t n_found = 0;
+    for (uint64_t seed = 0; seed < N_PAIRS; seed++)
+        n_found += run_pair(process, batch * N_PAIRS + seed).found_shift;
+    print_message("# %zu epochs, correlation %g: found in %zu\n", process->n_epochs, process->correlation, n_found);
+    return n_found;
+}
+
 TEST(a_shift_of_30_percent_is_found_under_10_percent_noise) {
     static const Process processes[] = {{60, 0, 0.1, .shift = 0.3},
                                         {60, 0, 0.1, .shift = -0.3},
                                         {60, 0.5, 0.1, .shift = 0.3},
                                         {20, 0, 0.1, .shift = 0.3}};
-    for (size_t i = 0; i < N_ELEMENTS(processes); i++) {
-        size_t n_found = 0;
-        for (uint64_t seed = 0; seed < N_PAIRS; seed++)
-            n_found += run_pair(&processes[i], i * N_PAIRS + seed).found_shift;
-        print_message("# %zu epochs, correlation %g: found in %zu\n", processes[i].n_epochs, processes[i].correlation,
-                      n_found);
-        assert_in_range(n_found, N_PAIRS * 19 / 20, N_PAIRS);
-    }
+    for (size_t i = 0; i < N_ELEMENTS(processes); i++)
+        assert_in_range(count_found(&processes[i], i), N_PAIRS * 19 / 20, N_PAIRS);
+}
+
+/* The manual quotes these. */
+TEST(few_independent_epochs_show_the_shift_less_often) {
+    static const Process processes[] = {
+        {60, 0.7, 0.1, .shift = 0.3}, {60, 0.9, 0.1, .shift = 0.3}, {10, 0, 0.1, .shift = 0.3}};
+    static const size_t fewest[] = {170, 50, 25};
+    for (size_t i = 0; i < N_ELEMENTS(processes); i++)
+        assert_in_range(count_found(&processes[i], i), fewest[i], N_PAIRS);
 }
 
 TEST(a_burst_in_part_of_a_window_stands_out) {
@@ -177,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_windows_rarely_report_a_change),
         cmocka_unit_test(a_shift_of_30_percent_is_found_under_10_percent_noise),
+        cmocka_unit_test(few_independent_epochs_show_the_shift_less_often),
         cmocka_unit_test(a_burst_in_part_of_a_window_stands_out),
         cmocka_unit_test(a_deploy_and_miscounted_sleep_are_no_change),
         cmocka_unit_test(conditions_compare_as_written),

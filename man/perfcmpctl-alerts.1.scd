@@ -1,0 +1,169 @@
+perfcmpctl-alerts(1)
+
+# NAME
+
+perfcmpctl-alerts - list incidents, try rules on history, and run hooks
+
+# SYNOPSIS
+
+*perfcmpctl alerts* [_WINDOW_] [*-i* _FILE_] [*--json* | *--csv*]
+
+*perfcmpctl alerts test* [*--config* _FILE_] [_WINDOW_] [*-i* _FILE_] [*--json* | *--csv*]
+
+*perfcmpctl alerts --follow* [*--hooks* _DIR_ [_OPTIONS_]] [*--json*]
+
+# DESCRIPTION
+
+The daemon judges every epoch by its rules. A broken rule raises an incident,
+which names the victims and the causes of their waiting. *alerts* lists all
+incidents that the history holds, or those that overlap a window, and
+*perfcmpctl why --incident* _ID_ explains one. The two minutes before an incident
+and its first ten stay at full resolution.
+
+*alerts test* shows what the rules of a configuration file would have raised, by
+default in the last hour or in all of a recording. It learns baselines from up to
+300 epochs before the window. Older history is stored in longer steps, in which a
+short spike is averaged away.
+
+*alerts --follow* prints a line for each incident that fires or resolves, until
+SIGTERM, SIGINT or SIGHUP. It waits for a daemon that is away.
+
+# RULES
+
+Two rules need no configuration. *perfcmpd.conf*(5) tells how to adjust them and
+how to add others.
+
+*run_delay*
+	Fires when the run delay of the host or of a cgroup has, for 3 epochs, been
+	above 100 ms/s, above 4 times its baseline, and 6 standard deviations above it
+	on a logarithmic scale. The baseline is a moving average of about 300 epochs,
+	and follows a workload across deploys. The rule is armed 30 epochs after the
+	daemon starts. A cgroup that has run in fewer is held to the host's baseline.
+
+*starving*
+	Fires when an unthrottled task of ordinary weight has waited 2 s and has still
+	not run. It needs no baseline.
+
+A rule has one incident at a time, which covers all that break it. It fires once.
+It resolves once, when all of them have stayed for 5 epochs below three quarters
+of the way from baseline to threshold. Their baselines stand still meanwhile. A
+restart of the daemon does not end an incident.
+
+Rules, and *perfcmpctl diff --fail-if*, know these metrics. Those of a cgroup
+include its descendants.
+
+*run_delay*, *throttled*, *cpu_time*, *steal*
+	Time per second, written as _200ms/s_ or as _20%_ of a CPU. *run_delay* leaves
+	out sleep that the kernel miscounts, and *throttled* is the part of it that
+	limits caused. *steal* is the host's only.
+
+*p50*, *p99*, *longest*, *starving*
+	The lengths of waits that ended, and of the longest still in progress, as _5ms_.
+
+*pcount*, *switches*, *migrations*, *major_faults*, *sched_count*, *ttwu_count*
+	Events per second, as _500/s_. The last two are the host's only.
+
+Limits: 32 rules besides the two; 4,096 workloads for each, beyond which further
+ones count only in their ancestors.
+
+# HOOKS
+
+With *--hooks*, each executable file in _DIR_ is run for each record: directly,
+without a shell or arguments, with the record on standard input. Hidden files and
+names like _x~_, _x.bak_, _x.disabled_, _x.example_ and _x.dpkg-old_ are passed
+over. _DIR_ is read again for each new record, and may hold 64 hooks.
+
+A hook gets its records one at a time and in order. One that exits with a status
+other than 0, or times out, is tried again after 1, 4 and 16 seconds, and so on up
+to 5 minutes. At the timeout its process group gets SIGTERM, and SIGKILL two
+seconds later. What is left of the group when the hook exits is killed too.
+
+The cursor remembers how far each hook has got, so what was raised while the
+follower was down is still delivered. A hook that was cut off gets its record
+again. Without a cursor, delivery begins with the incidents that are firing.
+
+These variables are set, to an empty value where there is nothing to tell:
+*PERFCMP_ID*, *PERFCMP_STATE*, *PERFCMP_RULE*, *PERFCMP_HOST*, *PERFCMP_SUMMARY*,
+*PERFCMP_VICTIM* (the first victim's path), *PERFCMP_CAUSE* and *PERFCMP_CULPRIT*
+(the kind and path of its main cause), and *PERFCMP_ATTEMPT*. Control characters
+and invalid bytes in names are escaped, but anyone who can make a cgroup chooses
+the rest: always quote them.
+
+*perfcmp-hooks.service* runs the hooks of _/etc/perfcmp/hooks.d_ as an
+unprivileged user. _webhook.example_ there posts each record with *curl*(1), and
+tells how to turn it on.
+
+# OPTIONS
+
+The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
+
+*--config* _FILE_
+	For *test*: where the rules are. By default _/etc/perfcmp/perfcmpd.conf_, if it
+	exists.
+
+*-f*, *--follow*
+	Wait for incidents.
+
+*--hooks* _DIR_
+	Run the hooks in _DIR_.
+
+*--timeout* _DURATION_
+	For each run of a hook; 10s by default.
+
+*--retries* _N_
+	How often to try again, up to 100; 3 by default.
+
+*--jobs* _N_
+	How many hooks may run at once; 4 by default.
+
+*--cursor* _FILE_
+	By default, with hooks, _$STATE_DIRECTORY/cursor_, or else a file in
+	_$XDG_STATE_HOME/perfcmp_ or _~/.local/state/perfcmp_.
+
+*--json*
+	Print *incidents*, the newest record of each; with *--follow*, a record a line.
+
+*--csv*
+	Print a row for each incident.
+
+# RECORDS
+
+*id*, *state*, *rule*, *metric*, *host*, *summary*
+	The state is _firing_ or _resolved_.
+
+*reason*
+	Why it is resolved: _recovered_, _new baseline_, _rule changed_ or
+	_not measured_.
+
+*time_ns*, *start_ns*, *end_ns*, *first_epoch*, *last_epoch*
+	When the record was made, and when the rule was broken. Times count from 1970.
+
+*victims*, *n_victims*, *covered_ns*
+	Up to 24 of them, each with *path*, *label*, *run_delay_ns*, *starving_ns* and
+	*causes* as in *perfcmpctl-why*(1); past five, causes are pooled. The figures
+	cover *covered_ns* of the incident. While it fires, a starving task's wait so
+	far is included. Cgroups that began to use more CPU time come last.
+
+*triggers*
+	Up to 24 of what broke the rule: *subject* (a workload or path; null for the
+	host), and *peak*, *threshold* and *baseline* in nanoseconds, nanoseconds per
+	second or events per second.
+
+Under systemd the daemon also writes each record to the journal, with the fields
+*PERFCMP_ID*, *PERFCMP_STATE*, *PERFCMP_RULE*, *PERFCMP_VICTIM*, *PERFCMP_CAUSE*,
+*PERFCMP_CULPRIT* and *PERFCMP_JSON*. *MESSAGE_ID* is
+5c05429a23624d58a282f4a1a7e9a449 for firing and 3779f2bd42de41bfa3e1f8a396cd8804 for
+resolved.
+
+# EXAMPLES
+
+```
+perfcmpctl alerts --last 1d
+perfcmpctl alerts test --config new.conf --last 15m
+perfcmpctl alerts --follow --hooks ./hooks
+journalctl PERFCMP_STATE=firing
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-why*(1), *perfcmpd.conf*(5)

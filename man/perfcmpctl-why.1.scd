@@ -1,0 +1,150 @@
+perfcmpctl-why(1)
+
+# NAME
+
+perfcmpctl-why - explain who waited for a CPU, since when, and because of whom
+
+# SYNOPSIS
+
+*perfcmpctl why* [*--cgroup* _CGROUP_]... [_WINDOW_ | *--incident* _ID_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
+
+# DESCRIPTION
+
+Run delay is the time for which tasks were ready to run but had no CPU. *why*
+splits it by cause, on one screen:
+
+```
+web.service waited 29.5 s for a CPU: 99% of that behind batch.service.
+It began at 14:20:34, when run delay rose from 3.00 ms/s to 503 ms/s, and
+was still going on at 15:06:40.
+```
+
+Tables of who waited and of the causes follow, then what the main culprit was
+running, and what to try. It also says when tasks queued on some CPUs while
+others sat idle, when steal time rose, when a task starved, and when nothing was
+waiting to speak of. A suggested *systemctl* command is only printed, never run.
+
+The causes add up to the run delay:
+
+*throttled*
+	A CPU limit held the tasks back: the cgroup's own, or an ancestor's.
+
+*self*
+	Another task of the cgroup asked about, or of a descendant, held the CPU.
+	Without *--cgroup*, a task of the very same cgroup did.
+
+*neighbour*
+	A task of the named cgroup held the CPU.
+
+*idle*
+	The CPU was free, and took this long to wake.
+
+*asleep*
+	The task was not waiting at all: since Linux 6.12 the kernel books some
+	migrated sleepers' sleep as run delay. The columns TOTAL and TIME keep the
+	kernel's figure; the sentences, rates and percentiles leave this part out.
+
+*unattributed*
+	The cause is not known. For a file that holds scheduler statistics only, all
+	of it is.
+
+WHO WAITED counts each cgroup's own tasks. Those whose waiting rose beyond its
+normal variation between epochs come first, and among them those that did not
+also start to use more CPU time, so a victim precedes the hog that waits even
+more. A rate of 500 ms/s is half a task waiting all the time. P50 and P99 are
+rounded up to the end of a histogram bucket, by at most half.
+
+CPUS USED is the culprit's average over the window. WEIGHT is its *cpu.weight*,
+or the nearest above it; LIMIT is the tightest from it upwards, in CPUs. Hot
+functions come from the daemon's profile, and need five samples each.
+
+The beginning is looked for up to 256 window lengths back, and is reported if run
+delay at least doubled there. The calm before it is then the baseline (BEFORE);
+otherwise the equally long window just before is. If the cause that grew is not
+the largest, a line says so, and the advice is about the one that grew.
+
+## Names
+
+Units, containers, pods and virtual machines are shown by name, as
+_nginx.service_ or _namespace/pod/container_. The daemon finds names on the
+local disk while the workload exists (see *[names]* in *perfcmpd.conf*(5)), and
+keeps them in the history. An id without a name is shown shortened. The names
+have been tested against imitations of the runtimes' folders, not against a
+running kubelet, Docker or Podman.
+
+Comparisons and alert baselines follow a workload across a deploy: a unit by its
+name, a container or machine by its name, and a pod's container by namespace, pod
+name without its generated suffixes, and container name. Replicas on one host are
+one workload.
+
+# OPTIONS
+
+The window options, *--vs*, *-i*, *--socket* and *-H* are described in
+*perfcmpctl*(1).
+
+*--cgroup* _CGROUP_
+	Explain this cgroup, with its descendants. Several are taken together, and
+	waiting behind any of them is *self*.
+
+*--incident* _ID_
+	Explain an incident of *perfcmpctl-alerts*(1), with its victims first. The
+	window is the incident, up to the present while it fires.
+
+*--csv*
+	Print a row for each cause: *kind*, *path*, *label*, *ns*, *percent*, *cpus*,
+	*weight*, *limit_cpus*.
+
+*--json*
+	Print one object. What was not measured or not found is null.
+
+# JSON
+
+*run_delay_ns*, *causes*
+	All causes, largest first, each with *kind*, *path*, *label* and *ns*. A
+	*self* cause has *mostly* if one descendant held the CPU for most of it.
+
+*reason*
+	Why the causes are not known.
+
+*window*, *baseline*, *cgroups*, *incident*
+	What was asked about.
+
+*quiet*, *stands_out*, *p50_ns*, *p99_ns*, *longest_ns*
+	Whether nothing waited to speak of; whether the change from the baseline is
+	beyond normal variation; the lengths of waits.
+
+*onset*
+	*first_epoch*, *start_ns*, *last_epoch*, *end_ns*, *before_ns_per_s*,
+	*during_ns_per_s*, and the *mark* made up to two minutes before.
+
+*rise*
+	The cause of more than half of the rise: *kind*, *path*, *label*, *percent*.
+
+*victims*
+	The first 20, each with *path*, *label*, *run_delay_ns*, *causes* (past ten,
+	pooled as _(other)_), the lengths of waits, *ns_per_s*, *before_ns_per_s* and
+	*stands_out*.
+
+*culprits*
+	The first 20, each with *path*, *label*, *cpus*, *cpus_before*, *weight*,
+	*limit_cpus* and *functions* (*dso*, *symbol*, *percent*).
+
+*starving*
+	The longest wait seen in progress, from a second on: *path*, *label*,
+	*holder*, *ns*.
+
+*queued_cpus*, *idle_cpus*, *steal*, *advice*
+	As in the text. *steal* has *ns_per_s*, *before_ns_per_s* and *rose*.
+
+# EXAMPLES
+
+```
+perfcmpctl why
+perfcmpctl why --cgroup nginx.service --last 10m
+perfcmpctl why --incident 3
+```
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpctl-alerts*(1), *perfcmpctl-cgroups*(1),
+*perfcmpctl-profile*(1)
