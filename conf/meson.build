@@ -1,2 +1,3 @@
 install_data('perfcmpd.conf', install_dir: get_option('sysconfdir') / 'perfcmp')
 install_data('prometheus/perfcmp.rules.yml', install_dir: get_option('datadir') / 'perfcmp')
+install_data('hooks.d/webhook.example', install_dir: get_option('sysconfdir') / 'perfcmp/hooks.d', install_mode: 'rw-r--r--')

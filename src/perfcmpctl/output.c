@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
+
+#include "base/spawn.h"
 
 /* Quit if it fits one screen, show colours, do not wrap, leave the text on the screen, and quit on Ctrl-C. */
 #define LESS_OPTIONS "FRSXK"
@@ -59,17 +60,11 @@ void output_page(const Invocation *invocation) {
 
     fflush(stdout);
     setenv("LESS", LESS_OPTIONS, false);
-    posix_spawn_file_actions_t actions;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return;
-    const char *const words[] = {"sh", "-c", command, NULL};
-    if (posix_spawn_file_actions_adddup2(&actions, reading, STDIN_FILENO) == 0 &&
-        posix_spawn(&pager, "/bin/sh", &actions, NULL, (char *const *)words, environ) == 0) {
+    if (spawn_program((const char *[]){"/bin/sh", "-c", command, NULL}, reading, STDOUT_FILENO, &pager) >= 0) {
         dup2(writing, STDOUT_FILENO);
         /* The pager owns the terminal now; we end when it does. */
         signal(SIGINT, SIG_IGN);
     }
-    posix_spawn_file_actions_destroy(&actions);
 }
 
 int output_json(JsonWriter *json, Error *error) {

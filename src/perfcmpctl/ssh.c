@@ -1,12 +1,12 @@
 #include "perfcmpctl/ssh.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/buffer.h"
+#include "base/spawn.h"
 
 /* ssh hands the command to the remote user's shell. */
 static int write_command(const char *socket_path, Buffer *command) {
@@ -14,20 +14,6 @@ static int write_command(const char *socket_path, Buffer *command) {
     for (const char *at = socket_path; r >= 0 && at && *at; at++)
         r = *at == '\'' ? buffer_printf(command, "'\\''") : buffer_append(command, at, 1);
     return r >= 0 && socket_path ? buffer_append(command, "'", 1) : r;
-}
-
-static int spawn(const char *host, const char *command, int socket, pid_t *ret_pid) {
-    const char *const words[] = {"ssh", "-xT", "--", host, command, NULL};
-    posix_spawn_file_actions_t actions;
-    int errnum = posix_spawn_file_actions_init(&actions);
-    if (errnum)
-        return -errnum;
-    for (int fd = STDIN_FILENO; !errnum && fd <= STDOUT_FILENO; fd++)
-        errnum = posix_spawn_file_actions_adddup2(&actions, socket, fd);
-    if (!errnum)
-        errnum = posix_spawnp(ret_pid, "ssh", &actions, NULL, (char *const *)words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return -errnum;
 }
 
 /* The bridge sends a NUL once it is connected. What comes before is noise from the remote shell's start-up files. */
@@ -50,7 +36,7 @@ int ssh_connect(const char *host, const char *socket_path, int *ret_socket, pid_
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_system(error, errno, "cannot connect to ssh");
     AUTO_CLOSE int ours = pair[0];
-    int r = spawn(host, command.data, pair[1], ret_pid);
+    int r = spawn_program((const char *[]){"ssh", "-xT", "--", host, command.data, NULL}, pair[1], pair[1], ret_pid);
     close(pair[1]);
     if (r < 0)
         return error_system(error, r, "cannot run ssh");
