@@ -80,8 +80,19 @@ static ZSTD_DCtx *decompressor(void) {
     return context ? context : keep_for_thread(decompressor_key, ZSTD_createDCtx(), free_decompressor);
 }
 
-static bool grows_in_proportion(size_t stored_size, size_t size, size_t weight) {
-    return (uint64_t)size + weight <= GROWTH_ALLOWANCE + (uint64_t)stored_size * GROWTH_FACTOR_LIMIT;
+/* The fewest stored bytes that may decode to so many. */
+static size_t least_stored_size(size_t size, size_t weight) {
+    return size + weight > GROWTH_ALLOWANCE ? (size + weight - GROWTH_ALLOWANCE) / GROWTH_FACTOR_LIMIT : 0;
+}
+
+/* Appends a frame that zstd passes over. */
+static int pad(Buffer *frames, size_t n_bytes) {
+    const uint32_t header[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)n_bytes)};
+    if (buffer_append(frames, header, sizeof header) < 0 || buffer_reserve(frames, n_bytes) < 0)
+        return -ENOMEM;
+    memset(frames->data + frames->size, 0, n_bytes);
+    frames->size += n_bytes;
+    return 0;
 }
 
 static int compress(const Buffer *content, const Buffer *prefix, Buffer *frame) {
@@ -104,9 +115,11 @@ int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buf
     CLEANUP(buffer_clear) Buffer frame = {0};
     const Buffer *stored = content;
     if (content->size >= COMPRESSION_THRESHOLD) {
-        if (compress(content, prefix, &frame) < 0)
+        size_t least_size = least_stored_size(content->size, weight);
+        if (compress(content, prefix, &frame) < 0 ||
+            (frame.size < least_size && pad(&frame, least_size - frame.size) < 0))
             return -ENOMEM;
-        if (frame.size < content->size && grows_in_proportion(frame.size, content->size, weight))
+        if (frame.size < content->size)
             stored = &frame;
     }
     if (varints_append(packed, (const uint64_t[]){content->size, stored->size}, 2) < 0)
@@ -132,7 +145,7 @@ int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *
         return -EFBIG;
     if (block->stored_size == block->size)
         return buffer_append(content, block->stored, block->size);
-    if (!grows_in_proportion(block->stored_size, block->size, weight))
+    if (block->stored_size < least_stored_size(block->size, weight))
         return -EFBIG;
 
     ZSTD_DCtx *context = decompressor();

@@ -74,7 +74,7 @@ typedef struct Block {
 
 /*
  * `weight` is the memory that the content takes once decoded, besides its bytes. A reader refuses a block that grows
- * out of proportion, so a writer leaves such a one uncompressed. `prefix`, if not NULL, is text that the content
+ * out of proportion, so a writer pads one that compresses too well. `prefix`, if not NULL, is text that the content
  * resembles. Returns 0, -EFBIG or -ENOMEM.
  */
 MUST_CHECK int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix);

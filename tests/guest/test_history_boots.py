@@ -1,4 +1,4 @@
-"""History across a power cut and a new kernel, and under a clock, a host and a disk that misbehave."""
+"""History across a power cut and a new kernel, and under a clock, a daemon and a disk that misbehave."""
 import json
 
 import pytest
@@ -106,15 +106,14 @@ mkdir "$STATE_DIR"
 mount -t tmpfs -o size=2m none "$STATE_DIR"
 spin load 2
 start_daemon --interval 200ms
-wait_epochs 32
+wait_epochs 4
 perfcmpctl cgroups --epochs 1..4 --json >/share/early.json
-upset back step_clock -3600
-upset ahead step_clock 94608000
 upset back-stopped step_while_stopped -3600
 upset ahead-stopped step_while_stopped 94608000
-wait_epochs 32
+wait_epochs 30 # until the alert rules are armed
+upset back step_clock -3600
+upset ahead step_clock 94608000
 upset frozen freeze
-upset suspended rtcwake -m freeze -s 4
 upset disk-full fill_disk
 perfcmpctl alerts --json >/share/alerts.json
 step_while_stopped 0
@@ -130,7 +129,7 @@ def upsets():
 
 @pytest.mark.parametrize("name, step_ns", [
     ("back", -3600 * SECOND), ("ahead", 3 * YEAR), ("back-stopped", -3600 * SECOND), ("ahead-stopped", 3 * YEAR),
-    ("frozen", 0), ("suspended", 0), ("disk-full", 0),
+    ("frozen", 0), ("disk-full", 0),
 ])
 def test_rates_stay_true(upsets, name, step_ns):
     answer = upsets.json(f"{name}.json")
@@ -138,11 +137,11 @@ def test_rates_stay_true(upsets, name, step_ns):
     length_ns = window["covered_ns"] + window["gap_ns"]
     assert window["end_ns"] - window["start_ns"] - length_ns == pytest.approx(step_ns, abs=2 * SECOND)
     assert window["n_epochs"] == window["last_epoch"] - window["first_epoch"] + 1
-    assert (window["gap_ns"] > 0) == name.endswith(("stopped", "suspended"))
+    assert (window["gap_ns"] > 0) == name.endswith("stopped")
     load = next(row for row in answer["cgroups"] if row["path"] == "/load")
-    # Each spinner is either running or waiting, except while a suspend has it frozen.
+    # Each spinner is either running or waiting.
     busy = (load["cpu_time_ns"] + load["run_delay_ns"]) / window["covered_ns"]
-    assert (0.5 if name == "suspended" else 1.8) < busy < 2.1
+    assert 1.8 < busy < 2.1
 
 
 def test_nothing_is_evicted_or_lost_and_no_alert_is_raised(upsets):

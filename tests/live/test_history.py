@@ -3,6 +3,7 @@ import json
 import random
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -96,6 +97,23 @@ def test_record_covers_just_its_command_and_passes_on_its_status(daemon, cgroups
     assert "cannot run" in daemon.ctl.error("record", "-o", path, "--", "/no/such/program", status=127)
     daemon.ctl.error("record", "-o", tmp_path / "missing/a.pcmp", "--", "touch", tmp_path / "ran")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_suspend_is_a_gap_with_true_rates(start_daemon, cgroups, start_load, tmp_path):
+    slept = tmp_path / "slept"
+    slept.write_bytes(bytes(8))
+    group = cgroups.make("busy")
+    start_load("spin", group)
+    daemon = start_daemon(interval="50ms", env={"LD_PRELOAD": paths.tool("suspend.so"), "SUSPENDED_NS_FILE": slept})
+    first = daemon.wait_epochs(12)
+    with open(slept, "r+b") as file:
+        file.write((3600 * SECOND).to_bytes(8, sys.byteorder))
+    last = daemon.wait_epochs(10)
+
+    answer = daemon.ctl.json("cgroups", "--epochs", f"{first - 10}..{last}")
+    assert answer["window"]["gap_ns"] == pytest.approx(3600 * SECOND, abs=SECOND)
+    row = next(row for row in answer["cgroups"] if row["path"] == group.path)
+    assert row["cpu_time_ns"] + row["run_delay_ns"] == pytest.approx(answer["window"]["covered_ns"], rel=0.25)
 
 
 def window_of(daemon, *options):

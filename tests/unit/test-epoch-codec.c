@@ -175,7 +175,7 @@ TEST(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked)
     assert_int_equal(unpack_made_up("/", 1, 5000, frame, frame_size, &error), -EBADMSG);
 }
 
-TEST(an_epoch_that_compresses_too_well_can_still_be_read) {
+TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     Error error;
     AUTO_EPOCH Epoch *epoch = epoch_new();
     require(epoch);
@@ -184,6 +184,7 @@ TEST(an_epoch_that_compresses_too_well_can_still_be_read) {
     AUTO_BUFFER Buffer packed = {0};
     require_ok(epoch_pack(epoch, ALL_SECTIONS, &packed, &error), error);
     require_ok(unpack(&packed, &error), error);
+    assert_in_range(packed.size, 5000, 8000);
 }
 
 int main(void) {
@@ -193,7 +194,7 @@ int main(void) {
         cmocka_unit_test(every_changed_byte_and_every_cut_is_refused),
         cmocka_unit_test(keys_and_names_are_checked_even_under_good_checksums),
         cmocka_unit_test(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked),
-        cmocka_unit_test(an_epoch_that_compresses_too_well_can_still_be_read),
+        cmocka_unit_test(an_epoch_that_compresses_too_well_stays_small_and_can_be_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
