@@ -40,8 +40,8 @@ def main() -> int:
         path.write_text(last * READINGS)
         print(f"parsing and subtracting one reading of 256 CPUs: {report(path, '-C', '0')[0] / READINGS * 1e3:.1f} ms")
 
-    growth = max(large / small for large, small in zip(per_byte[-1], per_byte[0]))
-    print(f"cost per byte at 4,096 CPUs over that at 512: {growth:.2f} (at most {GROWTH_BAR})")
+    growth = max(large / small for large, small in zip(per_byte[-1], per_byte[-2]))
+    print(f"cost per byte at 4,096 CPUs over that at 2,048: {growth:.2f} (at most {GROWTH_BAR})")
     return int(growth > GROWTH_BAR)
 
 

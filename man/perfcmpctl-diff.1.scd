@@ -24,7 +24,8 @@ The output has these parts, each only where there is something to compare:
 . On a terminal, what stands out.
 . Scheduler statistics, in the layout of *perf sched stats diff*. *COUNT1* is
   the baseline.
-. The cgroups that changed most.
+. The cgroups that changed most. A workload that a deploy moved to new paths is
+  one row.
 . Topdown shares.
 
 ## How the hosts differ
@@ -96,6 +97,14 @@ perf, and these:
 	*baseline* and *current*, the latter holding *n_cpus*, *totals* and *shares*
 	or *avg_jiffies*. A table also has *pct_change* by row, *new*, the rows whose
 	change is null for that reason, and *compares_rates*.
+
+*cgroups*
+	Null where they were not measured. Each has *path*, *label*, *workload*,
+	*cpu_time_pct_change* and *run_delay_pct_change*, and its figures, named as
+	in *perfcmpctl-cgroups*(1), under *baseline* and *current*.
+
+*topdown*
+	See *perfcmpctl-topdown*(1).
 
 # CSV
 

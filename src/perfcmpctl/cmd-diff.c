@@ -8,8 +8,6 @@
 #include "perfcmpctl/sched-options.h"
 #include "perfcmpctl/source.h"
 
-#pragma weak topdown_diff_part
-
 #define HZ_LIMIT 100000
 
 typedef struct Diff {
@@ -36,9 +34,9 @@ static void diff_clear(Diff *diff) {
 static SectionMask wanted_sections(void) {
     SectionMask sections = SCHED_VIEW_SECTIONS;
     for (size_t i = 0; i < N_ELEMENTS(leading_parts); i++)
-        sections |= leading_parts[i] ? leading_parts[i]->sections : 0;
+        sections |= leading_parts[i]->sections;
     for (size_t i = 0; i < N_ELEMENTS(trailing_parts); i++)
-        sections |= trailing_parts[i] ? trailing_parts[i]->sections : 0;
+        sections |= trailing_parts[i]->sections;
     return sections;
 }
 
@@ -118,8 +116,6 @@ static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffIn
     int r = 0;
     for (size_t i = 0; r >= 0 && i < n_parts; i++) {
         const DiffPart *part = parts[i];
-        if (!part)
-            continue;
         if (format == OUTPUT_JSON && part->add_json)
             r = part->add_json(input, json, error);
         else if (format == OUTPUT_CSV && part->print_csv)

@@ -45,11 +45,11 @@ static bool has_word(const char *text, const char *word, size_t length) {
 
 static int append_words_not_in(Buffer *buffer, const char *text, const char *other) {
     int r = buffer_append(buffer, "", 0);
-    for (text += strspn(text, " "); r >= 0 && *text; text += strspn(text, " ")) {
-        size_t length = strcspn(text, " ");
-        if (!has_word(other, text, length))
-            r = buffer_printf(buffer, "%s%.*s", buffer->size ? " " : "", (int)length, text);
-        text += length;
+    for (const char *word = text + strspn(text, " "); r >= 0 && *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        if (!has_word(other, word, length))
+            r = buffer_printf(buffer, "%s%.*s", buffer->size ? " " : "", (int)length, word);
+        word += length;
     }
     return r;
 }

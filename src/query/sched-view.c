@@ -127,7 +127,7 @@ static int add_group(SchedView *view, GroupKind kind, Word label) {
 
 /* The side's next group, or NULL after its last. */
 static const CpuGroup *group_at(const SideCpus *side, size_t index) {
-    return index < side->groups.n_groups ? &side->groups.groups[index] : NULL;
+    return side->group_in_view && index < side->groups.n_groups ? &side->groups.groups[index] : NULL;
 }
 
 /* Merges the two sides' ordered groups. */

@@ -136,7 +136,7 @@ static void print_column_names(const Page *page, const SchedTable *table) {
         {"      COUNT1      COUNT2   PCT_CHANGE    PCT_CHANGE1 PCT_CHANGE2",
          "      COUNT1      COUNT2   PCT_CHANGE     AVG_JIFFIES1 AVG_JIFFIES2"},
     };
-    fprintf(page->out, "%-*s %s\n", LABEL_WIDTH, "DESC", names[page->view->n_sides - 1][table->is_domain]);
+    fprintf(page->out, "%-*s %s\n", LABEL_WIDTH, "DESC", names[page->view->n_sides == SIDE_LIMIT][table->is_domain]);
 }
 
 static void print_table(const Page *page, const SchedGroup *group, const SchedTable *table, const SchedRows *rows) {

@@ -44,8 +44,10 @@ def two_cpus(version=17, name="MC", **values):
 
 def machine(levels, n_cpus, version, attempts):
     """LEVELS maps names to the number of CPUs spanned, and ATTEMPTS maps them to busy_lb_count."""
-    return from_zero({n: Cpu({}, [Domain(name, range(n - n % size, n - n % size + size), {"busy_lb_count": attempts[name]})
-                                  for name, size in levels.items()]) for n in range(n_cpus)}, version=version)
+    def domain(n, name, size):
+        return Domain(name, range(n - n % size, n - n % size + size), {"busy_lb_count": attempts[name]})
+    return from_zero({n: Cpu({}, [domain(n, *level) for level in levels.items()]) for n in range(n_cpus)},
+                     version=version)
 
 
 def test_from_nothing_to_something_is_new(diff):
@@ -78,8 +80,9 @@ def test_no_seconds_are_claimed_for_jiffies(report, ctl):
 
 
 def test_summary_is_a_mean_of_wide_sums(report):
-    cells = rows(report(from_zero({0: Cpu({"sched_count": 3_000_000_000, "yld_count": 1, "ttwu_count": 2, "ttwu_local": 1}),
-                                   1: Cpu({"sched_count": 3_000_000_001, "ttwu_count": 1})})))
+    cpus = {0: Cpu({"sched_count": 3_000_000_000, "yld_count": 1, "ttwu_count": 2, "ttwu_local": 1}),
+            1: Cpu({"sched_count": 3_000_000_001, "ttwu_count": 1})}
+    cells = rows(report(from_zero(cpus)))
     assert cells["sched_count"] == ["3000000000"]
     assert cells["yld_count"] == ["<1"]
     assert cells["ttwu_count"] == ["1"]
@@ -144,7 +147,8 @@ def test_die_and_pkg_are_one_level(diff):
 
 @pytest.mark.parametrize("version, smt, mc", [(17, "SMT", "MC"), (15, "0", "1")])
 def test_a_level_that_one_side_lacks_is_not_compared_with_another(diff, version, smt, mc):
-    text = diff(machine({"SMT": 2, "MC": 4}, 8, version, {"SMT": 1000, "MC": 10}), machine({"MC": 4}, 4, version, {"MC": 15}))
+    text = diff(machine({"SMT": 2, "MC": 4}, 8, version, {"SMT": 1000, "MC": 10}),
+                machine({"MC": 4}, 4, version, {"MC": 15}))
     assert rows(text, f"{ALL} | DOMAIN: {smt}")["busy_lb_count"][:3] == ["1000", "n/a", "n/a"]
     assert rows(text, f"{ALL} | DOMAIN: {mc}")["busy_lb_count"][:3] == ["10", "15", "50.00%"]
     assert "0-7 -> 0-3" in text and "2, 4 -> 4" in text
@@ -190,7 +194,8 @@ def test_32_bit_counters_and_jiffies_wrap(report):
     {"idle_lb_count": 5000, "idle_lb_balanced": 4000},
     {"idle_lb_count": 3_000_000_000},
     {"busy_lb_imbalance_load": 700},
-    {f"{kind}_lb_{name}": 4294967290 for kind in ("busy", "idle", "newidle") for name in ("count", "balanced", "failed")},
+    {f"{kind}_lb_{name}": 4294967290 for kind in ("busy", "idle", "newidle")
+     for name in ("count", "balanced", "failed")},
 ])
 def test_a_reset_is_left_out_of_its_whole_partition(report, before):
     def at(timestamp, first, others):

@@ -151,7 +151,8 @@ def test_a_window_agrees_with_perf_around_the_same_load(running, tmp_path):
         for pid in 0, *running.pids():
             os.sched_setaffinity(pid, own_cpus)
 
-    theirs = tables(subprocess.check_output(["perf", "sched", "stats", "report", "-i", recording, "-C", "4-7"], text=True))
+    perf_report = ["perf", "sched", "stats", "report", "-i", recording, "-C", "4-7"]
+    theirs = tables(subprocess.check_output(perf_report, text=True))
     ours = tables(running.ctl("report", "--epochs", f"{first}..{last}", "-C", "4-7"))
     assert [title for title, _ in ours] == [title for title, _ in theirs]
     for name in ("sched_count", "ttwu_count", "pcount", "rq_cpu_time", "run_delay"):
@@ -190,7 +191,8 @@ def test_hotplug_makes_no_spike(running):
     assert "(offline) on CPU 3;" in " ".join(assert_no_spike(running, first, last)["notes"])
     cpus = {row["scope"]: row for row in scheduler(running, without, without)["breakdown"]}
     assert list(cpus) == list("0124567")
-    assert [(domain["domain"], domain["cpus"]) for domain in cpus["2"]["domains"]] == [("MC", "0-2"), ("NUMA", "0-2,4-7")]
+    assert [(domain["domain"], domain["cpus"]) for domain in cpus["2"]["domains"]] == [
+        ("MC", "0-2"), ("NUMA", "0-2,4-7")]
     returned = scheduler(running, last, last, "-C", "3")
     assert returned["notes"] == [] and returned["summary"]["domains"][0]["totals"]["idle_lb_count"] is not None
     changes = compare(running, without, last)["differences"]
