@@ -4,11 +4,12 @@ import pytest
 from harness.guest import Guest
 
 ON_CYCLES = """
-printf '[profile]\\nevent = cycles\\nrate = 997\\nbranches = yes\\n' >/share/perfcmpd.conf
+printf '[profile]\\nevent = cycles\\nrate = 1999\\nbranches = yes\\n' >/share/perfcmpd.conf
 start_daemon --config /share/perfcmpd.conf --interval 250ms
-in_cgroup shop hot-functions 450 150 </dev/null
+in_cgroup shop hot-functions 750 250 </dev/null
 wait_epochs 3
-perfcmpctl profile --json --cgroup /shop >/share/profile.json
+# In the emulator, the system call that reads the clock takes a third of the samples.
+perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative >/share/profile.json
 perfcmpctl profile -b 2>/share/branches.txt || true
 perfcmpctl counters pause
 wait_epochs 2
@@ -16,7 +17,7 @@ perfcmpctl profile --epochs "$(epoch)" 2>/share/paused.txt || true
 perfcmpctl counters resume
 in_cgroup later hot-functions 100 0 </dev/null
 wait_epochs 3
-perfcmpctl profile --json --cgroup /later >/share/resumed.json
+perfcmpctl profile --json --cgroup /later -d hot-functions >/share/resumed.json
 """
 
 ON_OTHER_CPUS = """
