@@ -139,7 +139,7 @@ without parameters.
 
 *[unknown]*
 	Code without a symbol, such as that of a stripped program, *[vdso]* or *[JIT]*.
-	Also what could not be read: a process that ended within half a second
+	Also what could not be read: a process that ended within a second
 	together with its container, or symbols that took more than 2 s to arrive. A
 	sample that waits for symbols may be counted that much later.
 

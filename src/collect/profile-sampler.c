@@ -7,9 +7,10 @@
 
 /*
  * The rings are also read between epochs, so that a program's files are opened while it still runs and its symbols are
- * there by the end of the epoch.
+ * there by the end of the epoch. Waking costs more than all that is then done, so with the default interval this is
+ * once.
  */
-#define TICK_NS (450 * NS_PER_MS)
+#define TICK_NS (700 * NS_PER_MS)
 #define SOON_NS NS_PER_MS
 #define CPU_CHECK_INTERVAL_NS (5 * NS_PER_SECOND)
 
@@ -157,8 +158,9 @@ int profile_sampler_sample(ProfileSampler *sampler, Epoch *epoch, Error *error) 
     sampler->n_lost_ever += sampler->cpus.n_lost_samples;
     sampler->cpus.n_lost_samples = 0;
 
-    bool has_work = sampler->dispatcher.turned_away || sampler->resolver.symbols.now_ns >= sampler->next_cpu_check_ns ||
-                    sampled_cpus_lag(&sampler->cpus);
+    /* With short epochs the timer would otherwise never expire. */
+    bool check_is_overdue = sampler->resolver.symbols.now_ns >= sampler->next_cpu_check_ns + NS_PER_SECOND;
+    bool has_work = sampler->dispatcher.turned_away || check_is_overdue || sampled_cpus_lag(&sampler->cpus);
     tick_after(sampler, has_work ? SOON_NS : TICK_NS);
 
     int r = note_coverage(sampler, epoch, error);
