@@ -61,6 +61,29 @@ The socket has mode 0660 and the group *perfcmp*. Whoever can connect can read a
 history, with its cgroup, command and symbol names, and can set marks and pause
 counters.
 
+# UNITS
+
+*perfcmpd.socket*
+	Owns _/run/perfcmp/perfcmpd.sock_. Only root and the group *perfcmp* can connect.
+
+*perfcmpd.service*
+	The daemon. It starts as root and forks the opener, which keeps CAP\_SYS\_ADMIN, CAP\_SYS\_PTRACE,
+	CAP\_DAC\_READ\_SEARCH and what it takes to change user; the main process becomes the user *perfcmp* and keeps
+	none. It has no network, may use 1 GiB of memory, and can write only to _/var/lib/perfcmp_ and
+	_kernel.sched\_schedstats_. systemd restarts it if it fails or makes no epoch for 30 seconds.
+	*systemctl reload perfcmpd* rereads the settings.
+
+*perfcmp-hooks.service*
+	Runs the programs in _/etc/perfcmp/hooks.d_ for each incident, as a transient user in the group *perfcmp*, with
+	network. Hooks can keep files only in _$STATE\_DIRECTORY_. Give one that holds a secret mode 0750 and that group.
+
+*perfcmp-export.service*
+	Serves Prometheus on loopback. It is off until *systemctl enable --now perfcmp-export*.
+
+The package creates the user and starts the first three. An upgrade restarts them and keeps history and settings; a
+purge removes both. After *meson install*, run *systemd-sysusers* and
+*systemctl enable --now perfcmpd perfcmp-hooks*.
+
 # LIMITS
 
 No client can delay an epoch. Beyond these limits a client is told why, where it

@@ -1,0 +1,230 @@
+perfcmpd.conf(5)
+
+# NAME
+
+perfcmpd.conf - the settings of perfcmpd
+
+# DESCRIPTION
+
+/etc/perfcmp/perfcmpd.conf is an INI file of at most 256 KiB, and need not exist. Each
+setting is shown below with its default. *perfcmpd --check-config* checks the file, and
+SIGHUP (*systemctl reload perfcmpd*) applies it.
+
+A file with any fault is refused whole, with its line and the cause, and a running
+daemon keeps its old settings. An unknown section or key is a fault, and so is a key
+given twice with different values.
+
+Letter case does not matter in sections and keys, nor does a dash for an underscore.
+Comments begin with # or ; at the start of a line or after a blank. A value may be
+quoted.
+
+Booleans are *yes*, *no*, *true*, *false*, *on*, *off*, *1* or *0*. Durations are as in
+*perfcmpctl*(1). Sizes are like *512M* or *1.5 GiB*, always in powers of 1024.
+Percentages need their sign.
+
+# [daemon]
+
+*interval* = 1s
+	The length of an epoch, from 10ms to 1m. The option *--interval* overrides it.
+
+# [history]
+
+How long history is kept, and in how much space. These take effect on a reload.
+Only recorded time counts towards an age, so downtime and steps of the wall clock
+remove nothing. A tier is kept at least as long as the finer ones, and no longer
+than *keep_10m*; each may be from 1s to 400d.
+
+*keep_epochs* = 15m
+	How long every epoch is kept.
+
+*keep_10s* = 6h
+	How long sums of 10 seconds are kept.
+
+*keep_1m* = 24h
+	How long sums of a minute are kept.
+
+*keep_10m* = 8d
+	How long sums of 10 minutes are kept, and so how far history reaches.
+
+*disk_limit* = 1G
+	The most that history takes on disk, with its log and any damaged or newer
+	files; at least 4M. When it presses, sums first lose their cgroup-by-CPU
+	detail, then damaged files are removed, and then the fullest tier loses its
+	oldest epochs. The 10-minute tier may be four times as large as each other,
+	so resolution goes before days do. An epoch larger than a twentieth of the
+	limit is not written.
+
+*memory_limit* = 64M
+	The most that history takes in memory: its index, the last 150 seconds, and
+	whatever is not yet on disk; at least 4M. It comes near this only on a very
+	large host, or while the disk cannot be written. The sums that queries build
+	are not counted.
+
+# [schedstat]
+
+*set_sysctl* = yes
+	Turns *kernel.sched_schedstats* on while the daemon runs. If it was off, it
+	is turned off again when the daemon ends, even if the main process is killed,
+	or when a reload says *no*. While it is off the kernel counts no wake-ups or
+	load balancing, and those rows are *n/a*. If something else turns it off, the
+	daemon leaves it so until the next reload, and *status* tells.
+
+# [counters]
+
+Performance counters, divided among cgroups. *perfcmpctl counters* shows what
+these settings come to on this host. They take effect on a reload.
+
+*events* = {cycles,instructions}
+	The events to count, written as for *perf stat -e*; braces keep events in one
+	group. The list replaces the default, and may be empty. Software events such
+	as *page-faults* need no PMU. An event that this host lacks is reported by
+	*status*, and the others are counted.
+
+*metrics* =
+	Metrics or metric groups whose events are counted too, separated by commas.
+	*perfcmpctl list* shows them.
+
+*topdown_level* = 1
+	The deepest topdown level to count where the CPU has it: 0 (none), 1 or 2.
+
+*pmu_events* =
+	A folder of further events and metrics, in the JSON format of perf's
+	pmu-events. The daemon's user must be able to read it.
+
+*budget* = 0.5%
+	The share of each CPU that reading counters may take, from 0.01%. Past it,
+	only a random part of the time slices is measured, and counts become
+	estimates with a coverage below 100%.
+
+*part_time* = 20%
+	The share of the time for which a group counts if, together with those before
+	it, it would leave other users of the PMU fewer than two counters. At 100%,
+	such a group can keep somebody's *perf stat* from counting at all.
+
+*nohz_full* = no
+	Whether to count on nohz_full CPUs too, which interrupts them in every epoch.
+	Time that a cgroup spends on an uncounted CPU lowers its coverage.
+
+Limits: 12 events in a group, 32 groups, and 48 counters for each CPU, where
+each group of hardware events takes one more than it has events. An epoch tells
+apart 256 pairs of cgroup and CPU for each possible CPU, but at least 1,024 and
+at most 16,384; the rest is counted as *(other)*.
+
+# [profile]
+
+Sampling for *perfcmpctl-profile*(1). These settings take effect on a reload,
+which also has every program's symbols read again.
+
+*enabled* = yes
+	Whether to sample which functions run.
+
+*event* = cpu-clock
+	The event to sample: *cpu-clock*, *page-faults*, *cycles*, *ref-cycles*,
+	*instructions*, *branches*, *branch-misses*, *cache-references*,
+	*cache-misses*, or *r*_NNN_ for a raw one. *cpu-clock* takes no hardware
+	counter, but cannot see code that runs with interrupts off. A hardware event
+	takes one counter, and stops during *perfcmpctl counters pause*.
+
+*rate* = 19
+	Samples a second on each busy CPU, from 1 to 2000. A prime keeps out of step
+	with periodic work. CPUs named by *isolcpus=* or *nohz_full=*, and those of
+	isolated cpuset partitions, are never sampled.
+
+*branches* = no
+	Whether to record branch stacks. They need a hardware event and a CPU that has
+	them; otherwise sampling goes on without, and *status* says why.
+
+*symbol_memory* = 32M
+	The most memory for symbols, from 1M to 1G. A symbol takes about 20 bytes, more
+	in C++. A table is dropped after an hour without a sample, or after a minute
+	if another needs its room. A program that does not fit has unknown symbols, and
+	*status* says so.
+
+# [alerts]
+
+The two built-in rules, which *perfcmpctl-alerts*(1) describes. A reload keeps the
+baselines and the incident of each rule that stays as it was.
+
+*enabled* = yes
+	Whether they run. Rules in *[rule]* sections run either way.
+
+*cgroup* =
+	Confines both to a path, a glob, a unit or _namespace/pod_. By default they
+	watch the host and every cgroup.
+
+*floor* = 100ms/s
+	Less run delay than this is never a spike.
+
+*spike* = 4
+	A spike is at least this many times the baseline.
+
+*duration* = 3 epochs
+	How long a spike lasts before it fires, in epochs or as a time.
+
+*starving* = 2s
+	How long a task may wait without running; at least 250ms.
+
+*relearn* = 6h
+	A spike of any rule that lasts this long is resolved and becomes the new
+	baseline, so that it hides no later one. 0 means never.
+
+# [rule NAME]
+
+A rule of your own; there may be 32. Try it with *perfcmpctl alerts test*. It needs
+*threshold*, *spike* or both, and then both must be passed.
+
+*metric* = run_delay
+	One of those in *perfcmpctl-alerts*(1).
+
+*cgroup* =
+	A path, a glob, a unit or _namespace/pod_. Each match is judged by itself. By
+	default, the host and every cgroup.
+
+*threshold* =
+	With a unit: _200ms/s_, _20%_ of a CPU, _5ms_ or _500/s_.
+
+*spike* =
+	Times the baseline, which takes 30 epochs to learn.
+
+*duration* = 3 epochs
+	For how long, in epochs or as a time.
+
+*cause* = any
+	Counts only the run delay that is *throttled*, *self*, *neighbour*, *idle* or
+	*unattributed*.
+
+```
+[rule crowded-shop]
+cgroup = shop/*
+cause = neighbour
+threshold = 20%
+duration = 30s
+```
+
+# [names]
+
+Where the names of pods and containers are found. The default places are opened
+with privileges if need be; any other must be readable by the daemon's user. An
+empty value turns one off. Files over 1 MiB are passed over.
+
+*pod_logs* = /var/log/pods
+	The kubelet's log folder, whose entries name the pods.
+
+*container_logs* = /var/log/containers
+	The kubelet's folder of links, whose entries name the containers of pods.
+
+*docker* = /var/lib/docker/containers
+	Has a _config.v2.json_ for each container. Only the name is kept, but the
+	daemon reads the whole file, which includes the container's environment.
+
+*podman* = /var/lib/containers/storage/overlay-containers
+	Has _containers.json_. Rootless containers are shown by their ids.
+
+# [export]
+
+*cgroups* = 200
+	How many cgroups have series of their own in *perfcmpctl-export*(1), up to 5000.
+
+# SEE ALSO
+
+*perfcmpd*(8), *perfcmpctl*(1)
