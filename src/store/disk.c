@@ -10,12 +10,10 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "store/disk-writer.h"
-#include "store/salvage.h"
+#include "store/rescue.h"
 
 #define FILE_PREFIX "history"
 #define USUAL_FILE FILE_PREFIX ".db"
-#define SALVAGE_FILE FILE_PREFIX ".salvage"
-#define DAMAGED_PREFIX FILE_PREFIX ".damaged-"
 
 /* Reading a large history in full would delay the start; the rest is checked as it is read. */
 #define CHECKED_AT_START_BYTES (UINT64_C(32) << 20)
@@ -24,47 +22,32 @@
 
 DEFINE_CLEANUP(DIR *, closedir);
 
-static Word log_of(const char *file) {
-    return word_format("%s-wal", file);
-}
-
-static uint64_t size_of(const char *file) {
-    struct stat status;
-    return stat(file, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
-static uint64_t size_with_log(const char *file) {
-    return size_of(file) + size_of(log_of(file).text);
-}
-
 static uint64_t room_of(const Disk *disk) {
     return disk->budget - MIN(disk->other_bytes, disk->budget);
 }
 
-/* Measures the files that were set aside, after removing the damaged ones if asked. True if it removed any. */
-static bool survey_other_files(Disk *disk, bool remove_damaged) {
+/* Measures the files that were set aside, after removing the damaged ones if asked. */
+static void survey_other_files(Disk *disk, bool remove_damaged) {
     CLEANUP(closedirp) DIR *folder = opendir(".");
     if (!folder)
-        return false;
-    bool removed = false;
+        return;
     disk->other_bytes = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (!text_after(name, FILE_PREFIX) || text_after(name, disk->report.file))
+        if (!text_after(name, FILE_PREFIX) || text_after(name, disk->report.file) || text_after(name, RESCUE_FILE))
             continue;
-        bool is_damaged = text_after(name, DAMAGED_PREFIX);
+        bool is_damaged = text_after(name, DAMAGED_FILE_PREFIX);
         if (is_damaged && remove_damaged && unlink(name) == 0) {
             log_info("removed %s/%s to stay within disk_limit", disk->shown_path, name);
-            removed = true;
             continue;
         }
-        disk->other_bytes += size_of(name);
+        struct stat status;
+        disk->other_bytes += stat(name, &status) == 0 ? (uint64_t)status.st_size : 0;
         if (is_damaged && !*disk->report.damage)
             snprintf(disk->report.damage, sizeof disk->report.damage,
                      "%s/%s was damaged, and what could not be read from it is lost; it may be removed",
                      disk->shown_path, name);
     }
-    return removed;
 }
 
 /* UINT32_MAX if there is something there that is not a history; 0 if there is nothing, or it cannot be read. */
@@ -123,80 +106,24 @@ static int load(Disk *disk, Error *error) {
     return 0;
 }
 
-typedef struct Rescue {
-    Database *database;
-    DiskShares shares;
-    uint64_t pending_bytes;
-    uint64_t n_pending;
-    uint64_t n_records;
-} Rescue;
-
-static int commit_rescued(Rescue *rescue, int result) {
-    result = database_end(rescue->database, result, NULL);
-    rescue->n_records += result < 0 ? 0 : rescue->n_pending;
-    rescue->n_pending = rescue->pending_bytes = 0;
-    return result;
-}
-
-static int rescue_record(uint64_t key, const Buffer *data, void *context) {
-    Rescue *rescue = context;
-    if (data->size > rescue->shares.record)
-        return 0;
-    int r = rescue->n_pending++ ? 0 : database_begin(rescue->database, NULL);
-    if (r >= 0)
-        r = database_put(rescue->database, key, data->data, data->size, NULL);
-    rescue->pending_bytes += data->size + DATABASE_PAGE_SIZE;
-    return r < 0 || rescue->pending_bytes >= rescue->shares.batch ? commit_rescued(rescue, r) : 0;
-}
-
-/* Copies the intact records to SALVAGE_FILE, the coarsest first, for as long as there is room. Returns how many. */
-static uint64_t rescue_records(const Disk *disk) {
-    uint64_t room = room_of(disk) - MIN(size_with_log(disk->report.file), room_of(disk));
-    Rescue rescue = {.shares = disk_shares(room)};
-    AUTO_CLOSE int fd = open(disk->report.file, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && room >= LEAST_ROOM && database_open(SALVAGE_FILE, DATABASE_HISTORY, &rescue.database, NULL) >= 0 &&
-        database_limit(rescue.database, rescue.shares.file, rescue.shares.log, NULL) >= 0 &&
-        salvage_records(fd, rescue_record, &rescue) >= 0 && rescue.n_pending > 0)
-        commit_rescued(&rescue, 0);
-    database_close(rescue.database);
-    return rescue.n_records;
-}
-
-static int rename_with_log(const char *from, const char *to) {
-    if (rename(from, to) < 0 || (rename(log_of(from).text, log_of(to).text) < 0 && errno != ENOENT))
-        return negative_errno();
-    return 0;
-}
-
-static void remove_salvage_file(void) {
-    unlink(SALVAGE_FILE "-wal");
-    unlink(SALVAGE_FILE "-journal");
-    unlink(SALVAGE_FILE);
-}
-
-/* Sets the damaged file aside, and goes on in a new one. The caller holds the database's lock. */
+/* Goes on in a new file. The caller holds the database's lock. */
 static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
     /* Closing moves the log into the file. */
     disk->archive->database = database_close(disk->archive->database);
-    uint64_t n_records = rescue_records(disk);
-
+    if (!rescue_can_keep(report->file, room_of(disk)))
+        survey_other_files(disk, true);
     Word kept;
-    unsigned number = 0;
-    do
-        kept = word_format(DAMAGED_PREFIX "%u", ++number);
-    while (access(kept.text, F_OK) == 0);
-    int r = rename_with_log(report->file, kept.text);
-    if (r >= 0 && n_records > 0)
-        r = rename_with_log(SALVAGE_FILE, report->file);
-    remove_salvage_file();
+    int r = rescue_file(report->file, room_of(disk), &kept);
     if (r < 0)
         return error_system(error, r, "it is damaged and cannot be replaced");
 
     snprintf(report->damage, sizeof report->damage,
-             "%s/%s was damaged and is kept as %s; %" PRIu64 " intact records were recovered, and the rest is lost",
-             disk->shown_path, report->file, kept.text, n_records);
+             "%s/%s was damaged and %s%s; what was intact goes on in a new file, and the rest is lost",
+             disk->shown_path, report->file, *kept.text ? "is kept as " : "too large to keep within disk_limit",
+             kept.text);
     log_warning("%s", report->damage);
+    rescue_discard();
     survey_other_files(disk, false);
     disk->may_open = true;
     r = load(disk, error);
@@ -214,8 +141,8 @@ static int mend(Disk *disk, Error *error) {
     if (damage == DAMAGE_NONE)
         return 0;
 
-    /* A copy that has no room for everything would lose far more than the records that are damaged. */
-    if (damage == DAMAGE_TO_RECORDS && size_with_log(disk->report.file) > room_of(disk) / 5 * 2) {
+    /* If the file could not be kept anyway, dropping the records does as much as a copy would. */
+    if (damage == DAMAGE_TO_RECORDS && !rescue_can_keep(disk->report.file, room_of(disk))) {
         snprintf(disk->report.damage, sizeof disk->report.damage, "%s/%s had damaged records, which are lost",
                  disk->shown_path, disk->report.file);
         log_warning("%s", disk->report.damage);
@@ -279,20 +206,21 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
         log_warning("%s", report->write_problem);
     if (r >= 0 && had_problem)
         log_info("writing %s/%s again", disk->shown_path, report->file);
-    report->bytes = disk->other_bytes + size_with_log(report->file);
+    report->bytes = disk->other_bytes + history_file_size(report->file);
     report->room = room_of(disk);
 }
 
 void disk_open(Disk *disk) {
     Error error;
-    remove_salvage_file();
     choose_file(disk);
+    rescue_adopt_finished(disk->report.file);
     survey_other_files(disk, false);
-    disk->may_open = size_of(disk->report.file) == 0;
+    disk->may_open = history_file_size(disk->report.file) == 0;
     int r = open_file(disk, &error);
     if (r >= 0) {
         disk->may_open = true;
         r = mend(disk, &error);
+        rescue_discard();
     }
     report_outcome(disk, r, &error);
 }

@@ -19,6 +19,7 @@
 typedef struct Cell {
     uint64_t key;
     uint32_t page;
+    uint32_t highest_page;
     uint32_t payload_size;
     uint16_t payload_offset;
 } Cell;
@@ -71,7 +72,7 @@ static int list_cells(Salvage *salvage, uint32_t number, const uint8_t *page) {
             continue;
         if (ARRAY_RESERVE(salvage->cells, salvage->capacity, salvage->n_cells + 1) < 0)
             return -ENOMEM;
-        salvage->cells[salvage->n_cells++] = (Cell){key, number, (uint32_t)size, (uint16_t)(reader.at - page)};
+        salvage->cells[salvage->n_cells++] = (Cell){key, number, number, (uint32_t)size, (uint16_t)(reader.at - page)};
     }
     return 0;
 }
@@ -84,7 +85,7 @@ static size_t local_size(size_t payload_size) {
 }
 
 /* Returns 1 with an intact record, 0 without, or -ENOMEM. */
-static int read_record(const Salvage *salvage, const Cell *cell, Buffer *data) {
+static int read_record(const Salvage *salvage, Cell *cell, Buffer *data) {
     uint8_t page[PAGE_BYTES];
     size_t size = local_size(cell->payload_size);
     bool overflows = size < cell->payload_size;
@@ -98,6 +99,7 @@ static int read_record(const Salvage *salvage, const Cell *cell, Buffer *data) {
     for (; data->size < cell->payload_size; next = big_endian(page, LINK_SIZE)) {
         if (!read_page(salvage, next, page))
             return 0;
+        cell->highest_page = MAX(cell->highest_page, next);
         if (buffer_append(data, page + LINK_SIZE, MIN(PAGE_BYTES - LINK_SIZE, cell->payload_size - data->size)) < 0)
             return -ENOMEM;
     }
@@ -107,9 +109,26 @@ static int read_record(const Salvage *salvage, const Cell *cell, Buffer *data) {
 }
 
 static int compare_cells(const void *left, const void *right) {
-    uint64_t a = ((const Cell *)left)->key;
-    uint64_t b = ((const Cell *)right)->key;
-    return key_shelf(a) != key_shelf(b) ? COMPARE(a, b) : COMPARE(b, a);
+    return COMPARE(((const Cell *)left)->highest_page, ((const Cell *)right)->highest_page);
+}
+
+static int find_intact_cells(Salvage *salvage, Buffer *data) {
+    uint8_t page[PAGE_BYTES];
+    for (uint32_t number = 2; number <= MIN(salvage->file_size / PAGE_BYTES, (uint64_t)INT32_MAX); number++)
+        if (read_page(salvage, number, page) && list_cells(salvage, number, page) < 0)
+            return -ENOMEM;
+
+    size_t n_intact = 0;
+    for (size_t i = 0; i < salvage->n_cells; i++) {
+        int r = read_record(salvage, &salvage->cells[i], data);
+        if (r < 0)
+            return r;
+        if (r > 0)
+            salvage->cells[n_intact++] = salvage->cells[i];
+    }
+    salvage->n_cells = n_intact;
+    ARRAY_SORT(salvage->cells, salvage->n_cells, compare_cells);
+    return 0;
 }
 
 int salvage_records(int fd, SalvageVisitor visit, void *context) {
@@ -117,21 +136,13 @@ int salvage_records(int fd, SalvageVisitor visit, void *context) {
     if (fstat(fd, &status) < 0)
         return negative_errno();
     Salvage salvage = {.fd = fd, .file_size = (uint64_t)status.st_size};
-    int r = 0;
-    uint8_t page[PAGE_BYTES];
-    for (uint32_t number = 2; r == 0 && number <= MIN(salvage.file_size / PAGE_BYTES, (uint64_t)INT32_MAX); number++)
-        if (read_page(&salvage, number, page))
-            r = list_cells(&salvage, number, page);
-    ARRAY_SORT(salvage.cells, salvage.n_cells, compare_cells);
-
     CLEANUP(buffer_clear) Buffer data = {0};
-    uint64_t found_key = UINT64_MAX;
-    for (size_t i = 0; r == 0 && i < salvage.n_cells; i++) {
-        r = salvage.cells[i].key == found_key ? 0 : read_record(&salvage, &salvage.cells[i], &data);
-        if (r > 0) {
-            found_key = salvage.cells[i].key;
-            r = visit(found_key, &data, context);
-        }
+    int r = find_intact_cells(&salvage, &data);
+    for (size_t i = salvage.n_cells; r == 0 && i-- > 0;) {
+        r = read_record(&salvage, &salvage.cells[i], &data);
+        if (r > 0)
+            r = visit(salvage.cells[i].key, &data, i ? (uint64_t)salvage.cells[i - 1].highest_page * PAGE_BYTES : 0,
+                      context);
     }
     free(salvage.cells);
     return r;

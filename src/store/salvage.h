@@ -6,8 +6,14 @@
 
 #include "base/buffer.h"
 
-/* A result other than 0 ends the search, and is its result. */
-typedef int (*SalvageVisitor)(uint64_t key, const Buffer *data, void *context);
+/*
+ * `needed_bytes` is how much of the file the records still to come lie in. A result other than 0 ends the search, and
+ * is its result.
+ */
+typedef int (*SalvageVisitor)(uint64_t key, const Buffer *data, uint64_t needed_bytes, void *context);
 
-/* Visits each key once, shelf by shelf and the newest first. Records that were deleted lately may be among them. */
+/*
+ * Works from the end of the file, so that the visitor can cut off what it has saved. Records that were deleted or moved
+ * lately may be found too, so a key can come twice.
+ */
 MUST_CHECK int salvage_records(int fd, SalvageVisitor visit, void *context);

@@ -7,8 +7,8 @@
 #include "store/recording.h"
 #include "store/salvage.h"
 
-static int ignore_record(uint64_t key, const Buffer *data, void *context) {
-    (void)key, (void)data, (void)context;
+static int ignore_record(uint64_t key, const Buffer *data, uint64_t needed_bytes, void *context) {
+    (void)key, (void)data, (void)needed_bytes, (void)context;
     return 0;
 }
 

@@ -177,17 +177,33 @@ TEST(no_write_passes_the_budget_and_a_damaged_file_goes_before_history) {
     rig_start(&rig, "disk_limit = 4M");
     rig_close(&rig);
     put_file(FILE_NAME, "x", 1);
-    require(truncate(FILE_NAME, 3 << 20) == 0);
+    require(truncate(FILE_NAME, 3 << 19) == 0);
     rig_open(&rig);
     assert_int_equal(access(KEPT_NAME, F_OK), 0);
     peak_disk_bytes = 1;
-    rig_record(&rig, 200 * NS_PER_SECOND, NS_PER_SECOND);
+    rig_record(&rig, 430 * NS_PER_SECOND, NS_PER_SECOND);
     assert_int_equal(access(KEPT_NAME, F_OK), -1);
     assert_int_equal(rig_read(&rig, (ReadRequest){.first_epoch = 1, .last_epoch = 1}).n_epochs, 1);
 
     rig_record(&rig, 600 * NS_PER_SECOND, NS_PER_SECOND);
     assert_true(rig_read(&rig, (ReadRequest){.first_epoch = 1, .last_epoch = 1}).n_epochs > 1);
     assert_in_range(atomic_exchange(&peak_disk_bytes, 0), 7 << 19, 4 << 20);
+}
+
+TEST(a_damaged_file_that_fills_the_budget_is_replaced_within_it) {
+    AUTO_RIG Rig rig = {.n_cgroups = 400};
+    rig_start(&rig, "disk_limit = 4M");
+    rig_record(&rig, 1500 * NS_PER_SECOND, NS_PER_SECOND);
+    rig_close(&rig);
+    assert_true(rig_disk_bytes() > 3 << 20);
+    AUTO_CLOSE int fd = open(FILE_NAME, O_WRONLY | O_CLOEXEC);
+    require(pwrite(fd, (char[PAGE]){0}, PAGE, 0) == PAGE);
+
+    peak_disk_bytes = 1;
+    rig_open(&rig);
+    assert_in_range(atomic_exchange(&peak_disk_bytes, 0), 3 << 20, 4 << 20);
+    assert_true(rig_status_mentions(&rig, "too large to keep"));
+    assert_int_equal(rig_check_all(&rig), 1500);
 }
 
 TEST(a_newer_format_is_left_intact_and_named_while_recording_goes_on) {
@@ -328,6 +344,7 @@ int main(void) {
         cmocka_unit_test(a_truncated_file_is_kept_and_what_is_left_is_served),
         cmocka_unit_test(damage_while_running_is_found_by_a_query_and_mended),
         cmocka_unit_test(no_write_passes_the_budget_and_a_damaged_file_goes_before_history),
+        cmocka_unit_test(a_damaged_file_that_fills_the_budget_is_replaced_within_it),
         cmocka_unit_test(a_newer_format_is_left_intact_and_named_while_recording_goes_on),
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),

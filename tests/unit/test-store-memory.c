@@ -1,0 +1,157 @@
+/* Fails each allocation of a store's life in turn, SQLite's and zstd's too, by standing in for malloc(). */
+#include <fcntl.h>
+#include <stdatomic.h>
+
+#include "../support/store-rig.h"
+#include "../support/unit.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "query/timeline.h"
+#include "store/recording.h"
+
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define __SANITIZE_ADDRESS__ 1
+#endif
+#endif
+
+/* The allocation that finds this at 0 fails. */
+static atomic_long allocations_left = -1;
+static atomic_long n_live_blocks;
+static _Thread_local bool exempt;
+
+#ifndef __SANITIZE_ADDRESS__
+void *__libc_realloc(void *block, size_t size);
+void *__libc_calloc(size_t n, size_t size);
+void __libc_free(void *block);
+
+static bool fails(void) {
+    if (exempt || allocations_left < 0 || allocations_left-- != 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+void *realloc(void *block, size_t size) {
+    void *moved = fails() ? NULL : __libc_realloc(block, size);
+    n_live_blocks += !block && moved;
+    return moved;
+}
+
+void *malloc(size_t size) {
+    void *block = fails() ? NULL : __libc_realloc(NULL, size);
+    n_live_blocks += block != NULL;
+    return block;
+}
+
+void *calloc(size_t n, size_t size) {
+    void *block = fails() ? NULL : __libc_calloc(n, size);
+    n_live_blocks += block != NULL;
+    return block;
+}
+
+void free(void *block) {
+    n_live_blocks -= block != NULL;
+    __libc_free(block);
+}
+
+/* Thousands of lives would take minutes if each waited for the disk. */
+int fdatasync(int fd) {
+    return fd < 0 ? -1 : 0;
+}
+
+int fsync(int fd) {
+    return fdatasync(fd);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#endif
+
+static void append(Rig *rig) {
+    exempt = true;
+    AUTO_EPOCH Epoch *epoch = rig_next_epoch(rig, 6 * NS_PER_MINUTE);
+    exempt = false;
+    if (store_append(rig->store, epoch, NULL) < 0)
+        rig->n_given--;
+}
+
+static void query(const Rig *rig, History *history) {
+    Error error;
+    CLEANUP(window_clear) Window window = {0};
+    CLEANUP(timeline_clear) Timeline timeline = {0};
+    if (window_read(history, &(WindowOptions){.last = "1h"}, TIMELINE_SECTIONS, &window, &error) < 0)
+        return;
+    rig_check_sum(rig, window.sum, 0);
+    if (timeline_build(&window, &(TimelineOptions){.n_cgroups = 2, .step_ns = NS_PER_SECOND}, &timeline, &error) >= 0)
+        assert_int_equal(timeline.n_points, rig->n_given);
+}
+
+static void save_and_query(const Rig *rig) {
+    Error error;
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    CLEANUP(history_freep) History *file = NULL;
+    if (recording_write("a.pcmp", rig->history, &(ReadRequest){.span = {0, INT64_MAX}}, &(EpochHeader){0}, &error) >=
+            0 &&
+        file_read(AT_FDCWD, "a.pcmp", (size_t)1 << 20, &bytes, &error) >= 0 &&
+        recording_open(bytes.data, bytes.size, &file, &error) >= 0)
+        query(rig, file);
+}
+
+static void live(Rig *rig) {
+    Error error;
+    if (store_open(rig->folder, "boot 0", rig->settings, &rig->store, &error) < 0 ||
+        store_reader_new(rig->store, &rig->history, &error) < 0)
+        return;
+    exempt = true;
+    bool has_file = !rig_status_mentions(rig, "ends with this run");
+    assert_false(rig_status_mentions(rig, "damaged and"));
+    exempt = false;
+    if (!has_file)
+        return;
+
+    append(rig);
+    if (store_mark(rig->store, MARK_USER, "deploy", &error) >= 0)
+        append(rig);
+    store_flush(rig->store);
+    query(rig, rig->history);
+    save_and_query(rig);
+}
+
+/* Returns true if the allocation was reached. */
+static bool live_failing(long n_allocations) {
+    CLEANUP(rig_clear) Rig rig = {0};
+    rig_start(&rig, "");
+    rig_record(&rig, NS_PER_SECOND, NS_PER_SECOND);
+    rig_close(&rig);
+    rig_skip(&rig, NS_PER_MINUTE);
+
+    allocations_left = n_allocations;
+    live(&rig);
+    bool reached = atomic_exchange(&allocations_left, -1) < 0;
+    rig_close(&rig);
+
+    rig_open(&rig);
+    assert_int_equal(rig_check_all(&rig), rig.n_given);
+    return reached;
+}
+
+TEST(any_allocation_can_fail_without_a_crash_a_leak_or_a_wrong_number) {
+    /* What is allocated once for a process or a thread is no leak. */
+    if (live_failing(LONG_MAX) || n_live_blocks == 0) {
+        print_message("the sanitizer has malloc() to itself\n");
+        skip();
+    }
+    long n_blocks = n_live_blocks;
+    long n_allocations = 0;
+    while (live_failing(n_allocations))
+        n_allocations++;
+    assert_true(n_allocations > 500);
+    assert_in_range(n_live_blocks, 0, n_blocks + 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_allocation_can_fail_without_a_crash_a_leak_or_a_wrong_number),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
