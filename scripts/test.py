@@ -84,7 +84,7 @@ def build_sanitized() -> bool:
 def guest_suites() -> list[Suite]:
     kernels = [pytest_suite(f"live-{name}", "harness", name) for name in ("v15", "v16", "v17")]
     scenarios = sorted(Path("tests/guest").glob("test_*.py"))
-    return kernels + [pytest_suite(f"guest-{path.stem[5:]}", "pytest", str(path)) for path in scenarios]
+    return [pytest_suite(f"guest-{path.stem[5:]}", "pytest", str(path)) for path in scenarios] + kernels
 
 
 def main() -> int:

@@ -1,0 +1,131 @@
+"""Installs the package under systemd, as a new user would. package-life.sh takes the steps, in one boot."""
+import json
+import re
+
+import pytest
+
+from harness import package
+from harness.guest import Guest
+
+KERNELS = {"bookworm": "v15", "trixie": "v17"}
+STEPS = "install spike query reload export sandbox varlink freeze upgrade purge"
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def after(request, tmp_path_factory):
+    """A function that checks that a step succeeded, and returns the finished boot for its files."""
+    deb, system = package.build_for(request.param, tmp_path_factory.mktemp(request.param))
+    guest = Guest(KERNELS[request.param], cpus=4, system=system, files={"perfcmp.deb": deb.read_bytes()})
+    boot = guest.run(f"bash tests/guest/package-life.sh {STEPS}", timeout=900)
+
+    def after(step):
+        log = f"{boot.read(f'{step}.log')[-3000:]}\n{boot.read('journal.txt')[-5000:]}"
+        assert boot.read(f"{step}.status") == "0\n", log
+        return boot
+
+    return after
+
+
+def test_installing_starts_the_daemon_and_hooks_but_no_exporter(after):
+    assert after("install").read("units").splitlines() == [
+        "perfcmpd.socket enabled active", "perfcmpd enabled active", "perfcmp-hooks enabled active",
+        "perfcmp-export disabled inactive"]
+
+
+def test_the_package_brings_settings_manual_and_completion(after):
+    assert set(after("install").read("files").split()) >= {
+        "/etc/perfcmp/perfcmpd.conf", "/etc/perfcmp/hooks.d", "/usr/share/man/man1/perfcmpctl.1.gz",
+        "/usr/share/man/man8/perfcmpd.8.gz", "/usr/share/man/man5/perfcmpd.conf.5.gz", "/usr/share/perfcmp/candidates",
+        "/usr/share/bash-completion/completions/perfcmpctl", "/usr/share/zsh/vendor-completions/_perfcmpctl"}
+
+
+def test_a_group_member_gets_a_diff(after):
+    diff = after("query").read("diff.txt")
+    assert all(text in diff for text in ("PCT_CHANGE", "DOMAIN", "/system.slice")), diff
+
+
+def test_another_user_is_refused_and_told_of_the_group(after):
+    assert re.search(r"join the group perfcmp.*\nexit 1\n$", after("query").read("refusal"), re.S)
+
+
+def test_every_source_works_in_the_sandbox_at_paranoid_3(after):
+    assert after("query").read("sysctls").split() == ["3", "1"]
+    troubled = {source["name"]: source["reason"] for source in after("reload").json("reloaded.json")["sources"]
+                if source["state"] != "ok"}
+    # An x86 guest has no hardware counters; the software event that the reload adds takes the same path.
+    assert "no PMU" in troubled.pop("counters")
+    assert troubled == {}
+    assert re.search(r"^[1-9]\d*,,page-faults,", after("reload").read("stat.csv"), re.M)
+
+
+def test_profiles_have_symbols_in_the_sandbox(after):
+    rows = after("spike").json("profile.json")["rows"]
+    assert ("load", "step_spin") in {(row["dso"], row["symbol"]) for row in rows}
+    assert any(row["level"] == "kernel" and row["symbol"].isidentifier() for row in rows)
+
+
+def test_a_spike_reaches_an_unprivileged_hook_with_network(after):
+    boot = after("spike")
+    incident = boot.json("incident.json")
+    assert incident["state"] == "firing"
+    culprits = {cause["path"] for victim in incident["victims"] for cause in victim["causes"]}
+    assert "/system.slice/hog.service" in culprits
+    uid, hook_network, host_network = boot.read("hook-context").split()
+    assert uid != "0" and hook_network == host_network
+
+
+def test_a_spike_reaches_the_journal(after):
+    boot = after("spike")
+    entries = map(json.loads, boot.read("journal").splitlines())
+    assert str(boot.json("incident.json")["id"]) in {entry.get("PERFCMP_ID") for entry in entries}
+
+
+def test_the_exporter_serves_loopback(after):
+    boot = after("export")
+    assert boot.read("export-address").startswith("0100007F:")
+    assert re.search(r"^perfcmp_\w*run_delay", boot.read("metrics"), re.M)
+
+
+def test_only_the_opener_holds_capabilities(after):
+    privileged = []
+    for unit in ("perfcmpd", "perfcmp-hooks", "perfcmp-export"):
+        processes = after("sandbox").read(f"processes-{unit}").splitlines()
+        assert processes, unit
+        for process in filter(None, processes):
+            name, uids, capabilities = re.fullmatch(r"Name: (.*) Uid: (.*?) (Cap.*)", process).groups()
+            if "0" in uids.split() or any(int(mask, 16) for mask in capabilities.split()[1::2]):
+                privileged.append(name)
+    assert privileged == ["perfcmpd-opener"]
+
+
+@pytest.mark.parametrize("unit", ["perfcmpd", "perfcmp-hooks", "perfcmp-export"])
+def test_exposure_is_at_most_2(after, unit):
+    report = after("sandbox").read(f"security-{unit}")
+    assert float(re.search(r"exposure level for \S+: (\S+)", report)[1]) <= 2.0, report
+
+
+def test_a_frozen_daemon_is_restarted_with_its_history(after):
+    boot = after("freeze")
+    assert "Watchdog timeout" in boot.read("journal.txt")
+    assert boot.json("history-after-freeze.json")["cgroups"] == boot.json("history-before.json")["cgroups"] != []
+
+
+def test_an_upgrade_restarts_and_keeps_history_and_settings(after):
+    boot = after("upgrade")
+    assert len(set(boot.read("upgrade-pids").split())) == 2
+    assert boot.json("history-after-upgrade.json")["cgroups"] == boot.json("history-before.json")["cgroups"]
+    assert boot.read("export-after-upgrade") == "active\n"
+    assert boot.read("upgraded.conf").endswith("events = page-faults\n")
+
+
+def test_a_purge_leaves_nothing_and_restores_the_sysctl(after):
+    boot = after("purge")
+    assert set(boot.read("leftovers").split()) <= {"/run/perfcmp"}
+    assert boot.read("schedstats-at-end") == "0\n"
+
+
+@pytest.mark.parametrize("after", ["trixie"], indirect=True)
+def test_varlinkctl_introspects_and_calls(after):
+    boot = after("varlink")
+    assert "method GetCgroups" in boot.read("introspection")
+    assert "/system.slice/perfcmpd.service" in {row["path"] for row in boot.json("call.json")["cgroups"]}
