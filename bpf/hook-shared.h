@@ -61,7 +61,8 @@ struct hook_pair {
 struct hook_report {
     __u64 serial; /* of the request that closed it */
     __u64 steal_ns;
-    __u64 untracked_waits;
+    __u64 untracked_waits; /* these two are running totals */
+    __u64 missed_switches;
     /* The slice in progress, which will be booked whole when it ends. The cgroup is 0 on an idle CPU. */
     __u64 cgroup;
     __u64 cpu_cgroup;

@@ -60,20 +60,10 @@ GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now,
     return 0;
 }
 
-/* Makes a CPU known, before its first slice begins. */
-static __always_inline void slice_prepare(struct cpu_state *state, const struct task_struct *task, __u64 now_ns) {
-    if (likely(state->slice.serial))
-        return;
-    state->cpu = bpf_get_smp_processor_id();
-    state->rq = (__u64)task_rq(task);
-    state->first_seen_ns = now_ns;
-    state->timeline.since_ns = now_ns;
-}
-
-/* Returns the cell that the slice went to; NULL for the idle task, and for a slice whose start was not seen. */
+/* Returns the cell that the slice went to; NULL for the idle task. */
 static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u32 tables,
                                                    const struct task_struct *task, __u64 now_ns) {
-    if (state->slice.cgroup == IDLE_CGROUP || unlikely(state->slice.task != (__u64)task))
+    if (state->slice.cgroup == IDLE_CGROUP)
         return NULL;
     struct hook_progress now;
     task_progress(task, &now);

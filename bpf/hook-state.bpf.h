@@ -74,6 +74,7 @@ struct cpu_state {
     __u64 rq;
     __u64 first_seen_ns;
     __u64 untracked_waits;
+    __u64 missed_switches;
     struct timeline timeline;
     __u64 late_wakeup_ns[LATE_WAKEUPS]; /* by pid: see on_wakeup() */
     struct throttle_log throttles[THROTTLE_LOGS];

@@ -195,6 +195,22 @@ static __always_inline void wait_end(struct cpu_state *state, __u32 tables, stru
     wait_count(cell, waited_ns);
 }
 
+/* The task got the CPU unseen, and the kernel has booked its wait. */
+static __always_inline void wait_catch_up(struct cpu_state *state, struct task_struct *task) {
+    struct task_state *known = task_state_of(task);
+    __u32 slot;
+    struct hook_cell *cell = cell_find(tables_in_use(state), task_cgroup(task), &slot);
+    if (!known || !cell || task->sched_info.pcount != known->pcount + 1)
+        return;
+    __u64 delay_ns = excess(task->sched_info.run_delay, known->run_delay_ns);
+    cell->run_delay_ns += delay_ns;
+    cell->migrations += task->se.nr_migrations - known->migrations;
+    if (known->late_wakeup_ns)
+        delay_ns = least(delay_ns, excess(task->sched_info.last_arrival, known->late_wakeup_ns));
+    wait_count_call(cell, known->earlier_legs_ns + delay_ns);
+    task_state_reset(known, task);
+}
+
 /* The task has just been taken off a run queue, whose lock is held, to wait on another. */
 static __always_inline void wait_migrate(struct task_struct *task) {
     struct task_state *known = task_state_of(task);

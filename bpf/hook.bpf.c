@@ -24,6 +24,32 @@ static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
     return task->pid ? task_cgroup(task) : IDLE_CGROUP;
 }
 
+/*
+ * Begins the slice of a running task whose arrival was not seen: the first on a CPU, or one after a switch for which
+ * the kernel did not run the hook.
+ */
+GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!state)
+        return 0;
+    __u64 cgroup = booked_cgroup(task);
+    __u64 arrival_ns = now_ns;
+    if (!state->slice.serial) {
+        state->cpu = bpf_get_smp_processor_id();
+        state->rq = (__u64)task_rq(task);
+        state->first_seen_ns = now_ns;
+        state->timeline.since_ns = now_ns;
+    } else {
+        state->missed_switches++;
+        arrival_ns = least(greatest(task->sched_info.last_arrival, state->timeline.since_ns), now_ns);
+        if (cgroup != IDLE_CGROUP)
+            wait_catch_up(state, task);
+    }
+    slice_begin(state, task, cgroup, arrival_ns);
+    state->slice.base.cpu_time_ns = excess(state->slice.base.cpu_time_ns, now_ns - arrival_ns);
+    return 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
     __u32 cpu = bpf_get_smp_processor_id();
@@ -35,7 +61,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     __u64 gate = gate_enter(state);
     __u32 tables = tables_number(cpu, gate);
 
-    slice_prepare(state, next, now_ns);
+    if (unlikely(state->slice.task != (__u64)prev))
+        slice_catch_up(state, now_ns);
     struct hook_cell *cell = slice_end(state, tables, prev, now_ns);
     if (cell)
         cell->switches++;
@@ -119,15 +146,17 @@ int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
     return 0;
 }
 
-/* Returns 0 if the running task is no longer in the slice's cgroup. */
+/* Returns 0 if the slice's task is not the running one, or is no longer in the slice's cgroup. */
 GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u64 now_ns) {
     if (!state || !report)
+        return 0;
+    const struct task_struct *task = task_at(state->slice.task);
+    const struct rq *rq = rq_at(state->rq);
+    if (BPF_CORE_READ(rq, curr) != task)
         return 0;
     report->cgroup = state->slice.cgroup;
     if (report->cgroup == IDLE_CGROUP)
         return 1;
-    const struct task_struct *task = task_at(state->slice.task);
-    const struct rq *rq = rq_at(state->rq);
     probe_task_progress(task, &report->progress);
     progress_subtract(&report->progress, &state->slice.base);
     /*
@@ -163,7 +192,8 @@ GLOBAL int restart_slice(struct cpu_state *state) {
     if (!state || !gate_try_enter(state, &gate))
         return 0;
     __u64 now_ns = greatest(task_rq(task)->clock, state->timeline.since_ns);
-    slice_prepare(state, task, now_ns);
+    if (state->slice.task != (__u64)task)
+        slice_catch_up(state, now_ns);
     slice_end(state, tables_in_use(state), task, now_ns);
     slice_begin(state, task, booked_cgroup(task), now_ns);
     gate_leave(state, gate);
@@ -189,6 +219,7 @@ GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
     if (report->cgroup != IDLE_CGROUP)
         starving_scan(state, report, now_ns);
     report->untracked_waits = state->untracked_waits;
+    report->missed_switches = state->missed_switches;
     report->serial = serial;
     return 0;
 }

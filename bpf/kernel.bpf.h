@@ -67,6 +67,7 @@ struct task_group {
 struct rq {
     unsigned int nr_running;
     int cpu;
+    struct task_struct *curr;
     __u64 clock;
     __u64 clock_task;
     __u64 clock_pelt;
@@ -102,6 +103,7 @@ struct sched_entity {
 struct sched_info {
     unsigned long pcount;
     unsigned long long run_delay;
+    unsigned long long last_arrival;
     unsigned long long last_queued;
 };
 

@@ -140,12 +140,16 @@ static const char *hook_shortfall(void *state) {
 static void hook_status(void *state, JsonWriter *details) {
     const Hook *hook = state;
     uint64_t n_untracked = 0;
-    for (uint32_t cpu = 0; cpu < hook->tables.layout.n_cpus; cpu++)
+    uint64_t n_missed = 0;
+    for (uint32_t cpu = 0; cpu < hook->tables.layout.n_cpus; cpu++) {
         n_untracked += hook->tables.reports[cpu].untracked_waits;
+        n_missed += hook->tables.reports[cpu].missed_switches;
+    }
     json_add_u64(details, "cgroups_per_cpu", hook->tables.layout.n_cell_slots - 1);
     json_add_u64(details, "cgroup_overflows", hook->tables.n_cell_overflows);
     json_add_u64(details, "culprit_overflows", hook->tables.n_pair_overflows);
     json_add_u64(details, "untracked_waits", n_untracked);
+    json_add_u64(details, "missed_switches", n_missed);
     json_add_u64(details, "cpu_interrupts", hook->n_visits);
     json_add_u64(details, "map_bytes", hook->tables.layout.map_bytes);
 }

@@ -1,0 +1,79 @@
+"""The epochs in which something was staged, and what the daemon says of them."""
+import os
+from collections import Counter
+
+from .paths import PLACE
+from .wait import wait_until
+
+SECOND = 10**9
+# A cgroup this heavy leaves others about 1% of a CPU that it keeps busy.
+DOMINANT_WEIGHT = 10000
+
+
+def spare_cpus(count):
+    """The highest-numbered CPUs, which in a guest have nothing else to do."""
+    return sorted(os.sched_getaffinity(0))[-count:]
+
+
+def scaled(full):
+    """How often to repeat something that a full run does FULL times."""
+    return full // 10 if PLACE == "host" and os.environ.get("CI") == "true" else full if PLACE == "host" else full // 200
+
+
+def source(daemon, name):
+    """One source's entry in `status`."""
+    return next(entry for entry in daemon.status()["sources"] if entry["name"] == name)
+
+
+def wait_for_total(load, name, amount):
+    """Waits until one of a load's totals has grown by AMOUNT."""
+    goal = load.totals()[name] + amount
+    wait_until(lambda: load.totals()[name] >= goal, f"{amount} more of {name}", poll=0.1 if PLACE == "host" else 0.3)
+
+
+class Stretch:
+    """Marks both ends of a `with` block, and lets held loads run within it. `truth[load]` is the kernel's account."""
+
+    def __init__(self, daemon, *loads):
+        self.daemon = daemon
+        self.loads = loads
+
+    def _close_epoch(self):
+        return self.daemon.ctl.json("mark", "stretch")["epoch"]
+
+    def __enter__(self):
+        self.first = self._close_epoch() + 1
+        self._before = {load: load.totals() for load in self.loads}
+        for load in self.loads:
+            load.resume()
+        return self
+
+    def __exit__(self, failure, *_):
+        for load in self.loads:
+            load.hold()
+        self.truth = {load: load.totals() - before for load, before in self._before.items()}
+        if not failure:
+            self.last = self._close_epoch()
+
+    @property
+    def window(self):
+        return "--epochs", f"{self.first}..{self.last}"
+
+    def cgroups(self, *args):
+        """The rows of `perfcmpctl cgroups`, by path."""
+        return {row["path"]: row for row in self.daemon.ctl.json("cgroups", *self.window, *args)["cgroups"]}
+
+    def why(self, group):
+        return self.daemon.ctl.json("why", *self.window, "--cgroup", group.path)
+
+    def causes(self, group):
+        """Nanoseconds by kind and by (kind, path), and under "all". Checks what must hold for any wait."""
+        why = self.why(group)
+        causes = Counter(all=why["run_delay_ns"])
+        for cause in why["causes"]:
+            causes[cause["kind"]] += cause["ns"]
+            causes[cause["kind"], cause["path"]] += cause["ns"]
+        print(group.path, dict(causes))
+        assert sum(cause["ns"] for cause in why["causes"]) == self.cgroups()[group.path]["run_delay_ns"] > 0
+        assert causes["unattributed"] < 0.05 * causes["all"]
+        return causes

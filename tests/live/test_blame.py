@@ -1,0 +1,157 @@
+"""Staged contention, and whom `why` blames for it."""
+import subprocess
+
+import pytest
+
+from harness.load import task_totals
+from harness.paths import tool
+from harness.stretch import DOMINANT_WEIGHT, SECOND, Stretch, spare_cpus, wait_for_total
+from harness.wait import wait_until
+
+host = pytest.mark.host
+guests = pytest.mark.guests
+
+
+@pytest.fixture(scope="module")
+def daemon(module_start_daemon):
+    return module_start_daemon()
+
+
+@pytest.fixture
+def spin(cgroups, start_load):
+    """Starts held spinners on one CPU, which the rest of a busy machine can hardly get."""
+    cgroups.set_weight(DOMINANT_WEIGHT)
+    return lambda group, **options: start_load("spin", group, held=True, **{"cpus": spare_cpus(1), **options})
+
+
+def contend(daemon, victim, *others, delay_ns=SECOND // 2):
+    with Stretch(daemon, victim, *others) as stretch:
+        wait_for_total(victim, "run_delay_ns", delay_ns)
+    return stretch
+
+
+@host
+@guests
+def test_one_hog_is_a_neighbour_and_seen_from_above_self(daemon, cgroups, spin):
+    victim, hog = cgroups.make("victim"), cgroups.make("hog")
+    stretch = contend(daemon, spin(victim), spin(hog))
+    causes = stretch.causes(victim)
+    assert causes["neighbour", hog.path] >= 0.95 * causes["all"]
+    above = stretch.causes(cgroups)
+    assert above["self"] >= 0.95 * above["all"]
+
+
+@host
+@guests
+def test_hogs_are_blamed_by_their_shares_of_the_cpu(daemon, cgroups, spin):
+    victim, heavy, light = cgroups.make("victim"), cgroups.make("heavy", weight=300), cgroups.make("light", weight=100)
+    hogs = spin(heavy), spin(light)
+    stretch = contend(daemon, spin(victim), *hogs, delay_ns=SECOND)
+    heavy_ns, light_ns = (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
+    causes = stretch.causes(victim)
+    assert heavy_ns > 2 * light_ns
+    assert causes["neighbour", heavy.path] / causes["all"] == pytest.approx(heavy_ns / (heavy_ns + light_ns), abs=0.05)
+    assert causes["neighbour", light.path] / causes["all"] == pytest.approx(light_ns / (heavy_ns + light_ns), abs=0.05)
+
+
+@host
+def test_waits_behind_more_changes_of_holder_than_are_kept_exactly(daemon, cgroups, spin):
+    victim, heavy, light = cgroups.make("victim", weight=5), cgroups.make("heavy", weight=200), cgroups.make("light")
+    hogs = spin(heavy), spin(light)
+    stretch = contend(daemon, spin(victim, threads=8), *hogs, delay_ns=16 * SECOND)
+    heavy_ns, light_ns = (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
+    causes = stretch.causes(victim)
+    assert stretch.why(victim)["longest_ns"] > SECOND / 2
+    assert causes["neighbour", heavy.path] / causes["neighbour"] == pytest.approx(heavy_ns / (heavy_ns + light_ns),
+                                                                                  abs=0.15)
+    assert causes["neighbour"] > 0.85 * causes["all"]
+
+
+@host
+@guests
+@pytest.mark.parametrize("whose, threads", [("own", 1), ("ancestor's", 1), ("own", 4)])
+def test_throttling_beside_a_hog(daemon, cgroups, spin, whose, threads):
+    limited, hog = cgroups.make("limited"), cgroups.make("hog")
+    victim = limited if whose == "own" else limited.make("child", weight=100)
+    loads = spin(victim, threads=threads), spin(hog)
+    limited.set_limit(0.2)
+    stretch = contend(daemon, *loads, delay_ns=threads * SECOND)
+    stat = limited.cpu_stat()
+    causes = stretch.causes(victim)
+    assert causes["throttled", limited.path] == pytest.approx(threads * stat["throttled_ns"],
+                                                              rel=0.05 if threads == 1 else 0.15)
+    assert causes["neighbour", hog.path] > 0.1 * causes["all"]
+    row = stretch.cgroups()[limited.path]
+    assert (row["throttled_ns"], row["throttled_periods"]) == (stat["throttled_ns"], stat["nr_throttled"])
+
+
+@host
+@guests
+def test_a_cgroup_fighting_itself(daemon, cgroups, spin):
+    group = cgroups.make("crowded")
+    causes = contend(daemon, spin(group, threads=3), delay_ns=SECOND).causes(group)
+    assert causes["self"] >= 0.95 * causes["all"]
+
+
+@host
+@guests
+def test_unpinned_behind_a_neighbour(daemon, cgroups, spin):
+    victim, hog = cgroups.make("victim"), cgroups.make("hog", weight=400)
+    cpus = spare_cpus(2)
+    stretch = contend(daemon, spin(victim, cpus=cpus), spin(hog, cpus=cpus, threads=6))
+    causes = stretch.causes(victim)
+    assert causes["neighbour", hog.path] > 0.8 * (causes["all"] - causes["asleep"])
+
+
+@host
+@guests
+def test_migrating_threads_under_a_limit(daemon, cgroups, start_load):
+    cgroups.set_weight(DOMINANT_WEIGHT)
+    victim = cgroups.make("victim")
+    load = start_load("migrate", victim, cpus=spare_cpus(2), threads=2, rate=1000, held=True)
+    victim.set_limit(0.05)
+    causes = contend(daemon, load, delay_ns=2 * SECOND).causes(victim)
+    assert causes["throttled", victim.path] > 0.8 * (causes["all"] - causes["asleep"])
+
+
+@host
+@guests
+def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, start_load):
+    # The sleeper must compete within its hogs' group to be left on the queue, and yet be counted apart.
+    arena = cgroups.make("arena", weight=100)
+    group, cpus = arena.make("sleeper"), spare_cpus(2)
+    hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
+    with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus), "12"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as sleeper:
+        pid = int(sleeper.stdout.readline())
+        arena.add(pid)
+        (group.directory / "cgroup.procs").write_text(str(pid))
+        with Stretch(daemon, *hogs) as stretch:
+            before = task_totals(pid)
+            print(file=sleeper.stdin, flush=True)
+            own_ns = int(sleeper.stdout.readline())
+        kernel_ns = (task_totals(pid) - before)["run_delay_ns"]
+
+    causes = stretch.causes(group)
+    print(f"the sleeper measured {own_ns} ns and the kernel {kernel_ns}")
+    assert causes["all"] == pytest.approx(kernel_ns, rel=0.01)
+    assert causes["all"] - causes["asleep"] == pytest.approx(own_ns, rel=0.1)
+    assert stretch.why(group)["longest_ns"] <= causes["all"] - causes["asleep"]
+
+
+@guests
+def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroups, start_load):
+    groups = {name: cgroups.make(name) for name in ("victim", "light", "throttled")}
+    cpu = spare_cpus(1)
+    loads = [start_load("spin", group, cpus=cpu, held=True) for group in groups.values()]
+    groups["light"].set_weight(1)
+    groups["throttled"].set_limit(0.001, period_us=1_000_000)
+    with Stretch(daemon, *loads) as stretch:
+        wait_until(lambda: groups["throttled"].cpu_stat()["nr_periods"] > 0, "the limit to take hold")
+        hog = start_load("spin", cpus=cpu, seconds=2)
+        subprocess.run(["chrt", "--all-tasks", "--fifo", "--pid", "1", str(hog.pid)], check=True)
+        hog.process.wait()
+        groups["throttled"].set_limit(None)
+    starving = {name: stretch.why(group)["starving"] for name, group in groups.items()}
+    assert starving["victim"]["holder"] == "/" and starving["victim"]["ns"] >= SECOND / 4
+    assert starving["light"] is None and starving["throttled"] is None
