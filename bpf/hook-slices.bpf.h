@@ -52,7 +52,7 @@ GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now,
     __u64 moved_ns = greatest(since_ns, least(state->move.at_ns, now_ns));
     slice_book(state, tables_in_use(state), &state->move.progress);
     /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
-    if (moved_ns - since_ns > now_ns - moved_ns)
+    if (!state->move.counters_are_booked && moved_ns - since_ns > now_ns - moved_ns)
         counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
     timeline_hand_over(&state->timeline, state->move.cgroup, moved_ns);
     state->slice.base = state->move.progress;
@@ -104,6 +104,9 @@ GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
         return 0;
     state->move.cgroup = cgroup;
     state->move.at_ns = now_ns;
+    state->move.counters_are_booked = cpu == bpf_get_smp_processor_id();
+    if (state->move.counters_are_booked)
+        counters_book(cpu, state->slice.cgroup, gate_half(state->gate));
     probe_task_progress(task, &state->move.progress);
     __sync_lock_test_and_set(&state->move.slice_serial, serial);
     return 0;

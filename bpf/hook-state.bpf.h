@@ -26,6 +26,7 @@ struct move {
     __u64 slice_serial;
     __u64 cgroup;
     __u64 at_ns;
+    bool counters_are_booked;
     struct hook_progress progress;
 };
 

@@ -41,7 +41,8 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         state->timeline.since_ns = now_ns;
     } else {
         state->missed_switches++;
-        arrival_ns = least(greatest(task->sched_info.last_arrival, state->timeline.since_ns), now_ns);
+        if (task->sched_info.last_arrival >= state->timeline.since_ns)
+            arrival_ns = least(task->sched_info.last_arrival, now_ns);
         if (cgroup != IDLE_CGROUP)
             wait_catch_up(state, task);
     }
@@ -147,13 +148,16 @@ int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
 }
 
 /* Returns 0 if the slice's task is not the running one, or is no longer in the slice's cgroup. */
-GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u64 now_ns) {
+GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u64 mode, __u64 now_ns) {
     if (!state || !report)
         return 0;
     const struct task_struct *task = task_at(state->slice.task);
     const struct rq *rq = rq_at(state->rq);
+    /* The kernel stops tracing a CPU before the last switches that take it offline. */
+    report->cgroup = IDLE_CGROUP;
+    report->progress = (struct hook_progress){0};
     if (BPF_CORE_READ(rq, curr) != task)
-        return 0;
+        return mode == HOOK_CLOSE_OFFLINE;
     report->cgroup = state->slice.cgroup;
     if (report->cgroup == IDLE_CGROUP)
         return 1;
@@ -171,12 +175,13 @@ GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u
 }
 
 /* Reports the slice in progress and turns the CPU to a half, as one step. Returns 0 if that could not be done. */
-static __always_inline int turn_half(struct cpu_state *state, struct hook_report *report, __u64 half, __u64 now_ns) {
+static __always_inline int turn_half(struct cpu_state *state, struct hook_report *report, __u64 half, __u64 mode,
+                                     __u64 now_ns) {
 #pragma nounroll
     for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
         /* An atomic, so that the reads which follow cannot pass it. */
         __u64 gate = __sync_val_compare_and_swap(&state->gate, 0, 0);
-        if (gate % 2 || !report_slice(state, report, now_ns))
+        if (gate % 2 || !report_slice(state, report, mode, now_ns))
             continue;
         __u64 turned = (gate & ~(1ULL << GATE_HALF_SHIFT)) | half << GATE_HALF_SHIFT;
         if (__sync_val_compare_and_swap(&state->gate, gate, turned) == gate)
@@ -209,7 +214,7 @@ GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
     if (mode == HOOK_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
         return 0;
     __builtin_memset(report, 0, sizeof *report);
-    if (!turn_half(state, report, serial % 2, now_ns))
+    if (!turn_half(state, report, serial % 2, mode, now_ns))
         return 0;
     if (mode == HOOK_CLOSE_HERE)
         counters_book(cpu, state->slice.cgroup, 1 - serial % 2);

@@ -20,7 +20,7 @@ DEFINE_CLEANUP(struct btf *, btf__free);
 
 /* The more CPUs a host has, the fewer of its cgroups meet on each. */
 #define CELL_SLOTS_ON_HOST 24576U
-#define CELL_SLOTS_LEAST 192U
+#define CELL_SLOTS_LEAST 176U
 #define CELL_SLOTS_MOST 768U
 /* Any multiple of 8 ends each table of pairs with a cache line. */
 #define PAIR_SLOTS_PER_8_CELLS 40U

@@ -148,9 +148,10 @@ def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroup
     groups["throttled"].set_limit(0.001, period_us=1_000_000)
     with Stretch(daemon, *loads) as stretch:
         wait_until(lambda: groups["throttled"].cpu_stat()["nr_periods"] > 0, "the limit to take hold")
-        hog = start_load("spin", cpus=cpu, seconds=2)
+        hog = start_load("spin", cpus=cpu)
         subprocess.run(["chrt", "--all-tasks", "--fifo", "--pid", "1", str(hog.pid)], check=True)
-        hog.process.wait()
+        wait_for_total(hog, "cpu_time_ns", 2 * SECOND)
+        hog.stop()
         groups["throttled"].set_limit(None)
     starving = {name: stretch.why(group)["starving"] for name, group in groups.items()}
     assert starving["victim"]["holder"] == "/" and starving["victim"]["ns"] >= SECOND / 4

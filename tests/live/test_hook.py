@@ -161,7 +161,7 @@ def test_a_cpu_counts_again_after_it_was_offline(daemon, cgroups, start_load):
     with Stretch(daemon, load) as stretch:
         online.write_text("0")
         try:
-            daemon.wait_epochs(1)
+            offline = daemon.wait_epochs(3)
         finally:
             online.write_text("1")
         for thread in os.listdir(f"/proc/{load.pid}/task"):
@@ -170,4 +170,6 @@ def test_a_cpu_counts_again_after_it_was_offline(daemon, cgroups, start_load):
     row = stretch.cgroups()[group.path]
     for name in "cpu_time_ns", "run_delay_ns":
         assert row[name] == pytest.approx(stretch.truth[load][name], rel=0.01), name
+    whole_host = daemon.ctl.json("cgroups", "--epochs", offline, "--cgroup", "/", "--per-cpu")["cgroups"][0]
+    assert cpus[0] not in [cpu["cpu"] for cpu in whole_host["cpus"]]
     assert source(daemon, "hook")["failed_epochs"] == 0
