@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
-
 #define DRAIN_BATCH 64U
 
 /* The first two are the halves. */
@@ -135,14 +133,14 @@ int counter_maps_fill(CounterMaps *maps, uint32_t cpu, const int *event_fds, uin
     return 0;
 }
 
-void counter_maps_skip_time(CounterMaps *maps, uint32_t cpu) {
-    maps->cpus[cpu].slice_start_ns = (uint64_t)clock_now_ns(CLOCK_MONOTONIC);
+void counter_maps_withdraw(CounterMaps *maps, uint32_t cpu) {
+    replace_setup(maps, cpu, 0);
 }
 
 void counter_maps_publish(CounterMaps *maps, uint32_t cpu, uint64_t setup, int64_t enabled_ns, uint64_t budget_ppm) {
     struct counter_cpu *state = &maps->cpus[cpu];
     if (state->setup == 0)
-        counter_maps_skip_time(maps, cpu);
+        state->slice_start_ns = (uint64_t)enabled_ns;
     state->enabled_ns = (uint64_t)enabled_ns;
     state->price = howmany(1000000, budget_ppm);
     replace_setup(maps, cpu, setup);

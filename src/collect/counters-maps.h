@@ -28,8 +28,8 @@ MUST_CHECK int counter_maps_fill(CounterMaps *maps, uint32_t cpu, const int *eve
  */
 void counter_maps_publish(CounterMaps *maps, uint32_t cpu, uint64_t setup, int64_t enabled_ns, uint64_t budget_ppm);
 
-/* Keeps the time for which a CPU is offline from being booked when it returns. */
-void counter_maps_skip_time(CounterMaps *maps, uint32_t cpu);
+/* Ends all booking on a CPU, and empties its slots. */
+void counter_maps_withdraw(CounterMaps *maps, uint32_t cpu);
 
 /* Moves the cells of a closed half to the end of `cells`. */
 MUST_CHECK int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells,

@@ -26,6 +26,8 @@ typedef struct Placement {
 
 typedef struct CounterCpu {
     bool is_open;
+    /* It was open, and never offline, in the epoch being closed. Otherwise its cells are void. */
+    bool was_counting;
     int fds[COUNTER_SLOT_LIMIT];
     uint32_t n_slots;
     /* A group that never runs. The kernel breaks it up when the CPU goes offline, even for a moment. */

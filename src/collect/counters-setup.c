@@ -22,27 +22,29 @@ void counters_apply_schedule(void *state) {
         counters->on_pause(counters->on_pause_context, is_paused);
 }
 
-/* With no slots, the hook still books how long each cgroup runs, so that the gap shows in the coverage. */
 static uint64_t publish(Counters *counters, uint32_t cpu, uint32_t n_slots, int64_t enabled_ns) {
     uint64_t setup = COUNTER_SETUP(++counters->n_setups, n_slots);
     if (counters->maps)
-        counter_maps_publish(counters->maps, cpu, cpuset_has(&counters->spared, cpu) ? 0 : setup, enabled_ns,
-                             counters->budget_ppm);
+        counter_maps_publish(counters->maps, cpu, setup, enabled_ns, counters->budget_ppm);
     return setup;
 }
 
 static void close_cpu(Counters *counters, uint32_t cpu) {
-    publish(counters, cpu, 0, 0);
+    if (counters->maps)
+        counter_maps_withdraw(counters->maps, cpu);
     counter_set_close_cpu(counters->set, cpu);
+}
+
+static bool should_count(const Counters *counters, uint32_t cpu) {
+    return cpuset_has(&counters->context->online, cpu) && !cpuset_has(&counters->spared, cpu);
 }
 
 static int open_cpu(Counters *counters, uint32_t cpu, Error *error) {
     CounterCpu *state = &counters->set->cpus[cpu];
     int r = counter_set_open_cpu(counters->set, counters->context->opener, cpu, error);
-    if (r < 0 || !state->is_open)
-        return r;
-    r = counters->maps ? counter_maps_fill(counters->maps, cpu, state->fds, state->n_slots, error) : 0;
-    if (r < 0) {
+    if (r >= 0 && state->is_open && counters->maps)
+        r = counter_maps_fill(counters->maps, cpu, state->fds, state->n_slots, error);
+    if (r < 0 || !state->is_open) {
         close_cpu(counters, cpu);
         return r;
     }
@@ -53,17 +55,13 @@ static int open_cpu(Counters *counters, uint32_t cpu, Error *error) {
 
 int counters_follow_hotplug(Counters *counters, Error *error) {
     for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++) {
-        const CounterCpu *state = &counters->set->cpus[cpu];
-        bool is_online = cpuset_has(&counters->context->online, cpu);
-        if (state->is_open && (!is_online || counter_cpu_was_unplugged(state)))
+        CounterCpu *state = &counters->set->cpus[cpu];
+        if (state->is_open && (!should_count(counters, cpu) || counter_cpu_was_unplugged(state)))
             close_cpu(counters, cpu);
-        if (!is_online && counters->maps)
-            counter_maps_skip_time(counters->maps, cpu);
-        if (is_online && !state->is_open && !cpuset_has(&counters->spared, cpu)) {
-            int r = open_cpu(counters, cpu, error);
-            if (r < 0)
-                return r;
-        }
+        state->was_counting = state->is_open;
+        int r = should_count(counters, cpu) && !state->is_open ? open_cpu(counters, cpu, error) : 0;
+        if (r < 0)
+            return r;
     }
     return 0;
 }
@@ -129,8 +127,14 @@ int counters_rebuild(Counters *counters, Error *error) {
     counter_set_free(counters->set);
     counters->set = TAKE_PTR(set);
     r = follow_hook(counters, error);
-    for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++)
-        publish(counters, cpu, 0, 0);
+    /* With no slots the hook still books how long each cgroup runs, so the time spent on opening lowers the coverage.
+     */
+    for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++) {
+        if (should_count(counters, cpu))
+            publish(counters, cpu, 0, clock_now_ns(CLOCK_MONOTONIC));
+        else
+            close_cpu(counters, cpu);
+    }
     if (r >= 0)
         r = start_duty_cycle(counters, error);
     counters_apply_schedule(counters);

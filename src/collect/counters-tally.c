@@ -4,6 +4,7 @@
 #include "collect/counters-problems.h"
 #include "model/section-cgroups.h"
 #include "model/section-counters.h"
+#include "model/section-facts.h"
 
 /* A stopwatch this close to the measured time never stopped: the rest is jitter between two clocks. */
 #define UNBROKEN_SHARE 0.998
@@ -37,7 +38,7 @@ static uint64_t in_stopwatch_time(const CounterTally *tally, uint64_t ns) {
 static const Placement *placement_of(const GroupTally *work, size_t i) {
     const CounterSet *set = work->tally->set;
     uint32_t cpu = work->tally->cells->keys[i].cpu;
-    if (cpu >= set->n_cpus || work->tally->cells->cells[i].ran_ns == 0)
+    if (cpu >= set->n_cpus || !set->cpus[cpu].was_counting || work->tally->cells->cells[i].ran_ns == 0)
         return NULL;
     return set->cpus[cpu].placements[work->g].is_wanted ? &set->cpus[cpu].placements[work->g] : NULL;
 }
@@ -109,11 +110,8 @@ static int add_event(Epoch *epoch, const char *event, const char *problem, Name 
     return 0;
 }
 
-static int add_count(GroupTally *work, size_t member, Name cgroup, uint32_t cpu, const uint64_t *values) {
+static int add_to_cgroup(GroupTally *work, size_t member, Name cgroup, uint32_t cpu, const uint64_t *values) {
     Table *tables = work->epoch->tables;
-    values_merge(&counts_by_cpu_schema, work->cpus[cpu].values[member], values);
-    if (cgroup == NAME_EMPTY)
-        return 0;
     int r = table_merge_row(&tables[SECTION_COUNT_CELLS], KEYS(work->events[member], cgroup, cpu), values);
     return r < 0 ? r : table_merge_row(&tables[SECTION_COUNTS_BY_CGROUP], KEYS(work->events[member], cgroup), values);
 }
@@ -133,26 +131,35 @@ static int add_cell(GroupTally *work, size_t i, const Placement *placement) {
         int slot = work->is_usable[member] ? placement->slots[member] : -1;
         uint64_t values[N_COUNT_VALUES];
         count_scale(slot < 0 ? 0 : cell->counts[slot], enabled_ns, slot < 0 ? 0 : ran_ns, values);
-        if (add_count(work, member, cgroup, cpu, values) < 0)
+        values_merge(&counts_by_cpu_schema, work->cpus[cpu].values[member], values);
+        if (cgroup != NAME_EMPTY && add_to_cgroup(work, member, cgroup, cpu, values) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-static int add_spared_time(GroupTally *work) {
+static bool went_uncounted(const GroupTally *work, uint32_t cpu) {
     const CounterSet *set = work->tally->set;
+    return cpu < set->n_cpus && !set->cpus[cpu].was_counting && set->cpus[cpu].placements[work->g].is_wanted;
+}
+
+static int add_uncounted_cpus(GroupTally *work) {
+    size_t n_members = work->tally->set->plan.groups[work->g].n_events;
     const Table *usage = &work->epoch->tables[SECTION_CELLS];
     for (size_t row = 0; row < usage->n_rows; row++) {
         const uint32_t *keys = table_keys(usage, row);
-        uint32_t cpu = keys[CELL_KEY_CPU];
-        if (!cpuset_has(work->tally->spared, cpu) || cpu >= set->n_cpus ||
-            !set->cpus[cpu].placements[work->g].is_wanted)
-            continue;
         uint64_t values[N_COUNT_VALUES];
         count_scale(0, table_values(usage, row)[USAGE_CPU_TIME_NS], 0, values);
-        for (size_t member = 0; member < set->plan.groups[work->g].n_events; member++)
-            if (add_count(work, member, keys[CELL_KEY_CGROUP], cpu, values) < 0)
+        for (size_t member = 0; went_uncounted(work, keys[CELL_KEY_CPU]) && member < n_members; member++)
+            if (add_to_cgroup(work, member, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU], values) < 0)
                 return -ENOMEM;
+    }
+
+    const Table *topology = &work->epoch->tables[SECTION_TOPOLOGY];
+    for (size_t row = 0; row < topology->n_rows; row++) {
+        uint32_t cpu = table_keys(topology, row)[TOPOLOGY_KEY_CPU];
+        for (size_t member = 0; went_uncounted(work, cpu) && member < n_members; member++)
+            count_scale(0, table_values(topology, row)[TOPOLOGY_ONLINE_NS], 0, work->cpus[cpu].values[member]);
     }
     return 0;
 }
@@ -193,7 +200,7 @@ static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, E
             r = add_cell(&work, i, placement);
     }
     if (r >= 0)
-        r = add_spared_time(&work);
+        r = add_uncounted_cpus(&work);
     for (uint32_t cpu = 0; r >= 0 && cpu < set->n_cpus; cpu++)
         r = add_cpu(&work, cpu);
     return r;

@@ -8,8 +8,6 @@
 typedef struct CounterTally {
     CounterSet *set; /* learns which events are dead */
     const CounterCells *cells;
-    /* CPUs that have no cells. The epoch's SECTION_CELLS tells for how long cgroups went uncounted there. */
-    const CpuSet *spared;
     /* How fast the stopwatches ran against the clock of the cells' times, which NTP slews. */
     double clock_ratio;
     /* NULL if the cells are of whole CPUs. Returns 0 or a negative errno. */
@@ -17,5 +15,8 @@ typedef struct CounterTally {
     void *context;
 } CounterTally;
 
-/* Returns 0, -ENOMEM, or what naming a cgroup failed with. */
+/*
+ * For a CPU that was not counting, the epoch's topology and cells tell how much time went unseen. Returns 0, -ENOMEM,
+ * or what naming a cgroup failed with.
+ */
 MUST_CHECK int counters_tally(const CounterTally *tally, Epoch *epoch);

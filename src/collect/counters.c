@@ -124,7 +124,6 @@ static int add_counts(Counters *counters, Epoch *epoch, Error *error) {
     CounterTally tally = {
         .set = counters->set,
         .cells = &cells,
-        .spared = &counters->spared,
         .clock_ratio = take_clock_ratio(counters),
         .name_cgroup = cgroups ? name_cgroup : NULL,
         .context = cgroups,

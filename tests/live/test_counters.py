@@ -9,8 +9,10 @@ import pytest
 
 from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for, schedules
 
+# `stat` has page-faults from the hook as well, so that name cannot show that a perf event counts.
+USER_FAULTS = "page-faults:u"
 # Emulated CPUs are slow enough to run into the default budget.
-CONFIG = "[counters]\nevents = page-faults\ntopdown_level = 0\nbudget = 100%\n"
+CONFIG = f"[counters]\nevents = page-faults,{USER_FAULTS}\ntopdown_level = 0\nbudget = 100%\n"
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,7 @@ def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_lo
         assert faults[group.path] == pytest.approx(truth["page_faults"], rel=0.01)
     assert faults[cgroups.path] == faults[busy.path] + faults[calm.path] + faults[spinning.path]
 
-    by_cpu = count_by_cpu(counting, window, "page-faults")
+    by_cpu = count_by_cpu(counting, window, USER_FAULTS)
     assert {cpu: count["coverage"] for cpu, count in by_cpu.items()} == dict.fromkeys(ONLINE, 100)
     assert by_cpu[ONLINE[-1]]["value"] >= truths[1]["page_faults"]
 
@@ -89,7 +91,7 @@ def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
         counting.signal(signal.SIGCONT)
     window = epochs_from(counting, first, counting.epoch() + 2 - first)
 
-    named = count_of(counting, window, "page-faults", cgroups)["value"]
+    named = count_of(counting, window, USER_FAULTS, cgroups)["value"]
     other = faults_by_path(counting, window)["(other)"]
     assert named < 64 * (n_cgroups - 100)
     # Other processes' cgroups may have found the table full too.
@@ -110,27 +112,27 @@ def test_a_cpu_that_returns_counts_again(counting, cgroups, start_load, within_o
         set_online(cpu, False)
         if not within_one_epoch:
             window = epochs_from(counting, counting.epoch() + 3)
-            assert sorted(count_by_cpu(counting, window, "page-faults")) == ONLINE[:-1]
+            assert sorted(count_by_cpu(counting, window, USER_FAULTS)) == ONLINE[:-1]
     finally:
         set_online(cpu, True)
         counting.signal(signal.SIGCONT)
 
     load = start_load("fault", cgroups.make("back"), cpus=[cpu], rate=50, held=True)
     window, (truth,) = run_for(counting, load)
-    count = count_by_cpu(counting, window, "page-faults", "--cgroup", cgroups.path)[cpu]
+    count = count_by_cpu(counting, window, USER_FAULTS, "--cgroup", cgroups.path)[cpu]
     assert (count["value"], count["coverage"]) == (pytest.approx(truth["page_faults"], rel=0.01), 100)
 
 
 @pytest.mark.host
 def test_past_the_budget_counts_are_estimated_from_part_of_the_time(start_daemon, cgroups, start_load):
-    daemon = start_daemon("[counters]\nevents = page-faults,cpu-clock\ntopdown_level = 0\nbudget = 0.02%\n")
+    daemon = start_daemon("[counters]\nevents = page-faults:u,cpu-clock\ntopdown_level = 0\nbudget = 0.02%\n")
     group = cgroups.make("restless")
     load = start_load("fault", group, rate=20000, threads=2, held=True)
     began, spent_before = time.monotonic(), reading_time_ns(daemon)
     window, (truth,) = run_for(daemon, load, epochs=10)
     spent, elapsed = reading_time_ns(daemon) - spent_before, time.monotonic() - began
 
-    count = count_of(daemon, window, "page-faults", group)
+    count = count_of(daemon, window, USER_FAULTS, group)
     assert 0 < count["coverage"] < 50
     assert count["value"] == pytest.approx(truth["page_faults"], rel=0.25)
     # A CPU may run up a second's debt.
@@ -150,7 +152,7 @@ def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon,
     first = reconfigure(daemon, "[counters]\nevents = {minor-faults\n")
     daemon.wait_log("braces")
     daemon.wait_epoch(first)
-    assert schedules(daemon) == {"page-faults": "always"}
+    assert schedules(daemon) == {"page-faults": "always", USER_FAULTS: "always"}
 
 
 @pytest.mark.host
@@ -160,7 +162,7 @@ def test_without_the_hook_cpus_are_still_counted(start_daemon, start_load):
     load = start_load("fault", cpus=ONLINE[-1:], rate=100, held=True)
     window, (truth,) = run_for(daemon, load)
 
-    count = count_by_cpu(daemon, window, "page-faults")[ONLINE[-1]]
+    count = count_by_cpu(daemon, window, USER_FAULTS)[ONLINE[-1]]
     assert count["coverage"] == 100
     assert count["value"] >= truth["page_faults"] > 0
     assert "by CPU only" in daemon.ctl("status")
@@ -171,5 +173,5 @@ def test_without_root_status_gives_the_remedy(start_daemon):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 0:
         pytest.skip("kernel.perf_event_paranoid lets everyone count")
     daemon = start_daemon(CONFIG, user="nobody")
-    assert schedules(daemon) == {"page-faults": "never"}
-    assert "page-faults: permission denied; start perfcmpd as root" in " ".join(daemon.ctl("status").split())
+    assert schedules(daemon) == {"page-faults": "never", USER_FAULTS: "never"}
+    assert f"{USER_FAULTS}: permission denied; start perfcmpd as root" in " ".join(daemon.ctl("status").split())

@@ -131,10 +131,10 @@ def is_paused(daemon):
 
 
 def test_a_pause_stops_hardware_events_and_outlasts_a_reload(counting, count):
-    count(BASIC + ",page-faults")
+    count(BASIC + ",cpu-clock")
     assert "until `perfcmpctl counters resume`" in counting.ctl("counters", "pause")
     assert "lent out" in status_text(counting)
-    assert not is_counting(counting, "cycles") and is_counting(counting, "page-faults")
+    assert not is_counting(counting, "cycles") and is_counting(counting, "cpu-clock")
 
     count(BASIC)
     assert not is_counting(counting, "cycles")

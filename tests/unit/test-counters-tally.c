@@ -6,6 +6,7 @@
 #include "collect/counters-tally.h"
 #include "model/section-cgroups.h"
 #include "model/section-counters.h"
+#include "model/section-facts.h"
 
 #define N_CPUS 2
 #define SETUP COUNTER_SETUP(1, 3)
@@ -17,7 +18,6 @@ typedef struct Bench {
     PlannedGroup group;
     CounterCpu cpus[N_CPUS];
     CounterSet set;
-    CpuSet spared;
     CounterCells cells;
     double clock_ratio;
     Epoch *epoch; /* being made */
@@ -41,14 +41,13 @@ static void bench_init(Bench *bench) {
     require(bench->sum);
     bench->set.groups[0].planned = &bench->group;
     for (size_t cpu = 0; cpu < N_CPUS; cpu++)
-        bench->cpus[cpu] =
-            (CounterCpu){.setup = SETUP, .placements = {{.is_wanted = true, .n_slots = 3, .slots = {0, 1}}}};
+        bench->cpus[cpu] = (CounterCpu){
+            .was_counting = true, .setup = SETUP, .placements = {{.is_wanted = true, .n_slots = 3, .slots = {0, 1}}}};
     begin_epoch(bench);
 }
 
 static void bench_clear(Bench *bench) {
     counter_cells_clear(&bench->cells);
-    cpuset_clear(&bench->spared);
     epoch_free(bench->epoch);
     epoch_free(bench->sum);
 }
@@ -72,7 +71,7 @@ static int name_cgroup(void *context, uint64_t id, Epoch *epoch, Name *ret) {
 static void close_epoch(Bench *bench) {
     CounterTally tally = {.set = &bench->set,
                           .cells = &bench->cells,
-                          .spared = &bench->spared,
+
                           .clock_ratio = bench->clock_ratio,
                           .name_cgroup = name_cgroup};
     require(counters_tally(&tally, bench->epoch) == 0);
@@ -222,12 +221,16 @@ TEST(a_rare_event_may_count_nothing) {
     assert_count(of_cgroup(&bench, "instructions", "/1"), 0, 100);
 }
 
-TEST(time_on_a_spared_cpu_lowers_the_coverage) {
+TEST(time_on_an_uncounted_cpu_lowers_the_coverage) {
     BENCH(bench);
     Name cgroup;
-    require(cpuset_add(&bench.spared, 1) == 0 && names_add(&bench.epoch->names, "/1", &cgroup) == 0);
+    require(names_add(&bench.epoch->names, "/1", &cgroup) == 0);
     uint64_t *usage = table_row(&bench.epoch->tables[SECTION_CELLS], KEYS(cgroup, 1));
-    require(usage);
+    uint64_t *online = table_row(&bench.epoch->tables[SECTION_TOPOLOGY], KEYS(1, 0, 0, 0, 1, 0, 0));
+    require(usage && online);
+    online[TOPOLOGY_ONLINE_NS] = 1000 * MS;
+    bench.cpus[1].was_counting = false;
+    book(&bench, 1, 1, 5000 * MS, 5000 * MS, 1);
     usage[USAGE_CPU_TIME_NS] = 900 * MS;
     book(&bench, 1, 0, 100 * MS, 100 * MS, 100);
     close_epoch(&bench);
@@ -247,7 +250,7 @@ int main(void) {
         cmocka_unit_test(counts_of_an_earlier_setup_are_void),
         cmocka_unit_test(an_event_is_dead_for_as_long_as_it_counts_nothing_under_load),
         cmocka_unit_test(a_rare_event_may_count_nothing),
-        cmocka_unit_test(time_on_a_spared_cpu_lowers_the_coverage),
+        cmocka_unit_test(time_on_an_uncounted_cpu_lowers_the_coverage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
