@@ -41,14 +41,33 @@ static int find_v2(char *ret, size_t size) {
     return 0;
 }
 
+static bool has_cpu_controller(const char *v2) {
+    char path[PATH_MAX + sizeof "/cgroup.controllers"];
+    char controllers[512];
+    snprintf(path, sizeof path, "%s/cgroup.controllers", v2);
+    if (file_read_line(AT_FDCWD, path, controllers, sizeof controllers) < 0)
+        return false;
+    for (char *rest = controllers; rest;)
+        if (strcmp(strsep(&rest, " "), "cpu") == 0)
+            return true;
+    return false;
+}
+
 int cgroup_find_mounts(CgroupMounts *ret) {
     *ret = (CgroupMounts){0};
+    int r = find_v2(ret->v2, sizeof ret->v2);
+    if (r < 0)
+        return r;
+    /* Asked directly, because libcgroup 3.1 misses the v2 cpu controller of Linux 7.3. */
     AUTO_FREE char *cpu = NULL;
-    if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpu", &cpu) == 0) {
-        ret->cpu_version = is_mounted(cpu, CGROUP_SUPER_MAGIC) ? CGROUP_CPU_V1 : CGROUP_CPU_V2;
+    if (ret->v2[0] && has_cpu_controller(ret->v2)) {
+        ret->cpu_version = CGROUP_CPU_V2;
+    } else if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpu", &cpu) == 0 &&
+               is_mounted(cpu, CGROUP_SUPER_MAGIC)) {
+        ret->cpu_version = CGROUP_CPU_V1;
         snprintf(ret->cpu, sizeof ret->cpu, "%s", cpu);
     }
-    return find_v2(ret->v2, sizeof ret->v2);
+    return 0;
 }
 
 /* A file that is not there, and a word such as `max` or `-1`, read as 0. */

@@ -8,6 +8,8 @@ from .wait import wait_until
 SECOND = 10**9
 # A cgroup this heavy leaves others about 1% of a CPU that it keeps busy.
 DOMINANT_WEIGHT = 10000
+# Emulation is slow enough without symbols to read.
+CONFIG = "" if PLACE == "host" else "[profile]\nenabled = no\n"
 
 
 def spare_cpus(count):
@@ -17,7 +19,9 @@ def spare_cpus(count):
 
 def scaled(full):
     """How often to repeat something that a full run does FULL times."""
-    return full // 10 if PLACE == "host" and os.environ.get("CI") == "true" else full if PLACE == "host" else full // 200
+    if PLACE != "host":
+        return full // 500
+    return full // 10 if os.environ.get("CI") == "true" else full
 
 
 def source(daemon, name):

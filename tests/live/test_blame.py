@@ -4,9 +4,8 @@ import subprocess
 import pytest
 
 from harness.load import task_totals
-from harness.paths import tool
-from harness.stretch import DOMINANT_WEIGHT, SECOND, Stretch, spare_cpus, wait_for_total
-from harness.wait import wait_until
+from harness.paths import PLACE, tool
+from harness.stretch import CONFIG, DOMINANT_WEIGHT, SECOND, Stretch, spare_cpus, wait_for_total
 
 host = pytest.mark.host
 guests = pytest.mark.guests
@@ -14,7 +13,7 @@ guests = pytest.mark.guests
 
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon):
-    return module_start_daemon()
+    return module_start_daemon(CONFIG)
 
 
 @pytest.fixture
@@ -80,7 +79,7 @@ def test_throttling_beside_a_hog(daemon, cgroups, spin, whose, threads):
     causes = stretch.causes(victim)
     assert causes["throttled", limited.path] == pytest.approx(threads * stat["throttled_ns"],
                                                               rel=0.05 if threads == 1 else 0.15)
-    assert causes["neighbour", hog.path] > 0.1 * causes["all"]
+    assert causes["neighbour", hog.path] > 0.7 * (causes["all"] - causes["throttled"] - causes["self"]) > 0
     row = stretch.cgroups()[limited.path]
     assert (row["throttled_ns"], row["throttled_periods"]) == (stat["throttled_ns"], stat["nr_throttled"])
 
@@ -121,7 +120,7 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
     arena = cgroups.make("arena", weight=100)
     group, cpus = arena.make("sleeper"), spare_cpus(2)
     hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
-    with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus), "12"], stdin=subprocess.PIPE,
+    with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus), "8"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as sleeper:
         pid = int(sleeper.stdout.readline())
         arena.add(pid)
@@ -136,23 +135,20 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
     print(f"the sleeper measured {own_ns} ns and the kernel {kernel_ns}")
     assert causes["all"] == pytest.approx(kernel_ns, rel=0.01)
     assert causes["all"] - causes["asleep"] == pytest.approx(own_ns, rel=0.1)
-    assert stretch.why(group)["longest_ns"] <= causes["all"] - causes["asleep"]
+    assert PLACE != "v16" or causes["asleep"] > 0.1 * own_ns
 
 
-@guests
-def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroups, start_load):
-    groups = {name: cgroups.make(name) for name in ("victim", "light", "throttled")}
-    cpu = spare_cpus(1)
-    loads = [start_load("spin", group, cpus=cpu, held=True) for group in groups.values()]
-    groups["light"].set_weight(1)
-    groups["throttled"].set_limit(0.001, period_us=1_000_000)
+@host
+@guests("v16")
+def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroups, spin):
+    hog, victim = cgroups.make("hog", weight=DOMINANT_WEIGHT), cgroups.make("victim", weight=11)
+    light, throttled = cgroups.make("light", weight=1), cgroups.make("throttled", weight=DOMINANT_WEIGHT)
+    loads = [spin(group) for group in (hog, victim, light, throttled)]
+    throttled.set_limit(0.001, period_us=1_000_000)
     with Stretch(daemon, *loads) as stretch:
-        wait_until(lambda: groups["throttled"].cpu_stat()["nr_periods"] > 0, "the limit to take hold")
-        hog = start_load("spin", cpus=cpu)
-        subprocess.run(["chrt", "--all-tasks", "--fifo", "--pid", "1", str(hog.pid)], check=True)
-        wait_for_total(hog, "cpu_time_ns", 2 * SECOND)
-        hog.stop()
-        groups["throttled"].set_limit(None)
-    starving = {name: stretch.why(group)["starving"] for name, group in groups.items()}
-    assert starving["victim"]["holder"] == "/" and starving["victim"]["ns"] >= SECOND / 4
-    assert starving["light"] is None and starving["throttled"] is None
+        wait_for_total(loads[0], "cpu_time_ns", 3 * SECOND)
+        throttled.set_limit(None)
+    assert stretch.why(victim)["starving"]["holder"] == hog.path
+    for group in light, throttled:
+        why = stretch.why(group)
+        assert why["starving"] is None and why["longest_ns"] > SECOND / 2

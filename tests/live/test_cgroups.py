@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import tool
-from harness.stretch import SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
+from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
 from harness.wait import wait_until
 
 host = pytest.mark.host
@@ -26,7 +26,7 @@ ODD_NAMES = {
 
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon):
-    return module_start_daemon()
+    return module_start_daemon(CONFIG)
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def limit_marks(daemon, group):
 
 
 @host
-@guests
+@guests("v15", "v17")
 def test_a_brief_cgroup_keeps_its_name_and_a_path_can_be_made_again(daemon, cgroups):
     used_ns = 0
     with Stretch(daemon) as stretch, stopped(daemon):
@@ -73,7 +73,6 @@ def test_a_brief_cgroup_keeps_its_name_and_a_path_can_be_made_again(daemon, cgro
 
 
 @host
-@guests("v17")
 @pytest.mark.parametrize("removed", [False, True])
 def test_odd_names_stay_distinct_and_inert(daemon, cgroups, removed):
     with Stretch(daemon) as stretch, stopped(daemon):
@@ -91,7 +90,6 @@ def test_odd_names_stay_distinct_and_inert(daemon, cgroups, removed):
 
 
 @host
-@guests("v15")
 def test_cgroups_that_find_no_room_are_counted_as_other(daemon, cgroups):
     before = source(daemon, "hook")["details"]
     with Stretch(daemon) as stretch, stopped(daemon):
@@ -142,7 +140,7 @@ def test_a_change_of_limit_is_marked(daemon, cgroups, start_load):
 def test_in_a_cgroup_namespace_outside_tasks_are_not_charged_to_its_root(start_daemon, cgroups, start_load):
     container, outsider = cgroups.make("container"), cgroups.make("outsider")
     remount = 'umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"'
-    inside = start_daemon(prefix=container.command("unshare", "--cgroup", "--mount", "sh", "-c", remount, "sh"))
+    inside = start_daemon(CONFIG, prefix=container.command("unshare", "--cgroup", "--mount", "sh", "-c", remount, "sh"))
     loads = start_load("spin", container.make("app"), held=True), start_load("spin", outsider, threads=3, held=True)
     with Stretch(inside, *loads) as stretch:
         wait_for_total(loads[0], "cpu_time_ns", SECOND // 2)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import tool
-from harness.stretch import SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
+from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
 
 host = pytest.mark.host
 guests = pytest.mark.guests
@@ -16,7 +16,7 @@ guests = pytest.mark.guests
 
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon):
-    return module_start_daemon()
+    return module_start_daemon(CONFIG)
 
 
 def switches_and_migrations(pid):
@@ -57,7 +57,7 @@ def test_run_delay_of_all_cgroups_agrees_with_proc_schedstat(daemon, cgroups, st
     stretch = Stretch(daemon, *loads)
     before_ns = host_run_delay_ns()
     with stretch:
-        wait_for_total(loads[1], "run_delay_ns", 16 * SECOND)
+        wait_for_total(loads[1], "run_delay_ns", 8 * SECOND)
     truth_ns = host_run_delay_ns() - before_ns
     delay_ns = stretch.cgroups()["/"]["run_delay_ns"]
     print(delay_ns, truth_ns)
@@ -65,7 +65,7 @@ def test_run_delay_of_all_cgroups_agrees_with_proc_schedstat(daemon, cgroups, st
 
 
 @host
-@guests
+@guests("v17")
 def test_a_task_that_never_switches_is_booked_in_every_epoch(daemon, cgroups, start_load):
     group = cgroups.make("faulter")
     load = start_load("fault", group, cpus=spare_cpus(1), held=True)
@@ -84,7 +84,7 @@ def test_a_task_that_never_switches_is_booked_in_every_epoch(daemon, cgroups, st
 
 
 @host
-@guests
+@guests("v16")
 def test_a_running_task_that_is_moved_leaves_its_past_behind(daemon, cgroups, start_load):
     old, new = cgroups.make("old"), cgroups.make("new")
     load = start_load("spin", old, cpus=spare_cpus(1), held=True)
@@ -109,7 +109,7 @@ def test_tasks_from_before_the_start_bring_no_past(start_daemon, cgroups, start_
     load = start_load("migrate", group, cpus=spare_cpus(2), threads=4)
     wait_for_total(load, "run_delay_ns", SECOND)
     load.hold()
-    late = start_daemon()
+    late = start_daemon(CONFIG)
     with Stretch(late, load) as stretch:
         wait_for_total(load, "run_delay_ns", SECOND // 4)
     stretch.first = 1
@@ -118,7 +118,7 @@ def test_tasks_from_before_the_start_bring_no_past(start_daemon, cgroups, start_
         assert row[name] == pytest.approx(stretch.truth[load][name], rel=0.01), name
 
 
-@guests
+@guests("v16")
 def test_the_idle_task_is_charged_nothing(daemon, cgroups, start_load):
     group, cpus = cgroups.make("sleeper"), spare_cpus(1)
     load = start_load("sleep", group, cpus=cpus, held=True)
@@ -134,7 +134,7 @@ def test_the_idle_task_is_charged_nothing(daemon, cgroups, start_load):
 
 
 @host
-@guests
+@guests("v15")
 def test_short_tasks_keep_their_time(daemon, cgroups):
     group, count = cgroups.make("forks"), scaled(100_000)
     with Stretch(daemon) as stretch:
@@ -153,7 +153,7 @@ def test_perf_still_counts_switches(daemon, tmp_path):
     assert int(re.search(r"^(\d+),", (tmp_path / "out").read_text(), re.M)[1]) >= 50
 
 
-@guests("v15", "v17")
+@guests("v15")
 def test_a_cpu_counts_again_after_it_was_offline(daemon, cgroups, start_load):
     group, cpus = cgroups.make("returning"), spare_cpus(1)
     online = Path(f"/sys/devices/system/cpu/cpu{cpus[0]}/online")

@@ -18,17 +18,19 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define WORK_NS (7 * NS_PER_MS)
+#define WORK_NS (9 * NS_PER_MS)
+/* A light task leaves the CPU in debt, and such a sleeper stays on the queue until that is paid off. */
+#define CHILD_NICE 5
 #define SLEEP_US 40000
-#define FALLING_ASLEEP_US 1000
+#define POLL_US 1000
 #define GIVE_UP_SECONDS 60
 
 typedef struct Shared {
-    _Atomic int64_t woken_ns;
+    _Atomic int64_t woken_ns; /* 0 once the child is going to sleep */
     _Atomic int64_t waited_ns;
 } Shared;
 
-static _Noreturn void run_child(Shared *shared, int bell, int done) {
+static _Noreturn void run_child(Shared *shared, int bell) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (char byte;;) {
         int64_t cpu_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -39,8 +41,7 @@ static _Noreturn void run_child(Shared *shared, int bell, int done) {
             used_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         while (used_ns < WORK_NS);
         shared->waited_ns += clock_now_ns(CLOCK_MONOTONIC) - shared->woken_ns - used_ns;
-        if (write(done, "", 1) != 1)
-            _exit(1);
+        shared->woken_ns = 0;
     }
 }
 
@@ -60,14 +61,13 @@ int main(int argc, char **argv) {
         errx(2, "usage: timed-sleeper CPU CPU ROUNDS");
     Shared *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int bell[2];
-    int done[2];
-    if (shared == MAP_FAILED || pipe(bell) < 0 || pipe(done) < 0)
+    if (shared == MAP_FAILED || pipe(bell) < 0)
         err(1, "cannot set up");
     pid_t child = fork();
     if (child == 0)
-        run_child(shared, bell[0], done[1]);
+        run_child(shared, bell[0]);
     /* The priority keeps it from being preempted between the timestamp and the wakeup. */
-    if (child < 0 || setpriority(PRIO_PROCESS, 0, -20) < 0)
+    if (child < 0 || setpriority(PRIO_PROCESS, 0, -20) < 0 || setpriority(PRIO_PROCESS, (id_t)child, CHILD_NICE) < 0)
         err(1, "cannot start");
     alarm(GIVE_UP_SECONDS);
     dprintf(STDOUT_FILENO, "%d\n", child);
@@ -81,10 +81,8 @@ int main(int argc, char **argv) {
         if (write(bell[1], "", 1) != 1)
             err(1, "cannot wake the child");
         pin(0, cpus[(round + 1) % 2]);
-        char byte;
-        if (read(done[0], &byte, 1) != 1)
-            errx(1, "the child is gone");
-        usleep(FALLING_ASLEEP_US);
+        while (shared->woken_ns)
+            usleep(POLL_US);
     }
     dprintf(STDOUT_FILENO, "%lld\n", (long long)shared->waited_ns);
     getchar();
