@@ -3,7 +3,7 @@ import contextlib
 import os
 import re
 import signal
-import subprocess
+import socket
 import time
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pytest
 
 from harness.follower import Follower
 from harness.paths import PLACE
-from harness.wait import wait_until
+from harness.wait import TIMEOUT, wait_until
 
 INTERVAL = "100ms" if PLACE == "host" else "250ms"
 CPU = [max(os.sched_getaffinity(0))]
@@ -88,14 +88,25 @@ def set_to(value, *paths):
             path.write_text(text)
 
 
+@pytest.fixture
+def journal():
+    """Stands in for journald, which a guest without systemd lacks."""
+    path = Path("/run/systemd/journal/socket")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as receiver:
+        receiver.bind(str(path))
+        path.chmod(0o666)
+        receiver.settimeout(TIMEOUT)
+        yield lambda: dict(line.split("=", 1) for line in receiver.recv(1 << 20).decode().splitlines())
+    path.unlink()
+
+
 @pytest.mark.guests
-def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_daemon, cgroups, start_load):
+def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_daemon, cgroups, start_load, journal):
     debug = Path("/sys/kernel/debug")
-    if not debug.is_mount():
-        subprocess.run(["mount", "-t", "debugfs", "none", debug], check=True)
     web, hog = cgroups.make("web"), cgroups.make("hog")
     victim, spinner = start_load("spin", web, cpus=CPU, held=True), start_load("spin", hog, cpus=CPU)
-    daemon = start_daemon(interval=INTERVAL, prefix=["taskset", "-c", "0"])
+    daemon = start_daemon(interval=INTERVAL, prefix=["taskset", "-c", "0"], env={"JOURNAL_STREAM": "1:1"})
 
     def incidents():
         return [incident for incident in daemon.ctl.json("alerts")["incidents"] if incident["rule"] == "starving"]
@@ -122,6 +133,9 @@ def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_dae
         assert (entry["causes"][0]["kind"], entry["causes"][0]["path"]) == ("neighbour", hog.path)
         assert f"A task of {web.path} was starved" in daemon.ctl("why", "--cgroup", web.path)
     wait_until(lambda: [incident["state"] for incident in incidents()] == ["resolved"], "it to resolve")
+    fields = journal()
+    assert [fields[f"PERFCMP_{name}"] for name in ("ID", "STATE", "RULE", "CULPRIT")] == [
+        str(incident["id"]), "firing", "starving", hog.path]
 
 
 @pytest.mark.guests

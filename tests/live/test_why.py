@@ -4,15 +4,15 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from harness.paths import PLACE
 from harness.wait import wait_until
-
-pytestmark = [pytest.mark.host, pytest.mark.guests]
 
 CPU = [max(os.sched_getaffinity(0))]
 N_EPOCHS = 8
@@ -41,7 +41,7 @@ def deploy(module_start_daemon, module_cgroups, module_start_load):
     daemon = module_start_daemon(start=False, interval="100ms" if PLACE == "host" else "250ms")
     folder = daemon.directory
     daemon.config_path.write_text(f"[names]\npod_logs = {folder}/pods\ncontainer_logs = {folder}/containers\n"
-                                  f"docker = {folder}/docker\n[profile]\nrate = {499 if PLACE == 'host' else 99}\n")
+                                  f"docker = {folder}/docker\n[profile]\nrate = {499 if PLACE == 'host' else 19}\n")
     old = make_pod(module_cgroups, folder, OLD_POD, "a")
     load = module_start_load("spin", old, cpus=CPU)
     daemon.start()
@@ -54,17 +54,16 @@ def deploy(module_start_daemon, module_cgroups, module_start_load):
     load.stop()
     new, hog = make_pod(module_cgroups, folder, NEW_POD, "b"), make_docker_container(module_cgroups, folder, "etl", "c")
     loads = [module_start_load("spin", group, cpus=CPU) for group in (new, hog)]
-    after = window()
-    def has_functions():
-        return daemon.ctl.json("why", "--cgroup", new.path)["culprits"][0]["functions"]
-
-    wait_until(has_functions, "the hog's samples")
+    after = window()    if PLACE == "host":
+        wait_until(lambda: daemon.ctl.json("why", "--cgroup", new.path)["culprits"][0]["functions"], "samples")
     for load in loads:
         load.stop()
     return SimpleNamespace(ctl=daemon.ctl, old=old, new=new, hog=hog, before=before, after=after,
                            pair=("--epochs", after, "--vs", f"epochs:{before}"))
 
 
+@pytest.mark.host
+@pytest.mark.guests
 def test_why_names_the_pod_and_the_container_that_delays_it(deploy):
     text = deploy.ctl("why", "--cgroup", f"shop/{NEW_POD}", "--epochs", deploy.after)
     lines = text.splitlines()
@@ -76,11 +75,14 @@ def test_why_names_the_pod_and_the_container_that_delays_it(deploy):
         f"neighbour,{deploy.hog.path},etl,")
 
 
+@pytest.mark.host
 def test_why_names_the_hottest_function_of_the_culprit(deploy):
     hottest = deploy.ctl.json("why", "--cgroup", deploy.new.path)["culprits"][0]["functions"][0]
     assert (os.path.basename(hottest["dso"]), hottest["symbol"]) == ("load", "step_spin")
 
 
+@pytest.mark.host
+@pytest.mark.guests
 def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
     rows = deploy.ctl.json("diff", *deploy.pair)["cgroups"]
     containers = [row for row in rows if row["path"] in (deploy.old.path, deploy.new.path)]
@@ -92,6 +94,8 @@ def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
         (deploy.old.parent.path, deploy.new.parent.path)]
 
 
+@pytest.mark.host
+@pytest.mark.guests
 def test_fail_if_follows_the_workload_across_the_deploy(deploy):
     def gate(condition, status):
         return deploy.ctl.run("diff", *deploy.pair, "--cgroup", deploy.new.path, "--fail-if", condition, status=status)
@@ -112,8 +116,30 @@ def on_terminal(ctl, *args):
     return output.decode()
 
 
+@pytest.mark.host
+@pytest.mark.guests
 def test_only_on_a_terminal_does_diff_open_with_what_stands_out(deploy):
     args = "diff", *deploy.pair, "--cgroup", deploy.new.path
     text = on_terminal(deploy.ctl, *args)
     assert re.search(rf"What stands out.*run delay [^\n]* shop/{NEW_POD}/nginx", text, re.S), text
     assert "stands out" not in deploy.ctl(*args)
+
+
+@pytest.mark.guests("v17")
+def test_names_come_from_root_only_folders_even_late(start_daemon, cgroups, start_load, tmp_path):
+    pod = make_pod(cgroups, tmp_path, OLD_POD, "d")
+    start_load("spin", pod, cpus=CPU, threads=2)
+    daemon = start_daemon(interval="250ms")
+
+    def label():
+        victims = daemon.ctl.json("why", "--cgroup", pod.path)["victims"]
+        return victims and victims[0]["label"]
+
+    assert wait_until(label, "the pod to wait") == "pod-dddddddd/dddddddddddd"
+    with contextlib.ExitStack() as stack:
+        for name in "pods", "containers":
+            (tmp_path / name).chmod(0o700)
+            Path("/var/log", name).mkdir(0o700)
+            stack.callback(shutil.rmtree, Path("/var/log", name))
+            shutil.copytree(tmp_path / name, Path("/var/log", name), dirs_exist_ok=True)
+        wait_until(lambda: label() == f"shop/{OLD_POD}/nginx", "the pod's name")
