@@ -13,15 +13,17 @@ int sampling_event_parse(const char *name, PerfEvent *ret, Error *error) {
         return error_set(error, EINVAL,
                          "`%s` is no event to sample; use cpu-clock, cycles, instructions, or rNNN for a raw one",
                          name);
-    *ret = (PerfEvent){PERF_TYPE_RAW, strtoull(name + 1, NULL, 16), .name = name};
+    *ret = (PerfEvent){.type = PERF_TYPE_RAW, .config = strtoull(name + 1, NULL, 16), .name = name};
     return 0;
 }
 
 PerfEvent event_request_layout(const EventRequest *request) {
     if (request->rate == 0)
-        return (PerfEvent){PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, .sample_type = PERF_SAMPLE_TIME,
+        return (PerfEvent){.type = PERF_TYPE_SOFTWARE,
+                           .config = PERF_COUNT_SW_DUMMY,
+                           .sample_type = PERF_SAMPLE_TIME,
                            .sample_id_all = true};
-    PerfEvent event = {request->type, request->config, .sample_id_all = true};
+    PerfEvent event = {.type = request->type, .config = request->config, .sample_id_all = true};
     event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
     if (request->with_cgroup)
         event.sample_type |= PERF_SAMPLE_CGROUP;

@@ -10,7 +10,6 @@
 #define FILE_HEADER_SIZE 104
 #define SECTION_SIZE 16
 #define ATTR_SIZE_MINIMUM 64
-#define ATTR_FLAG_FREQUENCY (UINT64_C(1) << 10)
 #define ATTR_FLAG_SAMPLE_ID_ALL (UINT64_C(1) << 18)
 
 bool perf_file_recognises(const void *data, size_t size) {
@@ -47,9 +46,7 @@ static PerfEvent decode_attr(PerfCursor attr) {
     event.period = perf_take_u64(&attr);
     event.sample_type = perf_take_u64(&attr);
     event.read_format = perf_take_u64(&attr);
-    uint64_t flags = perf_take_u64(&attr);
-    event.by_frequency = flags & ATTR_FLAG_FREQUENCY;
-    event.sample_id_all = flags & ATTR_FLAG_SAMPLE_ID_ALL;
+    event.sample_id_all = perf_take_u64(&attr) & ATTR_FLAG_SAMPLE_ID_ALL;
     /* Older attributes end somewhere below, which leaves the rest zero. */
     perf_take(&attr, 3, sizeof(uint64_t));
     event.branch_sample_type = perf_take_u64(&attr);

@@ -57,6 +57,7 @@ int perf_record_take(PerfCursor *cursor, PerfRecord *ret);
 /* What matters of a perf_event_attr of any age. */
 typedef struct PerfEvent {
     uint32_t type;
+    bool sample_id_all;
     uint64_t config;
     uint64_t period; /* or the frequency */
     uint64_t sample_type;
@@ -64,8 +65,6 @@ typedef struct PerfEvent {
     uint64_t branch_sample_type;
     uint64_t user_registers;
     uint64_t interrupt_registers;
-    bool by_frequency;
-    bool sample_id_all;
     const char *name; /* raw; NULL if the file does not tell */
 } PerfEvent;
 

@@ -5,15 +5,15 @@
 #include "base/quantity.h"
 
 static const PerfEvent generic_events[] = {
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, .name = "cycles"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, .name = "instructions"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, .name = "cache-references"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, .name = "cache-misses"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, .name = "branches"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, .name = "branch-misses"},
-    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, .name = "ref-cycles"},
-    {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, .name = "cpu-clock"},
-    {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, .name = "page-faults"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .name = "cycles"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS, .name = "instructions"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CACHE_REFERENCES, .name = "cache-references"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CACHE_MISSES, .name = "cache-misses"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS, .name = "branches"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_BRANCH_MISSES, .name = "branch-misses"},
+    {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_REF_CPU_CYCLES, .name = "ref-cycles"},
+    {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .name = "cpu-clock"},
+    {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .name = "page-faults"},
 };
 
 bool perf_generic_event(const char *name, PerfEvent *ret) {
