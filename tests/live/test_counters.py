@@ -85,8 +85,8 @@ def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
     first = counting.wait_epochs(1) + 1
     counting.signal(signal.SIGSTOP)
     try:
-        subprocess.run([sys.executable, "-c", VISIT_CGROUPS, *map(str, range(n_cgroups))], cwd=cgroups.directory,
-                       check=True)
+        visit = [sys.executable, "-c", VISIT_CGROUPS, *map(str, range(n_cgroups))]
+        subprocess.run(["taskset", "-c", str(ONLINE[-1]), *visit], cwd=cgroups.directory, check=True)
     finally:
         counting.signal(signal.SIGCONT)
     window = epochs_from(counting, first, counting.epoch() + 2 - first)
