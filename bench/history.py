@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""The size of 8 days of a large simulated host, and how long the whole perfcmpctl process takes on it and on this one."""
+"""The size of 8 days of a large simulated host, and how long all of perfcmpctl takes on it and on this machine."""
 import json
 import os
 import statistics
@@ -40,14 +40,17 @@ def large_host(directory: Path, content: str) -> bool:
     status = json.loads(subprocess.check_output([paths.BUILD / "bench/fill-history", content], cwd=history))
     assert status["covered_ns"] >= 8 * 86400e9 and not status["dropped_epochs"] and not status["problems"], status
     for name, tier in zip(("1 s", "10 s", "1 min", "10 min"), status["tiers"]):
-        show(f"{name} epochs, kept for {tier['covered_ns'] / 3600e9:.2f} h, each", tier["bytes"] / tier["stored"] / 1024, "KiB")
+        hours = tier["covered_ns"] / 3600e9
+        show(f"{name} epochs, kept for {hours:.2f} h, each", tier["bytes"] / tier["stored"] / 1024, "KiB")
     show("CPU to store an epoch", status["append_cpu_ns"] / 1e6, "ms")
     results = [show("most on disk", status["most_disk_bytes"] / MIB, "MiB", 1024),
                show("most in memory", status["most_memory_bytes"] / MIB, "MiB", 128)]
     daemon.start()
     try:
+        # Off the tiers' boundaries, as most windows are, so that each edge takes epochs of every tier.
+        end_ns = daemon.ctl.json("cgroups", "--until", "end")["window"]["end_ns"] - 335 * 10**9
         for length, bar in ("60s", 50), ("1d", 500):
-            taken = milliseconds(daemon, "diff", "--last", length, "--until", "end")
+            taken = milliseconds(daemon, "diff", "--last", length, "--until", f"@{end_ns / 1e9:.3f}")
             results.append(show(f"diff --last {length}", taken, "ms", bar))
     finally:
         daemon.stop()
@@ -59,6 +62,7 @@ def this_host(directory: Path) -> bool:
     daemon = Daemon(directory, interval="100ms").start()
     try:
         daemon.wait_epoch(125)
+        show("--version, for the cost of starting", milliseconds(daemon, "--version"), "ms")
         return show("diff", milliseconds(daemon, "diff", "--last", "6s"), "ms", 10)
     finally:
         daemon.stop()

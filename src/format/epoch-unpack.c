@@ -100,6 +100,8 @@ static bool row_has_keys(const Table *table, size_t row, const uint32_t *keys) {
 
 /* One epoch's rows tend to come in the same order as the last one's, which saves looking them up. */
 static int find_rows(Table *table, const uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
+    if (ARRAY_RESERVE(table->values, table->value_capacity, n_rows * table->schema->n_values) < 0)
+        return -ENOMEM;
     for (size_t i = 0, row = 0; i < n_rows; i++, row++, keys += table->schema->n_keys) {
         if (!row_has_keys(table, row, keys) && table_upsert(table, keys, &row) < 0)
             return -ENOMEM;
