@@ -6,7 +6,6 @@ project(
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments(
     '-D_GNU_SOURCE',
@@ -48,75 +47,51 @@ libbpf = dependency('libbpf', version: '>= 1.1')
 libcgroup = dependency('libcgroup')
 libelf = dependency('libelf')
 libdw = dependency('libdw')
+iberty = cc.find_library('iberty') # demangling
+resolv = cc.find_library('resolv') # base64
 microhttpd = dependency('libmicrohttpd')
 ncurses = dependency('ncursesw')
 
 includes = include_directories('.', 'src')
 embed = find_program('scripts/embed.py')
-list = ['sh', '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 
-bpf_generated = []
-if fs.exists('bpf/meson.build')
-    subdir('bpf')
-endif
-
-embedded = {}
-foreach symbol, place : {
-    'varlink_descriptions': ['src/perfcmpd', 'src/perfcmpd/*.varlink'],
-    'builtin_catalogue': ['src/metric/catalogue', 'src/metric/catalogue/*.* src/metric/catalogue/*/*.* src/metric/catalogue/*/*/*.* src/metric/catalogue/*/*/*/*.*'],
-}
-    embedded += {symbol: custom_target(
-        input: run_command(list, place[1], check: true).stdout().split(),
-        output: symbol + '.c',
-        command: [embed, '@OUTPUT@', symbol, meson.project_source_root() / place[0]] + files(run_command(list, place[1], check: true).stdout().split()),
-    )}
+subdir('bpf')
+foreach layer : ['base', 'model', 'format', 'metric', 'collect', 'store', 'query', 'alert', 'wire', 'render',
+                 'perfcmpd', 'perfcmpctl']
+    subdir('src' / layer)
 endforeach
 
-core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, cc.find_library('iberty'), cc.find_library('resolv')]
+# What both programs share. The collectors are apart, so that the client links neither libbpf nor libcgroup.
+core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, iberty, resolv, libsystemd]
 core = declare_dependency(
     link_with: static_library(
         'core',
-        run_command(list, 'src/base/*.c src/model/*.c src/format/*.c src/metric/*.c src/store/*.c src/query/*.c src/alert/*.c src/wire/*.c src/render/*.c', check: true).stdout().split(),
-        embedded['builtin_catalogue'],
+        base_sources, model_sources, format_sources, metric_sources, store_sources, query_sources, alert_sources,
+        wire_sources, render_sources,
         include_directories: includes,
-        dependencies: core_dependencies + [libsystemd],
+        dependencies: core_dependencies,
     ),
     include_directories: includes,
-    dependencies: core_dependencies + [libsystemd],
+    dependencies: core_dependencies,
 )
-collect_library = static_library(
-    'collect',
-    run_command(list, 'src/collect/*.c', check: true).stdout().split(),
-    bpf_generated,
+collect = declare_dependency(
+    link_with: static_library('collect', collect_sources, bpf_generated, dependencies: [core, libbpf, libcgroup]),
     dependencies: [core, libbpf, libcgroup],
 )
-collect = declare_dependency(link_with: collect_library, dependencies: [core, libbpf, libcgroup])
 
-if fs.exists('src/perfcmpd/main.c')
-    perfcmpd = executable(
-        'perfcmpd',
-        run_command(list, 'src/perfcmpd/*.c', check: true).stdout().split(),
-        embedded['varlink_descriptions'],
-        link_whole: collect_library,
-        dependencies: [core, libbpf, libcgroup],
-        install: true,
-        install_dir: get_option('sbindir'),
-    )
-endif
-if fs.exists('src/perfcmpctl/main.c')
-    perfcmpctl = executable(
-        'perfcmpctl',
-        run_command(list, 'src/perfcmpctl/*.c', check: true).stdout().split(),
-        dependencies: [core, microhttpd, ncurses],
-        install: true,
-    )
-endif
+perfcmpd = executable(
+    'perfcmpd',
+    perfcmpd_sources,
+    dependencies: collect,
+    install: true,
+    install_dir: get_option('sbindir'),
+)
+perfcmpctl = executable('perfcmpctl', perfcmpctl_sources, dependencies: [core, microhttpd, ncurses], install: true)
 
-foreach folder : ['conf', 'units', 'completion', 'man']
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
-endforeach
+subdir('conf')
+subdir('units')
+subdir('completion')
+subdir('man')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -1,3 +1,3 @@
-foreach source : run_command(list, '*.c', check: true).stdout().split()
-    executable(fs.stem(source), source, dependencies: support, build_by_default: false)
+foreach name : ['fill-history', 'ping-pong']
+    executable(name, name + '.c', dependencies: support, build_by_default: false)
 endforeach

@@ -1,12 +1,21 @@
+support_sources = files(
+    'support/example-settings.c', 'support/fake-cgroups.c', 'support/fake-machine.c', 'support/simulated-host.c',
+    'support/staged-load.c', 'support/store-rig.c',
+)
 support = declare_dependency(
-    link_with: static_library('support', run_command(list, 'support/*.c', check: true).stdout().split(), dependencies: [collect, cmocka]),
+    link_with: static_library('support', support_sources, dependencies: [collect, cmocka]),
     dependencies: collect,
 )
 
-foreach source : run_command(list, 'unit/test-*.c', check: true).stdout().split()
+unit_tests = [
+    'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
+    'expression', 'hook-drain', 'listing', 'moment', 'plan', 'profile', 'schedstat', 'settings', 'standouts', 'stat',
+    'store', 'store-faults', 'store-memory', 'why', 'window', 'workload',
+]
+foreach name : unit_tests
     test(
-        fs.stem(source).substring(5),
-        executable(fs.stem(source), source, dependencies: [support, cmocka]),
+        name,
+        executable('test-' + name, 'unit/test-@0@.c'.format(name), dependencies: [support, cmocka]),
         suite: 'unit',
         protocol: 'tap',
         env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
@@ -15,26 +24,54 @@ foreach source : run_command(list, 'unit/test-*.c', check: true).stdout().split(
     )
 endforeach
 
-foreach source : run_command(list, 'tools/*.c', check: true).stdout().split()
-    executable(fs.stem(source), source, dependencies: support)
+tool_names = [
+    'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-recording', 'timed-sleeper',
+]
+tools = []
+foreach name : tool_names
+    tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)
 endforeach
 
-foreach source : run_command(list, 'preload/*.c', check: true).stdout().split()
-    shared_module(fs.stem(source), source, name_prefix: '', include_directories: includes, dependencies: [threads, libm])
+foreach name : ['simulated-pmu', 'suspend']
+    shared_module(
+        name,
+        'preload/@0@.c'.format(name),
+        name_prefix: '',
+        include_directories: includes,
+        dependencies: [threads, libm],
+    )
 endforeach
 
-foreach source : run_command(list, 'fuzz/fuzz-*.c', check: true).stdout().split()
-    name = fs.stem(source)
+parsers = [
+    'catalogue', 'condition', 'cpu-stat', 'epoch', 'incident', 'perf-data', 'perf-stat', 'recording',
+    'sched-stats-file', 'schedstat-text', 'settings', 'symbols', 'time', 'varlink', 'workload',
+]
+foreach parser : parsers
+    name = 'fuzz-' + parser
     if get_option('fuzz')
-        executable(name, source, dependencies: support, link_args: '-fsanitize=fuzzer')
+        executable(name, 'fuzz' / name + '.c', dependencies: support, link_args: '-fsanitize=fuzzer')
     else
         test(
             name,
-            executable(name, source, 'fuzz/replay.c', dependencies: support),
-            args: meson.current_source_dir() / 'fuzz/corpus' / name.substring(5),
+            executable(name, 'fuzz' / name + '.c', 'fuzz/replay.c', dependencies: support),
+            args: meson.current_source_dir() / 'fuzz/corpus' / parser,
             suite: 'unit',
             protocol: 'tap',
             workdir: meson.project_source_root(),
         )
     endif
 endforeach
+
+pytest = find_program('pytest-3', 'pytest', native: true, required: false)
+if pytest.found()
+    test(
+        'cli',
+        pytest,
+        args: ['-q', 'tests/cli'],
+        suite: 'cli',
+        depends: [perfcmpd, perfcmpctl, tools],
+        env: {'PERFCMP_BUILD': meson.project_build_root()},
+        workdir: meson.project_source_root(),
+        timeout: 900,
+    )
+endif

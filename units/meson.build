@@ -1,3 +1,5 @@
+fs = import('fs')
+
 unit_directory = 'lib/systemd/system'
 
 # sandbox.conf is part of every service, and client.conf of those that run perfcmpctl.

@@ -1,6 +1,7 @@
 /* Scope-bound ownership, and the few macros that every file needs. */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,10 +49,12 @@ static inline void closep(int *fd) {
 }
 
 DEFINE_CLEANUP(FILE *, fclose);
+DEFINE_CLEANUP(DIR *, closedir);
 
 #define AUTO_FREE CLEANUP(freep)
 #define AUTO_CLOSE CLEANUP(closep)
 #define AUTO_FCLOSE CLEANUP(fclosep)
+#define AUTO_CLOSEDIR CLEANUP(closedirp)
 
 /* The last call's failure as a return value; never 0, so that a failure cannot pass for success. */
 static inline int negative_errno(void) {

@@ -7,7 +7,8 @@
 #include "base/json.h"
 #include "collect/opener.h"
 #include "format/settings.h"
-#include "store/history.h"
+#include "model/epoch.h"
+#include "model/mark.h"
 
 typedef struct Collector Collector;
 

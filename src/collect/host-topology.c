@@ -1,13 +1,10 @@
 #include "collect/host-topology.h"
 
 #include <ctype.h>
-#include <dirent.h>
 
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
-
-DEFINE_CLEANUP(DIR *, closedir);
 
 /* The number that a file begins with, which for a list of CPUs is the lowest. The kernel prints -1 for none. */
 static uint32_t read_id(int cpu_fd, const char *path) {
@@ -43,7 +40,7 @@ CpuPlace cpu_place_read(uint32_t cpu) {
     for (size_t i = 0; i < N_TOPOLOGY_KEYS; i++)
         place.keys[i] = i == TOPOLOGY_KEY_CPU ? cpu : TOPOLOGY_UNKNOWN;
 
-    CLEANUP(closedirp) DIR *directory = opendir(word_format("/sys/devices/system/cpu/cpu%u", cpu).text);
+    AUTO_CLOSEDIR DIR *directory = opendir(word_format("/sys/devices/system/cpu/cpu%u", cpu).text);
     if (!directory)
         return place;
     int cpu_fd = dirfd(directory);

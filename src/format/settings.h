@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#define DEFAULT_CONFIG_PATH "/etc/perfcmp/perfcmpd.conf"
 #define SETTINGS_SIZE_LIMIT ((size_t)256 * 1024)
 
 typedef enum SettingType {

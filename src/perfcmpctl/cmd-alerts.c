@@ -13,7 +13,6 @@
 #include "render/incidents.h"
 #include "render/window-heading.h"
 
-#define CONFIG_PATH "/etc/perfcmp/perfcmpd.conf"
 #define RETRY_LIMIT 100
 
 static void keep_overlapping(Incidents *incidents, const EpochHeader *bounds) {
@@ -74,7 +73,7 @@ static int list(Invocation *invocation, Error *error) {
 
 static int read_rules(const Invocation *invocation, Rules *ret, Error *error) {
     static const SettingsSection *const sections[] = {&alert_settings, &rule_settings, NULL};
-    const char *given = option_value(invocation, "config"), *path = given ? given : CONFIG_PATH;
+    const char *given = option_value(invocation, "config"), *path = given ? given : DEFAULT_CONFIG_PATH;
     CLEANUP(buffer_clear) Buffer text = {0};
     int r = file_read(AT_FDCWD, path, SETTINGS_SIZE_LIMIT, &text, error);
     if (r < 0 && (given || r != -ENOENT))
@@ -152,7 +151,7 @@ const Command alerts_command = {
     .takes = TAKES_QUERY,
     .options =
         (const Option[]){
-            {"config", 0, "FILE", "With test: take the rules from FILE (" CONFIG_PATH ")"},
+            {"config", 0, "FILE", "With test: take the rules from FILE (" DEFAULT_CONFIG_PATH ")"},
             {"follow", 'f', NULL, "Wait for incidents and print each change of state"},
             {"hooks", 0, "DIR", "With --follow: run each executable in DIR on each of them"},
             {"timeout", 0, "D", "End a hook after this long (10s)"},

@@ -1,6 +1,5 @@
 #include "perfcmpctl/hook-queue.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -14,8 +13,6 @@
 #define FIRST_RETRY_NS NS_PER_SECOND
 #define RETRY_GROWTH 4
 #define LONGEST_RETRY_NS (5 * NS_PER_MINUTE)
-
-DEFINE_CLEANUP(DIR *, closedir);
 
 static bool is_hook(DIR *folder, const char *name) {
     /* What editors and package managers leave behind keeps its mode. */
@@ -51,7 +48,7 @@ static int note_hook(HookQueue *queue, const char *name, Error *error) {
 int hook_queue_scan(HookQueue *queue, Error *error) {
     if (!queue->options.folder)
         return 0;
-    CLEANUP(closedirp) DIR *folder = opendir(queue->options.folder);
+    AUTO_CLOSEDIR DIR *folder = opendir(queue->options.folder);
     if (!folder)
         return error_system(error, errno, "cannot read the hooks in %s", queue->options.folder);
 

@@ -8,12 +8,6 @@
 #include "base/file.h"
 #include "perfcmpctl/commands.h"
 
-#pragma weak recording_input
-#pragma weak sched_stats_input
-#pragma weak perf_data_input
-#pragma weak schedstat_text_input
-#pragma weak perf_stat_input
-
 /* What cannot be mapped is held in memory. */
 #define STREAM_SIZE_LIMIT ((size_t)1 << 30)
 
@@ -60,7 +54,7 @@ int input_history(const Input *input, History **ret, Error *error) {
     if (input->size == 0)
         return error_set(error, ENODATA, "%s is empty", input->name);
     for (size_t i = 0; i < N_ELEMENTS(kinds); i++)
-        if (kinds[i] && kinds[i]->recognises(input)) {
+        if (kinds[i]->recognises(input)) {
             int r = kinds[i]->open(input, ret, error);
             if (r < 0)
                 error_prefix(error, "%s", input->name);

@@ -5,21 +5,7 @@
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 
-#pragma weak diff_command
-#pragma weak report_command
-#pragma weak why_command
-#pragma weak timeline_command
-#pragma weak stat_command
-#pragma weak topdown_command
-#pragma weak profile_command
-#pragma weak list_command
-#pragma weak mark_command
-#pragma weak save_command
-#pragma weak record_command
-#pragma weak alerts_command
-#pragma weak counters_command
-
-static const Command *commands[] = {
+static const Command *const commands[] = {
     &diff_command,
     &why_command,
     &report_command,
@@ -56,12 +42,6 @@ static int run(Invocation *invocation, Error *error) {
 }
 
 int main(int argc, char **argv) {
-    size_t n = 0;
-    for (size_t i = 0; i < N_ELEMENTS(commands); i++)
-        if (commands[i])
-            commands[n++] = commands[i];
-    commands[n] = NULL;
-
     Invocation invocation = {0};
     Error error = {"it failed for an unknown reason"};
     int status = options_parse(argc, argv, commands, &invocation, &error);

@@ -3,15 +3,18 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "alert/rule.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "collect/cgroup-info.h"
+#include "collect/cgroups.h"
+#include "collect/counters.h"
+#include "collect/hook.h"
+#include "collect/host.h"
+#include "collect/profile.h"
+#include "collect/schedstat.h"
 #include "perfcmpd/metrics.h"
 #include "store/store.h"
-
-#define WEAK __attribute__((weak))
-extern const Collector host_collector WEAK, cgroups_collector WEAK, hook_collector WEAK, counters_collector WEAK,
-    schedstat_collector WEAK, profile_collector WEAK, cgroup_info_collector WEAK;
-extern const SettingsSection alert_settings WEAK, rule_settings WEAK;
 
 static const Setting daemon_setting_list[] = {
     [DAEMON_INTERVAL] =
@@ -34,15 +37,10 @@ static struct {
 } source;
 
 const Collector *const *config_collectors(void) {
-    static const Collector *const all[] = {&host_collector,       &cgroups_collector,   &hook_collector,
-                                           &counters_collector,   &schedstat_collector, &profile_collector,
-                                           &cgroup_info_collector};
-    static const Collector *present[N_ELEMENTS(all) + 1];
-    size_t n = 0;
-    for (size_t i = 0; i < N_ELEMENTS(all); i++)
-        if (all[i])
-            present[n++] = all[i];
-    return present;
+    static const Collector *const all[] = {
+        &host_collector,      &cgroups_collector, &hook_collector,        &counters_collector,
+        &schedstat_collector, &profile_collector, &cgroup_info_collector, NULL};
+    return all;
 }
 
 const SettingsSection *const *config_sections(void) {

@@ -3,8 +3,6 @@
 
 #include "collect/collector.h"
 
-#define DEFAULT_CONFIG_PATH "/etc/perfcmp/perfcmpd.conf"
-
 enum {
     DAEMON_INTERVAL
 };

@@ -12,14 +12,10 @@
 #include "base/text.h"
 #include "perfcmpd/alerting.h"
 #include "perfcmpd/config.h"
+#include "perfcmpd/counters-interface.h"
 #include "perfcmpd/metrics.h"
 #include "perfcmpd/recorder-methods.h"
 #include "perfcmpd/sampler.h"
-
-#pragma weak alerting_new
-#pragma weak alerting_free
-#pragma weak alerting_reconfigure
-extern const VarlinkInterface counters_interface __attribute__((weak));
 
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
 #define PINGS_PER_WATCHDOG_PERIOD 4
@@ -31,7 +27,7 @@ static int reload(Daemon *daemon, Error *error) {
     int r = config_load(daemon->opener, &settings, error);
     if (r >= 0)
         r = settings_keep_running_values(settings, daemon->settings, error);
-    if (r >= 0 && daemon->alerting)
+    if (r >= 0)
         r = alerting_reconfigure(daemon->alerting, settings, error);
     if (r < 0)
         return r;
@@ -135,7 +131,7 @@ static int start(Daemon *daemon, int listener, const char *history_path, Error *
     r = start_loop(daemon, error);
     if (r >= 0)
         r = store_open(history_path, boot_id, daemon->settings, &daemon->store, error);
-    if (r >= 0 && alerting_new)
+    if (r >= 0)
         r = alerting_new(daemon->store, daemon->settings, &daemon->alerting, error);
     if (r >= 0)
         r = metrics_new(daemon->settings, store_time(daemon->store, daemon->started_ns), history_path != NULL,
@@ -151,8 +147,7 @@ static void stop(Daemon *daemon) {
         daemon->readers[i].history = history_free(daemon->readers[i].history);
     daemon->metrics = metrics_free(daemon->metrics);
     daemon->sampler = sampler_free(daemon->sampler);
-    if (daemon->alerting)
-        daemon->alerting = alerting_free(daemon->alerting);
+    daemon->alerting = alerting_free(daemon->alerting);
     if (daemon->store)
         daemon->store = store_close(daemon->store);
     daemon->watchdog = sd_event_source_disable_unref(daemon->watchdog);

@@ -14,8 +14,6 @@
 #include "render/window-heading.h"
 #include "wire/history-json.h"
 
-#pragma weak alerting_status
-
 /* A reply ends at the first item that begins past this size. */
 #define PAGE_BYTES ((size_t)1 << 20)
 
@@ -48,8 +46,7 @@ static int get_status(VarlinkCall *call, void *context, Error *error) {
     store_status(daemon->store, status);
     json_close(status);
     json_open_object(status, "alerts");
-    if (daemon->alerting)
-        alerting_status(daemon->alerting, status);
+    alerting_status(daemon->alerting, status);
     json_close(status);
     return 0;
 }

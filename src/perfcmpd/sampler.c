@@ -11,8 +11,6 @@
 #include "perfcmpd/config.h"
 #include "perfcmpd/sources.h"
 
-#pragma weak alerting_observe
-
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define POSSIBLE_CPUS "/sys/devices/system/cpu/possible"
 #define MARKS_PER_EPOCH 16
@@ -149,7 +147,7 @@ int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error)
     store_marks(sampler);
 
     Error alert_error;
-    if (sampler->daemon->alerting && alerting_observe(sampler->daemon->alerting, epoch, &alert_error) < 0)
+    if (alerting_observe(sampler->daemon->alerting, epoch, &alert_error) < 0)
         warn(sampler, "alert rules passed over an epoch", &alert_error);
     if (ret_header)
         *ret_header = epoch->header;

@@ -1,6 +1,5 @@
 #include "perfcmpd/state-dir.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -13,8 +12,6 @@
 /* The opener of a daemon that was just killed needs a moment to leave. */
 #define LOCK_ATTEMPTS 100
 #define LOCK_RETRY_US 20000
-
-DEFINE_CLEANUP(DIR *, closedir);
 
 static int take_lock(int fd, const char *path, Error *error) {
     for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
@@ -48,7 +45,7 @@ static int hand_over_file(int folder, const char *name, const Identity *identity
 /* History may come from a backup, or from before the user `perfcmp` existed. */
 static int hand_over(const StateDir *state, const Identity *identity, Error *error) {
     int folder = state->history_fd;
-    CLEANUP(closedirp) DIR *listing = fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    AUTO_CLOSEDIR DIR *listing = fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     struct stat status;
     int r = listing ? fstat(folder, &status) : -1;
     if (r == 0 && status.st_uid != identity->uid)

@@ -1,6 +1,5 @@
 #include "store/disk.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -20,15 +19,13 @@
 
 #define LEAST_ROOM (UINT64_C(256) << 10)
 
-DEFINE_CLEANUP(DIR *, closedir);
-
 static uint64_t room_of(const Disk *disk) {
     return disk->budget - MIN(disk->other_bytes, disk->budget);
 }
 
 /* Measures the files that were set aside, after removing the damaged ones if asked. */
 static void survey_other_files(Disk *disk, bool remove_damaged) {
-    CLEANUP(closedirp) DIR *folder = opendir(".");
+    AUTO_CLOSEDIR DIR *folder = opendir(".");
     if (!folder)
         return;
     disk->other_bytes = 0;

@@ -1,13 +1,5 @@
 #include "store/history.h"
 
-const char *mark_kind_name(MarkKind kind) {
-    static const char *const names[N_MARK_KINDS] = {
-        [MARK_USER] = "user",       [MARK_BOOT] = "boot",   [MARK_RESTART] = "restart",
-        [MARK_HOTPLUG] = "hotplug", [MARK_LIMIT] = "limit",
-    };
-    return names[kind];
-}
-
 void outline_clear(Outline *outline) {
     for (size_t i = 0; i < outline->n_marks; i++)
         free(outline->marks[i].name);

@@ -2,32 +2,13 @@
 #pragma once
 
 #include "model/epoch.h"
+#include "model/mark.h"
 
 /* History without a gap or a step of the wall clock. */
 typedef struct Stretch {
     Span span;
     int64_t wall_start_ns; /* 0 where a file does not tell */
 } Stretch;
-
-typedef enum MarkKind {
-    MARK_USER,
-    MARK_BOOT,
-    MARK_RESTART,
-    MARK_HOTPLUG,
-    MARK_LIMIT,
-    N_MARK_KINDS,
-} MarkKind;
-
-/* `user`, `boot`, `restart`, `hotplug` or `limit`. */
-const char *mark_kind_name(MarkKind kind);
-
-#define MARK_NAME_LIMIT 255
-
-typedef struct Mark {
-    int64_t time_ns; /* history time */
-    MarkKind kind;
-    char *name; /* inert */
-} Mark;
 
 /* What there is to read, oldest first. Both epoch numbers are 0 while there is nothing. */
 typedef struct Outline {

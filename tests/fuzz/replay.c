@@ -1,5 +1,4 @@
 /* Feeds a fuzz target each file of its corpus, and prefixes of it. Sanitizers and the target's own checks judge. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -8,8 +7,6 @@
 
 #define N_PREFIXES 64
 #define SEED_SIZE_LIMIT ((size_t)1 << 20)
-
-DEFINE_CLEANUP(DIR *, closedir);
 
 static int replay(int dir_fd, const char *name, Error *error) {
     CLEANUP(buffer_clear) Buffer seed = {0};
@@ -26,7 +23,7 @@ static int replay(int dir_fd, const char *name, Error *error) {
 }
 
 int main(int argc, char **argv) {
-    CLEANUP(closedirp) DIR *corpus = argc == 2 ? opendir(argv[1]) : NULL;
+    AUTO_CLOSEDIR DIR *corpus = argc == 2 ? opendir(argv[1]) : NULL;
     Error error = {"the corpus is missing or empty"};
     int r = -ENOENT;
     for (struct dirent *entry; corpus && (entry = readdir(corpus));)

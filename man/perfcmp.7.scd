@@ -1,0 +1,157 @@
+perfcmp(7)
+
+# NAME
+
+perfcmp - a flight recorder for CPU contention
+
+# DESCRIPTION
+
+*perfcmpd*(8) is always on. *perfcmpctl*(1) asks it what changed between any two moments of
+the past week, for whom, and who caused it.
+
+*Run delay*
+	Time for which a task was ready to run but had no CPU. It adds up over tasks, so it
+	is given as a rate: 1000 ms/s is one task waiting all the time. Latency suffers from
+	run delay, not from utilisation.
+
+*Cause*
+	Why a cgroup's tasks waited: its own or an ancestor's CPU limit (_throttled_), its own
+	other threads (_self_), another cgroup (_neighbour_), or a free CPU that was slow to
+	wake (_idle_). The causes add up to the run delay.
+
+*Epoch*, *window*, *baseline*
+	An epoch is what happened in one second. A window is a sum of epochs, and a diff sets
+	it beside a baseline. Epochs are kept singly for 15 minutes, then as sums of 10
+	seconds, a minute and 10 minutes, for eight days in all.
+
+*Mark*
+	A named moment. You set your own; boots, restarts, hotplug and changed CPU limits are
+	marked for you.
+
+*Workload*
+	What stays the same when a deploy gives a service new cgroups: a unit, a container's
+	name, or a pod's namespace, prefix and container. Diffs and alerts follow it.
+
+*Recording*
+	A window in a file (.pcmp), which every query reads with *-i*, anywhere.
+
+*Incident*
+	A spike of run delay, or a starving task, that an alert rule caught. It keeps its
+	lead-up at full resolution and runs your hooks.
+
+A cgroup's figures include its descendants. What was not measured is *n/a*, never 0, and a
+figure that fails its checks is withheld with the reason.
+
+The outputs below are from staged loads on a virtual machine with two CPUs.
+
+# THE SPIKE THAT IS ALREADY OVER
+
+You were paged, and the host looks calm. Find the moment, then ask about it:
+
+```
+perfcmpctl timeline --last 15m
+```
+
+@TIMELINE@
+
+```
+perfcmpctl alerts --last 1d
+perfcmpctl why --incident 1
+perfcmpctl why --since '10m ago'
+```
+
+*why* finds the beginning by itself. Save the evidence while it has full resolution:
+
+```
+perfcmpctl save --since '10m ago' -o spike.pcmp
+perfcmpctl why -i spike.pcmp
+```
+
+# A NOISY NEIGHBOUR
+
+A service is slow, although nothing in it changed.
+
+```
+perfcmpctl why --cgroup web.service
+```
+
+@NEIGHBOUR@
+
+The culprit's use, weight and limit show which lever to pull. Mark the change, and check it:
+
+```
+perfcmpctl mark reweighted
+perfcmpctl diff --around reweighted --cgroup web.service
+```
+
+If the main cause is _self_, the service has more busy threads than it gets CPUs. If it is
+_idle_, look at deep sleep states, or at the hypervisor.
+
+# THROTTLING AT LOW AVERAGE USE
+
+A limit is enforced every 100 ms. Several threads can spend a period's quota in its first
+milliseconds and then stand still, while the average stays far below the limit.
+
+```
+perfcmpctl cgroups --sort throttled --top 3
+perfcmpctl why --cgroup api.service
+```
+
+@THROTTLED@
+
+# A KERNEL A/B
+
+History goes on across a reboot, and the heading of a diff lists the kernel, command line
+and scheduler settings that differ:
+
+```
+perfcmpctl diff --around boot --window 10m --changed
+perfcmpctl diff --last 1h --vs 7d
+```
+
+The second compares the same hour of the week, which avoids the cold start. For a
+benchmark, record the same command under each kernel. Fields are matched by name, and
+runs of unequal length are compared by rate:
+
+```
+perfcmpctl record -o old.pcmp -- perf bench sched messaging
+perfcmpctl record -o new.pcmp -- perf bench sched messaging
+perfcmpctl diff old.pcmp new.pcmp --changed
+```
+
+# A COSTLIER DEPLOY
+
+Have the deploy set a mark. A minute later, a canary can judge it, and exit with 3:
+
+```
+perfcmpctl mark deploy
+perfcmpctl diff --around deploy --cgroup web.service --fail-if 'cpu_time>+20%'
+```
+
+The profile was already running, so it shows which function grew:
+
+```
+perfcmpctl profile diff --around deploy --cgroup web.service
+```
+
+@PROFILE@
+
+If the same code takes longer, compare the counters. Where the CPU has topdown, a rise in
+_backend bound_ points at memory or a neighbour's use of the cache:
+
+```
+perfcmpctl topdown --around deploy --vs deploy --cgroup web.service
+```
+
+# WHAT HAS NOT RUN ON REAL HARDWARE
+
+perfcmp is tested on Debian's 6.1, 6.12 and 7.3 kernels in emulated machines of up to
+eight CPUs, and on a virtual machine without a PMU. Hardware counters have run only on an
+emulated Arm PMU. Topdown has run only on published counts and a simulated PMU (see
+*perfcmpctl-topdown*(1)), and branch stacks only from files that real CPUs recorded. Hosts
+of hundreds of CPUs are simulated.
+
+# SEE ALSO
+
+*perfcmpctl*(1), *perfcmpd*(8), *perfcmpd.conf*(5), *perfcmp-internals*(7),
+*perfcmp-performance*(7)

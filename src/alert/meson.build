@@ -1,0 +1,3 @@
+alert_sources = files(
+    'engine.c', 'evidence.c', 'incident.c', 'record.c', 'replay.c', 'rule.c', 'subjects.c', 'watch.c',
+)

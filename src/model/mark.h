@@ -1,0 +1,24 @@
+/* A named moment in history. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum MarkKind {
+    MARK_USER,
+    MARK_BOOT,
+    MARK_RESTART,
+    MARK_HOTPLUG,
+    MARK_LIMIT,
+    N_MARK_KINDS,
+} MarkKind;
+
+/* `user`, `boot`, `restart`, `hotplug` or `limit`. */
+const char *mark_kind_name(MarkKind kind);
+
+#define MARK_NAME_LIMIT 255
+
+typedef struct Mark {
+    int64_t time_ns; /* history time */
+    MarkKind kind;
+    char *name; /* inert */
+} Mark;

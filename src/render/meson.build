@@ -1,0 +1,7 @@
+render_sources = files(
+    'branch-dump.c', 'cgroup-changes.c', 'cgroup-figures.c', 'cgroup-report.c', 'comparison-csv.c',
+    'counters-state.c', 'csv.c', 'exposition-health.c', 'exposition-totals.c', 'exposition.c', 'grid.c',
+    'incidents.c', 'listing.c', 'marks.c', 'profile-data.c', 'profile-text.c', 'prose.c', 'sched-csv.c',
+    'sched-json.c', 'sched-text.c', 'standouts.c', 'stat-csv.c', 'stat-json.c', 'stat-text.c', 'status.c',
+    'timeline-data.c', 'timeline-text.c', 'why-advice.c', 'why-data.c', 'why-text.c', 'window-heading.c',
+)

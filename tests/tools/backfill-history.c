@@ -1,0 +1,67 @@
+/*
+ * backfill-history RECORDING: fills the working directory with eight days of history that end now, by repeating what a
+ * recording holds. The figures mean nothing; they give commands that reach back a day or a week something to read.
+ */
+#include <err.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/recording.h"
+#include "store/store.h"
+
+#define HISTORY_NS (8 * NS_PER_DAY)
+#define RECORDING_SIZE_LIMIT ((size_t)64 << 20)
+
+static Error error;
+
+static void need(int result) {
+    if (result < 0)
+        errx(EXIT_FAILURE, "%s", error.message);
+}
+
+static int64_t length_at_age(int64_t age_ns) {
+    if (age_ns <= 5 * NS_PER_MINUTE)
+        return 5 * NS_PER_SECOND;
+    return age_ns <= 3 * NS_PER_HOUR ? NS_PER_MINUTE : 10 * NS_PER_MINUTE;
+}
+
+static void fill(Store *store, Epoch *epoch) {
+    int64_t end_ns = store_time(store, clock_now_ns(CLOCK_BOOTTIME)) + HISTORY_NS;
+    int64_t wall_end_ns = clock_now_ns(CLOCK_REALTIME);
+    for (int64_t age_ns = HISTORY_NS; age_ns > 0; age_ns -= length_at_age(age_ns)) {
+        int64_t length_ns = length_at_age(age_ns);
+        uint64_t number = store_next_epoch_number(store);
+        epoch->header = (EpochHeader){
+            .first = number,
+            .last = number,
+            .n_epochs = 1,
+            .span = {end_ns - age_ns, end_ns - age_ns + length_ns},
+            .wall_start_ns = wall_end_ns - age_ns,
+            .wall_end_ns = wall_end_ns - age_ns + length_ns,
+            .covered_ns = (uint64_t)length_ns,
+        };
+        need(store_append(store, epoch, &error));
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc != 2)
+        errx(EXIT_FAILURE, "usage: backfill-history RECORDING");
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    CLEANUP(history_freep) History *recording = NULL;
+    AUTO_EPOCH Epoch *epoch = NULL;
+    need(file_read(AT_FDCWD, argv[1], RECORDING_SIZE_LIMIT, &bytes, &error));
+    need(recording_open(bytes.data, bytes.size, &recording, &error));
+    ReadRequest everything = {.first_epoch = 1, .last_epoch = UINT64_MAX, .sections = ALL_SECTIONS};
+    need(history_sum(recording, &everything, &epoch, &error));
+
+    const SettingsSection *const sections[] = {&store_settings, NULL};
+    CLEANUP(settings_freep) Settings *settings = NULL;
+    Store *store;
+    need(settings_parse("", 0, "", sections, SETTINGS_ALL_KNOWN, &settings, &error));
+    need(store_open(".", "an earlier boot", settings, &store, &error));
+    fill(store, epoch);
+    store_close(store);
+    return 0;
+}
