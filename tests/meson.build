@@ -32,7 +32,7 @@ foreach name : tool_names
     tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)
 endforeach
 
-foreach name : ['simulated-pmu', 'suspend']
+foreach name : ['fail-allocation', 'simulated-pmu', 'suspend']
     shared_module(
         name,
         'preload/@0@.c'.format(name),
