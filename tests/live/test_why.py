@@ -54,7 +54,8 @@ def deploy(module_start_daemon, module_cgroups, module_start_load):
     load.stop()
     new, hog = make_pod(module_cgroups, folder, NEW_POD, "b"), make_docker_container(module_cgroups, folder, "etl", "c")
     loads = [module_start_load("spin", group, cpus=CPU) for group in (new, hog)]
-    after = window()    if PLACE == "host":
+    after = window()
+    if PLACE == "host":
         wait_until(lambda: daemon.ctl.json("why", "--cgroup", new.path)["culprits"][0]["functions"], "samples")
     for load in loads:
         load.stop()

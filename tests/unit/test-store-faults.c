@@ -308,7 +308,9 @@ TEST(a_hundred_kills_in_mid_write_lose_nothing_that_was_written) {
     rig_close(&rig);
     uint64_t seed = 1;
     for (int round = 0; round < 100; round++) {
-        size_t n_before = progress->n_given = progress->n_flushed = rig.n_given;
+        size_t n_before = rig.n_given;
+        progress->n_given = n_before;
+        progress->n_flushed = n_before;
         pid_t child = fork();
         require(child >= 0);
         if (child == 0)

@@ -1,0 +1,145 @@
+"""soak.py [MINUTES]: 10 epochs a second over a week of history, under churn and 200 ill-mannered clients."""
+import contextlib
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from harness.cgroup import Cgroup  # noqa: E402
+from harness.daemon import Daemon  # noqa: E402
+from harness.load import Load  # noqa: E402
+from harness.paths import SOURCE, tool  # noqa: E402
+from harness.varlink import RECORDER, Connection, encode  # noqa: E402
+
+CLIENTS_OF_EACH_KIND = 50
+# Memory is flat if the last third of the run holds no more than this much above the middle third.
+GROWTH_BAR = 1.05
+MIB = 1 << 20
+
+stopping = threading.Event()
+
+
+def silent(connection: Any, chance: random.Random) -> None:
+    stopping.wait(chance.uniform(5, 120))
+
+
+def slow(connection: Any, chance: random.Random) -> None:
+    """Dribbles a request for every epoch, and never reads the answer."""
+    for byte in encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1}):
+        connection.send(bytes([byte]))
+        stopping.wait(chance.uniform(0, 1))
+    stopping.wait(chance.uniform(0, 10))
+
+
+def malformed(connection: Any, chance: random.Random) -> None:
+    connection.send(chance.choice([chance.randbytes(300) + b"\0", b"[" * 5000 + b"\0", b"x" * 100_000,
+                                   encode(f"{RECORDER}.Read", {"sections": "all"}), encode("no.such.Method")]))
+    reply = connection.receive()
+    assert reply is None or "error" in reply, reply
+    stopping.wait(chance.uniform(1, 10))
+
+
+def greedy(connection: Any, chance: random.Random) -> None:
+    stopping.wait(chance.uniform(0, 120))
+    reply = connection.call(f"{RECORDER}.DiffCgroups", last="4d")
+    assert reply["parameters"]["cgroups"], reply
+
+
+def keep_calling(daemon: Any, manner: Callable[[Any, random.Random], None], seed: int, done: list[str]) -> None:
+    chance = random.Random(seed)
+    while not stopping.is_set():
+        try:
+            with Connection(daemon.socket) as connection:
+                manner(connection, chance)
+            done.append(manner.__name__)
+        except Exception as error:
+            done.append(f"FAILED {manner.__name__}: {error!r}")
+            stopping.wait(1)
+
+
+def churn(top: Any, done: list[str]) -> None:
+    """Each batch has names of its own, as a deploy's containers do."""
+    while not stopping.wait(1):
+        batch = top.make(os.urandom(16).hex())
+        status = subprocess.call([tool("cgroup-churn"), batch.directory, "10"])
+        batch.remove()
+        done += ["FAILED to make cgroups"] if status else ["cgroups"] * 11
+
+
+def footprint(daemon: Any) -> tuple[int, int, int]:
+    """Private memory, the part of it that is history, and the descriptors that are not clients'."""
+    status = daemon.status()
+    pages = sum(int(fields[1]) - int(fields[2])
+                for fields in (Path(f"/proc/{pid}/statm").read_text().split() for pid in daemon.pids()[:2]))
+    links = []
+    for pid in daemon.pids()[:2]:
+        for fd in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                links.append(os.readlink(fd))
+    return pages * os.sysconf("SC_PAGESIZE"), status["store"]["memory_bytes"], len(links) - status["clients"]
+
+
+def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, int, int]], Counter[str]]:
+    done: list[str] = []
+    manners = [silent, slow, malformed, greedy] * CLIENTS_OF_EACH_KIND
+    threads = [threading.Thread(target=keep_calling, args=(daemon, manner, seed, done))
+               for seed, manner in enumerate(manners)] + [threading.Thread(target=churn, args=(top, done))]
+    for thread in threads:
+        thread.start()
+    samples = []
+    try:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            time.sleep(2)
+            samples.append(footprint(daemon))
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join()
+    return samples, Counter(done)
+
+
+def main() -> int:
+    minutes = float(sys.argv[1]) if len(sys.argv) > 1 else 30
+    with contextlib.ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        directory.chmod(0o755)
+        top = Cgroup(f"/perfcmp-soak-{os.urandom(4).hex()}")
+        stack.callback(top.remove)
+        stack.callback(Load("fork", top.make("forking"), rate=100).stop)
+        daemon = Daemon(directory, interval="100ms")
+        (daemon.state_dir / "history").mkdir(parents=True)
+        subprocess.run([tool("backfill-history"), SOURCE / "tests/data/recording/sample.pcmp"],
+                       cwd=daemon.state_dir / "history", check=True)
+        stack.callback(daemon.start().stop)
+        first = daemon.epoch()
+        samples, done = soak(daemon, top, minutes * 60)
+        status = daemon.status()
+
+    third = len(samples) // 3
+    memory, history, descriptors = ([statistics.median(column[i * third:(i + 1) * third]) for i in range(3)]
+                                    for column in zip(*samples))
+    faults = status["missed_epochs"] + status["store"]["dropped_epochs"] + sum(
+        source["failed_epochs"] for source in status["sources"])
+    print(f"{status['epochs'] - first} epochs in {minutes:g} minutes; {faults} missed, dropped or failed")
+    print("  " + ", ".join(f"{count} {name}" for name, count in done.most_common()))
+    print("By thirds of the run (medians):")
+    print("  private memory, MiB: " + ", ".join(f"{size / MIB:.1f}" for size in memory))
+    print("  of which history:    " + ", ".join(f"{size / MIB:.1f}" for size in history))
+    print("  descriptors that are not clients': " + ", ".join(f"{count:.0f}" for count in descriptors))
+    flat = memory[2] <= memory[1] * GROWTH_BAR and descriptors[2] <= descriptors[1]
+    print("flat" if flat else "NOT FLAT")
+    return int(bool(faults) or not flat or any(name.startswith("FAILED") for name in done))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
