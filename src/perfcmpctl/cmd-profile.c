@@ -2,7 +2,7 @@
 
 #include "model/section-facts.h"
 #include "perfcmpctl/commands.h"
-#include "perfcmpctl/input-perf-data.h"
+#include "perfcmpctl/input-kinds.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 #include "render/branch-dump.h"

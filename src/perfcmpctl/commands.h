@@ -1,9 +1,8 @@
-/* Every command, kind of input and part of a diff. Each is defined in a file of its own name. */
+/* Every command and part of a diff, each defined in a cmd-*.c or diff-*.c file. */
 #pragma once
 
 #include "perfcmpctl/command.h"
 #include "perfcmpctl/diff-part.h"
-#include "perfcmpctl/input.h"
 
 extern const Command diff_command;
 extern const Command report_command;
@@ -23,12 +22,6 @@ extern const Command export_command;
 extern const Command counters_command;
 extern const Command status_command;
 extern const Command bridge_command;
-
-extern const InputKind recording_input;
-extern const InputKind sched_stats_input;
-extern const InputKind perf_data_input;
-extern const InputKind schedstat_text_input;
-extern const InputKind perf_stat_input;
 
 extern const DiffPart standouts_diff_part;
 extern const DiffPart cgroups_diff_part;

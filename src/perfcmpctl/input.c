@@ -6,13 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "perfcmpctl/commands.h"
 
 /* What cannot be mapped is held in memory. */
 #define STREAM_SIZE_LIMIT ((size_t)1 << 30)
-
-static const InputKind *const kinds[] = {&recording_input, &sched_stats_input, &perf_data_input, &schedstat_text_input,
-                                         &perf_stat_input};
 
 int input_open(const char *path, Input *ret, Error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -48,25 +44,4 @@ void input_close(Input *input) {
     else
         free((void *)input->data);
     *input = (Input){0};
-}
-
-int input_history(const Input *input, History **ret, Error *error) {
-    if (input->size == 0)
-        return error_set(error, ENODATA, "%s is empty", input->name);
-    for (size_t i = 0; i < N_ELEMENTS(kinds); i++)
-        if (kinds[i]->recognises(input)) {
-            int r = kinds[i]->open(input, ret, error);
-            if (r < 0)
-                error_prefix(error, "%s", input->name);
-            return r;
-        }
-
-    bool is_utf16 =
-        input->size >= 2 && (memcmp(input->data, "\xff\xfe", 2) == 0 || memcmp(input->data, "\xfe\xff", 2) == 0);
-    if (is_utf16)
-        return error_set(error, EBADMSG, "%s is UTF-16 text; save it as UTF-8", input->name);
-    return error_set(error, EBADMSG,
-                     "%s: from its first line on, it is none of these: a perfcmp recording, perf.data, dumps of "
-                     "/proc/schedstat (each begins with a line 'version N'), or the output of perf stat -x or -j",
-                     input->name);
 }

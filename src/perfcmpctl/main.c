@@ -4,6 +4,7 @@
 #include "perfcmpctl/options.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
+#include "query/wall-time.h"
 
 static const Command *const commands[] = {
     &diff_command,
@@ -45,6 +46,8 @@ int main(int argc, char **argv) {
     Invocation invocation = {0};
     Error error = {"it failed for an unknown reason"};
     int status = options_parse(argc, argv, commands, &invocation, &error);
+    if (status >= 0)
+        status = wall_time_load_zone(&error);
     if (status >= 0)
         status = run(&invocation, &error);
     source_clear(&invocation);

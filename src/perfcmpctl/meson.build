@@ -3,7 +3,6 @@ perfcmpctl_sources = files(
     'cmd-export.c', 'cmd-list.c', 'cmd-mark.c', 'cmd-profile.c', 'cmd-record.c', 'cmd-report.c', 'cmd-save.c',
     'cmd-stat.c', 'cmd-status.c', 'cmd-timeline.c', 'cmd-top.c', 'cmd-why.c', 'diff-cgroups.c', 'diff-heading.c',
     'diff-signal.c', 'diff-topdown.c', 'help.c', 'hook-cursor.c', 'hook-process.c', 'hook-queue.c',
-    'input-perf-data.c', 'input-perf-stat.c', 'input-recording.c', 'input-sched-stats.c', 'input-schedstat-text.c',
-    'input.c', 'main.c', 'mark-call.c', 'options.c', 'output.c', 'save-file.c', 'sched-options.c', 'scrape-server.c',
-    'scrape.c', 'source.c', 'ssh.c', 'top-draw.c', 'top-history.c', 'top-paint.c',
+    'input-kinds.c', 'input.c', 'main.c', 'mark-call.c', 'options.c', 'output.c', 'save-file.c', 'sched-options.c',
+    'scrape-server.c', 'scrape.c', 'source.c', 'ssh.c', 'top-draw.c', 'top-history.c', 'top-paint.c',
 )

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/quantity.h"
-#include "perfcmpctl/input.h"
+#include "perfcmpctl/input-kinds.h"
 #include "perfcmpctl/ssh.h"
 #include "wire/history-client.h"
 
@@ -75,26 +75,19 @@ void source_clear(Invocation *invocation) {
     }
 }
 
-int source_input(Invocation *invocation, Input *input, History **ret, Error *error) {
+int source_file(Invocation *invocation, const char *path, History **ret, Error *error) {
     OpenFile *file = malloc(sizeof *file);
-    if (!file) {
-        input_close(input);
+    if (!file)
         return error_no_memory(error);
-    }
-    *file = (OpenFile){.next = invocation->files, .input = *input};
-    *input = (Input){0};
+    *file = (OpenFile){.next = invocation->files};
     invocation->files = file;
 
-    int r = input_history(&file->input, &file->history, error);
+    int r = input_open(path, &file->input, error);
+    if (r >= 0)
+        r = input_history(&file->input, &file->history, error);
     if (r >= 0)
         *ret = file->history;
     return r;
-}
-
-int source_file(Invocation *invocation, const char *path, History **ret, Error *error) {
-    Input input;
-    int r = input_open(path, &input, error);
-    return r < 0 ? r : source_input(invocation, &input, ret, error);
 }
 
 static int open_history(Invocation *invocation, Error *error) {

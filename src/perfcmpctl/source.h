@@ -2,7 +2,6 @@
 #pragma once
 
 #include "perfcmpctl/command.h"
-#include "perfcmpctl/input.h"
 
 /* Connects on first use. A failure's message says what to do. */
 MUST_CHECK int source_daemon(Invocation *invocation, VarlinkClient **ret, Error *error);
@@ -16,11 +15,8 @@ void source_clear(Invocation *invocation);
 /* The file of -i, or else the daemon. */
 MUST_CHECK int source_history(Invocation *invocation, History **ret, Error *error);
 
-/* Any kind of file that input.h knows; `-` is standard input. */
+/* Any kind of file that input-kinds.h knows; `-` is standard input. */
 MUST_CHECK int source_file(Invocation *invocation, const char *path, History **ret, Error *error);
-
-/* The same for an input that is open already. Takes it over, also on failure. */
-MUST_CHECK int source_input(Invocation *invocation, Input *input, History **ret, Error *error);
 
 /* The window that the options choose. SECTION_FACTS is always among the sections. */
 MUST_CHECK int source_window(Invocation *invocation, SectionMask sections, Window *ret, Error *error);

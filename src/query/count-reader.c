@@ -147,11 +147,14 @@ static Operand event_value(CountReader *reader, const char *name) {
     return operand_of(for_whole_window(counts, &event) * (factor > 0 ? factor : 1) * unit);
 }
 
-static Operand count_places(const Counts *counts, const char *name, CpuGrouping grouping) {
+static Operand count_places(Counts *counts, const char *name, CpuGrouping grouping) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
     CLEANUP(cpu_groups_clear) CpuGroups groups = {0};
-    if (counts->is_saved || section_add_cpus(counts->epoch, SECTION_TOPOLOGY, &cpus) < 0 ||
-        cpu_groups_build(counts->epoch, &cpus, grouping, &groups, NULL) < 0 || groups.n_groups == 0)
+    int r = counts->is_saved ? -ENODATA : section_add_cpus(counts->epoch, SECTION_TOPOLOGY, &cpus);
+    if (r >= 0)
+        r = cpu_groups_build(counts->epoch, &cpus, grouping, &groups, NULL);
+    counts->columns.out_of_memory |= r == -ENOMEM;
+    if (r < 0 || groups.n_groups == 0)
         return operand_lacking(name, "is not recorded");
     bool is_highest = strcmp(name, "#num_cpus") == 0;
     return operand_of(is_highest ? groups.groups[groups.n_groups - 1].place[0] + 1.0 : (double)groups.n_groups);
@@ -196,7 +199,7 @@ static Operand literal_value(CountReader *reader, const char *name) {
     for (size_t i = 0; i < N_ELEMENTS(places); i++)
         if (strcmp(name, places[i].name) == 0) {
             if (!reader->places[i].lack && reader->places[i].value == 0)
-                reader->places[i] = count_places(counts, places[i].name, places[i].grouping);
+                reader->places[i] = count_places(reader->counts, places[i].name, places[i].grouping);
             return reader->places[i];
         }
     return operand_lacking(name, "is not recorded");

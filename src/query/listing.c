@@ -58,7 +58,8 @@ static const Pmu *pmu_for(const Lister *lister, const char *unit) {
     return NULL;
 }
 
-static const char *obstacle_of(const Lister *lister, const Error *reason) {
+static const char *obstacle_of(const Lister *lister, int errnum, const Error *reason) {
+    lister->listing->out_of_memory |= errnum == -ENOMEM;
     if (strcmp(reason->message, NO_PMU_REASON) != 0)
         return keep(lister->listing, reason->message);
     return lister->listing->is_for_host ? "no PMU" : "this host has another CPU";
@@ -72,10 +73,12 @@ static void add_event(Lister *lister, ListedEvent event) {
     Encoding encoding;
     Error reason;
     snprintf(spec.name, sizeof spec.name, "%s", event.name);
-    if (!generic_hook_event(event.name) &&
-        machine_encode(&lister->machine, &listing->catalogue, pmu_for(lister, event.pmu), &spec, ORIGIN_LOADED,
-                       &encoding, &reason) < 0)
-        event.obstacle = obstacle_of(lister, &reason);
+    int r = generic_hook_event(event.name)
+                ? 0
+                : machine_encode(&lister->machine, &listing->catalogue, pmu_for(lister, event.pmu), &spec,
+                                 ORIGIN_LOADED, &encoding, &reason);
+    if (r < 0)
+        event.obstacle = obstacle_of(lister, r, &reason);
     APPEND(listing, listing->events, event);
 }
 
@@ -157,9 +160,10 @@ static void add_metric(Lister *lister, const Metric *metric) {
     ListedMetric listed = {metric};
     NeededEvents needed;
     Error reason;
-    if (machine_needs(&lister->machine, &listing->catalogue, pmu_for(lister, metric->key.unit), metric->key.unit,
-                      metric->formula, metric->key.origin, &needed, &reason) < 0)
-        listed.obstacle = obstacle_of(lister, &reason);
+    int r = machine_needs(&lister->machine, &listing->catalogue, pmu_for(lister, metric->key.unit), metric->key.unit,
+                          metric->formula, metric->key.origin, &needed, &reason);
+    if (r < 0)
+        listed.obstacle = obstacle_of(lister, r, &reason);
     APPEND(listing, listing->metrics, listed);
 }
 

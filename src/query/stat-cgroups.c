@@ -18,7 +18,7 @@ static bool is_chosen(const StatCgroups *cgroups, const char *path) {
     return *path ? names_find(&cgroups->names, path, &name) : cgroups->has_system;
 }
 
-int stat_cgroups_add(StatCgroups *cgroups, const char *path, Error *error) {
+static int add_path(StatCgroups *cgroups, const char *path, Error *error) {
     Name name;
     if (is_chosen(cgroups, path))
         return 0;
@@ -33,13 +33,18 @@ int stat_cgroups_add(StatCgroups *cgroups, const char *path, Error *error) {
 /* perf matches basic expressions, unanchored, against paths without their first slash. */
 static int add_by_regex(StatCgroups *cgroups, const CgroupSelection *all, const char *pattern, Error *error) {
     regex_t regex;
-    if (!strpbrk(pattern, "{}[]()|*+?^$") || regcomp(&regex, pattern, REG_NOSUB) != 0)
-        return -ENOENT;
+    int outcome = strpbrk(pattern, "{}[]()|*+?^$") ? regcomp(&regex, pattern, REG_NOSUB) : REG_BADPAT;
+    if (outcome != 0)
+        return outcome == REG_ESPACE ? error_no_memory(error) : -ENOENT;
     int r = -ENOENT;
     for (size_t i = 0; i < all->n_paths && r != -ENOMEM; i++) {
         const char *path = all->paths[i];
+        /* glibc reports a lack of memory as no match. */
+        errno = 0;
         if (path[0] == '/' && regexec(&regex, path + (path[1] != '\0'), 0, NULL, 0) == 0)
-            r = stat_cgroups_add(cgroups, path, error);
+            r = add_path(cgroups, path, error);
+        else if (errno == ENOMEM)
+            r = error_no_memory(error);
     }
     regfree(&regex);
     return r;
@@ -50,10 +55,14 @@ int stat_cgroups_add_matching(StatCgroups *cgroups, const Epoch *const *epochs, 
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     const Epoch *other = n_epochs > 1 ? epochs[1] : NULL;
     int r = cgroup_select(&selection, epochs[0], other, (const char *[]){pattern, NULL}, error);
-    if (r == -ENOENT && cgroup_select(&selection, epochs[0], other, (const char *[]){"*", NULL}, NULL) >= 0)
+    if (r == -ENOENT) {
+        for (size_t i = 0; i < n_epochs; i++)
+            if (cgroup_selection_add(&selection, epochs[i], (const char *[]){"*", NULL}, error) < 0)
+                return -ENOMEM;
         return add_by_regex(cgroups, &selection, pattern, error);
+    }
     for (size_t i = 0; i < selection.n_paths && r >= 0; i++)
-        r = stat_cgroups_add(cgroups, selection.paths[i], error);
+        r = add_path(cgroups, selection.paths[i], error);
     return r;
 }
 
@@ -61,9 +70,9 @@ int stat_cgroups_add_default(StatCgroups *cgroups, const Epoch *epoch, Error *er
     const Table *table = &epoch->tables[SECTION_COUNTS_BY_CGROUP];
     size_t n_rows = facts_get(epoch, FACT_PERF_STAT_ROWS) ? table->n_rows : 0;
     bool has_system = n_rows == 0 || epoch->tables[SECTION_COUNTS_BY_CPU].n_rows > 0;
-    int r = has_system ? stat_cgroups_add(cgroups, WHOLE_SYSTEM, error) : 0;
+    int r = has_system ? add_path(cgroups, WHOLE_SYSTEM, error) : 0;
     for (size_t row = 0; row < n_rows && r >= 0; row++)
-        r = stat_cgroups_add(cgroups, epoch_text(epoch, table_keys(table, row)[COUNT_KEY_CGROUP]), error);
+        r = add_path(cgroups, epoch_text(epoch, table_keys(table, row)[COUNT_KEY_CGROUP]), error);
     return r;
 }
 
@@ -82,7 +91,7 @@ int stat_cgroups_add_busiest(StatCgroups *cgroups, const Epoch *epoch, size_t n,
                 longest_ns = enabled_ns;
             }
         }
-        r = busiest ? stat_cgroups_add(cgroups, busiest, error) : 0;
+        r = busiest ? add_path(cgroups, busiest, error) : 0;
     }
     return r;
 }

@@ -14,9 +14,6 @@ typedef struct StatCgroups {
 
 void stat_cgroups_clear(StatCgroups *cgroups);
 
-/* The path may be WHOLE_SYSTEM. */
-MUST_CHECK int stat_cgroups_add(StatCgroups *cgroups, const char *path, Error *error);
-
 /* A pattern as for cgroup_select(), or, if that finds nothing, a regular expression as perf takes it. */
 MUST_CHECK int stat_cgroups_add_matching(StatCgroups *cgroups, const Epoch *const *epochs, size_t n_epochs,
                                          const char *pattern, Error *error);

@@ -4,6 +4,12 @@
 
 #include "base/clock.h"
 
+int wall_time_load_zone(Error *error) {
+    errno = 0;
+    tzset();
+    return errno == ENOMEM ? error_no_memory(error) : 0;
+}
+
 Word wall_time_format_as(int64_t wall_ns, const char *format) {
     Word word = {0};
     time_t seconds = (time_t)(wall_ns / NS_PER_SECOND);

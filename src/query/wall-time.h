@@ -3,6 +3,9 @@
 
 #include "base/quantity.h"
 
+/* Call it first. Left to itself, the C library takes a zone that it has no memory to load for UTC. */
+MUST_CHECK int wall_time_load_zone(Error *error);
+
 /* `2026-12-31 14:05:30` */
 Word wall_time_format(int64_t wall_ns);
 
