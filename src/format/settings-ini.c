@@ -10,6 +10,7 @@
 #include "format/settings-private.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define LABELLED_BLOCK_LIMIT 256
 
 typedef struct Reader {
@@ -208,6 +209,17 @@ static int read_all(Reader *reader) {
     return reader->result;
 }
 
+/* Text copied from a web page has them for blanks, and no message could show the difference. */
+static void replace_no_break_spaces(char *text) {
+    char *out = text;
+    for (const char *in = text; *in; out++) {
+        const char *after = text_after(in, NO_BREAK_SPACE);
+        *out = (char)(after ? ' ' : *in);
+        in = after ? after : in + 1;
+    }
+    *out = '\0';
+}
+
 int settings_parse(const char *text, size_t size, const char *file_name, const SettingsSection *const *sections,
                    SettingsScope scope, Settings **ret, Error *error) {
     if (size > SETTINGS_SIZE_LIMIT)
@@ -226,6 +238,7 @@ int settings_parse(const char *text, size_t size, const char *file_name, const S
             return r;
     }
 
+    replace_no_break_spaces(copy);
     Reader reader = {.sections = sections, .scope = scope, .settings = settings, .rest = copy, .error = error};
     if (text_after(copy, BYTE_ORDER_MARK))
         reader.rest += strlen(BYTE_ORDER_MARK);

@@ -46,8 +46,7 @@ typedef enum SettingsScope {
     SETTINGS_SKIP_OTHERS, /* for a reader that needs only some sections */
 } SettingsScope;
 
-/* `sections` ends with NULL and outlives the result. A message begins `<file_name>:<line>:`. Empty text gives defaults.
- */
+/* `sections` ends with NULL and outlives the result. Messages begin `<file_name>:<line>:`. No text gives defaults. */
 MUST_CHECK int settings_parse(const char *text, size_t size, const char *file_name,
                               const SettingsSection *const *sections, SettingsScope scope, Settings **ret,
                               Error *error);

@@ -16,6 +16,7 @@ TEST(files_as_people_save_them_mean_the_same) {
         "[main]\ndisk_budget = 2G\nevents = a,b\n",
         "\xef\xbb\xbf[main]\r\n\r\ndisk_budget=2G\r\nevents=a,b",
         "[main]\rdisk_budget = 2G\revents = a,b\r",
+        "[main]\ndisk_budget\u00a0=\u00a02\u00a0G\n\u00a0events =\u00a0a,b\n",
         "  [ MAIN ]  # ours\n\tDisk-Budget: 2 GiB ; more\n    events = \"a,b\" # two\n",
         "me@host:~$ cat x.conf\n=======\n[main]\nevents = 'a,b'\n[main]\ndisk budget = 2048M\nevents = a,b\n",
     };
