@@ -98,7 +98,12 @@ rows for all CPUs or per CPU, core, cache, die, socket or node, and with or
 without cgroups. The rows are shown as they were saved, or added up further by
 an option such as *--per-socket*. Intervals of *-I* are added up. The separator
 may be a comma, semicolon, colon, tab or |. Comments, prompts and warnings are
-skipped, and a damaged count is an error that names its line.
+skipped, and a damaged or missing count is an error that names its line.
+
+A file may have passed through a spreadsheet: quotes, empty columns at the end,
+decimal commas and exponents are read. Separators of thousands are refused, and
+with them a count such as 4.149, which could be either. JSON has one object on
+each line.
 
 A file holds one run. perf's plain table, *--metric-only*, *--per-thread* and
 *--per-cluster* cannot be read. The time elapsed is known if the file has

@@ -182,6 +182,12 @@ bool json_member_is_true(json_object *object, const char *key) {
     return json_object_get_boolean(json_member(object, key, json_type_boolean));
 }
 
+const char *json_text(json_object *value) {
+    if (!value)
+        return "";
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : json_serialize(value, NULL);
+}
+
 size_t json_length(json_object *array) {
     return array ? json_object_array_length(array) : 0;
 }

@@ -59,5 +59,8 @@ bool json_member_u64(json_object *object, const char *key, uint64_t *ret);
 bool json_member_i64(json_object *object, const char *key, int64_t *ret);
 bool json_member_is_true(json_object *object, const char *key);
 
+/* A string's own text, any other value's as JSON, and "" for null. NULL without memory. */
+const char *json_text(json_object *value);
+
 /* 0 for NULL. */
 size_t json_length(json_object *array);

@@ -4,7 +4,7 @@
 
 #include "base/cpuset.h"
 #include "base/text.h"
-#include "format/perf-stat-line.h"
+#include "format/perf-stat-json.h"
 #include "model/section-counters.h"
 
 #define RECOGNITION_LIMIT ((size_t)64 << 10)
@@ -101,10 +101,14 @@ static size_t take_line(const char **text, const char *end) {
     return length;
 }
 
+static bool contains(const char *text, size_t size, const char *part) {
+    return memmem(text, size, part, strlen(part)) != NULL;
+}
+
 bool perf_stat_recognises(const char *text, size_t size) {
     size = MIN(size, RECOGNITION_LIMIT);
-    if (memmem(text, size, TABLE_HEADING, strlen(TABLE_HEADING)) ||
-        memmem(text, size, RUN_HEADING, strlen(RUN_HEADING)))
+    if (contains(text, size, TABLE_HEADING) || contains(text, size, RUN_HEADING) ||
+        contains(text, size, PERF_STAT_JSON_COUNT))
         return true;
     PerfStatLine line;
     for (const char *end = text + size; text < end;) {
@@ -112,7 +116,7 @@ bool perf_stat_recognises(const char *text, size_t size) {
         size_t length = take_line(&text, end);
         int r = perf_stat_line_parse(start, length, &line, NULL);
         /* A damaged line still shows the share of time that it was counted. */
-        if (r > 0 || r == -ENOTSUP || (r < 0 && memmem(start, length, ",100.00", strlen(",100.00"))))
+        if (r > 0 || r == -ENOTSUP || (r < 0 && contains(start, length, ",100.00")))
             return true;
     }
     return false;
@@ -352,8 +356,10 @@ int perf_stat_read(const char *text, size_t size, Epoch **ret, Error *error) {
         return error_no_memory(error);
 
     int r = read_lines(&reader, text, text + size);
-    if (reader.cells.n_rows == 0 && memmem(text, size, TABLE_HEADING, strlen(TABLE_HEADING)))
+    if (reader.cells.n_rows == 0 && r != -ENOMEM && contains(text, size, TABLE_HEADING))
         return error_set(error, EBADMSG, "this is perf stat's table for reading; run perf stat again with -x, or -j");
+    if (r >= 0 && reader.cells.n_rows == 0 && contains(text, size, PERF_STAT_JSON_COUNT))
+        return error_set(error, EBADMSG, PERF_STAT_JSON_ADVICE);
     if (r >= 0 && reader.cells.n_rows == 0)
         return error_set(error, EBADMSG, "it holds no counts; run perf stat with -x, or -j, and without --metric-only");
     if (r >= 0)

@@ -76,6 +76,11 @@ def as_json(text):
     lambda text: text.replace(",", ";").replace(".00", ",00"),
     lambda text: text.replace(",", "\t"),
     lambda text: text.replace("000,", "000.0,"),
+    lambda text: text.replace(",2,", ",2.0,").replace("000000000,", "E+09,"),
+    lambda text: text.replace(",,\n", ",2.5,insn per cycle,,\n"),
+    lambda text: text.replace(",,\n", ",2.5,\n"),
+    lambda text: "#" + text.splitlines(keepends=True)[0] + text,
+    lambda text: "[" + as_json(text).strip().replace("-nan", "0").replace("\n", ",\n") + "]",
     lambda text: text.replace(",,\n", "\n").replace(".00", ""),
     lambda text: "".join('"' + '","'.join(line.split(",")) + '"\n' for line in text.splitlines()),
     lambda text: text.replace(",,\n", ",,\nS0-D0-C0,2,,,,,,,12.5,%  tma_retiring\n"),
@@ -147,6 +152,11 @@ def test_names_of_cgroups_stay_text(ctl, name):
     assert (row["cpu"], row["value"], row["cgroup"]) == ("CPU3", "7", "'=1+1" if name == "=1+1" else shown[1:])
 
 
+def test_a_number_is_a_cgroup_even_if_it_did_not_run(ctl):
+    text = lines({"cs": "<not counted>"}, cgroup="1234", running_ns=0)
+    assert ctl.json("stat", "-i", "-", input=text)["rows"][0]["cgroup"] == "/1234"
+
+
 def test_backslashes_that_perf_leaves_unescaped_in_json(ctl):
     text = as_json(lines({"cs": 7}, "S0-D0-C0,1,", "a\\x2db.slice"))
     with pytest.raises(json.JSONDecodeError):
@@ -180,7 +190,15 @@ def test_two_files_are_compared(ctl, tmp_path):
 @pytest.mark.parametrize("text, cause", [
     ("\n Performance counter stats for 'true':\n\n     0.31 msec task-clock\n", "-x, or -j"),
     (lines({"cs": 1}) + "12,,cyc", "line 2: expected a count"),
-    (lines({"cs": 1, "faults": "1.2e5"}), 'line 2: "1.2e5" is not a count'),
+    (lines({"cs": 1, "faults": "0x1f"}), 'line 2: "0x1f" is not a count'),
+    (lines({"cs": 1, "faults": ""}), 'line 2: "" is not a count'),
+    (lines({"cs": 1, "faults": "#DIV/0!"}), 'line 2: "#DIV/0!" is not a count'),
+    (lines({"cs": 1, "faults": "#N/A"}), 'line 2: "#N/A" is not a count'),
+    (lines({"cs": 1, "faults": '"4,149"'}), 'line 2: "4,149" may be thousands'),
+    (lines({"cs": 1, "faults": "4.149"}), 'line 2: "4.149" may be thousands'),
+    ('139.53,msec,task-clock,"139,531,770",100.00,2.264,CPUs utilized\n', "line 1: expected a count"),
+    (as_json(PER_CORE).replace("\n", ","), "line 1: each JSON object needs one line"),
+    (as_json(PER_CORE).replace("{", "{\n").replace(", ", ",\n"), "each JSON object needs one line"),
     (lines({"cs": "NaN", "faults": 1}), 'line 1: "NaN" is not a count'),
     (lines({"cs": 1, "faults": "#REF!"}, "1.000000000,"), 'line 2: "#REF!" is not a count'),
     (lines({"cs": 1, "faults": 2**64}), "64 bits"),

@@ -1,0 +1,111 @@
+/* {"core" : "S0-D0-C0", "counters" : 2, "counter-value" : "7.000000", "unit" : "", "event" : "cs", ...} */
+#include "format/perf-stat-json.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "format/perf-stat-values.h"
+
+#define METRIC_MEMBER "\"metric-value\""
+
+typedef struct Members {
+    json_object *object;
+    bool out_of_memory;
+} Members;
+
+/* perf leaves backslashes in names as they are, writes `nan` for a metric, and at times forgets the closing brace. */
+static int parse_as_perf_writes(const char *text, size_t length, json_object **ret, Error *error) {
+    char mended[2 * PERF_STAT_LINE_LIMIT];
+    const char *metric = memmem(text, length, METRIC_MEMBER, strlen(METRIC_MEMBER));
+    size_t n = 0;
+    for (const char *end = metric ? metric : text + length; text < end; text++) {
+        if (*text == '\\')
+            mended[n++] = '\\';
+        mended[n++] = *text;
+    }
+    while (n > 0 && strchr(", }", mended[n - 1]))
+        n--;
+    mended[n++] = '}';
+    return json_parse_object(mended, n, ret, error);
+}
+
+static bool has_several_counts(const char *text, size_t length) {
+    const char *first = memmem(text, length, PERF_STAT_JSON_COUNT, strlen(PERF_STAT_JSON_COUNT));
+    return first && memmem(first + 1, length - (size_t)(first + 1 - text), first, strlen(PERF_STAT_JSON_COUNT));
+}
+
+static int parse_object(const char *text, size_t length, json_object **ret, Error *error) {
+    if (has_several_counts(text, length))
+        return error_set(error, EBADMSG, PERF_STAT_JSON_ADVICE);
+    while (strchr(", ]", text[length - 1]))
+        length--;
+    int r = json_parse_object(text, length, ret, error);
+    if (r != -EBADMSG)
+        return r;
+    r = parse_as_perf_writes(text, length, ret, NULL);
+    return r == -ENOMEM ? error_no_memory(error) : r;
+}
+
+/* Numbers are strings in some versions of perf. */
+static const char *member(Members *members, const char *key) {
+    const char *text = json_text(json_object_object_get(members->object, key));
+    members->out_of_memory |= !text;
+    return text ? text : "";
+}
+
+static const char *store(PerfStatLine *line, size_t *used, const char *text) {
+    char *stored = line->storage + *used;
+    *used += (size_t)snprintf(stored, sizeof line->storage - *used, "%s", text) + 1;
+    *used = MIN(*used, sizeof line->storage - 1);
+    return stored;
+}
+
+static bool parse_place(Members *members, PerfStatLine *line) {
+    static const char *const keys[] = {"core", "cache", "die", "socket", "node"};
+    char cpu[32];
+    const char *number = member(members, "cpu");
+    snprintf(cpu, sizeof cpu, "%s%s", isdigit((unsigned char)*number) ? "CPU" : "", number);
+    const char *label = cpu;
+    for (size_t i = 0; i < N_ELEMENTS(keys) && !*label; i++)
+        label = member(members, keys[i]);
+    line->n_cpus = 1;
+    if (!stat_parse_label(label, line))
+        return !*label;
+
+    const char *count = member(members, *member(members, "counters") ? "counters" : "aggregate-number");
+    return !*count || strcmp(line->scope, "cpu") == 0 || stat_parse_cpu_count(count, line);
+}
+
+static int parse_members(Members *members, PerfStatLine *line, Error *error) {
+    const char *value = member(members, "counter-value");
+    const char *event = member(members, "event");
+    const char *interval = member(members, "interval");
+    if (!*value && !*event)
+        return 0;
+    if (*member(members, "thread") || *member(members, "cluster"))
+        return stat_refuse_other_rows(error);
+
+    line->time_ns = 0;
+    if (!stat_parse_reading(value, line) || !*event)
+        return error_set(error, EBADMSG, "expected an event, and a count as counter-value");
+    if (!stat_parse_running(member(members, "event-runtime"), member(members, "pcnt-running"), line))
+        return error_set(error, EBADMSG, "expected numbers as event-runtime and pcnt-running");
+    if (!parse_place(members, line) || (*interval && !stat_parse_time(interval, line)))
+        return error_set(error, EBADMSG, "its CPUs or its interval are not as perf writes them");
+    size_t used = 0;
+    line->unit = store(line, &used, member(members, "unit"));
+    line->event = store(line, &used, event);
+    line->cgroup = store(line, &used, member(members, "cgroup"));
+    return 1;
+}
+
+int perf_stat_json_parse(const char *text, size_t length, PerfStatLine *ret, Error *error) {
+    AUTO_JSON json_object *object = NULL;
+    int r = parse_object(text, length, &object, error);
+    if (r < 0)
+        return r;
+    Members members = {object};
+    r = parse_members(&members, ret, error);
+    return members.out_of_memory ? error_no_memory(error) : r;
+}
