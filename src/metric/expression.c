@@ -304,6 +304,9 @@ Expression *expression_free(Expression *expression) {
 }
 
 static double calculate(NodeKind kind, double a, double b) {
+    /* Unlike in perf, where max(1 / 0, 0) is 0. */
+    if (isnan(a) || isnan(b))
+        return NAN;
     switch (kind) {
     case NODE_OR:
         return a != 0 || b != 0;
@@ -345,7 +348,7 @@ typedef struct Evaluation {
 } Evaluation;
 
 static bool settles(NodeKind kind, Operand operand) {
-    return !operand.lack && (kind == NODE_OR ? operand.value != 0 : kind == NODE_AND && operand.value == 0);
+    return kind == NODE_OR ? operand_is_true(operand) : kind == NODE_AND && !operand.lack && operand.value == 0;
 }
 
 static Operand evaluate(const Evaluation *evaluation, uint32_t index) {
@@ -359,6 +362,8 @@ static Operand evaluate(const Evaluation *evaluation, uint32_t index) {
     Operand condition = {0};
     if (node->kind == NODE_IF) {
         condition = evaluate(evaluation, node->condition);
+        if (!condition.lack && isnan(condition.value))
+            return condition;
         if (!condition.lack)
             return evaluate(evaluation, condition.value != 0 ? node->left : node->right);
     }

@@ -1,6 +1,8 @@
 /* perf's metric expressions: parsing, and evaluation that keeps "not measured" apart from every number. */
 #pragma once
 
+#include <math.h>
+
 #include "base/error.h"
 
 #define EXPRESSION_LENGTH_LIMIT 16384
@@ -22,7 +24,7 @@ static inline Operand operand_lacking(const char *subject, const char *lack) {
 }
 
 static inline bool operand_is_true(Operand operand) {
-    return !operand.lack && operand.value != 0;
+    return !operand.lack && operand.value != 0 && !isnan(operand.value);
 }
 
 /* What an expression can ask about a name. */
@@ -46,6 +48,6 @@ DEFINE_CLEANUP(Expression *, expression_free);
 
 /*
  * The result lacks whatever the first operand that it depends on lacks. Only the chosen branch of an `if` is asked
- * about, or both if the condition has no value. Division by zero gives NAN.
+ * about, or both if the condition has no value. Division by zero gives NAN, and so does what depends on that.
  */
 Operand expression_evaluate(const Expression *expression, ExpressionOracle oracle, void *context);

@@ -44,7 +44,6 @@ TEST(operators_bind_as_in_perf) {
         {"1 + 1 if 0 | 0 else 2 + 2", 4},
         {"1 if 0 else 2 if 0 else 3", 3},
         {"min(1, 2) + max(10, 20)", 21},
-        {"max(NaN, 0) + min(NaN, 5)", 5},
         {"d_ratio(1, 0) + d_ratio(1, 4)", 0.25},
         {"1e3 + 25e-2 + .5 + 1. + 1E+1", 1011.75},
         {"abc-de", 1},
@@ -53,8 +52,16 @@ TEST(operators_bind_as_in_perf) {
     for (size_t i = 0; i < N_ELEMENTS(cases); i++)
         if (evaluate(cases[i].text, NULL).value != cases[i].value)
             fail_msg("%s is not %g", cases[i].text, cases[i].value);
-    assert_true(isnan(evaluate("1 / 0", NULL).value));
-    assert_true(isnan(evaluate("1 % 0.5", NULL).value));
+}
+
+TEST(a_division_by_zero_never_becomes_a_number) {
+    static const char *const undefined[] = {"1 / 0",     "1 % 0.5",           "max(1 / 0, 0)", "min(NaN, 5)",
+                                            "1 / 0 > 1", "1 if 1 / 0 else 2", "1 / 0 | 0",     "d_ratio(NaN, 0)"};
+    for (size_t i = 0; i < N_ELEMENTS(undefined); i++) {
+        assert_true(isnan(evaluate(undefined[i], NULL).value));
+        assert_false(operand_is_true(evaluate(undefined[i], NULL)));
+    }
+    assert_true(operand_is_true(evaluate("1 / 0 | 1", NULL)));
 }
 
 TEST(names_reach_the_oracle_unescaped) {
@@ -112,6 +119,7 @@ TEST(depth_and_length_are_limited) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operators_bind_as_in_perf),
+        cmocka_unit_test(a_division_by_zero_never_becomes_a_number),
         cmocka_unit_test(names_reach_the_oracle_unescaped),
         cmocka_unit_test(only_the_chosen_branch_is_asked_about),
         cmocka_unit_test(what_was_not_measured_never_becomes_a_number),
