@@ -53,7 +53,8 @@ the generic events only, and those that its driver names in sysfs.
 # WRITING METRICS
 
 A file is an array of objects. _metricgroups.json_ is one object, from the names
-of groups to their descriptions.
+of groups to their descriptions. As for perf, the JSON is strict: no comments, and
+no comma before a closing bracket.
 
 ```
 [{"MetricName": "faults_per_slice",
@@ -83,15 +84,22 @@ or equals sign needs a backslash. *duration_time* is in seconds, and *task-clock
 and *run-delay* are in nanoseconds.
 
 A metric that needs something which was not measured has no value, even inside
-*max* or *d_ratio*. Neither has one that divides by 0 or refers to itself.
+*max* or *d_ratio*. Neither has one that refers to itself or divides by 0, though
+perf takes *max(1 / 0, 0)* for 0.
 
 # LIMITS
 
-A JSON file has at most 8 MiB and a _mapfile.csv_ 64 KiB. A catalogue has at most
-20,000 events, as many metrics, and 4,096 group descriptions. A name has at most
-255 characters, and a formula 16,384, nested 256 deep and through 32 metrics. A
-pattern in _mapfile.csv_ matches nothing if it has over 256 characters, a brace or
-a backslash.
+A JSON file has at most 8 MiB, nested 16 deep, and a _mapfile.csv_ 64 KiB. A
+catalogue has at most 20,000 events, as many metrics, and 4,096 each of group
+descriptions, counter groups and rules. Its entries take at most 8 MiB of text
+from others through *ArchStdEvent*.
+
+A name has at most 255 characters, a description 32,768, and a formula 16,384,
+nested 256 deep and through 32 metrics. An event has at most 12 terms, and a
+metric that needs more than 128 events cannot be measured.
+
+A pattern in _mapfile.csv_ matches nothing if it has over 256 characters, a brace,
+a backslash, or more than four of +, ^ and $.
 
 # EXAMPLES
 

@@ -189,7 +189,8 @@ also have *block_start*, *block_end*, *start_line*, *end_line*, and each side's
 A comparison takes 32 files. A perf.data file may have 4,096 events and 4 Mi
 executable mappings at once, and may decompress to 1,000 times its size plus 16
 MiB. Records are sorted by time within 256 MiB. A process's mappings past 16,384
-are unknown, and a symbol's name is cut at 1,023 bytes.
+are unknown, and a symbol's name is cut at 1,023 bytes. Source lines are looked up
+in the first 128 shared objects that are sampled.
 
 # EXAMPLES
 

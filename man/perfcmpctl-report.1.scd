@@ -138,9 +138,11 @@ What would be null in JSON is empty.
 
 # LIMITS
 
-CPU numbers below 65,536; 64 domains for a CPU and 64 levels in all; 32 KiB for
-a mask or its list of CPUs; 2^40 jiffies in a file. A 32-bit counter that grows by
-2^32 or more between two dumps reads too low, so take dumps minutes apart, not days.
+CPU numbers below 65,536; 64 domains for a CPU and 64 levels in all; 31 bytes for
+a domain's name; 32 KiB for a mask or its list of CPUs; 2^40 jiffies in a file.
+
+A 32-bit counter that grows by 2^32 or more between two dumps reads too low, so
+take dumps minutes apart, not days.
 
 # EXAMPLES
 

@@ -135,8 +135,8 @@ and metric also has *baseline* (value, coverage, reason) and *change*.
 # LIMITS
 
 A table has at most 2,000,000 figures. A saved file has at most 2,048 events,
-65,536 CPUs, 2,000,000 counts in an interval, 8,191 bytes in a line and 240 in
-an event's name.
+65,536 CPUs, 2,000,000 counts in an interval, 8,191 bytes and 48 fields in a line,
+and 240 bytes in an event's name. It is recognised by its first 64 KiB.
 
 When space is short, older history keeps counts by cgroup and by CPU, but not by
 both at once. A query for both then says how much of the window it covers, or

@@ -3,9 +3,16 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
+
+/* Upper bounds of what json-c and malloc() take to build a tree. */
+#define CONTAINER_BYTES 1024
+#define VALUE_BYTES 320
+#define BYTES_PER_CHARACTER 4
+#define HEAP_STEP_BYTES (UINT64_C(1) << 20)
 
 DEFINE_CLEANUP(json_tokener *, json_tokener_free);
 
@@ -120,18 +127,50 @@ const char *json_serialize(json_object *tree, size_t *ret_length) {
     return errno == ENOMEM ? NULL : text;
 }
 
+/* json-c 0.16 crashes, or drops parts of the text, if an allocation fails while it parses. So that is tried first. */
+static bool has_memory_for_tree(const char *text, size_t length) {
+    uint64_t size = HEAP_STEP_BYTES + (uint64_t)length * BYTES_PER_CHARACTER;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '\\')
+            i++;
+        else if (text[i] == '"')
+            in_string = !in_string;
+        else if (!in_string && text[i] == ',')
+            size += VALUE_BYTES;
+        else if (!in_string && (text[i] == '{' || text[i] == '['))
+            size += CONTAINER_BYTES + VALUE_BYTES;
+    }
+    size_t n_bytes = (size_t)MIN(size, SIZE_MAX);
+    void *room = mmap(NULL, n_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, n_bytes) == 0;
+}
+
+static Word describe_place(const char *text, size_t offset) {
+    size_t line = 1;
+    size_t line_start = 0;
+    for (size_t i = 0; i < offset; i++)
+        if (text[i] == '\n') {
+            line++;
+            line_start = i + 1;
+        }
+    return line > 1 ? word_format("line %zu, column %zu", line, offset - line_start + 1)
+                    : word_format("byte %zu", offset);
+}
+
 int json_parse(const char *text, size_t length, json_object **ret, Error *error) {
     if (length > INT_MAX)
         return error_set(error, EFBIG, "the JSON text is larger than 2 GiB");
     CLEANUP(json_tokener_freep) json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
-    if (!tokener)
+    if (!tokener || !has_memory_for_tree(text, length))
         return error_no_memory(error);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
 
     AUTO_JSON json_object *tree = json_tokener_parse_ex(tokener, text, (int)length);
     enum json_tokener_error outcome = json_tokener_get_error(tokener);
     if (outcome != json_tokener_success)
-        return error_set(error, EBADMSG, "bad JSON at byte %zu: %s", json_tokener_get_parse_end(tokener),
+        return error_set(error, EBADMSG, "bad JSON at %s: %s",
+                         describe_place(text, json_tokener_get_parse_end(tokener)).text,
                          outcome == json_tokener_continue ? "it ends too soon" : json_tokener_error_desc(outcome));
     *ret = TAKE_PTR(tree);
     return 0;

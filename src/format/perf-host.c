@@ -3,15 +3,13 @@
 #include "format/perf-file.h"
 #include "model/section-facts.h"
 
-#define GROUP_LIMIT 8192
-
-typedef struct Place {
+typedef struct CpuPlace {
     bool online;
     uint32_t node;
     uint32_t socket;
     uint32_t die;
     uint32_t core;
-} Place;
+} CpuPlace;
 
 static int add_fact(const PerfFile *file, PerfFeature feature, const char *name, Epoch *epoch) {
     PerfCursor payload = file->features[feature];
@@ -19,20 +17,19 @@ static int add_fact(const PerfFile *file, PerfFeature feature, const char *name,
     return *value && facts_add(epoch, name, value) == -ENOMEM ? -ENOMEM : 0;
 }
 
-/* An unreadable list has no CPUs. */
-static int take_cpu_list(PerfCursor *cursor, CpuSet *cpus) {
-    int r = cpuset_parse(cpus, perf_take_string(cursor), NULL);
+/*
+ * No CPU is in two packages or nodes, so lists that name more than there can be are damage. That, like an unreadable
+ * list, leaves the rest unread.
+ */
+static int take_cpu_list(PerfCursor *cursor, CpuSet *cpus, size_t *n_listed) {
+    const char *list = perf_take_string(cursor);
+    int r = cpuset_parse(cpus, list, NULL);
     if (r < 0)
         cpuset_clear(cpus);
-    return r == -ENOMEM ? r : 0;
-}
-
-/* Of packages or nodes. An absurd count is damage, which leaves the rest unread. */
-static uint32_t take_group_count(PerfCursor *cursor) {
-    uint32_t n = perf_take_u32(cursor);
-    if (n > GROUP_LIMIT)
+    *n_listed += cpuset_count(cpus);
+    if (r < 0 || *n_listed > CPU_NUMBER_LIMIT)
         *cursor = (PerfCursor){.overrun = true};
-    return n;
+    return r == -ENOMEM ? r : 0;
 }
 
 static void skip_strings(PerfCursor *cursor) {
@@ -45,10 +42,11 @@ static uint32_t take_id(PerfCursor *cursor) {
     return cursor->overrun ? TOPOLOGY_UNKNOWN : id;
 }
 
-static int read_places(PerfCursor payload, Place *places, uint32_t n_cpus) {
+static int read_places(PerfCursor payload, CpuPlace *places, uint32_t n_cpus) {
     CLEANUP(cpuset_clear) CpuSet package = {0};
-    for (uint32_t n = take_group_count(&payload); n > 0 && !payload.overrun; n--) {
-        if (take_cpu_list(&payload, &package) < 0)
+    size_t n_listed = 0;
+    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
+        if (take_cpu_list(&payload, &package, &n_listed) < 0)
             return -ENOMEM;
         CPUSET_FOREACH(cpu, &package) {
             if (cpu < n_cpus)
@@ -67,12 +65,13 @@ static int read_places(PerfCursor payload, Place *places, uint32_t n_cpus) {
     return 0;
 }
 
-static int read_nodes(PerfCursor payload, Place *places, uint32_t n_cpus) {
+static int read_nodes(PerfCursor payload, CpuPlace *places, uint32_t n_cpus) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    for (uint32_t n = take_group_count(&payload); n > 0 && !payload.overrun; n--) {
+    size_t n_listed = 0;
+    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
         uint32_t node = perf_take_u32(&payload);
         perf_take(&payload, 2, sizeof(uint64_t));
-        if (take_cpu_list(&payload, &cpus) < 0)
+        if (take_cpu_list(&payload, &cpus, &n_listed) < 0)
             return -ENOMEM;
         CPUSET_FOREACH(cpu, &cpus) {
             if (cpu < n_cpus)
@@ -87,14 +86,14 @@ static int add_topology(const PerfFile *file, Epoch *epoch) {
     uint32_t n_cpus = perf_take_u32(&counts);
     if (n_cpus == 0 || n_cpus > CPU_NUMBER_LIMIT)
         return 0;
-    AUTO_FREE Place *places = calloc(n_cpus, sizeof *places);
+    AUTO_FREE CpuPlace *places = calloc(n_cpus, sizeof *places);
     if (!places || read_places(file->features[PERF_FEATURE_CPU_TOPOLOGY], places, n_cpus) < 0 ||
         read_nodes(file->features[PERF_FEATURE_NUMA_TOPOLOGY], places, n_cpus) < 0)
         return -ENOMEM;
 
     Table *table = &epoch->tables[SECTION_TOPOLOGY];
     for (uint32_t cpu = 0; cpu < n_cpus; cpu++) {
-        const Place *place = &places[cpu];
+        const CpuPlace *place = &places[cpu];
         if (!place->online)
             continue;
         uint64_t *values = table_row(

@@ -1,6 +1,7 @@
 /* The records of a perf.data file, one after another. All compressed records together hold one zstd stream. */
 #include <sys/mman.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "format/perf-file.h"
 
@@ -86,7 +87,10 @@ static int inflate_record(Walk *walk, const PerfRecord *record, Error *error) {
 
     for (bool filled = false; payload.pos < payload.size || filled;) {
         size_t before = walk->inflated.pos;
-        if (ZSTD_isError(ZSTD_decompressStream(walk->stream, &walk->inflated, &payload)))
+        size_t outcome = ZSTD_decompressStream(walk->stream, &walk->inflated, &payload);
+        if (ZSTD_getErrorCode(outcome) == ZSTD_error_memory_allocation)
+            return error_no_memory(error);
+        if (ZSTD_isError(outcome))
             return stop_at_damage(walk, record->offset);
         filled = walk->inflated.pos == walk->inflated.size;
         walk->n_inflated += walk->inflated.pos - before;

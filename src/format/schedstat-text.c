@@ -357,18 +357,19 @@ static const DomainSample *widest_domain(const SchedSnapshot *snapshot, const Cp
     return cpu->n_domains > 0 ? &snapshot->domains[cpu->first_domain + cpu->n_domains - 1] : NULL;
 }
 
-/* Text that was cut at the end of a line still names what is missing in its masks. */
-static bool looks_cut(const SchedSnapshot *snapshot, const DumpPlace *place) {
+/* Text that was cut at the end of a line still names what is missing in its masks. Returns 1, 0 or -ENOMEM. */
+static int looks_cut(const SchedSnapshot *snapshot, const DumpPlace *place) {
     const CpuSample *last = &snapshot->cpus[snapshot->n_cpus - 1];
     if (place->highest_spanned_cpu > last->cpu)
-        return true;
+        return 1;
     const DomainSample *neighbours = snapshot->n_cpus > 1 ? widest_domain(snapshot, last - 1) : NULL;
     const DomainSample *own = widest_domain(snapshot, last);
     if (!neighbours || (own && own->span == neighbours->span))
-        return false;
+        return 0;
     CLEANUP(cpuset_clear) CpuSet partition = {0};
-    return cpuset_parse(&partition, names_text(&snapshot->names, neighbours->span), NULL) >= 0 &&
-           cpuset_has(&partition, last->cpu);
+    if (cpuset_parse(&partition, names_text(&snapshot->names, neighbours->span), NULL) < 0)
+        return -ENOMEM;
+    return cpuset_has(&partition, last->cpu);
 }
 
 /* A lone CPU has no masks to tell by, but several CPUs going offline at once is less likely than a cut. */
@@ -395,7 +396,10 @@ int schedstat_text_read(const char *text, size_t size, Epoch **ret, Error *error
     int r;
     while ((r = next_dump(&lexer, &snapshot, &place, error)) > 0) {
         all_end_alike = all_end_alike && (series.n_snapshots == 0 || end_alike(&series.last, &snapshot));
-        if (!cut_line && (looks_cut(&snapshot, &place) || lost_all_but_one(&series.last, &snapshot))) {
+        int is_cut = looks_cut(&snapshot, &place);
+        if (is_cut < 0)
+            return error_no_memory(error);
+        if (!cut_line && (is_cut || lost_all_but_one(&series.last, &snapshot))) {
             cut_line = place.first_line;
             cut_cpu = snapshot.cpus[snapshot.n_cpus - 1].cpu;
         }

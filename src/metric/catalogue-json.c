@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #define LIST_ENTRY_LIMIT 4096
+/* Any number of short entries can refer to one long standard entry. */
+#define INHERITED_LIMIT_MIB 8
 
 /* Reading an entry goes on after a failure, which is kept in `result`, so that each field needs no check. */
 typedef struct Entry {
@@ -31,17 +33,33 @@ typedef struct Entry {
     } while (0)
 
 void catalogue_reader_clear(CatalogueReader *reader) {
-    json_object_put(TAKE_PTR(reader->standard));
+    for (Name name = 1; name < names_count(&reader->standard_names); name++)
+        json_object_put(reader->standard[name]);
+    free(TAKE_PTR(reader->standard));
+    names_clear(&reader->standard_names);
 }
 
 /* Numbers are usually written as strings, but not always. */
-static const char *field(Entry *entry, const char *key) {
-    json_object *value = json_object_object_get(entry->own, key);
-    value = value || !entry->standard ? value : json_object_object_get(entry->standard, key);
-    if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array))
+static const char *text_of(Entry *entry, json_object *object, const char *key) {
+    json_object *value = json_object_object_get(object, key);
+    if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array)) {
         entry_fail(entry, "%s must be a string", key);
-    const char *text = value ? json_object_get_string(value) : NULL;
+        return "";
+    }
+    const char *text = json_text(value);
+    if (!text)
+        entry->result = error_no_memory(entry->error);
     return text ? text : "";
+}
+
+static const char *field(Entry *entry, const char *key) {
+    if (!entry->standard || json_object_object_get(entry->own, key))
+        return text_of(entry, entry->own, key);
+    const char *text = text_of(entry, entry->standard, key);
+    entry->reader->n_inherited_bytes += strlen(text);
+    if (entry->reader->n_inherited_bytes > (size_t)INHERITED_LIMIT_MIB << 20)
+        entry_fail(entry, "the entries take more than %d MiB of text through ArchStdEvent", INHERITED_LIMIT_MIB);
+    return text;
 }
 
 /* Keeps the text on one line, inert. */
@@ -53,8 +71,10 @@ static const char *keep(Entry *entry, const char *text) {
         if (isspace((unsigned char)*c))
             *c = ' ';
     int r = copy ? names_add_raw(texts, text_strip(copy), &name) : -ENOMEM;
-    if (r < 0 && entry->result >= 0)
-        entry->result = error_system(entry->error, r, "cannot keep \"%.40s\"", text);
+    if (r == -ENAMETOOLONG)
+        entry_fail(entry, "\"%.40s...\" is longer than %d characters", text, NAME_LENGTH_LIMIT);
+    else if (r < 0)
+        entry->result = error_no_memory(entry->error);
     return names_text(texts, name);
 }
 
@@ -71,8 +91,9 @@ static uint64_t number_field(Entry *entry, const char *key) {
     char first[32];
     const char *text = field(entry, key);
     uint64_t number = 0;
-    snprintf(first, sizeof first, "%.*s", (int)strcspn(text, ","), text);
-    if (*text && event_number_parse(text_strip(first), &number) < 0)
+    size_t length = strcspn(text, ",");
+    snprintf(first, sizeof first, "%.*s", (int)length, text);
+    if (*text && (length >= sizeof first || event_number_parse(text_strip(first), &number) < 0))
         entry_fail(entry, "%s is \"%s\", which is not a number", key, text);
     return number;
 }
@@ -230,7 +251,10 @@ static void lower_key(const char *name, char key[static EVENT_TEXT_LIMIT]) {
 static void read_entry(Entry *entry) {
     char key[EVENT_TEXT_LIMIT];
     lower_key(field(entry, "ArchStdEvent"), key);
-    if (*key && !json_object_object_get_ex(entry->reader->standard, key, &entry->standard))
+    Name standard;
+    if (*key && names_find(&entry->reader->standard_names, key, &standard))
+        entry->standard = entry->reader->standard[standard];
+    else if (*key)
         entry_fail(entry, "ArchStdEvent %s is in no file beside a mapfile.csv; name the whole tree", key);
 
     if (strlen(entry_name(entry)) >= EVENT_TEXT_LIMIT)
@@ -249,17 +273,26 @@ static void read_entry(Entry *entry) {
         read_rule(entry);
     else if (*field(entry, "CountersNumGeneric"))
         read_counter_count(entry);
+    else if (json_object_object_length(entry->own) > 0)
+        entry_fail(entry, "it has neither a MetricName nor an EventName");
 }
 
 static void keep_standard_entry(Entry *entry) {
     char key[EVENT_TEXT_LIMIT];
     lower_key(entry_name(entry), key);
     CatalogueReader *reader = entry->reader;
-    reader->standard = reader->standard ? reader->standard : json_object_new_object();
-    if (!reader->standard || json_object_object_add(reader->standard, key, entry->own) < 0)
+    size_t n_names = names_count(&reader->standard_names);
+    Name name;
+    if (!*key)
+        return;
+    if (ARRAY_RESERVE(reader->standard, reader->standard_capacity, n_names + 1) < 0 ||
+        names_add_raw(&reader->standard_names, key, &name) < 0) {
         entry->result = error_no_memory(entry->error);
-    else
-        json_object_get(entry->own);
+        return;
+    }
+    if (name < n_names)
+        json_object_put(reader->standard[name]);
+    reader->standard[name] = json_object_get(entry->own);
 }
 
 static int read_entries(CatalogueReader *reader, json_object *array, void (*read_one)(Entry *), Error *error) {

@@ -4,12 +4,17 @@
 #include "base/json.h"
 #include "metric/catalogue.h"
 
-/* A zeroed `standard` is empty. */
+/* Start with the first three members. */
 typedef struct CatalogueReader {
     Catalogue *catalogue;
     Origin origin;
-    const char *unit;      /* for entries that name none */
-    json_object *standard; /* the entries that ArchStdEvent can refer to, by name in lower case */
+    const char *unit; /* for entries that name none */
+
+    /* The entries that ArchStdEvent can refer to, by the number of their name in lower case. */
+    Names standard_names;
+    json_object **standard;
+    size_t standard_capacity;
+    size_t n_inherited_bytes; /* of the texts read from those */
 } CatalogueReader;
 
 void catalogue_reader_clear(CatalogueReader *reader);

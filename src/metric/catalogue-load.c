@@ -104,7 +104,10 @@ static int read_mapfile(CatalogueReader *reader, const char *base, char *text, E
             fields[3] && fields[0][0] != '#' && (strcmp(fields[3], "core") == 0 || pmu_name_is_core(fields[3]));
         for (size_t i = 0; i < n_types && wanted; i++)
             wanted = strcmp(types[i], fields[3]) != 0;
-        if (!wanted || !cpuid_matches(&reader->catalogue->cpuid, fields[0]))
+        int matches = wanted ? cpuid_matches(&reader->catalogue->cpuid, fields[0]) : 0;
+        if (matches < 0)
+            return error_no_memory(error);
+        if (!matches)
             continue;
         types[n_types++] = fields[3];
         reader->unit = text_after(fields[3], "cpu_") ? fields[3] : "";

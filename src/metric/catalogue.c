@@ -29,30 +29,31 @@ void catalogue_clear(Catalogue *catalogue) {
     *catalogue = (Catalogue){0};
 }
 
-static uint32_t hash_ignoring_case(const char *name) {
+static uint32_t hash_key(const char *name, const char *unit) {
     char lower[EVENT_TEXT_LIMIT];
     size_t length = 0;
     for (; name[length] && length < sizeof lower; length++)
         lower[length] = (char)tolower((unsigned char)name[length]);
-    return hash_bytes(lower, length);
+    return hash_bytes(lower, length) + hash_bytes(unit, strlen(unit));
 }
 
-/* Among entries that begin with their key, the one that suits `wanted` best. */
+/* Among entries that begin with their key, the one that suits `wanted` best: by its origin first, then by its unit. */
 static void *find_entry(const HashIndex *index, void *entries, size_t entry_size, CatalogueKey wanted) {
-    CatalogueKey *best = NULL;
-    int best_fit = -1;
-    uint32_t hash = hash_ignoring_case(wanted.name);
-    size_t probe = 0;
-    for (uint32_t entry; hash_index_next(index, hash, &probe, &entry);) {
-        CatalogueKey *key = (CatalogueKey *)((char *)entries + entry * entry_size);
-        int fit = 2 * (key->origin == wanted.origin) + (key->unit[0] != '\0');
-        if (fit > best_fit && strcasecmp(key->name, wanted.name) == 0 &&
-            catalogue_unit_covers(key->unit, wanted.unit)) {
-            best = key;
-            best_fit = fit;
+    const char *const units[] = {wanted.unit, ""};
+    CatalogueKey *of_other_origin = NULL;
+    for (size_t i = !*wanted.unit; i < N_ELEMENTS(units); i++) {
+        uint32_t hash = hash_key(wanted.name, units[i]);
+        uint32_t entry;
+        for (size_t probe = 0; hash_index_next(index, hash, &probe, &entry);) {
+            CatalogueKey *key = (CatalogueKey *)((char *)entries + entry * entry_size);
+            if (strcasecmp(key->name, wanted.name) != 0 || strcmp(key->unit, units[i]) != 0)
+                continue;
+            if (key->origin == wanted.origin)
+                return key;
+            of_other_origin = of_other_origin ? of_other_origin : key;
         }
     }
-    return best;
+    return of_other_origin;
 }
 
 static bool is_same_key(const CatalogueKey *found, const CatalogueKey *key) {
@@ -62,7 +63,7 @@ static bool is_same_key(const CatalogueKey *found, const CatalogueKey *key) {
 static int index_entry(HashIndex *index, const CatalogueKey *key, Error *error) {
     if (index->n_entries >= CATALOGUE_ENTRY_LIMIT)
         return error_set(error, E2BIG, "there are more than %d events or metrics", CATALOGUE_ENTRY_LIMIT);
-    return hash_index_insert(index, hash_ignoring_case(key->name), (uint32_t)index->n_entries) < 0
+    return hash_index_insert(index, hash_key(key->name, key->unit), (uint32_t)index->n_entries) < 0
                ? error_no_memory(error)
                : 0;
 }

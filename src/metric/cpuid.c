@@ -12,6 +12,7 @@
 
 #define MIDR_REVISION_BITS UINT64_C(0x00f0000f)
 #define PATTERN_LENGTH_LIMIT 256
+#define PATTERN_DOUBLING_LIMIT 4
 
 static bool parse_midr(const char *text, uint64_t *ret) {
     return strncasecmp(text, "0x", 2) == 0 && event_number_parse(text, ret) >= 0;
@@ -99,25 +100,42 @@ const char *cpuid_architecture(const CpuId *id) {
     return text_after(id->text, "0x") ? "arm64" : "x86";
 }
 
-static bool matches_whole(const regex_t *regex, const char *text) {
+static int matches_whole(const regex_t *regex, const char *text) {
     regmatch_t match;
-    return regexec(regex, text, 1, &match, 0) == 0 && match.rm_so == 0 && text[match.rm_eo] == '\0';
+    /* glibc reports a failed allocation as no match. */
+    errno = 0;
+    bool found = regexec(regex, text, 1, &match, 0) == 0;
+    if (errno == ENOMEM)
+        return -ENOMEM;
+    return found && match.rm_so == 0 && text[match.rm_eo] == '\0';
 }
 
-bool cpuid_matches(const CpuId *id, const char *pattern) {
+/* Repetition counts and back-references can take any amount of time, and each + or anchor can double it. */
+static bool is_cheap(const char *pattern) {
+    size_t n_doublings = 0;
+    for (const char *at = pattern; (at = strpbrk(at, "+^$")); at++)
+        n_doublings++;
+    return strlen(pattern) <= PATTERN_LENGTH_LIMIT && !strpbrk(pattern, "{\\") && n_doublings <= PATTERN_DOUBLING_LIMIT;
+}
+
+int cpuid_matches(const CpuId *id, const char *pattern) {
     uint64_t own, wanted;
     if (parse_midr(id->text, &own))
         return parse_midr(pattern, &wanted) && ((own ^ wanted) & ~MIDR_REVISION_BITS) == 0 && own >= wanted;
 
-    /* Repetition counts and back-references, which perf's tables never use, can take any amount of time. */
-    regex_t regex;
     CpuId without_stepping = *id;
     char *dash = strrchr(without_stepping.text, '-');
-    if (!dash || strlen(pattern) > PATTERN_LENGTH_LIMIT || strpbrk(pattern, "{\\") ||
-        regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
-        return false;
+    if (!dash || !is_cheap(pattern))
+        return 0;
     *dash = '\0';
-    bool matches = matches_whole(&regex, id->text) || matches_whole(&regex, without_stepping.text);
+
+    regex_t regex;
+    int r = regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE);
+    if (r != 0)
+        return r == REG_ESPACE ? -ENOMEM : 0;
+    r = matches_whole(&regex, id->text);
+    if (r == 0)
+        r = matches_whole(&regex, without_stepping.text);
     regfree(&regex);
-    return matches;
+    return r;
 }

@@ -18,6 +18,6 @@ const char *cpuid_architecture(const CpuId *id);
 
 /*
  * Whether a pattern of mapfile.csv covers the CPU. On x86 it is an extended regular expression, with or without the
- * stepping. On arm64 it is a MIDR, which covers the same part from that revision on.
+ * stepping. On arm64 it is a MIDR, which covers the same part from that revision on. Returns 1, 0 or -ENOMEM.
  */
-bool cpuid_matches(const CpuId *id, const char *pattern);
+MUST_CHECK int cpuid_matches(const CpuId *id, const char *pattern);

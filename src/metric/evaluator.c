@@ -14,12 +14,18 @@ void evaluator_clear(Evaluator *evaluator) {
     free(TAKE_PTR(evaluator->remembered));
 }
 
+static Operand answer_cpuid(const CpuId *cpuid, const char *pattern) {
+    if (!cpuid->text[0])
+        return operand_lacking("the CPU", "is not known");
+    int matches = cpuid_matches(cpuid, pattern);
+    return matches < 0 ? operand_lacking("the CPU", "could not be told, for lack of memory") : operand_of(matches);
+}
+
 static Operand answer(Question question, const char *name, void *context) {
     Evaluator *evaluator = context;
     const Catalogue *catalogue = evaluator->catalogue;
     if (question == ASK_CPUID)
-        return catalogue->cpuid.text[0] ? operand_of(cpuid_matches(&catalogue->cpuid, name))
-                                        : operand_lacking("the CPU", "is not known");
+        return answer_cpuid(&catalogue->cpuid, name);
 
     const Metric *metric =
         question == ASK_VALUE ? catalogue_metric(catalogue, name, evaluator->unit, evaluator->origin) : NULL;

@@ -131,9 +131,10 @@ static int note_event(const Survey *survey, const char *name) {
         if (strcmp(needed->names[i], name) == 0)
             return 0;
     bool counted = false;
-    if (check_event(survey, name, &counted, survey->error) < 0)
-        return -ENOTSUP;
-    if (needed->n == METRIC_EVENT_LIMIT)
+    int r = check_event(survey, name, &counted, survey->error);
+    if (r < 0)
+        return r == -ENOMEM ? r : -ENOTSUP;
+    if (counted && needed->n == METRIC_EVENT_LIMIT)
         return error_set(survey->error, ENOTSUP, "it needs more than %d events", METRIC_EVENT_LIMIT);
     if (counted)
         needed->names[needed->n++] = name;
@@ -153,13 +154,20 @@ static Operand survey_literal(Survey *survey, const char *name) {
     return operand_lacking(name, varies);
 }
 
+static Operand survey_has_event(Survey *survey, const char *name) {
+    bool counted;
+    int r = check_event(survey, name, &counted, NULL);
+    if (r == -ENOMEM)
+        survey->result = error_no_memory(survey->error);
+    return operand_of(r >= 0);
+}
+
 static Operand survey_answer(Question question, const char *name, void *context) {
     Survey *survey = context;
-    bool counted;
     if (question == ASK_LITERAL)
         return survey_literal(survey, name);
     if (question == ASK_HAS_EVENT)
-        return operand_of(check_event(survey, name, &counted, NULL) >= 0);
+        return survey_has_event(survey, name);
     if (survey->result >= 0)
         survey->result = note_event(survey, name);
     return operand_lacking(name, varies);

@@ -38,7 +38,7 @@ typedef struct Encoding {
 
 /*
  * Encodes an event for one of the machine's core PMUs, or for none. A name is looked up among the generic events, in
- * the catalogue, in sysfs, and as a raw code. Any failure says why the event cannot be counted there.
+ * the catalogue, in sysfs, and as a raw code. Any failure but -ENOMEM says why the event cannot be counted there.
  */
 MUST_CHECK int machine_encode(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const EventSpec *spec,
                               Origin preferred, Encoding *ret, Error *error);

@@ -120,6 +120,8 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const W
         return 1;
     Error failure;
     r = machine_encode(&planner->machine, &planner->catalogue, pmu, &spec, wish->origin, &encoding, &failure);
+    if (r == -ENOMEM)
+        return error_no_memory(planner->error);
     if (r < 0 && (r != -ENXIO || !reason->message[0]))
         *reason = failure;
     if (r < 0)
@@ -247,8 +249,11 @@ static int plan_metric(Planner *planner, size_t turn, const Metric *metric) {
     NeededEvents needed;
     Error reason;
     const Pmu *pmu = pmu_at(planner, turn);
-    if (machine_needs(&planner->machine, &planner->catalogue, pmu, machine_unit(pmu), metric->formula,
-                      metric->key.origin, &needed, &reason) < 0)
+    int r = machine_needs(&planner->machine, &planner->catalogue, pmu, machine_unit(pmu), metric->formula,
+                          metric->key.origin, &needed, &reason);
+    if (r == -ENOMEM)
+        return error_no_memory(planner->error);
+    if (r < 0)
         return skip(planner, metric->key.name, reason.message);
     return plan_needed_events(planner, turn, metric, &needed);
 }

@@ -65,8 +65,10 @@ static int encode_term(const Pmu *pmu, const EventTerm *term, uint64_t config[st
     char *ranges = format;
     int word = config_word(strsep(&ranges, ":"));
     CLEANUP(cpuset_clear) CpuSet bits = {0};
-    if (word < 0 || !ranges || cpuset_parse(&bits, ranges, NULL) < 0 ||
-        cpuset_next(&bits, N_CONFIG_BITS) < CPU_NUMBER_LIMIT)
+    int r = word >= 0 && ranges ? cpuset_parse(&bits, ranges, NULL) : -EINVAL;
+    if (r == -ENOMEM)
+        return error_no_memory(error);
+    if (r < 0 || cpuset_next(&bits, N_CONFIG_BITS) < CPU_NUMBER_LIMIT)
         return error_set(error, ENOENT, "the %s PMU puts %s where it cannot be set", pmu->name, term->name);
 
     uint64_t rest = term->value;

@@ -147,7 +147,10 @@ def test_a_users_metrics(ctl, tmp_path):
     ('[{"EventName": "e", "EventCode": "zz"}]', "EventCode"),
     ('[{"ArchStdEvent": "CPU_CYCLES"}]', "name the whole tree"),
     ('{"MetricName": "m", "MetricExpr": "1"}', "JSON array"),
+    ('[{"metricname": "m", "metricexpr": "1"}]', "entry 1: it has neither a MetricName nor an EventName"),
+    ('[{"EventName": "e", "EventCode": "0x00000000000000000000000000000003c"}]', "not a number"),
     ('[{"MetricName": ', "bad JSON"),
+    ('[\n  {"MetricName": "m", "MetricExpr": "1"},\n]', "bad JSON at line 3, column 1"),
 ])
 def test_bad_files_are_named(ctl, tmp_path, content, cause):
     (tmp_path / "own.json").write_text(content)
