@@ -9,13 +9,19 @@ support = declare_dependency(
 
 unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
-    'expression', 'hook-drain', 'listing', 'moment', 'plan', 'profile', 'schedstat', 'settings', 'standouts', 'stat',
-    'store', 'store-faults', 'store-memory', 'why', 'window', 'workload',
+    'expression', 'hook-drain', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
+    'standouts', 'stat', 'store', 'store-faults', 'store-memory', 'why', 'window', 'workload',
 ]
+# Apart from the support library, which would give its malloc() to every program.
+failing_malloc = declare_dependency(
+    sources: 'support/failing-malloc.c',
+    link_args: '-Wl,--wrap=json_tokener_parse_ex,--wrap=regcomp',
+)
 foreach name : unit_tests
+    extras = name.endswith('-memory') ? [failing_malloc] : []
     test(
         name,
-        executable('test-' + name, 'unit/test-@0@.c'.format(name), dependencies: [support, cmocka]),
+        executable('test-' + name, 'unit/test-@0@.c'.format(name), dependencies: [support, cmocka, extras]),
         suite: 'unit',
         protocol: 'tap',
         env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},

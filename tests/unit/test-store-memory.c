@@ -1,7 +1,7 @@
-/* Fails each allocation of a store's life in turn, SQLite's and zstd's too, by standing in for malloc(). */
+/* Fails each allocation of a store's life in turn, SQLite's and zstd's too. */
 #include <fcntl.h>
-#include <stdatomic.h>
 
+#include "../support/failing-malloc.h"
 #include "../support/store-rig.h"
 #include "../support/unit.h"
 #include "base/clock.h"
@@ -9,53 +9,7 @@
 #include "query/timeline.h"
 #include "store/recording.h"
 
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define __SANITIZE_ADDRESS__ 1
-#endif
-#endif
-
-/* The allocation that finds this at 0 fails. */
-static atomic_long allocations_left = -1;
-static atomic_long n_live_blocks;
-static _Thread_local bool exempt;
-
-#ifndef __SANITIZE_ADDRESS__
-void *__libc_realloc(void *block, size_t size);
-void *__libc_calloc(size_t n, size_t size);
-void __libc_free(void *block);
-
-static bool fails(void) {
-    if (exempt || allocations_left < 0 || allocations_left-- != 0)
-        return false;
-    errno = ENOMEM;
-    return true;
-}
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-void *realloc(void *block, size_t size) {
-    void *moved = fails() ? NULL : __libc_realloc(block, size);
-    n_live_blocks += !block && moved;
-    return moved;
-}
-
-void *malloc(size_t size) {
-    void *block = fails() ? NULL : __libc_realloc(NULL, size);
-    n_live_blocks += block != NULL;
-    return block;
-}
-
-void *calloc(size_t n, size_t size) {
-    void *block = fails() ? NULL : __libc_calloc(n, size);
-    n_live_blocks += block != NULL;
-    return block;
-}
-
-void free(void *block) {
-    n_live_blocks -= block != NULL;
-    __libc_free(block);
-}
-
 /* Thousands of lives would take minutes if each waited for the disk. */
 int fdatasync(int fd) {
     return fd < 0 ? -1 : 0;
@@ -65,12 +19,11 @@ int fsync(int fd) {
     return fdatasync(fd);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
-#endif
 
 static void append(Rig *rig) {
-    exempt = true;
+    malloc_exempt = true;
     AUTO_EPOCH Epoch *epoch = rig_next_epoch(rig, 6 * NS_PER_MINUTE);
-    exempt = false;
+    malloc_exempt = false;
     if (store_append(rig->store, epoch, NULL) < 0)
         rig->n_given--;
 }
@@ -102,10 +55,10 @@ static void live(Rig *rig) {
     if (store_open(rig->folder, "boot 0", rig->settings, &rig->store, &error) < 0 ||
         store_reader_new(rig->store, &rig->history, &error) < 0)
         return;
-    exempt = true;
+    malloc_exempt = true;
     bool has_file = !rig_status_mentions(rig, "ends with this run");
     assert_false(rig_status_mentions(rig, "damaged and"));
-    exempt = false;
+    malloc_exempt = false;
     if (!has_file)
         return;
 
@@ -125,9 +78,9 @@ static bool live_failing(long n_allocations) {
     rig_close(&rig);
     rig_skip(&rig, NS_PER_MINUTE);
 
-    allocations_left = n_allocations;
+    malloc_fail_after(n_allocations);
     live(&rig);
-    bool reached = atomic_exchange(&allocations_left, -1) < 0;
+    bool reached = malloc_stop_failing();
     rig_close(&rig);
 
     rig_open(&rig);
@@ -136,17 +89,18 @@ static bool live_failing(long n_allocations) {
 }
 
 TEST(any_allocation_can_fail_without_a_crash_a_leak_or_a_wrong_number) {
-    /* What is allocated once for a process or a thread is no leak. */
-    if (live_failing(LONG_MAX) || n_live_blocks == 0) {
-        print_message("the sanitizer has malloc() to itself\n");
+    if (malloc_is_sanitized()) {
+        print_message("thousands of lives take too long under the sanitizer\n");
         skip();
     }
-    long n_blocks = n_live_blocks;
+    /* What is allocated once for a process or a thread is no leak. */
+    assert_false(live_failing(LONG_MAX));
+    long n_blocks = malloc_count_blocks();
     long n_allocations = 0;
     while (live_failing(n_allocations))
         n_allocations++;
     assert_true(n_allocations > 500);
-    assert_in_range(n_live_blocks, 0, n_blocks + 2);
+    assert_in_range(malloc_count_blocks(), 0, n_blocks + 2);
 }
 
 int main(void) {
