@@ -166,7 +166,7 @@ static int follow(Follower *follower, const sigset_t *signals, Error *error) {
                 (follower->invocation->bad_usage || (!follower->has_position && (r == -EACCES || r == -EPERM))))
                 return r;
             if (r < 0 && !follower->complained)
-                log_warning("%s; trying on", error->message);
+                log_warning("%s; will keep trying", error->message);
             else if (r >= 0 && follower->complained)
                 log_info("following incidents again");
             follower->complained = r < 0;

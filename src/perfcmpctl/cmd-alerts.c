@@ -9,7 +9,6 @@
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
-#include "query/window-given.h"
 #include "render/incidents.h"
 #include "render/window-heading.h"
 
@@ -151,13 +150,13 @@ const Command alerts_command = {
     .takes = TAKES_QUERY,
     .options =
         (const Option[]){
-            {"config", 0, "FILE", "With test: take the rules from FILE (" DEFAULT_CONFIG_PATH ")"},
-            {"follow", 'f', NULL, "Wait for incidents and print each change of state"},
-            {"hooks", 0, "DIR", "With --follow: run each executable in DIR on each of them"},
-            {"timeout", 0, "D", "End a hook after this long (10s)"},
-            {"retries", 0, "N", "Try a failed hook N more times (3)"},
-            {"jobs", 0, "N", "Run at most N hooks at once (4)"},
-            {"cursor", 0, "FILE", "Remember in FILE what was delivered"},
+            {"config", 0, "FILE", "with test: take the rules from FILE (" DEFAULT_CONFIG_PATH ")"},
+            {"follow", 'f', NULL, "wait for incidents and print each change of state"},
+            {"hooks", 0, "DIR", "with --follow: run each executable in DIR on each of them"},
+            {"timeout", 0, "D", "end a hook after this long (10s)"},
+            {"retries", 0, "N", "try a failed hook N more times (3)"},
+            {"jobs", 0, "N", "run at most N hooks at once (4)"},
+            {"cursor", 0, "FILE", "remember in FILE what was delivered"},
             {0},
         },
     .run = run,

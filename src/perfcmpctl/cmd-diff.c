@@ -183,7 +183,7 @@ const Command diff_command = {
         (const Option[]){
             SCHED_OPTIONS,
             FAIL_IF_OPTION,
-            {"hz", 0, "A[,B]", "The CONFIG_HZ of each side, where a file does not record it"},
+            {"hz", 0, "A[,B]", "the CONFIG_HZ of each side, where a file does not record it"},
             {0},
         },
     .run = run,

@@ -6,7 +6,6 @@
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 #include "query/cgroup-select.h"
-#include "query/window-given.h"
 #include "render/why.h"
 
 /* The incident that --incident names, if it is given. */
@@ -54,6 +53,7 @@ static int choose_incident(Invocation *invocation, Chosen *chosen, Error *error)
         if (path)
             chosen->victims[chosen->n_victims++] = path;
     }
+    paths_sort(chosen->victims, chosen->n_victims);
     return 0;
 }
 
@@ -94,7 +94,7 @@ static int run(Invocation *invocation, Error *error) {
     WhyRequest request = {
         .window = &window,
         .baseline = baseline.sum ? &baseline : NULL,
-        .paths = (const char *const *)selection.paths,
+        .paths = cgroup_selection_paths(&selection),
         .n_paths = selection.n_paths,
         .first_victims = chosen.victims,
         .n_first_victims = chosen.n_victims,
@@ -111,6 +111,6 @@ const Command why_command = {
                 "  perfcmpctl why --cgroup nginx.service --last 10m\n"
                 "  perfcmpctl why --incident 3\n",
     .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
-    .options = (const Option[]){{"incident", 0, "ID", "Explain an incident that `alerts` lists"}, {0}},
+    .options = (const Option[]){{"incident", 0, "ID", "explain an incident that `alerts` lists"}, {0}},
     .run = run,
 };

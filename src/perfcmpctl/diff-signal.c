@@ -9,46 +9,23 @@
 /* The cgroups of --cgroup, with those that the same workloads had before or after a deploy. */
 typedef struct Scope {
     CgroupSelection selection;
-    Names paths;
     Comparison comparison;
 } Scope;
 
 static void scope_clear(Scope *scope) {
     comparison_clear(&scope->comparison);
-    names_clear(&scope->paths);
     cgroup_selection_clear(&scope->selection);
-}
-
-static int follow_workloads(Scope *scope, const Epoch *const *epochs, size_t n_epochs) {
-    CLEANUP(names_clear) Names workloads = {0};
-    Name name;
-    int r = 0;
-    for (size_t i = 0; r >= 0 && i < scope->selection.n_paths; i++)
-        r = names_add(&scope->paths, scope->selection.paths[i], &name);
-    for (size_t pass = 0; pass < 2 * n_epochs; pass++) {
-        const Epoch *epoch = epochs[pass % n_epochs];
-        const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
-        for (size_t row = 0; r >= 0 && row < info->n_rows; row++) {
-            const char *path = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_CGROUP]);
-            const char *workload = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_WORKLOAD]);
-            if (pass < n_epochs && cgroup_selection_has(&scope->selection, path))
-                r = names_add(&workloads, workload, &name);
-            else if (pass >= n_epochs && *workload && names_find(&workloads, workload, &name))
-                r = names_add(&scope->paths, path, &name);
-        }
-    }
-    return r;
 }
 
 static int compare(const DiffInput *input, Scope *scope, Error *error) {
     const Epoch *epochs[] = {input->baseline->sum, input->current->sum};
     int r = cgroup_select(&scope->selection, epochs[0], epochs[1], input->invocation->cgroups, error);
+    if (r >= 0)
+        r = cgroup_selection_follow_workloads(&scope->selection, epochs, N_ELEMENTS(epochs), error);
     if (r < 0)
         return r;
-    if (follow_workloads(scope, epochs, N_ELEMENTS(epochs)) < 0)
-        return error_no_memory(error);
-    return comparison_make(input->baseline, input->current, scope->paths.texts, scope->paths.n_texts,
-                           &scope->comparison, error);
+    return comparison_make(input->baseline, input->current, cgroup_selection_paths(&scope->selection),
+                           scope->selection.n_paths, &scope->comparison, error);
 }
 
 static int print_standouts(const DiffInput *input, FILE *out, Error *error) {
@@ -61,8 +38,8 @@ static int print_standouts(const DiffInput *input, FILE *out, Error *error) {
     if (r >= 0)
         r = standouts_find(&scope.comparison, &standouts, error);
     return r < 0 ? r
-                 : standouts_print(&standouts, scope.paths.n_texts > 0 ? "chosen cgroups" : "host", output_style(), out,
-                                   error);
+                 : standouts_print(&standouts, scope.selection.n_paths > 0 ? "chosen cgroups" : "host", output_style(),
+                                   out, error);
 }
 
 /* Blame, which is large, is read with the steps, and so only when it is needed. */

@@ -6,10 +6,10 @@
 
 /* clang-format off */
 #define SCHED_OPTIONS                                                                   \
-    {"verbose", 'v', NULL, "Describe each row instead of naming it"},                   \
-    {"cpu", 'C', "LIST", "Count only these CPUs in the scheduler tables, as in 0-3,8"}, \
-    {"changed", 0, NULL, "Hide scheduler rows that did not move"},                      \
-    {"per-cpu", 0, NULL, "After the summary, show each CPU"},                           \
+    {"verbose", 'v', NULL, "describe each row instead of naming it"},                   \
+    {"cpu", 'C', "LIST", "count only these CPUs in the scheduler tables, as in 0-3,8"}, \
+    {"changed", 0, NULL, "hide scheduler rows that did not move"},                      \
+    {"per-cpu", 0, NULL, "after the summary, show each CPU"},                           \
     {"per-core", 0, NULL, "... each core"},                                             \
     {"per-cache", 0, NULL, "... each last-level cache"},                                \
     {"per-die", 0, NULL, "... each die"},                                               \

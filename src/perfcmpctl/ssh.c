@@ -44,7 +44,7 @@ int ssh_connect(const char *host, const char *socket_path, int *ret_socket, pid_
     if (!await_greeting(ours)) {
         ssh_stop(ret_pid);
         return error_set(error, ECONNREFUSED,
-                         "cannot reach the daemon on %s; `ssh %s perfcmpctl status` must work for -H to", host, host);
+                         "cannot reach the daemon on %s; check that `ssh %s perfcmpctl status` works", host, host);
     }
     *ret_socket = take_fd(&ours);
     return 0;

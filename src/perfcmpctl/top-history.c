@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/top.h"
-#include "query/window-given.h"
+#include "query/gaps.h"
 #include "render/why.h"
 
 #define DEFAULT_LENGTH_NS (10 * NS_PER_SECOND)
@@ -81,21 +81,6 @@ void top_refresh(Top *top, bool force) {
     top_arrange(top);
 }
 
-/* The last recorded time up to `time_ns`; INT64_MIN if there is none. */
-static int64_t recorded_before(const Outline *outline, int64_t time_ns) {
-    for (size_t i = outline->n_stretches; i-- > 0;)
-        if (outline->stretches[i].span.start_ns < time_ns)
-            return MIN(time_ns, outline->stretches[i].span.end_ns);
-    return INT64_MIN;
-}
-
-static int64_t recorded_after(const Outline *outline, int64_t time_ns) {
-    for (size_t i = 0; i < outline->n_stretches; i++)
-        if (outline->stretches[i].span.end_ns > time_ns)
-            return MAX(time_ns, outline->stretches[i].span.start_ns);
-    return time_ns;
-}
-
 void top_step(Top *top, int n_windows) {
     History *history;
     CLEANUP(outline_clear) Outline outline = {0};
@@ -107,13 +92,13 @@ void top_step(Top *top, int n_windows) {
     int64_t skipped_ns = (abs(n_windows) - 1) * MIN(top->length_ns, 365 * NS_PER_DAY);
     int64_t oldest_ns = outline.stretches[0].span.start_ns;
     if (n_windows > 0) {
-        top->end_ns = recorded_after(&outline, shown.end_ns + skipped_ns) + top->length_ns;
+        top->end_ns = skip_gap_forward(&outline, shown.end_ns + skipped_ns) + top->length_ns;
         top->following = top->end_ns >= newest_ns(&outline);
     } else if (shown.start_ns <= oldest_ns) {
         error_write(&top->notice, 0, "This is the start of the history; - narrows the window.");
         return;
     } else {
-        top->end_ns = MAX(recorded_before(&outline, shown.start_ns - skipped_ns),
+        top->end_ns = MAX(skip_gap_backward(&outline, shown.start_ns - skipped_ns),
                           MIN(oldest_ns + top->length_ns, shown.start_ns));
         top->following = false;
     }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "model/section-blame.h"
+#include "query/cgroup-select.h"
 
 const char *const cause_kind_names[N_CAUSE_KINDS] = {
     [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
@@ -14,12 +15,12 @@ const char *const cause_kind_names[N_CAUSE_KINDS] = {
 typedef struct Victims {
     const char *const *paths;
     size_t n_paths;
-    bool with_descendants;
+    bool with_descendants; /* or else there is one path */
 } Victims;
 
 /* What one name of the epoch is to the victims, and the time that it is blamed for. */
 typedef struct Party {
-    const char *within; /* the outermost of the victims' paths that holds it, or NULL */
+    const char *const *within; /* the outermost of the victims' paths that holds it, or NULL */
     uint64_t ns[N_CAUSE_KINDS];
     uint64_t held_inside_ns;
 } Party;
@@ -99,15 +100,10 @@ int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Er
     return 0;
 }
 
-static const char *outermost_holding(const Victims *victims, const char *path) {
-    const char *found = NULL;
-    for (size_t i = 0; i < victims->n_paths; i++) {
-        const char *candidate = victims->paths[i];
-        bool holds = victims->with_descendants ? cgroup_path_within(path, candidate) : strcmp(path, candidate) == 0;
-        if (holds && (!found || strlen(candidate) < strlen(found)))
-            found = candidate;
-    }
-    return found;
+static const char *const *outermost_holding(const Victims *victims, const char *path) {
+    if (victims->with_descendants)
+        return paths_find_outermost(victims->paths, victims->n_paths, path);
+    return strcmp(path, victims->paths[0]) == 0 ? victims->paths : NULL;
 }
 
 static void charge_parties(const Epoch *epoch, const Victims *victims, Party *parties) {
@@ -118,7 +114,7 @@ static void charge_parties(const Epoch *epoch, const Victims *victims, Party *pa
             continue;
         uint64_t ns = table_values(blame, row)[BLAME_NS];
         Party *culprit = &parties[keys[BLAME_KEY_CULPRIT]];
-        bool inside = culprit->within && culprit->within[0] == '/';
+        bool inside = culprit->within && **culprit->within == '/';
         CauseKind kind = cause_kind(keys[BLAME_KEY_KIND], victims->n_paths > 0 ? inside : is_same_cgroup(epoch, keys));
         if (kind == CAUSE_SELF && inside)
             add_ns(&culprit->held_inside_ns, ns);
@@ -127,23 +123,38 @@ static void charge_parties(const Epoch *epoch, const Victims *victims, Party *pa
     }
 }
 
-static int list_causes(const Epoch *epoch, const Party *parties, Causes *causes) {
-    size_t n_names = names_count(&epoch->names);
-    for (Name name = 0; name < n_names; name++)
+/* A `self` cause for each of the victims' paths beneath which the CPU was held. */
+static int list_own_causes(const Epoch *epoch, const Victims *victims, const Party *parties, Causes *causes) {
+    AUTO_FREE struct {
+        uint64_t ns;
+        Name main_holder;
+    } *held = calloc(victims->n_paths + 1, sizeof *held);
+    if (!held)
+        return -ENOMEM;
+    for (Name name = 0; name < names_count(&epoch->names); name++)
         if (parties[name].held_inside_ns > 0) {
-            Cause *cause = find_or_append(causes, CAUSE_SELF, parties[name].within);
-            if (!cause)
-                return -ENOMEM;
-            count_ns(causes, cause, parties[name].held_inside_ns);
-        }
-    for (size_t i = 0; i < causes->n_items; i++)
-        for (Name name = 0; name < n_names; name++) {
-            Cause *cause = &causes->items[i];
-            if (parties[name].within == cause->path && parties[name].held_inside_ns > cause->ns / 2 &&
-                strcmp(epoch_text(epoch, name), cause->path) != 0)
-                cause->mostly = epoch_text(epoch, name);
+            size_t i = (size_t)(parties[name].within - victims->paths);
+            add_ns(&held[i].ns, parties[name].held_inside_ns);
+            if (parties[name].held_inside_ns > parties[held[i].main_holder].held_inside_ns)
+                held[i].main_holder = name;
         }
 
+    for (size_t i = 0; i < victims->n_paths; i++) {
+        if (held[i].ns == 0)
+            continue;
+        Cause *cause = append(causes, CAUSE_SELF, victims->paths[i]);
+        if (!cause)
+            return -ENOMEM;
+        count_ns(causes, cause, held[i].ns);
+        const char *holder = epoch_text(epoch, held[i].main_holder);
+        if (parties[held[i].main_holder].held_inside_ns > held[i].ns / 2 && strcmp(holder, cause->path) != 0)
+            cause->mostly = holder;
+    }
+    return 0;
+}
+
+static int list_other_causes(const Epoch *epoch, const Party *parties, Causes *causes) {
+    size_t n_names = names_count(&epoch->names);
     for (Name name = 0; name < n_names; name++)
         for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
             if (parties[name].ns[kind] > 0) {
@@ -171,7 +182,7 @@ static int explain(const Epoch *epoch, const Victims *victims, Causes *ret, Erro
             add_ns(&run_delay_ns, table_values(usage, row)[USAGE_RUN_DELAY_NS]);
 
     CLEANUP(causes_clear) Causes causes = {0};
-    if (list_causes(epoch, parties, &causes) < 0)
+    if (list_own_causes(epoch, victims, parties, &causes) < 0 || list_other_causes(epoch, parties, &causes) < 0)
         return error_no_memory(error);
     int r = causes_add(&causes, CAUSE_UNATTRIBUTED, NULL, unexplained_ns(run_delay_ns, causes.by_kind), error);
     if (r < 0)

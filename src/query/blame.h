@@ -39,9 +39,9 @@ typedef struct Causes {
 void causes_clear(Causes *causes);
 
 /*
- * The causes for some cgroups taken together, each with its descendants; waiting behind any of them is `self`. With
- * no paths, the causes for the host, where `self` is a task waiting behind another of the very same cgroup. Texts are
- * borrowed from the epoch and from `paths`.
+ * The causes for some cgroups (sorted) taken together, each with its descendants; waiting behind any of them is `self`.
+ * With no paths, the causes for the host, where `self` is a task waiting behind another of the very same cgroup. Texts
+ * are borrowed from the epoch and from `paths`.
  */
 MUST_CHECK int blame_causes(const Epoch *epoch, const char *const *paths, size_t n_paths, Causes *ret, Error *error);
 

@@ -130,6 +130,10 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+void paths_sort(const char **paths, size_t n_paths) {
+    ARRAY_SORT(paths, n_paths, compare_paths);
+}
+
 static void sort_unique(CgroupSelection *selection) {
     ARRAY_SORT(selection->paths, selection->n_paths, compare_paths);
     size_t n_kept = 0;
@@ -164,6 +168,30 @@ int cgroup_select(CgroupSelection *selection, const Epoch *epoch, const Epoch *o
     return 0;
 }
 
+int cgroup_selection_follow_workloads(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
+                                      Error *error) {
+    CLEANUP(names_clear) Names workloads = {0};
+    Name name;
+    /* Over all epochs twice: to learn the chosen cgroups' workloads, and then to find those workloads' cgroups. */
+    for (size_t pass = 0; pass < 2 * n_epochs; pass++) {
+        const Epoch *epoch = epochs[pass % n_epochs];
+        const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
+        for (size_t row = 0; row < info->n_rows; row++) {
+            const char *path = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_CGROUP]);
+            const char *workload = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_WORKLOAD]);
+            int r = 0;
+            if (pass < n_epochs && cgroup_selection_has(selection, path))
+                r = names_add(&workloads, workload, &name);
+            else if (pass >= n_epochs && *workload && names_find(&workloads, workload, &name))
+                r = select_path(selection, path);
+            if (r < 0)
+                return error_no_memory(error);
+        }
+    }
+    sort_unique(selection);
+    return 0;
+}
+
 typedef struct Prefix {
     const char *text;
     size_t length;
@@ -176,18 +204,25 @@ static int compare_prefix(const void *key, const void *element) {
     return order ? order : -(path[prefix->length] != '\0');
 }
 
-static bool has_prefix(const CgroupSelection *selection, const char *path, size_t length) {
-    return selection->n_paths > 0 && bsearch(&(Prefix){path, length}, selection->paths, selection->n_paths,
-                                             sizeof *selection->paths, compare_prefix);
+static const char *const *find_prefix(const char *const *paths, size_t n_paths, const char *path, size_t length) {
+    return n_paths > 0 ? bsearch(&(Prefix){path, length}, paths, n_paths, sizeof *paths, compare_prefix) : NULL;
+}
+
+const char *const *paths_find_outermost(const char *const *paths, size_t n_paths, const char *path) {
+    const char *const *found = NULL;
+    for (const char *slash = strchr(path, '/'); slash && !found; slash = strchr(slash + 1, '/'))
+        found = find_prefix(paths, n_paths, path, MAX((size_t)(slash - path), (size_t)1));
+    return found ? found : find_prefix(paths, n_paths, path, strlen(path));
+}
+
+bool paths_cover(const char *const *paths, size_t n_paths, const char *path) {
+    return n_paths == 0 || paths_find_outermost(paths, n_paths, path);
 }
 
 bool cgroup_selection_has(const CgroupSelection *selection, const char *path) {
-    return has_prefix(selection, path, strlen(path));
+    return find_prefix(cgroup_selection_paths(selection), selection->n_paths, path, strlen(path));
 }
 
 bool cgroup_selection_covers(const CgroupSelection *selection, const char *path) {
-    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
-        if (has_prefix(selection, path, MAX((size_t)(slash - path), (size_t)1)))
-            return true;
-    return cgroup_selection_has(selection, path);
+    return paths_find_outermost(cgroup_selection_paths(selection), selection->n_paths, path);
 }

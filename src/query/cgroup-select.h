@@ -24,7 +24,25 @@ MUST_CHECK int cgroup_selection_add(CgroupSelection *selection, const Epoch *epo
 MUST_CHECK int cgroup_select(CgroupSelection *selection, const Epoch *epoch, const Epoch *other,
                              const char *const *patterns, Error *error);
 
+/* Adds the cgroups that the chosen ones' workloads had before or after a deploy. */
+MUST_CHECK int cgroup_selection_follow_workloads(CgroupSelection *selection, const Epoch *const *epochs,
+                                                 size_t n_epochs, Error *error);
+
+static inline const char *const *cgroup_selection_paths(const CgroupSelection *selection) {
+    return (const char *const *)selection->paths;
+}
+
 bool cgroup_selection_has(const CgroupSelection *selection, const char *path);
 
 /* True if the path is selected or lies beneath one that is. */
 bool cgroup_selection_covers(const CgroupSelection *selection, const char *path);
+
+/* Queries take several cgroups as an array of paths. It must be sorted, as a selection's is, and is searched by halves.
+ */
+void paths_sort(const char **paths, size_t n_paths);
+
+/* The shortest of them that `path` is or lies beneath, or NULL. */
+const char *const *paths_find_outermost(const char *const *paths, size_t n_paths, const char *path);
+
+/* True if there are no paths, or `path` is or lies beneath one of them. */
+bool paths_cover(const char *const *paths, size_t n_paths, const char *path);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "model/section-schedstat.h"
+#include "query/cpu-usage.h"
 #include "query/measure.h"
 
 /* Of a CPU's time, and of the longest queue. */
@@ -17,16 +17,13 @@ typedef struct CpuLoad {
 } CpuLoad;
 
 static CpuLoad load_of(const Table *table, size_t row) {
-    const uint64_t *values = table_values(table, row);
-    bool hook = table->schema == &cpus_schema;
-    double measured_ns = (double)values[hook ? CPUS_ONLINE_NS : SCHED_TIMES_COVERED_NS];
-    double busy_ns =
-        hook ? (double)values[USAGE_CPU_TIME_NS] + (double)values[CPUS_STEAL_NS] : (double)values[SCHED_RQ_CPU_TIME];
-    double waiting_ns = (double)values[hook ? USAGE_RUN_DELAY_NS : SCHED_RUN_DELAY];
+    CpuUsage usage = cpu_usage_of(table, table_values(table, row));
+    double online_ns = (double)usage.online_ns;
     /* A CPU that was away for much of the window may have been away during the queues. */
-    if (measured_ns < 0.9 * (double)table->covered_ns)
+    if (online_ns < 0.9 * (double)table->covered_ns)
         return (CpuLoad){table_keys(table, row)[0], .busy = 1};
-    return (CpuLoad){table_keys(table, row)[0], busy_ns / measured_ns, waiting_ns / measured_ns};
+    return (CpuLoad){table_keys(table, row)[0], ((double)usage.busy_ns + (double)usage.steal_ns) / online_ns,
+                     (double)usage.run_delay_ns / online_ns};
 }
 
 static void count_only(const Epoch *epoch, const char *const *paths, size_t n_paths, CpuLoad *loads) {
@@ -68,8 +65,7 @@ static int sort_cpus(const CpuLoad *loads, size_t n_loads, Imbalance *imbalance)
 
 int imbalance_find(const Epoch *epoch, const char *const *paths, size_t n_paths, Imbalance *ret, Error *error) {
     *ret = (Imbalance){0};
-    const Table *table =
-        &epoch->tables[n_paths > 0 || epoch_measured(epoch, SECTION_CPUS) ? SECTION_CPUS : SECTION_SCHED_CPUS];
+    const Table *table = n_paths > 0 ? &epoch->tables[SECTION_CPUS] : cpu_usage_table(epoch);
     if (table->covered_ns == 0)
         return 0;
     AUTO_FREE CpuLoad *loads = calloc(table->n_rows + 1, sizeof *loads);

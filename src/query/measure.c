@@ -204,13 +204,6 @@ static void add_host_figures(const Census *census, Figures *figures) {
     }
 }
 
-bool paths_cover(const char *const *paths, size_t n_paths, const char *path) {
-    for (size_t i = 0; i < n_paths; i++)
-        if (cgroup_path_within(path, paths[i]))
-            return true;
-    return n_paths == 0;
-}
-
 void census_figures(const Census *census, const char *const *paths, size_t n_paths, Figures *ret) {
     start_figures(census->epoch, ret);
     const CgroupNode *taken = NULL;

@@ -3,6 +3,7 @@
 
 #include "base/quantity.h"
 #include "query/blame-text.h"
+#include "query/cgroup-select.h"
 
 #define MEASURE_SECTIONS                                                                                               \
     (CGROUP_TREE_SECTIONS | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_SCHED_CPUS) | \
@@ -82,13 +83,10 @@ void census_clear(Census *census);
 void census_node_figures(const Census *census, const CgroupNode *node, Figures *ret);
 
 /*
- * Of some cgroups together, with their descendants; with no paths, of the host, from /proc/schedstat if need be. Steal
- * time is the host's either way.
+ * Of some cgroups (sorted) together, with their descendants; with no paths, of the host, from /proc/schedstat if need
+ * be. Steal time is the host's either way.
  */
 void census_figures(const Census *census, const char *const *paths, size_t n_paths, Figures *ret);
-
-/* True if there are no paths, or `path` is or lies beneath one of them. */
-bool paths_cover(const char *const *paths, size_t n_paths, const char *path);
 
 /* What a cgroup is followed by across deploys: its workload, or else its path. */
 static inline const char *node_key(const CgroupNode *node) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "model/section-schedstat.h"
+#include "query/cpu-usage.h"
 #include "query/topdown.h"
 
 #define OVERVIEW_SECTIONS (MEASURE_SECTIONS | TOPDOWN_SECTIONS | SECTION_BIT(SECTION_FACTS))
@@ -83,9 +83,7 @@ static int read_trends(Overview *overview, Error *error) {
 }
 
 static int take_cpus(Overview *overview) {
-    const Epoch *sum = overview->window.sum;
-    bool from_hook = epoch_measured(sum, SECTION_CPUS);
-    const Table *table = &sum->tables[from_hook ? SECTION_CPUS : SECTION_SCHED_CPUS];
+    const Table *table = cpu_usage_table(overview->window.sum);
     for (size_t row = 0; row < table->n_rows; row++)
         overview->n_cpus = MAX(overview->n_cpus, (size_t)table_keys(table, row)[0] + 1);
     overview->cpus = calloc(overview->n_cpus + 1, sizeof *overview->cpus);
@@ -93,13 +91,9 @@ static int take_cpus(Overview *overview) {
         return -ENOMEM;
 
     for (uint32_t cpu = 0; cpu < overview->n_cpus; cpu++) {
-        const uint64_t *values = table_find(table, KEYS(cpu));
-        double online_ns = values ? (double)values[from_hook ? CPUS_ONLINE_NS : SCHED_TIMES_COVERED_NS] : 0;
-        overview->cpus[cpu] = (CpuLoad){NAN, NAN};
-        if (values && online_ns > 0)
-            overview->cpus[cpu] =
-                (CpuLoad){(double)values[from_hook ? USAGE_CPU_TIME_NS : SCHED_RQ_CPU_TIME] / online_ns,
-                          (double)values[from_hook ? USAGE_RUN_DELAY_NS : SCHED_RUN_DELAY] / online_ns};
+        CpuUsage usage = cpu_usage_of(table, table_find(table, KEYS(cpu)));
+        double online_ns = usage.online_ns > 0 ? (double)usage.online_ns : NAN;
+        overview->cpus[cpu] = (CpuLoad){(double)usage.busy_ns / online_ns, (double)usage.run_delay_ns / online_ns};
     }
     return 0;
 }

@@ -5,13 +5,14 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/cpuset.h"
-#include "model/section-schedstat.h"
 #include "query/cgroup-select.h"
+#include "query/cpu-usage.h"
 
 void timeline_clear(Timeline *timeline) {
     outline_clear(&timeline->outline);
     cgroup_tree_clear(&timeline->tree);
     free(timeline->series);
+    free(timeline->series_of_node);
     free(timeline->points);
     free(timeline->delays);
     *timeline = (Timeline){0};
@@ -23,35 +24,38 @@ static Section section_for_cpus(const Epoch *epoch) {
                                                                                                   : SECTION_SCHED_CPUS;
 }
 
-static Delay delay_of_row(Section section, const uint64_t *values) {
-    if (!values)
-        return (Delay){0};
-    return section == SECTION_CPUS ? (Delay){values[USAGE_RUN_DELAY_NS], values[CPUS_ONLINE_NS]}
-                                   : (Delay){values[SCHED_RUN_DELAY], values[SCHED_TIMES_COVERED_NS]};
+static Delay delay_of_cpus(const Epoch *epoch, const TimelineSeries *series) {
+    const Table *table = &epoch->tables[section_for_cpus(epoch)];
+    if (series->kind == SERIES_CPU) {
+        CpuUsage usage = cpu_usage_of(table, table_find(table, KEYS(series->cpu)));
+        return (Delay){usage.run_delay_ns, usage.online_ns};
+    }
+    Delay delay = {.covered_ns = table->covered_ns};
+    for (size_t row = 0; row < table->n_rows; row++)
+        delay.run_delay_ns =
+            value_merge(MERGE_SUM, delay.run_delay_ns, cpu_usage_of(table, table_values(table, row)).run_delay_ns);
+    return delay;
 }
 
-static Delay delay_of(const Epoch *epoch, const Series *series) {
-    Section section = series->kind == SERIES_CGROUP ? SECTION_CGROUPS : section_for_cpus(epoch);
-    const Table *table = &epoch->tables[section];
-    if (series->kind == SERIES_CPU)
-        return delay_of_row(section, table_find(table, KEYS(series->cpu)));
-
-    Delay delay = {.covered_ns = table->covered_ns};
+/* Adds each cgroup's run delay to its own series and to its ancestors'. */
+static void add_cgroups(const Timeline *timeline, const Epoch *epoch, Delay *delays) {
+    const Table *table = &epoch->tables[SECTION_CGROUPS];
     for (size_t row = 0; row < table->n_rows; row++) {
-        const uint64_t *values = table_values(table, row);
-        if (series->kind == SERIES_HOST)
-            delay.run_delay_ns = value_merge(MERGE_SUM, delay.run_delay_ns, delay_of_row(section, values).run_delay_ns);
-        else if (cgroup_path_within(epoch_text(epoch, *table_keys(table, row)), series->path))
-            delay.run_delay_ns = value_merge(MERGE_SUM, delay.run_delay_ns, values[USAGE_RUN_DELAY_NS]);
+        const CgroupNode *node = cgroup_tree_find(&timeline->tree, epoch_text(epoch, *table_keys(table, row)));
+        for (; node; node = node->parent) {
+            size_t series = timeline->series_of_node[node - timeline->tree.nodes];
+            if (series > 0)
+                delays[series].run_delay_ns =
+                    value_merge(MERGE_SUM, delays[series].run_delay_ns, table_values(table, row)[USAGE_RUN_DELAY_NS]);
+        }
     }
-    return delay;
 }
 
 static int start_series(Timeline *timeline, size_t n_others, Error *error) {
     timeline->series = calloc(n_others + 1, sizeof *timeline->series);
     if (!timeline->series)
         return error_no_memory(error);
-    timeline->series[timeline->n_series++] = (Series){.kind = SERIES_HOST};
+    timeline->series[timeline->n_series++] = (TimelineSeries){.kind = SERIES_HOST};
     return 0;
 }
 
@@ -65,7 +69,7 @@ static int choose_cpus(Timeline *timeline, const Epoch *sum, Error *error) {
     if (r < 0)
         return r;
     CPUSET_FOREACH(cpu, &cpus)
-        timeline->series[timeline->n_series++] = (Series){.kind = SERIES_CPU, .cpu = cpu};
+        timeline->series[timeline->n_series++] = (TimelineSeries){.kind = SERIES_CPU, .cpu = cpu};
     return 0;
 }
 
@@ -89,7 +93,8 @@ static int choose_cgroups(Timeline *timeline, const Epoch *sum, const TimelineOp
     if (r < 0)
         return r;
     AUTO_FREE Candidate *candidates = calloc(timeline->tree.n_nodes + 1, sizeof *candidates);
-    if (!candidates)
+    timeline->series_of_node = calloc(timeline->tree.n_nodes + 1, sizeof *timeline->series_of_node);
+    if (!candidates || !timeline->series_of_node)
         return error_no_memory(error);
 
     /* Ranked with their descendants, slices would crowd out the workloads in them. The root is the host. */
@@ -103,9 +108,12 @@ static int choose_cgroups(Timeline *timeline, const Epoch *sum, const TimelineOp
     ARRAY_SORT(candidates, n, compare_candidates);
     n = MIN(n, options->n_cgroups);
     r = start_series(timeline, n, error);
-    for (size_t i = 0; r >= 0 && i < n; i++)
+    for (size_t i = 0; r >= 0 && i < n; i++) {
+        const CgroupNode *node = candidates[i].node;
+        timeline->series_of_node[node - timeline->tree.nodes] = timeline->n_series;
         timeline->series[timeline->n_series++] =
-            (Series){.kind = SERIES_CGROUP, .path = candidates[i].node->path, .label = candidates[i].node->label};
+            (TimelineSeries){.kind = SERIES_CGROUP, .path = node->path, .label = node->label};
+    }
     return r;
 }
 
@@ -132,8 +140,12 @@ static int add_point(Epoch **epoch, void *context, Error *error) {
     if (ARRAY_RESERVE(timeline->points, timeline->point_capacity, timeline->n_points + 1) < 0 ||
         ARRAY_RESERVE(timeline->delays, timeline->delay_capacity, n_values) < 0)
         return error_no_memory(error);
+    Delay *delays = &timeline->delays[timeline->n_points * timeline->n_series];
     for (size_t i = 0; i < timeline->n_series; i++)
-        timeline->delays[timeline->n_points * timeline->n_series + i] = delay_of(*epoch, &timeline->series[i]);
+        delays[i] = timeline->series[i].kind == SERIES_CGROUP
+                        ? (Delay){.covered_ns = (*epoch)->tables[SECTION_CGROUPS].covered_ns}
+                        : delay_of_cpus(*epoch, &timeline->series[i]);
+    add_cgroups(timeline, *epoch, delays);
     timeline->points[timeline->n_points++] = (*epoch)->header;
     return 0;
 }

@@ -31,12 +31,12 @@ typedef struct Delay {
     uint64_t covered_ns; /* 0 if it was not measured */
 } Delay;
 
-typedef struct Series {
+typedef struct TimelineSeries {
     SeriesKind kind;
     const char *path; /* a cgroup's, whose descendants count too */
     const char *label;
     uint32_t cpu;
-} Series;
+} TimelineSeries;
 
 /* A zeroed Timeline is empty. The host is the first series. */
 typedef struct Timeline {
@@ -44,8 +44,9 @@ typedef struct Timeline {
     int64_t step_ns;
     Outline outline;
     CgroupTree tree;
-    Series *series;
+    TimelineSeries *series;
     size_t n_series;
+    size_t *series_of_node; /* 0 for a cgroup that has none */
     /* One for each step in which anything was recorded; longer than a step where history is coarser. */
     EpochHeader *points;
     size_t n_points;

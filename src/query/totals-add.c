@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "model/section-counters.h"
-#include "model/section-schedstat.h"
 #include "query/blame.h"
+#include "query/cpu-usage.h"
 #include "query/topdown.h"
 #include "query/totals.h"
 
@@ -125,19 +125,17 @@ static void add_host(Addition *addition) {
     add_causes(addition, FAMILY_CAUSES, NULL, addition->tree.n_nodes);
 }
 
-/* The hook books a task that never switches in every epoch, so it is preferred to /proc/schedstat. */
 static void add_cpus(Addition *addition) {
-    bool from_hook = epoch_measured(addition->sum, SECTION_CPUS);
-    const Table *cpus = &addition->sum->tables[from_hook ? SECTION_CPUS : SECTION_SCHED_CPUS];
+    const Table *cpus = cpu_usage_table(addition->sum);
     for (size_t row = 0; row < cpus->n_rows; row++) {
         Word cpu = word_format("%u", table_keys(cpus, row)[0]);
-        const uint64_t *values = table_values(cpus, row);
-        add(addition, FAMILY_CPU_ONLINE, cpu.text, NULL, values[from_hook ? CPUS_ONLINE_NS : SCHED_TIMES_COVERED_NS]);
-        add(addition, FAMILY_CPU_TIME, cpu.text, NULL, values[from_hook ? USAGE_CPU_TIME_NS : SCHED_RQ_CPU_TIME]);
-        add(addition, FAMILY_CPU_RUN_DELAY, cpu.text, NULL, values[from_hook ? USAGE_RUN_DELAY_NS : SCHED_RUN_DELAY]);
-        add(addition, FAMILY_CPU_TIMESLICES, cpu.text, NULL, values[from_hook ? USAGE_PCOUNT : SCHED_PCOUNT]);
-        if (from_hook)
-            add(addition, FAMILY_CPU_STEAL, cpu.text, NULL, values[CPUS_STEAL_NS]);
+        CpuUsage usage = cpu_usage_of(cpus, table_values(cpus, row));
+        add(addition, FAMILY_CPU_ONLINE, cpu.text, NULL, usage.online_ns);
+        add(addition, FAMILY_CPU_TIME, cpu.text, NULL, usage.busy_ns);
+        add(addition, FAMILY_CPU_RUN_DELAY, cpu.text, NULL, usage.run_delay_ns);
+        add(addition, FAMILY_CPU_TIMESLICES, cpu.text, NULL, usage.pcount);
+        if (epoch_measured(addition->sum, SECTION_CPUS))
+            add(addition, FAMILY_CPU_STEAL, cpu.text, NULL, usage.steal_ns);
     }
 }
 

@@ -15,10 +15,10 @@ typedef struct WhyRequest {
     const Window *window;
     /* Optional. Without it, the calm before the onset, or else the equally long window just before. */
     const Window *baseline;
-    /* The cgroups asked about; with none, the host. */
+    /* The cgroups asked about, sorted; with none, the host. */
     const char *const *paths;
     size_t n_paths;
-    /* Cgroups to list before all others, such as an incident's. */
+    /* Cgroups to list before all others, such as an incident's; sorted. */
     const char *const *first_victims;
     size_t n_first_victims;
 } WhyRequest;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "query/gaps.h"
 #include "query/moment.h"
 #include "query/wall-time.h"
 
@@ -53,8 +54,8 @@ static int check_combination(const WindowOptions *options, Error *error) {
     return 0;
 }
 
-static bool chooses_window(const WindowOptions *options) {
-    return options->last || options->since || options->until || options->epochs || options->around;
+bool window_options_given(const WindowOptions *options) {
+    return options->last || options->since || options->until || options->epochs || options->around || options->window;
 }
 
 static int parse_length(const char *text, const char *option, int64_t *ret_ns, Error *error) {
@@ -162,21 +163,6 @@ static int refuse_span(const Planner *planner, Span span) {
         availability_of(outline).text, in_gap ? ", with a gap there" : "");
 }
 
-/* The first recorded moment at or after this one, or this one if there is none. */
-static int64_t skip_gap_forward(const Outline *outline, int64_t time_ns) {
-    for (size_t i = 0; i < outline->n_stretches; i++)
-        if (outline->stretches[i].span.end_ns > time_ns)
-            return MAX(time_ns, outline->stretches[i].span.start_ns);
-    return time_ns;
-}
-
-static int64_t skip_gap_backward(const Outline *outline, int64_t time_ns) {
-    for (size_t i = outline->n_stretches; i-- > 0;)
-        if (outline->stretches[i].span.start_ns < time_ns)
-            return MIN(time_ns, outline->stretches[i].span.end_ns);
-    return time_ns;
-}
-
 static void note_difference(const Planner *planner, Span asked, Choice *choice) {
     const Outline *outline = &planner->outline;
     const EpochHeader *header = &choice->header;
@@ -262,7 +248,7 @@ static int choose_window(const Planner *planner, bool for_pair, Choice *choice) 
     const WindowOptions *options = planner->options;
     if (options->epochs)
         return choose_epochs(planner, options->epochs, choice);
-    if (!chooses_window(options) && !planner->outline.live)
+    if (!window_options_given(options) && !planner->outline.live)
         return probe(planner, (ReadRequest){.first_epoch = 1, .last_epoch = UINT64_MAX}, &choice->header);
     Span span;
     int r = options->around ? around_span(planner, !for_pair, &span) : range_span(planner, &span);
@@ -283,18 +269,6 @@ static int choose_versus(const Planner *planner, const EpochHeader *current, Cho
     return r < 0 ? r : choose_span(planner, span_before(planner, ns, (int64_t)current->covered_ns), baseline);
 }
 
-/* The moment that has half of a span's recorded time before it. */
-static int64_t recorded_middle(const Outline *outline, Span span) {
-    int64_t left_ns = outline_recorded_in(outline, span) / 2;
-    for (size_t i = 0; i < outline->n_stretches; i++) {
-        Span stretch = outline->stretches[i].span;
-        if (span_overlap(stretch, span) > left_ns)
-            return MAX(stretch.start_ns, span.start_ns) + left_ns;
-        left_ns -= span_overlap(stretch, span);
-    }
-    return span.end_ns;
-}
-
 static int choose_halves(const Planner *planner, Span whole, Choice *baseline, Choice *current) {
     int64_t middle_ns = recorded_middle(&planner->outline, whole);
     *baseline = *current = (Choice){0};
@@ -311,7 +285,7 @@ static int choose_halves(const Planner *planner, Span whole, Choice *baseline, C
                          planner->outline.live && whole.end_ns == planner->all.end_ns ? EAGAIN : ENODATA,
                          "there is too little to compare; %s", availability_of(&planner->outline).text);
     }
-    bool is_whole_file = !planner->outline.live && !chooses_window(planner->options);
+    bool is_whole_file = !planner->outline.live && !window_options_given(planner->options);
     note(current, "%s the two halves of %s.",
          is_whole_file ? "This compares" : "Too little was recorded earlier, so this compares",
          duration_format(outline_recorded_in(&planner->outline, whole)).text);
@@ -327,7 +301,7 @@ static int choose_preceding(const Planner *planner, Choice *baseline, Choice *cu
         return error_set(planner->error, ENODATA, "nothing was recorded before that to compare with; %s",
                          availability_of(&planner->outline).text);
     /* A window that was asked for stays as it is while there is any baseline at all. */
-    if (earlier_ns == 0 || (!chooses_window(options) && earlier_ns < length_ns))
+    if (earlier_ns == 0 || (!window_options_given(options) && earlier_ns < length_ns))
         return choose_halves(planner, (Span){planner->all.start_ns, span.end_ns}, baseline, current);
 
     int64_t reach_ns = 0;
@@ -346,7 +320,7 @@ static int choose_once(Planner *planner, Choice *baseline, Choice *current) {
     const Outline *outline = &planner->outline;
     if (outline->n_stretches == 0)
         return error_set(planner->error, outline->live ? EAGAIN : ENODATA, "nothing has been recorded yet");
-    if (!outline->stretches[0].wall_start_ns && (chooses_window(options) || (baseline && options->versus)))
+    if (!outline->stretches[0].wall_start_ns && (window_options_given(options) || (baseline && options->versus)))
         return error_set(planner->error, EINVAL,
                          "this file has no times of day and is one window, so it takes no window options");
     planner->all = outline_span(outline);
@@ -389,14 +363,6 @@ static ReadRequest request_for(const Choice *choice) {
     if (span_length(header->span) > 0)
         return (ReadRequest){.span = header->span};
     return (ReadRequest){.first_epoch = header->first, .last_epoch = header->last, .span = header->span};
-}
-
-int window_resolve(History *history, const WindowOptions *options, ReadRequest *ret, Error *error) {
-    Choice choice;
-    int r = choose(history, options, NULL, &choice, error);
-    if (r >= 0)
-        *ret = request_for(&choice);
-    return r;
 }
 
 static int read_choice(History *history, const Choice *choice, SectionMask sections, Window *ret, Error *error) {

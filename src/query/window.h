@@ -14,6 +14,9 @@ typedef struct WindowOptions {
     const char *versus;
 } WindowOptions;
 
+/* True if they choose a window; --vs alone does not. */
+bool window_options_given(const WindowOptions *options);
+
 /* A zeroed Window is empty. */
 typedef struct Window {
     Epoch *sum; /* its header has the real bounds */
@@ -30,9 +33,6 @@ void window_clear(Window *window);
  * These fail with -EINVAL for options that are malformed or do not go together, and -ENODATA for want of history. If
  * all that a live history lacks is the epoch being sampled, they wait a moment for it.
  */
-
-/* The span of the stored epochs that the options choose, without reading them. */
-MUST_CHECK int window_resolve(History *history, const WindowOptions *options, ReadRequest *ret, Error *error);
 
 MUST_CHECK int window_read(History *history, const WindowOptions *options, SectionMask sections, Window *ret,
                            Error *error);

@@ -50,7 +50,9 @@ static void add_row(Grid *grid, const CgroupChanges *changes, const CgroupChange
     if (fabs(percent) >= NOTABLE_PERCENT)
         grid_colour(grid, percent > 0 ? style->bad : style->good);
     for (size_t side = 0; side < N_CGROUP_SIDES; side++)
-        grid_add(grid, "%s", time_cell(waits_figure(row->sides[side].waits, 0.99)).text);
+        grid_add(grid, "%s",
+                 changes->trees[side].waits_covered_ns ? time_cell(waits_figure(row->sides[side].waits, 0.99)).text
+                                                       : "n/a");
     for (size_t side = 0; with_throttling && side < N_CGROUP_SIDES; side++)
         grid_add(grid, "%s",
                  throttling_known(changes, row, side) ? amount_format(row->sides[side].throttled_ns).text : "n/a");

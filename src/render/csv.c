@@ -10,13 +10,17 @@ static void begin_field(Csv *csv) {
     csv->in_row = true;
 }
 
+bool csv_is_formula(const char *text) {
+    char first = text[strspn(text, " ")];
+    return first && strchr("=+-@", first);
+}
+
 void csv_text(Csv *csv, const char *text) {
     begin_field(csv);
     if (!text || !*text)
         return;
 
-    char first = text[strspn(text, " ")];
-    bool formula = first && strchr("=+-@", first);
+    bool formula = csv_is_formula(text);
     bool quoted = formula || strpbrk(text, ",\"; ");
     if (quoted)
         fputs(formula ? "\"'" : "\"", csv->out);
@@ -48,6 +52,13 @@ void csv_double(Csv *csv, double value) {
     begin_field(csv);
     if (isfinite(value))
         fprintf(csv->out, value == rint(value) ? "%.0f" : "%.4f", value);
+}
+
+void csv_amount(Csv *csv, long double value) {
+    if (value >= 0 && value <= UINT64_MAX && value == floorl(value))
+        csv_u64(csv, (uint64_t)value);
+    else
+        csv_double(csv, (double)value);
 }
 
 void csv_end_row(Csv *csv) {

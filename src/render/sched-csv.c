@@ -5,22 +5,14 @@
 #include "render/csv.h"
 #include "render/sched.h"
 
-/* Counts are written whole, which a double could not hold. */
-static void write_amount(Csv *csv, long double amount) {
-    if (isfinite(amount) && amount == floorl(amount))
-        csv_u64(csv, (uint64_t)amount);
-    else
-        csv_double(csv, (double)amount);
-}
-
 static void write_report_row(FILE *out, const ComparedFigure *place, const SchedFigure *figure) {
     Csv csv = {.out = out};
     csv_text(&csv, place->section);
     csv_text(&csv, place->scope);
     csv_text(&csv, place->domain);
     csv_text(&csv, place->field);
-    write_amount(&csv, figure->mean);
-    write_amount(&csv, figure->total);
+    csv_amount(&csv, figure->mean);
+    csv_amount(&csv, figure->total);
     csv_double(&csv, figure->share);
     csv_double(&csv, (double)figure->interval);
     csv_end_row(&csv);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "render/comparison-csv.h"
+#include "render/csv.h"
 #include "render/stat.h"
 
 /* Unlike a Csv, this takes any separator and quotes as little as it can, as scripts expect of perf stat -x. */
@@ -19,8 +20,7 @@ static void put_plain(Fields *fields, const char *text) {
 
 static void put_text(Fields *fields, const char *text) {
     text = text ? text : "";
-    char first = text[strspn(text, " ")];
-    bool is_formula = first && strchr("=+-@", first);
+    bool is_formula = csv_is_formula(text);
     if (!is_formula && !strchr(text, '"') && !strstr(text, fields->separator)) {
         put_plain(fields, text);
         return;

@@ -5,7 +5,7 @@
 static const char *const kind_names[] = {[SERIES_HOST] = "host", [SERIES_CGROUP] = "cgroup", [SERIES_CPU] = "cpu"};
 
 static void add_series(const Timeline *timeline, size_t index, JsonWriter *json) {
-    const Series *series = &timeline->series[index];
+    const TimelineSeries *series = &timeline->series[index];
     json_open_object(json, NULL);
     json_add_string(json, "kind", kind_names[series->kind]);
     if (series->kind == SERIES_CGROUP) {
@@ -60,7 +60,7 @@ void timeline_print_csv(const Timeline *timeline, FILE *out) {
     fputs("start_ns,end_ns,kind,path,cpu,covered_ns,run_delay_ns\n", out);
     for (size_t point = 0; point < timeline->n_points; point++)
         for (size_t i = 0; i < timeline->n_series; i++) {
-            const Series *series = &timeline->series[i];
+            const TimelineSeries *series = &timeline->series[i];
             Delay delay = timeline_delay(timeline, point, i);
             csv_i64(&csv, timeline->points[point].wall_start_ns);
             csv_i64(&csv, timeline->points[point].wall_end_ns);

@@ -107,7 +107,7 @@ static void print_glyphs(const Picture *picture, size_t series, double scale) {
 }
 
 /* On a terminal, a long name loses its beginning, which cgroups tend to share. */
-static void print_name(const Picture *picture, const Series *series) {
+static void print_name(const Picture *picture, const TimelineSeries *series) {
     if (series->kind != SERIES_CGROUP) {
         fprintf(picture->out, " %s\n", series->kind == SERIES_HOST ? "host" : word_format("cpu%u", series->cpu).text);
         return;
