@@ -24,6 +24,9 @@ running, and what to try. It also says when tasks queued on some CPUs while
 others sat idle, when steal time rose, when a task starved, and when nothing was
 waiting to speak of. A suggested *systemctl* command is only printed, never run.
 
+To fit a small terminal, the tables give up rows, then the columns RATE, BEFORE and
+TIME, then the beginnings of names. *--json* has them all.
+
 The causes add up to the run delay:
 
 *throttled*
@@ -54,7 +57,7 @@ also start to use more CPU time, so a victim precedes the hog that waits even
 more. A rate of 500 ms/s is half a task waiting all the time. P50 and P99 are
 rounded up to the end of a histogram bucket, by at most half.
 
-CPUS USED is the culprit's average over the window. WEIGHT is its *cpu.weight*,
+CPUS is how many the culprit kept busy, on average over the window. WEIGHT is its *cpu.weight*,
 or the nearest above it; LIMIT is the tightest from it upwards, in CPUs. Hot
 functions come from the daemon's profile, and need five samples each.
 

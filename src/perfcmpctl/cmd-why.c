@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "alert/incident.h"
+#include "base/text.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
@@ -70,9 +71,12 @@ static int print_answer(const Invocation *invocation, const Why *why, const Inci
         return 0;
     }
     output_page(invocation);
-    if (incident)
-        printf("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule, incident_state(incident));
-    return why_print(why, output_style(), stdout, error);
+    AUTO_FREE char *label = incident ? text_format("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule,
+                                                   incident_state(incident))
+                                     : NULL;
+    if (incident && !label)
+        return error_no_memory(error);
+    return why_print(why, label ? label : "", output_style(), stdout, error);
 }
 
 static int run(Invocation *invocation, Error *error) {

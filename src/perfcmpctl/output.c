@@ -35,8 +35,10 @@ const Style *output_style(void) {
     else
         style = (Style){"", "", "", "", "", ""};
     struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
         style.width = size.ws_col ? size.ws_col : 80;
+        style.height = size.ws_row ? size.ws_row : 24;
+    }
     return &style;
 }
 

@@ -7,7 +7,7 @@
 /* Call it once there is something to print, so that errors never land in a pager. Commands print to stdout. */
 void output_page(const Invocation *invocation);
 
-/* The terminal's colours and width; no colours and a width of 0 when output goes elsewhere. */
+/* The terminal's colours and size; no colours and a size of 0 when output goes elsewhere. */
 const Style *output_style(void);
 
 /* Finishes the object and prints it as one line. */

@@ -141,7 +141,7 @@ static int explain(Top *top, unsigned width, FILE *out, Error *error) {
                           .n_paths = strcmp(path, "/") != 0};
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
-    return r < 0 ? r : why_print(&why, &(Style){"", "", "", "", "", "", width}, out, error);
+    return r < 0 ? r : why_print(&why, "", &(Style){"", "", "", "", "", "", width}, out, error);
 }
 
 void top_open_why(Top *top, unsigned width) {

@@ -95,6 +95,10 @@ static inline const CgroupTree *why_tree(const Why *why) {
     return &why->comparison.current.tree;
 }
 
+static inline const char *why_name_of(const Why *why, const char *path) {
+    return tree_name_of(why_tree(why), path);
+}
+
 /* The causes that the answer opens with: those of the cgroups asked about, or on a host those of its first victim. */
 const Causes *why_leading_causes(const Why *why);
 

@@ -3,5 +3,6 @@ render_sources = files(
     'counters-state.c', 'csv.c', 'exposition-health.c', 'exposition-totals.c', 'exposition.c', 'grid.c',
     'incidents.c', 'listing.c', 'marks.c', 'profile-data.c', 'profile-text.c', 'prose.c', 'sched-csv.c',
     'sched-json.c', 'sched-text.c', 'standouts.c', 'stat-csv.c', 'stat-json.c', 'stat-text.c', 'status.c',
-    'timeline-data.c', 'timeline-text.c', 'why-advice.c', 'why-data.c', 'why-text.c', 'window-heading.c',
+    'timeline-data.c', 'timeline-text.c', 'why-advice.c', 'why-data.c', 'why-tables.c', 'why-text.c',
+    'window-heading.c',
 )

@@ -32,28 +32,33 @@ static size_t word_length(const char *text) {
     return length;
 }
 
+size_t prose_wrap(Prose *prose, const Style *style) {
+    size_t width = style->width ? MIN(style->width, WIDEST_LINE) : WIDEST_LINE, column = 0, n_lines = 0;
+    for (size_t at = 0; at < prose->text.size;) {
+        char *word = prose->text.data + at;
+        size_t length = word_length(word);
+        char separator = word[length];
+        word[length] = '\0';
+        if (column > 0 && column + 1 + text_width(word) >= width) {
+            word[-1] = '\n';
+            column = 0;
+            n_lines++;
+        }
+        column = separator == ' ' ? column + (column > 0) + text_width(word) : 0;
+        n_lines += separator != ' ';
+        word[length] = separator;
+        at += length + 1;
+    }
+    return n_lines;
+}
+
 int prose_print(Prose *prose, const char *colour, const Style *style, FILE *out, Error *error) {
     if (prose->failed)
         return error_no_memory(error);
-    if (prose->text.size == 0)
-        return 0;
-    size_t width = style->width ? MIN(style->width, WIDEST_LINE) : WIDEST_LINE, column = 0;
-    for (char *word = prose->text.data, *end = word + prose->text.size; word < end;) {
-        size_t length = word_length(word);
-        bool last = word[length] != ' ';
-        word[length] = '\0';
-        if (column > 0 && column + 1 + text_width(word) >= width) {
-            fprintf(out, "%s\n", *colour ? style->reset : "");
-            column = 0;
-        }
-        fprintf(out, "%s%s", column > 0 ? " " : colour, word);
-        column += (column > 0) + text_width(word);
-        if (last) {
-            fprintf(out, "%s\n", *colour ? style->reset : "");
-            column = 0;
-        }
-        word += length + 1;
+    prose_wrap(prose, style);
+    for (size_t at = 0, length; at < prose->text.size; at += length + 1) {
+        length = strcspn(prose->text.data + at, "\n");
+        fprintf(out, "%s%.*s%s\n", colour, (int)length, prose->text.data + at, *colour ? style->reset : "");
     }
-    prose_clear(prose);
     return 0;
 }

@@ -16,5 +16,8 @@ void prose_clear(Prose *prose);
 /* Appends inert text. A newline ends a paragraph. */
 void prose_add(Prose *prose, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints what was added, in one of the style's codes or "", and starts afresh. */
+/* Breaks it into lines that fit the style's width, and returns how many there are. */
+size_t prose_wrap(Prose *prose, const Style *style);
+
+/* Prints it wrapped, in one of the style's codes or "". */
 MUST_CHECK int prose_print(Prose *prose, const char *colour, const Style *style, FILE *out, Error *error);

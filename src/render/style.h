@@ -8,5 +8,7 @@ typedef struct Style {
     const char *good;
     const char *notice;
     const char *reset;
-    unsigned width; /* columns of the terminal, or 0 */
+    /* Of the terminal, or 0. */
+    unsigned width;
+    unsigned height;
 } Style;

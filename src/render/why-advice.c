@@ -33,10 +33,6 @@ static Rivals rivals_of(const Why *why, const Cause *cause) {
     return rivals;
 }
 
-static const char *name_of(const Why *why, const char *path) {
-    return tree_name_of(why_tree(why), path);
-}
-
 static bool is_pod(const Why *why, const char *path) {
     const CgroupNode *node = path ? cgroup_tree_find(why_tree(why), path) : NULL;
     return node && text_after(node->workload, "pod:");
@@ -50,10 +46,10 @@ static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advic
     if (!cause->path || cause->path[0] != '/')
         return buffer_printf(
             advice, "The CPU went to cgroups that are not named here; list the busiest with `perfcmpctl cgroups`.");
-    const char *name = name_of(why, cause->path);
+    const char *name = why_name_of(why, cause->path);
     if (is_pod(why, cause->path) && is_pod(why, leading_victim(why)))
         return buffer_printf(advice, "Raise the CPU request of %s, or limit %s or move it to another node.",
-                             name_of(why, leading_victim(why)), name);
+                             why_name_of(why, leading_victim(why)), name);
 
     Rivals rivals = rivals_of(why, cause);
     uint64_t theirs = rivals.culprit ? rivals.culprit->info[CGROUP_INFO_WEIGHT] : 0;
@@ -62,7 +58,7 @@ static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advic
         return buffer_printf(advice, "Give %s a CPU limit or a lower CPU weight, or move it elsewhere.", name);
     return buffer_printf(advice,
                          "Lower the CPU weight of %s (%" PRIu64 ", against %" PRIu64 " for %s), or limit or move %s.",
-                         name_of(why, rivals.culprit->path), theirs, ours, name_of(why, rivals.victim->path),
+                         why_name_of(why, rivals.culprit->path), theirs, ours, why_name_of(why, rivals.victim->path),
                          strcmp(rivals.culprit->path, cause->path) == 0 ? "it" : name);
 }
 
@@ -72,7 +68,7 @@ static int advise_on_limit(const Why *why, const Cause *cause, Buffer *advice) {
         return buffer_printf(
             advice,
             "Raise the CPU limit of the cgroup or of one above it; `perfcmpctl cgroups` shows which was throttled.");
-    int r = buffer_printf(advice, "Raise or remove the CPU limit of %s", name_of(why, owner->path));
+    int r = buffer_printf(advice, "Raise or remove the CPU limit of %s", why_name_of(why, owner->path));
     if (r >= 0 && !isnan(owner->throttled_share))
         r = buffer_printf(advice, ", which it hit in %.0f%% of its periods", 100 * owner->throttled_share);
     bool bursty = owner->cpus < 0.7 * owner->limit_cpus && !why->onset.found;
@@ -96,7 +92,7 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
     case CAUSE_SELF:
         return buffer_printf(advice,
                              "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
-                             name_of(why, holder));
+                             why_name_of(why, holder));
     case CAUSE_IDLE:
         return buffer_printf(advice, "The CPUs were free but slow to wake. Look at deep idle states (cpuidle, "
                                      "/dev/cpu_dma_latency) and, in a virtual machine, at halt polling.");

@@ -6,36 +6,17 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "query/wall-time.h"
-#include "render/grid.h"
 #include "render/prose.h"
+#include "render/why-tables.h"
 #include "render/why.h"
 #include "render/window-heading.h"
 
-#define N_VICTIMS_SHOWN 4
-#define N_CAUSES_SHOWN 5
-#define SMALLEST_SHARE_SHOWN 0.01
-#define NAME_WIDTH 44
+#define FUNCTION_NAME_WIDTH 44
 /* Of the host's CPU time. */
 #define NOTABLE_STEAL_SHARE 0.1
 
-static const char *name_of(const Why *why, const char *path) {
-    return tree_name_of(why_tree(why), path);
-}
-
-/* The end of a name tells most. */
-static void add_name_cell(Grid *grid, const char *prefix, const char *name) {
-    const char *tail = name + strlen(name) - MIN(strlen(name), (size_t)4 * NAME_WIDTH);
-    while (((unsigned char)*tail & 0xC0) == 0x80 || text_width(tail) > NAME_WIDTH - (tail > name ? 3 : 0))
-        tail++;
-    grid_add(grid, "%s%s%s", prefix, tail > name ? "..." : "", tail);
-}
-
 static Word rate_format(double rate) {
     return measure_format(MEASURE_RUN_DELAY, rate);
-}
-
-static Word cpus_format(double cpus) {
-    return cpus < 0.005 ? word_format(cpus > 0 ? "<0.01" : "0") : word_format("%.*f", cpus < 10 ? 2 : 1, cpus);
 }
 
 static Word moment_format(const Why *why, Moment moment) {
@@ -48,7 +29,8 @@ static Word moment_format(const Why *why, Moment moment) {
 static void say_subject(Prose *prose, const Why *why) {
     const WhyRequest *request = why->request;
     if (request->n_paths == 1)
-        prose_add(prose, "%s", strcmp(request->paths[0], "/") == 0 ? "All cgroups" : name_of(why, request->paths[0]));
+        prose_add(prose, "%s",
+                  strcmp(request->paths[0], "/") == 0 ? "All cgroups" : why_name_of(why, request->paths[0]));
     else if (request->n_paths > 1)
         prose_add(prose, "The %zu cgroups", request->n_paths);
     else
@@ -80,14 +62,14 @@ static void say_answer(Prose *prose, const Why *why) {
     }
     if (why->starving.path)
         prose_add(prose, "A task of %s was starved: it had waited %s and still not run%s%s.\n",
-                  name_of(why, why->starving.path), amount_format(why->starving.ns).text,
+                  why_name_of(why, why->starving.path), amount_format(why->starving.ns).text,
                   *why->starving.holder ? ", while its CPU was held by " : "",
-                  *why->starving.holder ? name_of(why, why->starving.holder) : "");
+                  *why->starving.holder ? why_name_of(why, why->starving.holder) : "");
     const Causes *causes = why_leading_causes(why);
     if (causes == &why->causes)
         say_subject(prose, why);
     else
-        prose_add(prose, "%s", name_of(why, why->victims[0].node->path));
+        prose_add(prose, "%s", why_name_of(why, why->victims[0].node->path));
     say_waiting(prose, why, causes);
 }
 
@@ -136,98 +118,20 @@ static void say_when(Prose *prose, const Why *why) {
         prose_add(prose, "The causes are not known: %s.\n", why->unblamed);
 }
 
-static void add_wait_cells(Grid *grid, const uint64_t *waits) {
-    static const double shares[] = {0.5, 0.99, 1};
-    for (size_t i = 0; i < N_ELEMENTS(shares); i++) {
-        uint64_t ns;
-        grid_add(grid, "%s", waits && waits_percentile(waits, shares[i], &ns) ? amount_format(ns).text : "n/a");
-    }
-}
-
-static int print_victims(const Why *why, const Style *style, FILE *out, Error *error) {
-    static const GridColumn columns[] = {{"WHO WAITED", true}, {"TOTAL"}, {"RATE"}, {"BEFORE"}, {"P50"}, {"P99"},
-                                         {"LONGEST"}};
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = N_ELEMENTS(columns), .indent = "  "};
-    size_t n_shown = 0;
-    for (size_t i = 0; i < why->n_victims && n_shown < N_VICTIMS_SHOWN; i++) {
-        const Victim *victim = &why->victims[i];
-        if (i > 0 && victim->rank == 0 && victim->rate < SMALLEST_SHARE_SHOWN * why->change.after)
-            break;
-        n_shown++;
-        add_name_cell(&grid, "", name_of(why, victim->node->path));
-        grid_add(&grid, "%s", amount_format(victim->causes.run_delay_ns).text);
-        grid_add(&grid, "%s", rate_format(victim->rate).text);
-        if (victim->stands_out)
-            grid_colour(&grid, style->bad);
-        grid_add(&grid, "%s", rate_format(victim->rate_before).text);
-        add_wait_cells(&grid, victim->waits);
-    }
-    if (n_shown == 0)
-        return 0;
-    fputc('\n', out);
-    return grid_print(&grid, style, out, error);
-}
-
-static void add_cause_row(Grid *grid, const Why *why, const Cause *cause) {
-    static const char *const meanings[N_CAUSE_KINDS] = {
-        [CAUSE_IDLE] = "(wake-up latency)", [CAUSE_ASLEEP] = "(sleep, miscounted by the kernel)"};
-    const Culprit *culprit = why_culprit(why, cause);
-    const char *path = culprit ? culprit->path : cause->path;
-    grid_add(grid, "%s", cause_kind_names[cause->kind]);
-    add_name_cell(grid, "",
-                  path                    ? tree_name_of(why_tree(why), path)
-                  : meanings[cause->kind] ? meanings[cause->kind]
-                                          : "");
-    grid_add(grid, "%.0f%%", 100.0 * (double)cause->ns / (double)why->causes.run_delay_ns);
-    grid_add(grid, "%s", amount_format(cause->ns).text);
-    grid_add(grid, "%s", culprit ? cpus_format(culprit->cpus).text : "-");
-    grid_add(grid, "%s", culprit && culprit->weight ? word_format("%" PRIu64, culprit->weight).text : "-");
-    grid_add(grid, "%s", !culprit ? "-" : culprit->limit_cpus > 0 ? cpus_format(culprit->limit_cpus).text : "none");
-}
-
-static int print_causes(const Why *why, const Style *style, FILE *out, Error *error) {
-    const GridColumn columns[] = {{"CAUSE", true}, {why->request->n_paths == 0 ? "OF ALL WAITING" : "WHO", true},
-                                  {"SHARE"},       {"TIME"},
-                                  {"CPUS USED"},   {"WEIGHT"},
-                                  {"LIMIT"}};
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = N_ELEMENTS(columns), .indent = "  "};
-    const Causes *causes = &why->causes;
-    double smallest_ns = SMALLEST_SHARE_SHOWN * (double)causes->run_delay_ns;
-    uint64_t rest_ns = causes->run_delay_ns;
-    size_t n_shown = 0;
-    for (; n_shown < MIN(causes->n_items, (size_t)N_CAUSES_SHOWN) && (double)causes->items[n_shown].ns >= smallest_ns;
-         n_shown++) {
-        add_cause_row(&grid, why, &causes->items[n_shown]);
-        rest_ns -= MIN(rest_ns, causes->items[n_shown].ns);
-    }
-    if (why->unblamed || causes->n_items == 0)
-        return 0;
-    if ((double)rest_ns >= smallest_ns) {
-        grid_add(&grid, "%zu more", causes->n_items - n_shown);
-        grid_add(&grid, "%s", "");
-        grid_add(&grid, "%.0f%%", 100.0 * (double)rest_ns / (double)causes->run_delay_ns);
-        grid_add(&grid, "%s", amount_format(rest_ns).text);
-        while (grid.n_cells % grid.n_columns != 0 && !grid.failed)
-            grid_add(&grid, "-");
-    }
-    fputc('\n', out);
-    return grid_print(&grid, style, out, error);
-}
-
 static void say_culprit(Prose *prose, const Why *why) {
     const Culprit *culprit = why_culprit(why, why->lead);
     if (!culprit || (!culprit->rose && culprit->n_functions == 0))
         return;
-    prose_add(prose, "%s", name_of(why, culprit->path));
+    prose_add(prose, "%s", why_name_of(why, culprit->path));
     if (culprit->rose)
-        prose_add(prose, " went from using %s to %s CPUs%s", cpus_format(culprit->cpus_before).text,
-                  cpus_format(culprit->cpus_during).text, culprit->n_functions > 0 ? ", and" : "");
+        prose_add(prose, " went from using %s to %s CPUs%s", why_cpus_format(culprit->cpus_before).text,
+                  why_cpus_format(culprit->cpus_during).text, culprit->n_functions > 0 ? ", and" : "");
     for (size_t i = 0; i < culprit->n_functions; i++) {
         const HotFunction *function = &culprit->functions[i];
         bool named = strcmp(function->symbol, PROFILE_UNKNOWN) != 0;
         const char *name = named ? function->symbol : function->dso;
         /* A C++ function's parameters would fill the screen. */
-        size_t length = strlen(name), n_shown = MIN(length, (size_t)NAME_WIDTH);
+        size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
         while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
             n_shown--;
         prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : " ran mostly in", named ? "" : "unnamed code of ",
@@ -269,42 +173,67 @@ static void say_host(Prose *prose, const Why *why) {
     prose_add(prose, ": the hypervisor gave this machine's CPUs to others.\n");
 }
 
-static int print_remarks(const Why *why, const Style *style, FILE *out, Error *error) {
-    CLEANUP(prose_clear) Prose prose = {0};
-    CLEANUP(buffer_clear) Buffer advice = {0};
-    AUTO_FREE char *command = NULL;
-    if (why_advise(why, &advice) < 0 || why_suggest_command(why, &command) < 0)
-        return error_no_memory(error);
-    if (!why->quiet)
-        say_culprit(&prose, why);
-    say_host(&prose, why);
-    if (advice.size > 0)
-        prose_add(&prose, "Try: %s\n", advice.data);
-    if (prose.text.size > 0)
-        fputc('\n', out);
-    int r = prose_print(&prose, "", style, out, error);
-    if (r >= 0 && command)
-        fprintf(out, "  %s\n", command);
-    return r;
+/* The sentences, in the order in which they are printed. The tables go before the remarks. */
+typedef struct Page {
+    Prose heading;
+    Prose answer;
+    Prose details;
+    Prose remarks;
+    char *command;
+} Page;
+
+static void page_clear(Page *page) {
+    prose_clear(&page->heading);
+    prose_clear(&page->answer);
+    prose_clear(&page->details);
+    prose_clear(&page->remarks);
+    free(page->command);
 }
 
-int why_print(const Why *why, const Style *style, FILE *out, Error *error) {
-    window_print_heading(out, "", why->request->window);
-    fputc('\n', out);
-    CLEANUP(prose_clear) Prose prose = {0};
-    say_answer(&prose, why);
-    int r = prose_print(&prose, style->bold, style, out, error);
-    if (r < 0 || !why->measured)
-        return r;
+static void write_page(const Why *why, const char *label, Page *page) {
+    const Window *window = why->request->window;
+    prose_add(&page->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
+              *window->note ? "\n" : "");
+    say_answer(&page->answer, why);
+    if (!why->measured)
+        return;
+    if (why->quiet) {
+        say_quiet(&page->details, why);
+    } else {
+        say_when(&page->details, why);
+        say_culprit(&page->remarks, why);
+    }
+    say_host(&page->remarks, why);
 
-    if (why->quiet)
-        say_quiet(&prose, why);
-    else
-        say_when(&prose, why);
-    r = prose_print(&prose, "", style, out, error);
-    if (r >= 0 && !why->quiet)
-        r = print_victims(why, style, out, error);
-    if (r >= 0 && !why->quiet)
-        r = print_causes(why, style, out, error);
-    return r < 0 ? r : print_remarks(why, style, out, error);
+    CLEANUP(buffer_clear) Buffer advice = {0};
+    page->remarks.failed |= why_advise(why, &advice) < 0 || why_suggest_command(why, &page->command) < 0;
+    if (advice.size > 0)
+        prose_add(&page->remarks, "Try: %s\n", advice.data);
+}
+
+static size_t room_for_tables(Page *page, const Style *style) {
+    size_t n_remarks = prose_wrap(&page->remarks, style);
+    /* The last line of the screen is the prompt's. */
+    size_t n_taken = prose_wrap(&page->heading, style) + prose_wrap(&page->answer, style) +
+                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + (page->command != NULL) + 1;
+    return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
+}
+
+int why_print(const Why *why, const char *label, const Style *style, FILE *out, Error *error) {
+    CLEANUP(page_clear) Page page = {0};
+    write_page(why, label, &page);
+    int r = prose_print(&page.heading, "", style, out, error);
+    if (r >= 0)
+        r = prose_print(&page.answer, style->bold, style, out, error);
+    if (r >= 0)
+        r = prose_print(&page.details, "", style, out, error);
+    if (r >= 0 && why->measured && !why->quiet)
+        r = why_print_tables(why, room_for_tables(&page, style), style, out, error);
+    if (r >= 0 && page.remarks.text.size > 0)
+        fputc('\n', out);
+    if (r >= 0)
+        r = prose_print(&page.remarks, "", style, out, error);
+    if (r >= 0 && page.command)
+        fprintf(out, "  %s\n", page.command);
+    return r;
 }

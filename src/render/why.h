@@ -5,7 +5,8 @@
 #include "query/why.h"
 #include "render/style.h"
 
-MUST_CHECK int why_print(const Why *why, const Style *style, FILE *out, Error *error);
+/* Fits the style's screen. The label goes before the window's bounds. */
+MUST_CHECK int why_print(const Why *why, const char *label, const Style *style, FILE *out, Error *error);
 MUST_CHECK int why_add_json(const Why *why, JsonWriter *json, Error *error);
 
 /* A row for each cause. */

@@ -1,6 +1,8 @@
 #include "render/window-heading.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "model/section-facts.h"
@@ -10,32 +12,39 @@ static int64_t gap_ns(const EpochHeader *header) {
     return MAX(span_length(header->span) - (int64_t)header->covered_ns, (int64_t)0);
 }
 
-static void print_extent(FILE *out, const Window *window) {
+PRINTF_LIKE(2, 3) static void append(WindowBounds *bounds, const char *format, ...) {
+    size_t length = strlen(bounds->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(bounds->text + length, sizeof bounds->text - length, format, arguments);
+    va_end(arguments);
+}
+
+WindowBounds window_bounds(const Window *window) {
     const EpochHeader *header = &window->sum->header;
+    WindowBounds bounds = {""};
+    if (window->origin)
+        text_escape_controls(bounds.text, WINDOW_ORIGIN_SIZE, window->origin);
+    if (!facts_know_seconds(window->sum))
+        return bounds;
+
+    append(&bounds, "%s", window->origin ? ", " : "");
     if (header->wall_start_ns)
-        fprintf(out, "%s, ", wall_range_format(header->wall_start_ns, header->wall_end_ns).text);
-    fputs(duration_format((int64_t)header->covered_ns).text, out);
+        append(&bounds, "%s, ", wall_range_format(header->wall_start_ns, header->wall_end_ns).text);
+    append(&bounds, "%s", duration_format((int64_t)header->covered_ns).text);
     if (header->first != header->last)
-        fprintf(out, ", epochs %" PRIu64 "..%" PRIu64, header->first, header->last);
+        append(&bounds, ", epochs %" PRIu64 "..%" PRIu64, header->first, header->last);
     else if (!window->origin)
-        fprintf(out, ", epoch %" PRIu64, header->first);
+        append(&bounds, ", epoch %" PRIu64, header->first);
     if (gap_ns(header) > 0)
-        fprintf(out, ", with a gap of %s", duration_format(gap_ns(header)).text);
+        append(&bounds, ", with a gap of %s", duration_format(gap_ns(header)).text);
+    return bounds;
 }
 
 void window_print_heading(FILE *out, const char *label, const Window *window) {
-    bool timed = facts_know_seconds(window->sum);
-    fprintf(out, "%s%s", label, *label ? " " : "");
-    if (window->origin) {
-        char origin[1024];
-        text_escape_controls(origin, sizeof origin, window->origin);
-        fprintf(out, "%s%s", origin, timed ? ", " : "");
-    }
-    if (timed)
-        print_extent(out, window);
-    fputc('\n', out);
+    fprintf(out, "%s %s\n", label, window_bounds(window).text);
     if (*window->note)
-        fprintf(out, "%*s%s\n", *label ? (int)text_width(label) + 1 : 0, "", window->note);
+        fprintf(out, "%*s%s\n", (int)text_width(label) + 1, "", window->note);
 }
 
 void window_add_json(JsonWriter *json, const char *key, const Window *window) {

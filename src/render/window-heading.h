@@ -4,6 +4,15 @@
 #include "base/json.h"
 #include "query/window.h"
 
+#define WINDOW_ORIGIN_SIZE 1024
+
+/* The file, times, length, epochs and gap, as far as they are known; inert. */
+typedef struct WindowBounds {
+    char text[WINDOW_ORIGIN_SIZE + 256];
+} WindowBounds;
+
+WindowBounds window_bounds(const Window *window);
+
 /* One line that begins with the label, and one more for a note. */
 void window_print_heading(FILE *out, const char *label, const Window *window);
 

@@ -58,7 +58,7 @@ TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
     }
 }
 
-/* The text about the last minute, with lines joined. */
+/* The text about the last minute, with lines joined, once it is known to fit the screen. */
 static char *explain(History *history, const char *path) {
     Error error;
     CLEANUP(window_clear) Window window = {0};
@@ -71,13 +71,15 @@ static char *explain(History *history, const char *path) {
     size_t size, n_lines = 0;
     FILE *out = open_memstream(&text, &size);
     require(out);
-    require_ok(why_print(&why, &(Style){"", "", "", "", "", "", 80}, out, &error), error);
+    require_ok(why_print(&why, "", &(Style){"", "", "", "", "", "", 80, 24}, out, &error), error);
     fclose(out);
     if (getenv("PERFCMP_DEBUG"))
         fputs(text, stderr);
-    for (char *at = text; (at = strchr(at, '\n')); n_lines++)
-        *at = ' ';
-    assert_in_range(n_lines, 3, 30);
+    for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1, n_lines++) {
+        assert_in_range(end - line, 0, 80);
+        *end = ' ';
+    }
+    assert_in_range(n_lines, 3, 23);
     return text;
 }
 
@@ -151,6 +153,46 @@ TEST(quiet_is_said_and_so_is_steal_time) {
     assert_contains(text, "Steal time rose from 1.00 ms/s to 300 ms/s");
 }
 
+TEST(many_pods_with_long_names_fit_the_screen) {
+    CLEANUP(history_freep) History *history = staged_history();
+    for (size_t i = 1; i <= 150; i++) {
+        Epoch *epoch = staged_history_add(history);
+        bool contended = i > 100;
+        stage_cpu(epoch, 0, 1, contended ? 4 : 0.01, contended ? 0.3 : 0);
+        stage_cpu(epoch, 1, 0.02, 0, 0);
+        for (unsigned pod = 0; pod < 8; pod++) {
+            Word path = word_format("/kubepods/%u", pod);
+            stage_name(epoch, path.text, word_format("storefront/checkout-7d9f8b6c5d-x2x4z/server-%u", pod).text,
+                       word_format("pod:storefront/checkout/server-%u", pod).text);
+            stage_run(epoch, path.text, 0.1);
+            stage_wait(epoch, path.text, BLAME_HELD, word_format("/kubepods/%u", 7 - pod).text,
+                       contended ? 0.5 : 0.001);
+        }
+    }
+    AUTO_FREE char *text = explain(history, NULL);
+    assert_contains(text, "checkout-7d9f8b6c5d-x2x4z/server-0  25.0 s");
+    assert_contains(text, "Steal time rose");
+    assert_contains(text, "Try: ");
+}
+
+TEST(several_cgroups_are_explained_together) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+    stage_wait(epoch, "/a/x", BLAME_HELD, "/b/y", 0.1);
+    stage_wait(epoch, "/b/y", BLAME_HELD, "/a.b", 0.2);
+    stage_wait(epoch, "/a.b", BLAME_HELD, "/a/x", 0.4);
+    const char *paths[] = {"/b", "/a/x", "/a"};
+    paths_sort(paths, N_ELEMENTS(paths));
+    Error error;
+    CLEANUP(causes_clear) Causes causes = {0};
+    require_ok(blame_causes(epoch, paths, N_ELEMENTS(paths), &causes, &error), error);
+    require(causes.n_items == 2);
+    assert_int_equal(causes.run_delay_ns, 300 * NS_PER_MS);
+    assert_string_equal(causes.items[0].path, "/a.b");
+    assert_int_equal(causes.items[1].kind, CAUSE_SELF);
+    assert_string_equal(causes.items[1].path, "/b");
+    assert_string_equal(causes.items[1].mostly, "/b/y");
+}
+
 TEST(a_burst_on_all_cpus_is_no_imbalance) {
     AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_MINUTE);
     stage_cpu(epoch, 0, 0.2, 0.9, 0);
@@ -181,6 +223,8 @@ int main(void) {
         cmocka_unit_test(a_short_surge_is_told_apart_from_the_waiting_that_was_always_there),
         cmocka_unit_test(steady_waiting_has_no_beginning),
         cmocka_unit_test(quiet_is_said_and_so_is_steal_time),
+        cmocka_unit_test(many_pods_with_long_names_fit_the_screen),
+        cmocka_unit_test(several_cgroups_are_explained_together),
         cmocka_unit_test(a_burst_on_all_cpus_is_no_imbalance),
         cmocka_unit_test(no_command_is_offered_for_a_name_that_a_shell_would_read),
     };
