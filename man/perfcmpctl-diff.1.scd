@@ -41,6 +41,25 @@ setting that changed within a window reads *1, then 0*; the daemon notices a
 change within 5 seconds. What a file does not record is not listed. At most 64
 differences, and 4 values of each, are shown.
 
+## What stands out
+
+On a terminal, the output opens with up to six changes that are beyond the normal
+variation between epochs, the weightiest first:
+
+```
+What stands out from the normal variation between epochs:
+  WHAT          BEFORE     AFTER  CHANGE  WHERE
+  run delay  3.00 ms/s  503 ms/s    168x  web.service
+  CPU time           0  500 ms/s     new  batch.service
+```
+
+For the host, or the cgroups of *--cgroup* together, it compares run delay, CPU
+time, throttled time, steal time, timeslices, migrations, major faults and the p99
+wait; for the own tasks of the 256 busiest workloads, run delay and CPU time. A change must be
+at least 10%, and large enough to matter: for run delay 5 ms/s, for CPU time
+20 ms/s. Each window needs three epochs, so files from perf have no such part.
+*perfcmp-internals*(7) describes the test.
+
 ## Scheduler statistics
 
 The tables are those of *perfcmpctl-report*(1), with the same differences from
@@ -57,6 +76,12 @@ perf, and these:
   matched by the CPUs that they span or, on equally deep hosts, by their order.
   A level that one side lacks is *n/a* there.
 - A single dump covers an unknown time, so its counts have no *PCT_CHANGE*.
+
+## Cgroups
+
+The root, or what *--cgroup* names, comes first. Then come the ten cgroups whose
+own tasks' CPU time and run delay moved most, and any parent that was throttled. The
+figures include descendants. *--json* and *--csv* have every cgroup.
 
 # OPTIONS
 
@@ -82,6 +107,37 @@ perf, and these:
 *--cgroup* _CGROUP_
 	Chooses the cgroups to compare; see *perfcmpctl*(1). The scheduler tables are
 	always the whole host's.
+
+*--fail-if* _CONDITION_
+	Exits with 3 if the condition holds; see CONDITIONS. May be repeated, and then
+	any one is enough.
+
+# CONDITIONS
+
+A condition is a metric of *perfcmpctl-alerts*(1), then *>*, *>=*, *<* or *<=*, then a
+bound. Quote it, or the shell takes it for a redirection.
+
+*run_delay>+20%*, *cpu_time<-10%*
+	A signed percentage is the change from the baseline. Any rise from 0 is above
+	every percentage.
+
+*p99>+2ms*, *run_delay>+50ms/s*
+	A signed amount is the difference from the baseline.
+
+*p99>5ms*, *throttled>100ms/s*
+	An amount without a sign is the level in the current window.
+
+Amounts are compared per second, so the windows may differ in length. They are the
+host's, or those of the cgroups of *--cgroup* together, followed across a deploy.
+
+So that a canary does not fail by chance, a change that passes the bound is not
+counted if it lies within the normal variation between epochs. That takes eight
+epochs in each window; with fewer, as in files from perf, the figures alone decide.
+They always do for a level, for *longest* and *starving*, and for a condition that
+no change at all would meet, such as *cpu_time<+10%*.
+
+The comparison is printed as usual. Each condition that holds or is not counted
+gets a line on standard error. One whose metric was not measured exits with 1.
 
 # JSON
 
@@ -118,6 +174,7 @@ the change of a new row, is empty.
 ```
 perfcmpctl diff --last 60s
 perfcmpctl diff --last 10m --vs 1d --changed --per-socket
+perfcmpctl diff --last 5m --cgroup web.service --fail-if 'run_delay>+20%'
 perfcmpctl diff perf.data.old perf.data
 perfcmpctl diff old-kernel.txt new-kernel.txt --hz 250,1000
 ```
@@ -125,4 +182,4 @@ perfcmpctl diff old-kernel.txt new-kernel.txt --hz 250,1000
 # SEE ALSO
 
 *perfcmpctl*(1), *perfcmpctl-report*(1), *perfcmpctl-cgroups*(1),
-*perfcmpctl-why*(1), *perfcmpctl-topdown*(1)
+*perfcmpctl-why*(1), *perfcmpctl-topdown*(1), *perfcmpctl-alerts*(1)
