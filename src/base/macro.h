@@ -18,11 +18,11 @@
 #define CLEANUP(function) __attribute__((cleanup(function), unused))
 
 /* Defines `<destructor>p`, so that `CLEANUP(thing_freep) Thing *thing = NULL;` frees at the end of the scope. */
-#define DEFINE_CLEANUP(pointer_type, destructor)              \
-    static inline void destructor##p(pointer_type *pointer) { \
-        if (*pointer)                                         \
-            destructor(*pointer);                             \
-    }                                                         \
+#define DEFINE_CLEANUP(pointer_type, destructor)                          \
+    static inline void destructor##p(__typeof__(pointer_type) *pointer) { \
+        if (*pointer)                                                     \
+            destructor(*pointer);                                         \
+    }                                                                     \
     struct needs_semicolon
 
 /* Hands a resource over: yields it and leaves nothing for the variable's cleanup. */

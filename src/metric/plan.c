@@ -288,11 +288,11 @@ static int plan_metrics(Planner *planner, const char *list) {
 
 static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup *group) {
     const Pmu *pmu = pmu_at(planner, turn);
-    if (group->level > planner->topdown_level || !catalogue_unit_covers(group->unit, pmu->name))
+    if (group->level > planner->topdown_level || !catalogue_unit_covers(group->unit, machine_unit(pmu)))
         return 0;
     NeededEvents needed = {.result = operand_of(1)};
-    int r = group->condition ? machine_needs(&planner->machine, &planner->catalogue, pmu, pmu->name, group->condition,
-                                             ORIGIN_BUILT_IN, &needed, planner->error)
+    int r = group->condition ? machine_needs(&planner->machine, &planner->catalogue, pmu, machine_unit(pmu),
+                                             group->condition, ORIGIN_BUILT_IN, &needed, planner->error)
                              : 0;
     if (r < 0 || !operand_is_true(needed.result))
         return r;

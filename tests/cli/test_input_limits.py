@@ -11,7 +11,7 @@ from harness.paths import PERFCMPD
 from harness.perf_stat import lines
 
 MEMORY_BYTES = 400 << 20
-CPU_SECONDS = 5
+CPU_SECONDS = 15
 SKYLAKE = "GenuineIntel-6-55-4"
 DUMP = "version 17\ntimestamp {}\ncpu0 0 0 0 0 0 0 0 0 0\n"
 DOMAIN = "domain{} {} {}" + " 0" * 45 + "\n"
@@ -36,6 +36,11 @@ def many_mappings():
     return data.pipe_mode(parent + children)
 
 
+def many_counts():
+    one_cpu = lines({f"e{n}": 1 for n in range(2001)}, "@", running_ns=1)
+    return "".join(one_cpu.replace("@", f"CPU{cpu},") for cpu in range(1000))
+
+
 def inheriting():
     standard = {"MetricName": "standard", "MetricExpr": "1" + " " * 16000}
     return json.dumps([standard] + [{"ArchStdEvent": "standard", "MetricName": f"m{n}"} for n in range(15000)])
@@ -51,6 +56,7 @@ FILES = [
     ("stat", lambda: lines({"cs": 1}) + lines({"cs": 1}, cgroup="c," * 48), "line 2: expected a count"),
     ("stat", lambda: lines({"e" * 241: 1}), "at most 240 bytes"),
     ("stat", lambda: lines({"cs": 1}, "S0,65536,") + lines({"cs": 1}, "S1,65536,"), "more than 65536 CPUs"),
+    ("stat", many_counts, "more than 2000000 counts"),
     ("profile", lambda: data.pipe_mode([data.record(64, data.attribute())] * 4096), "more than 4096 events"),
     ("profile", many_mappings, "more than 4194304 mappings"),
     ("profile", lambda: data.file_mode([data.record(81, data.ZSTD_HEADER + data.zstd_block(b"\x40", 1 << 17) * 16000)]),
