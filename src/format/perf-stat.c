@@ -116,7 +116,8 @@ bool perf_stat_recognises(const char *text, size_t size) {
         size_t length = take_line(&text, end);
         int r = perf_stat_line_parse(start, length, &line, NULL);
         /* A damaged line still shows the share of time that it was counted. */
-        if (r > 0 || r == -ENOTSUP || (r < 0 && contains(start, length, ",100.00")))
+        if (r > 0 || r == -ENOTSUP ||
+            (r < 0 && (contains(start, length, "100.00") || contains(start, length, "100,00"))))
             return true;
     }
     return false;
