@@ -6,7 +6,7 @@
 /* The most counters that one CPU reads, the stopwatches of their groups included. */
 #define COUNTER_SLOT_LIMIT 48U
 
-/* In place of a cgroup id. Each CPU has these two cells from the start of an epoch, so they always find room. */
+/* In place of a cgroup id. Each has a place of its own in every table, so it always finds room. */
 #define COUNTER_CGROUP_IDLE 0ULL
 #define COUNTER_CGROUP_OTHER (~0ULL)
 
@@ -47,3 +47,23 @@ struct counter_cell {
     __u64 measured_ns;
     __u64 counts[COUNTER_SLOT_LIMIT];
 };
+
+/* Each half of each CPU has a hash table of these. The first place also heads the list of the hashed ones in use. */
+struct counter_place {
+    struct counter_cell_key key;
+    __u32 next;
+    __u32 is_taken;
+    struct counter_cell cell;
+} __attribute__((aligned(64)));
+
+enum {
+    COUNTER_PLACE_OTHER,
+    COUNTER_PLACE_IDLE,
+    COUNTER_PLACE_FIRST_HASHED,
+};
+
+/* The more CPUs a host has, the fewer of its cgroups meet on each. */
+static inline __u32 counter_places_per_table(__u32 n_possible_cpus) {
+    __u32 share = 16384 / n_possible_cpus;
+    return share < 64 ? 64 : share > 512 ? 512 : share;
+}

@@ -6,12 +6,11 @@
  *
  * Reading costs time, in a virtual machine a trap for each counter. A CPU that is over its budget measures only a
  * random part of the slices, each chosen before it begins, so that what a slice does cannot sway the choice.
- *
- * Include it after bpf_helpers.h.
  */
 #pragma once
 
 #include "counters-shared.h"
+#include "hook-state.bpf.h"
 
 /* A CPU may spend this much of its budget ahead; each further step halves the share of slices that it measures. */
 #define COUNTER_FREE_DEBT_NS 100000000ULL
@@ -22,14 +21,9 @@
 
 #define COUNTER_ERRNO_LIMIT 4095ULL
 
-/* The loader sets the sizes of all four maps. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct counter_cpu);
-} counter_cpus SEC(".maps");
+/* The loader sets the sizes of all three maps. */
+SHARED_ARRAY(struct counter_cpu) counter_cpus SEC(".maps");
+SHARED_ARRAY(struct counter_place) counter_places SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -38,26 +32,35 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counter_events SEC(".maps");
 
-struct counter_cells {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 1);
-    __type(key, struct counter_cell_key);
-    __type(value, struct counter_cell);
-};
-struct counter_cells counter_cells_0 SEC(".maps");
-struct counter_cells counter_cells_1 SEC(".maps");
+static __always_inline struct counter_place *counter_place_at(__u32 tables, __u32 number) {
+    __u32 index = tables * counter_places_per_table(n_cpus) + number;
+    return bpf_map_lookup_elem(&counter_places, &index);
+}
 
-static const struct counter_cell counter_empty_cell;
-
-static __always_inline struct counter_cell *counter_cell_find(void *cells, struct counter_cell_key key) {
-    struct counter_cell *cell = bpf_map_lookup_elem(cells, &key);
-    if (cell)
-        return cell;
-    if (bpf_map_update_elem(cells, &key, &counter_empty_cell, BPF_NOEXIST) < 0) {
-        key.cgroup_id = key.cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_CGROUP_IDLE : COUNTER_CGROUP_OTHER;
-        key.thinning = 0;
+/* Finds or takes a place, and returns its number. */
+GLOBAL __u32 counter_place_claim(__u32 tables, __u64 cgroup_id, __u32 thinning) {
+    struct counter_place *head = counter_place_at(tables, COUNTER_PLACE_OTHER);
+    /* The slots of the hook's hash functions begin at 1. */
+    __u32 n_slots = counter_places_per_table(n_cpus) - COUNTER_PLACE_FIRST_HASHED + 1;
+    __u32 slot = first_slot(cgroup_id + ((__u64)thinning << 24), n_slots);
+#pragma nounroll
+    for (int probe = 0; head && probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_slots)) {
+        __u32 number = slot - 1 + COUNTER_PLACE_FIRST_HASHED;
+        struct counter_place *place = counter_place_at(tables, number);
+        if (!place)
+            break;
+        if (!place->is_taken) {
+            place->key.cgroup_id = cgroup_id;
+            place->key.thinning = thinning;
+            place->is_taken = 1;
+            place->next = head->next;
+            head->next = number;
+            return number;
+        }
+        if (place->key.cgroup_id == cgroup_id && place->key.thinning == thinning)
+            return number;
     }
-    return bpf_map_lookup_elem(cells, &key);
+    return cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_PLACE_IDLE : COUNTER_PLACE_OTHER;
 }
 
 static __always_inline __u32 counter_thinning(const struct counter_cpu *state, __u64 now_ns) {
@@ -107,13 +110,16 @@ __noinline int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 half, __u64 s
         state->slice_is_measured = start_ns <= measured_since_ns && measured_since_ns <= now_ns;
     }
 
-    struct counter_cell_key key = {.cgroup_id = cgroup_id, .cpu = cpu, .thinning = state->slice_thinning};
-    struct counter_cell *cell =
-        half ? counter_cell_find(&counter_cells_1, key) : counter_cell_find(&counter_cells_0, key);
-    if (!cell) {
+    __u32 tables = cpu * 2 + half;
+    __u32 number = cgroup_id == COUNTER_CGROUP_IDLE && !state->slice_thinning
+                       ? COUNTER_PLACE_IDLE
+                       : counter_place_claim(tables, cgroup_id, state->slice_thinning);
+    struct counter_place *place = counter_place_at(tables, number);
+    if (!place) {
         state->slice_is_measured = 0;
         return 0;
     }
+    struct counter_cell *cell = &place->cell;
     if (cell->setup != setup) {
         __builtin_memset(cell->counts, 0, sizeof cell->counts);
         cell->measured_ns = 0;

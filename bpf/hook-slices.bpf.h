@@ -1,9 +1,8 @@
 /* CPU time and faults: the growth of a task's own totals while it is on a CPU. */
 #pragma once
 
-#include "hook-timeline.bpf.h"
-
 #include "counters.bpf.h"
+#include "hook-timeline.bpf.h"
 
 /* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
 

@@ -106,9 +106,9 @@ these settings come to on this host. They take effect on a reload.
 	Time that a cgroup spends on an uncounted CPU lowers its coverage.
 
 Limits: 12 events in a group, 32 groups, and 48 counters for each CPU, where
-each group of hardware events takes one more than it has events. An epoch tells
-apart 256 pairs of cgroup and CPU for each possible CPU, but at least 1,024 and
-at most 16,384; the rest is counted as *(other)*.
+each group of hardware events takes one more than it has events. On each CPU an epoch
+tells apart up to 512 cgroups, fewer past 32 CPUs and 64 from 256 on; the rest
+is counted as *(other)*.
 
 # [profile]
 

@@ -1,10 +1,10 @@
 #include "collect/cgroups-hierarchy.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <search.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -247,6 +247,13 @@ static int reconcile(CgroupHierarchy *hierarchy, CgroupDirectory *parent, const 
     return is_known && !descend ? 0 : survey(hierarchy, node, is_known);
 }
 
+/* A round takes only the events that came before it, so one reading answers them all. */
+static void reread_limits_once(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
+    if (node->limits_round != hierarchy->round)
+        reread_limits(hierarchy, node, true);
+    node->limits_round = hierarchy->round;
+}
+
 static int apply(CgroupHierarchy *hierarchy, const struct inotify_event *event) {
     hierarchy->needs_rescan |= (event->mask & IN_Q_OVERFLOW) != 0;
     CgroupDirectory *node = find(&hierarchy->by_watch, &(CgroupDirectory){.watch = event->wd}, compare_watches);
@@ -255,19 +262,23 @@ static int apply(CgroupHierarchy *hierarchy, const struct inotify_event *event) 
     if (event->mask & IN_ISDIR)
         return reconcile(hierarchy, node, event->name, false);
     if (text_after(event->name, "cpu.") && !text_after(event->name, "cpu.pressure"))
-        reread_limits(hierarchy, node, true);
+        reread_limits_once(hierarchy, node);
     if (strcmp(event->name, "cgroup.subtree_control") == 0)
         for (CgroupDirectory *child = LIST_FIRST(&node->children); child; child = LIST_NEXT(child, sibling))
-            reread_limits(hierarchy, child, true);
+            reread_limits_once(hierarchy, child);
     return 0;
 }
 
+/* Later events wait for the next round: they can come faster than they are applied. */
 static int apply_events(CgroupHierarchy *hierarchy) {
     _Alignas(struct inotify_event) char events[4 * PATH_MAX];
-    for (;;) {
-        ssize_t size = read(hierarchy->inotify_fd, events, sizeof events);
-        if (size < 0)
-            return errno == EAGAIN ? 0 : negative_errno();
+    int n_queued_bytes;
+    if (ioctl(hierarchy->inotify_fd, FIONREAD, &n_queued_bytes) < 0)
+        return negative_errno();
+    for (size_t left = (size_t)n_queued_bytes; left > 0;) {
+        ssize_t size = read(hierarchy->inotify_fd, events, MIN(left, sizeof events));
+        if (size <= 0)
+            return negative_errno();
         for (size_t at = 0; at < (size_t)size;) {
             const struct inotify_event *event = (const void *)(events + at);
             int r = apply(hierarchy, event);
@@ -275,10 +286,9 @@ static int apply_events(CgroupHierarchy *hierarchy) {
                 return r;
             at += sizeof *event + event->len;
         }
-        /* There was room for any event, so there were no more. Those that have come since can wait. */
-        if ((size_t)size < sizeof events / 2)
-            return 0;
+        left -= (size_t)size;
     }
+    return 0;
 }
 
 int hierarchy_catch_up(CgroupHierarchy *hierarchy) {

@@ -35,6 +35,7 @@ struct CgroupDirectory {
 
     /* In the cpu controller's hierarchy. */
     CgroupLimits limits;
+    uint64_t limits_round; /* the last in which an event had them read */
     bool may_be_throttled; /* it has had a limit since `throttling` was read */
     CgroupThrottling throttling;
 

@@ -46,6 +46,8 @@ struct Collector {
      */
     int (*sample)(void *state, Epoch *epoch, Error *error);
     SectionMask sections;
+    /* How many samples after a failure may still hold what it left behind. They are taken and thrown away. */
+    unsigned n_samples_to_recover;
     /* Optional: what it cannot measure although it runs, with cause and remedy, or NULL. */
     const char *(*shortfall)(void *state);
     /* Optional: adds figures of its own, such as overflows, as plain members of the open object. */

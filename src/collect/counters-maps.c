@@ -5,30 +5,28 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#define DRAIN_BATCH 64U
-
-/* The first two are the halves. */
 enum {
-    MAP_CPUS = 2,
+    MAP_PLACES,
+    MAP_CPUS,
     MAP_EVENTS,
 };
 
-const char *const counter_map_names[N_COUNTER_MAPS] = {"counter_cells_0", "counter_cells_1", "counter_cpus",
-                                                       "counter_events"};
+const char *const counter_map_names[N_COUNTER_MAPS] = {"counter_places", "counter_cpus", "counter_events"};
 
 struct CounterMaps {
     int fds[N_COUNTER_MAPS];
+    struct counter_place *places;
     struct counter_cpu *cpus;
     uint32_t n_cpus;
 };
 
-static uint32_t cell_capacity(uint32_t n_possible_cpus) {
-    return MIN(MAX(256 * n_possible_cpus, 1024U), 16384U);
+static uint32_t count_places(uint32_t n_cpus) {
+    return 2 * n_cpus * counter_places_per_table(n_cpus);
 }
 
 int counter_maps_prepare(struct bpf_object *object, uint32_t n_possible_cpus, Error *error) {
-    uint32_t n_cells = cell_capacity(n_possible_cpus) + 2 * n_possible_cpus;
-    const uint32_t sizes[N_COUNTER_MAPS] = {n_cells, n_cells, n_possible_cpus, n_possible_cpus * COUNTER_SLOT_LIMIT};
+    const uint32_t sizes[N_COUNTER_MAPS] = {count_places(n_possible_cpus), n_possible_cpus,
+                                            n_possible_cpus * COUNTER_SLOT_LIMIT};
     for (size_t i = 0; i < N_COUNTER_MAPS; i++) {
         struct bpf_map *map = bpf_object__find_map_by_name(object, counter_map_names[i]);
         int r = map ? bpf_map__set_max_entries(map, sizes[i]) : -ENOENT;
@@ -38,35 +36,38 @@ int counter_maps_prepare(struct bpf_object *object, uint32_t n_possible_cpus, Er
     return 0;
 }
 
-/* Takes the room for the idle task and for the overflow before any cgroup can. */
-static int reserve_cells(int map_fd, const CpuSet *online, Error *error) {
-    uint32_t n_cells = 0;
-    size_t n_wanted = 2 * cpuset_count(online);
-    AUTO_FREE struct counter_cell_key *keys = calloc(n_wanted + 1, sizeof *keys);
-    AUTO_FREE struct counter_cell *cells = calloc(n_wanted + 1, sizeof *cells);
-    if (!keys || !cells)
-        return error_no_memory(error);
-    CPUSET_FOREACH(cpu, online) {
-        keys[n_cells++] = (struct counter_cell_key){.cgroup_id = COUNTER_CGROUP_IDLE, .cpu = cpu};
-        keys[n_cells++] = (struct counter_cell_key){.cgroup_id = COUNTER_CGROUP_OTHER, .cpu = cpu};
+static int take_place(struct counter_place *place, struct counter_cell_key key, CounterCells *cells) {
+    int r = counter_cells_reserve(cells, 1);
+    if (r >= 0) {
+        cells->keys[cells->n_cells] = key;
+        cells->cells[cells->n_cells++] = place->cell;
     }
-    int r = bpf_map_update_batch(map_fd, keys, cells, &n_cells, NULL);
-    return r < 0 ? error_system(error, r, "cannot prepare the BPF map of counts") : 0;
+    *place = (struct counter_place){0};
+    return r;
+}
+
+/* Leaves the table empty even if it fails. */
+static int drain_table(struct counter_place *table, uint32_t cpu, bool is_online, CounterCells *cells) {
+    int r = 0;
+    for (uint32_t number = table[COUNTER_PLACE_OTHER].next; number;) {
+        struct counter_place *place = &table[number];
+        number = place->next;
+        r |= take_place(place, (struct counter_cell_key){place->key.cgroup_id, cpu, place->key.thinning}, cells);
+    }
+    table[COUNTER_PLACE_OTHER].next = 0;
+    if (is_online || table[COUNTER_PLACE_IDLE].cell.ran_ns)
+        r |= take_place(&table[COUNTER_PLACE_IDLE], (struct counter_cell_key){COUNTER_CGROUP_IDLE, cpu}, cells);
+    if (table[COUNTER_PLACE_OTHER].cell.ran_ns)
+        r |= take_place(&table[COUNTER_PLACE_OTHER], (struct counter_cell_key){COUNTER_CGROUP_OTHER, cpu}, cells);
+    return r;
 }
 
 int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells, Error *error) {
-    uint32_t position = 0;
-    for (int r = 0; r != -ENOENT;) {
-        uint32_t n_cells = MAX(DRAIN_BATCH, (uint32_t)cells->n_cells);
-        if (counter_cells_reserve(cells, n_cells) < 0)
-            return error_no_memory(error);
-        r = bpf_map_lookup_and_delete_batch(maps->fds[half], &position, &position, cells->keys + cells->n_cells,
-                                            cells->cells + cells->n_cells, &n_cells, NULL);
-        if (r < 0 && r != -ENOENT)
-            return error_system(error, r, "cannot read the BPF map of counts");
-        cells->n_cells += n_cells;
-    }
-    return reserve_cells(maps->fds[half], online, error);
+    size_t n_places = counter_places_per_table(maps->n_cpus);
+    int r = 0;
+    for (uint32_t cpu = 0; cpu < maps->n_cpus; cpu++)
+        r |= drain_table(maps->places + (cpu * 2 + half) * n_places, cpu, cpuset_has(online, cpu), cells);
+    return r < 0 ? error_no_memory(error) : 0;
 }
 
 static int attach(CounterMaps *maps, const int *fds, uint32_t n_cpus, const CpuSet *online, Error *error) {
@@ -80,6 +81,11 @@ static int attach(CounterMaps *maps, const int *fds, uint32_t n_cpus, const CpuS
         return error_system(error, errno, "cannot map the state of the counters");
     maps->cpus = cpus;
     maps->n_cpus = n_cpus;
+    void *places = mmap(NULL, count_places(n_cpus) * sizeof *maps->places, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        maps->fds[MAP_PLACES], 0);
+    if (places == MAP_FAILED)
+        return error_system(error, errno, "cannot map the tables of counts");
+    maps->places = places;
 
     /* An earlier attachment may have left cells behind. */
     CLEANUP(counter_cells_clear) CounterCells stale = {0};
@@ -92,7 +98,7 @@ int counter_maps_attach(const int *fds, uint32_t n_possible_cpus, const CpuSet *
     CounterMaps *maps = malloc(sizeof *maps);
     if (!maps)
         return error_no_memory(error);
-    *maps = (CounterMaps){.fds = {-1, -1, -1, -1}};
+    *maps = (CounterMaps){.fds = {-1, -1, -1}};
     int r = attach(maps, fds, n_possible_cpus, online, error);
     *ret = r < 0 ? counter_maps_detach(maps) : maps;
     return r;
@@ -113,6 +119,8 @@ CounterMaps *counter_maps_detach(CounterMaps *maps) {
         return NULL;
     for (uint32_t cpu = 0; cpu < maps->n_cpus; cpu++)
         replace_setup(maps, cpu, 0);
+    if (maps->places)
+        munmap(maps->places, count_places(maps->n_cpus) * sizeof *maps->places);
     if (maps->cpus)
         munmap(maps->cpus, maps->n_cpus * sizeof *maps->cpus);
     for (size_t i = 0; i < N_COUNTER_MAPS; i++)

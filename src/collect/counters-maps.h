@@ -6,7 +6,7 @@
 
 struct bpf_object;
 
-#define N_COUNTER_MAPS 4
+#define N_COUNTER_MAPS 3
 
 /* In the order in which the hook's loader passes their descriptors back. */
 extern const char *const counter_map_names[N_COUNTER_MAPS];

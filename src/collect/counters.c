@@ -163,6 +163,7 @@ const Collector counters_collector = {
     .sample = sample,
     .sections = SECTION_BIT(SECTION_EVENTS) | SECTION_BIT(SECTION_COUNTS_BY_CGROUP) |
                 SECTION_BIT(SECTION_COUNTS_BY_CPU) | SECTION_BIT(SECTION_COUNT_CELLS),
+    .n_samples_to_recover = N_HOOK_HALVES,
     .shortfall = counters_shortfall,
     .status = counters_status,
     .stop = stop,

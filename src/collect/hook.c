@@ -227,6 +227,7 @@ const Collector hook_collector = {
     .start = hook_start,
     .sample = hook_sample,
     .sections = BY_CGROUP_SECTIONS | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_THROTTLING),
+    .n_samples_to_recover = N_HOOK_HALVES,
     .shortfall = hook_shortfall,
     .status = hook_status,
     .stop = hook_stop,

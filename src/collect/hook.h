@@ -9,6 +9,9 @@
 /* The collector's state. */
 typedef struct Hook Hook;
 
+/* The hook books into one half of its tables while the daemon empties the other. */
+#define N_HOOK_HALVES 2
+
 extern const Collector hook_collector;
 
 /* The descriptors of the maps in counter_map_names, in that order. They stay the hook's. */

@@ -102,7 +102,7 @@ static int confine(void) {
     int r = score < 0 ? negative_errno() : file_write_all(score, "1000", 4);
     if (r == 0)
         r = file_read_line(AT_FDCWD, "/proc/self/statm", sizes, sizeof sizes);
-    /* Not the main process's user, so that it can touch neither that nor the history. */
+    /* Not the user perfcmp, so that it can touch neither the main process nor the history. */
     if (r == 0)
         r = privileges_drop(&(Identity){NOBODY, NOBODY}, NULL);
     if (r < 0)

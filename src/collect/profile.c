@@ -110,6 +110,7 @@ const Collector profile_collector = {
     .reconfigure = reconfigure,
     .sample = sample,
     .sections = PROFILE_SECTIONS,
+    .n_samples_to_recover = 1,
     .shortfall = shortfall,
     .status = status,
     .stop = stop,

@@ -45,7 +45,8 @@ static int method_get_state(VarlinkCall *call, void *daemon, Error *error) {
 }
 
 static int method_pause(VarlinkCall *call, void *daemon, Error *error) {
-    return answer(call, daemon, begin_pause, error);
+    int r = daemon_admit_change(daemon, "pauses", error);
+    return r < 0 ? r : answer(call, daemon, begin_pause, error);
 }
 
 static int method_resume(VarlinkCall *call, void *daemon, Error *error) {
@@ -53,7 +54,8 @@ static int method_resume(VarlinkCall *call, void *daemon, Error *error) {
 }
 
 static int method_hold(VarlinkCall *call, void *daemon, Error *error) {
-    return answer(call, daemon, hold_pause, error);
+    int r = daemon_admit_change(daemon, "pauses", error);
+    return r < 0 ? r : answer(call, daemon, hold_pause, error);
 }
 
 static void disconnected(uint64_t connection, void *daemon) {

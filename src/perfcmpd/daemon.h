@@ -30,11 +30,14 @@ typedef struct Daemon {
     sd_event_source *watchdog;
     /* Both on CLOCK_BOOTTIME. */
     int64_t started_ns;
-    int64_t marks_paid_until_ns;
+    int64_t changes_paid_until_ns;
 } Daemon;
 
 /* The state of a collector, or NULL if it is not running. */
 void *daemon_collector(Daemon *daemon, const Collector *collector);
+
+/* Rations the requests that disturb every CPU. `what` names their kind, in the plural. Returns 0 or -EBUSY. */
+MUST_CHECK int daemon_admit_change(Daemon *daemon, const char *what, Error *error);
 
 /*
  * The unprivileged life of the daemon, from opening the store until a signal ends it. The Daemon comes with its

@@ -160,7 +160,9 @@ static int serve(const Arguments *arguments, Daemon *daemon, Error *error) {
     }
 
     umask(0077);
-    r = privileges_drop(&identity, error);
+    /* The unit passes the kernel's symbols there, for the opener alone. */
+    r = freopen("/dev/null", "r", stdin) ? privileges_drop(&identity, error)
+                                         : error_system(error, errno, "cannot open /dev/null");
     if (r >= 0 && state.fd >= 0)
         r = state_dir_enter(&state, error);
     if (r >= 0)

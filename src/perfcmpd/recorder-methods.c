@@ -17,10 +17,6 @@
 /* A reply ends at the first item that begins past this size. */
 #define PAGE_BYTES ((size_t)1 << 20)
 
-/* Each mark costs a whole sample. */
-#define MARK_SPACING_NS (100 * NS_PER_MS)
-#define MARK_BURST 200
-
 typedef struct Page {
     JsonWriter *reply;
     size_t n_bytes;
@@ -57,13 +53,10 @@ static int mark(VarlinkCall *call, void *context, Error *error) {
     if (json_object_object_get(call->parameters, "name") && !name)
         return varlink_invalid(call, "name");
 
-    int64_t now_ns = clock_now_ns(CLOCK_BOOTTIME);
-    if (daemon->marks_paid_until_ns > now_ns + MARK_BURST * MARK_SPACING_NS)
-        return error_set(error, EBUSY, "too many marks: the limit is 10 a second, after a burst of %d", MARK_BURST);
-    daemon->marks_paid_until_ns = MAX(daemon->marks_paid_until_ns, now_ns) + MARK_SPACING_NS;
-
     EpochHeader closed;
-    int r = sampler_close_epoch(daemon->sampler, &closed, error);
+    int r = daemon_admit_change(daemon, "marks", error);
+    if (r >= 0)
+        r = sampler_close_epoch(daemon->sampler, &closed, error);
     if (r >= 0 && name)
         r = store_mark(daemon->store, MARK_USER, name, error);
     if (r < 0)

@@ -264,7 +264,7 @@ Sampler *sampler_free(Sampler *sampler) {
 }
 
 void sampler_reconfigure(Sampler *sampler) {
-    /* No epoch mixes old settings with new ones, or claims time from before a source started. */
+    /* No epoch mixes old settings with new ones. */
     Error error;
     if (sampler_close_epoch(sampler, NULL, &error) < 0)
         warn(sampler, "an epoch was missed", &error);

@@ -23,7 +23,7 @@ static const char *shortfall(const Source *source) {
     return source->running && source->collector->shortfall ? source->collector->shortfall(source->state) : NULL;
 }
 
-static void configure(Source *source, CollectContext *context) {
+static void configure(Source *source, CollectContext *context, bool is_reload) {
     const Collector *collector = source->collector;
     Error error = {"it failed for an unknown reason"};
     if (source->running) {
@@ -34,28 +34,38 @@ static void configure(Source *source, CollectContext *context) {
 
     int r = collector->start(context, &source->state, &error);
     source->running = r >= 0;
+    /* The epoch under way began before it did. */
+    source->n_samples_to_discard = is_reload;
     note_result(source, r, &error);
     if (shortfall(source))
         log_info("%s: %s", collector->name, shortfall(source));
 }
 
 void sources_configure(Sources *sources, const Collector *const *collectors, CollectContext *context) {
+    bool is_reload = sources->n > 0;
     for (size_t i = 0; collectors[i]; i++) {
         assert(i < SOURCE_LIMIT);
         sources->n = MAX(sources->n, i + 1);
         sources->all[i].collector = collectors[i];
-        configure(&sources->all[i], context);
+        configure(&sources->all[i], context, is_reload);
     }
 }
 
 static void sample(Source *source, Epoch *epoch) {
     Error error = {"it failed for an unknown reason"};
     int r = source->collector->sample(source->state, epoch, &error);
-    note_result(source, r, &error);
-    if (r >= 0)
+    if (r >= 0 && source->n_samples_to_discard == 0) {
+        note_result(source, r, &error);
         return;
+    }
 
-    source->n_failed_samples++;
+    if (r < 0) {
+        note_result(source, r, &error);
+        source->n_samples_to_discard = source->collector->n_samples_to_recover;
+    } else {
+        source->n_samples_to_discard--;
+    }
+    source->n_failed_samples += source->result < 0;
     for (Section section = 0; section < N_SECTIONS; section++)
         if (source->collector->sections & SECTION_BIT(section))
             table_clear(&epoch->tables[section]);

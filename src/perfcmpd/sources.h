@@ -12,6 +12,7 @@ typedef struct Source {
     int result; /* of the start, or of the last sample */
     Error cause;
     uint64_t n_failed_samples;
+    unsigned n_samples_to_discard;
 } Source;
 
 /* A zeroed Sources is empty. */

@@ -6,7 +6,11 @@
 #include "format/packed-bytes.h"
 #include "store/archive.h"
 #include "store/cover.h"
+#include "store/fold-cgroups.h"
 #include "store/note.h"
+
+/* A sum is folded when it has this many names, and again whenever they have doubled. */
+#define NAMES_BEFORE_FOLDING ((size_t)4 * WINDOW_CGROUP_LIMIT)
 
 typedef struct Reader {
     History history;
@@ -123,9 +127,21 @@ static int add_piece(Reading *reading, const Piece *piece, SectionMask sections,
     return r == -EBADMSG ? lose_undecodable(reading, piece->key) : r;
 }
 
+/* Leaves behind the names that folding has put out of use. */
+static int fold_sum(Epoch **sum) {
+    AUTO_EPOCH Epoch *folded = epoch_new();
+    if (!folded || fold_cgroups(*sum, WINDOW_CGROUP_LIMIT) < 0 || epoch_bound(*sum) < 0 ||
+        epoch_add(folded, *sum, ALL_SECTIONS) < 0)
+        return -ENOMEM;
+    epoch_free(*sum);
+    *sum = TAKE_PTR(folded);
+    return 0;
+}
+
 /* Goes on past stale pieces, so that one more plan is enough however many are damaged. */
 static int add_pieces(Reading *reading, SectionMask sections, Epoch **sum, Error *error) {
     int outcome = 0;
+    size_t name_limit = NAMES_BEFORE_FOLDING;
     *sum = epoch_new();
     for (size_t i = 0; *sum && sections && i < reading->n_pieces; i++) {
         int r = add_piece(reading, &reading->pieces[i], sections, *sum, error);
@@ -133,8 +149,13 @@ static int add_pieces(Reading *reading, SectionMask sections, Epoch **sum, Error
             epoch_free(*sum);
             *sum = epoch_new();
             outcome = r;
-        } else if (r < 0)
+        } else if (r < 0) {
             return r;
+        } else if (names_count(&(*sum)->names) > name_limit) {
+            if (fold_sum(sum) < 0)
+                return error_no_memory(error);
+            name_limit = MAX(name_limit, 2 * names_count(&(*sum)->names));
+        }
     }
     if (!*sum)
         return error_no_memory(error);

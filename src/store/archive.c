@@ -68,7 +68,7 @@ static int load_record(uint64_t key, size_t size, void *context, Error *error) {
         sound = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
     if (!sound) {
         loader->n_unsound++;
-        catalog_add_stale(loader->catalog, key, (uint32_t)size);
+        catalog_add_stale(loader->catalog, key);
         return 0;
     }
     item.size = (uint32_t)size;

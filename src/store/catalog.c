@@ -74,16 +74,16 @@ void catalog_release(Catalog *catalog, Item *item) {
     free(TAKE_PTR(item->data));
 }
 
-void catalog_add_stale(Catalog *catalog, uint64_t key, uint32_t size) {
+void catalog_add_stale(Catalog *catalog, uint64_t key) {
     if (ARRAY_RESERVE(catalog->stale, catalog->stale_capacity, catalog->n_stale + 1) >= 0)
-        catalog->stale[catalog->n_stale++] = (StaleRow){key, size};
+        catalog->stale[catalog->n_stale++] = key;
 }
 
 void catalog_drop(Catalog *catalog, Item *item) {
     if (item->dropped)
         return;
     if (item->saved)
-        catalog_add_stale(catalog, item->key, item->size);
+        catalog_add_stale(catalog, item->key);
     else
         catalog->unsaved_bytes -= item->size;
     catalog_release(catalog, item);

@@ -67,16 +67,10 @@ typedef struct Shelf {
 #define SHELF_FOREACH(item, shelf) \
     for (Item * (item) = (shelf)->items; (item) && (item) < (shelf)->items + (shelf)->n_items; (item)++)
 
-/* A row that is still to be deleted from the database. */
-typedef struct StaleRow {
-    uint64_t key;
-    uint32_t size;
-} StaleRow;
-
 /* A zeroed Catalog is empty. */
 typedef struct Catalog {
     Shelf shelves[N_SHELVES];
-    StaleRow *stale;
+    uint64_t *stale; /* the keys of rows that are still to be deleted from the database */
     size_t n_stale;
     size_t stale_capacity;
     uint64_t memory_bytes;
@@ -111,4 +105,4 @@ void catalog_drop(Catalog *catalog, Item *item);
 void catalog_sweep(Catalog *catalog);
 
 /* Without memory the row stays, and is found again at the next start. */
-void catalog_add_stale(Catalog *catalog, uint64_t key, uint32_t size);
+void catalog_add_stale(Catalog *catalog, uint64_t key);

@@ -53,7 +53,7 @@ static int batch_add(Batch *batch, uint64_t key, const void *data, size_t size) 
 
 static int gather_deletions(const Catalog *catalog, const DiskShares *shares, Batch *batch) {
     for (; batch->n_stale < catalog->n_stale && batch->cost < shares->batch; batch->n_stale++) {
-        uint64_t key = catalog->stale[batch->n_stale].key;
+        uint64_t key = catalog->stale[batch->n_stale];
         bool is_back = key_shelf(key) < N_SHELVES && catalog_find(catalog, key);
         if (!is_back && batch_add(batch, key, NULL, 0) < 0)
             return -ENOMEM;
@@ -129,7 +129,7 @@ static void record_commit(Archive *archive, const Batch *batch) {
         if (item)
             catalog_set_saved(catalog, item);
         else if (change->size)
-            catalog_add_stale(catalog, change->key, (uint32_t)change->size);
+            catalog_add_stale(catalog, change->key);
     }
 }
 

@@ -106,10 +106,12 @@ static int load(Disk *disk, Error *error) {
 /* Goes on in a new file. The caller holds the database's lock. */
 static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
-    /* Closing moves the log into the file. */
-    disk->archive->database = database_close(disk->archive->database);
     if (!rescue_can_keep(report->file, room_of(disk)))
         survey_other_files(disk, true);
+    if (!rescue_fits_disk(report->file, room_of(disk)))
+        return error_set(error, ENOSPC, "it is damaged, and the disk is too full to copy what is intact");
+    /* Closing moves the log into the file. */
+    disk->archive->database = database_close(disk->archive->database);
     Word kept;
     int r = rescue_file(report->file, room_of(disk), &kept);
     if (r < 0)
@@ -139,9 +141,11 @@ static int mend(Disk *disk, Error *error) {
         return 0;
 
     /* If the file could not be kept anyway, dropping the records does as much as a copy would. */
-    if (damage == DAMAGE_TO_RECORDS && !rescue_can_keep(disk->report.file, room_of(disk))) {
+    const char *file = disk->report.file;
+    if (damage == DAMAGE_TO_RECORDS &&
+        !(rescue_can_keep(file, room_of(disk)) && rescue_fits_disk(file, room_of(disk)))) {
         snprintf(disk->report.damage, sizeof disk->report.damage, "%s/%s had damaged records, which are lost",
-                 disk->shown_path, disk->report.file);
+                 disk->shown_path, file);
         log_warning("%s", disk->report.damage);
         return 0;
     }
@@ -204,7 +208,6 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
     if (r >= 0 && had_problem)
         log_info("writing %s/%s again", disk->shown_path, report->file);
     report->bytes = disk->other_bytes + history_file_size(report->file);
-    report->room = room_of(disk);
 }
 
 void disk_open(Disk *disk) {

@@ -10,7 +10,6 @@
 typedef struct DiskReport {
     char file[32];
     uint64_t bytes;
-    uint64_t room; /* the budget less the files that were set aside */
     /* Each is a sentence or empty. */
     char write_problem[512];
     char newer_file[512];

@@ -3,7 +3,9 @@
 
 #include "model/epoch.h"
 
+/* For a stored sum, and for a window that has named several times as many. */
 #define FOLDED_CGROUP_LIMIT 4096
+#define WINDOW_CGROUP_LIMIT 32768
 
 /*
  * Keeps the `limit` cgroups whose subtrees ran and waited most. Each other one's rows, in every section, go to a child

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "store/disk-writer.h"
 #include "store/salvage.h"
@@ -32,6 +33,13 @@ uint64_t history_file_size(const char *file) {
 
 bool rescue_can_keep(const char *file, uint64_t room) {
     return history_file_size(file) <= room / 5 * 2;
+}
+
+bool rescue_fits_disk(const char *file, uint64_t room) {
+    uint64_t size = history_file_size(file);
+    uint64_t needed = (rescue_can_keep(file, room) ? size : 0) + MIN(size, 2 * disk_shares(room).log);
+    struct statvfs disk;
+    return statvfs(".", &disk) < 0 || (uint64_t)disk.f_bavail * disk.f_frsize + size_of(RESCUE_FILE) >= needed;
 }
 
 static int commit(Rescue *rescue, int result, uint64_t needed_bytes) {

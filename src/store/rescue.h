@@ -12,6 +12,9 @@ uint64_t history_file_size(const char *file);
 /* Whether the file and a copy of it fit so many bytes together. */
 bool rescue_can_keep(const char *file, uint64_t room);
 
+/* Whether the file system has the space that a rescue takes. One that ran out of it would lose intact records. */
+bool rescue_fits_disk(const char *file, uint64_t room);
+
 /*
  * The file must be closed. It is kept under the name in *ret_kept. If there is no room for that, it is cut off bit by
  * bit as it is copied, and the name is empty. Returns 0, or the errno of a rename that failed.

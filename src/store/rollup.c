@@ -5,10 +5,16 @@
 #include "store/note.h"
 #include "store/store-settings.h"
 
+/* A mark splits a sum for as long as the tier lasts, so without these, marks could crowd out whole days. */
+#define SPLITS_IN_STEP 16
+#define SPLITS_IN_TIER 1000
+
 /* Neighbouring items that no sum of the tier, or of a coarser one, has yet. */
 typedef struct Run {
     const Shelf *marks;
     unsigned tier;
+    /* Marks split no sum that lies in this step or an earlier one. */
+    int64_t full_step;
     EpochHeader header;
     EpochHeader last_header;
     SectionMask common_sections;
@@ -23,10 +29,29 @@ static bool user_mark_at(const Shelf *marks, int64_t time_ns) {
     return false;
 }
 
+static int64_t step_of(const EpochHeader *header, unsigned tier) {
+    return span_middle(header->span) / tier_step_ns(tier);
+}
+
+static int64_t find_full_step(const Shelf *sums, unsigned tier) {
+    size_t n_splits = 0;
+    size_t n_in_step = 0;
+    int64_t step = -1;
+    SHELF_FOREACH(sum, sums) {
+        bool is_split = step_of(&sum->header, tier) == step;
+        n_splits += is_split;
+        n_in_step = is_split ? n_in_step + 1 : 1;
+        step = step_of(&sum->header, tier);
+    }
+    if (n_splits >= SPLITS_IN_TIER)
+        return INT64_MAX;
+    return n_in_step >= SPLITS_IN_STEP ? step : -1;
+}
+
 static bool continues(const Run *run, const EpochHeader *next) {
-    int64_t step_ns = tier_step_ns(run->tier);
-    return span_middle(next->span) / step_ns == span_middle(run->last_header.span) / step_ns &&
-           epochs_adjoin(&run->last_header, next) && !user_mark_at(run->marks, next->span.start_ns);
+    int64_t step = step_of(next, run->tier);
+    return step == step_of(&run->last_header, run->tier) && epochs_adjoin(&run->last_header, next) &&
+           (step <= run->full_step || !user_mark_at(run->marks, next->span.start_ns));
 }
 
 /* Returns 1 once something follows the run that is not part of it. */
@@ -48,6 +73,7 @@ static int extend_run(const Item *root, int64_t step, void *context) {
 static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, Run *run) {
     LOCK_SCOPE(&archive->lock);
     *run = (Run){.marks = &archive->catalog.shelves[SHELF_MARKS], .tier = tier, .common_sections = ALL_SECTIONS};
+    run->full_step = find_full_step(&archive->catalog.shelves[tier_shelf(tier)], tier);
     const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = UINT64_MAX};
     return cover_walk(&archive->catalog, &rest, 0, extend_run, run) > 0;
 }

@@ -165,7 +165,6 @@ static int start_request(Connection *connection) {
     }
     buffer_consume(&connection->input, length + 1);
     connection->has_called = true;
-    request->call.uid = connection->uid;
     request->call.connection = connection->number;
 
     if (request->method && request->method->on_worker) {

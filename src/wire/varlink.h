@@ -14,7 +14,6 @@ static inline const char *varlink_default_socket(void) {
 /* One call, as a method sees it. */
 typedef struct VarlinkCall {
     json_object *parameters; /* never NULL */
-    uid_t uid;
     /* Stays the same for one connection, and is never used again. */
     uint64_t connection;
     JsonWriter reply;

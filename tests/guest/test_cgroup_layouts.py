@@ -35,7 +35,7 @@ def test_v1_only_and_then_hybrid():
     sources = {entry["name"]: entry for entry in boot.json("v1-status.json")["sources"]}
     assert "cgroup v1 only" in sources["cgroups"]["reason"] and "cgroup v1 only" in boot.read("v1-error")
     assert sources["hook"]["state"] == "partial" and sources["hook"]["failed_epochs"] == 0
-    assert "run_delay" in boot.read("v1-report.json")
+    assert boot.json("v1-report.json")["scheduler"]["summary"]["totals"]["run_delay"] > 0
 
     rows = {row["path"]: row for row in boot.json("cgroups.json")["cgroups"]}
     assert rows["/same"]["throttled_ns"] > 0

@@ -16,7 +16,7 @@ spin() {
 }
 """
 
-# Marks are written at once, so the power goes while the daemon is writing.
+# Marks are written at once, so the power goes while the daemon is writing. Without them it goes between two writes.
 FIRST_BOOT = SPINNERS + """
 spin old 2
 STATE_DIR=/disk/state start_daemon --interval 500ms
@@ -59,6 +59,17 @@ def test_a_power_cut_costs_at_most_ten_seconds_and_nothing_older(boots):
     assert kept["n_epochs"] == kept["last_epoch"] >= 24 and kept["gap_ns"] == 0
     assert second.json("early.json") == first.json("early.json")
     assert second.json("status.json")["store"]["problems"] == []
+
+
+def test_a_power_cut_between_timed_writes_costs_at_most_ten_seconds(tmp_path):
+    disk, start = make_disk(tmp_path / "disk"), "STATE_DIR=/disk/state start_daemon\n"
+    with Guest("v15", cpus=2, disk=disk).start(start + "wait_until has_epoch 17; echo seen; wait") as first:
+        first.wait_for("seen")
+        first.pull_power()
+    second = Guest("v15", cpus=2, disk=disk).run(start + "perfcmpctl cgroups --until boot --json >/share/before.json")
+    kept = second.json("before.json")["window"]
+    print(f"kept {kept['last_epoch']} of 17 epochs")
+    assert kept["n_epochs"] == kept["last_epoch"] >= 18 - 10
 
 
 def test_diff_around_boot_compares_the_two_kernels(boots):

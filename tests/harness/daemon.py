@@ -28,7 +28,8 @@ class Daemon:
         self.config_path.write_text(config)
         self._log_path = directory / "log"
         self._env = {**os.environ, **(env or {})}
-        self._args = ["--interval", interval, *args] if interval else list(args)
+        self.interval = interval
+        self._args = list(args)
         self._prefix = list(prefix)
         if user:
             subprocess.run(["chown", f"{user}:", directory], check=True)
@@ -36,7 +37,7 @@ class Daemon:
 
     def command(self):
         return [*self._prefix, PERFCMPD, "--config", self.config_path, "--socket", self.socket,
-                "--state-dir", self.state_dir, *self._args]
+                "--state-dir", self.state_dir, *(["--interval", self.interval] if self.interval else []), *self._args]
 
     def start(self, wait=True):
         """Starts the daemon and, unless told otherwise, waits until it has made an epoch."""

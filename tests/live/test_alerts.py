@@ -13,7 +13,7 @@ from harness.follower import Follower
 from harness.paths import PLACE
 from harness.wait import TIMEOUT, wait_until
 
-INTERVAL = "100ms" if PLACE == "host" else "250ms"
+INTERVAL = "250ms"
 CPU = [max(os.sched_getaffinity(0))]
 
 
@@ -42,6 +42,7 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     hog = start_load("spin", batch, cpus=CPU, held=True)
     daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL)
     follower = follow(daemon)
+    follower.add_hook("clock", 'date +%s%N >>"$OUT/times"')
     daemon.wait_epoch(36)
 
     hog.resume()
@@ -49,6 +50,11 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     firing, = follower.records(1)
     assert (firing["state"], firing["rule"]) == ("firing", "run_delay")
     assert firing["last_epoch"] - firing["first_epoch"] == 2 and firing["last_epoch"] <= began + 3
+    if PLACE == "host":     # Emulation takes several epochs to start a shell.
+        ran_ns = int(wait_until(lambda: follower.lines("times"), "the other hook")[0])
+        fifth = firing["first_epoch"] + 4
+        daemon.wait_epoch(fifth)
+        assert ran_ns <= daemon.ctl.json("cgroups", "--epochs", fifth)["window"]["end_ns"]
     victim = firing["victims"][0]
     assert (victim["path"], victim["label"]) == (web.path, "web.service")
     assert (victim["causes"][0]["kind"], victim["causes"][0]["path"]) == ("neighbour", batch.path)

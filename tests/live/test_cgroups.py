@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,32 @@ def test_churn_leaves_nothing_behind(daemon, cgroups):
     assert descriptors_now == descriptors
     directories = sum(1 for _ in os.walk("/sys/fs/cgroup"))
     assert watches <= directories + 10
+
+
+REWRITE_WEIGHTS = """
+import os, sys
+files = [os.open(path, os.O_WRONLY) for path in sys.argv[1:]]
+print(flush=True)
+while True:
+    for file in files:
+        os.pwrite(file, b"200", 0)
+"""
+
+
+@host
+def test_epochs_go_on_while_weights_are_rewritten_without_pause(daemon, cgroups):
+    groups = [cgroups.make(name, weight=100) for name in "ab"]
+    files = [path for group in groups for name in ("cpu.weight", "cpu.shares")
+             if (path := group.cpu_directory / name).exists()]
+    daemon.wait_epochs(1)
+    with subprocess.Popen(cgroups.make("writer").command(sys.executable, "-c", REWRITE_WEIGHTS, *files),
+                          stdout=subprocess.PIPE) as writer:
+        try:
+            writer.stdout.readline()
+            daemon.wait_epochs(5)
+            assert writer.poll() is None
+        finally:
+            writer.kill()
 
 
 @host

@@ -78,8 +78,7 @@ for directory in sys.argv[1:]:
 
 @pytest.mark.host
 def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
-    possible = int(Path("/sys/devices/system/cpu/possible").read_text().replace("-", ",").split(",")[-1]) + 1
-    n_cgroups = min(max(256 * possible, 1024), 16384) + 200
+    n_cgroups = 512 + 200
     for number in range(n_cgroups):
         (cgroups.directory / str(number)).mkdir()
     first = counting.wait_epochs(1) + 1

@@ -2,13 +2,16 @@
 import os
 import re
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness.paths import tool
+from harness.load import task_totals
+from harness.paths import PLACE, tool
 from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
+from harness.wait import wait_until
 
 host = pytest.mark.host
 guests = pytest.mark.guests
@@ -48,6 +51,43 @@ def test_migrating_threads_agree_with_their_own_totals(daemon, cgroups, start_lo
         assert row[name] == pytest.approx(truth[name], rel=0.01), name
         assert sum(cpu[name] for cpu in row["cpus"]) == row[name]
     assert [cpu["cpu"] for cpu in row["cpus"]] == spare_cpus(3)
+
+
+READERS = """
+import os, threading
+def read():
+    while os.read(0, 1):
+        pass
+for _ in range(4):
+    threading.Thread(target=read).start()
+print(flush=True)
+"""
+
+
+def settled_totals(pid):
+    def asleep():
+        before = task_totals(pid)
+        states = {(thread / "stat").read_text().split()[2] for thread in Path(f"/proc/{pid}/task").iterdir()}
+        return states == {"S"} and task_totals(pid) == before and before
+    return wait_until(asleep, "every thread to sleep")
+
+
+@host
+@guests("v17")
+def test_threads_woken_from_another_cgroup_wait_in_their_own(daemon, cgroups):
+    waiter, waker, pinned = cgroups.make("waiter"), cgroups.make("waker"), ("taskset", "-c", str(*spare_cpus(1)))
+    with subprocess.Popen(waiter.command(*pinned, sys.executable, "-c", READERS), stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as readers:
+        readers.stdout.readline()
+        before = settled_totals(readers.pid)
+        with Stretch(daemon) as stretch:
+            subprocess.run(waker.command(*pinned, "sh", "-c", "for _ in $(seq 20); do /bin/echo 1234567; done"),
+                           stdout=readers.stdin, check=True)
+            truth = settled_totals(readers.pid) - before
+    row = stretch.cgroups()[waiter.path]
+    assert truth["pcount"] >= 20
+    for name in "cpu_time_ns", "run_delay_ns", "pcount":
+        assert row[name] == pytest.approx(truth[name], rel=0.01), name
 
 
 @guests
@@ -129,16 +169,22 @@ def test_the_idle_task_is_charged_nothing(daemon, cgroups, start_load):
     assert rows[group.path]["cpu_time_ns"] == pytest.approx(truth["cpu_time_ns"], rel=0.01)
     whole_cpu = next(row for row in rows["/"]["cpus"] if row["cpu"] == cpus[0])
     assert whole_cpu["pcount"] < 1.5 * truth["pcount"]
+    assert whole_cpu["cpu_time_ns"] < 1.5 * truth["cpu_time_ns"] + SECOND / 50
     causes = stretch.causes(group)
     assert causes["idle"] > 0
 
 
 @host
 @guests("v15")
-def test_short_tasks_keep_their_time(daemon, cgroups):
+def test_short_tasks_with_reused_pids_keep_their_time(daemon, cgroups):
     group, count = cgroups.make("forks"), scaled(100_000)
+    forks = group.command(tool("load"), "fork", "--threads=2", f"--steps={count // 4}")
     with Stretch(daemon) as stretch:
-        subprocess.run(group.command(tool("load"), "fork", "--threads=2", f"--steps={count // 2}"), check=True)
+        last_pid = Path("/proc/sys/kernel/ns_last_pid").read_text()
+        subprocess.run(forks, check=True)
+        if PLACE != "host":
+            Path("/proc/sys/kernel/ns_last_pid").write_text(last_pid)
+        subprocess.run(forks, check=True)
     row = stretch.cgroups()[group.path]
     assert row["cpu_time_ns"] == pytest.approx(group.cpu_stat()["usage_usec"] * 1000, rel=0.01)
     assert row["pcount"] >= count

@@ -100,6 +100,15 @@ def test_bad_clients_do_not_hold_up_epochs(start_daemon):
     wait_until(lambda: daemon.status()["clients"] == 1, "the connections to be let go")
 
 
+@pytest.mark.parametrize("method", [f"{RECORDER}.Mark", "io.perfcmp.Counters.Pause"])
+def test_requests_that_disturb_every_cpu_are_rationed(start_daemon, method):
+    with Connection(start_daemon().socket) as client:
+        for n_served in range(5000):
+            if "error" in (reply := client.call(method)):
+                break
+    assert n_served >= 200 and "the limit is 10 a second" in reply["parameters"]["message"]
+
+
 def test_connections_are_limited_per_user(start_daemon):
     daemon = start_daemon()
     with contextlib.ExitStack() as stack:

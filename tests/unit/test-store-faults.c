@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #include "../support/seeded.h"
@@ -40,6 +41,13 @@ static ssize_t faulty_pwrite(int fd, const void *bytes, size_t size, off_t offse
     uint64_t disk_bytes = peak_disk_bytes ? rig_disk_bytes() : 0;
     peak_disk_bytes = MAX(peak_disk_bytes, disk_bytes);
     return written;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int statvfs(const char *path, struct statvfs *ret) {
+    (void)path;
+    *ret = (struct statvfs){.f_frsize = PAGE, .f_bavail = writes_left == 0 ? 0 : UINT32_MAX};
+    return 0;
 }
 
 static int install_faulty_pwrite(void **state) {
@@ -241,6 +249,25 @@ TEST(on_a_full_disk_old_data_survives_and_writing_resumes) {
     assert_int_equal(rig_check_all(&rig), rig.n_given);
 }
 
+TEST(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    for (size_t offset = PAGE + PAGE / 2; offset < file.size; offset += 3 * PAGE) {
+        file.data[offset] ^= 0x55;
+        uint64_t n_intact = open_damaged(&rig, &file);
+        put_file(FILE_NAME, file.data, file.size);
+        writes_left = 0;
+        rig_open(&rig);
+        rig_close(&rig);
+        writes_left = -1;
+        rig_open(&rig);
+        assert_int_equal(rig_check_all(&rig), n_intact);
+        rig_close(&rig);
+        file.data[offset] ^= 0x55;
+    }
+}
+
 TEST(each_write_can_fail_and_nothing_is_lost) {
     fail_only_once = true;
     long n_writes = 0;
@@ -349,6 +376,7 @@ int main(void) {
         cmocka_unit_test(a_damaged_file_that_fills_the_budget_is_replaced_within_it),
         cmocka_unit_test(a_newer_format_is_left_intact_and_named_while_recording_goes_on),
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
+        cmocka_unit_test(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
         cmocka_unit_test(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries),
         cmocka_unit_test(a_hundred_kills_in_mid_write_lose_nothing_that_was_written),

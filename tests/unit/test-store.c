@@ -172,6 +172,20 @@ TEST(a_mark_stays_exact_in_every_tier) {
     assert_int_equal(rig_read(&rig, (ReadRequest){.span = {0, mark_ns}}).n_epochs, 243);
 }
 
+TEST(a_mark_every_second_crowds_out_no_history) {
+    AUTO_RIG Rig rig = {.in_memory = true};
+    rig_start(&rig, SHORT_TIERS "memory_limit = 4M");
+    for (int second = 0; second < 4 * 3600; second++) {
+        Error error;
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, SECONDS(1));
+        require_ok(store_append(rig.store, epoch, &error), error);
+        rig_mark(&rig, "build");
+        if (second % 100 == 0)
+            store_flush(rig.store);
+    }
+    assert_int_equal(rig_check_all(&rig), 4 * 3600);
+}
+
 static int keep_incident(const IncidentRecord *record, void *context, Error *error) {
     (void)error;
     assert_string_equal(record->json, "{}");
@@ -329,6 +343,25 @@ TEST(endless_new_cgroups_leave_sums_bounded_and_ancestors_exact) {
     rig_check_sum(&rig, sum, 0);
 }
 
+TEST(a_window_over_endless_new_cgroups_is_bounded_too) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, "");
+    for (unsigned step = 0; step < 100; step++) {
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, MINUTES(10));
+        for (unsigned job = 0; job < 2000; job++)
+            add_job(epoch, word_format("/batch%u/job%u-%u", job % 2, step, job).text, 5);
+        require_ok(store_append(rig.store, epoch, &error), error);
+    }
+
+    AUTO_EPOCH Epoch *sum = NULL;
+    ReadRequest request = {.first_epoch = 1, .last_epoch = 100, .sections = ~SECTION_BIT(SECTION_CELLS)};
+    require_ok(history_sum(rig.history, &request, &sum, &error), error);
+    assert_in_range(names_count(&sum->names), WINDOW_CGROUP_LIMIT, 4 * WINDOW_CGROUP_LIMIT);
+    assert_int_equal(total_within(sum, SECTION_CGROUPS, USAGE_RUN_DELAY_NS, "/batch1"), 100 * 1000 * 5);
+    rig_check_sum(&rig, sum, 0);
+}
+
 typedef struct Watcher {
     History *history;
     atomic_bool stop;
@@ -373,12 +406,14 @@ int main(void) {
         cmocka_unit_test(without_a_folder_history_stays_within_the_memory_budget),
         cmocka_unit_test(detail_goes_from_sums_when_space_is_short_and_finer_tiers_supply_it),
         cmocka_unit_test(a_mark_stays_exact_in_every_tier),
+        cmocka_unit_test(a_mark_every_second_crowds_out_no_history),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
         cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),
         cmocka_unit_test(steps_of_the_wall_clock_change_no_order_and_evict_nothing),
         cmocka_unit_test(one_epoch_that_lasts_weeks_ages_nothing_out),
         cmocka_unit_test(automatic_marks_do_not_crowd_out_the_others),
         cmocka_unit_test(endless_new_cgroups_leave_sums_bounded_and_ancestors_exact),
+        cmocka_unit_test(a_window_over_endless_new_cgroups_is_bounded_too),
         cmocka_unit_test(a_reader_misses_nothing_while_epochs_roll_up_and_age_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
