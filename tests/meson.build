@@ -33,6 +33,9 @@ endforeach
 tool_names = [
     'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-recording', 'timed-sleeper',
 ]
+if host_machine.cpu_family() == 'x86_64'
+    tool_names += 'tsc-rate'
+endif
 tools = []
 foreach name : tool_names
     tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)

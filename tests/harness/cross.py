@@ -54,6 +54,5 @@ def build():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (directory / "build.ninja").exists():
             check("meson", "setup", "--cross-file", machine / "arm64.ini", directory, SOURCE)
-        tools = [f"tests/{source.stem}" for source in (SOURCE / "tests/tools").glob("*.c")]
-        check("ninja", "-C", directory, "perfcmpd", "perfcmpctl", *tools)
+        check("ninja", "-C", directory, "perfcmpd", "perfcmpctl", "tests/load", "tests/hot-functions")
     return directory

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import cross, images
 from .debian import check
-from .paths import BUILD, SOURCE
+from .paths import BUILD, SOURCE, tool
 from .wait import wait_until
 
 # Emulated CPUs take turns on one thread of a possibly busy host, which the kernel would take for stalls.
@@ -107,7 +107,8 @@ class Boot:
                 first = node * cpus // 2
                 machine += (f" -object memory-backend-ram,id=m{node},size=1024M"
                             f" -numa node,nodeid={node},memdev=m{node},cpus={first}-{first + cpus // 2 - 1}")
-        return machine, X86_KERNEL_ARGS
+        # Left to measure the rate on a busy host, the kernel can be wrong several times over.
+        return machine, f"{X86_KERNEL_ARGS} tsc_early_khz={check(tool('tsc-rate')).strip()}"
 
     def _command(self):
         kernel = images.kernel(self.guest.kernel)

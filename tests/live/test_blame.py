@@ -74,7 +74,10 @@ def test_throttling_beside_a_hog(daemon, cgroups, spin, whose, threads):
     victim = limited if whose == "own" else limited.make("child", weight=100)
     loads = spin(victim, threads=threads), spin(hog)
     limited.set_limit(0.2)
-    stretch = contend(daemon, *loads, delay_ns=threads * SECOND)
+    with Stretch(daemon, *loads) as stretch:
+        wait_for_total(loads[0], "run_delay_ns", threads * SECOND)
+        # The thread that takes the signal to hold would be one more that is throttled.
+        limited.set_limit(None)
     stat = limited.cpu_stat()
     causes = stretch.causes(victim)
     assert causes["throttled", limited.path] == pytest.approx(threads * stat["throttled_ns"],

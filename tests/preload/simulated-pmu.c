@@ -1,5 +1,5 @@
 /*
- * A PMU for machines that have none, behind syscall() and read(). Load it into perfcmpd with LD_PRELOAD.
+ * A PMU for machines that have none, behind syscall(), mmap() and read(). Load it into perfcmpd with LD_PRELOAD.
  *
  * Each hardware event is opened as a cpu-clock, so the real kernel runs its group, switches it on and off, and divides
  * it among cgroups. On their way back to the daemon, its nanoseconds are multiplied by the event's rate.
@@ -23,6 +23,7 @@
 
 #include "base/macro.h"
 #include "bpf/counters-shared.h"
+#include "bpf/hook-shared.h"
 
 #define ANY (-1)
 #define CPU_LIMIT 1024U
@@ -54,6 +55,11 @@ typedef struct Event {
 /* By the kernel's id, in memory that the opener shares with the main process. */
 static Event *events;
 static Event *slots[CPU_LIMIT * COUNTER_SLOT_LIMIT];
+/* Its own views of two of the hook's maps. */
+static struct counter_place *places;
+static const struct hook_report *reports;
+static __u32 n_cpus;
+static void *(*real_mmap)(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 static long (*real_syscall)(long number, ...);
 static ssize_t (*real_read)(int fd, void *buffer, size_t size);
 static char *(*real_getenv)(const char *name);
@@ -64,7 +70,8 @@ __attribute__((constructor)) static void set_up(void) {
     real_syscall = dlsym(RTLD_NEXT, "syscall");
     real_read = dlsym(RTLD_NEXT, "read");
     real_getenv = dlsym(RTLD_NEXT, "getenv");
-    events = mmap(NULL, EVENT_LIMIT * sizeof *events, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    real_mmap = dlsym(RTLD_NEXT, "mmap");
+    events = real_mmap(NULL, EVENT_LIMIT * sizeof *events, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (events == MAP_FAILED)
         abort();
 }
@@ -166,19 +173,37 @@ static void *pointer(__u64 address) {
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
 
+/* A CPU that has counters is closed by a visit of its own, which may have to be repeated. */
+static void after_closing(const struct hook_close_request *request) {
+    size_t cpu = request->first_cpu;
+    if (!places || request->mode == HOOK_CLOSE_AFAR || reports[cpu].serial != request->serial)
+        return;
+    Rules rules;
+    read_rules(&rules);
+    size_t n_places = counter_places_per_table(n_cpus);
+    struct counter_place *table = places + (2 * cpu + 1 - request->serial % 2) * n_places;
+    for (size_t i = 0; i < n_places; i++)
+        apply_rates(&rules, slots + cpu % CPU_LIMIT * COUNTER_SLOT_LIMIT, COUNTER_SETUP_SLOTS(table[i].cell.setup),
+                    table[i].key.cgroup_id, table[i].cell.counts);
+}
+
 static void after_bpf(int command, const union bpf_attr *request) {
     if (command == BPF_MAP_UPDATE_ELEM && map_is(request->map_fd, "counter_events"))
         slots[*(__u32 *)pointer(request->key) % N_ELEMENTS(slots)] = event_of(*(int *)pointer(request->value));
-    if (command != BPF_MAP_LOOKUP_AND_DELETE_BATCH || !map_is(request->batch.map_fd, "counter_cells"))
-        return;
+    if (command == BPF_PROG_TEST_RUN && request->test.ctx_size_in == sizeof(struct hook_close_request))
+        after_closing(pointer(request->test.ctx_in));
+}
 
-    const struct counter_cell_key *keys = pointer(request->batch.keys);
-    struct counter_cell *cells = pointer(request->batch.values);
-    Rules rules;
-    read_rules(&rules);
-    for (size_t i = 0; i < request->batch.count; i++)
-        apply_rates(&rules, slots + (size_t)(keys[i].cpu % CPU_LIMIT) * COUNTER_SLOT_LIMIT,
-                    COUNTER_SETUP_SLOTS(cells[i].setup), keys[i].cgroup_id, cells[i].counts);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+    set_up();
+    if (fd >= 0 && map_is((__u32)fd, "counter_places"))
+        places = real_mmap(NULL, size, protection, flags, fd, offset);
+    if (fd >= 0 && map_is((__u32)fd, "hook_reports")) {
+        reports = real_mmap(NULL, size, protection, flags, fd, offset);
+        n_cpus = (__u32)(size / sizeof *reports);
+    }
+    return real_mmap(address, size, protection, flags, fd, offset);
 }
 
 long syscall(long number, ...) {
@@ -194,7 +219,7 @@ long syscall(long number, ...) {
         return open_event(*(struct perf_event_attr *)pointer((__u64)a[0]), (int)a[1], (int)a[2], (int)a[3], a[4]);
     long result = real_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     int errnum = errno;
-    if (number == SYS_bpf && (result >= 0 || errnum == ENOENT))
+    if (number == SYS_bpf && result >= 0)
         after_bpf((int)a[0], pointer((__u64)a[1]));
     errno = errnum;
     return result;
