@@ -17,6 +17,9 @@ include descendants, all threads, and tasks and cgroups that have since gone.
 Two rows are not cgroups and count in no other row: *(other)* holds what did not
 fit a table, and *(outside)* the tasks outside the daemon's cgroup namespace.
 
+On a terminal, containers and pods are shown by name alone. Where it is too narrow,
+TIMESLICES, WAIT_P50 and WAIT_MAX are left out, and then the beginnings of names.
+
 If cgroups were not measured, it gives the reason and exits with 1.
 
 # OPTIONS
@@ -30,7 +33,8 @@ Besides those of *perfcmpctl*(1):
 	Only the first _N_ cgroups.
 
 *-w*, *--wide*
-	Add switches, migrations, page faults and the first eight counters.
+	Add switches, migrations, page faults and the first eight counters, and leave
+	nothing out to fit a terminal.
 
 *--per-cpu*
 	A row for each cgroup on each CPU. Older history on a large host may have

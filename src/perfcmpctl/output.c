@@ -37,7 +37,7 @@ const Style *output_style(void) {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
         style.width = size.ws_col ? size.ws_col : 80;
-        style.height = size.ws_row ? size.ws_row : 24;
+        style.height = size.ws_row;
     }
     return &style;
 }

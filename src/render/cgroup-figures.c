@@ -12,9 +12,13 @@ Word time_cell(double ns) {
     return isnan(ns) ? word_format("-") : amount_format(ns < 0x1p64 ? (uint64_t)ns : UINT64_MAX);
 }
 
-void grid_add_cgroup(Grid *grid, const char *path, const char *label) {
+bool cgroup_label_adds_to_path(const char *path, const char *label) {
     const char *slash = strrchr(path, '/');
-    if (*label && strcmp(label, slash ? slash + 1 : path) != 0)
+    return *label && strcmp(label, slash ? slash + 1 : path) != 0;
+}
+
+void grid_add_cgroup(Grid *grid, const char *path, const char *label) {
+    if (cgroup_label_adds_to_path(path, label))
         grid_add(grid, "%s (%s)", label, path);
     else
         grid_add(grid, "%s", path);

@@ -12,6 +12,9 @@ double waits_figure(const uint64_t *waits, double share);
 /* An amount of time; `-` for NAN. */
 Word time_cell(double ns);
 
+/* False for none, and for a unit's, which is the end of its path. */
+bool cgroup_label_adds_to_path(const char *path, const char *label);
+
 /* The path, after its label where that says more than the last part of the path. */
 void grid_add_cgroup(Grid *grid, const char *path, const char *label);
 

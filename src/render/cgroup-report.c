@@ -1,6 +1,7 @@
 #include "render/cgroup-report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "render/cgroup-figures.h"
 #include "render/csv.h"
@@ -24,6 +25,14 @@ static bool throttling_known(const CgroupReport *report, const CgroupNode *node)
     return report->tree.throttling_covered_ns > 0 && node->path[0] == '/';
 }
 
+/* Where the cell may be cut, a container's path would crowd out its name. */
+static void add_name_cell(Grid *grid, const CgroupNode *node) {
+    if (grid->columns[grid->n_columns - 1].fit == GRID_NAME && cgroup_label_adds_to_path(node->path, node->label))
+        grid_add(grid, "%s", node->label);
+    else
+        grid_add_cgroup(grid, node->path, node->label);
+}
+
 static void add_row(Grid *grid, const CgroupReport *report, const CgroupRow *row, bool wide, const Style *style) {
     const CgroupNode *node = row->node;
     add_usage_cells(grid, node->usage, report->tree.usage_covered_ns);
@@ -41,7 +50,7 @@ static void add_row(Grid *grid, const CgroupReport *report, const CgroupRow *row
         add_wide_cells(grid, node->usage);
     for (size_t i = 0; wide && i < MIN(report->n_events, EVENT_COLUMN_LIMIT); i++)
         grid_add(grid, "%s", row->counts[i].measured ? word_format("%" PRIu64, row->counts[i].scaled).text : "n/a");
-    grid_add_cgroup(grid, node->path, node->label);
+    add_name_cell(grid, node);
 }
 
 static void add_cpu_rows(Grid *grid, const CgroupReport *report, const CgroupRow *row, bool wide) {
@@ -50,7 +59,7 @@ static void add_cpu_rows(Grid *grid, const CgroupReport *report, const CgroupRow
         add_usage_cells(grid, on->usage, report->tree.usage_covered_ns);
         if (wide)
             add_wide_cells(grid, on->usage);
-        grid_add_cgroup(grid, row->node->path, row->node->label);
+        add_name_cell(grid, row->node);
     }
 }
 
@@ -58,6 +67,15 @@ static size_t add_titles(GridColumn *columns, size_t n, const char *const *title
     for (size_t i = 0; i < n_titles; i++)
         columns[n++] = (GridColumn){.title = titles[i]};
     return n;
+}
+
+static void fit_to_terminal(GridColumn *columns, size_t n) {
+    static const char *const optional[] = {"TIMESLICES", "WAIT_P50", "WAIT_MAX"};
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < N_ELEMENTS(optional); k++)
+            if (strcmp(columns[i].title, optional[k]) == 0)
+                columns[i].fit = GRID_OPTIONAL;
+    columns[n - 1].fit = GRID_NAME;
 }
 
 int cgroup_report_print(const CgroupReport *report, bool wide, const Style *style, FILE *out, Error *error) {
@@ -73,6 +91,8 @@ int cgroup_report_print(const CgroupReport *report, bool wide, const Style *styl
     n = add_titles(columns, n, wide_titles, wide ? N_ELEMENTS(wide_titles) : 0);
     n = add_titles(columns, n, report->events, wide && !per_cpu ? MIN(report->n_events, EVENT_COLUMN_LIMIT) : 0);
     columns[n++] = (GridColumn){"CGROUP", .left_aligned = true};
+    if (!wide && style->height > 0)
+        fit_to_terminal(columns, n);
 
     CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = n};
     for (size_t i = 0; i < report->n_rows; i++)

@@ -77,8 +77,6 @@ static void choose_widths(const Grid *grid, const Style *style, size_t *widths) 
         widths[i] = MAX(text_width(grid->columns[i].title), (size_t)1);
         for (size_t cell = i; cell < grid->n_cells; cell += grid->n_columns)
             widths[i] = MAX(widths[i], text_width(grid->cells[cell].text));
-        if (grid->columns[i].fit == GRID_NAME)
-            widths[i] = MIN(widths[i], (size_t)GRID_NAME_WIDTH);
     }
     if (excess_width(grid, widths, style) == 0)
         return;

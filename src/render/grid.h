@@ -5,13 +5,12 @@
 #include "render/style.h"
 
 #define GRID_COLUMN_LIMIT 24
-#define GRID_NAME_WIDTH 44
 
 /* What happens to a column where the table is wider than the terminal. */
 typedef enum GridFit {
     GRID_KEPT,
     GRID_OPTIONAL, /* these go first, all together; neither the first column nor the last may be one */
-    GRID_NAME,     /* then this one loses the beginnings of its cells, as it does anywhere past GRID_NAME_WIDTH */
+    GRID_NAME,     /* then this one loses the beginnings of its cells */
 } GridFit;
 
 typedef struct GridColumn {

@@ -54,6 +54,17 @@ static bool is_plain(json_object *value) {
     return !json_object_is_type(value, json_type_object) && !json_object_is_type(value, json_type_array);
 }
 
+static bool has_plain_members(json_object *object) {
+    if (!object)
+        return false;
+    json_object_object_foreach(object, key, value) {
+        (void)key;
+        if (value && is_plain(value))
+            return true;
+    }
+    return false;
+}
+
 /* Plain members on one line; a member that is null has nothing to say. Returns how many there were. */
 static size_t print_plain_members(json_object *object, FILE *out) {
     size_t n = 0;
@@ -98,11 +109,11 @@ static void print_source(json_object *source, const Style *style, FILE *out) {
     fputs("  ", out);
     print_text(word_format("%-*s", LABEL_WIDTH - 2, name).text, out);
     fputs(strcmp(state, "failed") == 0 ? style->bad : colour, out);
-    print_text(word_format("%-*s", STATE_WIDTH, state).text, out);
+    print_text(word_format("%-*s", reason || has_plain_members(details) ? STATE_WIDTH : 0, state).text, out);
     fputs(style->reset, out);
     if (reason) {
         print_text(reason, out);
-        if (details && json_object_object_length(details) > 0)
+        if (has_plain_members(details))
             fprintf(out, "\n%*s", LABEL_WIDTH + STATE_WIDTH, "");
     }
     print_details(details, LABEL_WIDTH + STATE_WIDTH, out);

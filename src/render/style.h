@@ -8,7 +8,7 @@ typedef struct Style {
     const char *good;
     const char *notice;
     const char *reset;
-    /* Of the terminal, or 0. */
+    /* Of the terminal, or 0. One that does not tell its size is taken to be 80 wide, and has no height. */
     unsigned width;
     unsigned height;
 } Style;

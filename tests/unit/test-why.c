@@ -170,7 +170,7 @@ TEST(many_pods_with_long_names_fit_the_screen) {
         }
     }
     AUTO_FREE char *text = explain(history, NULL);
-    assert_contains(text, "checkout-7d9f8b6c5d-x2x4z/server-0  25.0 s");
+    assert_contains(text, "storefront/checkout-7d9f8b6c5d-x2x4z/server-0  25.0 s");
     assert_contains(text, "Steal time rose");
     assert_contains(text, "Try: ");
 }
