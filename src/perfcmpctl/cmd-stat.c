@@ -265,7 +265,7 @@ static const Option options[] = {
     {"metric-only", 0, NULL, "a column for each metric, and no counts"},
     {"field-separator", 'x', "SEP", "print fields separated by SEP, as perf stat -x does"},
     {"cpuid", 0, "ID", "the CPU that a file is from, as GenuineIntel-6-8F-8 or 0x410fd4f0"},
-    {"smt", 0, "on|off", "whether SMT was on, for a file that does not tell"},
+    {"smt", 0, "STATE", "on or off: whether SMT was on, for a file that does not tell"},
     {"pmu-events", 0, "DIR", "also load perf's pmu-events tree, or a folder of your own metrics"},
     {0},
 };

@@ -51,7 +51,8 @@ int ssh_connect(const char *host, const char *socket_path, int *ret_socket, pid_
 }
 
 void ssh_stop(pid_t *pid) {
-    if (*pid > 0) {
+    /* A follower reaps every child, after which the number may be another process's. */
+    if (*pid > 0 && waitpid(*pid, NULL, WNOHANG) == 0) {
         kill(*pid, SIGTERM);
         (void)TEMP_FAILURE_RETRY(waitpid(*pid, NULL, 0));
     }

@@ -6,8 +6,7 @@
 typedef struct ListingRequest {
     CpuId cpuid; /* empty for this host's */
     const char *pmu_events;
-    /* Ends with NULL. An entry is listed if its name, or one of its groups, contains one of these or matches it as a
-     * glob. */
+    /* Ends with NULL. Each is a glob for, or a part of, the name of an entry or of one of its groups. */
     const char *const *filters;
     const char *root; /* as for machine_open() */
 } ListingRequest;

@@ -115,7 +115,9 @@ def test_every_option_is_documented(ctl):
         return [form for pair in forms for form in pair if form and not re.search(rf"(?<![\w-]){form}(?![\w-])", text)]
 
     commands = re.findall(r"^  ([a-z]+)  ", ctl("--help"), re.M)
-    missing = {command: undocumented(ctl(command, "--help"), f"perfcmpctl-{command}.1", "perfcmpctl.1")
+    # The page of topdown refers to that of stat for the options that they share.
+    missing = {command: undocumented(ctl(command, "--help"), f"perfcmpctl-{command}.1", "perfcmpctl.1",
+                                     *(["perfcmpctl-stat.1"] if command == "topdown" else []))
                for command in commands}
     missing["perfcmpd"] = undocumented(subprocess.check_output([PERFCMPD, "--help"], text=True), "perfcmpd.8")
     assert {command: options for command, options in missing.items() if options} == {}
