@@ -115,8 +115,7 @@ void top_pin_baseline(Top *top) {
 }
 
 static int read_like(const Overview *shown, History *history, Window *ret, Error *error) {
-    ReadRequest request = {.span = shown->window.sum->header.span,
-                           .sections = WHY_SECTIONS | SECTION_BIT(SECTION_FACTS)};
+    ReadRequest request = {.span = shown->window.sum->header.span, .sections = WHY_SECTIONS};
     *ret = (Window){.history = history, .origin = shown->window.origin};
     int r = history_sum(history, &request, &ret->sum, error);
     return r >= 0 && ret->sum->header.n_epochs == 0 ? error_set(error, ENODATA, "that window is no longer stored") : r;

@@ -168,28 +168,39 @@ int cgroup_select(CgroupSelection *selection, const Epoch *epoch, const Epoch *o
     return 0;
 }
 
+static int list_workloads(const CgroupSelection *selection, const Epoch *epoch, Names *workloads) {
+    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
+    for (size_t row = 0; row < info->n_rows; row++) {
+        const uint32_t *keys = table_keys(info, row);
+        if (cgroup_selection_has(selection, epoch_text(epoch, keys[CGROUP_INFO_KEY_CGROUP])) &&
+            names_add(workloads, epoch_text(epoch, keys[CGROUP_INFO_KEY_WORKLOAD]), &(Name){0}) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int select_by_workload(CgroupSelection *selection, const Epoch *epoch, const Names *workloads) {
+    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
+    for (size_t row = 0; row < info->n_rows; row++) {
+        const uint32_t *keys = table_keys(info, row);
+        const char *workload = epoch_text(epoch, keys[CGROUP_INFO_KEY_WORKLOAD]);
+        if (*workload && names_find(workloads, workload, &(Name){0}) &&
+            select_path(selection, epoch_text(epoch, keys[CGROUP_INFO_KEY_CGROUP])) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int cgroup_selection_follow_workloads(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
                                       Error *error) {
     CLEANUP(names_clear) Names workloads = {0};
-    Name name;
-    /* Over all epochs twice: to learn the chosen cgroups' workloads, and then to find those workloads' cgroups. */
-    for (size_t pass = 0; pass < 2 * n_epochs; pass++) {
-        const Epoch *epoch = epochs[pass % n_epochs];
-        const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
-        for (size_t row = 0; row < info->n_rows; row++) {
-            const char *path = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_CGROUP]);
-            const char *workload = epoch_text(epoch, table_keys(info, row)[CGROUP_INFO_KEY_WORKLOAD]);
-            int r = 0;
-            if (pass < n_epochs && cgroup_selection_has(selection, path))
-                r = names_add(&workloads, workload, &name);
-            else if (pass >= n_epochs && *workload && names_find(&workloads, workload, &name))
-                r = select_path(selection, path);
-            if (r < 0)
-                return error_no_memory(error);
-        }
-    }
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < n_epochs; i++)
+        r = list_workloads(selection, epochs[i], &workloads);
+    for (size_t i = 0; r >= 0 && i < n_epochs; i++)
+        r = select_by_workload(selection, epochs[i], &workloads);
     sort_unique(selection);
-    return 0;
+    return r < 0 ? error_no_memory(error) : 0;
 }
 
 typedef struct Prefix {

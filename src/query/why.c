@@ -104,16 +104,17 @@ static int find_victims(Why *why, Error *error) {
     AUTO_FREE Victim *all = calloc(tree->n_nodes + 1, sizeof *all);
     if (!all)
         return error_no_memory(error);
+    size_t n_all = 0;
     for (size_t i = 0; tree->usage_covered_ns > 0 && i < tree->n_nodes; i++)
         if (tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS] > 0 &&
             paths_cover(why->request->paths, why->request->n_paths, tree->nodes[i].path))
-            all[why->n_all_victims++] = victim_of(why, &tree->nodes[i]);
-    ARRAY_SORT(all, why->n_all_victims, compare_victims);
+            all[n_all++] = victim_of(why, &tree->nodes[i]);
+    ARRAY_SORT(all, n_all, compare_victims);
 
     int r = 0;
-    while (r >= 0 && why->n_victims < MIN(why->n_all_victims, (size_t)WHY_VICTIM_LIMIT)) {
-        Victim *victim = &why->victims[why->n_victims];
-        *victim = all[why->n_victims++];
+    for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
+        Victim *victim = &why->victims[why->n_victims++];
+        *victim = all[i];
         r = blame_own_causes(why->request->window->sum, victim->node->path, &victim->causes, error);
     }
     return r;

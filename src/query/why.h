@@ -6,7 +6,7 @@
 #include "query/profile-hottest.h"
 #include "query/standouts.h"
 
-#define WHY_SECTIONS (MEASURE_SECTIONS | IMBALANCE_SECTIONS | SECTION_BIT(SECTION_PROFILE))
+#define WHY_SECTIONS (MEASURE_SECTIONS | IMBALANCE_SECTIONS | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
@@ -70,7 +70,6 @@ typedef struct Why {
     Onset onset;
     Victim victims[WHY_VICTIM_LIMIT];
     size_t n_victims;
-    size_t n_all_victims;
     /* The part of the window in which the waiting was raised: all of it unless an onset or an end lies within. */
     Epoch *own_during;
     Census during;

@@ -250,7 +250,7 @@ static int choose_window(const Planner *planner, bool for_pair, Choice *choice) 
         return choose_epochs(planner, options->epochs, choice);
     if (!window_options_given(options) && !planner->outline.live)
         return probe(planner, (ReadRequest){.first_epoch = 1, .last_epoch = UINT64_MAX}, &choice->header);
-    Span span;
+    Span span = {0};
     int r = options->around ? around_span(planner, !for_pair, &span) : range_span(planner, &span);
     return r < 0 ? r : choose_span(planner, span, choice);
 }

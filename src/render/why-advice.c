@@ -137,7 +137,7 @@ int why_suggest_command(const Why *why, char **ret) {
     *ret = NULL;
     const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
     const Culprit *culprit = why_culprit(why, cause);
-    if (!culprit)
+    if (!cause || !culprit)
         return 0;
 
     const CgroupNode *node = cause->kind == CAUSE_NEIGHBOUR ? rivals_of(why, cause).culprit : NULL;

@@ -16,7 +16,7 @@ N_TRIED = int(os.environ.get("ALLOCATIONS_TRIED", 60))
 FORMATS = {"text": [], "json": ["--json"], "csv": ["--csv"]}
 
 QUERIES = [
-    "diff --per-core --fail-if run_delay>+1000%",
+    "diff --per-core --cgroup */main --fail-if run_delay>+1000%",
     "report",
     "cgroups --per-cpu --cgroup kubepods.slice",
     "why",
@@ -91,7 +91,7 @@ def test_json_c_parsing_the_metric_catalogue(failing):
     check(failing, ["list", "metrics"], spare_json_parser=False)
 
 
-@pytest.mark.xfail(reason="glibc 2.36's regcomp() may free twice, and its regexec() reports a failure as no match")
+@pytest.mark.xfail(reason="glibc 2.36's regcomp() may free twice when an allocation fails")
 @pytest.mark.parametrize("args", [["stat", "-i", SAMPLE, "--for-each-cgroup", "^kube.*e$"],
                                   ["topdown", "-i", "counts.csv", "--cpuid", perf_stat.SAPPHIRE_RAPIDS]],
                          ids=["cgroups", "cpuid"])
