@@ -23,9 +23,10 @@ a new measurement needs a schema, a collector and a query, and no new storage or
 protocol. Names are escaped once, as they enter an epoch, and checked again whenever one
 is unpacked.
 
-The daemon only samples, stores, sums and watches. Windows, statistics, formulas and
-layouts are the client's work, through one interface (_src/store/history.h_) that the
-store, the socket and each kind of file implement.
+The daemon samples, stores, sums and watches. Windows, statistics, formulas and layouts
+are the client's work, through one interface (_src/store/history.h_) that the store, the
+socket and each kind of file implement. The daemon runs the same code for the few
+methods that answer in plain JSON.
 
 # SOURCE LAYOUT
 
@@ -66,7 +67,10 @@ The *main* process has none. Its event loop samples at each multiple of the inte
 ahead of all other work, and moves bytes to and from clients without blocking. Two
 threads answer queries, and one writes history. A sample that is late makes one long
 epoch; time suspended becomes a gap. The watchdog is fed only while epochs reach the
-store.
+store. After a source fails, its next samples may hold what it left behind, so up to two
+are thrown away; so is the first of a source that a reload starts. The runtimes' name
+files (see WORKLOAD KEYS) are read on the event loop, so a file system that hangs
+beneath them stops epochs.
 
 # PROTOCOL
 
@@ -117,15 +121,72 @@ nanoseconds only keep coverage in proportion.
 # HOST FACTS
 
 Each epoch carries the host's identity, scheduler settings and CPU topology. The
-settings are read every 5 seconds, and the topology when the online CPUs change.
+settings are read every 5 seconds, and the topology for 3 seconds after the online CPUs change.
 The opener hands over the scheduler's debugfs directory at the start or on a
 reload, and the main process reads the world-readable files beneath it.
+
+# THE SWITCH HOOK
+
+One BPF program on *sched_switch* books into a _cell_ for each cgroup v2 and CPU. Others
+note migrations, new tasks, moves between cgroups, new cgroups and late wake-ups. Each
+CPU has two sets of tables. The daemon turns it to the other set and drains the first
+from shared memory. That takes no interrupt, unless the CPU has counters open, its task
+was moved, or it kept switching.
+
+*Time.* CPU time and faults are the growth of a task's own totals while it has the CPU.
+A slice in progress is added when an epoch closes and taken off the next, so a task that
+never switches is still booked in each.
+
+*Waits.* Run delay is the kernel's figure. A wait has a _leg_ for each CPU that the task
+was queued on, booked to that CPU when the leg ends, however many epochs it took. Whole
+waits fill a histogram of 50 buckets: one below 1,024 ns, then two for each doubling.
+
+*Blame.* Each CPU remembers its last 31 changes of holder, and the holder on ten grids
+from 16 us to 4 s. A leg is divided by the finest record that reaches its start: exactly,
+or else by sampling. The holder is the victim itself, a neighbour or the idle task. What
+no record reaches is unattributed, as is the part before a move to another cgroup.
+Only the time of the host's latest move is known, so when moves overlap, a moved task's
+first wait can be divided at the wrong moment.
+
+*Throttling.* No tracepoint shows it. The growth of the kernel's throttled time for a
+group and CPU is placed in time as a window, and the part of a leg inside one is blamed
+on the limit, up to 12 levels above. A CPU keeps 8 windows for each of 128 groups; a
+longer leg is scaled from them. Where the kernel has no throttle clock, as in 6.1, a
+window's end is estimated from the period.
+
+*Asleep.* Since 6.12, a sleeper that migrates before its delayed dequeue has its sleep
+booked as run delay. That time stays in the totals as the cause _asleep_, and is left out
+of the histogram.
+
+*Starving.* When an epoch closes, up to 128 fair tasks queued on each busy CPU are looked
+at. Up to 8 cgroups a CPU are reported, for a task that has waited 250 ms since its last
+throttle. Passed over are SCHED\_IDLE, a nice of 10 or more, a weight of 10 or less on the
+cgroup or an ancestor, and real-time tasks.
+
+*Tables.* A set has 24,576 cells divided by the number of possible CPUs, but from 176 to
+768, and five times as many pairs of victim and culprit. A search gives up after 16 slots,
+so a table can overflow before it is full. A cgroup or neighbour without room counts as
+*(other)*, a limit without room has no name, and *status* counts the overflows. In an
+epoch with over 64 rows of blame, a victim names 3 to 32 neighbours, each with at least
+0.5% of its delay; the rest are pooled beneath the ancestor that they share with it.
+
+*Cgroups.* The hierarchy is read once and then follows inotify, with a watch for each
+directory; it is read again if that queue overflows. The hook reports each new cgroup's
+name, so one that is gone within an epoch still has it. A removed cgroup's name is kept
+for 10 s and at least two epochs; only the two epochs past 4,096 such names, and no new
+ones past 65,536. Limits are read when they are written, and _cpu.stat_ only for a
+cgroup that has a limit and ran, so an idle cgroup costs no system call. What that file
+gained in an epoch is lost if the cgroup is removed before the epoch closes.
+
+On a hybrid host, a v1 cgroup's limit and throttling belong to the v2 cgroup of the same
+path, if a task ran within both. On a v1-only host the hook measures by CPU only. In a
+cgroup namespace, all other cgroups count as *(outside)*.
 
 # COUNTERS
 
 Each CPU has one set of perf events, however many cgroups there are. The switch
 hook reads them when the running cgroup changes and when an epoch closes, and
-adds their growth to a cell for that cgroup and CPU. Without the hook, the
+adds their growth to a cell for that cgroup, in a table of that CPU's own. Without the hook, the
 daemon reads them once an epoch and has counts by CPU only.
 
 *Scaling.* Every group of hardware events has a *cpu-clock* member, which runs
@@ -197,7 +258,7 @@ Each CPU has two perf rings: one of samples, and one of the kernel's records of
 forks, execs, exits and mappings, so that a storm of forks costs no sample. An
 isolated CPU has only the second, which takes no timer or counter; without it, a
 program started there would keep its parent's name elsewhere. The rings are read
-at each epoch, every 450 ms between, and when a quarter full. Their records are
+at each epoch, every 700 ms between, and when a quarter full. Their records are
 sorted by time and decoded by the code that reads perf.data.
 
 If records of tasks are lost, or more than 131,072 tasks or 262,144 mappings are
@@ -243,7 +304,8 @@ placing typed times.
 
 A sum of a coarser tier is made from the stored finer ones once its time has
 passed, so a crash leaves none half made. It ends at a multiple of its step, and
-early at a user's mark, a gap or a step of the wall clock. The finer epochs of a
+early at a gap, a step of the wall clock or a user's mark. Marks split one step into at
+most 16 sums, and none while its tier has 1,000 splits. The finer epochs of a
 sum leave together, and only when the sum is on disk. A query takes the coarsest
 sums that fit inside its window, and finer ones at the edges.
 
@@ -252,7 +314,8 @@ cgroup-by-CPU detail if it would take more than an equal share of *disk_limit*
 (about 160 KiB by default); a query for the detail then reads a finer tier, or
 says that it is gone. A sum names at most 4,096 cgroups, those whose subtrees ran
 and waited most. The rest become a child *(other)* of their nearest named
-ancestor, whose totals so stay exact.
+ancestor, whose totals so stay exact. A window that comes to over 131,072 names is
+folded in the same way, to 32,768 cgroups, and no section of one may pass 256 MiB.
 
 The first 15 minutes of each incident are kept at full resolution for as long as
 history reaches, the newest incidents first, in up to an eighth of the file and
@@ -297,7 +360,8 @@ they can; what remains shows as a gap, and *status* reports it.
 
 A file that is over two fifths of *disk_limit* cannot be kept beside its copy. If
 it has only bad checksums, it stays in use without those records. Otherwise it is
-copied from its end, and cut off as the copy grows.
+copied from its end, and cut off as the copy grows. While the disk is too full for
+the copy, the file is left as it is.
 
 A _history.db_ of a newer format is left as it is, and history goes to
 _history-format1.db_.

@@ -52,7 +52,8 @@ A second daemon on the same socket or state directory is refused.
 # PRIVILEGES
 
 Started as root, the daemon forks the *opener* and then becomes the user *perfcmp*
-(or *nobody*, where there is none), with no capabilities. That main process reads
+with no capabilities. (Where there is no such user it becomes *nobody*, whom the
+symbol readers run as too.) That main process reads
 all requests and kernel data. The opener loads the hook, opens events and files and
 sets the sysctl, on fixed-size requests from the main process alone. When the main
 process ends, however it does, the opener undoes its changes.
@@ -75,7 +76,8 @@ counters.
 
 *perfcmp-hooks.service*
 	Runs the programs in _/etc/perfcmp/hooks.d_ for each incident, as a transient user in the group *perfcmp*, with
-	network. Hooks can keep files only in _$STATE\_DIRECTORY_. Give one that holds a secret mode 0750 and that group.
+	network. Hooks can keep files only in _$STATE\_DIRECTORY_. Everyone in that group can read what a hook can,
+	so pass a secret with *LoadCredential=* in a drop-in for the unit.
 
 *perfcmp-export.service*
 	Serves Prometheus on loopback. It is off until *systemctl enable --now perfcmp-export*.
@@ -86,8 +88,8 @@ purge removes both. After *meson install*, run *systemd-sysusers* and
 
 # LIMITS
 
-No client can delay an epoch. Beyond these limits a client is told why, where it
-still listens, and dropped.
+Within these limits no client can delay an epoch. Beyond them a request is refused with
+the reason; a client that is silent or does not read is dropped without one.
 
 [[ *What*
 :[ *Limit*
@@ -99,8 +101,10 @@ still listens, and dropped.
 :  256 for each user, 1024 in all
 |  replies left unread
 :  16 MiB for each user
-|  marks
-:  10 a second, after a burst of 200
+|  marks and pauses of counters
+:  10 a second together, after a burst of 200
+|  automatic marks
+:  16 an epoch
 
 Clients never get the daemon's last 32 file descriptors. At a limit, a connection
 that has never made a call gives way to a new one.

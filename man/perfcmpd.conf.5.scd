@@ -16,7 +16,7 @@ given twice with different values.
 
 Letter case does not matter in sections and keys, nor does a dash for an underscore.
 Comments begin with # or ; at the start of a line or after a blank. A value may be
-quoted.
+quoted. A no-break space counts as a blank.
 
 Booleans are *yes*, *no*, *true*, *false*, *on*, *off*, *1* or *0*. Durations are as in
 *perfcmpctl*(1). Sizes are like *512M* or *1.5 GiB*, always in powers of 1024.

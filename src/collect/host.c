@@ -12,6 +12,7 @@
 #include "collect/host-topology.h"
 
 /* Settings announce no change, and reading them all costs more than the rest of an epoch's facts. */
+#define HOTPLUG_SETTLES_NS (3 * NS_PER_SECOND)
 #define SETTINGS_REFRESH_NS (5 * NS_PER_SECOND)
 #define FACT_VALUE_SIZE 4096
 
@@ -23,6 +24,7 @@ typedef struct Host {
     int64_t facts_expire_ns;
     CpuPlace *places;
     size_t n_places;
+    int64_t places_settle_ns; /* after a hotplug they are read in each epoch until then; else 0 */
 } Host;
 
 static const char *const debugfs_tunables[] = {
@@ -125,9 +127,33 @@ static int read_places(Host *host) {
     return 0;
 }
 
+/* A CPU is listed as online before sysfs describes it, and its caches come last. */
+static void drop_half_made_places(Host *host) {
+    uint32_t cache_level = 0;
+    for (size_t i = 0; i < host->n_places; i++)
+        if (host->places[i].keys[TOPOLOGY_KEY_CACHE] != TOPOLOGY_UNKNOWN)
+            cache_level = MAX(cache_level, host->places[i].keys[TOPOLOGY_KEY_CACHE_LEVEL]);
+    size_t n_kept = 0;
+    for (size_t i = 0; i < host->n_places; i++) {
+        const uint32_t *keys = host->places[i].keys;
+        bool has_cache = keys[TOPOLOGY_KEY_CACHE] != TOPOLOGY_UNKNOWN && keys[TOPOLOGY_KEY_CACHE_LEVEL] == cache_level;
+        if (keys[TOPOLOGY_KEY_CORE] != TOPOLOGY_UNKNOWN && (has_cache || !cache_level))
+            host->places[n_kept++] = host->places[i];
+    }
+    host->n_places = n_kept;
+}
+
 static int refresh(Host *host, int64_t now_ns) {
-    bool hotplug = !places_are_current(host);
+    bool is_first = !host->places;
+    bool hotplug = host->places_settle_ns || !places_are_current(host);
     int r = hotplug ? read_places(host) : 0;
+    if (hotplug && r >= 0 && !is_first) {
+        host->places_settle_ns = host->places_settle_ns ?: now_ns + HOTPLUG_SETTLES_NS;
+        if (now_ns < host->places_settle_ns)
+            drop_half_made_places(host);
+        else
+            host->places_settle_ns = 0;
+    }
     if (r < 0 || (host->facts && !hotplug && now_ns < host->facts_expire_ns))
         return r;
     host->facts_expire_ns = now_ns + SETTINGS_REFRESH_NS;

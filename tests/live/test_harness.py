@@ -5,9 +5,10 @@ import pytest
 
 from harness.wait import wait_until
 
-pytestmark = [pytest.mark.host, pytest.mark.guests("v15")]
+pytestmark = pytest.mark.host
 
 
+@pytest.mark.guests("v15")
 def test_a_load_runs_in_its_cgroup_and_holds_still(cgroups, start_load):
     group = cgroups.make(b"outer/odd \xe9$(id)")
     load = start_load("migrate", group, threads=3, held=True)
