@@ -176,7 +176,8 @@ name, so one that is gone within an epoch still has it. A removed cgroup's name 
 for 10 s and at least two epochs; only the two epochs past 4,096 such names, and no new
 ones past 65,536. Limits are read when they are written, and _cpu.stat_ only for a
 cgroup that has a limit and ran, so an idle cgroup costs no system call. What that file
-gained in an epoch is lost if the cgroup is removed before the epoch closes.
+gained in an epoch is lost if the cgroup is removed before the epoch closes; the hook's
+own figure is then stored as _unread_.
 
 On a hybrid host, a v1 cgroup's limit and throttling belong to the v2 cgroup of the same
 path, if a task ran within both. On a v1-only host the hook measures by CPU only. In a

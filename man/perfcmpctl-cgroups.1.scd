@@ -66,7 +66,9 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 	histogram bucket, so it is never too low, and above 1 us at most 50% too high.
 
 *periods*, *throttled_periods*, *throttled_ns*
-	cpu.stat's figures for the cgroup's own limit, without descendants.
+	cpu.stat's figures for the cgroup's own limit, without descendants. They are null
+	if over a twentieth of its throttling could not be read there: it was removed too
+	soon, or its limit is that of a v1 cgroup with another path. *why* still has that time.
 
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.

@@ -14,7 +14,8 @@ perfcmpctl-mark - name this moment for later windows, or list the marks
 
 With a _NAME_, closes the current epoch at once and names the moment between it
 and the next. The name then serves wherever a time does. No stored sum reaches
-across the mark, so it stays exact for as long as history lasts.
+across the mark, so it stays exact for as long as history lasts. That holds for 15 marks
+in ten minutes and 1,000 in all; further ones snap to the stored sums as they age.
 
 A name may be used again. It means the latest such mark, and _NAME_*~1* the one
 before. A name is printable UTF-8 of at most 255 bytes, and cannot be *boot* or

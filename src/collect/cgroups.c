@@ -63,6 +63,10 @@ uint64_t cgroups_limit_owner(const Cgroups *cgroups, uint64_t cpu_id) {
     return is_hybrid(cgroups) ? node->twin_id : node->id;
 }
 
+bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id) {
+    return cgroups_limit_owner(cgroups, cpu_id) && hierarchy_find(cgroups->cpu, cpu_id)->is_present;
+}
+
 int cgroups_note_birth(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {
     return hierarchy_remember(&cgroups->v2, id, parent_id, raw_name);
 }

@@ -36,5 +36,8 @@ void cgroups_note_activity(Cgroups *cgroups, uint64_t id, uint64_t cpu_id);
 /* The id of the cgroup that a limit of the cpu controller's cgroup `cpu_id` belongs to, or 0 if that is not certain. */
 uint64_t cgroups_limit_owner(const Cgroups *cgroups, uint64_t cpu_id);
 
+/* Whether cgroups_add_throttling() can tell of that limit. */
+bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id);
+
 /* Fills SECTION_THROTTLING for the cgroups whose activity was noted, and their ancestors. Returns 0 or -ENOMEM. */
 MUST_CHECK int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch);

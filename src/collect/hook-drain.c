@@ -124,6 +124,10 @@ static int add_pair(const Drain *drain, const struct hook_pair *pair) {
         return -ENOMEM;
     uint64_t ns = MIN(pair->ns, cell->run_delay_ns);
     cell->run_delay_ns -= ns;
+    if (!is_held && !cgroups_limit_is_readable(drain->cgroups, pair->culprit) &&
+        table_merge_row(&drain->epoch->tables[SECTION_THROTTLING], KEYS(culprit ?: victim),
+                        (uint64_t[N_THROTTLING_VALUES]){[THROTTLING_UNREAD_NS] = ns}) < 0)
+        return -ENOMEM;
     return add_blame(drain, victim, is_held ? BLAME_HELD : BLAME_THROTTLED, culprit, ns);
 }
 

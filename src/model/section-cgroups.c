@@ -29,7 +29,7 @@ static const ValueColumn waits_values[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = {"
 const Schema waits_schema = {.name = "waits", SCHEMA_COLUMNS(by_cgroup, waits_values)};
 
 static const ValueColumn throttling_values[N_THROTTLING_VALUES] = {
-    {"periods", MERGE_SUM}, {"throttled_periods", MERGE_SUM}, {"throttled_ns", MERGE_SUM}};
+    {"periods", MERGE_SUM}, {"throttled_periods", MERGE_SUM}, {"throttled_ns", MERGE_SUM}, {"unread_ns", MERGE_SUM}};
 const Schema throttling_schema = {.name = "throttling", SCHEMA_COLUMNS(by_cgroup, throttling_values)};
 
 static const KeyColumn info_keys[] = {{"cgroup", KEY_NAME}, {"label", KEY_NAME}, {"workload", KEY_NAME}};

@@ -59,9 +59,17 @@ enum {
     THROTTLING_PERIODS,
     THROTTLING_THROTTLED_PERIODS,
     THROTTLING_THROTTLED_NS,
+    N_THROTTLING_FIGURES,
+    /* What the hook saw of a limit whose cpu.stat is gone, or is that of a v1 cgroup under another path. */
+    THROTTLING_UNREAD_NS = N_THROTTLING_FIGURES,
     N_THROTTLING_VALUES
 };
 extern const Schema throttling_schema;
+
+/* False if so much went unread that the figures would mislead. */
+static inline bool throttling_was_read(const uint64_t values[N_THROTTLING_VALUES]) {
+    return values[THROTTLING_UNREAD_NS] <= values[THROTTLING_THROTTLED_NS] / 20;
+}
 
 /*
  * SECTION_CGROUP_INFO: for active cgroups and their ancestors, unless there is nothing but defaults to tell. The label

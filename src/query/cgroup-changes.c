@@ -40,7 +40,7 @@ static void add_to_side(CgroupSide *side, const CgroupNode *node) {
     values_merge(&cgroups_schema, side->usage, node->usage);
     values_merge(&cgroups_schema, side->own_usage, node->own_usage);
     values_merge(&waits_schema, side->waits, node->waits);
-    side->throttled_ns += node->throttling[THROTTLING_THROTTLED_NS];
+    values_merge(&throttling_schema, side->throttling, node->throttling);
 }
 
 static int join(Joiner *joiner, const CgroupNode *node, size_t side) {

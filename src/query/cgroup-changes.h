@@ -17,7 +17,7 @@ typedef struct CgroupSide {
     uint64_t usage[N_USAGE_VALUES];
     uint64_t own_usage[N_USAGE_VALUES];
     uint64_t waits[N_WAITS_VALUES];
-    uint64_t throttled_ns;
+    uint64_t throttling[N_THROTTLING_VALUES];
 } CgroupSide;
 
 typedef struct CgroupChange {

@@ -166,7 +166,7 @@ static void add_cgroup(Addition *addition, size_t node_number) {
     add_causes(addition, FAMILY_CGROUP_CAUSES, path, node_number);
     if (addition->tree.waits_covered_ns)
         add_waits(addition, node, addition->causes ? addition->causes[node_number].ns[CAUSE_ASLEEP] : 0);
-    for (unsigned value = 0; node->throttling[THROTTLING_PERIODS] && value < N_THROTTLING_VALUES; value++)
+    for (unsigned value = 0; node->throttling[THROTTLING_PERIODS] && value < N_THROTTLING_FIGURES; value++)
         add(addition, FAMILY_CGROUP_PERIODS + value, path, NULL, node->throttling[value]);
 }
 

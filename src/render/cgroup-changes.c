@@ -32,7 +32,8 @@ static double usage_change(const CgroupChanges *changes, const CgroupChange *row
 }
 
 static bool throttling_known(const CgroupChanges *changes, const CgroupChange *row, size_t side) {
-    return changes->trees[side].throttling_covered_ns > 0 && row->path[0] == '/';
+    return changes->trees[side].throttling_covered_ns > 0 && row->path[0] == '/' &&
+           throttling_was_read(row->sides[side].throttling);
 }
 
 static double add_usage_cells(Grid *grid, const CgroupChanges *changes, const CgroupChange *row, size_t value) {
@@ -55,12 +56,15 @@ static void add_row(Grid *grid, const CgroupChanges *changes, const CgroupChange
                                                        : "n/a");
     for (size_t side = 0; with_throttling && side < N_CGROUP_SIDES; side++)
         grid_add(grid, "%s",
-                 throttling_known(changes, row, side) ? amount_format(row->sides[side].throttled_ns).text : "n/a");
+                 throttling_known(changes, row, side)
+                     ? amount_format(row->sides[side].throttling[THROTTLING_THROTTLED_NS]).text
+                     : "n/a");
     grid_add_cgroup(grid, row->path, row->label);
 }
 
 static bool was_throttled(const CgroupChange *row) {
-    return row->sides[BASELINE_SIDE].throttled_ns > 0 || row->sides[CURRENT_SIDE].throttled_ns > 0;
+    return row->sides[BASELINE_SIDE].throttling[THROTTLING_THROTTLED_NS] > 0 ||
+           row->sides[CURRENT_SIDE].throttling[THROTTLING_THROTTLED_NS] > 0;
 }
 
 static bool is_shown(const CgroupChanges *changes, size_t i) {
@@ -104,7 +108,8 @@ static void side_add_json(const CgroupChanges *changes, const CgroupChange *row,
     json_add_string(json, "path", row->sides[side].path);
     usage_add_json(row->sides[side].usage, json);
     waits_add_json(row->sides[side].waits, json);
-    json_add_measured(json, "throttled_ns", throttling_known(changes, row, side), row->sides[side].throttled_ns);
+    json_add_measured(json, "throttled_ns", throttling_known(changes, row, side),
+                      row->sides[side].throttling[THROTTLING_THROTTLED_NS]);
     json_close(json);
 }
 
@@ -141,9 +146,11 @@ static void print_csv_rows(const CgroupChanges *changes, const CgroupChange *row
     comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, "wait_p99_ns", p99_before, p99_after,
                                               100 * (p99_after / p99_before - 1)});
     if (throttling_known(changes, row, BASELINE_SIDE) && throttling_known(changes, row, CURRENT_SIDE))
-        comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, "throttled_ns", before->throttled_ns,
-                                                  after->throttled_ns,
-                                                  percent_change(changes, before->throttled_ns, after->throttled_ns)});
+        comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, "throttled_ns",
+                                                  before->throttling[THROTTLING_THROTTLED_NS],
+                                                  after->throttling[THROTTLING_THROTTLED_NS],
+                                                  percent_change(changes, before->throttling[THROTTLING_THROTTLED_NS],
+                                                                 after->throttling[THROTTLING_THROTTLED_NS])});
 }
 
 void cgroup_changes_print_csv(const CgroupChanges *changes, FILE *out) {

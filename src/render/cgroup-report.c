@@ -22,7 +22,7 @@ static void add_wide_cells(Grid *grid, const uint64_t *usage) {
 }
 
 static bool throttling_known(const CgroupReport *report, const CgroupNode *node) {
-    return report->tree.throttling_covered_ns > 0 && node->path[0] == '/';
+    return report->tree.throttling_covered_ns > 0 && node->path[0] == '/' && throttling_was_read(node->throttling);
 }
 
 /* Where the cell may be cut, a container's path would crowd out its name. */
@@ -109,7 +109,7 @@ static void row_add_json(const CgroupReport *report, const CgroupRow *row, JsonW
     json_add_string(json, "label", *node->label ? node->label : NULL);
     usage_add_json(node->usage, json);
     waits_add_json(node->waits, json);
-    for (size_t i = 0; i < N_THROTTLING_VALUES; i++)
+    for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
         json_add_measured(json, throttling_schema.values[i].name, throttling_known(report, node), node->throttling[i]);
 
     json_open_object(json, "counters");
@@ -149,7 +149,7 @@ static void print_csv_heading(const CgroupReport *report, Csv *csv) {
         csv_text(csv, cgroups_schema.values[i].name);
     if (!report->per_cpu) {
         fputs(",wait_p50_ns,wait_p99_ns,wait_max_ns", csv->out);
-        for (size_t i = 0; i < N_THROTTLING_VALUES; i++)
+        for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
             csv_text(csv, throttling_schema.values[i].name);
         for (size_t i = 0; i < report->n_events; i++)
             csv_text(csv, report->events[i]);
@@ -171,7 +171,7 @@ static void print_csv_row(const CgroupReport *report, const CgroupRow *row, Csv 
     csv_double(csv, waits_figure(row->node->waits, 0.5));
     csv_double(csv, waits_figure(row->node->waits, 0.99));
     csv_double(csv, waits_figure(row->node->waits, 1));
-    for (size_t i = 0; i < N_THROTTLING_VALUES; i++)
+    for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
         csv_measured(csv, throttling_known(report, row->node), row->node->throttling[i]);
     for (size_t i = 0; i < report->n_events; i++)
         csv_measured(csv, row->counts[i].measured, row->counts[i].scaled);

@@ -151,8 +151,9 @@ static int connect(const char *path, Database **ret, Error *error) {
     if (!database)
         return error_no_memory(error);
     int code = sqlite3_open_v2(path, &database->sqlite, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, VFS_NAME);
+    /* Opening reads nothing. It gives this code if SQLite lacked the memory to set itself up. */
     if (code != SQLITE_OK)
-        return check(database, code, error);
+        return check(database, code == SQLITE_ERROR ? SQLITE_NOMEM : code, error);
     sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_limit(database->sqlite, SQLITE_LIMIT_SQL_LENGTH, 4096);
     sqlite3_limit(database->sqlite, SQLITE_LIMIT_LENGTH, (int)PACKED_EPOCH_LIMIT + 64);
@@ -223,7 +224,7 @@ int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *e
                                    SQLITE_DESERIALIZE_READONLY);
     /* Reading our schema takes a few dozen steps; a hostile one could take for ever. */
     sqlite3_progress_handler(database->sqlite, 1000, give_up, NULL);
-    r = code == SQLITE_OK ? execute(database, error, "PRAGMA cell_size_check = ON") : check(database, code, error);
+    r = code == SQLITE_OK ? execute(database, error, "PRAGMA cell_size_check = ON") : error_no_memory(error);
     if (r >= 0)
         r = check_schema(database, error);
     sqlite3_progress_handler(database->sqlite, 0, NULL, NULL);

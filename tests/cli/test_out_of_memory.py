@@ -49,22 +49,22 @@ def failing(ctl, tmp_path):
     counters = tmp_path / "allocations"
     env = {"LD_PRELOAD": str(tool("fail-allocation.so")), "ALLOCATIONS_FILE": str(counters), "TZ": "Europe/Berlin"}
 
-    def run(args, n, spare_json_parser=True):
-        counters.write_bytes(COUNTERS.pack(0, n, spare_json_parser))
+    def run(args, n):
+        counters.write_bytes(COUNTERS.pack(0, n, 0))
         done = ctl.run(*args, status=None, env=env, cwd=tmp_path)
         return (done.returncode, done.stdout, done.stderr), COUNTERS.unpack(counters.read_bytes())[0]
 
     return run
 
 
-def check(failing, args, choose=None, **options):
-    usual, n_allocations = failing(args, 0, **options)
+def check(failing, args, choose=None):
+    usual, n_allocations = failing(args, 0)
     if n_allocations == 0:
         pytest.skip("this build has an allocator of its own")
     assert usual[0] == 0, usual[2]
     numbers = range(1, n_allocations + 1)
     chosen = choose or sorted(random.Random(" ".join(map(str, args))).sample(numbers, min(N_TRIED, n_allocations)))
-    outcomes = {n: failing(args, n, **options)[0] for n in chosen}
+    outcomes = {n: failing(args, n)[0] for n in chosen}
     refused = {n for n, (status, _, message) in outcomes.items() if status == 1 and "memory" in message}
     assert refused
     assert {n: (outcome[0], outcome[2]) for n, outcome in outcomes.items()
@@ -84,16 +84,3 @@ def test_other_commands_and_files(failing, command):
 
 def test_the_time_zone_is_never_lost(failing):
     check(failing, ["mark", "-i", SAMPLE], choose=range(1, 20))
-
-
-@pytest.mark.xfail(reason="json-c 0.16's parser crashes, or silently drops text, when an allocation fails")
-def test_json_c_parsing_the_metric_catalogue(failing):
-    check(failing, ["list", "metrics"], spare_json_parser=False)
-
-
-@pytest.mark.xfail(reason="glibc 2.36's regcomp() may free twice when an allocation fails")
-@pytest.mark.parametrize("args", [["stat", "-i", SAMPLE, "--for-each-cgroup", "^kube.*e$"],
-                                  ["topdown", "-i", "counts.csv", "--cpuid", perf_stat.SAPPHIRE_RAPIDS]],
-                         ids=["cgroups", "cpuid"])
-def test_glibc_matching_regular_expressions(failing, args):
-    check(failing, args)

@@ -39,6 +39,6 @@ def test_v1_only_and_then_hybrid():
 
     rows = {row["path"]: row for row in boot.json("cgroups.json")["cgroups"]}
     assert rows["/same"]["throttled_ns"] > 0
-    assert not rows["/a"]["throttled_ns"] and not rows["/b"]["throttled_ns"]
+    assert rows["/a"]["throttled_ns"] is None and rows["/b"]["throttled_ns"] == 0
     cause = boot.json("why.json")["causes"][0]
     assert (cause["kind"], cause["path"]) == ("throttled", None)

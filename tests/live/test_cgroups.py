@@ -124,6 +124,21 @@ def test_churn_leaves_nothing_behind(daemon, cgroups):
     assert watches <= directories + 10
 
 
+@host
+@guests("v17")
+def test_the_throttling_of_a_cgroup_that_is_gone_is_not_zero(start_daemon, cgroups, start_load):
+    daemon = start_daemon(CONFIG, interval="1m", start=False).start(wait=False)
+    wait_until(lambda: daemon.ctl.run("status", status=None).returncode == 0, "the daemon")
+    with Stretch(daemon) as stretch:
+        group = cgroups.make("job", limit=0.1)
+        load = start_load("spin", group)
+        wait_for_total(load, "run_delay_ns", SECOND // 4)
+        load.stop()
+        group.remove()
+    assert stretch.cgroups()[group.path]["throttled_ns"] is None
+    assert stretch.causes(group)["throttled"] > 0
+
+
 REWRITE_WEIGHTS = """
 import os, sys
 files = [os.open(path, os.O_WRONLY) for path in sys.argv[1:]]

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.host
 @pytest.fixture(scope="module")
 def scene(module_cgroups, module_start_daemon, module_start_load):
     """A daemon on a host where web waits behind batch, and capped is throttled."""
+    module_cgroups.set_weight(10000)
     daemon = module_start_daemon()
     module_start_load("spin", module_cgroups.make("web.service", weight=25), cpus=[0])
     module_start_load("spin", module_cgroups.make("batch.service"), cpus=[0])

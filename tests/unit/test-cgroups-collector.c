@@ -94,7 +94,7 @@ TEST(only_a_twin_lends_its_limit_and_throttling) {
     const Table *table = &epoch->tables[SECTION_THROTTLING];
     require(table->n_rows == 1);
     assert_string_equal(epoch_text(epoch, table_keys(table, 0)[0]), "/pod");
-    assert_memory_equal(table_values(table, 0), ((uint64_t[]){9, 2, 70}), N_THROTTLING_VALUES * sizeof(uint64_t));
+    assert_memory_equal(table_values(table, 0), ((uint64_t[]){9, 2, 70}), N_THROTTLING_FIGURES * sizeof(uint64_t));
 }
 
 TEST(setting_up_a_limit_is_no_change_of_it) {
