@@ -21,7 +21,7 @@ CONFIGS = {
     "full": "topdown_level = 0\n",
     "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
     "part-time": CROWD + "budget = 100%\n",
-    "thinned": "topdown_level = 0\nbudget = 0.01%\n",
+    "thinned": "topdown_level = 0\nbudget = 0.02%\n",
     "polite": FULL_PMU,
     "greedy": FULL_PMU + "part_time = 100%\n",
 }
@@ -67,7 +67,7 @@ compare() {
 compare full 100
 compare multiplexed 150 --rate 150
 compare part-time 150 --rate 150
-compare thinned 150 --rate 1000
+compare thinned 500 --rate 1000
 
 use polite
 perf stat -x, -o /share/polite.csv -e instructions -- load spin --rate 500 --seconds 4

@@ -12,6 +12,8 @@ from harness.wait import wait_until
 pytestmark = pytest.mark.host
 
 COUNT, FAIL_AT, LEFT_OVER = range(3)
+# glibc and zstd set some up at their first use, and json-c 0.16 loses a key when an object cannot grow.
+LIBRARY_BLOCKS = 5
 CONFIG = "[counters]\nevents = cpu-clock\n[profile]\nrate = 199\n"
 
 
@@ -62,7 +64,7 @@ def test_an_epoch_is_right_or_not_measured(start_failing, cgroups, start_load):
     # It has one CPU, so what a failed epoch left behind would show as two. A busy host can delay one sample.
     assert sum(share > 1.6 for share in shares) < len(shares) / 100
     assert sum(shares) / len(shares) == pytest.approx(1, abs=0.15)
-    assert left_over(daemon, numbers) <= usual_left_over
+    assert left_over(daemon, numbers) <= usual_left_over + LIBRARY_BLOCKS
 
 
 @pytest.mark.parametrize("method, parameters", [
@@ -96,4 +98,4 @@ def test_a_reply_is_right_or_an_error(start_failing, method, parameters):
         n_errors += failed
     numbers[FAIL_AT] = 0
     assert n_errors > 0 and ask() == right
-    assert left_over(daemon, numbers) <= usual_left_over
+    assert left_over(daemon, numbers) <= usual_left_over + LIBRARY_BLOCKS
