@@ -21,7 +21,7 @@ CONFIGS = {
     "full": "topdown_level = 0\n",
     "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
     "part-time": CROWD + "budget = 100%\n",
-    "thinned": "topdown_level = 0\nbudget = 0.02%\n",
+    "thinned": "topdown_level = 0\nbudget = 0.05%\n",
     "polite": FULL_PMU,
     "greedy": FULL_PMU + "part_time = 100%\n",
 }
