@@ -6,6 +6,7 @@ import pytest
 from harness.load import task_totals
 from harness.paths import PLACE, tool
 from harness.stretch import CONFIG, DOMINANT_WEIGHT, SECOND, Stretch, spare_cpus, wait_for_total
+from harness.wait import wait_until
 
 host = pytest.mark.host
 guests = pytest.mark.guests
@@ -116,13 +117,8 @@ def test_migrating_threads_under_a_limit(daemon, cgroups, start_load):
     assert causes["throttled", victim.path] > 0.8 * (causes["all"] - causes["asleep"])
 
 
-@host
-@guests
-def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, start_load):
-    # The sleeper must compete within its hogs' group to be left on the queue, and yet be counted apart.
-    arena = cgroups.make("arena", weight=100)
-    group, cpus = arena.make("sleeper"), spare_cpus(2)
-    hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
+def time_a_sleeper(daemon, arena, group, cpus, hogs):
+    """Its waits by its own clocks, by the kernel's account and by cause."""
     with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus), "8"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as sleeper:
         pid = int(sleeper.stdout.readline())
@@ -133,23 +129,44 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
             print(file=sleeper.stdin, flush=True)
             own_ns = int(sleeper.stdout.readline())
         kernel_ns = (task_totals(pid) - before)["run_delay_ns"]
+    return own_ns, kernel_ns, stretch.causes(group)
 
-    causes = stretch.causes(group)
-    print(f"the sleeper measured {own_ns} ns and the kernel {kernel_ns}")
-    assert causes["all"] == pytest.approx(kernel_ns, rel=0.01)
-    assert causes["all"] - causes["asleep"] == pytest.approx(own_ns, rel=0.1)
-    assert PLACE != "v16" or causes["asleep"] > 0.1 * own_ns
+
+@host
+@guests
+def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, start_load):
+    # The sleeper must compete within its hogs' group to be left on the queue, and yet be counted apart.
+    arena = cgroups.make("arena", weight=100)
+    group, cpus = arena.make("sleeper"), spare_cpus(2)
+    hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
+
+    def agrees():
+        own_ns, kernel_ns, causes = time_a_sleeper(daemon, arena, group, cpus, hogs)
+        awake_ns = causes["all"] - causes["asleep"]
+        print(f"the sleeper measured {own_ns} ns and the kernel {kernel_ns}")
+        assert causes["all"] == pytest.approx(kernel_ns, rel=0.01) and awake_ns > 0.9 * own_ns
+        return awake_ns < 1.05 * own_ns and (PLACE != "v16" or kernel_ns > 1.1 * own_ns)
+
+    # The sleeper misses a wait that comes just before its sleep. 6.12 errs only if the move finds it still queued.
+    wait_until(agrees, "the sleeper's own figure")
 
 
 @host
 @guests("v16")
 def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroups, spin):
-    hog, victim = cgroups.make("hog", weight=DOMINANT_WEIGHT), cgroups.make("victim", weight=11)
-    light, throttled = cgroups.make("light", weight=1), cgroups.make("throttled", weight=DOMINANT_WEIGHT)
-    loads = [spin(group) for group in (hog, victim, light, throttled)]
-    throttled.set_limit(0.001, period_us=1_000_000)
-    with Stretch(daemon, *loads) as stretch:
-        wait_for_total(loads[0], "cpu_time_ns", 3 * SECOND)
+    hog = cgroups.make("hog", weight=DOMINANT_WEIGHT)
+    victim, light, throttled = groups = [cgroups.make(name, weight=100) for name in ("victim", "light", "throttled")]
+    hogging = spin(hog)
+    # The weights are unequal only in between, or the light loads would take a minute to answer.
+    with Stretch(daemon, *map(spin, groups)) as stretch:
+        throttled.set_limit(0.001, period_us=1_000_000)
+        for group, weight in (throttled, DOMINANT_WEIGHT), (light, 1), (victim, 11):
+            group.set_weight(weight)
+        hogging.resume()
+        wait_for_total(hogging, "cpu_time_ns", 3 * SECOND)
+        hogging.hold()
+        for group in groups:
+            group.set_weight(100)
         throttled.set_limit(None)
     assert stretch.why(victim)["starving"]["holder"] == hog.path
     for group in light, throttled:

@@ -179,7 +179,7 @@ def test_a_change_of_limit_is_marked(daemon, cgroups, start_load):
 
 
 @guests("v17")
-def test_in_a_cgroup_namespace_outside_tasks_are_not_charged_to_its_root(start_daemon, cgroups, start_load):
+def test_in_a_cgroup_namespace_outside_tasks_are_not_charged_to_its_root(cgroups, start_daemon, start_load):
     container, outsider = cgroups.make("container"), cgroups.make("outsider")
     remount = 'umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"'
     inside = start_daemon(CONFIG, prefix=container.command("unshare", "--cgroup", "--mount", "sh", "-c", remount, "sh"))

@@ -21,7 +21,7 @@
 #define WORK_NS (9 * NS_PER_MS)
 /* A light task leaves the CPU in debt, and such a sleeper stays on the queue until that is paid off. */
 #define CHILD_NICE 5
-#define SLEEP_US 40000
+#define SLEEP_US 100000
 #define POLL_US 1000
 #define GIVE_UP_SECONDS 60
 
