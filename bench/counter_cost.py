@@ -18,7 +18,7 @@ FURTHER = [f"{event}:{mode}" for event in ("page-faults", "minor-faults", "major
 HARDWARE = ["cycles", "instructions"]
 
 # The events, and the budget.
-CASES = {
+CASES: dict[str, tuple[list[str], str]] = {
     "none": ([], "100%"),
     "first": ([FIRST], "100%"),
     "further": ([FIRST, *FURTHER], "100%"),

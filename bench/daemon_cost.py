@@ -103,10 +103,11 @@ def measure(n_cgroups: int, n_active: int) -> Cost:
         status = daemon.status()
         assert not status["missed_epochs"] and all(source["state"] != "failed" for source in status["sources"]), status
         finest = status["store"]["tiers"][0]
-        return Cost(cpu_us / 1000, scrape_us / 1000,
+        cost = Cost(cpu_us / 1000, scrape_us / 1000,
                     sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in daemon.pids()) * 1024,
                     field(f"/proc/{exporter}/status", "VmRSS") * 1024, map_bytes(daemon.pids()),
                     finest["bytes"] / finest["stored"], atop_bytes, written)
+    return cost
 
 
 def main() -> int:
@@ -120,7 +121,7 @@ def main() -> int:
         ("CPU an epoch, against a node_exporter scrape", "ms", cpu_ms, median("scrape_ms"), 0.15),
         ("memory (PSS), against node_exporter's resident", "MiB", median("pss") / MIB, median("exporter_rss") / MIB, 1),
         ("BPF maps, against 8 MiB", "MiB", median("maps") / MIB, 8, 1),
-        ("disk a stored epoch, against an atop sample", "KB", median("stored") / 1000, median("atop_stored") / 1000, 0.5),
+        ("disk a stored epoch, against an atop sample", "KB", median("stored") / 1e3, median("atop_stored") / 1e3, 0.5),
         ("CPU an epoch with 2,000 cgroups, against 200", "ms", median("cpu_ms", MANY_IDLE), cpu_ms, 1.5),
         ("CPU an epoch with 200 active, against 20", "ms", median("cpu_ms", MANY_ACTIVE), cpu_ms, 10),
     ]

@@ -53,6 +53,7 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
+    (void)preempt;
     __u32 cpu = bpf_get_smp_processor_id();
     struct cpu_state *state = cpu_state_of(cpu);
     if (unlikely(!state))

@@ -45,8 +45,8 @@ MUST_CHECK int counters_rebuild(Counters *counters, Error *error);
 MUST_CHECK int counters_follow_hotplug(Counters *counters, Error *error);
 
 /* Switches the groups as the pause and the duty cycle have it. */
-void counters_apply_schedule(void *counters);
+void counters_apply_schedule(void *state);
 
 /* The Collector's functions of the same names. */
-const char *counters_shortfall(void *counters);
-void counters_status(void *counters, JsonWriter *details);
+const char *counters_shortfall(void *state);
+void counters_status(void *state, JsonWriter *details);

@@ -107,7 +107,7 @@ static int read_facts(Host *host) {
 
 static bool places_are_current(const Host *host) {
     const CpuSet *online = &host->context->online;
-    for (size_t i = 0; i < host->n_places; i++)
+    for (size_t i = 0; host->places && i < host->n_places; i++)
         if (!cpuset_has(online, host->places[i].keys[TOPOLOGY_KEY_CPU]))
             return false;
     return host->n_places == cpuset_count(online);

@@ -61,11 +61,11 @@ int save_file_path(Invocation *invocation, const char **ret, Error *error) {
 }
 
 static int put_in_place(const char *path, const char *folder, Error *error) {
-    AUTO_FREE char *old = text_format("%s.old", path);
-    if (!old)
+    AUTO_FREE char *backup = text_format("%s.old", path);
+    if (!backup)
         return error_no_memory(error);
-    if (rename(path, old) < 0 && errno != ENOENT)
-        return error_system(error, errno, "cannot rename %s to %s", path, old);
+    if (rename(path, backup) < 0 && errno != ENOENT)
+        return error_system(error, errno, "cannot rename %s to %s", path, backup);
     if (rename(unfinished_path, path) < 0)
         return error_system(error, errno, "cannot write %s", path);
     /* A folder that cannot be read cannot be synced, and the file is there all the same. */

@@ -115,7 +115,7 @@ int scrape_serve(Invocation *invocation, const char *address, Error *error) {
     sigaddset(&stop_signals, SIGTERM);
     sigprocmask(SIG_BLOCK, &stop_signals, NULL);
 
-    int listener;
+    int listener = -1;
     int r = open_listener(invocation, address, &listener, error);
     if (r < 0)
         return r;

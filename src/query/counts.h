@@ -47,7 +47,7 @@ typedef struct Counts {
     bool lost_detail;
 } Counts;
 
-SectionMask counts_sections(CpuGrouping grouping, bool by_cgroup);
+SectionMask counts_sections(CpuGrouping grouping, bool with_cgroups);
 
 /* What the rows of saved perf output cover; GROUP_ALL_CPUS for any other epoch. */
 CpuGrouping counts_own_grouping(const Epoch *epoch);

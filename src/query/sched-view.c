@@ -160,7 +160,7 @@ static size_t groups_of(const Builder *builder, size_t side, uint32_t cpu, Sched
         return 0;
     ret[0] = &builder->view->groups[0];
     size_t index;
-    if (!cpu_groups_find(&cpus->groups, cpu, &index))
+    if (!cpus->group_in_view || !cpu_groups_find(&cpus->groups, cpu, &index))
         return 1;
     ret[1] = &builder->view->groups[cpus->group_in_view[index]];
     return 2;

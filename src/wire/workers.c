@@ -4,12 +4,8 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
-
-/* Queries give way to sampling, and to the host's real work. */
-#define WORKER_NICENESS 5
 
 /* A job this long has probably used memory worth giving back. */
 #define BIG_JOB_NS (20 * NS_PER_MS)
@@ -48,7 +44,6 @@ static void *work(void *argument) {
     Worker *worker = argument;
     Workers *workers = worker->pool;
     pthread_setname_np(pthread_self(), "perfcmpd-query");
-    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + WORKER_NICENESS);
 
     for (Job *job; (job = take_job(workers));) {
         int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -68,7 +68,6 @@ step_export() {
 }
 
 step_sandbox() {
-    ps -L -o comm=,nice= "$(property perfcmpd MainPID)" >threads
     for unit in perfcmpd perfcmp-hooks perfcmp-export; do
         systemd-analyze security $unit.service >security-$unit
         while read -r pid; do

@@ -86,10 +86,6 @@ def test_the_exporter_serves_loopback(after):
     assert re.search(r"^perfcmp_\w*run_delay", boot.read("metrics"), re.M)
 
 
-def test_queries_give_way_to_sampling(after):
-    assert re.search(r"^perfcmpd-query +5$", after("sandbox").read("threads"), re.M)
-
-
 def test_only_the_opener_holds_capabilities(after):
     privileged = []
     for unit in ("perfcmpd", "perfcmp-hooks", "perfcmp-export"):

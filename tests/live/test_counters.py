@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for, schedules
+from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for,
+                              schedules)
 
 # `stat` has page-faults from the hook as well, so that name cannot show that a perf event counts.
 USER_FAULTS = "page-faults:u"

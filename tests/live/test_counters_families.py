@@ -11,7 +11,7 @@ import pytest
 
 from harness import cores, pmu
 from harness.cores import Shares
-from harness.counting import ONLINE, epochs_from, reconfigure, stat_rows
+from harness.counting import ONLINE, epochs_from, reconfigure
 from harness.paths import PLACE
 from harness.wait import wait_until
 

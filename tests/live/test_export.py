@@ -49,7 +49,8 @@ def exporter(daemon):
 
 
 def assert_none_fell(before, after):
-    counters = [series for series in before if re.match(r"perfcmp_(cpu|cgroup|run_delay|measured)_\w*_(total|bucket)", series)]
+    counters = [series for series in before
+                if re.match(r"perfcmp_(cpu|cgroup|run_delay|measured)_\w*_(total|bucket)", series)]
     assert len(counters) > 20
     assert [series for series in counters if after[series] < before[series]] == []
 

@@ -42,7 +42,8 @@ def test_a_cgroup_includes_its_descendants_and_its_cpus_add_up(daemon, cgroups, 
 
 def perf_stat(*options):
     command = ["perf", "stat", "-a", "-e", EVENTS, *options, "sleep", "0.03"]
-    return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=True, env={**os.environ, "LC_ALL": "C"}).stderr
+    return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=True,
+                          env={**os.environ, "LC_ALL": "C"}).stderr
 
 
 @pytest.mark.host

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.host
 def steady(simulation, counting, placements, module_cgroups, module_start_load):  # noqa: F811
     """A cgroup that runs on one CPU, and so has one set of shares."""
     group, (_, cpu, shares) = module_cgroups.make("steady"), placements[0]
-    counting.wait_epoch(become(FAMILIES["sapphire-rapids"], 1, simulation, counting, [*placements, (group, cpu, shares)]))
+    counting.wait_epoch(become(FAMILIES["sapphire-rapids"], 1, simulation, counting,
+                               [*placements, (group, cpu, shares)]))
     module_start_load("spin", group, cpus=[cpu])
     return counting, group, shares.level1()
 

@@ -194,7 +194,7 @@ static void after_bpf(int command, const union bpf_attr *request) {
         after_closing(pointer(request->test.ctx_in));
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
     set_up();
     if (fd >= 0 && map_is((__u32)fd, "counter_places"))
@@ -249,3 +249,4 @@ char *getenv(const char *name) {
     AUTO_FCLOSE FILE *file = open_setting("cpuid");
     return fgets(cpuid, sizeof cpuid, file);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -172,7 +172,7 @@ static void add_labels(const Making *making) {
             name_of(making, word_format("team%u/service%u-%08x/main", index % 20, index / 4, index * 2654435761U).text);
         Name workload = name_of(making, word_format("team%u/service%u/main", index % 20, index / 4).text);
         merge(making, SECTION_CGROUP_INFO, KEYS(making->cgroups[index], label, workload),
-              (uint64_t[N_CGROUP_INFO_VALUES]){100, index % 4 ? 0 : 2e8, 1e8});
+              (uint64_t[N_CGROUP_INFO_VALUES]){100, index % 4 ? 0 : 200 * NS_PER_MS, 100 * NS_PER_MS});
         uint64_t n_throttled = noisy(making, making->seconds);
         if (index % 4 == 0)
             merge(making, SECTION_THROTTLING, KEYS(making->cgroups[index]),
