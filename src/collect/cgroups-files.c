@@ -110,7 +110,7 @@ int cgroup_read_limits(int root_fd, const char *directory, CgroupVersion version
 
 /* The counts are printed as signed numbers, so that they turn negative before they wrap. */
 static bool find_value(const char *text, const char *key, uint64_t *ret) {
-    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+    for (const char *line = text; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
         const char *value = text_after(line, key);
         char *end;
         if (value) {

@@ -19,6 +19,14 @@ step_install() {
     dpkg -L perfcmp >files
 }
 
+hook_hears_of_hog() {
+    for _ in $(seq 20); do
+        sleep 1
+        grep -ls "firing.*hog.service" /var/lib/perfcmp-hooks/incident-* >first && return
+    done
+    return 1
+}
+
 step_spike() {
     cat >/etc/perfcmp/hooks.d/keep <<'END'
 #!/bin/sh
@@ -29,10 +37,15 @@ END
     chmod 755 /etc/perfcmp/hooks.d/keep
     systemd-run --unit=victim taskset -c 1 /build/tests/load spin --rate 20
     # The default rule wants a baseline of 30 epochs.
-    sleep 33
-    wait_until has_epoch 35
-    systemd-run --unit=hog taskset -c 1 /build/tests/load spin --threads 6
-    wait_until sh -c 'grep -ls "firing.*hog.service" /var/lib/perfcmp-hooks/incident-* >first'
+    sleep 20
+    wait_until has_epoch 33
+    # On a busy host the guest's own chores can open an incident first, which the spike would only join.
+    for _ in 1 2 3 4; do
+        wait_until sh -c '! perfcmpctl alerts | grep firing'
+        systemd-run --unit=hog taskset -c 1 /build/tests/load spin --threads 6
+        hook_hears_of_hog && break
+        systemctl stop hog
+    done
     cp "$(head -n 1 first)" incident.json
     { cat /var/lib/perfcmp-hooks/context; readlink /proc/self/ns/net; } >hook-context
     perfcmpctl profile --json >profile.json
