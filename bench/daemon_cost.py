@@ -22,8 +22,8 @@ from harness.servers import free_port, serving  # noqa: E402
 
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 WARM_UP_SECONDS = 4
-# Two of the store's commits, and one of its roll-ups.
-SECONDS = 11
+# Three of the store's commits, and two of its roll-ups.
+SECONDS = 20
 MIB = 1 << 20
 # How many cgroups there are, and in how many of them a task wakes 20 times a second to compute.
 USUAL, MANY_IDLE, MANY_ACTIVE = (200, 20), (2000, 20), (200, 200)
@@ -31,6 +31,7 @@ USUAL, MANY_IDLE, MANY_ACTIVE = (200, 20), (2000, 20), (200, 200)
 
 @dataclass
 class Cost:
+    start_ms: float
     cpu_ms: float
     scrape_ms: float
     pss: int
@@ -81,14 +82,14 @@ def measure(n_cgroups: int, n_active: int) -> Cost:
         top = Cgroup(f"/perfcmp-bench-{os.urandom(4).hex()}")
         stack.callback(top.remove)
         groups = [top.make(f"slice-{number % 10}/{os.urandom(32).hex()}") for number in range(n_cgroups)]
-        for group in groups[:n_active]:
-            stack.callback(Load("spin", group, rate=20).stop)
-
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         ours, theirs = top.make("perfcmpd"), top.make("node_exporter")
-        port, exporter = start_peers(stack, theirs, directory)
         daemon = Daemon(directory, interval=None, prefix=ours.command()).start()
         stack.callback(daemon.stop)
+        # As on a host that starts it at boot. An older process costs a reader once, when it is first sampled.
+        port, exporter = start_peers(stack, theirs, directory)
+        for group in groups[:n_active]:
+            stack.callback(Load("spin", group, rate=20).stop)
 
         def totals(after_seconds: int) -> list[int]:
             start = time.monotonic()
@@ -98,12 +99,15 @@ def measure(n_cgroups: int, n_active: int) -> Cost:
             return [ours.cpu_stat()["usage_usec"], theirs.cpu_stat()["usage_usec"], (directory / "atop").stat().st_size,
                     field(f"/proc/{daemon.pid}/io", "write_bytes")]
 
+        # Symbols are read once, when the kernel or a program is first sampled. That is counted apart.
+        for _ in range(150):
+            scrape(port)
         before = totals(WARM_UP_SECONDS)
         cpu_us, scrape_us, atop_bytes, written = ((b - a) / SECONDS for a, b in zip(before, totals(SECONDS)))
         status = daemon.status()
         assert not status["missed_epochs"] and all(source["state"] != "failed" for source in status["sources"]), status
         finest = status["store"]["tiers"][0]
-        cost = Cost(cpu_us / 1000, scrape_us / 1000,
+        cost = Cost(before[0] / 1000, cpu_us / 1000, scrape_us / 1000,
                     sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in daemon.pids()) * 1024,
                     field(f"/proc/{exporter}/status", "VmRSS") * 1024, map_bytes(daemon.pids()),
                     finest["bytes"] / finest["stored"], atop_bytes, written)
@@ -129,6 +133,7 @@ def main() -> int:
     for title, unit, ours, theirs, bar in rows:
         print(f"  {title:47} {ours:6.2f} / {theirs:6.2f} {unit:3} = {ours / theirs:5.2f}"
               f" (at most {bar}{'' if ours <= bar * theirs else ': MISSED'})")
+    print(f"  CPU to start and read the first symbols: {median('start_ms'):.0f} ms")
     print(f"  written to disk, at that rate: {median('written') * 86400 / MIB:.0f} MiB a day")
     return 0 if all(ours <= bar * theirs for _, _, ours, theirs, bar in rows) else 1
 

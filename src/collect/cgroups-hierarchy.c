@@ -17,6 +17,8 @@
 #define ABSENT_AMPLE 4096
 #define ABSENT_LIMIT 65536
 
+#define N_RECENT 4096
+
 #define DIRECTORY_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR)
 
 static int compare_ids(const void *a, const void *b) {
@@ -36,10 +38,15 @@ static CgroupDirectory *find(void *const *tree, const CgroupDirectory *key, comp
     return found ? *found : NULL;
 }
 
+static CgroupDirectory **recent_slot(const CgroupHierarchy *hierarchy, uint64_t id) {
+    return &hierarchy->recent[hash_bytes(&id, sizeof id) % N_RECENT];
+}
+
 CgroupDirectory *hierarchy_find(const CgroupHierarchy *hierarchy, uint64_t id) {
-    CgroupDirectory key;
-    key.id = id;
-    return find(&hierarchy->by_id, &key, compare_ids);
+    CgroupDirectory **recent = recent_slot(hierarchy, id);
+    if (!*recent || (*recent)->id != id)
+        *recent = find(&hierarchy->by_id, &(CgroupDirectory){.id = id}, compare_ids);
+    return *recent;
 }
 
 CgroupDirectory *hierarchy_find_path(const CgroupHierarchy *hierarchy, const char *path) {
@@ -70,6 +77,7 @@ static void forget(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
     TAILQ_REMOVE(&hierarchy->absent, node, absent);
     hierarchy->n_absent--;
     tdelete(node, &hierarchy->by_id, compare_ids);
+    *recent_slot(hierarchy, node->id) = NULL;
     node_free(node);
 }
 
@@ -313,7 +321,10 @@ int hierarchy_open(CgroupHierarchy *hierarchy, const char *mount_point, Error *e
     hierarchy->mount_point = strdup(mount_point);
     if (!hierarchy->mount_point)
         return error_no_memory(error);
-    hierarchy->root_fd = -1;
+    hierarchy->root_fd = hierarchy->inotify_fd = -1;
+    hierarchy->recent = calloc(N_RECENT, sizeof *hierarchy->recent);
+    if (!hierarchy->recent)
+        return error_no_memory(error);
     hierarchy->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (hierarchy->inotify_fd < 0)
         return error_system(error, errno, "cannot follow cgroups (see the sysctl fs.inotify.max_user_instances)");
@@ -344,6 +355,7 @@ void hierarchy_close(CgroupHierarchy *hierarchy) {
     tdestroy(hierarchy->by_id, node_free);
     closep(&hierarchy->root_fd);
     closep(&hierarchy->inotify_fd);
+    free(hierarchy->recent);
     free(hierarchy->mount_point);
     *hierarchy = (CgroupHierarchy){0};
 }

@@ -61,6 +61,7 @@ struct CgroupHierarchy {
     void *by_id; /* these three are tsearch trees */
     void *by_path;
     void *by_watch;
+    CgroupDirectory **recent; /* a cache of by_id, so that idle cgroups do not slow the search for the others */
     TAILQ_HEAD(, CgroupDirectory) absent;
     size_t n_present;
     size_t n_absent;
