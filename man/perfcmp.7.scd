@@ -52,7 +52,16 @@ You were paged, and the host looks calm. Find the moment, then ask about it:
 perfcmpctl timeline --last 15m
 ```
 
-@TIMELINE@
+```
+Window 2026-12-31 21:32:08 to 21:33:04 UTC, 56s, epochs 3..59
+Run delay per second, 2s to a column. Each line is scaled to its own peak.
+
+    MEAN     PEAK
+  795 ms   3.69 s ▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▄█████▅▁▁▁▁ host
+  714 ms   3.35 s ▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▄█████▅▁▁▁▁ batch.service
+ 73.7 ms   352 ms ▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▄█████▄▁▁▁▁ web.service
+                  |21:32:08 |21:32:28 |21:32:48
+```
 
 ```
 perfcmpctl alerts --last 1d
@@ -75,7 +84,28 @@ A service is slow, although nothing in it changed.
 perfcmpctl why --cgroup web.service
 ```
 
-@NEIGHBOUR@
+```
+2026-12-31 21:32:08 to 21:33:04 UTC, 56s, epochs 3..59
+
+web.service waited 4.13 s for a CPU: 98% of that behind batch.service.
+It began at 21:32:43, when run delay rose from 1.58 ms/s to 339 ms/s, and ended
+at 21:32:55.
+
+  WHO WAITED    TOTAL       RATE     BEFORE      P50      P99  LONGEST
+  web.service  4.13 s  73.7 ms/s  1.58 ms/s  12.3 us  4.19 ms  8.00 ms
+
+  CAUSE      WHO            SHARE     TIME  CPUS  WEIGHT  LIMIT
+  neighbour  batch.service    98%   4.05 s  0.14     100   none
+  self       web.service       2%  67.1 ms  0.47     100   none
+
+batch.service went from using 0 to 0.66 CPUs, and ran mostly in step_spin
+(100%).
+Tasks queued on CPU 1 while CPU 0 sat 99% idle.
+Try: Let the work use the idle CPUs: check affinity, cpusets and isolcpus.
+Lower the CPU weight of batch.service (100, against 100 for web.service), or
+limit or move it.
+  systemctl set-property --runtime batch.service CPUWeight=20
+```
 
 The culprit's use, weight and limit show which lever to pull. Mark the change, and check it:
 
@@ -97,7 +127,28 @@ perfcmpctl cgroups --sort throttled --top 3
 perfcmpctl why --cgroup api.service
 ```
 
-@THROTTLED@
+```
+2026-12-31 21:33:04 to 21:33:34 UTC, 30s, epochs 61..91
+
+api.service waited 16.5 s for a CPU: 59% of that throttled by the CPU limit of
+api.service, and 27% behind its own tasks.
+It began at 21:33:04, when run delay rose from 0 to 550 ms/s, and was still
+going on at 21:33:34. The mark "deploy" came just before.
+
+  WHO WAITED    TOTAL      RATE  BEFORE      P50      P99  LONGEST
+  api.service  16.5 s  549 ms/s       0  4.19 ms  84.0 ms  84.0 ms
+
+  CAUSE      WHO              SHARE    TIME  CPUS  WEIGHT  LIMIT
+  throttled  api.service        59%  9.67 s  0.12     100   0.50
+  self       api.service        27%  4.45 s  0.12     100   0.50
+  neighbour  web.service        13%  2.10 s  0.66     100   none
+  neighbour  / (root cgroup)     1%  175 ms  0.02       -   none
+
+api.service went from using 0 to 0.12 CPUs, and ran mostly in step_spin (100%).
+Try: Raise or remove the CPU limit of api.service, which it hit in 50% of its
+periods.
+  systemctl set-property --runtime api.service CPUQuota=100%
+```
 
 # A KERNEL A/B
 
@@ -134,7 +185,15 @@ The profile was already running, so it shows which function grew:
 perfcmpctl profile diff --around deploy --cgroup web.service
 ```
 
-@PROFILE@
+```
+#
+# Event 'cpu-clock'
+#
+# Baseline  Delta Abs  Shared Object         Symbol
+# ........  .........  ....................  ..................................
+#
+    20.45%    +42.70%  hot-functions         [.] second_function
+```
 
 If the same code takes longer, compare the counters. Where the CPU has topdown, a rise in
 _backend bound_ points at memory or a neighbour's use of the cache:
