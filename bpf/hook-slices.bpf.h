@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counters.bpf.h"
+#include "hook-tasks.bpf.h"
 #include "hook-timeline.bpf.h"
 
 /* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
@@ -60,12 +61,20 @@ GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now,
 }
 
 /* Returns the cell that the slice went to; NULL for the idle task. */
-static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u32 tables,
-                                                   const struct task_struct *task, __u64 now_ns) {
+static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u32 tables, struct task_struct *task,
+                                                   __u64 now_ns) {
     if (state->slice.cgroup == IDLE_CGROUP)
         return NULL;
     struct hook_progress now;
     task_progress(task, &now);
+    if (unlikely(now.minor_faults + now.major_faults !=
+                 state->slice.base.minor_faults + state->slice.base.major_faults)) {
+        struct task_state *known = task_state_of(task);
+        if (known) {
+            known->minor_faults = now.minor_faults;
+            known->major_faults = now.major_faults;
+        }
+    }
     if (unlikely(state->move.slice_serial == state->slice.serial))
         slice_split(state, &now, now_ns);
     struct hook_cell *cell = slice_book(state, tables, &now);

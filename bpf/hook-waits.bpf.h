@@ -4,47 +4,11 @@
  */
 #pragma once
 
+#include "hook-tasks.bpf.h"
 #include "hook-throttle.bpf.h"
-
-struct task_state {
-    /* The task's own totals, as far as they are booked. */
-    __u64 run_delay_ns;
-    __u64 pcount;
-    __u64 migrations;
-    __u64 cgroup;          /* where it last ran */
-    __u64 earlier_legs_ns; /* of the wait in progress */
-    __u64 late_wakeup_ns;
-};
-
-/* Entries are never made at a switch: allocating under a run queue's lock can deadlock on waking kswapd. */
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct task_state);
-} hook_tasks SEC(".maps");
 
 /* When any task last changed its cgroup. */
 __u64 last_move_ns;
-
-static __always_inline struct task_state *task_state_of(struct task_struct *task) {
-    return bpf_task_storage_get(&hook_tasks, task, NULL, 0);
-}
-
-static __always_inline void task_state_reset(struct task_state *known, const struct task_struct *task) {
-    *known = (struct task_state){
-        .run_delay_ns = task->sched_info.run_delay,
-        .pcount = task->sched_info.pcount,
-        .migrations = task->se.nr_migrations,
-        .cgroup = task_cgroup(task),
-    };
-}
-
-static __always_inline void task_state_create(struct task_struct *task) {
-    struct task_state initial;
-    task_state_reset(&initial, task);
-    bpf_task_storage_get(&hook_tasks, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
-}
 
 /* What the kernel has added to the task's run delay, and the hook has not booked. */
 static __always_inline __u64 task_unbooked_delay_ns(struct task_state *known, const struct task_struct *task) {

@@ -34,6 +34,8 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         return 0;
     __u64 cgroup = booked_cgroup(task);
     __u64 arrival_ns = now_ns;
+    __u64 minor_faults = task->min_flt;
+    __u64 major_faults = task->maj_flt;
     if (!state->slice.serial) {
         state->cpu = bpf_get_smp_processor_id();
         state->rq = (__u64)task_rq(task);
@@ -43,11 +45,23 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         state->missed_switches++;
         if (task->sched_info.last_arrival >= state->timeline.since_ns)
             arrival_ns = least(task->sched_info.last_arrival, now_ns);
+        const struct task_state *known = task_state_of(task);
+        if (known && task->sched_info.pcount == known->pcount + 1) {
+            minor_faults = known->minor_faults;
+            major_faults = known->major_faults;
+        }
         if (cgroup != IDLE_CGROUP)
             wait_catch_up(state, task);
+        /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
+        if (cgroup != state->slice.cgroup && now_ns - arrival_ns > excess(arrival_ns, state->timeline.since_ns)) {
+            timeline_hand_over(&state->timeline, cgroup, arrival_ns);
+            state->slice.cgroup = cgroup;
+        }
     }
     slice_begin(state, task, cgroup, arrival_ns);
     state->slice.base.cpu_time_ns = excess(state->slice.base.cpu_time_ns, now_ns - arrival_ns);
+    state->slice.base.minor_faults = minor_faults;
+    state->slice.base.major_faults = major_faults;
     return 0;
 }
 
@@ -193,7 +207,7 @@ static __always_inline int turn_half(struct cpu_state *state, struct hook_report
 
 /* On the CPU itself: makes the slice that of the running task and its present cgroup. */
 GLOBAL int restart_slice(struct cpu_state *state) {
-    const struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = bpf_get_current_task_btf();
     __u64 gate;
     if (!state || !gate_try_enter(state, &gate))
         return 0;

@@ -135,7 +135,10 @@ was moved, or it kept switching.
 
 *Time.* CPU time and faults are the growth of a task's own totals while it has the CPU.
 A slice in progress is added when an epoch closes and taken off the next, so a task that
-never switches is still booked in each.
+never switches is still booked in each. Some kernels do not run the hook at every switch;
+*status* counts those as missed. A slice whose beginning was missed is made up from the
+task's totals, and the counters since the last reading go to the longer of the two slices.
+A slice whose end was missed is lost.
 
 *Waits.* Run delay is the kernel's figure. A wait has a _leg_ for each CPU that the task
 was queued on, booked to that CPU when the leg ends, however many epochs it took. Whole

@@ -108,7 +108,7 @@ these settings come to on this host. They take effect on a reload.
 Limits: 12 events in a group, 32 groups, and 48 counters for each CPU, where
 each group of hardware events takes one more than it has events. On each CPU an epoch
 tells apart up to 512 cgroups, fewer past 32 CPUs and 64 from 256 on; the rest
-is counted as *(other)*.
+is counted as *(other)*, and lowers its cgroups' coverage.
 
 # [profile]
 

@@ -17,6 +17,7 @@ typedef struct CpuTotals {
     uint64_t stopwatch_ns;
     uint64_t busy_ns;
     uint64_t busy_unseen_ns;
+    bool has_overflowed;
     uint64_t values[PLAN_GROUP_EVENT_LIMIT][N_COUNT_VALUES];
 } CpuTotals;
 
@@ -123,6 +124,7 @@ static int add_cell(GroupTally *work, size_t i, const Placement *placement) {
     uint64_t enabled_ns = in_stopwatch_time(work->tally, cell->ran_ns), ran_ns = running_ns(work, i, placement);
     Name cgroup = work->cgroups[i];
 
+    work->cpus[cpu].has_overflowed |= work->tally->cells->keys[i].cgroup_id == COUNTER_CGROUP_OTHER;
     if (cgroup != NAME_EMPTY) {
         work->cpus[cpu].busy_ns += enabled_ns;
         work->cpus[cpu].busy_unseen_ns += ran_ns ? 0 : enabled_ns;
@@ -143,14 +145,21 @@ static bool went_uncounted(const GroupTally *work, uint32_t cpu) {
     return cpu < set->n_cpus && !set->cpus[cpu].was_counting && set->cpus[cpu].placements[work->g].is_wanted;
 }
 
-static int add_uncounted_cpus(GroupTally *work) {
+static bool found_no_room(const GroupTally *work, Name cgroup, uint32_t cpu) {
+    return cpu < work->tally->set->n_cpus && work->cpus[cpu].has_overflowed &&
+           !table_find(&work->epoch->tables[SECTION_COUNT_CELLS], KEYS(work->events[0], cgroup, cpu));
+}
+
+static int add_uncounted_time(GroupTally *work) {
     size_t n_members = work->tally->set->plan.groups[work->g].n_events;
     const Table *usage = &work->epoch->tables[SECTION_CELLS];
     for (size_t row = 0; row < usage->n_rows; row++) {
         const uint32_t *keys = table_keys(usage, row);
         uint64_t values[N_COUNT_VALUES];
         count_scale(0, table_values(usage, row)[USAGE_CPU_TIME_NS], 0, values);
-        for (size_t member = 0; went_uncounted(work, keys[CELL_KEY_CPU]) && member < n_members; member++)
+        bool is_unseen =
+            went_uncounted(work, keys[CELL_KEY_CPU]) || found_no_room(work, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU]);
+        for (size_t member = 0; is_unseen && member < n_members; member++)
             if (add_to_cgroup(work, member, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU], values) < 0)
                 return -ENOMEM;
     }
@@ -200,7 +209,7 @@ static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, E
             r = add_cell(&work, i, placement);
     }
     if (r >= 0)
-        r = add_uncounted_cpus(&work);
+        r = add_uncounted_time(&work);
     for (uint32_t cpu = 0; r >= 0 && cpu < set->n_cpus; cpu++)
         r = add_cpu(&work, cpu);
     return r;

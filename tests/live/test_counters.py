@@ -30,8 +30,8 @@ def faults_by_path(daemon, window):
 @pytest.mark.guests
 def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_load):
     busy, calm, spinning = cgroups.make("busy"), cgroups.make("calm"), cgroups.make("spinning")
-    loads = [start_load("fault", busy, threads=3, rate=200, held=True),
-             start_load("fault", calm, cpus=ONLINE[-1:], rate=20, held=True),
+    loads = [start_load("fault", busy, threads=3, rate=1000, held=True),
+             start_load("fault", calm, cpus=ONLINE[-1:], rate=1000, held=True),
              start_load("spin", spinning, cpus=ONLINE[-1:], rate=100, held=True)]
     window, truths = run_for(counting, *loads)
 
@@ -78,7 +78,7 @@ for directory in sys.argv[1:]:
 
 
 @pytest.mark.host
-def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
+def test_cgroups_that_find_no_room_are_not_zero_and_keep_their_total(counting, cgroups):
     n_cgroups = 512 + 200
     for number in range(n_cgroups):
         (cgroups.directory / str(number)).mkdir()
@@ -91,11 +91,11 @@ def test_more_cgroups_than_cells_keep_their_total(counting, cgroups):
         counting.signal(signal.SIGCONT)
     window = epochs_from(counting, first, counting.epoch() + 2 - first)
 
-    named = count_of(counting, window, USER_FAULTS, cgroups)["value"]
-    other = faults_by_path(counting, window)["(other)"]
-    assert named < 64 * (n_cgroups - 100)
-    # Other processes' cgroups may have found the table full too.
-    assert named + other >= 0.99 * 64 * n_cgroups
+    faults = faults_by_path(counting, window)
+    counts = [faults[path] for number in range(n_cgroups) if (path := f"{cgroups.path}/{number}") in faults]
+    assert counts.count(None) > 100 and sum(count is not None and count >= 64 for count in counts) > 400
+    assert counts.count(0) < 5      # The kernel may leave out a switch.
+    assert count_by_cpu(counting, window, USER_FAULTS)[ONLINE[-1]]["value"] >= 64 * n_cgroups
 
 
 def set_online(cpu, online):
@@ -145,7 +145,7 @@ def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon,
     assert schedules(daemon) == {}
 
     daemon.wait_epoch(reconfigure(daemon, CONFIG))
-    load = start_load("fault", cgroups.make("a"), rate=100, held=True)
+    load = start_load("fault", cgroups.make("a"), rate=5000, held=True)
     window, (truth,) = run_for(daemon, load)
     assert faults_by_path(daemon, window)[cgroups.path] == pytest.approx(truth["page_faults"], rel=0.01)
 
