@@ -142,8 +142,9 @@ then with counters, blame, profiles and names too. Query times are of the whole 
 :  20 h
 :  -
 
-With everything, a diff also decodes and sends the counters and names of 1,000 cgroups
-for each side.
+The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
+With everything, those hold the counters and names of 1,000 cgroups too, and two thirds of
+the time is the daemon's work on them.
 
 BPF maps are sized by the CPUs that the kernel deems possible, not those online. For 256
 they take 63.1 MiB, against a bar of 64; _tests/guest/test_large_host.py_ reads that from

@@ -35,8 +35,9 @@ how to add others.
 
 *run_delay*
 	Fires when the run delay of the host or of a cgroup has, for 3 epochs, been
-	above 100 ms/s, above 4 times its baseline, and 6 standard deviations above it
-	on a logarithmic scale. The baseline is a moving average of about 300 epochs,
+	above 100 ms/s, above 4 times its baseline, and beyond its usual spread: 6 standard
+	deviations above it on a logarithmic scale, or 4 times its highest value, which
+	counts half as much each hour. The baseline is a moving average of about 300 epochs,
 	and follows a workload across deploys. The rule is armed 30 epochs after the
 	daemon starts. A cgroup that has run in fewer is held to the host's baseline.
 

@@ -83,8 +83,10 @@ def build_sanitized() -> bool:
 
 def guest_suites() -> list[Suite]:
     kernels = [pytest_suite(f"live-{name}", "harness", name) for name in ("v15", "v16", "v17")]
-    scenarios = sorted(Path("tests/guest").glob("test_*.py"))
-    return [pytest_suite(f"guest-{path.stem[5:]}", "pytest", str(path)) for path in scenarios] + kernels
+    scenarios = {path.stem[5:]: path for path in sorted(Path("tests/guest").glob("test_*.py"))}
+    suites = {name: pytest_suite(f"guest-{name}", "pytest", str(path)) for name, path in scenarios.items()}
+    # The longest go first, so that no CPU is left idle at the end.
+    return [suites.pop("package"), *kernels, *suites.values()]
 
 
 def main() -> int:

@@ -10,8 +10,12 @@ support = declare_dependency(
 unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'hook-drain', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
-    'standouts', 'stat', 'store', 'store-faults', 'store-memory', 'why', 'window', 'workload',
+    'standouts', 'stat', 'store', 'store-faults', 'why', 'window', 'workload',
 ]
+# Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
+if get_option('b_sanitize') == 'none'
+    unit_tests += 'store-memory'
+endif
 # Apart from the support library, which would give its malloc() to every program.
 failing_malloc = declare_dependency(
     sources: 'support/failing-malloc.c',

@@ -5,6 +5,7 @@
 #include "base/array.h"
 
 #define N_EPOCHS_REMEMBERED 300
+#define N_EPOCHS_TO_HALVE_HIGHEST 3600
 #define FEWEST_SWEPT 256
 #define STEPS_BETWEEN_SWEEPS 16
 /* How many steps an absent subject is kept for, while there is room. */
@@ -23,6 +24,7 @@ void baseline_learn(Baseline *baseline, const Rule *rule, double value, double c
     double deviation = log(value + log_offset(rule)) - baseline->log_mean;
     baseline->mean += share * (value - baseline->mean);
     baseline->cpu_time_mean += share * (cpu_time - baseline->cpu_time_mean);
+    baseline->highest = fmax(baseline->highest * exp2(-(double)n_epochs / N_EPOCHS_TO_HALVE_HIGHEST), value);
     baseline->log_mean += share * deviation;
     baseline->log_variance = (1 - share) * (baseline->log_variance + share * deviation * deviation);
 }
@@ -33,7 +35,9 @@ double baseline_bar(const Baseline *baseline, const Rule *rule) {
     if (baseline->n_epochs < N_EPOCHS_TO_ARM)
         return INFINITY;
     double beyond_spread = exp(baseline->log_mean + rule->deviations * sqrt(baseline->log_variance)) - log_offset(rule);
-    return fmax(fmax(rule->threshold, rule->spike * baseline->mean), beyond_spread);
+    /* A load that is either idle or busy has so wide a spread that nothing could ever lie beyond it. */
+    double beyond_all_seen = rule->spike * baseline->highest;
+    return fmax(fmax(rule->threshold, rule->spike * baseline->mean), fmin(beyond_spread, beyond_all_seen));
 }
 
 int subjects_init(Subjects *subjects) {

@@ -14,6 +14,7 @@ typedef struct Baseline {
     double log_mean;
     double log_variance;
     double cpu_time_mean;
+    double highest; /* fading slowly */
 } Baseline;
 
 void baseline_learn(Baseline *baseline, const Rule *rule, double value, double cpu_time, uint64_t n_epochs);

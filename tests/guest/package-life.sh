@@ -40,9 +40,9 @@ END
     sleep 20
     wait_until has_epoch 33
     # On a busy host the guest's own chores can open an incident first, which the spike would only join.
-    for _ in 1 2 3 4; do
+    for _ in 1 2 3; do
         wait_until sh -c '! perfcmpctl alerts | grep firing'
-        systemd-run --unit=hog taskset -c 1 /build/tests/load spin --threads 6
+        systemd-run --unit=hog taskset -c 1 /build/tests/load spin --threads 32
         hook_hears_of_hog && break
         systemctl stop hog
     done

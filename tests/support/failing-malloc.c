@@ -29,7 +29,7 @@ bool malloc_stop_failing(void) {
     return atomic_exchange(&allocations_left, -1) < 0;
 }
 
-UNCHECKED bool malloc_is_sanitized(void) {
+UNCHECKED static bool malloc_is_sanitized(void) {
     return __interceptor_free != NULL;
 }
 

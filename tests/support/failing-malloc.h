@@ -14,5 +14,3 @@ bool malloc_stop_failing(void);
 
 /* Those in use. Always 0 under AddressSanitizer, which reports leaks itself. */
 long malloc_count_blocks(void);
-
-bool malloc_is_sanitized(void);

@@ -137,6 +137,17 @@ TEST(nothing_fires_before_it_is_armed_below_the_floor_or_for_two_epochs) {
     assert_int_equal(rig.n_records, 1);
 }
 
+TEST(a_load_that_is_idle_or_busy_by_turns_hides_no_spike) {
+    RIG("");
+    for (int turn = 0; turn < 40; turn++) {
+        feed(&rig, 10, 0.8);
+        feed(&rig, 20, 0);
+    }
+    assert_int_equal(rig.n_records, 0);
+    feed(&rig, 3, 4);
+    assert_int_equal(rig.n_records, 1);
+}
+
 TEST(a_flapping_spike_is_one_incident) {
     RIG("[alerts]\nenabled = no\n[rule slow]\ncgroup = web\nthreshold = 20%\n");
     for (size_t i = 0; i < 20; i++) {
@@ -378,6 +389,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spike_fires_once_names_the_culprit_and_resolves_once),
         cmocka_unit_test(nothing_fires_before_it_is_armed_below_the_floor_or_for_two_epochs),
+        cmocka_unit_test(a_load_that_is_idle_or_busy_by_turns_hides_no_spike),
         cmocka_unit_test(a_flapping_spike_is_one_incident),
         cmocka_unit_test(a_day_of_noisy_load_with_restarts_hotplug_and_gaps_raises_nothing),
         cmocka_unit_test(short_epochs_long_ones_and_gaps_make_no_streak),

@@ -89,10 +89,6 @@ static bool live_failing(long n_allocations) {
 }
 
 TEST(any_allocation_can_fail_without_a_crash_a_leak_or_a_wrong_number) {
-    if (malloc_is_sanitized()) {
-        print_message("thousands of lives take too long under the sanitizer\n");
-        skip();
-    }
     /* What is allocated once for a process or a thread is no leak. */
     assert_false(live_failing(LONG_MAX));
     long n_blocks = malloc_count_blocks();
