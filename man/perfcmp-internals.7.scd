@@ -362,10 +362,11 @@ found by reading each page, not through the tree, so a lost page costs only what
 was on it and the epochs that used a lexicon there. Other tiers stand in where
 they can; what remains shows as a gap, and *status* reports it.
 
-A file that is over two fifths of *disk_limit* cannot be kept beside its copy. If
+A file that is over two fifths of *disk_limit*, or over the free space, cannot be kept
+beside its copy. If
 it has only bad checksums, it stays in use without those records. Otherwise it is
-copied from its end, and cut off as the copy grows. While the disk is too full for
-the copy, the file is left as it is.
+copied from its end, and cut off as the copy grows. While the disk is too full even for
+that, the file is left as it is; if that was so at the start, until a restart.
 
 A _history.db_ of a newer format is left as it is, and history goes to
 _history-format1.db_.

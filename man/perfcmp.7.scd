@@ -17,7 +17,8 @@ the past week, for whom, and who caused it.
 *Cause*
 	Why a cgroup's tasks waited: its own or an ancestor's CPU limit (_throttled_), its own
 	other threads (_self_), another cgroup (_neighbour_), or a free CPU that was slow to
-	wake (_idle_). The causes add up to the run delay.
+	wake (_idle_). With sleep that the kernel miscounts (_asleep_) and a small rest
+	(_unattributed_), the causes add up to the run delay.
 
 *Epoch*, *window*, *baseline*
 	An epoch is what happened in one second. A window is a sum of epochs, and a diff sets

@@ -114,7 +114,7 @@ the last 60 seconds of the daemon's history, or the whole of a file.
 A window snaps to what is stored: an epoch, or in older history a sum of 10
 seconds, a minute or 10 minutes, counts if its middle lies in the window. No
 stored sum reaches across a mark that a user made, a restart or a boot, so those
-are exact however old they are. The heading gives the real bounds, the time
+are exact however old they are (within the limits in *perfcmpctl-mark*(1)). The heading gives the real bounds, the time
 recorded between them and any gap, with a note where that is not what was asked.
 A window that is partly out of range is cut short; one that is wholly so is an
 error that says what there is.

@@ -64,7 +64,8 @@ uint64_t cgroups_limit_owner(const Cgroups *cgroups, uint64_t cpu_id) {
 }
 
 bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id) {
-    return cgroups_limit_owner(cgroups, cpu_id) && hierarchy_find(cgroups->cpu, cpu_id)->is_present;
+    const CgroupDirectory *node = cgroups_limit_owner(cgroups, cpu_id) ? hierarchy_find(cgroups->cpu, cpu_id) : NULL;
+    return node && node->is_present && (node->watch >= 0 || node->may_be_throttled);
 }
 
 int cgroups_note_birth(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {

@@ -145,9 +145,16 @@ static bool went_uncounted(const GroupTally *work, uint32_t cpu) {
     return cpu < set->n_cpus && !set->cpus[cpu].was_counting && set->cpus[cpu].placements[work->g].is_wanted;
 }
 
-static bool found_no_room(const GroupTally *work, Name cgroup, uint32_t cpu) {
-    return cpu < work->tally->set->n_cpus && work->cpus[cpu].has_overflowed &&
-           !table_find(&work->epoch->tables[SECTION_COUNT_CELLS], KEYS(work->events[0], cgroup, cpu));
+/* The part of a cgroup's time on a CPU that has no count: the CPU was not counting, or its table was full. */
+static uint64_t uncounted_ns(const GroupTally *work, Name cgroup, uint32_t cpu, uint64_t cpu_time_ns) {
+    if (went_uncounted(work, cpu))
+        return cpu_time_ns;
+    if (cpu >= work->tally->set->n_cpus || !work->cpus[cpu].has_overflowed)
+        return 0;
+    const uint64_t *counted = table_find(&work->epoch->tables[SECTION_COUNT_CELLS], KEYS(work->events[0], cgroup, cpu));
+    uint64_t rest_ns = cpu_time_ns - MIN(cpu_time_ns, counted ? counted[COUNT_ENABLED_NS] : 0);
+    /* The two times are from different clocks. */
+    return rest_ns > cpu_time_ns / 10 ? rest_ns : 0;
 }
 
 static int add_uncounted_time(GroupTally *work) {
@@ -156,10 +163,10 @@ static int add_uncounted_time(GroupTally *work) {
     for (size_t row = 0; row < usage->n_rows; row++) {
         const uint32_t *keys = table_keys(usage, row);
         uint64_t values[N_COUNT_VALUES];
-        count_scale(0, table_values(usage, row)[USAGE_CPU_TIME_NS], 0, values);
-        bool is_unseen =
-            went_uncounted(work, keys[CELL_KEY_CPU]) || found_no_room(work, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU]);
-        for (size_t member = 0; is_unseen && member < n_members; member++)
+        uint64_t ns =
+            uncounted_ns(work, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU], table_values(usage, row)[USAGE_CPU_TIME_NS]);
+        count_scale(0, ns, 0, values);
+        for (size_t member = 0; ns > 0 && member < n_members; member++)
             if (add_to_cgroup(work, member, keys[CELL_KEY_CGROUP], keys[CELL_KEY_CPU], values) < 0)
                 return -ENOMEM;
     }

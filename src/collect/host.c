@@ -24,6 +24,7 @@ typedef struct Host {
     int64_t facts_expire_ns;
     CpuPlace *places;
     size_t n_places;
+    size_t n_online;          /* at the last reading after a hotplug */
     int64_t places_settle_ns; /* after a hotplug they are read in each epoch until then; else 0 */
 } Host;
 
@@ -148,7 +149,9 @@ static int refresh(Host *host, int64_t now_ns) {
     bool hotplug = host->places_settle_ns || !places_are_current(host);
     int r = hotplug ? read_places(host) : 0;
     if (hotplug && r >= 0 && !is_first) {
-        host->places_settle_ns = host->places_settle_ns ?: now_ns + HOTPLUG_SETTLES_NS;
+        if (!host->places_settle_ns || host->n_places != host->n_online)
+            host->places_settle_ns = now_ns + HOTPLUG_SETTLES_NS;
+        host->n_online = host->n_places;
         if (now_ns < host->places_settle_ns)
             drop_half_made_places(host);
         else

@@ -108,8 +108,13 @@ static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
     if (!rescue_can_keep(report->file, room_of(disk)))
         survey_other_files(disk, true);
-    if (!rescue_fits_disk(report->file, room_of(disk)))
-        return error_set(error, ENOSPC, "it is damaged, and the disk is too full to copy what is intact");
+    if (!rescue_fits_disk(report->file, room_of(disk))) {
+        LOCK_SCOPE(&disk->archive->lock);
+        disk->archive->damage = DAMAGE_TO_FILE;
+        return error_set(error, ENOSPC,
+                         "it is damaged, and the disk is too full to copy what is intact (free some space%s)",
+                         disk->may_open ? "" : " and restart");
+    }
     /* Closing moves the log into the file. */
     disk->archive->database = database_close(disk->archive->database);
     Word kept;
@@ -119,8 +124,7 @@ static int rebuild(Disk *disk, Error *error) {
 
     snprintf(report->damage, sizeof report->damage,
              "%s/%s was damaged and %s%s; what was intact goes on in a new file, and the rest is lost",
-             disk->shown_path, report->file, *kept.text ? "is kept as " : "too large to keep within disk_limit",
-             kept.text);
+             disk->shown_path, report->file, *kept.text ? "is kept as " : "too large to keep", kept.text);
     log_warning("%s", report->damage);
     rescue_discard();
     survey_other_files(disk, false);
@@ -142,8 +146,7 @@ static int mend(Disk *disk, Error *error) {
 
     /* If the file could not be kept anyway, dropping the records does as much as a copy would. */
     const char *file = disk->report.file;
-    if (damage == DAMAGE_TO_RECORDS &&
-        !(rescue_can_keep(file, room_of(disk)) && rescue_fits_disk(file, room_of(disk)))) {
+    if (damage == DAMAGE_TO_RECORDS && !rescue_can_keep(file, room_of(disk))) {
         snprintf(disk->report.damage, sizeof disk->report.damage, "%s/%s had damaged records, which are lost",
                  disk->shown_path, file);
         log_warning("%s", disk->report.damage);

@@ -1,8 +1,12 @@
 #include "store/recording.h"
 
+#include <string.h>
+
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "store/archive.h"
 #include "store/note.h"
 #include "store/packer.h"
@@ -50,12 +54,17 @@ typedef struct Writer {
     Packer packer;
     Buffer note;
     EpochHeader saved;
+    /* Of the incidents that were going on at some time in what is saved. */
+    uint64_t *ids;
+    size_t n_ids;
+    size_t id_capacity;
 } Writer;
 
 static void writer_clear(Writer *writer) {
     database_close(writer->database);
     packer_clear(&writer->packer);
     buffer_clear(&writer->note);
+    free(writer->ids);
 }
 
 static int write_epoch(Epoch **epoch, void *context, Error *error) {
@@ -72,19 +81,51 @@ static int write_epoch(Epoch **epoch, void *context, Error *error) {
     return r;
 }
 
-/* Leaves out a note that is about another time. */
+static bool overlaps_saved(const Writer *writer, Span span) {
+    return span.end_ns >= writer->saved.span.start_ns && span.start_ns <= writer->saved.span.end_ns;
+}
+
 static int write_note(Writer *writer, const Note *note, Error *error) {
-    if (note->span.end_ns < writer->saved.span.start_ns || note->span.start_ns > writer->saved.span.end_ns)
-        return 0;
     if (note_pack(note, &writer->note) < 0)
         return error_no_memory(error);
     return database_put(writer->database, note->key, writer->note.data, writer->note.size, error);
 }
 
+static size_t position_of_id(const Writer *writer, uint64_t id) {
+    size_t i = 0;
+    while (i < writer->n_ids && writer->ids[i] != id)
+        i++;
+    return i;
+}
+
+/* A record's span is only the beginning of its incident. The incident's last record decides. */
+static int choose_incident(const IncidentRecord *record, void *context, Error *error) {
+    Writer *writer = context;
+    AUTO_JSON json_object *facts = NULL;
+    int r = json_parse_object(record->json, strlen(record->json), &facts, error);
+    if (r < 0)
+        return r;
+    const char *state = json_member_string(facts, "state");
+    uint64_t last_epoch = 0;
+    json_member_u64(facts, "last_epoch", &last_epoch);
+    bool lasted = (state && strcmp(state, "firing") == 0) || last_epoch >= writer->saved.first;
+
+    size_t position = position_of_id(writer, record->id);
+    if (position < writer->n_ids)
+        writer->ids[position] = writer->ids[--writer->n_ids];
+    if (!overlaps_saved(writer, (Span){record->span.start_ns, lasted ? INT64_MAX : record->span.end_ns}))
+        return 0;
+    if (ARRAY_RESERVE(writer->ids, writer->id_capacity, writer->n_ids + 1) < 0)
+        return error_no_memory(error);
+    writer->ids[writer->n_ids++] = record->id;
+    return 0;
+}
+
 static int write_incident(const IncidentRecord *record, void *context, Error *error) {
+    Writer *writer = context;
     Note note = {
         item_key(SHELF_INCIDENTS, record->sequence), record->span, {[NOTE_INCIDENT_ID] = record->id}, record->json};
-    return write_note(context, &note, error);
+    return position_of_id(writer, record->id) < writer->n_ids ? write_note(writer, &note, error) : 0;
 }
 
 static int write_marks(Writer *writer, History *source, Error *error) {
@@ -98,7 +139,7 @@ static int write_marks(Writer *writer, History *source, Error *error) {
                         outline_recorded_in(&outline, (Span){mark->time_ns, start_ns}) == 0;
         int64_t time_ns = leads_in ? start_ns : mark->time_ns;
         Note note = {item_key(SHELF_MARKS, i + 1), {time_ns, time_ns}, {[NOTE_MARK_KIND] = mark->kind}, mark->name};
-        r = write_note(writer, &note, error);
+        r = overlaps_saved(writer, note.span) ? write_note(writer, &note, error) : 0;
     }
     return r;
 }
@@ -120,6 +161,8 @@ int recording_write(const char *path, History *source, const ReadRequest *reques
         r = error_set(error, ENODATA, "nothing was recorded in that window");
     if (r >= 0)
         r = write_marks(&writer, source, error);
+    if (r >= 0)
+        r = source->incidents(source, 0, choose_incident, &writer, error);
     if (r >= 0)
         r = source->incidents(source, 0, write_incident, &writer, error);
     *ret_saved = writer.saved;

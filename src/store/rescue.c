@@ -31,15 +31,20 @@ uint64_t history_file_size(const char *file) {
     return size_of(file) + size_of(log_of(file).text);
 }
 
+/* Besides the copy's log. */
+static bool disk_has_space(const char *file, uint64_t room, uint64_t bytes) {
+    uint64_t needed = bytes + MIN(history_file_size(file), 2 * disk_shares(room).log);
+    struct statvfs disk;
+    return statvfs(".", &disk) < 0 || (uint64_t)disk.f_bavail * disk.f_frsize + size_of(RESCUE_FILE) >= needed;
+}
+
 bool rescue_can_keep(const char *file, uint64_t room) {
-    return history_file_size(file) <= room / 5 * 2;
+    uint64_t size = history_file_size(file);
+    return size <= room / 5 * 2 && disk_has_space(file, room, size);
 }
 
 bool rescue_fits_disk(const char *file, uint64_t room) {
-    uint64_t size = history_file_size(file);
-    uint64_t needed = (rescue_can_keep(file, room) ? size : 0) + MIN(size, 2 * disk_shares(room).log);
-    struct statvfs disk;
-    return statvfs(".", &disk) < 0 || (uint64_t)disk.f_bavail * disk.f_frsize + size_of(RESCUE_FILE) >= needed;
+    return disk_has_space(file, room, 0);
 }
 
 static int commit(Rescue *rescue, int result, uint64_t needed_bytes) {

@@ -9,10 +9,10 @@
 /* With its log. */
 uint64_t history_file_size(const char *file);
 
-/* Whether the file and a copy of it fit so many bytes together. */
+/* Whether the file and a copy of it fit so many bytes together, and the file system. */
 bool rescue_can_keep(const char *file, uint64_t room);
 
-/* Whether the file system has the space that a rescue takes. One that ran out of it would lose intact records. */
+/* Whether the file system has the least space that a rescue takes. One that ran out of it would lose intact records. */
 bool rescue_fits_disk(const char *file, uint64_t room);
 
 /*

@@ -6,7 +6,7 @@
 #include "store/store-settings.h"
 
 /* A mark splits a sum for as long as the tier lasts, so without these, marks could crowd out whole days. */
-#define SPLITS_IN_STEP 16
+#define SPLITS_IN_STEP 15
 #define SPLITS_IN_TIER 1000
 
 /* Neighbouring items that no sum of the tier, or of a coarser one, has yet. */

@@ -66,6 +66,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     daemon.stop()
     daemon.start().wait_epochs(7)
     assert [incident["state"] for incident in daemon.ctl.json("alerts")["incidents"]] == ["firing"]
+    daemon.ctl("save", "--epochs", daemon.epoch(), "-o", tmp_path / "midway.pcmp")
+    assert [incident["id"] for incident in ctl.json("alerts", "-i", tmp_path / "midway.pcmp")["incidents"]] == [
+        firing["id"]]
     hog.hold()
     follower.records(2)
     daemon.wait_epochs(4)
