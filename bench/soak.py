@@ -75,9 +75,13 @@ def churn(top: Any, done: list[str]) -> None:
         done += ["FAILED to make cgroups"] if status else ["cgroups"] * 11
 
 
-def footprint(daemon: Any) -> tuple[int, int, int]:
-    """Private memory, the part of it that is history, and the descriptors that are not clients'."""
+def footprint(daemon: Any) -> tuple[int, ...]:
+    """Private memory without symbols, the history in it, the symbols, and the descriptors that are not clients'.
+
+    Symbols have a budget of their own, and grow with whatever else the machine runs.
+    """
     status = daemon.status()
+    symbols = next(source for source in status["sources"] if source["name"] == "profile")["details"]["symbol_bytes"]
     pages = sum(int(fields[1]) - int(fields[2])
                 for fields in (Path(f"/proc/{pid}/statm").read_text().split() for pid in daemon.pids()[:2]))
     links = []
@@ -85,10 +89,11 @@ def footprint(daemon: Any) -> tuple[int, int, int]:
         for fd in Path(f"/proc/{pid}/fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
                 links.append(os.readlink(fd))
-    return pages * os.sysconf("SC_PAGESIZE"), status["store"]["memory_bytes"], len(links) - status["clients"]
+    return (pages * os.sysconf("SC_PAGESIZE") - symbols, status["store"]["memory_bytes"], symbols,
+            len(links) - status["clients"])
 
 
-def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, int, int]], Counter[str]]:
+def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, ...]], Counter[str]]:
     done: list[str] = []
     manners = [silent, slow, malformed, greedy] * CLIENTS_OF_EACH_KIND
     threads = [threading.Thread(target=keep_calling, args=(daemon, manner, seed, done))
@@ -126,8 +131,8 @@ def main() -> int:
         status = daemon.status()
 
     third = len(samples) // 3
-    memory, history, descriptors = ([statistics.median(column[i * third:(i + 1) * third]) for i in range(3)]
-                                    for column in zip(*samples))
+    memory, history, symbols, descriptors = ([statistics.median(column[i * third:(i + 1) * third]) for i in range(3)]
+                                             for column in zip(*samples))
     faults = status["missed_epochs"] + status["store"]["dropped_epochs"] + sum(
         source["failed_epochs"] for source in status["sources"])
     print(f"{status['epochs'] - first} epochs in {minutes:g} minutes; {faults} missed, dropped or failed")
@@ -135,6 +140,7 @@ def main() -> int:
     print("By thirds of the run (medians):")
     print("  private memory, MiB: " + ", ".join(f"{size / MIB:.1f}" for size in memory))
     print("  of which history:    " + ", ".join(f"{size / MIB:.1f}" for size in history))
+    print("  symbols besides:     " + ", ".join(f"{size / MIB:.1f}" for size in symbols))
     print("  descriptors that are not clients': " + ", ".join(f"{count:.0f}" for count in descriptors))
     flat = memory[2] <= memory[1] * GROWTH_BAR and descriptors[2] <= descriptors[1]
     print("flat" if flat else "NOT FLAT")
