@@ -115,7 +115,9 @@ def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_dae
     debug = Path("/sys/kernel/debug")
     web, hog = cgroups.make("web"), cgroups.make("hog")
     victim, spinner = start_load("spin", web, cpus=CPU, held=True), start_load("spin", hog, cpus=CPU)
-    daemon = start_daemon(interval=INTERVAL, prefix=["taskset", "-c", "0"], env={"JOURNAL_STREAM": "1:1"})
+    # The CPU's kernel threads starve too, and could open the incident before the victim is woken.
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL, prefix=["taskset", "-c", "0"],
+                          env={"JOURNAL_STREAM": "1:1"})
 
     def incidents():
         return [incident for incident in daemon.ctl.json("alerts")["incidents"] if incident["rule"] == "starving"]

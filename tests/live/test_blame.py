@@ -166,7 +166,7 @@ def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroup
         wait_for_total(hogging, "cpu_time_ns", 3 * SECOND)
         hogging.hold()
         for group in groups:
-            group.set_weight(100)
+            group.set_weight(1)
         throttled.set_limit(None)
     assert stretch.why(victim)["starving"]["holder"] == hog.path
     for group in light, throttled:

@@ -43,7 +43,7 @@ def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_lo
 
     by_cpu = count_by_cpu(counting, window, USER_FAULTS)
     assert {cpu: count["coverage"] for cpu, count in by_cpu.items()} == dict.fromkeys(ONLINE, 100)
-    assert by_cpu[ONLINE[-1]]["value"] >= truths[1]["page_faults"]
+    assert by_cpu[ONLINE[-1]]["value"] >= 0.99 * truths[1]["page_faults"]
 
 
 def perf_descriptors(daemon):

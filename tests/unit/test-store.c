@@ -74,6 +74,8 @@ TEST(any_window_is_the_sum_of_its_raw_epochs_across_tiers_and_restarts) {
                 rig.n_boots += event == 4;
                 rig_open(&rig);
             }
+            /* Two reads snap alike only if no epochs age out between them. */
+            store_flush(rig.store);
             for (int window = 0; window < 4; window++)
                 check_random_window(&rig, &seed);
         }
