@@ -51,7 +51,7 @@ def malformed(connection: Any, chance: random.Random) -> None:
 def greedy(connection: Any, chance: random.Random) -> None:
     stopping.wait(chance.uniform(0, 120))
     reply = connection.call(f"{RECORDER}.DiffCgroups", last="4d")
-    assert reply["parameters"]["cgroups"], reply
+    assert reply and reply["parameters"]["cgroups"], reply or "it was dropped"
 
 
 def keep_calling(daemon: Any, manner: Callable[[Any, random.Random], None], seed: int, done: list[str]) -> None:
