@@ -31,7 +31,7 @@ step_spike() {
     cat >/etc/perfcmp/hooks.d/keep <<'END'
 #!/bin/sh
 cd "$STATE_DIRECTORY" || exit
-{ id -u; readlink /proc/self/ns/net; } >context
+{ id -u; readlink /proc/self/ns/net; } >"new-$$" && mv "new-$$" context
 cat >new && mv new "incident-$$"
 END
     chmod 755 /etc/perfcmp/hooks.d/keep

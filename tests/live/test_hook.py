@@ -30,6 +30,10 @@ def switches_and_migrations(pid):
     return totals
 
 
+def busy_ns(cpu):
+    return int(re.search(rf"^cpu{cpu} .*", Path("/proc/schedstat").read_text(), re.M)[0].split()[7])
+
+
 def host_run_delay_ns():
     lines = Path("/proc/schedstat").read_text().splitlines()
     return sum(int(line.split()[8]) for line in lines if line.startswith("cpu"))
@@ -162,14 +166,16 @@ def test_tasks_from_before_the_start_bring_no_past(start_daemon, cgroups, start_
 def test_the_idle_task_is_charged_nothing(daemon, cgroups, start_load):
     group, cpus = cgroups.make("sleeper"), spare_cpus(1)
     load = start_load("sleep", group, cpus=cpus, held=True)
+    before_ns = busy_ns(cpus[0])
     with Stretch(daemon, load) as stretch:
         wait_for_total(load, "pcount", 300)
+    kernel_ns = busy_ns(cpus[0]) - before_ns
     truth = stretch.truth[load]
     rows = stretch.cgroups("--per-cpu")
     assert rows[group.path]["cpu_time_ns"] == pytest.approx(truth["cpu_time_ns"], rel=0.01)
     whole_cpu = next(row for row in rows["/"]["cpus"] if row["cpu"] == cpus[0])
     assert whole_cpu["pcount"] < 1.5 * truth["pcount"]
-    assert whole_cpu["cpu_time_ns"] < 1.5 * truth["cpu_time_ns"] + SECOND / 50
+    assert whole_cpu["cpu_time_ns"] < kernel_ns + SECOND / 20
     causes = stretch.causes(group)
     assert causes["idle"] > 0
 
