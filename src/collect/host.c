@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "collect/host-topology.h"
 
-/* Settings announce no change, and reading them all costs more than the rest of an epoch's facts. */
 #define HOTPLUG_SETTLES_NS (3 * NS_PER_SECOND)
+/* Settings announce no change, and reading them all costs more than the rest of an epoch's facts. */
 #define SETTINGS_REFRESH_NS (5 * NS_PER_SECOND)
 #define FACT_VALUE_SIZE 4096
 

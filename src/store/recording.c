@@ -1,8 +1,7 @@
 #include "store/recording.h"
 
-#include <string.h>
-
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
