@@ -356,7 +356,9 @@ directory to renew the recording that the tests keep.
 ## Damage
 
 At the start, the first 32 MiB of records are checked in full and the rest by
-their headers; every record is checked when it is read. A damaged file is renamed
+their headers; every record is checked when it is read. SQLite's own tree is
+checked at the start if the file is no larger than that, and whenever SQLite calls
+a disk full that has room, as a damaged link makes it do. A damaged file is renamed
 _history.damaged-N_, and its intact records are copied to a new one. They are
 found by reading each page, not through the tree, so a lost page costs only what
 was on it and the epochs that used a lexicon there. Other tiers stand in where

@@ -27,6 +27,7 @@ typedef enum Statement {
     STATEMENT_PUT,
     STATEMENT_DELETE,
     STATEMENT_SCAN,
+    STATEMENT_CHECK,
     STATEMENT_PAGES,
     STATEMENT_FREE_PAGES,
     STATEMENT_COUNT_OBJECTS,
@@ -40,6 +41,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
     [STATEMENT_PUT] = "INSERT OR REPLACE INTO records VALUES (?, ?)",
     [STATEMENT_DELETE] = "DELETE FROM records WHERE key = ?",
     [STATEMENT_SCAN] = "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
+    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
     [STATEMENT_PAGES] = "PRAGMA page_count",
     [STATEMENT_FREE_PAGES] = "PRAGMA freelist_count",
     [STATEMENT_COUNT_OBJECTS] = "SELECT count(*) FROM (SELECT 1 FROM sqlite_schema LIMIT 2)",
@@ -269,6 +271,12 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
     }
     sqlite3_reset(statement);
     return r;
+}
+
+int database_check(Database *database, Error *error) {
+    uint64_t is_sound = 0;
+    int r = run(database, STATEMENT_CHECK, 0, NULL, &is_sound, error);
+    return r >= 0 && !is_sound ? check(database, SQLITE_CORRUPT, error) : r;
 }
 
 int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {

@@ -36,6 +36,9 @@ DEFINE_CLEANUP(Database *, database_close);
 typedef int (*RecordVisitor)(uint64_t key, size_t size, void *context, Error *error);
 MUST_CHECK int database_scan(Database *database, RecordVisitor visit, void *context, Error *error);
 
+/* Reads every page, and returns -EBADMSG if they do not fit together. A scan can succeed in such a file. */
+MUST_CHECK int database_check(Database *database, Error *error);
+
 /* Replaces the buffer's content with at most `limit` bytes of a record. A missing record counts as damage. */
 MUST_CHECK int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error);
 

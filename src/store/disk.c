@@ -84,6 +84,9 @@ static int load(Disk *disk, Error *error) {
         r = catalog_load(&loaded, database, CHECKED_AT_START_BYTES, &n_unsound, error);
     if (r < 0)
         return r;
+    /* SQLite believes what a page says of its free space, and would write over records that are intact. */
+    bool is_broken =
+        history_file_size(disk->report.file) <= CHECKED_AT_START_BYTES && database_check(database, NULL) == -EBADMSG;
 
     LOCK_SCOPE(&archive->lock);
     for (ShelfId id = 0; id < N_SHELVES; id++)
@@ -97,7 +100,7 @@ static int load(Disk *disk, Error *error) {
     archive->catalog = loaded;
     loaded = former;
     archive->database = TAKE_PTR(database);
-    archive->damage = n_unsound ? DAMAGE_TO_RECORDS : DAMAGE_NONE;
+    archive->damage = MAX(is_broken ? DAMAGE_TO_FILE : DAMAGE_NONE, n_unsound ? DAMAGE_TO_RECORDS : DAMAGE_NONE);
     archive->n_damaged_records += n_unsound;
     disk->limited_to = 0;
     return 0;
@@ -178,6 +181,14 @@ static int flush(Disk *disk, bool may_shed, Error *error) {
     return disk_writer_flush(disk->archive, &shares, may_shed, error);
 }
 
+/* A damaged link can name a page past the file's limit, which SQLite reports as a full disk. */
+static bool only_seems_full(Disk *disk) {
+    if (*disk->report.write_problem || !rescue_fits_disk(disk->report.file, room_of(disk)))
+        return false;
+    LOCK_SCOPE(&disk->archive->database_lock);
+    return database_check(disk->archive->database, NULL) == -EBADMSG;
+}
+
 static int write_changes(Disk *disk, Error *error) {
     int r = disk->archive->database ? 0 : open_file(disk, error);
     if (r >= 0)
@@ -189,7 +200,7 @@ static int write_changes(Disk *disk, Error *error) {
         survey_other_files(disk, true);
         r = flush(disk, true, error);
     }
-    if (r != -EBADMSG || !disk->archive->database)
+    if (!disk->archive->database || !(r == -EBADMSG || (r == -ENOSPC && only_seems_full(disk))))
         return r;
 
     pthread_mutex_lock(&disk->archive->database_lock);

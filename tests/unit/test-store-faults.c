@@ -1,4 +1,5 @@
 /* Damaged files, failing disks and crashes. */
+#include <endian.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -12,11 +13,20 @@
 #include "../support/unit.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "store/catalog.h"
 #include "store/database.h"
 
 #define FILE_NAME "history.db"
 #define KEPT_NAME "history.damaged-1"
 #define PAGE ((size_t)DATABASE_PAGE_SIZE)
+/* From "Database File Format" in SQLite's documentation. */
+#define TABLE_LEAF 0x0d
+#define LEAF_N_CELLS 3
+#define LEAF_CONTENT_START 5
+#define LEAF_HEADER_SIZE 8
+#define MOST_LOCAL (PAGE - 35)
+#define LEAST_LOCAL ((PAGE - 12) * 32 / 255 - 23)
+
 #define AUTO_RIG CLEANUP(rig_clear)
 #define AUTO_BUFFER CLEANUP(buffer_clear)
 
@@ -141,6 +151,55 @@ TEST(a_flipped_byte_never_gives_a_wrong_number) {
         file.data[offset] ^= 0x55;
     }
     assert_true(n_losses > 5);
+}
+
+TEST(a_page_that_overstates_its_free_space_is_not_written_over) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    for (size_t offset = PAGE; offset < file.size; offset += PAGE) {
+        if (file.data[offset] != TABLE_LEAF)
+            continue;
+        uint16_t start;
+        char *field = file.data + offset + LEAF_CONTENT_START;
+        memcpy(&start, field, 2);
+        memcpy(field, &(uint16_t){htobe16((uint16_t)(be16toh(start) + 16))}, 2);
+        assert_int_equal(open_damaged(&rig, &file), 120);
+        assert_file_is(KEPT_NAME, &file);
+        memcpy(field, &start, 2);
+    }
+}
+
+/* Makes the top tier's records, which only a query reads, go on far past the end of the file. */
+static void damage_links(uint8_t *page) {
+    for (size_t i = 0; page[0] == TABLE_LEAF && i < page[LEAF_N_CELLS + 1]; i++) {
+        const uint8_t *pointer = page + LEAF_HEADER_SIZE + 2 * i;
+        uint8_t *cell = page + (pointer[0] << 8 | pointer[1]);
+        size_t size = cell[0] < 0x80 ? cell[0] : (size_t)(cell[0] & 0x7f) << 7 | cell[1];
+        size_t local_size = LEAST_LOCAL + (size - LEAST_LOCAL) % (PAGE - 4);
+        /* The size takes two bytes, and the key nine, of seven bits each at first. */
+        if (size > MOST_LOCAL && ((cell[2] & 0x7f) << 1 | (cell[3] >> 6 & 1)) == SHELF_TOP_TIER)
+            cell[11 + (local_size <= MOST_LOCAL ? local_size : LEAST_LOCAL)] = 0x55;
+    }
+}
+
+TEST(a_link_that_is_damaged_while_running_is_not_taken_for_a_full_disk) {
+    AUTO_RIG Rig rig = {.n_cgroups = 150};
+    AUTO_BUFFER Buffer file = {0};
+    rig_start(&rig, "keep_epochs = 1d");
+    rig_record(&rig, 4 * NS_PER_HOUR, NS_PER_MINUTE);
+    rig_close(&rig);
+    rig_open(&rig);
+
+    load_file(FILE_NAME, &file);
+    for (size_t offset = PAGE; offset < file.size; offset += PAGE)
+        damage_links((uint8_t *)file.data + offset);
+    AUTO_CLOSE int fd = open(FILE_NAME, O_WRONLY | O_CLOEXEC);
+    require(fd >= 0 && file_write_all(fd, file.data, file.size) >= 0);
+    rig_record(&rig, 4 * NS_PER_HOUR, NS_PER_MINUTE);
+    assert_true(rig_status_mentions(&rig, "is kept as " KEPT_NAME));
+    assert_int_equal(rig_status_number(&rig, "unwritten_bytes"), 0);
+    assert_int_equal(rig_check_all(&rig), 480);
 }
 
 TEST(a_truncated_file_is_kept_and_what_is_left_is_served) {
@@ -370,6 +429,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_zeroed_page_costs_only_what_was_on_it),
         cmocka_unit_test(a_flipped_byte_never_gives_a_wrong_number),
+        cmocka_unit_test(a_page_that_overstates_its_free_space_is_not_written_over),
+        cmocka_unit_test(a_link_that_is_damaged_while_running_is_not_taken_for_a_full_disk),
         cmocka_unit_test(a_truncated_file_is_kept_and_what_is_left_is_served),
         cmocka_unit_test(damage_while_running_is_found_by_a_query_and_mended),
         cmocka_unit_test(no_write_passes_the_budget_and_a_damaged_file_goes_before_history),
