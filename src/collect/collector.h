@@ -46,7 +46,10 @@ struct Collector {
      */
     int (*sample)(void *state, Epoch *epoch, Error *error);
     SectionMask sections;
-    /* How many samples after a failure may still hold what it left behind. They are taken and thrown away. */
+    /*
+     * How many samples after a failure may still hold what it left behind. They are taken and thrown away. A pause,
+     * which sample() tells by -ECANCELED, leaves nothing behind.
+     */
     unsigned n_samples_to_recover;
     /* Optional: what it cannot measure although it runs, with cause and remedy, or NULL. */
     const char *(*shortfall)(void *state);

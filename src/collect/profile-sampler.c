@@ -25,9 +25,9 @@ struct ProfileSampler {
     /* Of the epoch being made. */
     int result;
     Error cause;
-    bool ran_in_epoch;
-    int64_t paused_since_ns;
-    int64_t paused_ns;
+    bool ran_throughout;
+    int64_t ran_ns;
+    int64_t counted_until_ns;
     uint64_t n_lost_ever;
 };
 
@@ -69,17 +69,17 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *userdata) {
     return 0;
 }
 
-static void count_pause(ProfileSampler *sampler) {
+static void count_running_time(ProfileSampler *sampler) {
     int64_t now_ns = clock_now_ns(CLOCK_BOOTTIME);
-    if (sampler->cpus.paused)
-        sampler->paused_ns += now_ns - sampler->paused_since_ns;
-    sampler->paused_since_ns = now_ns;
+    if (!sampler->cpus.paused)
+        sampler->ran_ns += now_ns - sampler->counted_until_ns;
+    sampler->counted_until_ns = now_ns;
 }
 
 static void on_pause(void *context, bool paused) {
     ProfileSampler *sampler = context;
-    count_pause(sampler);
-    sampler->ran_in_epoch |= !paused;
+    count_running_time(sampler);
+    sampler->ran_throughout &= !paused;
     sampled_cpus_pause(&sampler->cpus, paused);
 }
 
@@ -121,7 +121,7 @@ int profile_sampler_start(const CollectContext *context, const SamplingPlan *pla
     if (r < 0)
         return error_system(error, r, "cannot set a timer");
 
-    sampler->ran_in_epoch = true;
+    sampler->counted_until_ns = clock_now_ns(CLOCK_BOOTTIME);
     if (event.type != PERF_TYPE_SOFTWARE)
         sampler->counters = context->peer(context->daemon, &counters_collector);
     counters_on_pause(sampler->counters, on_pause, sampler);
@@ -135,12 +135,12 @@ void profile_sampler_renew_symbols(ProfileSampler *sampler, size_t budget) {
 }
 
 static int note_coverage(ProfileSampler *sampler, Epoch *epoch, Error *error) {
-    count_pause(sampler);
-    uint64_t covered_ns = epoch->header.covered_ns - MIN(epoch->header.covered_ns - 1, (uint64_t)sampler->paused_ns);
-    bool ran = sampler->ran_in_epoch;
-    sampler->ran_in_epoch = !sampler->cpus.paused;
-    sampler->paused_ns = 0;
-    if (!ran)
+    count_running_time(sampler);
+    uint64_t covered_ns =
+        MIN(epoch->header.covered_ns, sampler->ran_throughout ? UINT64_MAX : (uint64_t)sampler->ran_ns);
+    sampler->ran_throughout = !sampler->cpus.paused;
+    sampler->ran_ns = 0;
+    if (covered_ns == 0)
         return error_set(error, ECANCELED, "the PMU is lent out; `perfcmpctl counters resume` takes it back");
 
     epoch->tables[SECTION_PROFILE].covered_ns = covered_ns;

@@ -61,7 +61,7 @@ static void sample(Source *source, Epoch *epoch) {
 
     if (r < 0) {
         note_result(source, r, &error);
-        source->n_samples_to_discard = source->collector->n_samples_to_recover;
+        source->n_samples_to_discard = r == -ECANCELED ? 0 : source->collector->n_samples_to_recover;
     } else {
         source->n_samples_to_discard--;
     }

@@ -6,7 +6,7 @@ from harness.guest import Guest
 ON_CYCLES = """
 printf '[profile]\\nevent = cycles\\nrate = 1999\\nbranches = yes\\n' >/share/perfcmpd.conf
 start_daemon --config /share/perfcmpd.conf --interval 250ms
-in_cgroup shop hot-functions 750 250 </dev/null
+in_cgroup shop hot-functions 3000 1000 </dev/null
 wait_epochs 3
 # In the emulator, the system call that reads the clock takes a third of the samples.
 perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative >/share/profile.json
@@ -15,8 +15,10 @@ perfcmpctl counters pause
 wait_epochs 2
 perfcmpctl profile --epochs "$(epoch)" 2>/share/paused.txt || true
 perfcmpctl counters resume
+resumed_in=$(($(epoch) + 1))
 in_cgroup later hot-functions 100 0 </dev/null
 wait_epochs 3
+perfcmpctl profile --json --epochs "$resumed_in" >/share/partly-paused.json
 perfcmpctl profile --json --cgroup /later -d hot-functions >/share/resumed.json
 """
 
@@ -51,13 +53,15 @@ perfcmpctl status --json >/share/status.json
 
 
 def test_sampling_on_cycles():
-    boot = Guest("arm64", cpus=2).run(ON_CYCLES)
+    # Emulated CPUs take turns under one clock, so with two a task is charged for time in which it is not sampled.
+    boot = Guest("arm64", cpus=1).run(ON_CYCLES)
     result = boot.json("profile.json")
     shares = {row["symbol"]: row["percent"] for row in result["rows"]}
     assert result["events"][0]["event"] == "cycles"
     assert (shares["first_function"], shares["second_function"]) == pytest.approx((75, 25), abs=5)
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")
+    assert boot.json("partly-paused.json")["rows"]
     assert boot.json("resumed.json")["rows"][0]["symbol"] == "first_function"
 
 
