@@ -32,6 +32,9 @@ typedef struct Lexicon {
 MUST_CHECK int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error);
 MUST_CHECK int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error);
 
+/* The id in the first bytes of a stored lexicon, unchecked. */
+uint64_t lexicon_peek_id(const void *packed, size_t size);
+
 MUST_CHECK int epoch_pack_with(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,
                                Error *error);
 MUST_CHECK int epoch_add_packed_with(Epoch *into, const void *packed, size_t size, SectionMask sections,

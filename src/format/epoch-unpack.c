@@ -227,6 +227,11 @@ int epoch_peek_packed(const void *packed, size_t size, PackedPreface *ret, Error
     return 0;
 }
 
+uint64_t lexicon_peek_id(const void *packed, size_t size) {
+    ByteReader reader = byte_reader(packed, size);
+    return varint_take(&reader);
+}
+
 int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error) {
     lexicon->id = 0;
     ByteReader reader = byte_reader(packed, size);

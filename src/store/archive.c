@@ -64,7 +64,9 @@ static int load_record(uint64_t key, size_t size, void *context, Error *error) {
 
     Item item = {.key = key};
     bool sound = shelf < N_SHELVES && (!whole || checksum_holds(loader->data.data, loader->data.size));
-    if (sound && shelf != SHELF_LEXICONS)
+    if (sound && shelf == SHELF_LEXICONS)
+        sound = lexicon_peek_id(loader->data.data, loader->data.size) == key_number(key);
+    else if (sound)
         sound = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
     if (!sound) {
         loader->n_unsound++;

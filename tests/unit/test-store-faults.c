@@ -153,6 +153,23 @@ TEST(a_flipped_byte_never_gives_a_wrong_number) {
     assert_true(n_losses > 5);
 }
 
+TEST(a_record_under_a_wrong_key_is_reported) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    for (ShelfId shelf = SHELF_LEXICONS; shelf <= SHELF_TOP_TIER; shelf++) {
+        put_file(FILE_NAME, file.data, file.size);
+        sqlite3 *sqlite = NULL;
+        char *change = sqlite3_mprintf("UPDATE records SET key = key + 1 WHERE key >> %d = %d", KEY_NUMBER_BITS, shelf);
+        require(sqlite3_open(FILE_NAME, &sqlite) == SQLITE_OK &&
+                sqlite3_exec(sqlite, change, NULL, NULL, NULL) == SQLITE_OK && sqlite3_close(sqlite) == SQLITE_OK);
+        sqlite3_free(change);
+        AUTO_BUFFER Buffer damaged = {0};
+        load_file(FILE_NAME, &damaged);
+        assert_in_range(open_damaged(&rig, &damaged), 10, 119);
+    }
+}
+
 TEST(a_page_that_overstates_its_free_space_is_not_written_over) {
     AUTO_RIG Rig rig = {0};
     AUTO_BUFFER Buffer file = {0};
@@ -429,6 +446,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_zeroed_page_costs_only_what_was_on_it),
         cmocka_unit_test(a_flipped_byte_never_gives_a_wrong_number),
+        cmocka_unit_test(a_record_under_a_wrong_key_is_reported),
         cmocka_unit_test(a_page_that_overstates_its_free_space_is_not_written_over),
         cmocka_unit_test(a_link_that_is_damaged_while_running_is_not_taken_for_a_full_disk),
         cmocka_unit_test(a_truncated_file_is_kept_and_what_is_left_is_served),
