@@ -107,7 +107,9 @@ the reason; a client that is silent or does not read is dropped without one.
 :  16 an epoch
 
 Clients never get the daemon's last 32 file descriptors. At a limit, a connection
-that has never made a call gives way to a new one.
+that has never made a call gives way to a new one. While a user has more replies unread
+than that, their further queries wait, and those of their clients that have read nothing
+for 2 s are dropped.
 
 # SIGNALS
 

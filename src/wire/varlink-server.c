@@ -13,6 +13,8 @@
 #define CONNECTION_LIMIT 1024
 #define CONNECTIONS_PER_USER 256
 #define UNREAD_BYTES_PER_USER ((size_t)16 << 20)
+/* A client that has taken nothing of its reply for so long does not read it. */
+#define STALL_NS (2 * NS_PER_SECOND)
 /* Clients never get the last descriptors, which sampling and the store may need. */
 #define RESERVED_DESCRIPTORS 32
 #define ACCEPT_PAUSE_US 250000
@@ -28,7 +30,9 @@ typedef struct Connection {
     Buffer input;
     VarlinkRequest request;
     size_t n_sent;
+    int64_t progress_ns;
     int answer_result;
+    bool awaits_worker;
     bool on_worker;
     bool has_called;
 } Connection;
@@ -39,12 +43,32 @@ struct VarlinkServer {
     Workers *workers;
     sd_event_source *listener;
     sd_event_source *accept_pause;
+    sd_event_source *dispatcher;          /* a timer */
     TAILQ_HEAD(, Connection) connections; /* the longest without progress first */
     size_t n_connections;
+    size_t n_idle_workers;
     uint64_t n_accepted;
     uint64_t n_dropped;
     LogLimit log_limit;
 };
+
+static void dispatch_after(VarlinkServer *server, int64_t delay_ns) {
+    sd_event_source_set_time_relative(server->dispatcher, (uint64_t)(delay_ns / NS_PER_US));
+    sd_event_source_set_enabled(server->dispatcher, SD_EVENT_ONESHOT);
+}
+
+static size_t unread_bytes(const Connection *connection) {
+    return connection->on_worker ? 0 : connection->request.reply.size;
+}
+
+/* Another request may have waited for the room that its reply took. */
+static void end_request(Connection *connection) {
+    const VarlinkRequest *request = &connection->request;
+    if (request->method && request->method->on_worker)
+        dispatch_after(connection->server, 0);
+    varlink_request_clear(&connection->request);
+    connection->n_sent = 0;
+}
 
 static void connection_close(Connection *connection) {
     VarlinkServer *server = connection->server;
@@ -55,13 +79,13 @@ static void connection_close(Connection *connection) {
                 (*interface)->disconnected(connection->number, server->options.loop_context);
     }
     /* A running job still uses it, and comes back here when it is done. */
-    if (connection->on_worker && server->workers && !workers_cancel(server->workers, &connection->job))
+    if (connection->on_worker && server->workers)
         return;
 
     TAILQ_REMOVE(&server->connections, connection, link);
     server->n_connections--;
     buffer_clear(&connection->input);
-    varlink_request_clear(&connection->request);
+    end_request(connection);
     free(connection);
 }
 
@@ -87,17 +111,18 @@ static bool has_whole_request(const Connection *connection) {
     return connection->input.size > 0 && memchr(connection->input.data, '\0', connection->input.size);
 }
 
-static size_t unread_bytes(const Connection *connection) {
-    return connection->on_worker ? 0 : connection->request.reply.size;
+static bool awaits_answer(const Connection *connection) {
+    return connection->awaits_worker || connection->on_worker;
 }
 
 /* A pipelined request waits for the socket to be writable, which gives every other source its turn first. */
 static int await_next_step(Connection *connection) {
     uint32_t events = unread_bytes(connection) || has_whole_request(connection) ? EPOLLOUT : EPOLLIN;
-    return sd_event_source_set_io_events(connection->source, connection->on_worker ? 0 : events);
+    return sd_event_source_set_io_events(connection->source, awaits_answer(connection) ? 0 : events);
 }
 
 static void note_progress(Connection *connection) {
+    connection->progress_ns = clock_now_ns(CLOCK_MONOTONIC);
     TAILQ_REMOVE(&connection->server->connections, connection, link);
     TAILQ_INSERT_TAIL(&connection->server->connections, connection, link);
 }
@@ -112,29 +137,49 @@ static int send_reply(Connection *connection) {
         connection->n_sent += (size_t)n;
     }
     note_progress(connection);
-    if (connection->n_sent == reply->size) {
-        varlink_request_clear(&connection->request);
-        connection->n_sent = 0;
-    }
+    if (connection->n_sent == reply->size)
+        end_request(connection);
     return 0;
 }
 
-/* Makes room for a new reply by dropping the same user's clients that have not read theirs for longest. */
-static void limit_unread_replies(const Connection *newest) {
-    VarlinkServer *server = newest->server;
+/* Whether the user may have another reply, if need be once those that nobody reads have been dropped. */
+static bool make_room_for_reply(VarlinkServer *server, uid_t uid) {
     size_t total = 0;
     Connection *connection;
     TAILQ_FOREACH(connection, &server->connections, link)
-        total += connection->uid == newest->uid && connection != newest ? unread_bytes(connection) : 0;
+        total += connection->uid == uid ? unread_bytes(connection) : 0;
 
+    int64_t stalled_ns = clock_now_ns(CLOCK_MONOTONIC) - STALL_NS;
     for (Connection *next = TAILQ_FIRST(&server->connections); total > UNREAD_BYTES_PER_USER && (connection = next);) {
         next = TAILQ_NEXT(connection, link);
-        if (connection->uid == newest->uid && connection != newest && unread_bytes(connection)) {
+        if (connection->uid == uid && unread_bytes(connection) && connection->progress_ns <= stalled_ns) {
             total -= unread_bytes(connection);
-            count_drop(server, connection->uid, "it does not read its replies");
+            count_drop(server, uid, "it does not read its replies");
             connection_close(connection);
         }
     }
+    return total <= UNREAD_BYTES_PER_USER;
+}
+
+/* Requests wait here, not in the workers' queue, so that no reply is made before there is room for it. */
+static int dispatch(sd_event_source *source, uint64_t usec, void *context) {
+    (void)source;
+    (void)usec;
+    VarlinkServer *server = context;
+    for (Connection *connection = TAILQ_FIRST(&server->connections); connection && server->n_idle_workers > 0;
+         connection = TAILQ_NEXT(connection, link)) {
+        if (!connection->awaits_worker)
+            continue;
+        if (!make_room_for_reply(server, connection->uid)) {
+            dispatch_after(server, STALL_NS / 4);
+            continue;
+        }
+        connection->awaits_worker = false;
+        connection->on_worker = true;
+        server->n_idle_workers--;
+        workers_submit(server->workers, &connection->job);
+    }
+    return 0;
 }
 
 static void answer_on_worker(Job *job, void *worker_context) {
@@ -146,11 +191,12 @@ static void answer_on_worker(Job *job, void *worker_context) {
 static void finish_job(Job *job) {
     Connection *connection = (Connection *)job;
     connection->on_worker = false;
+    connection->server->n_idle_workers++;
+    dispatch_after(connection->server, 0);
+    note_progress(connection);
     if (!connection->source || connection->answer_result < 0 || send_reply(connection) < 0 ||
         await_next_step(connection) < 0)
         connection_close(connection);
-    else if (unread_bytes(connection))
-        limit_unread_replies(connection);
 }
 
 static int start_request(Connection *connection) {
@@ -168,8 +214,9 @@ static int start_request(Connection *connection) {
     request->call.connection = connection->number;
 
     if (request->method && request->method->on_worker) {
-        connection->on_worker = true;
-        workers_submit(server->workers, &connection->job);
+        connection->awaits_worker = true;
+        note_progress(connection);
+        dispatch_after(server, 0);
         return 0;
     }
     r = varlink_request_answer(request, &server->options.service, server->options.loop_context);
@@ -177,8 +224,8 @@ static int start_request(Connection *connection) {
 }
 
 static int take_step(Connection *connection) {
-    /* While a worker has it, only a hang-up wakes us. */
-    if (connection->on_worker)
+    /* Until there is an answer, only a hang-up wakes us. */
+    if (awaits_answer(connection))
         return -ECONNRESET;
     if (unread_bytes(connection))
         return send_reply(connection);
@@ -294,7 +341,7 @@ int varlink_server_new(sd_event *event, int listener, const VarlinkServerOptions
     VarlinkServer *server = malloc(sizeof *server);
     if (!server)
         return error_no_memory(error);
-    *server = (VarlinkServer){.event = event, .options = *options};
+    *server = (VarlinkServer){.event = event, .options = *options, .n_idle_workers = options->n_workers};
     TAILQ_INIT(&server->connections);
 
     int r = fcntl(listener, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : 0;
@@ -303,6 +350,8 @@ int varlink_server_new(sd_event *event, int listener, const VarlinkServerOptions
     if (r >= 0)
         r = sd_event_add_time(event, &server->accept_pause, CLOCK_MONOTONIC, UINT64_MAX, 0, on_accept_pause_over,
                               server);
+    if (r >= 0)
+        r = sd_event_add_time(event, &server->dispatcher, CLOCK_MONOTONIC, UINT64_MAX, 1, dispatch, server);
     r = r < 0 ? error_system(error, r, "cannot watch the socket")
               : workers_new(event, options->worker_contexts, options->n_workers, &server->workers, error);
     if (r < 0) {
@@ -323,6 +372,7 @@ VarlinkServer *varlink_server_free(VarlinkServer *server) {
     }
     sd_event_source_disable_unref(server->listener);
     sd_event_source_disable_unref(server->accept_pause);
+    sd_event_source_disable_unref(server->dispatcher);
     free(server);
     return NULL;
 }

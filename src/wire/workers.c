@@ -19,7 +19,7 @@ typedef struct Worker {
 struct Workers {
     pthread_mutex_t lock;
     pthread_cond_t work_waits;
-    Job *waiting; /* oldest first */
+    Job *waiting;
     Job *done;
     bool stopping;
     int wake_fd;
@@ -123,28 +123,10 @@ Workers *workers_free(Workers *workers) {
     return NULL;
 }
 
-/* The link that points to `job`, or the queue's end. */
-static Job **link_to(Workers *workers, const Job *job) {
-    Job **link = &workers->waiting;
-    while (*link && *link != job)
-        link = &(*link)->next;
-    return link;
-}
-
 void workers_submit(Workers *workers, Job *job) {
     pthread_mutex_lock(&workers->lock);
-    job->next = NULL;
-    *link_to(workers, NULL) = job;
+    job->next = workers->waiting;
+    workers->waiting = job;
     pthread_cond_signal(&workers->work_waits);
     pthread_mutex_unlock(&workers->lock);
-}
-
-bool workers_cancel(Workers *workers, Job *job) {
-    pthread_mutex_lock(&workers->lock);
-    Job **link = link_to(workers, job);
-    bool found = *link != NULL;
-    if (found)
-        *link = job->next;
-    pthread_mutex_unlock(&workers->lock);
-    return found;
 }

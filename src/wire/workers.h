@@ -9,8 +9,7 @@
 
 typedef struct Job Job;
 
-/* Embedded in whatever the work is about. The workers own it from workers_submit() until `finish` or workers_cancel().
- */
+/* Embedded in whatever the work is about. The workers own it from workers_submit() until `finish`. */
 struct Job {
     Job *next;
     void (*run)(Job *job, void *worker_context); /* on a worker */
@@ -25,7 +24,5 @@ MUST_CHECK int workers_new(sd_event *event, void *const *contexts, size_t n_work
 /* Waits for the jobs that are running, and forgets all others without finishing them. */
 Workers *workers_free(Workers *workers);
 
+/* The caller keeps the queue: it has no more jobs unfinished than there are workers. */
 void workers_submit(Workers *workers, Job *job);
-
-/* Takes back a job that has not started. False if it has. */
-bool workers_cancel(Workers *workers, Job *job);

@@ -3,17 +3,20 @@ import contextlib
 import os
 import re
 import resource
+import select
 import stat
 import subprocess
 import time
 
 import pytest
 
+from harness.paths import tool
 from harness.varlink import RECORDER, Connection, encode
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.host
 STATUS = f"{RECORDER}.GetStatus"
+UNREAD_LIMIT = 16 << 20
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +101,47 @@ def test_bad_clients_do_not_hold_up_epochs(start_daemon):
         daemon.wait_epochs(4)
         assert daemon.status()["missed_epochs"] == 0
     wait_until(lambda: daemon.status()["clients"] == 1, "the connections to be let go")
+
+
+@pytest.fixture
+def large_requests(start_daemon, cgroups):
+    """A daemon, the size of its reply, and clients that have asked it for three times what may be left unread."""
+    daemon = start_daemon()
+    subprocess.run([tool("cgroup-churn"), cgroups.make("x" * 200).directory, "3000"], check=True)
+    request = encode(f"{RECORDER}.DiffCgroups", {"epochs": f"2..{daemon.wait_epochs(2)}"})
+    with contextlib.ExitStack() as stack:
+        first = stack.enter_context(Connection(daemon.socket))
+        first.send(request)
+        size = 0
+        while not (chunk := first.socket.recv(1 << 20)).endswith(b"\0"):
+            size += len(chunk)
+        size += len(chunk)
+        assert size > 1 << 20
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(3 * UNREAD_LIMIT // size)]
+        for client in clients:
+            client.send(request)
+        yield daemon, size, clients
+
+
+def test_clients_that_read_slowly_get_all_of_large_replies(large_requests):
+    daemon, _, clients = large_requests
+    unfinished = {client.socket for client in clients}
+    while unfinished:
+        for ready in select.select(unfinished, [], [])[0]:
+            chunk = ready.recv(1 << 17)
+            assert chunk, "it was dropped"
+            if chunk.endswith(b"\0"):
+                unfinished.remove(ready)
+        time.sleep(0.05)
+    assert daemon.status()["dropped_clients"] == 0
+
+
+def test_clients_that_never_read_give_way_to_one_that_does(large_requests):
+    daemon, size, clients = large_requests
+    with Connection(daemon.socket) as client:
+        assert client.call(f"{RECORDER}.DiffCgroups", last="1m")["parameters"]["cgroups"]
+    n_held = len(clients) - daemon.status()["dropped_clients"]
+    assert UNREAD_LIMIT / 2 < n_held * size < 2 * UNREAD_LIMIT
 
 
 @pytest.mark.parametrize("method", [f"{RECORDER}.Mark", "io.perfcmp.Counters.Pause"])
