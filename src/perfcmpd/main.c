@@ -1,10 +1,10 @@
 /* Start-up: everything that needs root happens here or in the opener, and then root is given up. */
 #include <assert.h>
 #include <getopt.h>
-#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/heap.h"
 #include "base/log.h"
 #include "perfcmpd/config.h"
 #include "perfcmpd/daemon.h"
@@ -123,8 +123,7 @@ static const OpenerService *const *list_services(void) {
 static void prepare_process(void) {
     umask(0022);
     daemon_block_signals();
-    /* An arena for every thread would keep each one's peak. */
-    mallopt(M_ARENA_MAX, 2);
+    heap_configure();
 
     /* Counters take several descriptors for each CPU. */
     struct rlimit limit;

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "store/disk-writer.h"
 #include "store/retention.h"
@@ -93,11 +94,14 @@ static bool wait_until_due(Keeper *keeper) {
 
 static void *keep(void *context) {
     Keeper *keeper = context;
-    while (wait_until_due(keeper))
+    while (wait_until_due(keeper)) {
+        int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
         if (!keeper_pass(keeper) && keeper->disk.may_open) {
             LOCK_SCOPE(&keeper->archive->lock);
             keeper_request(keeper, PASS_IN_TIME);
         }
+        heap_trim_after_job(start_ns);
+    }
     return NULL;
 }
 

@@ -1,14 +1,10 @@
 #include "wire/workers.h"
 
 #include <assert.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
-
-/* A job this long has probably used memory worth giving back. */
-#define BIG_JOB_NS (20 * NS_PER_MS)
+#include "base/heap.h"
 
 typedef struct Worker {
     Workers *pool;
@@ -54,9 +50,7 @@ static void *work(void *argument) {
         workers->done = job;
         pthread_mutex_unlock(&workers->lock);
         eventfd_write(workers->wake_fd, 1);
-
-        if (clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns > BIG_JOB_NS)
-            malloc_trim(0);
+        heap_trim_after_job(start_ns);
     }
     return NULL;
 }

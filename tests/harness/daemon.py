@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 from .ctl import Ctl
 from .paths import PERFCMPD, PLACE
@@ -68,6 +69,14 @@ class Daemon:
         """The process that was started and its children."""
         with open(f"/proc/{self.pid}/task/{self.pid}/children") as children:
             return [self.pid, *map(int, children.read().split())]
+
+    def working_memory(self):
+        """Private bytes, less history and symbols, which have budgets of their own and grow with what is recorded."""
+        status = self.status()
+        profile = next(source["details"] for source in status["sources"] if source["name"] == "profile")
+        resident, shared = map(int, Path(f"/proc/{status['pid']}/statm").read_text().split()[1:3])
+        return ((resident - shared) * os.sysconf("SC_PAGESIZE") - status["store"]["memory_bytes"]
+                - profile.get("symbol_bytes", 0))
 
     @property
     def log(self):

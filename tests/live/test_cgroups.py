@@ -110,10 +110,13 @@ def test_cgroups_that_find_no_room_are_counted_as_other(daemon, cgroups):
 def test_churn_leaves_nothing_behind(daemon, cgroups):
     daemon.wait_epochs(1)
     descriptors, _ = descriptors_and_watches(daemon)
+    memory = daemon.working_memory()
     count = scaled(100_000)
     with Stretch(daemon) as stretch:
         subprocess.run([tool("cgroup-churn"), cgroups.directory, str(count)], check=True)
 
+    # The allowance is for the names that are remembered, and for the pages that they are strewn over.
+    wait_until(lambda: daemon.working_memory() < memory + (12 << 20), "memory to be given back")
     rows = stretch.cgroups()
     assert rows[cgroups.path]["pcount"] + rows.get("(other)", {"pcount": 0})["pcount"] >= count
     wait_until(lambda: "nr_dying_descendants 0" in (cgroups.directory / "cgroup.stat").read_text(), "cgroups to die")

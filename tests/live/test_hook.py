@@ -188,9 +188,11 @@ def test_short_tasks_with_reused_pids_keep_their_time(daemon, cgroups):
     with Stretch(daemon) as stretch:
         last_pid = Path("/proc/sys/kernel/ns_last_pid").read_text()
         subprocess.run(forks, check=True)
+        memory = daemon.working_memory()
         if PLACE != "host":
             Path("/proc/sys/kernel/ns_last_pid").write_text(last_pid)
         subprocess.run(forks, check=True)
+    wait_until(lambda: daemon.working_memory() < memory + (2 << 20), "memory to be as it was half way")
     row = stretch.cgroups()[group.path]
     assert row["cpu_time_ns"] == pytest.approx(group.cpu_stat()["usage_usec"] * 1000, rel=0.01)
     assert row["pcount"] >= count

@@ -1,0 +1,22 @@
+/* Keeps a long-running process from holding, for good, the memory that its largest job once took. */
+#pragma once
+
+#include <malloc.h>
+
+#include "base/clock.h"
+
+#define HEAP_BIG_JOB_NS (20 * NS_PER_MS)
+
+static inline void heap_configure(void) {
+    /* An arena for every thread would keep each one's peak. */
+    mallopt(M_ARENA_MAX, 2);
+    /* Left alone, glibc raises both with each large block freed, and malloc_trim() spares a second arena's top. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
+/* A job that has kept this thread busy for long has probably used memory worth giving back. */
+static inline void heap_trim_after_job(int64_t start_cpu_ns) {
+    if (clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns > HEAP_BIG_JOB_NS)
+        malloc_trim(0);
+}
