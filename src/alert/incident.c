@@ -74,6 +74,10 @@ const char *incident_state(const Incident *incident) {
     return incident->resolved ? "resolved" : "firing";
 }
 
+bool incident_overlaps(const Incident *incident, const EpochHeader *epochs) {
+    return incident->first_epoch <= epochs->last && (!incident->resolved || incident->last_epoch >= epochs->first);
+}
+
 int incidents_note(const IncidentRecord *record, void *context, Error *error) {
     Incidents *incidents = context;
     if (ARRAY_RESERVE(incidents->items, incidents->capacity, incidents->n_items + 1) < 0)

@@ -37,6 +37,9 @@ void incident_clear(Incident *incident);
 /* `firing` or `resolved`. */
 const char *incident_state(const Incident *incident);
 
+/* Whether it went on in any of these epochs. */
+bool incident_overlaps(const Incident *incident, const EpochHeader *epochs);
+
 /* A member of the incident's object or of one within it, if it is inert text; else NULL. */
 const char *incident_text(json_object *object, const char *key);
 

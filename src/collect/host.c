@@ -149,15 +149,17 @@ static int refresh(Host *host, int64_t now_ns) {
     bool hotplug = host->places_settle_ns || !places_are_current(host);
     int r = hotplug ? read_places(host) : 0;
     if (hotplug && r >= 0 && !is_first) {
-        if (!host->places_settle_ns || host->n_places != host->n_online)
+        if (!host->places_settle_ns || host->n_places != host->n_online) {
             host->places_settle_ns = now_ns + HOTPLUG_SETTLES_NS;
+            host->facts_expire_ns = now_ns;
+        }
         host->n_online = host->n_places;
         if (now_ns < host->places_settle_ns)
             drop_half_made_places(host);
         else
             host->places_settle_ns = 0;
     }
-    if (r < 0 || (host->facts && !hotplug && now_ns < host->facts_expire_ns))
+    if (r < 0 || (host->facts && now_ns < host->facts_expire_ns))
         return r;
     host->facts_expire_ns = now_ns + SETTINGS_REFRESH_NS;
     return read_facts(host);

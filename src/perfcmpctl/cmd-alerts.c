@@ -18,7 +18,7 @@ static void keep_overlapping(Incidents *incidents, const EpochHeader *bounds) {
     size_t n_kept = 0;
     for (size_t i = 0; i < incidents->n_items; i++) {
         Incident *incident = &incidents->items[i].incident;
-        if (incident->first_epoch <= bounds->last && (!incident->resolved || incident->last_epoch >= bounds->first))
+        if (incident_overlaps(incident, bounds))
             incidents->items[n_kept++] = incidents->items[i];
         else
             incident_clear(incident);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "alert/incident.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "query/wall-time.h"
@@ -75,6 +76,14 @@ static int put_in_place(const char *path, const char *folder, Error *error) {
                : error_system(error, errno, "cannot sync %s", folder);
 }
 
+static bool went_on_in(uint64_t id, const EpochHeader *saved, const void *context) {
+    const Incidents *incidents = context;
+    for (size_t i = 0; i < incidents->n_items; i++)
+        if (incidents->items[i].incident.id == id)
+            return incident_overlaps(&incidents->items[i].incident, saved);
+    return false;
+}
+
 int save_file(const char *path, History *history, const ReadRequest *request, Error *error) {
     AUTO_FREE char *folder = folder_of(path);
     if (!folder)
@@ -88,7 +97,11 @@ int save_file(const char *path, History *history, const ReadRequest *request, Er
 
     EpochHeader saved = {0};
     struct stat status = {0};
-    int r = recording_write(unfinished_path, history, request, &saved, error);
+    CLEANUP(incidents_clear) Incidents incidents = {0};
+    int r = history->incidents(history, 0, incidents_note, &incidents, error);
+    if (r >= 0)
+        r = recording_write(unfinished_path, history, request, &(IncidentChoice){went_on_in, &incidents}, &saved,
+                            error);
     if (r < 0)
         error_prefix(error, "cannot save %s", path);
     else if (fsync(fd) < 0 || fstat(fd, &status) < 0)

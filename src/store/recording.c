@@ -1,11 +1,8 @@
 #include "store/recording.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/array.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "store/archive.h"
 #include "store/note.h"
 #include "store/packer.h"
@@ -53,17 +50,13 @@ typedef struct Writer {
     Packer packer;
     Buffer note;
     EpochHeader saved;
-    /* Of the incidents that were going on at some time in what is saved. */
-    uint64_t *ids;
-    size_t n_ids;
-    size_t id_capacity;
+    const IncidentChoice *choice;
 } Writer;
 
 static void writer_clear(Writer *writer) {
     database_close(writer->database);
     packer_clear(&writer->packer);
     buffer_clear(&writer->note);
-    free(writer->ids);
 }
 
 static int write_epoch(Epoch **epoch, void *context, Error *error) {
@@ -90,41 +83,13 @@ static int write_note(Writer *writer, const Note *note, Error *error) {
     return database_put(writer->database, note->key, writer->note.data, writer->note.size, error);
 }
 
-static size_t position_of_id(const Writer *writer, uint64_t id) {
-    size_t i = 0;
-    while (i < writer->n_ids && writer->ids[i] != id)
-        i++;
-    return i;
-}
-
-/* A record's span is only the beginning of its incident. The incident's last record decides. */
-static int choose_incident(const IncidentRecord *record, void *context, Error *error) {
-    Writer *writer = context;
-    AUTO_JSON json_object *facts = NULL;
-    int r = json_parse_object(record->json, strlen(record->json), &facts, error);
-    if (r < 0)
-        return r;
-    const char *state = json_member_string(facts, "state");
-    uint64_t last_epoch = 0;
-    json_member_u64(facts, "last_epoch", &last_epoch);
-    bool lasted = (state && strcmp(state, "firing") == 0) || last_epoch >= writer->saved.first;
-
-    size_t position = position_of_id(writer, record->id);
-    if (position < writer->n_ids)
-        writer->ids[position] = writer->ids[--writer->n_ids];
-    if (!overlaps_saved(writer, (Span){record->span.start_ns, lasted ? INT64_MAX : record->span.end_ns}))
-        return 0;
-    if (ARRAY_RESERVE(writer->ids, writer->id_capacity, writer->n_ids + 1) < 0)
-        return error_no_memory(error);
-    writer->ids[writer->n_ids++] = record->id;
-    return 0;
-}
-
 static int write_incident(const IncidentRecord *record, void *context, Error *error) {
     Writer *writer = context;
     Note note = {
         item_key(SHELF_INCIDENTS, record->sequence), record->span, {[NOTE_INCIDENT_ID] = record->id}, record->json};
-    return position_of_id(writer, record->id) < writer->n_ids ? write_note(writer, &note, error) : 0;
+    const IncidentChoice *choice = writer->choice;
+    return !choice || choice->includes(record->id, &writer->saved, choice->context) ? write_note(writer, &note, error)
+                                                                                    : 0;
 }
 
 static int write_marks(Writer *writer, History *source, Error *error) {
@@ -143,13 +108,13 @@ static int write_marks(Writer *writer, History *source, Error *error) {
     return r;
 }
 
-int recording_write(const char *path, History *source, const ReadRequest *request, EpochHeader *ret_saved,
-                    Error *error) {
+int recording_write(const char *path, History *source, const ReadRequest *request, const IncidentChoice *choice,
+                    EpochHeader *ret_saved, Error *error) {
     ReadRequest finest = *request;
     finest.sections = ALL_SECTIONS;
     finest.step_ns = STEP_FINEST;
 
-    CLEANUP(writer_clear) Writer writer = {0};
+    CLEANUP(writer_clear) Writer writer = {.choice = choice};
     int r = database_open(path, DATABASE_RECORDING, &writer.database, error);
     if (r < 0)
         return r;
@@ -160,8 +125,6 @@ int recording_write(const char *path, History *source, const ReadRequest *reques
         r = error_set(error, ENODATA, "nothing was recorded in that window");
     if (r >= 0)
         r = write_marks(&writer, source, error);
-    if (r >= 0)
-        r = source->incidents(source, 0, choose_incident, &writer, error);
     if (r >= 0)
         r = source->incidents(source, 0, write_incident, &writer, error);
     *ret_saved = writer.saved;

@@ -12,9 +12,8 @@
 /* Neighbouring items that no sum of the tier, or of a coarser one, has yet. */
 typedef struct Run {
     const Shelf *marks;
+    const Shelf *sums;
     unsigned tier;
-    /* Marks split no sum that lies in this step or an earlier one. */
-    int64_t full_step;
     EpochHeader header;
     EpochHeader last_header;
     SectionMask common_sections;
@@ -33,6 +32,7 @@ static int64_t step_of(const EpochHeader *header, unsigned tier) {
     return span_middle(header->span) / tier_step_ns(tier);
 }
 
+/* Marks split no sum that lies in this step or an earlier one. */
 static int64_t find_full_step(const Shelf *sums, unsigned tier) {
     size_t n_splits = 0;
     size_t n_in_step = 0;
@@ -51,7 +51,7 @@ static int64_t find_full_step(const Shelf *sums, unsigned tier) {
 static bool continues(const Run *run, const EpochHeader *next) {
     int64_t step = step_of(next, run->tier);
     return step == step_of(&run->last_header, run->tier) && epochs_adjoin(&run->last_header, next) &&
-           (step <= run->full_step || !user_mark_at(run->marks, next->span.start_ns));
+           (!user_mark_at(run->marks, next->span.start_ns) || step <= find_full_step(run->sums, run->tier));
 }
 
 /* Returns 1 once something follows the run that is not part of it. */
@@ -72,8 +72,8 @@ static int extend_run(const Item *root, int64_t step, void *context) {
 
 static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, Run *run) {
     LOCK_SCOPE(&archive->lock);
-    *run = (Run){.marks = &archive->catalog.shelves[SHELF_MARKS], .tier = tier, .common_sections = ALL_SECTIONS};
-    run->full_step = find_full_step(&archive->catalog.shelves[tier_shelf(tier)], tier);
+    const Shelf *shelves = archive->catalog.shelves;
+    *run = (Run){&shelves[SHELF_MARKS], &shelves[tier_shelf(tier)], tier, .common_sections = ALL_SECTIONS};
     const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = UINT64_MAX};
     return cover_walk(&archive->catalog, &rest, 0, extend_run, run) > 0;
 }

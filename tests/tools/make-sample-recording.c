@@ -92,7 +92,7 @@ int main(void) {
 
     need(store_reader_new(store, &history, &error));
     need(file_replace(RECORDING, "", 0, 0644, &error));
-    need(recording_write(RECORDING, history, &(ReadRequest){.span = {0, INT64_MAX}}, &(EpochHeader){0}, &error));
+    need(recording_write(RECORDING, history, &(ReadRequest){.span = {0, INT64_MAX}}, NULL, &(EpochHeader){0}, &error));
     history_free(history);
     store_close(store);
 

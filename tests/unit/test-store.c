@@ -227,6 +227,12 @@ TEST(an_incident_keeps_its_span_at_full_resolution_until_history_ends) {
     assert_int_equal(store_next_incident_id(rig.store), 8);
 }
 
+static bool is_odd(uint64_t id, const EpochHeader *saved, const void *context) {
+    (void)context;
+    assert_int_equal(saved->n_epochs, 3600);
+    return id % 2;
+}
+
 TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
     Error error;
     AUTO_RIG Rig rig = {0};
@@ -242,9 +248,9 @@ TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
     CLEANUP(buffer_clear) Buffer bytes = {0};
     CLEANUP(outline_clear) Outline outline = {0};
     Rig file = rig;
-    require_ok(
-        recording_write("a.pcmp", rig.history, &(ReadRequest){.span = {mark_ns, INT64_MAX}}, &(EpochHeader){0}, &error),
-        error);
+    require_ok(recording_write("a.pcmp", rig.history, &(ReadRequest){.span = {mark_ns, INT64_MAX}},
+                               &(IncidentChoice){is_odd}, &(EpochHeader){0}, &error),
+               error);
     require_ok(file_read(AT_FDCWD, "a.pcmp", 16 * MIB, &bytes, &error), error);
     require_ok(recording_open(bytes.data, bytes.size, &file.history, &error), error);
     require_ok(file.history->outline(file.history, &outline, &error), error);
