@@ -102,7 +102,7 @@ upset() {
 }
 step_clock() { date -s "@$(($(date +%s) + $1))"; }
 step_while_stopped() { stop_daemon; step_clock "$1"; start_daemon --interval 200ms; }
-freeze() { kill -STOP "$DAEMON_PID"; sleep 5; kill -CONT "$DAEMON_PID"; }
+freeze() { kill -STOP "$DAEMON_PID"; sleep 60; kill -CONT "$DAEMON_PID"; }
 store_says() { perfcmpctl status --json | grep -q "$1"; }
 fill_disk() {
     cat /dev/zero >"$STATE_DIR/filler" || true

@@ -75,6 +75,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert [(record["id"], record["state"]) for record in follower.records()] == [
         (firing["id"], "firing"), (firing["id"], "resolved")]
 
+    for epoch in firing["first_epoch"] - 1, daemon.epoch():
+        daemon.ctl("save", "--epochs", epoch, "-o", tmp_path / "calm.pcmp")
+        assert ctl.json("alerts", "-i", tmp_path / "calm.pcmp")["incidents"] == []
     recording = tmp_path / "spike.pcmp"
     daemon.ctl("save", "--last", "10m", "-o", recording)
     assert re.search(r"resolved .* web.service waited .* behind batch.service", ctl("alerts", "-i", recording))
@@ -83,6 +86,44 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert answer["victims"][0]["path"] == web.path and answer["victims"][0]["causes"][0]["path"] == batch.path
     replayed = ctl.json("alerts", "test", "-i", recording, "--config", daemon.config_path)["incidents"]
     assert [incident["first_epoch"] for incident in replayed] == [firing["first_epoch"]]
+
+
+@pytest.mark.host
+def test_a_spike_reaches_the_hook_while_the_disk_is_full(start_daemon, cgroups, start_load, follow):
+    cgroups.set_weight(10000)
+    web, batch = cgroups.make("web.service"), cgroups.make("batch.service", weight=300)
+    start_load("spin", web, cpus=CPU)
+    hog = start_load("spin", batch, cpus=CPU, held=True)
+    # The arguments are the daemon's command, and the seventh is its state directory.
+    small_disk = ["unshare", "--mount", "sh", "-ec", 'mkdir -p "$7"; mount -t tmpfs -o size=1m none "$7"; exec "$@"', "sh"]
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL, prefix=small_disk)
+    follower = follow(daemon)
+    with pytest.raises(OSError, match="No space left"):
+        Path(f"/proc/{daemon.pid}/root{daemon.state_dir}/filler").write_bytes(bytes(1 << 20))
+    daemon.wait_log("the disk is full")
+    daemon.wait_epoch(36)
+
+    hog.resume()
+    firing, = follower.records(1)
+    assert firing["victims"][0]["causes"][0]["path"] == batch.path
+    assert [incident["id"] for incident in daemon.ctl.json("alerts")["incidents"]] == [firing["id"]]
+    assert "the disk is full" in daemon.ctl("status")
+
+
+@pytest.mark.guests("v15")
+def test_a_run_delay_that_falls_is_flagged_and_raises_nothing(start_daemon, cgroups, tmp_path):
+    fake = tmp_path / "schedstat"
+    fake.write_text("version 15\ntimestamp 1000\ncpu0 0 0 0 0 0 0 9000 5000 7\n")
+    faked = ["unshare", "--mount", "sh", "-ec", f'mount --bind {fake} /proc/schedstat; exec "$@"', "sh"]
+    daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}\n", interval="100ms", prefix=faked)
+    wait_until(lambda: (alerts := daemon.status()["alerts"])["armed"] == alerts["rules"], "the rules to be armed")
+    first = daemon.epoch()
+    with fake.open("r+") as file:
+        file.write("version 15\ntimestamp 1001\ncpu0 0 0 0 0 0 0 9000 4999 7\n")
+    window = "--epochs", f"{first}..{daemon.wait_epochs(6)}"
+    assert daemon.ctl.json("report", *window)["scheduler"]["summary"]["totals"]["run_delay"] == 0
+    assert "ran backwards on CPU 0" in daemon.ctl("report", *window)
+    assert daemon.ctl.json("alerts")["incidents"] == []
 
 
 @contextlib.contextmanager

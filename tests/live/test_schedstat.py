@@ -9,6 +9,7 @@ import pytest
 
 from harness.paths import PLACE, tool
 from harness.schedstat import notes, parse_dumps, tables
+from harness.stretch import SECOND, wait_for_total
 from harness.wait import wait_until
 
 SCHEDSTAT = Path("/proc/schedstat")
@@ -100,7 +101,7 @@ def test_two_spinners_on_one_cpu_wait_as_long_as_they_run(running, start_load):
     load = start_load("spin", cpus=[cpu], threads=2, held=True)
     first, before = running.epoch() + 1, load.totals()
     load.resume()
-    running.wait_epochs(3)
+    wait_for_total(load, "cpu_time_ns", 10 * SECOND)
     load.hold()
     truth, last = load.totals() - before, running.wait_epochs(1)
 
