@@ -20,7 +20,7 @@ from harness.images import unpacked_package  # noqa: E402
 from harness.load import Load  # noqa: E402
 from harness.servers import free_port, serving  # noqa: E402
 
-ROUNDS = int(os.environ.get("ROUNDS", 3))
+ROUNDS = int(os.environ.get("ROUNDS", 7))
 WARM_UP_SECONDS = 4
 # Three of the store's commits, and two of its roll-ups.
 SECONDS = 20

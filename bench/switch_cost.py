@@ -17,7 +17,7 @@ from harness import paths  # noqa: E402
 from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 
-ROUNDS = 7
+ROUNDS = 25
 RUNQLAT_BAR = 0.5
 PERF_STAT_BAR = 0.25
 
@@ -94,8 +94,8 @@ def measure(game: PingPong, limited: PingPong) -> dict[str, dict[str, list[float
     loads: dict[str, Callable[[], float]] = {
         "switch": game.ns_per_switch,
         "limited": limited.ns_per_switch,
-        "messaging": lambda: seconds("perf", "bench", "sched", "messaging", "--pipe", "-g", 2, "-l", 150),
-        "fork": lambda: seconds(paths.tool("load"), "fork", "--steps", 800),
+        "messaging": lambda: seconds("perf", "bench", "sched", "messaging", "--pipe", "-g", 2, "-l", 1500),
+        "fork": lambda: seconds(paths.tool("load"), "fork", "--steps", 2000),
     }
     tools: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
         "nothing": contextlib.nullcontext,
@@ -118,12 +118,14 @@ def main() -> int:
         results = measure(game, limited)
 
     def added(tool: str, load: str) -> float:
-        return min(results[tool][load]) - min(results["nothing"][load])
+        return statistics.median(beside - alone for alone, beside in zip(results["nothing"][load], results[tool][load]))
 
-    def lost(tool: str, load: str) -> float:
-        return 1 - statistics.median(results["nothing"][load]) / statistics.median(results[tool][load])
+    def lost(tool: str, load: str) -> str:
+        shares = [1 - alone / beside for alone, beside in zip(results["nothing"][load], results[tool][load])]
+        return f"{statistics.mean(shares):6.1%} +- {2 * statistics.stdev(shares) / ROUNDS ** 0.5:.1%}"
 
-    print(f"A switch takes {min(results['nothing']['switch']):.0f} ns with nothing attached. Best of {ROUNDS} rounds:")
+    print(f"A switch takes {statistics.median(results['nothing']['switch']):.0f} ns with nothing attached. "
+          f"Medians of {ROUNDS} rounds:")
     for tool in ("perfcmpd", "runqlat", "perf stat"):
         print(f"  {tool:10} adds {added(tool, 'switch'):5.0f} ns")
     met = True
@@ -133,9 +135,9 @@ def main() -> int:
         print(f"  perfcmpd / {tool}: {ratio:.2f} (at most {bar}{'' if ratio <= bar else ': MISSED'})")
     print(f"Between cgroups that have been throttled, perfcmpd adds {added('perfcmpd', 'limited'):.0f} ns "
           f"and runqlat {added('runqlat', 'limited'):.0f} ns.")
-    print(f"Throughput lost, by the medians of {ROUNDS} rounds:")
+    print(f"Throughput lost, as the mean of {ROUNDS} rounds and twice its standard error:")
     for load, title in ("messaging", "perf bench sched messaging"), ("fork", "fork and exit"):
-        print(f"  {title:27} perfcmpd {lost('perfcmpd', load):6.1%}   runqlat {lost('runqlat', load):6.1%}")
+        print(f"  {title:27} perfcmpd {lost('perfcmpd', load)}   runqlat {lost('runqlat', load)}")
     return 0 if met else 1
 
 
