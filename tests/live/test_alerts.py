@@ -95,7 +95,8 @@ def test_a_spike_reaches_the_hook_while_the_disk_is_full(start_daemon, cgroups, 
     start_load("spin", web, cpus=CPU)
     hog = start_load("spin", batch, cpus=CPU, held=True)
     # The arguments are the daemon's command, and the seventh is its state directory.
-    small_disk = ["unshare", "--mount", "sh", "-ec", 'mkdir -p "$7"; mount -t tmpfs -o size=1m none "$7"; exec "$@"', "sh"]
+    mount = 'mkdir -p "$7"; mount -t tmpfs -o size=1m none "$7"; exec "$@"'
+    small_disk = ["unshare", "--mount", "sh", "-ec", mount, "sh"]
     daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL, prefix=small_disk)
     follower = follow(daemon)
     with pytest.raises(OSError, match="No space left"):
