@@ -166,7 +166,16 @@ static int find_column(Reader *reader, const PerfStatLine *line, size_t row, siz
     return 0;
 }
 
+/* Metrics take the clocks in nanoseconds, so any unit but perf's own would make them wrong. */
+static bool is_clock_in_unknown_unit(const PerfStatLine *line) {
+    bool is_clock = strncasecmp(line->event, "task-clock", strlen("task-clock")) == 0 ||
+                    strncasecmp(line->event, "cpu-clock", strlen("cpu-clock")) == 0;
+    return is_clock && *line->unit && strcasecmp(line->unit, "msec") != 0 && strcasecmp(line->unit, "ns") != 0;
+}
+
 static int add_count(Reader *reader, const PerfStatLine *line) {
+    if (is_clock_in_unknown_unit(line))
+        return error_set(reader->error, EBADMSG, "a clock's unit is msec or ns, not \"%.40s\"", line->unit);
     size_t row, column;
     if (find_row(reader, line, &row) < 0 || find_column(reader, line, row, &column) < 0)
         return error_no_memory(reader->error);

@@ -197,6 +197,7 @@ def test_two_files_are_compared(ctl, tmp_path):
     (lines({"cs": 1, "faults": '"4,149"'}), 'line 2: "4,149" may be thousands'),
     (lines({"cs": 1, "faults": "4.149"}), 'line 2: "4.149" may be thousands'),
     ('139.53,msec,task-clock,"139,531,770",100.00,2.264,CPUs utilized\n', "line 1: expected a count"),
+    ("139.53,msec.,task-clock,139531770,100.00,2.264,CPUs utilized\n", 'line 1: a clock\'s unit is msec or ns'),
     ("137;;cs;139.514.605;100,00;;\n", "line 1: expected a count"),
     (as_json(PER_CORE).replace("\n", ","), "line 1: each JSON object needs one line"),
     (as_json(PER_CORE).replace("{", "{\n").replace(", ", ",\n"), "each JSON object needs one line"),
