@@ -18,7 +18,8 @@ def fillers(count):
 CROWD = f"events = {{r8,r11,cpu/event=0x8,name=rival/}},{{cycles,instructions,{fillers(3)}}}\ntopdown_level = 0\n"
 FULL_PMU = f"events = {{cycles,instructions,{fillers(5)}}}\ntopdown_level = 0\n"
 CONFIGS = {
-    "full": "topdown_level = 0\n",
+    # A reading in which the other emulated CPU takes its turn would use up the default budget.
+    "full": "topdown_level = 0\nbudget = 100%\n",
     "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
     "part-time": CROWD + "budget = 100%\n",
     "thinned": "topdown_level = 0\nbudget = 0.05%\n",
