@@ -365,10 +365,9 @@ was on it and the epochs that used a lexicon there. Other tiers stand in where
 they can; what remains shows as a gap, and *status* reports it.
 
 A file that is over two fifths of *disk_limit*, or over the free space, cannot be kept
-beside its copy. If
-it has only bad checksums, it stays in use without those records. Otherwise it is
-copied from its end, and cut off as the copy grows. While the disk is too full even for
-that, the file is left as it is; if that was so at the start, until a restart.
+beside its copy. If it has only bad checksums, it stays in use without those records.
+Otherwise it is copied from its end, and cut off as the copy grows. While no copy can be
+written, the file is left as it is; if it could not be opened at the start, until a restart.
 
 A _history.db_ of a newer format is left as it is, and history goes to
 _history-format1.db_.

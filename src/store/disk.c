@@ -106,14 +106,18 @@ static int load(Disk *disk, Error *error) {
     return 0;
 }
 
+static void note_damage_to_file(Disk *disk) {
+    LOCK_SCOPE(&disk->archive->lock);
+    disk->archive->damage = DAMAGE_TO_FILE;
+}
+
 /* Goes on in a new file. The caller holds the database's lock. */
 static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
     if (!rescue_can_keep(report->file, room_of(disk)))
         survey_other_files(disk, true);
     if (!rescue_fits_disk(report->file, room_of(disk))) {
-        LOCK_SCOPE(&disk->archive->lock);
-        disk->archive->damage = DAMAGE_TO_FILE;
+        note_damage_to_file(disk);
         return error_set(error, ENOSPC,
                          "it is damaged, and the disk is too full to copy what is intact (free some space%s)",
                          disk->may_open ? "" : " and restart");
@@ -122,8 +126,12 @@ static int rebuild(Disk *disk, Error *error) {
     disk->archive->database = database_close(disk->archive->database);
     Word kept;
     int r = rescue_file(report->file, room_of(disk), &kept);
-    if (r < 0)
+    if (r < 0) {
+        /* It serves what it can until the next try. */
+        if (load(disk, NULL) >= 0)
+            note_damage_to_file(disk);
         return error_system(error, r, "it is damaged and cannot be replaced");
+    }
 
     snprintf(report->damage, sizeof report->damage,
              "%s/%s was damaged and %s%s; what was intact goes on in a new file, and the rest is lost",

@@ -71,19 +71,23 @@ static int copy_record(uint64_t key, const Buffer *data, uint64_t needed_bytes, 
     return r < 0 || rescue->pending_bytes >= rescue->shares.batch ? commit(rescue, r, needed_bytes) : 0;
 }
 
-/* Whatever stops it, what has been committed is used. Returns true if nothing is left of the damaged file. */
-static bool copy_records(const char *file, uint64_t room) {
+static int copy_records(const char *file, uint64_t room, bool consumes) {
     AUTO_CLOSE int fd = open(file, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    Rescue rescue = {
-        .fd = fd, .consumes = !rescue_can_keep(file, room), .room = room, .shares = disk_shares(room), .file = file};
+    if (fd < 0)
+        return negative_errno();
+    Rescue rescue = {.fd = fd, .consumes = consumes, .shares = disk_shares(room), .file = file};
     rescue.written_bytes = history_file_size(file) + history_file_size(RESCUE_FILE);
     /* A file that is over a lowered budget already has only to get no larger. */
     rescue.room = MAX(room, rescue.written_bytes + rescue.written_bytes / 16);
-    bool done = fd >= 0 && database_open(RESCUE_FILE, DATABASE_HISTORY, &rescue.database, NULL) >= 0 &&
-                database_limit(rescue.database, rescue.room, rescue.shares.log, NULL) >= 0 &&
-                salvage_records(fd, copy_record, &rescue) >= 0 && commit(&rescue, 0, 0) >= 0;
+    int r = database_open(RESCUE_FILE, DATABASE_HISTORY, &rescue.database, NULL);
+    if (r >= 0)
+        r = database_limit(rescue.database, rescue.room, rescue.shares.log, NULL);
+    if (r >= 0)
+        r = salvage_records(fd, copy_record, &rescue);
+    if (r >= 0)
+        r = commit(&rescue, 0, 0);
     database_close(rescue.database);
-    return done && rescue.consumes;
+    return r;
 }
 
 static int rename_with_log(const char *from, const char *to) {
@@ -94,14 +98,23 @@ static int rename_with_log(const char *from, const char *to) {
 
 int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
     *ret_kept = (Word){0};
-    if (copy_records(file, room)) {
+    bool consumes = !rescue_can_keep(file, room);
+    uint64_t size = size_of(file);
+    int r = copy_records(file, room, consumes);
+    /* While the file is whole, a later try may do better. Once it is cut, what has been committed is used. */
+    if (r < 0 && size_of(file) == size) {
+        if (r == -EBADMSG)
+            rescue_discard();
+        return r;
+    }
+    if (r >= 0 && consumes) {
         unlink(log_of(file).text);
     } else {
         unsigned number = 0;
         do
             *ret_kept = word_format(DAMAGED_FILE_PREFIX "%u", ++number);
         while (access(ret_kept->text, F_OK) == 0);
-        int r = rename_with_log(file, ret_kept->text);
+        r = rename_with_log(file, ret_kept->text);
         if (r < 0)
             return r;
     }

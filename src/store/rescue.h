@@ -17,7 +17,7 @@ bool rescue_fits_disk(const char *file, uint64_t room);
 
 /*
  * The file must be closed. It is kept under the name in *ret_kept. If there is no room for that, it is cut off bit by
- * bit as it is copied, and the name is empty. Returns 0, or the errno of a rename that failed.
+ * bit as it is copied, and the name is empty. After an error the file is still in its place.
  */
 MUST_CHECK int rescue_file(const char *file, uint64_t room, Word *ret_kept);
 

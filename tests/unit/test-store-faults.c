@@ -33,6 +33,8 @@
 /* Writes fail while this is 0, and count it down while it is positive. */
 static atomic_long writes_left = -1;
 static atomic_bool fail_only_once;
+/* As under a quota. */
+static atomic_bool seems_to_have_room;
 static atomic_bool writes_hang;
 /* Follows every write while it is not 0. */
 static _Atomic uint64_t peak_disk_bytes;
@@ -56,7 +58,7 @@ static ssize_t faulty_pwrite(int fd, const void *bytes, size_t size, off_t offse
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int statvfs(const char *path, struct statvfs *ret) {
     (void)path;
-    *ret = (struct statvfs){.f_frsize = PAGE, .f_bavail = writes_left == 0 ? 0 : UINT32_MAX};
+    *ret = (struct statvfs){.f_frsize = PAGE, .f_bavail = writes_left == 0 && !seems_to_have_room ? 0 : UINT32_MAX};
     return 0;
 }
 
@@ -333,6 +335,7 @@ TEST(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one) {
         file.data[offset] ^= 0x55;
         uint64_t n_intact = open_damaged(&rig, &file);
         put_file(FILE_NAME, file.data, file.size);
+        seems_to_have_room = !seems_to_have_room;
         writes_left = 0;
         rig_open(&rig);
         rig_close(&rig);
@@ -342,6 +345,7 @@ TEST(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one) {
         rig_close(&rig);
         file.data[offset] ^= 0x55;
     }
+    seems_to_have_room = false;
 }
 
 TEST(each_write_can_fail_and_nothing_is_lost) {
