@@ -332,7 +332,8 @@ An index of everything stored is in memory, under a lock that is never held
 across I/O. The sampler packs each epoch and adds it there. A keeper thread rolls
 up, ages out and commits, 5.5 s after the first unwritten epoch and at once after
 a user's mark or an incident. Readers plan one sum at a time under the lock and
-decode outside it. If the disk is full or hangs, epochs wait in memory up to
+decode outside it. A sum that a reader is part way through keeps its epochs for up to a
+minute, so that a read in steps or pages gets each epoch once. If the disk is full or hangs, epochs wait in memory up to
 *memory_limit*, and are written when it recovers.
 
 ## Format

@@ -24,6 +24,7 @@ typedef struct Piece {
 
 typedef struct Reading {
     Archive *archive;
+    Bookmark *bookmark;
     Piece *pieces;
     size_t n_pieces;
     size_t capacity;
@@ -56,7 +57,14 @@ static int plan_sum(Reading *reading, const ReadRequest *request, uint64_t after
     LOCK_SCOPE(&reading->archive->lock);
     reading->n_pieces = 0;
     reading->header = (EpochHeader){0};
-    return cover_walk(&reading->archive->catalog, request, after_epoch, plan_piece, reading);
+    int r = cover_walk(&reading->archive->catalog, request, after_epoch, plan_piece, reading);
+    /* A read that its visitor ends leaves the bookmark behind, as it may be one page of many. */
+    if (reading->n_pieces > 0 && request->step_ns != STEP_WHOLE)
+        reading->bookmark =
+            bookmark_set(&reading->archive->bookmarks, reading->bookmark, after_epoch, reading->header.last);
+    else if (reading->bookmark)
+        *reading->bookmark = (Bookmark){0};
+    return r;
 }
 
 /* Gives up on an item. In a live history the read goes on without it, which -ESTALE asks for. */

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "store/bookmarks.h"
 #include "store/catalog.h"
 #include "store/database.h"
 
@@ -20,6 +21,7 @@ typedef struct Archive {
     /* Never held across I/O or decoding, because the sampler takes it. */
     pthread_mutex_t lock;
     Catalog catalog;
+    Bookmarks bookmarks;
     Damage damage; /* seen, and not yet dealt with */
     uint64_t n_damaged_records;
 

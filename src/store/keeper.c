@@ -61,7 +61,7 @@ bool keeper_pass(Keeper *keeper) {
     roll_up(keeper, share_of_an_epoch(&limits, space));
 
     pthread_mutex_lock(&archive->lock);
-    retention_age(&archive->catalog, &limits, space / 8);
+    retention_age(&archive->catalog, &archive->bookmarks, &limits, space / 8);
     pthread_mutex_unlock(&archive->lock);
 
     bool written = disk_write(&keeper->disk);

@@ -169,7 +169,7 @@ static void age_notes(Catalog *catalog, int64_t history_start_ns) {
         }
 }
 
-void retention_age(Catalog *catalog, const StoreLimits *limits, uint64_t pin_budget) {
+void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimits *limits, uint64_t pin_budget) {
     Ages ages = {.limits = limits};
     cover_walk_roots(catalog, add_recorded, &ages);
     cover_walk_roots(catalog, advance_cutoffs, &ages);
@@ -185,7 +185,8 @@ void retention_age(Catalog *catalog, const StoreLimits *limits, uint64_t pin_bud
                 forgotten_ns = end_ns;
             const Item *parent = parent_of(catalog, item, tier);
             if (end_ns <= forgotten_ns ||
-                (may_leave(item, parent) && parent->header.span.end_ns <= ages.cutoff_ns[tier]))
+                (may_leave(item, parent) && parent->header.span.end_ns <= ages.cutoff_ns[tier] &&
+                 !bookmarks_divide(bookmarks, &parent->header)))
                 catalog_drop(catalog, item);
         }
     age_notes(catalog, ages.start_ns);

@@ -46,8 +46,6 @@ void rig_open(Rig *rig) {
                           &rig->store, &error),
                error);
     require_ok(store_reader_new(rig->store, &rig->history, &error), error);
-    /* Or the first pass would sum up and age what a test is in the middle of reading. */
-    store_flush(rig->store);
     int64_t now_ns = store_time(rig->store, clock_now_ns(CLOCK_BOOTTIME));
     rig_skip(rig, MAX(now_ns - rig->time_ns, 0));
 }

@@ -188,6 +188,42 @@ TEST(a_mark_every_second_crowds_out_no_history) {
     assert_int_equal(rig_check_all(&rig), 4 * 3600);
 }
 
+typedef struct SlowRead {
+    Rig *rig;
+    bool ends_page;
+    uint64_t n_fine;
+    EpochHeader total;
+} SlowRead;
+
+/* Lets the oldest single epochs age out when it has had one of them. */
+static int read_slowly(Epoch **epoch, void *context, Error *error) {
+    (void)error;
+    SlowRead *read = context;
+    if ((*epoch)->header.n_epochs == 1 && ++read->n_fine == 2) {
+        rig_record(read->rig, MINUTES(3), SECONDS(1));
+        if (read->ends_page)
+            return 1;
+    }
+    epoch_header_add(&read->total, &(*epoch)->header);
+    return 0;
+}
+
+TEST(what_ages_during_a_read_or_between_its_pages_is_read_once) {
+    for (int ends_page = 0; ends_page < 2; ends_page++) {
+        Error error;
+        AUTO_RIG Rig rig = {0};
+        rig_start(&rig, SHORT_TIERS);
+        rig_record(&rig, MINUTES(30), SECONDS(1));
+        SlowRead read = {&rig, ends_page};
+        for (int page = 0; page <= ends_page; page++) {
+            ReadRequest request = {
+                .first_epoch = read.total.last + 1, .last_epoch = UINT64_MAX, .step_ns = STEP_FINEST};
+            require_ok(rig.history->read(rig.history, &request, read_slowly, &read, &error), error);
+        }
+        assert_int_equal(read.total.n_epochs, 33 * 60);
+    }
+}
+
 static int keep_incident(const IncidentRecord *record, void *context, Error *error) {
     (void)error;
     assert_string_equal(record->json, "{}");
@@ -415,6 +451,7 @@ int main(void) {
         cmocka_unit_test(detail_goes_from_sums_when_space_is_short_and_finer_tiers_supply_it),
         cmocka_unit_test(a_mark_stays_exact_in_every_tier),
         cmocka_unit_test(a_mark_every_second_crowds_out_no_history),
+        cmocka_unit_test(what_ages_during_a_read_or_between_its_pages_is_read_once),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
         cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),
         cmocka_unit_test(steps_of_the_wall_clock_change_no_order_and_evict_nothing),
