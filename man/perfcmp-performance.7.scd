@@ -18,42 +18,42 @@ any real host of more than two CPUs.
 # A CONTEXT SWITCH
 
 *./dev bench switch_cost* has two processes in two cgroups take turns on one CPU, and
-keeps the best of seven interleaved rounds. A switch takes 2,865 ns with nothing attached.
+gives medians of 25 interleaved rounds. A switch takes 2,586 ns with nothing attached.
 
 [[ *Tool*
 :] *Adds*
 :] *perfcmpd over it*
 :] *Bar*
 |  perfcmpd
-:  207 ns
+:  178 ns
 :  -
 :  -
 |  runqlat
-:  609 ns
-:  0.34
+:  565 ns
+:  0.32
 :  0.5
 |  perf stat --for-each-cgroup
-:  1,601 ns
+:  1,427 ns
 :  0.13
 :  0.25
 
 The further aim of 0.25 of runqlat's cost is missed: the hook also books CPU time, faults
 and blame, and looks up the task's state. Between cgroups that have been throttled it adds
-247 ns.
+190 ns.
 
-By the medians of the same rounds, *perf bench sched messaging* loses 8.5% of its
-throughput (3.2% under runqlat), and a load that only forks 1.3% (0.0%). Both runs are
-short, and these shares move by several points from one run to the next.
+In the same rounds, *perf bench sched messaging* loses 6.4 ± 5.7% of its throughput
+(5.8 ± 4.4% under runqlat), and a load that only forks 4.0 ± 1.8% (0.2 ± 2.0%). These are
+means with twice their standard error.
 
-*./dev bench counter_cost* gives what counters add to a switch between cgroups: 192 ns for
-the first software counter, 72 ns for each further one, and 118 ns for the *cpu-clock* that
+*./dev bench counter_cost* gives what counters add to a switch between cgroups: 268 ns for
+the first software counter, 72 ns for each further one, and 126 ns for the *cpu-clock* that
 each hardware group has. Under the default budget of 0.5%, reading nine of them at every
-switch took 0.53% of a CPU.
+switch took 0.52% of a CPU.
 
 # THE DAEMON
 
 *./dev bench daemon_cost* makes 200 cgroups, in 20 of which a task computes 20 times a
-second, and gives medians of three rounds of 20 s, for all of the daemon's processes.
+second, and gives medians of seven rounds of 20 s, for all of the daemon's processes.
 
 [[ *What*
 :] *perfcmpd*
@@ -61,14 +61,14 @@ second, and gives medians of three rounds of 20 s, for all of the daemon's proce
 :] *Ratio*
 :] *Bar*
 |  CPU an epoch
-:  1.28 ms
-:  a node_exporter scrape, 9.51 ms
-:  0.14
+:  0.98 ms
+:  a node_exporter scrape, 8.23 ms
+:  0.12
 :  0.15
 |  memory (PSS)
-:  11.7 MiB
-:  node_exporter's resident 20.9 MiB
-:  0.56
+:  12.0 MiB
+:  node_exporter's resident 20.7 MiB
+:  0.58
 :  1
 |  BPF maps
 :  2.5 MiB
@@ -76,24 +76,25 @@ second, and gives medians of three rounds of 20 s, for all of the daemon's proce
 :  0.31
 :  1
 |  a stored epoch
-:  2.44 KB
-:  an atop sample, 8.21 KB
-:  0.30
+:  2.72 KB
+:  an atop sample, 7.89 KB
+:  0.34
 :  0.5
 |  CPU, 2,000 cgroups
-:  1.22 ms
+:  1.09 ms
 :  200 cgroups
-:  0.95
+:  1.12
 :  1.5
 |  CPU, 200 active
-:  3.01 ms
+:  2.42 ms
 :  20 active
-:  2.34
+:  2.48
 :  10
 
-At that rate it writes 574 MiB a day to the disk, its log included.
+At that rate it writes 624 MiB a day to the disk, its log included. A single round's CPU
+figure can be off by half, so fewer rounds may miss a bar by chance.
 
-Those are steady figures. Starting and reading the first symbols takes 243 ms of CPU. A
+Those are steady figures. Starting and reading the first symbols takes 199 ms of CPU. A
 process that is older than the daemon costs about 2 ms more when it is first sampled, and
 while that goes on the first bar is missed: it was 0.21 with the 20 tasks started first.
 
@@ -106,9 +107,9 @@ as fast as it can, following the tasks raises it to 8.3 ms.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost*: parsing and subtracting /proc/schedstat takes 1.1 ms an epoch and
-merging the hook's tables 4.6 ms, against a bar of 10 ms for both. Packing the epoch takes
-another 0.9 ms, and so do the alert rules.
+*./dev bench epoch-cost*: parsing and subtracting /proc/schedstat takes 1.0 ms an epoch and
+merging the hook's tables 4.4 ms, against a bar of 10 ms for both. Packing the epoch takes
+another 0.9 ms, and the alert rules 0.8 ms.
 
 *./dev bench history* fills eight days, first with scheduler statistics, usage and waits,
 then with counters, blame, profiles and names too. Query times are of the whole client.
@@ -126,12 +127,12 @@ then with counters, blame, profiles and names too. Query times are of the whole 
 :  46 MiB
 :  128 MiB
 |  diff --last 60s
-:  43 ms
-:  55 ms (missed)
+:  35 ms
+:  51 ms (missed)
 :  50 ms
 |  a day against the day before
-:  194 ms
-:  240 ms
+:  155 ms
+:  234 ms
 :  500 ms
 |  10-second sums reach back
 :  6 h
@@ -153,8 +154,8 @@ with *possible_cpus=*.
 
 # THE CLIENT
 
-On the machine itself, the whole process of a *diff* of 60 epochs against 60 takes 8.5 ms,
-of which 5.3 ms go to starting it; the bar is 10 ms (*./dev bench history*).
+On the machine itself, the whole process of a *diff* of 60 epochs against 60 takes 4.3 ms,
+of which 3.1 ms go to starting it; the bar is 10 ms (*./dev bench history*).
 
 *./dev bench profile_read*: a perf.data file of 200 MB is read in 1.35 s and 19 MiB, where
 *perf report --stdio* takes 3.93 s and 208 MiB.
