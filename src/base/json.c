@@ -63,6 +63,23 @@ void json_close(JsonWriter *writer) {
         writer->depth--;
 }
 
+void json_close_row(JsonWriter *writer) {
+    if (writer->failed)
+        return;
+    const char *text = json_serialize(writer->open[writer->depth--], NULL);
+    char *copy = text ? strdup(text) : NULL;
+    json_object *stand_in = copy ? json_object_new_boolean(true) : NULL;
+    if (!stand_in) {
+        free(copy);
+        writer->failed = true;
+        return;
+    }
+    json_object_set_serializer(stand_in, json_object_userdata_to_json_string, copy, json_object_free_userdata);
+    /* This frees the row's tree, and allocates nothing. */
+    json_object *rows = writer->open[writer->depth];
+    json_object_array_put_idx(rows, json_object_array_length(rows) - 1, stand_in);
+}
+
 void json_add_null(JsonWriter *writer, const char *key) {
     attach(writer, key, NULL);
 }

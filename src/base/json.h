@@ -24,6 +24,8 @@ void json_writer_clear(JsonWriter *writer);
 void json_open_object(JsonWriter *writer, const char *key);
 void json_open_array(JsonWriter *writer, const char *key);
 void json_close(JsonWriter *writer);
+/* Closes an element of a long array and keeps only its text, a tenth of its tree. It can then only be serialized. */
+void json_close_row(JsonWriter *writer);
 
 void json_add_null(JsonWriter *writer, const char *key);
 void json_add_bool(JsonWriter *writer, const char *key, bool value);

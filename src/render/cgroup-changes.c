@@ -129,7 +129,7 @@ void cgroup_changes_add_json(const CgroupChanges *changes, JsonWriter *json) {
             side_add_json(changes, row, side, json);
         json_add_double(json, "cpu_time_pct_change", usage_change(changes, row, USAGE_CPU_TIME_NS));
         json_add_double(json, "run_delay_pct_change", usage_change(changes, row, USAGE_RUN_DELAY_NS));
-        json_close(json);
+        json_close_row(json);
     }
     json_close(json);
 }

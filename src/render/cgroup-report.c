@@ -135,7 +135,7 @@ void cgroup_report_add_json(const CgroupReport *report, JsonWriter *json) {
     for (size_t i = 0; i < report->n_rows; i++) {
         json_open_object(json, NULL);
         row_add_json(report, &report->rows[i], json);
-        json_close(json);
+        json_close_row(json);
     }
     json_close(json);
 }

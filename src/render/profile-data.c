@@ -178,7 +178,7 @@ static void add_rows(const ProfileView *view, const ProfileTable *table, Sink *s
         for (SortKey key = SORT_DSO; view->diff && key <= SORT_SYMBOL; key++)
             if (!sort_keys_have(keys, key))
                 json_add_null(sink->json, sort_key_name(key));
-        json_close(sink->json);
+        json_close_row(sink->json);
     }
 }
 

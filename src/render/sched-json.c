@@ -91,7 +91,10 @@ static void add_group(JsonWriter *json, const char *key, const SchedView *view, 
         json_close(json);
     }
     json_close(json);
-    json_close(json);
+    if (key)
+        json_close(json);
+    else
+        json_close_row(json);
 }
 
 static void add_elapsed(JsonWriter *json, const char *key, const SchedSide *side) {

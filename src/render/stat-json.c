@@ -74,7 +74,7 @@ void stat_add_json(const StatResult *result, JsonWriter *json) {
             add_figures(json, result, i, STAT_EVENT);
             add_figures(json, result, i, STAT_METRIC);
         }
-        json_close(json);
+        json_close_row(json);
     }
     json_close(json);
 

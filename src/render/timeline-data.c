@@ -24,7 +24,7 @@ static void add_series(const Timeline *timeline, size_t index, JsonWriter *json)
     for (size_t point = 0; point < timeline->n_points; point++)
         json_add_u64(json, NULL, timeline_delay(timeline, point, index).covered_ns);
     json_close(json);
-    json_close(json);
+    json_close_row(json);
 }
 
 static void add_bounds(int64_t start_ns, int64_t end_ns, JsonWriter *json) {
