@@ -99,6 +99,8 @@ the reason; a client that is silent or does not read is dropped without one.
 :  one on each connection
 |  connections
 :  256 for each user, 1024 in all
+|  a window of *GetCgroups* or *DiffCgroups*
+:  32,768 cgroups
 |  replies left unread
 :  16 MiB for each user
 |  marks and pauses of counters

@@ -16,6 +16,8 @@
 
 /* A reply ends at the first item that begins past this size. */
 #define PAGE_BYTES ((size_t)1 << 20)
+/* A reply in plain JSON is whole, and making it takes about 3 KiB for each cgroup. */
+#define REPLY_CGROUP_LIMIT 32768
 
 typedef struct Page {
     JsonWriter *reply;
@@ -152,6 +154,16 @@ static int read_window_options(VarlinkCall *call, WindowOptions *options) {
     return 0;
 }
 
+static int check_fits_a_reply(const Window *window, Error *error) {
+    size_t n_cgroups = window->sum->tables[SECTION_CGROUPS].n_rows;
+    if (n_cgroups <= REPLY_CGROUP_LIMIT)
+        return 0;
+    return error_set(error, E2BIG,
+                     "a window has %zu cgroups, and a reply holds at most %d; ask for a shorter one, or use "
+                     "`perfcmpctl --json`",
+                     n_cgroups, REPLY_CGROUP_LIMIT);
+}
+
 static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
     WindowOptions options = {0};
     CLEANUP(window_clear) Window window = {0};
@@ -159,6 +171,8 @@ static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
     int r = read_window_options(call, &options);
     if (r >= 0)
         r = window_read(((Reader *)context)->history, &options, CGROUP_REPORT_SECTIONS, &window, error);
+    if (r >= 0)
+        r = check_fits_a_reply(&window, error);
     if (r >= 0)
         r = cgroup_report_build(window.sum, &(CgroupReportOptions){0}, &report, error);
     if (r < 0)
@@ -177,6 +191,10 @@ static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
     if (r >= 0)
         r = window_read_pair(((Reader *)context)->history, &options, CGROUP_CHANGES_SECTIONS, &baseline, &current,
                              error);
+    if (r >= 0)
+        r = check_fits_a_reply(&baseline, error);
+    if (r >= 0)
+        r = check_fits_a_reply(&current, error);
     if (r >= 0)
         r = cgroup_changes_build(baseline.sum, current.sum, NULL, &changes, error);
     if (r < 0)

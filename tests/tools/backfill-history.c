@@ -1,12 +1,16 @@
 /*
- * backfill-history RECORDING: fills the working directory with eight days of history that end now, by repeating what a
- * recording holds. The figures mean nothing; they give commands that reach back a day or a week something to read.
+ * backfill-history RECORDING [COUNT]: fills the working directory with eight days of history that end now, by repeating
+ * what a recording holds, with COUNT short-lived cgroups in each epoch. The figures mean nothing; they give commands
+ * that reach back a day or a week something to read.
  */
 #include <err.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "model/section-cgroups.h"
 #include "store/recording.h"
 #include "store/store.h"
 
@@ -26,7 +30,19 @@ static int64_t length_at_age(int64_t age_ns) {
     return age_ns <= 3 * NS_PER_HOUR ? NS_PER_MINUTE : 10 * NS_PER_MINUTE;
 }
 
-static void fill(Store *store, Epoch *epoch) {
+static void append(Store *store, const Epoch *repeated, uint64_t n_short_lived) {
+    AUTO_EPOCH Epoch *epoch = epoch_new();
+    need(epoch ? epoch_add(epoch, repeated, ALL_SECTIONS) : -ENOMEM);
+    const uint64_t usage[N_USAGE_VALUES] = {[USAGE_CPU_TIME_NS] = NS_PER_MS};
+    for (uintmax_t i = 0; i < n_short_lived; i++) {
+        Name name;
+        need(names_add(&epoch->names, word_format("/jobs/%ju-%ju", (uintmax_t)epoch->header.first, i).text, &name));
+        need(table_merge_row(&epoch->tables[SECTION_CGROUPS], KEYS(name), usage));
+    }
+    need(store_append(store, epoch, &error));
+}
+
+static void fill(Store *store, Epoch *epoch, uint64_t n_short_lived) {
     int64_t end_ns = store_time(store, clock_now_ns(CLOCK_BOOTTIME)) + HISTORY_NS;
     int64_t wall_end_ns = clock_now_ns(CLOCK_REALTIME);
     for (int64_t age_ns = HISTORY_NS; age_ns > 0; age_ns -= length_at_age(age_ns)) {
@@ -41,13 +57,14 @@ static void fill(Store *store, Epoch *epoch) {
             .wall_end_ns = wall_end_ns - age_ns + length_ns,
             .covered_ns = (uint64_t)length_ns,
         };
-        need(store_append(store, epoch, &error));
+        append(store, epoch, n_short_lived);
     }
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2)
-        errx(EXIT_FAILURE, "usage: backfill-history RECORDING");
+    uint64_t n_short_lived = 0;
+    if (argc < 2 || (argc > 2 && text_parse_u64(argv[2], &n_short_lived) < 0))
+        errx(EXIT_FAILURE, "usage: backfill-history RECORDING [COUNT]");
     CLEANUP(buffer_clear) Buffer bytes = {0};
     CLEANUP(history_freep) History *recording = NULL;
     AUTO_EPOCH Epoch *epoch = NULL;
@@ -61,7 +78,7 @@ int main(int argc, char **argv) {
     Store *store;
     need(settings_parse("", 0, "", sections, SETTINGS_ALL_KNOWN, &settings, &error));
     need(store_open(".", "an earlier boot", settings, &store, &error));
-    fill(store, epoch);
+    fill(store, epoch, n_short_lived);
     store_close(store);
     return 0;
 }
