@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from harness.paths import SOURCE, tool  # noqa: E402
 from harness.varlink import RECORDER, Connection, encode  # noqa: E402
 
 CLIENTS_OF_EACH_KIND = 50
-# Memory is flat if the last third of the run holds no more than this much above the middle third.
+# Memory is flat if the last quarter rests no more than this much above the third. The ring fills in the first two.
 GROWTH_BAR = 1.05
 MIB = 1 << 20
 
@@ -113,6 +113,20 @@ def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, ...]], 
     return samples, Counter(done)
 
 
+def quarters(samples: Sequence[int]) -> list[Sequence[int]]:
+    size = len(samples) // 4
+    return [samples[i * size:(i + 1) * size] for i in range(4)]
+
+
+def at_rest(sizes: Sequence[int]) -> int:
+    """A leak raises the lowest tenth. Higher samples hold replies, which grow with the cgroups that history names."""
+    return sorted(sizes)[len(sizes) // 10]
+
+
+def show(title: str, sizes: Iterable[float]) -> None:
+    print(f"  {title:24}" + "".join(f"{size / MIB:7.1f}" for size in sizes))
+
+
 def main() -> int:
     minutes = float(sys.argv[1]) if len(sys.argv) > 1 else 30
     with contextlib.ExitStack() as stack:
@@ -130,19 +144,20 @@ def main() -> int:
         samples, done = soak(daemon, top, minutes * 60)
         status = daemon.status()
 
-    third = len(samples) // 3
-    memory, history, symbols, descriptors = ([statistics.median(column[i * third:(i + 1) * third]) for i in range(3)]
-                                             for column in zip(*samples))
+    memory, history, symbols, descriptors = map(quarters, zip(*samples))
     faults = status["missed_epochs"] + status["store"]["dropped_epochs"] + sum(
         source["failed_epochs"] for source in status["sources"])
     print(f"{status['epochs'] - first} epochs in {minutes:g} minutes; {faults} missed, dropped or failed")
     print("  " + ", ".join(f"{count} {name}" for name, count in done.most_common()))
-    print("By thirds of the run (medians):")
-    print("  private memory, MiB: " + ", ".join(f"{size / MIB:.1f}" for size in memory))
-    print("  of which history:    " + ", ".join(f"{size / MIB:.1f}" for size in history))
-    print("  symbols besides:     " + ", ".join(f"{size / MIB:.1f}" for size in symbols))
-    print("  descriptors that are not clients': " + ", ".join(f"{count:.0f}" for count in descriptors))
-    flat = memory[2] <= memory[1] * GROWTH_BAR and descriptors[2] <= descriptors[1]
+    print("By quarters of the run, in MiB:")
+    show("private memory at rest", map(at_rest, memory))
+    show("  median", map(statistics.median, memory))
+    show("  most seen", map(max, memory))
+    show("history in it", map(statistics.median, history))
+    show("symbols besides", map(statistics.median, symbols))
+    held = [statistics.median(quarter) for quarter in descriptors]
+    print("Descriptors that are not clients': " + ", ".join(f"{count:.0f}" for count in held))
+    flat = at_rest(memory[3]) <= at_rest(memory[2]) * GROWTH_BAR and held[3] <= held[1]
     print("flat" if flat else "NOT FLAT")
     return int(bool(faults) or not flat or any(name.startswith("FAILED") for name in done))
 
