@@ -149,6 +149,7 @@ def main() -> int:
         source["failed_epochs"] for source in status["sources"])
     print(f"{status['epochs'] - first} epochs in {minutes:g} minutes; {faults} missed, dropped or failed")
     print("  " + ", ".join(f"{count} {name}" for name, count in done.most_common()))
+    print(f"  {status['alerts']['fired']} incidents, whose epochs stay in history's index")
     print("By quarters of the run, in MiB:")
     show("private memory at rest", map(at_rest, memory))
     show("  median", map(statistics.median, memory))

@@ -7,10 +7,9 @@
 
 #define HEAP_BIG_JOB_NS (20 * NS_PER_MS)
 
+/* Threads keep their own arenas: in a shared one, epochs land in the holes that queries leave and pin those pages. */
 static inline void heap_configure(void) {
-    /* An arena for every thread would keep each one's peak. */
-    mallopt(M_ARENA_MAX, 2);
-    /* Left alone, glibc raises both with each large block freed, and malloc_trim() spares a second arena's top. */
+    /* glibc would raise both with each large block freed, and malloc_trim() spares the top of a thread's arena. */
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
