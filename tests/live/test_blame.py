@@ -58,7 +58,8 @@ def test_hogs_are_blamed_by_their_shares_of_the_cpu(daemon, cgroups, spin):
 def test_waits_behind_more_changes_of_holder_than_are_kept_exactly(daemon, cgroups, spin):
     victim, heavy, light = cgroups.make("victim", weight=5), cgroups.make("heavy", weight=200), cgroups.make("light")
     hogs = spin(heavy), spin(light)
-    stretch = contend(daemon, spin(victim, threads=8), *hogs, delay_ns=16 * SECOND)
+    # The threads share the samples, a few dozen a second, so it takes seconds for the error to average out.
+    stretch = contend(daemon, spin(victim, threads=8), *hogs, delay_ns=56 * SECOND)
     heavy_ns, light_ns = (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
     causes = stretch.causes(victim)
     assert stretch.why(victim)["longest_ns"] > SECOND / 2

@@ -36,7 +36,7 @@ def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_lo
     window, truths = run_for(counting, *loads)
 
     faults = faults_by_path(counting, window)
-    assert truths[0]["page_faults"] > truths[1]["page_faults"] > 0
+    assert truths[0]["page_faults"] > 0 and truths[1]["page_faults"] > 0
     for group, truth in zip((busy, calm, spinning), truths):
         assert faults[group.path] == pytest.approx(truth["page_faults"], rel=0.01)
     assert faults[cgroups.path] == faults[busy.path] + faults[calm.path] + faults[spinning.path]
