@@ -167,10 +167,9 @@ of which 3.1 ms go to starting it; the bar is 10 ms (*./dev bench history*).
 
 *./dev soak* makes 10 epochs a second for 30 minutes on top of eight days of history, while
 19,000 cgroups come and go and 200 clients are silent, slow, malformed or ask for all of it.
-With the whole test suite running beside it, 1 of 18,196 epochs was missed; the bar is
-none. Descriptors stayed at 41. By thirds of the run, private memory was 12.6, 21.5 and
-19.6 MiB, and symbols took up to 12.3 MiB more. Of 1,534 requests for all history, 2 lost
-their connection. It has not been run on a quiet machine.
+None of 18,109 epochs was missed, every request was answered, and descriptors stayed at 41.
+By quarters of the run, private memory at rest was 5.5, 8.2, 9.6 and 10.9 MiB; the bar of
+5% between the last two is missed.
 
 *./dev fuzz* has run the parsers of schedstat text, perf.data, *perf stat* output, epochs,
 metrics, times and Varlink requests for ten CPU-minutes each under ASan and UBSan, without
