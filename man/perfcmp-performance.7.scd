@@ -167,9 +167,14 @@ of which 3.1 ms go to starting it; the bar is 10 ms (*./dev bench history*).
 
 *./dev soak* makes 10 epochs a second for 30 minutes on top of eight days of history, while
 19,000 cgroups come and go and 200 clients are silent, slow, malformed or ask for all of it.
-None of 18,109 epochs was missed, every request was answered, and descriptors stayed at 41.
-By quarters of the run, private memory at rest was 5.5, 8.2, 9.6 and 10.9 MiB; the bar of
-5% between the last two is missed.
+None of 18,108 epochs was missed, all 1,536 *DiffCgroups* calls were answered, and descriptors
+stayed at 41. By quarters of the run, private memory at rest (the lowest tenth of samples)
+was 5.8, 8.2, 8.9 and 10.3 MiB, besides 3.6 MiB of symbols. It reached 89 MiB while replies
+were being made.
+
+The bar for flat memory, 5% between the last two quarters, is missed. Of that rise of
+1.4 MiB, 0.5 is history, whose index keeps the epochs of the run's eight incidents. The rest
+is not accounted for.
 
 *./dev fuzz* has run the parsers of schedstat text, perf.data, *perf stat* output, epochs,
 metrics, times and Varlink requests for ten CPU-minutes each under ASan and UBSan, without
