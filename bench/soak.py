@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 from harness.load import Load  # noqa: E402
-from harness.paths import SOURCE, tool  # noqa: E402
+from harness.paths import tool  # noqa: E402
 from harness.varlink import RECORDER, Connection, encode  # noqa: E402
 
 CLIENTS_OF_EACH_KIND = 50
@@ -136,9 +136,7 @@ def main() -> int:
         stack.callback(top.remove)
         stack.callback(Load("fork", top.make("forking"), rate=100).stop)
         daemon = Daemon(directory, interval="100ms")
-        (daemon.state_dir / "history").mkdir(parents=True)
-        subprocess.run([tool("backfill-history"), SOURCE / "tests/data/recording/sample.pcmp"],
-                       cwd=daemon.state_dir / "history", check=True)
+        daemon.backfill()
         stack.callback(daemon.start().stop)
         first = daemon.epoch()
         samples, done = soak(daemon, top, minutes * 60)

@@ -1,11 +1,9 @@
 """What a reply about very many cgroups costs the daemon."""
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.paths import SOURCE, tool
 from harness.varlink import RECORDER, Connection
 from harness.wait import wait_until
 
@@ -16,10 +14,7 @@ pytestmark = pytest.mark.host
 def daemon(start_daemon):
     """Its history has 7,200 new cgroups a day."""
     daemon = start_daemon("[profile]\nenabled = no\n", start=False)
-    history = daemon.state_dir / "history"
-    history.mkdir(parents=True)
-    subprocess.run([tool("backfill-history"), SOURCE / "tests/data/recording/sample.pcmp", "50"], cwd=history,
-                   check=True)
+    daemon.backfill(short_lived_cgroups=50)
     return daemon.start()
 
 

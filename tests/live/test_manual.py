@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 from harness import perf_data, perf_stat, pmu
-from harness.paths import BUILD, PERFCMPD, SOURCE, tool
+from harness.paths import BUILD, PERFCMPD, SOURCE
 from harness.wait import TIMEOUT, wait_until
 from test_counters_families import FAMILIES, SHARES, ONLINE, rules_for
 
@@ -76,10 +76,9 @@ def host(module_cgroups, module_start_daemon, module_start_load):
         daemon.wait_epochs(5)
         daemon.ctl("save", "-o", daemon.directory / "seed.pcmp")
         daemon.stop()
-        history = daemon.state_dir / "history"
-        for old in history.iterdir():
+        for old in (daemon.state_dir / "history").iterdir():
             old.unlink()
-        subprocess.run([tool("backfill-history"), daemon.directory / "seed.pcmp"], cwd=history, check=True)
+        daemon.backfill(daemon.directory / "seed.pcmp")
         daemon.start()
         wait_until(lambda: daemon.status()["alerts"]["fired"] >= 3, "three incidents")
         yield daemon
