@@ -173,8 +173,8 @@ was 5.8, 8.2, 8.9 and 10.3 MiB, besides 3.6 MiB of symbols. It reached 89 MiB wh
 were being made.
 
 The bar for flat memory, 5% between the last two quarters, is missed. Of that rise of
-1.4 MiB, 0.5 is history, whose index keeps the epochs of the run's eight incidents. The rest
-is not accounted for.
+1.4 MiB, 0.5 is history, probably the index of the epochs that the run's eight incidents
+keep. The rest is not accounted for.
 
 *./dev fuzz* has run the parsers of schedstat text, perf.data, *perf stat* output, epochs,
 metrics, times and Varlink requests for ten CPU-minutes each under ASan and UBSan, without

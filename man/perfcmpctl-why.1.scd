@@ -51,9 +51,9 @@ The causes add up to the run delay:
 	The cause is not known. For a file that holds scheduler statistics only, all
 	of it is.
 
-A wait in which the CPU changed hands more than 31 times is divided among them by
-sampling. Over a few seconds of such waits a share can be off by 15 points; the error
-shrinks as the window grows.
+A wait in which the CPU changed hands more than 31 times is divided among its
+holders by sampling. Over a few seconds of such waits a share has been off by 16 points;
+the error shrinks as the window grows.
 
 WHO WAITED counts each cgroup's own tasks. Those whose waiting rose beyond its
 normal variation between epochs come first, and among them those that did not
