@@ -54,7 +54,7 @@ typedef struct Item {
     bool cached;  /* a lexicon that an epoch in memory needs */
 } Item;
 
-/* What an item costs besides its bytes: arrays grow by doubling. */
+/* What an item costs besides its bytes: its shelf has room to spare. */
 #define ITEM_OVERHEAD (2 * sizeof(Item))
 
 /* In order of key. */

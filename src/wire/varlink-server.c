@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "wire/workers.h"
 
@@ -66,6 +67,7 @@ static void end_request(Connection *connection) {
     const VarlinkRequest *request = &connection->request;
     if (request->method && request->method->on_worker)
         dispatch_after(connection->server, 0);
+    heap_give_back(request->reply.data, request->reply.size);
     varlink_request_clear(&connection->request);
     connection->n_sent = 0;
 }

@@ -1,10 +1,12 @@
 """What a reply about very many cgroups costs the daemon."""
+import contextlib
 import re
+import socket
 from pathlib import Path
 
 import pytest
 
-from harness.varlink import RECORDER, Connection
+from harness.varlink import RECORDER, Connection, encode
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.host
@@ -36,6 +38,21 @@ def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup
         n_cgroups = len(ask(daemon, method, "2d")["cgroups"])
         wait_until(lambda: daemon.working_memory() < memory + (7 << 20), "memory to be given back")
     assert n_cgroups > 14_000 and (peak_memory(daemon) - peak) / n_cgroups < bytes_a_cgroup
+
+
+def test_replies_left_unread_are_given_back_when_their_clients_go(daemon):
+    """Each is a full page of epochs, a MiB. Those that stay keep the heap from simply shrinking."""
+    request = encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1})
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(14)]
+        for client in clients:
+            client.send(request)
+            assert client.socket.recv(1, socket.MSG_PEEK)
+        daemon.wait_epochs(2)
+        held = daemon.working_memory()
+        for client in clients[:10]:
+            client.socket.close()
+        wait_until(lambda: daemon.working_memory() < held - (8 << 20), "memory to be given back")
 
 
 def test_past_the_limit_it_is_refused_and_the_client_still_answers(daemon):
