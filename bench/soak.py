@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,41 @@ from harness.daemon import Daemon  # noqa: E402
 from harness.load import Load  # noqa: E402
 from harness.paths import tool  # noqa: E402
 from harness.varlink import RECORDER, Connection, encode  # noqa: E402
+from harness.wait import wait_until  # noqa: E402
 
 CLIENTS_OF_EACH_KIND = 50
 # Memory is flat if the last quarter rests no more than this much above the third. The ring fills in the first two.
 GROWTH_BAR = 1.05
 MIB = 1 << 20
+SAMPLES_PER_LULL = 30
+
+
+class Replies:
+    """The large replies under way. Each holds a MiB or more, which would hide a leak or pass for one."""
+
+    def __init__(self) -> None:
+        self.gate = threading.Lock()
+        self.awaited_by: set[int] = set()
+
+    @contextlib.contextmanager
+    def one(self) -> Iterator[None]:
+        with self.gate:
+            self.awaited_by.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self.awaited_by.remove(threading.get_ident())
+
+    @contextlib.contextmanager
+    def none(self) -> Iterator[None]:
+        """Clients stay connected, and the requests that were held back come in a burst afterwards."""
+        with self.gate:
+            wait_until(lambda: not self.awaited_by, "the replies under way to end")
+            yield
+
 
 stopping = threading.Event()
+replies = Replies()
 
 
 def silent(connection: Any, chance: random.Random) -> None:
@@ -34,10 +62,13 @@ def silent(connection: Any, chance: random.Random) -> None:
 
 def slow(connection: Any, chance: random.Random) -> None:
     """Dribbles a request for every epoch, and never reads the answer."""
-    for byte in encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1}):
+    request = encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1})
+    for byte in request[:-1]:
         connection.send(bytes([byte]))
         stopping.wait(chance.uniform(0, 1))
-    stopping.wait(chance.uniform(0, 10))
+    with replies.one(), connection:
+        connection.send(request[-1:])
+        stopping.wait(chance.uniform(0, 11))
 
 
 def malformed(connection: Any, chance: random.Random) -> None:
@@ -50,7 +81,8 @@ def malformed(connection: Any, chance: random.Random) -> None:
 
 def greedy(connection: Any, chance: random.Random) -> None:
     stopping.wait(chance.uniform(0, 120))
-    reply = connection.call(f"{RECORDER}.DiffCgroups", last="4d")
+    with replies.one():
+        reply = connection.call(f"{RECORDER}.DiffCgroups", last="4d")
     assert reply and reply["parameters"]["cgroups"], reply or "it was dropped"
 
 
@@ -93,7 +125,8 @@ def footprint(daemon: Any) -> tuple[int, ...]:
             len(links) - status["clients"])
 
 
-def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, ...]], Counter[str]]:
+def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, ...]], list[int], Counter[str]]:
+    """Returns the footprints under load, the private memory in each lull, and what the clients did."""
     done: list[str] = []
     manners = [silent, slow, malformed, greedy] * CLIENTS_OF_EACH_KIND
     threads = [threading.Thread(target=keep_calling, args=(daemon, manner, seed, done))
@@ -101,34 +134,35 @@ def soak(daemon: Any, top: Any, seconds: float) -> tuple[list[tuple[int, ...]], 
     for thread in threads:
         thread.start()
     samples = []
+    lulls = []
     try:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             time.sleep(2)
             samples.append(footprint(daemon))
+            if len(samples) % SAMPLES_PER_LULL == 0:
+                with replies.none():
+                    daemon.wait_epochs(3)
+                    lulls.append(footprint(daemon)[0])
     finally:
         stopping.set()
         for thread in threads:
             thread.join()
-    return samples, Counter(done)
+    return samples, lulls, Counter(done)
 
 
 def quarters(samples: Sequence[int]) -> list[Sequence[int]]:
-    size = len(samples) // 4
-    return [samples[i * size:(i + 1) * size] for i in range(4)]
-
-
-def at_rest(sizes: Sequence[int]) -> int:
-    """A leak raises the lowest tenth. Higher samples hold replies, which grow with the cgroups that history names."""
-    return sorted(sizes)[len(sizes) // 10]
+    return [samples[i * len(samples) // 4:(i + 1) * len(samples) // 4] for i in range(4)]
 
 
 def show(title: str, sizes: Iterable[float]) -> None:
-    print(f"  {title:24}" + "".join(f"{size / MIB:7.1f}" for size in sizes))
+    print(f"  {title:24}" + "".join(f"{size / MIB:7.2f}" for size in sizes))
 
 
 def main() -> int:
     minutes = float(sys.argv[1]) if len(sys.argv) > 1 else 30
+    if minutes < 5:
+        sys.exit("a soak takes at least 5 minutes, to have a lull in each quarter")
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
         directory.chmod(0o755)
@@ -139,7 +173,7 @@ def main() -> int:
         daemon.backfill()
         stack.callback(daemon.start().stop)
         first = daemon.epoch()
-        samples, done = soak(daemon, top, minutes * 60)
+        samples, lulls, done = soak(daemon, top, minutes * 60)
         status = daemon.status()
 
     memory, history, symbols, descriptors = map(quarters, zip(*samples))
@@ -149,14 +183,15 @@ def main() -> int:
     print("  " + ", ".join(f"{count} {name}" for name, count in done.most_common()))
     print(f"  {status['alerts']['fired']} incidents, whose epochs stay in history's index")
     print("By quarters of the run, in MiB:")
-    show("private memory at rest", map(at_rest, memory))
-    show("  median", map(statistics.median, memory))
+    at_rest = [statistics.median(quarter) for quarter in quarters(lulls)]
+    show("private memory at rest", at_rest)
+    show("  median under load", map(statistics.median, memory))
     show("  most seen", map(max, memory))
     show("history in it", map(statistics.median, history))
     show("symbols besides", map(statistics.median, symbols))
     held = [statistics.median(quarter) for quarter in descriptors]
     print("Descriptors that are not clients': " + ", ".join(f"{count:.0f}" for count in held))
-    flat = at_rest(memory[3]) <= at_rest(memory[2]) * GROWTH_BAR and held[3] <= held[1]
+    flat = at_rest[3] <= at_rest[2] * GROWTH_BAR and held[3] <= held[1]
     print("flat" if flat else "NOT FLAT")
     return int(bool(faults) or not flat or any(name.startswith("FAILED") for name in done))
 
