@@ -100,7 +100,8 @@ static void *keep(void *context) {
             LOCK_SCOPE(&keeper->archive->lock);
             keeper_request(keeper, PASS_IN_TIME);
         }
-        heap_trim_after_job(start_ns);
+        if (heap_job_was_big(start_ns))
+            heap_trim();
     }
     return NULL;
 }

@@ -10,6 +10,7 @@ typedef struct Worker {
     Workers *pool;
     void *context;
     pthread_t thread;
+    pthread_t predecessor;
 } Worker;
 
 struct Workers {
@@ -36,6 +37,29 @@ static Job *take_job(Workers *workers) {
     return job;
 }
 
+static void *work(void *argument);
+
+static void *take_over(void *argument) {
+    pthread_join(((Worker *)argument)->predecessor, NULL);
+    heap_trim();
+    return work(argument);
+}
+
+/*
+ * The small blocks that malloc caches for a thread lie all over the memory that a big job took, and each holds a page.
+ * They are freed only when the thread ends. Returns whether another has taken its place.
+ */
+static bool hand_over(Worker *worker) {
+    pthread_mutex_lock(&worker->pool->lock);
+    pthread_t successor;
+    worker->predecessor = pthread_self();
+    bool replaced = !worker->pool->stopping && pthread_create(&successor, NULL, take_over, worker) == 0;
+    if (replaced)
+        worker->thread = successor;
+    pthread_mutex_unlock(&worker->pool->lock);
+    return replaced;
+}
+
 static void *work(void *argument) {
     Worker *worker = argument;
     Workers *workers = worker->pool;
@@ -50,7 +74,8 @@ static void *work(void *argument) {
         workers->done = job;
         pthread_mutex_unlock(&workers->lock);
         eventfd_write(workers->wake_fd, 1);
-        heap_trim_after_job(start_ns);
+        if (heap_job_was_big(start_ns) && hand_over(worker))
+            break;
     }
     return NULL;
 }

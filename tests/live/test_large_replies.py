@@ -36,7 +36,7 @@ def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup
     peak = peak_memory(daemon)
     for _ in range(3):
         n_cgroups = len(ask(daemon, method, "2d")["cgroups"])
-        wait_until(lambda: daemon.working_memory() < memory + (7 << 20), "memory to be given back")
+        wait_until(lambda: daemon.working_memory() < memory + (3 << 20), "memory to be given back")
     assert n_cgroups > 14_000 and (peak_memory(daemon) - peak) / n_cgroups < bytes_a_cgroup
 
 
