@@ -39,11 +39,12 @@ static uint64_t share_of_an_epoch(const StoreLimits *limits, uint64_t space) {
     return space / n_epochs;
 }
 
-static void roll_up(Keeper *keeper, uint64_t detail_limit) {
+/* Every tier stops at the same epoch: one that arrived meanwhile would close a coarse sum before its last part. */
+static void roll_up(Keeper *keeper, uint64_t last_epoch, uint64_t detail_limit) {
     static LogLimit log_limit;
     Error error;
     for (size_t i = 0; i < N_ELEMENTS(keeper->packers); i++)
-        if (rollup_tier(keeper->archive, &keeper->packers[i], detail_limit, &error) < 0) {
+        if (rollup_tier(keeper->archive, &keeper->packers[i], last_epoch, detail_limit, &error) < 0) {
             if (log_limit_allows(&log_limit))
                 log_warning("cannot sum up history just now: %s", error.message);
             return;
@@ -54,11 +55,13 @@ bool keeper_pass(Keeper *keeper) {
     Archive *archive = keeper->archive;
     pthread_mutex_lock(&archive->lock);
     StoreLimits limits = keeper->limits;
+    const Item *newest = catalog_newest(&archive->catalog);
+    uint64_t last_epoch = newest ? newest->header.last : 0;
     pthread_mutex_unlock(&archive->lock);
 
     keeper->disk.budget = limits.disk_bytes;
     uint64_t space = keeper->disk.may_open ? disk_shares(limits.disk_bytes).file : limits.memory_bytes / 4 * 3;
-    roll_up(keeper, share_of_an_epoch(&limits, space));
+    roll_up(keeper, last_epoch, share_of_an_epoch(&limits, space));
 
     pthread_mutex_lock(&archive->lock);
     retention_age(&archive->catalog, &archive->bookmarks, &limits, space / 8);

@@ -70,11 +70,11 @@ static int extend_run(const Item *root, int64_t step, void *context) {
     return 0;
 }
 
-static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, Run *run) {
+static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint64_t last_epoch, Run *run) {
     LOCK_SCOPE(&archive->lock);
     const Shelf *shelves = archive->catalog.shelves;
     *run = (Run){&shelves[SHELF_MARKS], &shelves[tier_shelf(tier)], tier, .common_sections = ALL_SECTIONS};
-    const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = UINT64_MAX};
+    const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = last_epoch};
     return cover_walk(&archive->catalog, &rest, 0, extend_run, run) > 0;
 }
 
@@ -103,10 +103,10 @@ static int roll_run(Archive *archive, History *reader, const Run *run, Packer *p
     return packer_shelve(packer, &archive->catalog, error);
 }
 
-int rollup_tier(Archive *archive, Packer *packer, uint64_t detail_limit, Error *error) {
+int rollup_tier(Archive *archive, Packer *packer, uint64_t last_epoch, uint64_t detail_limit, Error *error) {
     CLEANUP(history_freep) History *reader = NULL;
     int r = archive_reader_new(archive, &reader, error);
-    for (Run run = {0}; r >= 0 && find_run(archive, packer->tier, run.header.last, &run);)
+    for (Run run = {0}; r >= 0 && find_run(archive, packer->tier, run.header.last, last_epoch, &run);)
         r = roll_run(archive, reader, &run, packer, detail_limit, error);
     buffer_clear(&packer->packed);
     return r;

@@ -7,5 +7,8 @@
 #include "store/archive.h"
 #include "store/packer.h"
 
-/* Makes every sum of the packer's tier that is due. One that would pass `detail_limit` bytes loses its detail. */
-MUST_CHECK int rollup_tier(Archive *archive, Packer *packer, uint64_t detail_limit, Error *error);
+/*
+ * Makes every sum of the packer's tier that the epochs up to `last_epoch` show to be complete. One that would pass
+ * `detail_limit` bytes loses its detail.
+ */
+MUST_CHECK int rollup_tier(Archive *archive, Packer *packer, uint64_t last_epoch, uint64_t detail_limit, Error *error);

@@ -40,11 +40,12 @@ class Daemon:
         return [*self._prefix, PERFCMPD, "--config", self.config_path, "--socket", self.socket,
                 "--state-dir", self.state_dir, *(["--interval", self.interval] if self.interval else []), *self._args]
 
-    def backfill(self, recording=SOURCE / "tests/data/recording/sample.pcmp", short_lived_cgroups=0):
+    def backfill(self, recording=SOURCE / "tests/data/recording/sample.pcmp", short_lived_cgroups=0, incidents=0):
         """Gives a stopped daemon eight days of history; see tests/tools/backfill-history.c."""
         history = self.state_dir / "history"
         history.mkdir(parents=True, exist_ok=True)
-        subprocess.run([tool("backfill-history"), recording, str(short_lived_cgroups)], cwd=history, check=True)
+        subprocess.run([tool("backfill-history"), recording, str(short_lived_cgroups), str(incidents)], cwd=history,
+                       check=True)
 
     def start(self, wait=True):
         """Starts the daemon and, unless told otherwise, waits until it has made an epoch."""

@@ -153,3 +153,12 @@ def test_a_hundred_kills_lose_at_most_ten_seconds_each_and_nothing_older(start_d
         losses = sum(pool.map(kill_twice, daemons, range(len(daemons))), [])
     print(f"the longest loss was {max(losses):.1f} s")
     assert len(losses) == 100 and 0 < max(losses) <= 10
+
+
+def test_no_sum_is_passed_over_when_epochs_arrive_during_a_pass(start_daemon):
+    """Twenty incidents keep every tier of their ten minutes, and the backfill races the keeper through them."""
+    daemon = start_daemon("[history]\nkeep_10s = 15m\n", start=False)
+    daemon.backfill(incidents=20)
+    daemon.start().stop()
+    epochs, sums = (tier["covered_ns"] for tier in daemon.start().status()["store"]["tiers"][:2])
+    assert epochs >= 20 * 600 * SECOND and sums >= epochs - 20 * SECOND
