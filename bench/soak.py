@@ -24,6 +24,8 @@ from harness.wait import wait_until  # noqa: E402
 CLIENTS_OF_EACH_KIND = 50
 # Memory is flat if the last quarter rests no more than this much above the third. The ring fills in the first two.
 GROWTH_BAR = 1.05
+# Enough to fill the room that history has for incidents' epochs, so that those of the run must displace them.
+EARLIER_INCIDENTS = 40
 MIB = 1 << 20
 SAMPLES_PER_LULL = 30
 
@@ -170,7 +172,7 @@ def main() -> int:
         stack.callback(top.remove)
         stack.callback(Load("fork", top.make("forking"), rate=100).stop)
         daemon = Daemon(directory, interval="100ms")
-        daemon.backfill()
+        daemon.backfill(incidents=EARLIER_INCIDENTS)
         stack.callback(daemon.start().stop)
         first = daemon.epoch()
         samples, lulls, done = soak(daemon, top, minutes * 60)
@@ -181,7 +183,7 @@ def main() -> int:
         source["failed_epochs"] for source in status["sources"])
     print(f"{status['epochs'] - first} epochs in {minutes:g} minutes; {faults} missed, dropped or failed")
     print("  " + ", ".join(f"{count} {name}" for name, count in done.most_common()))
-    print(f"  {status['alerts']['fired']} incidents, whose epochs stay in history's index")
+    print(f"  {status['alerts']['fired']} incidents")
     print("By quarters of the run, in MiB:")
     at_rest = [statistics.median(quarter) for quarter in quarters(lulls)]
     show("private memory at rest", at_rest)
