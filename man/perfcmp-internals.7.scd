@@ -336,6 +336,9 @@ decode outside it. A sum that a reader is part way through keeps its epochs for 
 minute, so that a read in steps or pages gets each epoch once. If the disk is full or hangs, epochs wait in memory up to
 *memory_limit*, and are written when it recovers.
 
+A query or a pass of the keeper that takes over 20 ms of CPU gives its memory back to the
+kernel. The query's thread is then replaced, since nothing else empties malloc's cache.
+
 ## Format
 
 _STATE_DIR/history/history.db_ and every recording are SQLite files with the
@@ -351,8 +354,10 @@ against a _lexicon_, the names of a recent epoch, which up to 32 epochs of one
 tier share.
 
 Changing a section's columns, or anything else above, takes a new
-DATABASE_FORMAT. Then run _build/tests/make-sample-recording_ in the source
-directory to renew the recording that the tests keep.
+DATABASE_FORMAT, and a migration: every release must read the files of all earlier
+ones. The tests keep a history and a recording of format 1 for that. Add those of a
+new format beside them, with _make-sample-history_ and _make-sample-recording_ from
+_tests/tools/_.
 
 ## Damage
 

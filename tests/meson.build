@@ -35,7 +35,8 @@ foreach name : unit_tests
 endforeach
 
 tool_names = [
-    'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-recording', 'timed-sleeper',
+    'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-history', 'make-sample-recording',
+    'timed-sleeper',
 ]
 if host_machine.cpu_family() == 'x86_64'
     tool_names += 'tsc-rate'

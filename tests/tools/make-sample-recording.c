@@ -1,6 +1,6 @@
 /*
  * Remakes the recording that the tests keep, its expected answers and the fuzzers' seeds. Run it in the source
- * directory, and only along with a new DATABASE_FORMAT: until then, the old file must go on being read.
+ * directory, and only along with a new DATABASE_FORMAT: keep the old files too, which must go on being read.
  *
  * The answers are taken from the epochs before they are stored.
  */
