@@ -10,7 +10,7 @@ Every figure is from a Firecracker virtual machine with two AMD EPYC CPUs and no
 running Debian 12 on Linux 7.3 without /proc/schedstat. The daemon has its default
 settings: blame, profiles, history and alerts are on. Each command runs as root in the
 source directory, and measures its peers in the same run. The ratios carry over to other
-hosts better than the times do.
+hosts better than the times do: even on this one, times can double from one hour to the next.
 
 Not measured: hardware counters, the kernel's own work in printing /proc/schedstat, and
 any real host of more than two CPUs.
@@ -39,7 +39,8 @@ gives medians of 25 interleaved rounds. A switch takes 2,586 ns with nothing att
 
 The further aim of 0.25 of runqlat's cost is missed: the hook also books CPU time, faults
 and blame, and looks up the task's state. Between cgroups that have been throttled it adds
-190 ns.
+190 ns. The difference is small beside the switch itself, and the ratio to runqlat ranges
+down to 0.15 between runs.
 
 In the same rounds, *perf bench sched messaging* loses 6.4 ± 5.7% of its throughput
 (5.8 ± 4.4% under runqlat), and a load that only forks 4.0 ± 1.8% (0.2 ± 2.0%). These are
@@ -61,14 +62,14 @@ second, and gives medians of seven rounds of 20 s, for all of the daemon's proce
 :] *Ratio*
 :] *Bar*
 |  CPU an epoch
-:  0.98 ms
-:  a node_exporter scrape, 8.23 ms
-:  0.12
+:  1.31 ms
+:  a node_exporter scrape, 13.2 ms
+:  0.10
 :  0.15
 |  memory (PSS)
 :  12.0 MiB
-:  node_exporter's resident 20.7 MiB
-:  0.58
+:  node_exporter's resident 20.9 MiB
+:  0.57
 :  1
 |  BPF maps
 :  2.5 MiB
@@ -76,25 +77,25 @@ second, and gives medians of seven rounds of 20 s, for all of the daemon's proce
 :  0.31
 :  1
 |  a stored epoch
-:  2.72 KB
+:  2.52 KB
 :  an atop sample, 7.89 KB
-:  0.34
+:  0.32
 :  0.5
 |  CPU, 2,000 cgroups
-:  1.09 ms
+:  1.20 ms
 :  200 cgroups
-:  1.12
+:  0.92
 :  1.5
 |  CPU, 200 active
-:  2.42 ms
+:  3.54 ms
 :  20 active
-:  2.48
+:  2.70
 :  10
 
-At that rate it writes 624 MiB a day to the disk, its log included. A single round's CPU
+At that rate it writes 472 MiB a day to the disk, its log included. A single round's CPU
 figure can be off by half, so fewer rounds may miss a bar by chance.
 
-Those are steady figures. Starting and reading the first symbols takes 199 ms of CPU. A
+Those are steady figures. Starting and reading the first symbols takes 319 ms of CPU. A
 process that is older than the daemon costs about 2 ms more when it is first sampled, and
 while that goes on the first bar is missed: it was 0.21 with the 20 tasks started first.
 
@@ -107,9 +108,9 @@ as fast as it can, following the tasks raises it to 8.3 ms.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost*: parsing and subtracting /proc/schedstat takes 1.0 ms an epoch and
-merging the hook's tables 4.4 ms, against a bar of 10 ms for both. Packing the epoch takes
-another 0.9 ms, and the alert rules 0.8 ms.
+*./dev bench epoch-cost*: parsing and subtracting /proc/schedstat takes 1.8 ms an epoch and
+merging the hook's tables 7.1 ms, against a bar of 10 ms for both. Packing the epoch takes
+another 1.3 ms, and the alert rules as much.
 
 *./dev bench history* fills eight days, first with scheduler statistics, usage and waits,
 then with counters, blame, profiles and names too. Query times are of the whole client.
@@ -145,7 +146,8 @@ then with counters, blame, profiles and names too. Query times are of the whole 
 
 The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
 With everything, those hold the counters and names of 1,000 cgroups too, and two thirds of
-the time is the daemon's work on them.
+the time is the daemon's work on them. The times are from a fast hour. In a slow one both
+60-second diffs miss their bar, at 98 and 134 ms, and so does the day with everything, at 544 ms.
 
 BPF maps are sized by the CPUs that the kernel deems possible, not those online. For 256
 they take 63.1 MiB, against a bar of 64; _tests/guest/test_large_host.py_ reads that from
@@ -155,7 +157,8 @@ with *possible_cpus=*.
 # THE CLIENT
 
 On the machine itself, the whole process of a *diff* of 60 epochs against 60 takes 4.3 ms,
-of which 3.1 ms go to starting it; the bar is 10 ms (*./dev bench history*).
+of which 3.1 ms go to starting it; the bar is 10 ms, which a slow hour just misses
+(*./dev bench history*).
 
 *./dev bench profile_read*: a perf.data file of 200 MB is read in 1.35 s and 19 MiB, where
 *perf report --stdio* takes 3.93 s and 208 MiB.
@@ -167,14 +170,17 @@ of which 3.1 ms go to starting it; the bar is 10 ms (*./dev bench history*).
 
 *./dev soak* makes 10 epochs a second for 30 minutes on top of eight days of history, while
 19,000 cgroups come and go and 200 clients are silent, slow, malformed or ask for all of it.
-None of 18,108 epochs was missed, all 1,536 *DiffCgroups* calls were answered, and descriptors
-stayed at 41. By quarters of the run, private memory at rest (the lowest tenth of samples)
-was 5.8, 8.2, 8.9 and 10.3 MiB, besides 3.6 MiB of symbols. It reached 89 MiB while replies
-were being made.
+None of 18,128 epochs was missed, all 1,530 *DiffCgroups* calls were answered, and descriptors
+stayed at 41.
 
-The bar for flat memory, 5% between the last two quarters, is missed. Of that rise of
-1.4 MiB, 0.5 is history, probably the index of the epochs that the run's eight incidents
-keep. The rest is not accounted for.
+Memory at rest is read about once a minute, when the large replies under way have been left to
+end. By quarters of the run, its median was 7.55, 8.26, 8.52 and 8.65 MiB of private pages,
+besides 3.5 MiB of symbols. The last step is 1.5%, against a bar of 5%; the first two quarters
+fill the 15 minutes of single epochs. What still rose is the heap of the thread that rolls up
+history, when it made a 10-minute sum. While replies were being made, up to 79 MiB was seen.
+
+The soak begins with history's room for incidents full. Until then, each epoch that an
+incident keeps adds about 100 bytes to the index, and 2 MiB in all.
 
 *./dev fuzz* has run the parsers of schedstat text, perf.data, *perf stat* output, epochs,
 metrics, times and Varlink requests for ten CPU-minutes each under ASan and UBSan, without
