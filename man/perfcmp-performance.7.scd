@@ -147,7 +147,7 @@ then with counters, blame, profiles and names too. Query times are of the whole 
 The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
 With everything, those hold the counters and names of 1,000 cgroups too, and two thirds of
 the time is the daemon's work on them. The times are from a fast hour. In a slow one both
-60-second diffs miss their bar, at 98 and 134 ms, and so does the day with everything, at 544 ms.
+60-second diffs miss their bar, at 90 to 165 ms, and so does the day with everything, at 540 ms.
 
 BPF maps are sized by the CPUs that the kernel deems possible, not those online. For 256
 they take 63.1 MiB, against a bar of 64; _tests/guest/test_large_host.py_ reads that from
