@@ -95,6 +95,12 @@ static inline Item *shelf_last(const Shelf *shelf) {
 /* The newest epoch of any tier, or NULL. */
 const Item *catalog_newest(const Catalog *catalog);
 
+/* The number of the newest sampled epoch in any tier, or 0. */
+static inline uint64_t catalog_last_epoch(const Catalog *catalog) {
+    const Item *newest = catalog_newest(catalog);
+    return newest ? newest->header.last : 0;
+}
+
 void catalog_set_saved(Catalog *catalog, Item *item);
 
 /* Frees a saved item's bytes. */

@@ -55,8 +55,7 @@ bool keeper_pass(Keeper *keeper) {
     Archive *archive = keeper->archive;
     pthread_mutex_lock(&archive->lock);
     StoreLimits limits = keeper->limits;
-    const Item *newest = catalog_newest(&archive->catalog);
-    uint64_t last_epoch = newest ? newest->header.last : 0;
+    uint64_t last_epoch = catalog_last_epoch(&archive->catalog);
     pthread_mutex_unlock(&archive->lock);
 
     keeper->disk.budget = limits.disk_bytes;

@@ -170,8 +170,7 @@ uint64_t store_next_epoch_number(const Store *store) {
 
 uint64_t store_newest_epoch_number(Store *store) {
     LOCK_SCOPE(&store->archive.lock);
-    const Item *newest = catalog_newest(&store->archive.catalog);
-    return newest ? newest->header.last : 0;
+    return catalog_last_epoch(&store->archive.catalog);
 }
 
 static int shelve_sampled(Store *store, Error *error) {
