@@ -14,6 +14,7 @@
 #include "model/section-cgroups.h"
 #include "store/store.h"
 #include "tests/support/fake-cgroups.h"
+#include "tests/support/need.h"
 #include "tests/support/seeded.h"
 
 enum {
@@ -45,13 +46,6 @@ typedef struct Host {
     AlertEngine *alerts;
     uint64_t seed;
 } Host;
-
-static Error error = {"out of memory"};
-
-static void need(int result) {
-    if (result < 0)
-        errx(EXIT_FAILURE, "%s", error.message);
-}
 
 static uint64_t noisy(Host *host, uint64_t mean) {
     return mean / 2 + seeded_below(&host->seed, mean);

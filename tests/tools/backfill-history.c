@@ -7,6 +7,7 @@
 #include <err.h>
 #include <fcntl.h>
 
+#include "../support/need.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
@@ -18,13 +19,6 @@
 #define HISTORY_NS (8 * NS_PER_DAY)
 #define INCIDENT_NS (10 * NS_PER_MINUTE)
 #define RECORDING_SIZE_LIMIT ((size_t)64 << 20)
-
-static Error error;
-
-static void need(int result) {
-    if (result < 0)
-        errx(EXIT_FAILURE, "%s", error.message);
-}
 
 static bool is_in_incident(int64_t age_ns, uint64_t n_incidents) {
     int64_t elapsed_ns = HISTORY_NS - age_ns;

@@ -4,9 +4,9 @@
  *
  * The answers are taken from the epochs before they are stored.
  */
-#include <err.h>
 #include <string.h>
 
+#include "../support/need.h"
 #include "../support/simulated-host.h"
 #include "alert/engine.h"
 #include "base/clock.h"
@@ -32,13 +32,6 @@ typedef struct Answer {
 
 static Answer answers[] = {
     {1, EPOCH_BEFORE_MARK}, {EPOCH_BEFORE_MARK + 1, N_EPOCHS}, {SPIKE_EPOCH, SPIKE_EPOCH}, {N_EPOCHS, N_EPOCHS}};
-
-static Error error;
-
-static void need(int result) {
-    if (result < 0)
-        errx(EXIT_FAILURE, "%s", error.message);
-}
 
 static int save_incident(const IncidentRecord *record, void *store, Error *store_error) {
     return store_save_incident(store, record, store_error);

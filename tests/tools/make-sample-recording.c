@@ -6,6 +6,7 @@
  */
 #include <err.h>
 
+#include "../support/need.h"
 #include "../support/simulated-host.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -24,13 +25,6 @@
 #define EPOCH_BEFORE_MARK 4
 #define EPOCH_BEFORE_GAP 8
 #define GAP_NS (3 * NS_PER_SECOND)
-
-static Error error;
-
-static void need(int result) {
-    if (result < 0)
-        errx(EXIT_FAILURE, "%s", error.message);
-}
 
 static void add_rows(const Epoch *epoch, Section section, JsonWriter *answers) {
     const Table *table = &epoch->tables[section];
