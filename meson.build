@@ -2,7 +2,7 @@ project(
     'perfcmp', 'c',
     version: '0.1.0',
     meson_version: '>= 1.0.0',
-    default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true', 'sysconfdir=/etc'],
+    default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'sysconfdir=/etc'],
 )
 
 cc = meson.get_compiler('c')

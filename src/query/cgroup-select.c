@@ -216,7 +216,8 @@ static int compare_prefix(const void *key, const void *element) {
 }
 
 static const char *const *find_prefix(const char *const *paths, size_t n_paths, const char *path, size_t length) {
-    return n_paths > 0 ? bsearch(&(Prefix){path, length}, paths, n_paths, sizeof *paths, compare_prefix) : NULL;
+    Prefix prefix = {path, length};
+    return n_paths > 0 ? bsearch(&prefix, paths, n_paths, sizeof *paths, compare_prefix) : NULL;
 }
 
 const char *const *paths_find_outermost(const char *const *paths, size_t n_paths, const char *path) {

@@ -53,6 +53,6 @@ def build():
     with open(directory / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (directory / "build.ninja").exists():
-            check("meson", "setup", "--cross-file", machine / "arm64.ini", directory, SOURCE)
+            check("meson", "setup", "-Dwerror=true", "--cross-file", machine / "arm64.ini", directory, SOURCE)
         check("ninja", "-C", directory, "perfcmpd", "perfcmpctl", "tests/load", "tests/hot-functions")
     return directory
