@@ -145,13 +145,15 @@ another:
 
 ## Durations
 
-*90* (seconds), *90s*, *250ms*, *1m30s*, *1.5h*, *2 min*, *7d*, *1:30:00*. At most
-100 years.
+*90* (seconds), *90s*, *250ms*, *1m30s*, *1.5h*, *2 min*, *7d*, *2w*, *3mo*, *1y*,
+*1:30:00*. A year is 365.25 days and a month a twelfth of that; the limit is 100 years.
+Units may be in any letter case, but *M* alone is refused, since it can mean minutes or
+months.
 
 ## Times
 
 Times are read and shown in the time zone of perfcmpctl, in any letter case, and
-have at most 128 bytes.
+have at most 128 bytes. No-break spaces count as spaces.
 
 *14:05*, *14:05:30.25*, *2:05 pm*
 	The last time that the clock showed it. In a file, the time that the file

@@ -32,7 +32,8 @@ Percentages need their sign.
 How long history is kept, and in how much space. These take effect on a reload.
 Only recorded time counts towards an age, so downtime and steps of the wall clock
 remove nothing. A tier is kept at least as long as the finer ones, and no longer
-than *keep_10m*; each may be from 1s to 400d.
+than *keep_10m*; each may be from 1s to 400d. A shorter time deletes history at once, so
+each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 
 *keep_epochs* = 15m
 	How long every epoch is kept.

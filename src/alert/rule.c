@@ -49,8 +49,8 @@ static int parse_duration(const char *text, Rule *rule, Error *error) {
     rule->duration_ns = 0;
     if (n_digits > 0 && n_digits < 8 && (strcasecmp(unit, "epoch") == 0 || strcasecmp(unit, "epochs") == 0))
         rule->n_epochs = strtoull(text, NULL, 10);
-    else if (!*unit || duration_parse(text, &rule->duration_ns, NULL) < 0)
-        rule->duration_ns = 0;
+    else if (*unit && duration_parse(text, &rule->duration_ns, error) == -ENOTUNIQ)
+        return -EINVAL;
     if (rule->n_epochs == 0 && rule->duration_ns == 0)
         return error_set(error, EINVAL, "'%.100s' is not a length with a unit; write it like 10s or 3 epochs", text);
     return 0;

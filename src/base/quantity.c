@@ -7,8 +7,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
-#define DURATION_MAX_NS (36500 * NS_PER_DAY)
+/* As in systemd: 365.25 days, and a twelfth of that. */
+#define NS_PER_YEAR (8766 * NS_PER_HOUR)
+#define DURATION_MAX_NS (100 * NS_PER_YEAR)
 #define SIZE_MAX_BYTES (UINT64_C(1) << 60)
 
 typedef struct Unit {
@@ -25,6 +28,8 @@ static const Unit duration_units[] = {
     {"h hr hrs hour hours", NS_PER_HOUR},
     {"d day days", NS_PER_DAY},
     {"w wk week weeks", 7 * NS_PER_DAY},
+    {"mo mos month months", NS_PER_YEAR / 12},
+    {"y yr yrs year years", NS_PER_YEAR},
     {0},
 };
 
@@ -46,10 +51,6 @@ Word word_format(const char *format, ...) {
     return word;
 }
 
-static const char *skip_blanks(const char *text) {
-    return text + strspn(text, " \t");
-}
-
 /* Digits with an optional fraction. A decimal comma counts unless three digits follow, as in the ambiguous 1,500. */
 static bool take_number(const char **cursor, long double *ret) {
     const char *at = *cursor;
@@ -68,22 +69,24 @@ static bool take_number(const char **cursor, long double *ret) {
             value += place * (*at - '0');
         }
     }
-    *cursor = skip_blanks(at);
+    *cursor = text_skip_blanks(at);
     *ret = value;
     return n_digits > 0;
 }
 
 /* Returns the factor of the unit at the cursor, or 0. */
 static int64_t take_unit(const char **cursor, const Unit *units) {
-    size_t length = strcspn(*cursor, "0123456789., \t");
+    size_t length = 0;
+    while (!strchr("0123456789.,", (*cursor)[length]) && text_skip_blanks(*cursor + length) == *cursor + length)
+        length++;
     for (const Unit *unit = units; unit->spellings; unit++)
         for (const char *spelling = unit->spellings; *spelling;) {
             size_t n = strcspn(spelling, " ");
             if (n == length && strncasecmp(spelling, *cursor, n) == 0) {
-                *cursor = skip_blanks(*cursor + n);
+                *cursor = text_skip_blanks(*cursor + n);
                 return unit->factor;
             }
-            spelling = skip_blanks(spelling + n);
+            spelling = text_skip_blanks(spelling + n);
         }
     return 0;
 }
@@ -101,13 +104,14 @@ static bool parse_clock_style(const char *at, long double *ret_ns) {
     return true;
 }
 
-static bool parse_with_units(const char *at, long double *ret_ns) {
+static bool parse_with_units(const char *at, long double *ret_ns, bool *ret_has_capital_m) {
     long double total = 0;
     bool first = true;
     do {
         long double value;
         if (!take_number(&at, &value))
             return false;
+        *ret_has_capital_m |= at[0] == 'M' && !isalpha((unsigned char)at[1]);
         int64_t factor = first && !*at ? NS_PER_SECOND : take_unit(&at, duration_units);
         if (!factor)
             return false;
@@ -119,10 +123,13 @@ static bool parse_with_units(const char *at, long double *ret_ns) {
 }
 
 int duration_parse(const char *text, int64_t *ret_ns, Error *error) {
-    const char *at = skip_blanks(text);
+    const char *at = text_skip_blanks(text);
     long double ns;
-    if (!(strchr(at, ':') ? parse_clock_style(at, &ns) : parse_with_units(at, &ns)))
+    bool has_capital_m = false;
+    if (!(strchr(at, ':') ? parse_clock_style(at, &ns) : parse_with_units(at, &ns, &has_capital_m)))
         return error_set(error, EINVAL, "'%.100s' is not a duration; write it like 90s, 1m30s, 1.5h or 7d", text);
+    if (has_capital_m)
+        return error_set(error, ENOTUNIQ, "'%.100s' is ambiguous: write min for minutes, or mo for months", text);
     if (ns > DURATION_MAX_NS)
         return error_set(error, ERANGE, "the duration '%.100s' is longer than 100 years", text);
     *ret_ns = llroundl(ns);
@@ -171,7 +178,7 @@ Word amount_format(uint64_t ns) {
 }
 
 int size_parse(const char *text, uint64_t *ret_bytes, Error *error) {
-    const char *at = skip_blanks(text);
+    const char *at = text_skip_blanks(text);
     long double value;
     int64_t factor = 0;
     if (take_number(&at, &value))
@@ -197,10 +204,10 @@ Word size_format(uint64_t bytes) {
 }
 
 int percent_parse(const char *text, uint64_t *ret_ppm, Error *error) {
-    const char *at = skip_blanks(text);
+    const char *at = text_skip_blanks(text);
     long double value;
     /* The sign is required: a bare 0.5 could mean a half or half a percent. */
-    if (!take_number(&at, &value) || *at != '%' || *skip_blanks(at + 1) || value > 100)
+    if (!take_number(&at, &value) || *at != '%' || *text_skip_blanks(at + 1) || value > 100)
         return error_set(error, EINVAL, "'%.100s' is not a percentage from 0%% to 100%%; write it like 0.5%%", text);
     *ret_ppm = (uint64_t)llroundl(value * 10000);
     return 0;

@@ -10,7 +10,10 @@ typedef struct Word {
 
 Word word_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* `90`, `90s`, `1m30s`, `1.5h`, `2 min`, `1:30:00`; a bare number is seconds. At most 100 years. */
+/*
+ * `90`, `90s`, `1m30s`, `1.5h`, `2 min`, `3mo`, `1:30:00`; a bare number is seconds. Returns -EINVAL for what is no
+ * duration, -ERANGE past 100 years, and -ENOTUNIQ for the unit `M`, which is months to systemd and minutes to others.
+ */
 MUST_CHECK int duration_parse(const char *text, int64_t *ret_ns, Error *error);
 
 /* A length of time, in a form that duration_parse() reads back: `250ms`, `59.9s`, `1m30s`, `8d`. */

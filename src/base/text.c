@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -141,6 +142,20 @@ int text_parse_u64(const char *text, uint64_t *ret) {
         return -ERANGE;
     *ret = value;
     return 0;
+}
+
+const char *text_skip_blanks(const char *text) {
+    for (;;) {
+        wchar_t c = (unsigned char)*text;
+        int width;
+        size_t n = c < 0x80 ? 1 : decode(text, strnlen(text, MB_LEN_MAX), &c, &width);
+        bool is_blank = c < 0x80 ? isspace((int)c)
+                                 : c == 0xa0 || (c >= 0x2000 && c <= 0x200f) || (c >= 0x2028 && c <= 0x202f) ||
+                                       c == 0x3000 || c == 0xfeff;
+        if (!n || !is_blank)
+            return text;
+        text += n;
+    }
 }
 
 char *text_strip(char *text) {

@@ -29,6 +29,9 @@ size_t text_width(const char *text);
 /* A whole string of decimal digits, nothing else. Returns 0, -EINVAL or -ERANGE. */
 MUST_CHECK int text_parse_u64(const char *text, uint64_t *ret);
 
+/* Skips white space, with the no-break spaces and invisible marks that come along with pasted dates and numbers. */
+const char *text_skip_blanks(const char *text);
+
 /* Cuts white space from both ends, in place. */
 char *text_strip(char *text);
 

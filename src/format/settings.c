@@ -36,7 +36,7 @@ static int parse_value(const Setting *setting, const char *text, uint64_t *ret, 
     case SETTING_PERCENT:
         return percent_parse(text, ret, error);
     default:
-        return setting->check ? setting->check(text, error) : 0;
+        return 0;
     }
 }
 
@@ -67,6 +67,8 @@ int setting_assign(SettingsBlock *block, size_t index, const char *text, Error *
     const Setting *setting = &block->section->settings[index];
     uint64_t number = 0;
     int r = parse_value(setting, text, &number, error);
+    if (r >= 0 && setting->check)
+        r = setting->check(text, error);
     if (r < 0)
         return r;
     if (number < setting->minimum)

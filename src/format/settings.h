@@ -23,7 +23,7 @@ typedef struct Setting {
     uint64_t maximum;   /* 0 for none */
     bool needs_restart; /* a reload keeps the old value, and says so */
     const char *help;   /* for the sample file: whole sentences */
-    /* Optional, for text: refuses a bad value with its cause. */
+    /* Optional: refuses a bad value with its cause. */
     int (*check)(const char *text, Error *error);
 } Setting;
 

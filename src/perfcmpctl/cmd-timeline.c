@@ -1,4 +1,3 @@
-#include "base/quantity.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
@@ -8,7 +7,6 @@
 #define DEFAULT_CGROUPS 8
 
 static int read_options(Invocation *invocation, TimelineOptions *options, Error *error) {
-    const char *step = option_value(invocation, "step");
     uint64_t n_top = *invocation->cgroups ? TIMELINE_CGROUP_LIMIT : DEFAULT_CGROUPS;
     int r = option_number(invocation, "top", 0, TIMELINE_CGROUP_LIMIT, &n_top, error);
     *options = (TimelineOptions){
@@ -17,10 +15,10 @@ static int read_options(Invocation *invocation, TimelineOptions *options, Error 
         .n_cgroups = (size_t)n_top,
         .n_steps = timeline_columns(invocation->format == OUTPUT_TEXT ? output_style()->width : 0),
     };
+    if (r >= 0)
+        r = option_duration(invocation, "step", &options->step_ns, error);
     if (r < 0)
         return r;
-    if (step && (duration_parse(step, &options->step_ns, NULL) < 0 || options->step_ns == 0))
-        return usage_error(invocation, error, "--step takes a duration such as 1s or 5m, not '%s'", step);
     if (options->by_cpu && (*invocation->cgroups || option_given(invocation, "top")))
         return usage_error(invocation, error,
                            "--cpus shows every CPU and no cgroups, so it takes no --cgroup or --top");

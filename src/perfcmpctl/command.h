@@ -88,5 +88,7 @@ const char *option_next(const Invocation *invocation, const char *name, size_t *
 /* A whole number within bounds. Leaves *value alone if the option was not given; a bad one is a usage error. */
 MUST_CHECK int option_number(Invocation *invocation, const char *name, uint64_t minimum, uint64_t maximum,
                              uint64_t *value, Error *error);
+/* The same for a duration above zero. */
+MUST_CHECK int option_duration(Invocation *invocation, const char *name, int64_t *ns, Error *error);
 
 #define usage_error(invocation, error, ...) ((invocation)->bad_usage = true, error_set((error), EINVAL, __VA_ARGS__))

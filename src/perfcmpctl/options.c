@@ -148,11 +148,8 @@ static int refuse_pair(Invocation *invocation, const char *one, const char *othe
 
 /* Before anything is opened, so that a typing error is reported as one even where no daemon runs. */
 static int check_duration(Invocation *invocation, const char *name, Error *error) {
-    const char *text = option_value(invocation, name);
     int64_t ns;
-    if (text && (invocation->command->takes & TAKES_WINDOW) && duration_parse(text, &ns, error) < 0)
-        return usage_error(invocation, error, "--%s: %s", name, error->message);
-    return 0;
+    return invocation->command->takes & TAKES_WINDOW ? option_duration(invocation, name, &ns, error) : 0;
 }
 
 static int take_shared_options(Invocation *invocation, Error *error) {
@@ -250,4 +247,12 @@ int option_number(Invocation *invocation, const char *name, uint64_t minimum, ui
                            name, minimum, maximum, text);
     *value = number;
     return 0;
+}
+
+int option_duration(Invocation *invocation, const char *name, int64_t *ns, Error *error) {
+    const char *text = option_value(invocation, name);
+    Error cause;
+    if (text && duration_parse(text, ns, &cause) < 0)
+        return usage_error(invocation, error, "--%s: %s", name, cause.message);
+    return text && *ns == 0 ? usage_error(invocation, error, "--%s must be longer than nothing", name) : 0;
 }

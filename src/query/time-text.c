@@ -242,38 +242,58 @@ static int parse_unix(const char *digits, const char *typed, TimeText *time, Err
 }
 
 /* Returns the duration in `10m ago`, `-10m` or `now-10m`, or NULL. */
-static const char *duration_ago(char *text) {
+static char *duration_ago(char *text) {
     size_t length = strlen(text);
     if (length > 3 && strcmp(text + length - 3, "ago") == 0) {
         text[length - 3] = '\0';
         return text;
     }
-    const char *rest = text_after(text, "now");
-    if (rest && !*rest)
-        return "0";
-    rest = rest ? rest + strspn(rest, " ") : text;
+    if (strcmp(text, "now") == 0)
+        return memcpy(text, "0", sizeof "0");
+    char *rest = text + (text_after(text, "now") ? strlen("now") : 0);
+    rest += strspn(rest, " ");
     return *rest == '-' ? rest + 1 : NULL;
+}
+
+/* Lower case and plain spaces. An M right after a number keeps its case, so that it is refused as a unit. */
+static char *fold(const char *typed, char *buffer) {
+    char *end = buffer;
+    for (bool after_number = false; *typed;) {
+        const char *next = text_skip_blanks(typed);
+        if (next > typed) {
+            *end++ = ' ';
+            typed = next;
+            continue;
+        }
+        bool is_unit = after_number && *typed == 'M' && !isalpha((unsigned char)typed[1]);
+        after_number = isdigit((unsigned char)*typed);
+        *end++ = (char)(is_unit ? 'M' : tolower((unsigned char)*typed));
+        typed++;
+    }
+    *end = '\0';
+    return text_strip(buffer);
 }
 
 int time_text_parse(const char *typed, TimeText *ret, Error *error) {
     char buffer[TIME_TEXT_LIMIT + 1];
-    size_t length = strlen(typed);
-    if (length > TIME_TEXT_LIMIT)
+    if (strlen(typed) > TIME_TEXT_LIMIT)
         return -ENOMSG;
-    for (size_t i = 0; i <= length; i++)
-        buffer[i] = (char)(isspace((unsigned char)typed[i]) ? ' ' : tolower((unsigned char)typed[i]));
-    char *text = text_strip(buffer);
+    char *text = fold(typed, buffer);
 
     size_t n_digits = strspn(text, DIGITS);
     if (*text == '@' || n_digits >= UNIX_TIME_DIGITS)
         return parse_unix(text + (*text == '@'), typed, ret, error);
 
-    const char *ago = duration_ago(text);
+    char *ago = duration_ago(text);
     int r = ago ? -ENOMSG : parse_calendar(text, typed, ret, error);
     if (r != -ENOMSG)
         return r;
     if (!ago && n_digits > 0 && !text[n_digits])
         return error_set(error, EINVAL, "'%s' is ambiguous as a time; write it like 14:05 or '%ss ago'", typed, text);
     *ret = (TimeText){.kind = TIME_AGO};
-    return duration_parse(ago ? ago : text, &ret->ns, NULL) < 0 ? -ENOMSG : 0;
+    Error cause;
+    r = duration_parse(text_strip(ago ? ago : text), &ret->ns, &cause);
+    if (r == -ENOTUNIQ)
+        return error_set(error, EINVAL, "%s", cause.message);
+    return r < 0 ? -ENOMSG : 0;
 }

@@ -1,6 +1,9 @@
 #include "store/store-settings.h"
 
+#include <string.h>
+
 #include "base/clock.h"
+#include "base/text.h"
 #include "store/store.h"
 
 #define LEAST_BUDGET (UINT64_C(4) << 20)
@@ -11,14 +14,28 @@ enum {
     MEMORY_LIMIT,
 };
 
+/* A retention that is misread as short deletes history at once, so nothing is left to a guess. */
+static int check_retention(const char *text, Error *error) {
+    if (!text[strspn(text, "0123456789.,")])
+        return error_set(error, EINVAL, "'%.100s' needs a unit; write it like %.100sd, or %.100sh", text, text, text);
+    return 0;
+}
+
+/* All history hangs on this one, and whoever writes 6m here rarely means minutes. */
+static int check_reach(const char *text, Error *error) {
+    if (strcmp(text_skip_blanks(text + strspn(text, "0123456789.,")), "m") == 0)
+        return error_set(error, EINVAL, "'%.100s' is ambiguous here: write min for minutes, or mo for months", text);
+    return check_retention(text, error);
+}
+
 static const Setting settings_table[] = {
-    {"keep_epochs", SETTING_DURATION, "15m", NS_PER_SECOND, 400 * NS_PER_DAY,
+    {"keep_epochs", SETTING_DURATION, "15m", NS_PER_SECOND, 400 * NS_PER_DAY, .check = check_retention,
      .help = "How long every epoch is kept. Only recorded time counts, here and below."},
-    {"keep_10s", SETTING_DURATION, "6h", NS_PER_SECOND, 400 * NS_PER_DAY,
+    {"keep_10s", SETTING_DURATION, "6h", NS_PER_SECOND, 400 * NS_PER_DAY, .check = check_retention,
      .help = "How long sums of 10 seconds are kept."},
-    {"keep_1m", SETTING_DURATION, "24h", NS_PER_SECOND, 400 * NS_PER_DAY,
+    {"keep_1m", SETTING_DURATION, "24h", NS_PER_SECOND, 400 * NS_PER_DAY, .check = check_retention,
      .help = "How long sums of a minute are kept."},
-    {"keep_10m", SETTING_DURATION, "8d", NS_PER_SECOND, 400 * NS_PER_DAY,
+    {"keep_10m", SETTING_DURATION, "8d", NS_PER_SECOND, 400 * NS_PER_DAY, .check = check_reach,
      .help = "How long sums of 10 minutes are kept, and so how far history reaches. No tier is kept longer."},
     [DISK_LIMIT] = {"disk_limit", SETTING_SIZE, "1G", LEAST_BUDGET,
                     .help = "The most that history takes on disk, with its log and any damaged files."},

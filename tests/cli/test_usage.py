@@ -25,6 +25,11 @@ def test_with_no_daemon_it_says_what_to_do(ctl):
     (["cgroups", "--frobnicate"], "unknown or ambiguous option --frobnicate"),
     (["cgroups", "--last"], "--last needs a value"),
     (["cgroups", "--last", "soon"], "'soon' is not a duration"),
+    (["cgroups", "--last", "1M"], "'1M' is ambiguous: write min for minutes, or mo for months"),
+    (["timeline", "--step", "1M"], "'1M' is ambiguous"),
+    (["counters", "pause", "1M"], "'1M' is ambiguous"),
+    *((["diff", "-i", SOURCE / "tests/data/recording/sample.pcmp", option, "1M"], "'1M' is ambiguous")
+      for option in ("--vs", "--since", "--until", "--around")),
     (["cgroups", "--json", "--csv"], "do not go together"),
     (["cgroups", "--sort", "size"], "--sort takes"),
     (["cgroups", "web"], "unexpected argument 'web'"),
@@ -56,6 +61,24 @@ def test_a_foreign_file_is_named(ctl, tmp_path, content, cause):
     (tmp_path / "foreign").write_bytes(content)
     message = ctl.error("report", "-i", tmp_path / "foreign")
     assert cause in message and str(tmp_path / "foreign") in message
+
+
+def test_a_folder_is_named(ctl, tmp_path):
+    assert f"{tmp_path} is a folder, and not one that perf record made" in ctl.error("report", "-i", tmp_path)
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("[history]\nkeep_10m = 3M", "'3M' is ambiguous: write min for minutes, or mo for months"),
+    ("[history]\nkeep_10m = 6 m", "'6 m' is ambiguous here"),
+    *((f"[history]\nkeep_{tier} = 30", "'30' needs a unit") for tier in ("epochs", "10s", "1m", "10m")),
+    ("[alerts]\nrelearn = 1M", "'1M' is ambiguous"),
+    ("[alerts]\nduration = 1M", "'1M' is ambiguous"),
+    *((f"[history]\nkeep_10m = {length}", None) for length in ("3mo", "1y", "30min", "1h30m", "2 Months")),
+])
+def test_a_retention_is_never_guessed(tmp_path, text, cause):
+    (tmp_path / "conf").write_text(text)
+    done = perfcmpd("--config", tmp_path / "conf", "--check-config")
+    assert (done.returncode == 1 and cause in done.stderr) if cause else done.returncode == 0, done.stderr
 
 
 def test_the_sample_configuration_shows_every_default(tmp_path):

@@ -11,9 +11,25 @@ TEST(durations_as_people_type_them) {
         const char *text;
         int64_t ms;
     } cases[] = {
-        {"90", 90000},      {"90s", 90000},    {"1m30s", 90000},        {"1m 30s", 90000}, {"1.5h", 5400000},
-        {"1,5h", 5400000},  {"2 min", 120000}, {" 2 Minutes ", 120000}, {"250ms", 250},    {"7d", 604800000},
-        {"0:01:30", 90000}, {".5", 500},       {"1W", 604800000},
+        {"90", 90000},
+        {"90s", 90000},
+        {"1m30s", 90000},
+        {"1m 30s", 90000},
+        {"1.5h", 5400000},
+        {"1,5h", 5400000},
+        {"2 min", 120000},
+        {" 2 Minutes ", 120000},
+        {"250ms", 250},
+        {"7d", 604800000},
+        {"0:01:30", 90000},
+        {".5", 500},
+        {"1W", 604800000},
+        {"3mo", 7889400000},
+        {"6 Months", 15778800000},
+        {"1y", 31557600000},
+        {"2 MIN", 120000},
+        {"5MS", 5},
+        {"2\u00a0min\u202f", 120000},
     };
     for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
         Error error;
@@ -24,7 +40,8 @@ TEST(durations_as_people_type_them) {
 }
 
 TEST(doubtful_durations_are_refused) {
-    static const char *const cases[] = {"", "s", "-5s", "1m30", "1,500s", "1:30", "1e3", "5 parsecs", "inf", "40000d"};
+    static const char *const cases[] = {"",          "s",   "-5s",    "1m30", "1,500s",  "1:30", "1e3",
+                                        "5 parsecs", "inf", "40000d", "3M",   "1h 30 M", "1M30s"};
     for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
         Error error;
         int64_t ns;

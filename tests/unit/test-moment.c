@@ -43,6 +43,10 @@ TEST(one_moment_in_many_spellings) {
         " 14:05:00\r\n",
         "2:05 PM",
         "2:05pm",
+        "2:05\u202fPM",
+        "Dec\u00a031,\u00a02026,\u00a02:05:00\u202fPM\u00a0",
+        "\u200e31.12.2026 14:05",
+        "295\u00a0Min\u00a0ago",
         "today 14:05",
         "Today at 14:05",
         "14:05 CET",
@@ -96,6 +100,8 @@ TEST(wrong_and_ambiguous_times_name_their_cause) {
     Outline outline = {.live = true, .first_epoch = 3, .last_epoch = 9, .stretches = &week, .n_stretches = 1};
     expect_refusal(&outline, "01/02/2026", "day or month may come first");
     expect_refusal(&outline, "1405", "ambiguous");
+    expect_refusal(&outline, "1M ago", "'1M' is ambiguous: write min for minutes, or mo for months");
+    expect_refusal(&outline, "NOW - 1 M", "'1 M' is ambiguous");
     expect_refusal(&outline, "2026-02-30 10:00", "no such date");
     expect_refusal(&outline, "2026-13-01", "no such date");
     expect_refusal(&outline, "25:00", "no such date or time");
