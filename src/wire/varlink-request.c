@@ -90,19 +90,53 @@ static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
     return write_message(&request->reply, NULL, info);
 }
 
+static const char *find_description(const VarlinkService *service, const char *interface) {
+    for (const EmbeddedFile *file = service->descriptions; file->name; file++) {
+        const char *suffix = text_after(file->name, interface);
+        if (suffix && strcmp(suffix, DESCRIPTION_SUFFIX) == 0)
+            return file->text;
+    }
+    return NULL;
+}
+
+/* `declared` is what follows `method Name(` in a description: `last: ?string, sections: int) -> ...` */
+static bool is_declared(const char *declared, const char *name, json_object *value) {
+    char field[64];
+    char type[16];
+    for (int n = 0; sscanf(declared, " %63[a-z_]: %15[?a-z]%n", field, type, &n) == 2;) {
+        if (strcmp(field, name) == 0) {
+            bool optional = *type == '?';
+            const char *actual = json_type_to_name(json_object_get_type(value));
+            return value ? text_after(actual, type + optional) != NULL : optional; /* json-c's bool is `boolean` */
+        }
+        declared += n + (declared[n] == ',');
+    }
+    return false;
+}
+
+/* A mistyped name must not be answered with the default. The description is the one list of what a method takes. */
+static const char *find_undeclared_parameter(const VarlinkRequest *request, const VarlinkService *service) {
+    char heading[64];
+    snprintf(heading, sizeof heading, "\nmethod %s(", request->method->name);
+    const char *description = find_description(service, request->interface->name);
+    const char *declared = description ? strstr(description, heading) : NULL;
+    json_object_object_foreach(request->call.parameters, name, value) {
+        if (!declared || !is_declared(declared + strlen(heading), name, value))
+            return name;
+    }
+    return NULL;
+}
+
 static int answer_description(VarlinkRequest *request, const VarlinkService *service) {
     const char *wanted = json_member_string(request->call.parameters, "interface");
     if (!wanted)
         return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", "interface");
 
-    for (const EmbeddedFile *file = service->descriptions; file->name; file++) {
-        const char *suffix = text_after(file->name, wanted);
-        if (suffix && strcmp(suffix, DESCRIPTION_SUFFIX) == 0) {
-            json_add_string(&request->call.reply, "description", file->text);
-            return write_message(&request->reply, NULL, &request->call.reply);
-        }
-    }
-    return write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", wanted);
+    const char *description = find_description(service, wanted);
+    if (!description)
+        return write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", wanted);
+    json_add_string(&request->call.reply, "description", description);
+    return write_message(&request->reply, NULL, &request->call.reply);
 }
 
 static int answer_as_service(VarlinkRequest *request, const VarlinkService *service) {
@@ -119,10 +153,11 @@ static int answer_as_service(VarlinkRequest *request, const VarlinkService *serv
     return interface ? write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", interface) : -ENOMEM;
 }
 
-static int answer_by_method(VarlinkRequest *request, void *context) {
+static int answer_by_method(VarlinkRequest *request, const VarlinkService *service, void *context) {
     VarlinkCall *call = &request->call;
     Error error = {""};
-    int r = request->method->run(call, context, &error);
+    call->invalid_parameter = find_undeclared_parameter(request, service);
+    int r = call->invalid_parameter ? -EINVAL : request->method->run(call, context, &error);
     if (call->invalid_parameter)
         return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", call->invalid_parameter);
     if (r >= 0 && write_message(&request->reply, NULL, &call->reply) < 0)
@@ -131,7 +166,7 @@ static int answer_by_method(VarlinkRequest *request, void *context) {
 }
 
 int varlink_request_answer(VarlinkRequest *request, const VarlinkService *service, void *context) {
-    int r = request->method ? answer_by_method(request, context) : answer_as_service(request, service);
+    int r = request->method ? answer_by_method(request, service, context) : answer_as_service(request, service);
     json_writer_clear(&request->call.reply);
     if (json_member_is_true(request->message, "oneway"))
         buffer_clear(&request->reply);

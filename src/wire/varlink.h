@@ -13,7 +13,7 @@ static inline const char *varlink_default_socket(void) {
 
 /* One call, as a method sees it. */
 typedef struct VarlinkCall {
-    json_object *parameters; /* never NULL */
+    json_object *parameters; /* never NULL; each has a name and a type that the description declares */
     /* Stays the same for one connection, and is never used again. */
     uint64_t connection;
     JsonWriter reply;

@@ -23,7 +23,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const VarlinkMethod methods[] = {{"Read", echo_request}};
     static const VarlinkInterface interface = {RECORDER, methods, N_ELEMENTS(methods)};
     static const VarlinkInterface *const interfaces[] = {&interface, NULL};
-    static const EmbeddedFile descriptions[] = {{RECORDER ".varlink", "interface " RECORDER}, {0}};
+    static const EmbeddedFile descriptions[] = {
+        {RECORDER ".varlink", "\nmethod Read(name: ?string, first_epoch: ?int, last_epoch: ?int, start_ns: ?int,\n"
+                              "end_ns: ?int, sections: int, step_ns: int) -> ()"},
+        {0}};
     static const VarlinkService service = {interfaces, descriptions};
 
     CLEANUP(varlink_request_clear) VarlinkRequest request = {0};

@@ -66,6 +66,24 @@ def test_errors_end_the_call_but_not_the_connection(served):
         assert client.call(STATUS)["parameters"]["pid"] == served.pid
 
 
+@pytest.mark.parametrize("method, name, value", [
+    (f"{RECORDER}.GetCgroups", "lats", "1s"), (f"{RECORDER}.GetCgroups", "vs", "1s"),
+    (f"{RECORDER}.DiffCgroups", "las", "1s"), (f"{RECORDER}.GetCgroups", "last", 1), (STATUS, "version", "1"),
+    (f"{RECORDER}.GetMetrics", "openmetrics", "yes"), (f"{RECORDER}.Mark", "nane", "deploy"),
+    ("io.perfcmp.Counters.Pause", "duration", 5),
+])
+def test_a_parameter_that_the_method_does_not_declare_is_refused(served, method, name, value):
+    with Connection(served.socket) as client:
+        assert client.call(method, **{name: value}) == {"error": "org.varlink.service.InvalidParameter",
+                                                        "parameters": {"parameter": name}}
+
+
+def test_optional_parameters_may_be_null(served):
+    with Connection(served.socket) as client:
+        assert "cgroups" in client.call(f"{RECORDER}.DiffCgroups", last=None, epochs="2", vs=None)["parameters"]
+        assert "text" in client.call(f"{RECORDER}.GetMetrics", openmetrics=True)["parameters"]
+
+
 def test_calls_may_be_pipelined_split_or_one_way(served):
     calls = encode(STATUS, oneway=True) + encode(f"{RECORDER}.GetOutline") + encode(STATUS)
     with Connection(served.socket) as client:
