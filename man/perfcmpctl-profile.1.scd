@@ -59,7 +59,8 @@ by type and config, so that *cycles:u* meets *cycles:ppp*.
 	Shows the number of samples. Not for *diff*.
 
 *-t*, *--field-separator* _SEP_
-	Joins the cells with _SEP_, which becomes a dot inside names.
+	Joins the cells with _SEP_, which becomes a dot inside names. A name that a
+	spreadsheet would take for a formula or a quotation gets an apostrophe before it.
 
 ## Options of diff
 
@@ -155,9 +156,13 @@ another inode is not used. Without a symbol the row shows the offset in the file
 # PERF.DATA
 
 File and pipe mode, compression, several events, group sampling and attributes
-of any size are read. A file that is cut short or damaged gives what is intact,
-with a warning that names the byte. Files of the other byte order, of *perf stat
-record* and of *perf record --threads* are refused.
+of any size are read, as are the folders of *perf record --threads*.
+A file that is cut short or damaged gives what is intact, with a warning that names
+the byte. Files of the other byte order and of *perf stat record* are refused.
+
+A hardware trace (Intel PT, CoreSight, Arm SPE) is not decoded: a file with nothing
+else is refused, and one that also has samples gives a warning. *perf inject --itrace*
+turns a trace into samples. This has been tested on made-up files only.
 
 These differ from perf on purpose:
 
@@ -188,7 +193,8 @@ also have *block_start*, *block_end*, *start_line*, *end_line*, and each side's
 
 A comparison takes 32 files. A perf.data file may have 4,096 events and 4 Mi
 executable mappings at once, and may decompress to 1,000 times its size plus 16
-MiB. Records are sorted by time within 256 MiB. A process's mappings past 16,384
+MiB. Records are sorted by time within 256 MiB, and a *--threads* folder that holds more
+is refused; *perf inject* joins it into one file. A process's mappings past 16,384
 are unknown, and a symbol's name is cut at 1,023 bytes. Source lines are looked up
 in the first 128 shared objects that are sampled.
 

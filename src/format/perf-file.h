@@ -80,6 +80,9 @@ typedef struct PerfFile {
     /* Set it if the bytes are a mapped file, and pages are given back to the kernel once they have been read. */
     bool mapped;
     PerfCursor records;
+    /* Set them for a folder from `perf record --threads`: the files data.N, which hold nothing but records. */
+    const PerfCursor *parts;
+    size_t n_parts;
     PerfCursor features[N_PERF_FEATURES];
     PerfEvent *events;
     size_t n_events;
@@ -89,6 +92,8 @@ typedef struct PerfFile {
     size_t id_capacity;
     /* Empty, or what is wrong and at which byte. Opening and reading records can both set it. */
     char damage[160];
+    /* Reading records sets it: there is a hardware trace, such as Intel PT's, which is not decoded. */
+    bool has_trace;
 } PerfFile;
 
 /* True for perf.data of either byte order. */
@@ -107,10 +112,10 @@ const PerfEvent *perf_file_event(const PerfFile *file, uint64_t id);
 /* Replaces the note of damage. */
 void perf_file_damaged(PerfFile *file, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The record's bytes last until it returns. A positive result ends the walk early; a negative one fails it. */
+/* The record's bytes last until it returns. A negative result fails the walk. */
 typedef int (*PerfRecordVisitor)(const PerfRecord *record, void *context, Error *error);
 
-/* Visits the records in file order, with compression undone. Damage ends the walk with 0 and sets `damage`. */
+/* Visits the records of the file and then of each part, decompressed. Damage ends one of those and sets `damage`. */
 MUST_CHECK int perf_file_walk(PerfFile *file, PerfRecordVisitor visit, void *context, Error *error);
 
 /* Adds the host name, the kernel and the CPU topology to an epoch whose header is filled. Returns 0 or -ENOMEM. */

@@ -32,6 +32,7 @@ typedef struct Reader {
     uint64_t first_ns;
     uint64_t last_ns;
     uint64_t n_unreadable;
+    bool has_samples;
 } Reader;
 
 static const KeyColumn id_keys[] = {{"low", KEY_NUMBER}, {"high", KEY_NUMBER}};
@@ -108,6 +109,7 @@ static int take_sample(Reader *reader, const PerfRecord *record, const PerfEvent
     PerfSample sample;
     if (!perf_sample_decode(event, record, &sample))
         return -EBADMSG;
+    reader->has_samples = true;
     if (reader->options->watch)
         reader->options->watch(&sample, reader->options->context);
     if (sample.time_ns > 0 && sample.time_ns < INT64_MAX / 2) {
@@ -176,7 +178,7 @@ static int finish_round(Reader *reader, Error *error) {
 static int visit_in_file(const PerfRecord *record, void *context, Error *error) {
     Reader *reader = context;
     if (record->type == PERF_USER_FINISHED_ROUND)
-        return finish_round(reader, error);
+        return reader->file->n_parts ? 0 : finish_round(reader, error);
     if (record->type == PERF_USER_BUILD_ID)
         return perf_symbols_note_build_id(reader->symbols, record) < 0 ? error_no_memory(error) : 0;
     if (record->type >= PERF_USER_FIRST)
@@ -194,6 +196,10 @@ static int visit_in_file(const PerfRecord *record, void *context, Error *error) 
         return error_no_memory(error);
     if (perf_order_size(&reader->order) < PERF_PROFILE_QUEUE_LIMIT)
         return 0;
+    /* Each part spans the whole time, so a sample would come before the mapping that another part holds. */
+    if (reader->file->n_parts)
+        return error_set(error, E2BIG, "its records take over %s; join them with `perf inject -i FOLDER -o FILE`",
+                         size_format(PERF_PROFILE_QUEUE_LIMIT).text);
     return perf_order_flush(&reader->order, UINT64_MAX, visit_in_order, reader, error);
 }
 
@@ -250,11 +256,17 @@ static int check_has_samples(const PerfFile *file, Error *error) {
     if (perf_file_feature(file, PERF_FEATURE_STAT, &unused))
         return error_set(error, ENOTSUP,
                          "it comes from `perf stat record`; give the text that `perf stat report` prints");
-    if (perf_file_feature(file, PERF_FEATURE_DIR_FORMAT, &unused))
-        return error_set(error, ENOTSUP, "its samples are in other files; record without --threads");
     if (file->n_events == 0)
         return error_set(error, EBADMSG, "it describes no event");
     return 0;
+}
+
+/* Only for a file without any, since perf inject keeps the mark of the folder that it has joined. */
+static int check_samples_are_not_elsewhere(const PerfFile *file, Error *error) {
+    PerfCursor unused;
+    if (perf_file_feature(file, PERF_FEATURE_DIR_FORMAT, &unused) && file->n_parts == 0)
+        return error_set(error, ENOTSUP, "its samples are in the files data.N beside it; give their folder");
+    return file->has_trace ? error_set(error, ENOTSUP, "it has no samples, only " PERF_TRACE_ADVICE) : 0;
 }
 
 int perf_profile_read(PerfFile *file, const PerfProfileOptions *options, Epoch **ret, Error *error) {
@@ -273,6 +285,8 @@ int perf_profile_read(PerfFile *file, const PerfProfileOptions *options, Epoch *
         r = perf_file_walk(file, visit_in_file, &reader, error);
     if (r == 0)
         r = perf_order_flush(&reader.order, UINT64_MAX, visit_in_order, &reader, error);
+    if (r == 0 && !reader.has_samples)
+        r = check_samples_are_not_elsewhere(file, error);
     if (r < 0)
         return r;
     if (finish(&reader) < 0)

@@ -7,6 +7,10 @@
 #define PERF_PROFILE_MAPPING_LIMIT ((size_t)4 << 20)
 #define PERF_PROFILE_QUEUE_LIMIT ((size_t)256 << 20)
 
+#define PERF_TRACE_ADVICE                                                       \
+    "a hardware trace (Intel PT, CoreSight or Arm SPE), which is not decoded; " \
+    "`perf inject --itrace -i FILE -o NEW` turns it into samples"
+
 typedef struct PerfProfileOptions {
     /* Looks for the recorded programs on this machine, to name their functions. */
     bool opens_files;

@@ -1,4 +1,4 @@
-/* The records of a perf.data file, one after another. All compressed records together hold one zstd stream. */
+/* The records of a perf.data file, one after another. All compressed records of a file hold one zstd stream. */
 #include <sys/mman.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -12,6 +12,7 @@
 
 typedef struct Walk {
     PerfFile *file;
+    PerfCursor whole; /* the file, or the part */
     PerfRecordVisitor visit;
     void *context;
     ZSTD_DStream *stream;
@@ -94,7 +95,7 @@ static int inflate_record(Walk *walk, const PerfRecord *record, Error *error) {
             return stop_at_damage(walk, record->offset);
         filled = walk->inflated.pos == walk->inflated.size;
         walk->n_inflated += walk->inflated.pos - before;
-        if (walk->n_inflated > EXPANSION_ALLOWANCE + (uint64_t)walk->file->size * PERF_FILE_EXPANSION_LIMIT)
+        if (walk->n_inflated > EXPANSION_ALLOWANCE + (uint64_t)walk->whole.left * PERF_FILE_EXPANSION_LIMIT)
             return error_set(error, EFBIG, "it decompresses to more than %d times its size", PERF_FILE_EXPANSION_LIMIT);
         int r = visit_inflated(walk, record->offset, error);
         if (r != 0)
@@ -105,24 +106,25 @@ static int inflate_record(Walk *walk, const PerfRecord *record, Error *error) {
 
 /* Keeps the resident size small. A page that is needed again comes back from the page cache. */
 static void release_pages(Walk *walk, size_t offset) {
-    if (!walk->file->mapped || offset - walk->released < RELEASE_STEP)
+    if (!walk->file->mapped || walk->whole.at != walk->file->data || offset - walk->released < RELEASE_STEP)
         return;
     walk->released = offset - offset % RELEASE_STEP;
-    madvise((void *)walk->file->data, walk->released, MADV_DONTNEED);
+    madvise((void *)walk->whole.at, walk->released, MADV_DONTNEED);
 }
 
-int perf_file_walk(PerfFile *file, PerfRecordVisitor visit, void *context, Error *error) {
-    CLEANUP(walk_clear) Walk walk = {.file = file, .visit = visit, .context = context};
-    PerfCursor cursor = file->records;
+static int walk_records(PerfFile *file, PerfCursor whole, PerfCursor cursor, PerfRecordVisitor visit, void *context,
+                        Error *error) {
+    CLEANUP(walk_clear) Walk walk = {.file = file, .whole = whole, .visit = visit, .context = context};
     while (cursor.left > 0) {
-        size_t offset = (size_t)(cursor.at - file->data);
+        size_t offset = (size_t)(cursor.at - whole.at);
         PerfRecord record;
         int r = perf_record_take(&cursor, &record);
         record.offset = offset;
-        if (r == 0 && offset + cursor.left == file->size) {
-            perf_file_damaged(file, "it is cut short at byte %zu, within the record at byte %zu", file->size, offset);
+        if (r == 0 && offset + cursor.left == whole.left) {
+            perf_file_damaged(file, "it is cut short at byte %zu, within the record at byte %zu", whole.left, offset);
             return 0;
         }
+        file->has_trace |= r > 0 && record.type == PERF_USER_AUXTRACE;
         if (r <= 0)
             r = stop_at_damage(&walk, offset);
         else if (record.type == PERF_USER_COMPRESSED || record.type == PERF_USER_COMPRESSED2)
@@ -134,6 +136,13 @@ int perf_file_walk(PerfFile *file, PerfRecordVisitor visit, void *context, Error
         release_pages(&walk, offset);
     }
     if (walk.inflated.pos > 0 && !*file->damage)
-        perf_file_damaged(file, "it is cut short at byte %zu, within a compressed record", file->size);
+        perf_file_damaged(file, "it is cut short at byte %zu, within a compressed record", whole.left);
     return 0;
+}
+
+int perf_file_walk(PerfFile *file, PerfRecordVisitor visit, void *context, Error *error) {
+    int r = walk_records(file, (PerfCursor){file->data, file->size}, file->records, visit, context, error);
+    for (size_t i = 0; r == 0 && i < file->n_parts; i++)
+        r = walk_records(file, file->parts[i], file->parts[i], visit, context, error);
+    return r;
 }

@@ -5,18 +5,18 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/file.h"
+#include "base/quantity.h"
+
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY)
 
 /* What cannot be mapped is held in memory. */
 #define STREAM_SIZE_LIMIT ((size_t)1 << 30)
 
-int input_open(const char *path, Input *ret, Error *error) {
-    bool is_stdin = strcmp(path, "-") == 0;
-    const char *name = is_stdin ? "standard input" : path;
-    AUTO_CLOSE int fd =
-        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+static int read_file(int fd, const char *name, Input *ret, Error *error) {
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fstat(fd, &status) < 0)
         return error_system(error, errno, "cannot read %s", name);
 
     /* Files in /proc have no size, and standard input may have been read in part. */
@@ -38,7 +38,51 @@ int input_open(const char *path, Input *ret, Error *error) {
     return 0;
 }
 
+/* perf numbers the parts from 0, and leaves those of idle CPUs empty. */
+static int map_parts(int folder, Input *input, Error *error) {
+    for (size_t capacity = 0;;) {
+        Word name = word_format("data.%zu", input->n_parts);
+        AUTO_CLOSE int fd = openat(folder, name.text, OPEN_FLAGS);
+        if (fd < 0 && errno == ENOENT)
+            return 0;
+        struct stat status;
+        if (fd < 0 || fstat(fd, &status) < 0)
+            return error_system(error, errno, "cannot read %s/%s", input->name, name.text);
+        if (ARRAY_RESERVE(input->parts, capacity, input->n_parts + 1) < 0)
+            return error_no_memory(error);
+        size_t size = (size_t)status.st_size;
+        const char *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+        if (data == MAP_FAILED)
+            return error_system(error, errno, "cannot read %s/%s", input->name, name.text);
+        input->parts[input->n_parts++] = (PerfCursor){data, size};
+    }
+}
+
+static int read_folder(int folder, const char *name, Input *ret, Error *error) {
+    AUTO_CLOSE int fd = openat(folder, "data", OPEN_FLAGS);
+    if (fd < 0 && errno == ENOENT)
+        return error_set(error, EISDIR, "%s is a folder, and not one that perf record made; name a file", name);
+    int r = fd < 0 ? error_system(error, errno, "cannot read %s/data", name) : read_file(fd, name, ret, error);
+    if (r >= 0 && (r = map_parts(folder, ret, error)) < 0)
+        input_close(ret);
+    return r;
+}
+
+int input_open(const char *path, Input *ret, Error *error) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, OPEN_FLAGS);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_system(error, errno, "cannot read %s", name);
+    return S_ISDIR(status.st_mode) ? read_folder(fd, name, ret, error) : read_file(fd, name, ret, error);
+}
+
 void input_close(Input *input) {
+    for (size_t i = 0; i < input->n_parts; i++)
+        if (input->parts[i].at)
+            munmap((void *)input->parts[i].at, input->parts[i].left);
+    free(input->parts);
     if (input->mapped)
         munmap((void *)input->data, input->size);
     else

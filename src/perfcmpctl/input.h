@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/perf-cursor.h"
 
 /* A whole file, mapped if it is a regular one. It is not NUL-terminated. */
 typedef struct Input {
@@ -9,6 +10,9 @@ typedef struct Input {
     const char *data;
     size_t size;
     bool mapped;
+    /* Of a folder that perf record made, the above is its file `data`, and these are its data.N, mapped. */
+    PerfCursor *parts;
+    size_t n_parts;
 } Input;
 
 /* `-` is standard input. */

@@ -5,6 +5,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "render/csv.h"
 #include "render/profile.h"
 #include "render/window-heading.h"
 
@@ -79,6 +80,14 @@ PRINTF_LIKE(3, 4) static void figure_cell(Line *line, int width, const char *for
     fprintf(line->out, line->view->separator ? "%-*s" : "%*s", width, text);
 }
 
+/* As in perf, the separator becomes a dot within a name, so that it always separates. */
+static void print_name(const Line *line, const char *name) {
+    const char *separator = line->view->separator;
+    for (const char *at; separator && (at = strstr(name, separator)); name = at + strlen(separator))
+        fprintf(line->out, "%.*s.", (int)(at - name), name);
+    fputs(name, line->out);
+}
+
 static void blank_cell(Line *line, int width) {
     fprintf(line->out, "%*s", width, "");
 }
@@ -108,12 +117,18 @@ static void period_column(Line *line, const char *title, size_t side, int least_
 static void block_cell(Line *line, int width, long double result) {
     const Names *names = &line->view->profile->names;
     const ProfileFigures *block = &line->row->sides[0];
-    if (block->start_line && block->end_line)
-        figure_cell(line, width, "[%.400s -> %.400s] %4.0Lf", names_text(names, (Name)block->start_line),
-                    names_text(names, (Name)block->end_line), result);
-    else
+    if (!block->start_line || !block->end_line) {
         figure_cell(line, width, "[%7" PRIx32 " -> %7" PRIx32 "] %4.0Lf", line->row->keys->block_start,
                     line->row->keys->block_end, result);
+        return;
+    }
+    char text[CELL_SIZE];
+    int length = snprintf(text, sizeof text, "[%.400s -> %.400s] %4.0Lf", names_text(names, (Name)block->start_line),
+                          names_text(names, (Name)block->end_line), result);
+    int padding = MAX(width - length, 0);
+    blank_cell(line, line->view->separator ? 0 : padding);
+    print_name(line, text);
+    blank_cell(line, line->view->separator ? padding : 0);
 }
 
 static void result_column(Line *line, size_t side) {
@@ -214,14 +229,6 @@ static const char *key_text(const Profile *profile, const ProfileRow *row, size_
     }
 }
 
-/* As in perf, the separator becomes a dot within a name, so that it always separates. */
-static void print_name(const Line *line, const char *name) {
-    const char *separator = line->view->separator;
-    for (const char *at; separator && (at = strstr(name, separator)); name = at + strlen(separator))
-        fprintf(line->out, "%.*s.", (int)(at - name), name);
-    fputs(name, line->out);
-}
-
 static void key_column(Line *line, size_t index) {
     const Profile *profile = line->view->profile;
     begin_cell(line);
@@ -232,9 +239,12 @@ static void key_column(Line *line, size_t index) {
     Word word = {0};
     const char *name = line->part == PART_ROW ? key_text(profile, line->row, index, &word)
                                               : sort_key_title(profile->query.keys.items[index]);
+    /* A spreadsheet would run a formula, and read on from a quote into the next cells. */
+    if (line->view->separator && !*word.text && (csv_is_formula(name) || name[strspn(name, " ")] == '"'))
+        word = (Word){"'"};
     fputs(word.text, line->out);
     print_name(line, name);
-    line->padding = line->key_widths[index] - (int)(strlen(word.text) + text_width(name));
+    line->padding = MAX(line->key_widths[index] - (int)(strlen(word.text) + text_width(name)), 0);
 }
 
 static void print_line(Line *line, Part part, const ProfileRow *row) {

@@ -231,3 +231,18 @@ def test_bad_usage(ctl, arguments, message):
 def test_no_branches(ctl, pair):
     for option in ("-b", "-D"):
         assert "perf record -b" in ctl.error("profile", option, "-i", pair[0])
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "@SUM(A1)", " -1", '"=1+1"', '"open'])
+def test_separated_names_stay_text_in_a_spreadsheet(ctl, at, write, name):
+    file = write("named", data.file_mode([data.comm(7, name), data.sample(7, at[FIRST], 1)]))
+    lines = [line for line in ctl("profile", "-t", ",", "-s", "comm,dso", "-i", file).splitlines() if line[0] != "#"]
+    assert [[cell.rstrip() for cell in row] for row in csv.reader(lines)] == [["100.00", f"'{name}", "[unknown]"]]
+
+
+def test_a_hardware_trace_is_not_passed_over_in_silence(ctl, at, write):
+    trace = data.record(71, struct.pack("<3Q4I", 64, 0, 0, 0, 7, 0, 0)) + bytes(64)
+    message = ctl.error("profile", "-i", write("trace", data.file_mode([*started(), trace])))
+    assert "no samples, only a hardware trace (Intel PT" in message and "perf inject --itrace" in message
+    done = ctl.run("profile", "-i", write("both", data.file_mode([*spending(at, {FIRST: 1}), trace])))
+    assert FIRST in done.stdout and "hardware trace" in done.stderr

@@ -71,15 +71,27 @@ def test_kernel_symbols_agree(ctl, recorder, pair):
     ("cpu-clock,page-faults", ["-g"]),
     ("{cpu-clock,page-faults}:S", []),
     ("cpu-clock", ["-a", "--all-cgroups", "--call-graph", "dwarf,512", "-I", "-d", "-W"]),
-], ids=["compressed", "two events", "group read", "every field"])
+    ("cpu-clock", ["--threads"]),
+    ("cpu-clock", ["--threads", "-z"]),
+], ids=["compressed", "two events", "group read", "every field", "folder", "compressed folder"])
 def test_report_equals_perfs(ctl, recorder, events, options):
-    file = recorder.record("kind", f"exec {tool('hot-functions')} 60 20 >/dev/null", *options, events=events)
+    file = recorder.record(events + "".join(options), f"exec {tool('hot-functions')} 60 20 >/dev/null", *options,
+                           events=events)
     keys = "cgroup,comm,dso" if "-a" in options else "comm,dso"
     ours = table_rows(ctl("profile", "-n", "-p", "-s", keys, "-i", file, env=recorder.env))
     perfs = recorder.table("report", "--stdio", "--no-children", "--no-group", "-g", "none", "-n",
                            "--show-total-period", "-w", "10,12,14,200,40,80", "-s", keys, "-i", file)
     ours, perfs = (sorted(row for row in rows if "hot-functions" in row) for rows in (ours, perfs))
     assert ours == perfs != []
+
+
+def test_a_folder_reads_as_the_file_that_perf_joins_it_into(ctl, recorder):
+    folder = recorder.record("threads", f"{tool('hot-functions')} 60 20 >/dev/null & {SYSTEM_CALLS}; wait", "--threads")
+    recorder.perf("inject", "-i", folder, "-o", recorder.folder / "joined")
+    rows, joined = (ctl.json("profile", "-i", path, env=recorder.env)["rows"]
+                    for path in (folder, recorder.folder / "joined"))
+    assert rows == joined and {"dd", "hot-functions"} <= {row["comm"] for row in rows}
+    assert "give their folder" in ctl.error("profile", "-i", folder / "data")
 
 
 def test_pipe_mode(ctl, recorder):
