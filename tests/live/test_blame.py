@@ -118,21 +118,6 @@ def test_migrating_threads_under_a_limit(daemon, cgroups, start_load):
     assert causes["throttled", victim.path] > 0.8 * (causes["all"] - causes["asleep"])
 
 
-def time_a_sleeper(daemon, arena, group, cpus, hogs):
-    """Its waits by its own clocks, by the kernel's account and by cause."""
-    with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus), "8"], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True) as sleeper:
-        pid = int(sleeper.stdout.readline())
-        arena.add(pid)
-        (group.directory / "cgroup.procs").write_text(str(pid))
-        with Stretch(daemon, *hogs) as stretch:
-            before = task_totals(pid)
-            print(file=sleeper.stdin, flush=True)
-            own_ns = int(sleeper.stdout.readline())
-        kernel_ns = (task_totals(pid) - before)["run_delay_ns"]
-    return own_ns, kernel_ns, stretch.causes(group)
-
-
 @host
 @guests
 def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, start_load):
@@ -140,16 +125,29 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
     arena = cgroups.make("arena", weight=100)
     group, cpus = arena.make("sleeper"), spare_cpus(2)
     hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
+    rounds = []
+    with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as sleeper:
+        pid = int(sleeper.stdout.readline())
+        arena.add(pid)
+        (group.directory / "cgroup.procs").write_text(str(pid))
 
-    def agrees():
-        own_ns, kernel_ns, causes = time_a_sleeper(daemon, arena, group, cpus, hogs)
-        awake_ns = causes["all"] - causes["asleep"]
-        print(f"the sleeper measured {own_ns} ns and the kernel {kernel_ns}")
-        assert causes["all"] == pytest.approx(kernel_ns, rel=0.01) and awake_ns > 0.9 * own_ns
-        return awake_ns < 1.05 * own_ns and (PLACE != "v16" or kernel_ns > 1.1 * own_ns)
+        def staged():
+            """Runs a round. 6.12 errs only if the move finds the sleeper still queued."""
+            print(file=sleeper.stdin, flush=True)
+            least_ns, most_ns = map(int, sleeper.stdout.readline().split())
+            kernel_ns = (task_totals(pid) - before)["run_delay_ns"]
+            rounds.append((least_ns, most_ns, kernel_ns))
+            return len(rounds) >= 8 and (PLACE != "v16" or kernel_ns > 1.1 * most_ns)
 
-    # The sleeper misses a wait that comes just before its sleep. 6.12 errs only if the move finds it still queued.
-    wait_until(agrees, "the sleeper's own figure")
+        with Stretch(daemon, *hogs) as stretch:
+            before = task_totals(pid)
+            wait_until(staged, "the kernel to book sleep as delay", poll=0)
+    least_ns, most_ns, kernel_ns = rounds[-1]
+    print(f"in {len(rounds)} rounds the sleeper measured {least_ns} to {most_ns} ns, and the kernel {kernel_ns}")
+    causes = stretch.causes(group)
+    assert causes["all"] == pytest.approx(kernel_ns, rel=0.01)
+    assert 0.97 * least_ns < causes["all"] - causes["asleep"] < 1.03 * most_ns
 
 
 @host
