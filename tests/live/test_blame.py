@@ -56,16 +56,18 @@ def test_hogs_are_blamed_by_their_shares_of_the_cpu(daemon, cgroups, spin):
 
 @host
 def test_waits_behind_more_changes_of_holder_than_are_kept_exactly(daemon, cgroups, spin):
-    victim, heavy, light = cgroups.make("victim", weight=5), cgroups.make("heavy", weight=200), cgroups.make("light")
-    hogs = spin(heavy), spin(light)
-    # The threads share the samples, a few dozen a second, so it takes seconds for the error to average out.
-    stretch = contend(daemon, spin(victim, threads=8), *hogs, delay_ns=56 * SECOND)
-    heavy_ns, light_ns = (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
+    victim, heavy, light = cgroups.make("victim", weight=2), cgroups.make("heavy", weight=200), cgroups.make("light")
+    waiter, *hogs = spin(victim), spin(heavy), spin(light)
+    # A wait gets some 30 samples, so 20 waits give a standard error of 2 points.
+    with Stretch(daemon, waiter, *hogs) as stretch:
+        wait_for_total(waiter, "pcount", 22)
+    waited, (heavy_ns, light_ns) = stretch.truth[waiter], (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
+    assert sum(stretch.truth[hog]["pcount"] for hog in hogs) > 31 * waited["pcount"]
     causes = stretch.causes(victim)
-    assert stretch.why(victim)["longest_ns"] > SECOND / 2
+    assert stretch.why(victim)["longest_ns"] >= waited["run_delay_ns"] / waited["pcount"]
     assert causes["neighbour", heavy.path] / causes["neighbour"] == pytest.approx(heavy_ns / (heavy_ns + light_ns),
-                                                                                  abs=0.15)
-    assert causes["neighbour"] > 0.85 * causes["all"]
+                                                                                  abs=0.08)
+    assert causes["neighbour"] > 0.95 * causes["all"]
 
 
 @host
