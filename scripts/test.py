@@ -12,7 +12,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 BUILD = Path(os.environ["PERFCMP_BUILD"]).resolve()
-SANITIZED = BUILD / "sanitized"
+ASAN = BUILD / "asan"
+TSAN = BUILD / "tsan"
 RESULTS = BUILD / "test-results"
 
 
@@ -21,16 +22,18 @@ class Suite:
     name: str
     command: list[str]
     report: Path    # JUnit XML
-    tests: tuple[str, ...] = ()
-    # Staging contention on a real kernel can miss, as when the host stalls an emulated CPU.
-    is_staged: bool = False
 
 
-def pytest_suite(name: str, tests: str, guest: str = "") -> Suite:
+def pytest_suite(name: str, *arguments: str, guest: str = "") -> Suite:
     report = RESULTS / f"{name}.xml"
     runner = ["harness", guest] if guest else ["pytest"]
-    return Suite(name, [sys.executable, "-m", *runner, "-q", "--durations=5", f"--junitxml={report}"], report,
-                 (tests,), is_staged=tests != "tests/cli")
+    options = ["-q", "--durations=5", f"--junitxml={report}"]
+    return Suite(name, [sys.executable, "-m", *runner, *options, *arguments], report)
+
+
+def sanitized_suite(name: str, directory: Path) -> Suite:
+    suite = pytest_suite(name, "tests/live", "-m", "sanitized")
+    return replace(suite, command=["env", f"PERFCMP_PROGRAMS={directory}", *suite.command])
 
 
 def unit_suite(name: str, directory: Path) -> Suite:
@@ -53,15 +56,6 @@ def outcomes(report: Path) -> tuple[Counter[str], list[str]]:
     return counts, skips
 
 
-def failed_tests(report: Path) -> tuple[str, ...]:
-    """As pytest names them; none if a whole file could not be read."""
-    cases = [case for case in ElementTree.parse(report).iter("testcase")
-             if case.find("failure") is not None or case.find("error") is not None]
-    if not all(case.get("classname") for case in cases):
-        return ()
-    return tuple({f"{case.attrib['classname'].replace('.', '/')}.py::{case.get('name')}": 0 for case in cases})
-
-
 def tally(counts: Counter[str]) -> str:
     return f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped"
 
@@ -71,35 +65,21 @@ def run(suite: Suite) -> Counter[str]:
     suite.report.unlink(missing_ok=True)
     log = RESULTS / f"{suite.name}.log"
     with log.open("w") as output:
-        status = subprocess.call([*suite.command, *suite.tests],
-                                 stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        status = subprocess.call(suite.command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     counts, skips = outcomes(suite.report) if suite.report.exists() else (Counter(), [])
     # A suite that crashed or ran nothing has no failed case to show for it.
     if (status or not counts) and not counts["failed"]:
         counts["failed"] += 1
     details = [log.read_text(errors="replace")] if counts["failed"] else skips
     print(*details, f"{suite.name}: {tally(counts)} in {time.monotonic() - started:.0f} s", sep="\n", flush=True)
-
-    again = failed_tests(suite.report) if suite.is_staged and suite.report.exists() else ()
-    if again:
-        print(f"{suite.name}: staging these a second and last time:", *again, sep="\n  ", flush=True)
-        del counts["failed"]
-        counts += run(replace(suite, name=f"{suite.name}-again", tests=again, is_staged=False))
     return counts
 
 
-def build(directory: Path) -> bool:
-    return subprocess.call(["scripts/build", directory]) == 0
-
-
-def build_sanitized() -> bool:
+def build_sanitized(directory: Path, sanitizers: str, *arguments: str) -> bool:
     """By clang, so that both compilers' warnings are heard."""
-    if not (SANITIZED / "build.ninja").exists():
-        options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1",
-                   "-Dc_args=-fno-sanitize-recover=all"]
-        subprocess.call(["meson", "setup", *options, SANITIZED], env={**os.environ, "CC": "clang"},
-                        stdout=subprocess.DEVNULL)
-    return build(SANITIZED)
+    options = [f"-Db_sanitize={sanitizers}", "-Db_lundef=false", "-Doptimization=1",
+               "-Dc_args=-fno-sanitize-recover=all"]
+    return subprocess.call(["scripts/build", directory, *options, *arguments], env={**os.environ, "CC": "clang"}) == 0
 
 
 def guest_suites() -> list[Suite]:
@@ -116,15 +96,18 @@ def main() -> int:
     quick = parser.parse_args().quick
 
     total: Counter[str] = Counter()
-    if build(BUILD):
-        total["failed"] += not build_sanitized()
+    if (subprocess.call(["scripts/build", BUILD, "-Dtests=enabled"]) == 0
+            and build_sanitized(ASAN, "address,undefined", "-Dtests=enabled")
+            and build_sanitized(TSAN, "thread", "perfcmpd", "perfcmpctl")):
         shutil.rmtree(RESULTS, ignore_errors=True)
         RESULTS.mkdir()
         print(f"Running the suites; their logs are in {RESULTS}", flush=True)
         # Alone, because these stage contention on the host's own CPUs.
         total += run(pytest_suite("live", "tests/live"))
+        total += run(sanitized_suite("live-asan", ASAN))
+        total += run(sanitized_suite("live-tsan", TSAN))
         suites = [] if quick else guest_suites()
-        suites += [pytest_suite("cli", "tests/cli"), unit_suite("unit-sanitized", SANITIZED),
+        suites += [pytest_suite("cli", "tests/cli"), unit_suite("unit-asan", ASAN),
                    unit_suite("unit", BUILD)]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             total = sum(pool.map(run, suites), total)

@@ -12,7 +12,7 @@ from harness.ctl import Ctl
 from harness.daemon import Daemon
 from harness.load import Load
 
-pytest_plugins = ["harness.places"]
+pytest_plugins = ["harness.places", "harness.sanitizers"]
 
 
 @pytest.fixture

@@ -122,6 +122,6 @@ def debian_system(suite, packages):
     return cached(f"system-{suite}", packages, fill)
 
 
-def unpacked_package(*packages):
-    """The files of bookworm PACKAGES without their dependencies, for servers that installing would also start."""
-    return cached(packages[0], packages, lambda root: Archive(BOOKWORM, "amd64").unpack(packages, root))
+def unpacked_package(*packages, suites=BOOKWORM):
+    """The files of PACKAGES without their dependencies, as for servers that installing would also start."""
+    return cached(packages[0], (suites, packages), lambda root: Archive(suites, "amd64").unpack(packages, root))

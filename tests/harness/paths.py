@@ -6,8 +6,10 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PERFCMP_BUILD", SOURCE / "build")).resolve()
 SHARED_DATA = SOURCE.parent / "shared" / "data"
 
-PERFCMPD = BUILD / "perfcmpd"
-PERFCMPCTL = BUILD / "perfcmpctl"
+# The two programs may come from another build, such as one with sanitizers.
+PROGRAMS = Path(os.environ.get("PERFCMP_PROGRAMS", BUILD)).resolve()
+PERFCMPD = PROGRAMS / "perfcmpd"
+PERFCMPCTL = PROGRAMS / "perfcmpctl"
 
 # "host", or the name of the guest kernel that this process runs under.
 PLACE = os.environ.get("PERFCMP_PLACE", "host")

@@ -75,6 +75,7 @@ def test_a_brief_cgroup_keeps_its_name_and_a_path_can_be_made_again(daemon, cgro
 
 @host
 @pytest.mark.parametrize("removed", [False, True])
+@pytest.mark.sanitized
 def test_odd_names_stay_distinct_and_inert(daemon, cgroups, removed):
     with Stretch(daemon) as stretch, stopped(daemon):
         for name in ODD_NAMES:
@@ -170,6 +171,7 @@ def test_epochs_go_on_while_weights_are_rewritten_without_pause(daemon, cgroups)
 
 @host
 @guests("v16")
+@pytest.mark.sanitized
 def test_a_change_of_limit_is_marked(daemon, cgroups, start_load):
     group = cgroups.make("service", limit=0.5)
     load = start_load("spin", group, held=True)

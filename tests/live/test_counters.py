@@ -28,6 +28,7 @@ def faults_by_path(daemon, window):
 
 @pytest.mark.host
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_load):
     busy, calm, spinning = cgroups.make("busy"), cgroups.make("calm"), cgroups.make("spinning")
     loads = [start_load("fault", busy, threads=3, rate=1000, held=True),
@@ -140,6 +141,7 @@ def test_past_the_budget_counts_are_estimated_from_part_of_the_time(start_daemon
 
 
 @pytest.mark.host
+@pytest.mark.sanitized
 def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon, cgroups, start_load):
     daemon = start_daemon("[counters]\nevents =\ntopdown_level = 0\n")
     assert schedules(daemon) == {}

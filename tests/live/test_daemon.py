@@ -38,6 +38,7 @@ def test_the_process_that_reads_requests_has_no_privileges(daemon):
     assert holds_the_socket(daemon.pid) and not holds_the_socket(opener)
 
 
+@pytest.mark.sanitized
 def test_without_root_it_serves_what_it_can_and_says_why(start_daemon):
     daemon = start_daemon(user="nobody")
     daemon.wait_epochs(2)
@@ -68,6 +69,7 @@ def test_epochs_do_not_drift(start_daemon):
     assert daemon.status()["missed_epochs"] >= 14
 
 
+@pytest.mark.sanitized
 def test_a_reload_applies_good_settings_and_refuses_bad_ones(start_daemon):
     daemon = start_daemon("[daemon]\ninterval = 100ms\n", interval=None)
     daemon.reload("[daemon]\ninterval = 50ms\n")
@@ -94,6 +96,7 @@ def test_a_file_at_the_sockets_path_is_left_alone(start_daemon):
     assert daemon.socket.read_text() == "precious"
 
 
+@pytest.mark.sanitized
 def test_it_cleans_up_however_it_ends(daemon):
     daemon.stop()
     assert not daemon.socket.exists()

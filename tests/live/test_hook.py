@@ -41,6 +41,7 @@ def host_run_delay_ns():
 
 @host
 @guests
+@pytest.mark.sanitized
 def test_migrating_threads_agree_with_their_own_totals(daemon, cgroups, start_load):
     group = cgroups.make("web")
     load = start_load("migrate", group, cpus=spare_cpus(3), threads=6, held=True)

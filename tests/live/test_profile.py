@@ -94,6 +94,7 @@ def test_shares_move_between_functions(sampler, cgroups, folder):
     assert PLACE != "host" or found["shop", SECOND]["period"] == pytest.approx(0.75 * total_ms * 1e6, rel=0.3)
 
 
+@pytest.mark.sanitized
 def test_defaults(daemon, cgroups):
     group = cgroups.make("plain")
     run(group, PROGRAM, "0", "0", "700")
@@ -139,6 +140,7 @@ def test_program_overwritten_in_place(sampler, cgroups, folder):
         assert shares(sampler, group, "symbol")[name] > 80
 
 
+@pytest.mark.sanitized
 def test_programs_too_brief_to_be_seen_alive(sampler, cgroups, folder):
     group = cgroups.make("brief")
     shutil.copy(PROGRAM, folder / "brief")
@@ -235,6 +237,7 @@ def test_losses_are_counted_and_names_recover(start_daemon, cgroups):
     assert daemon.ctl.json("profile")["lost_samples"] == details["lost_samples"] > 0
 
 
+@pytest.mark.sanitized
 def test_settings_follow_a_reload(daemon):
     def after(config):
         daemon.reload(f"[profile]\n{config}\n")

@@ -49,6 +49,7 @@ def test_descriptions_declare_what_is_served(served):
         assert set(client.call(STATUS)["parameters"]) == set(re.findall(r"(\w+):", declared))
 
 
+@pytest.mark.sanitized
 def test_other_programs_get_cgroups_and_diffs_as_plain_json(served):
     with Connection(served.socket) as client:
         assert client.call(f"{RECORDER}.GetCgroups", epochs="1..2")["parameters"] == served.ctl.json(
@@ -57,6 +58,7 @@ def test_other_programs_get_cgroups_and_diffs_as_plain_json(served):
         assert diff["cgroups"] == served.ctl.json("diff", "--epochs", "2")["cgroups"]
 
 
+@pytest.mark.sanitized
 def test_errors_end_the_call_but_not_the_connection(served):
     with Connection(served.socket) as client:
         assert client.call(f"{RECORDER}.Nothing")["error"] == "org.varlink.service.MethodNotFound"
@@ -72,6 +74,7 @@ def test_errors_end_the_call_but_not_the_connection(served):
     (f"{RECORDER}.GetMetrics", "openmetrics", "yes"), (f"{RECORDER}.Mark", "nane", "deploy"),
     ("io.perfcmp.Counters.Pause", "duration", 5),
 ])
+@pytest.mark.sanitized
 def test_a_parameter_that_the_method_does_not_declare_is_refused(served, method, name, value):
     with Connection(served.socket) as client:
         assert client.call(method, **{name: value}) == {"error": "org.varlink.service.InvalidParameter",
@@ -84,6 +87,7 @@ def test_optional_parameters_may_be_null(served):
         assert "text" in client.call(f"{RECORDER}.GetMetrics", openmetrics=True)["parameters"]
 
 
+@pytest.mark.sanitized
 def test_calls_may_be_pipelined_split_or_one_way(served):
     calls = encode(STATUS, oneway=True) + encode(f"{RECORDER}.GetOutline") + encode(STATUS)
     with Connection(served.socket) as client:
@@ -102,6 +106,7 @@ def test_calls_may_be_pipelined_split_or_one_way(served):
     (b'{"method": "a.B", "parameters": {"x": ' + b"[" * 40 + b"]" * 40 + b"}}\0", "too deep"),
     (b" " * (4 << 20), "at most 16384 bytes"),
 ], ids=["http", "array", "no-method", "latin-1", "deep", "endless"])
+@pytest.mark.sanitized
 def test_a_malformed_request_is_told_why_and_dropped(served, request_bytes, cause):
     with Connection(served.socket) as client:
         client.send(request_bytes)
@@ -171,6 +176,7 @@ def test_requests_that_disturb_every_cpu_are_rationed(start_daemon, method):
     assert n_served >= 200 and "the limit is 10 a second" in reply["parameters"]["message"]
 
 
+@pytest.mark.sanitized
 def test_connections_are_limited_per_user(start_daemon):
     daemon = start_daemon()
     with contextlib.ExitStack() as stack:

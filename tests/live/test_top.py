@@ -47,6 +47,7 @@ def test_it_fits_80_by_24_and_names_the_cause(top):
         terminal.wait("exit status 0")
 
 
+@pytest.mark.sanitized
 def test_keys_sort_filter_and_open_why(top):
     with top("--last", "2s") as terminal:
         terminal.wait(lambda screen: order(screen) == ["capped", "web", "batch"])
@@ -90,6 +91,7 @@ def test_a_recording_shows_what_cgroups_does_without_colour_or_unicode(scene, to
         terminal.wait("start of the history")
 
 
+@pytest.mark.sanitized
 def test_it_survives_resizes_and_a_restart_of_the_daemon(scene, top):
     with top() as terminal:
         terminal.wait("web.service")

@@ -65,6 +65,7 @@ def deploy(module_start_daemon, module_cgroups, module_start_load):
 
 @pytest.mark.host
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_why_names_the_pod_and_the_container_that_delays_it(deploy):
     text = deploy.ctl("why", "--cgroup", f"shop/{NEW_POD}", "--epochs", deploy.after)
     lines = text.splitlines()
@@ -77,6 +78,7 @@ def test_why_names_the_pod_and_the_container_that_delays_it(deploy):
 
 
 @pytest.mark.host
+@pytest.mark.sanitized
 def test_why_names_the_hottest_function_of_the_culprit(deploy):
     hottest = deploy.ctl.json("why", "--cgroup", deploy.new.path)["culprits"][0]["functions"][0]
     assert (os.path.basename(hottest["dso"]), hottest["symbol"]) == ("load", "step_spin")
@@ -84,6 +86,7 @@ def test_why_names_the_hottest_function_of_the_culprit(deploy):
 
 @pytest.mark.host
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
     rows = deploy.ctl.json("diff", *deploy.pair)["cgroups"]
     containers = [row for row in rows if row["path"] in (deploy.old.path, deploy.new.path)]
@@ -97,6 +100,7 @@ def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
 
 @pytest.mark.host
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_fail_if_follows_the_workload_across_the_deploy(deploy):
     def gate(condition, status):
         return deploy.ctl.run("diff", *deploy.pair, "--cgroup", deploy.new.path, "--fail-if", condition, status=status)
@@ -119,6 +123,7 @@ def on_terminal(ctl, *args):
 
 @pytest.mark.host
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_only_on_a_terminal_does_diff_open_with_what_stands_out(deploy):
     args = "diff", *deploy.pair, "--cgroup", deploy.new.path
     text = on_terminal(deploy.ctl, *args)

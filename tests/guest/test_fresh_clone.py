@@ -1,14 +1,15 @@
 """The first things that a new user does, in a clone of the last commit."""
+import json
 import os
 import re
+import shlex
 import subprocess
 
 import pytest
 
+from harness import images
 from harness.paths import SOURCE
 from harness.wait import wait_until
-
-pytestmark = pytest.mark.host
 
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("PERFCMP_BUILD", "PYTHONPATH")}
 
@@ -32,11 +33,47 @@ def clone(tmp_path_factory):
     return directory
 
 
-def test_dev_run_prints_a_diff_and_cleans_up(clone, tmp_path):
-    assert_real_diff(run("./dev", "run", cwd=clone, TMPDIR=str(tmp_path)))
-    assert list(tmp_path.iterdir()) == []
+@pytest.fixture(scope="module")
+def first_run(clone, tmp_path_factory):
+    """What `./dev run` prints and leaves behind, on a machine that does not have the tests' packages yet."""
+    pkg_config, temporary = tmp_path_factory.mktemp("bin") / "pkg-config", tmp_path_factory.mktemp("tmp")
+    pkg_config.write_text('#!/bin/sh\ncase "$*" in *cmocka*) exit 1 ;; esac\nexec pkg-config "$@"\n')
+    pkg_config.chmod(0o755)
+    text = run("./dev", "run", cwd=clone, TMPDIR=str(temporary), PKG_CONFIG=str(pkg_config), CMAKE="false")
+    assert not (clone / "build/tests").exists()
+    pkg_config.write_text('#!/bin/sh\nexec pkg-config "$@"\n')
+    return text, list(temporary.iterdir())
+
+
+def compiler_commands(build):
+    return [shlex.split(entry["command"]) for entry in json.loads((build / "compile_commands.json").read_text())]
+
+
+def test_dev_run_prints_a_diff_and_cleans_up(clone, first_run):
+    text, left_behind = first_run
+    assert_real_diff(text)
+    assert left_behind == []
     assert subprocess.run(["pgrep", "-f", f"^{clone}/build/perfcmpd"]).returncode == 1
     assert run("git", "status", "--porcelain", cwd=clone) == ""
+
+
+def test_warnings_are_errors_for_developers_and_not_for_packagers(clone, first_run, tmp_path):
+    run("meson", "setup", tmp_path, cwd=clone)
+    assert {"-Werror" in command for command in compiler_commands(clone / "build")} == {True}
+    assert "-Werror" not in (tmp_path / "build.ninja").read_text()
+
+
+def test_it_compiles_where_bsearch_and_strchr_are_macros(clone, first_run):
+    include = images.unpacked_package("libc6-dev", suites=("forky",)) / "usr/include"
+    assert int(re.search(r"__GLIBC_MINOR__\s+(\d+)\n", (include / "features.h").read_text())[1]) >= 43
+    for command in compiler_commands(clone / "build"):
+        flags = [word for word in command[:command.index("-MD")] if word != "-Werror"]
+        run(*flags, "-isystem", include, "-isystem", include / "x86_64-linux-gnu", "-Werror=discarded-qualifiers",
+            "-fsyntax-only", command[-1], cwd=clone / "build")
+
+
+def test_a_later_command_builds_the_tests(clone, first_run):
+    assert run("./dev", "guest", "v15", "--cpus=1", "-c", "load spin --steps 1", cwd=clone) == "running\n"
 
 
 def test_the_installed_programs_print_a_diff(clone, tmp_path):
