@@ -53,7 +53,9 @@ def periods(result, *keys):
 def perf(*args):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
-    return subprocess.run(["perf", *args], check=True, capture_output=True, text=True).stdout
+    text = subprocess.run(["perf", *args], check=True, capture_output=True, text=True).stdout
+    # Whether perf prints a C++ function's parameters depends on the demangler that it was built with.
+    return text.replace(f"{THIRD}()", THIRD)
 
 
 def test_report_layout(ctl, pair):
