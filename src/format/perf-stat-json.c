@@ -2,6 +2,7 @@
 #include "format/perf-stat-json.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -14,20 +15,22 @@ typedef struct Members {
     bool out_of_memory;
 } Members;
 
-/* perf leaves backslashes in names as they are, writes `nan` for a metric, and at times forgets the closing brace. */
-static int parse_as_perf_writes(const char *text, size_t length, json_object **ret, Error *error) {
+/* perf leaves backslashes in names as they are, writes the locale's decimal comma, and at times forgets a brace. */
+static int parse_as_perf_writes(const char *text, size_t length, json_object **ret) {
     char mended[2 * PERF_STAT_LINE_LIMIT];
-    const char *metric = memmem(text, length, METRIC_MEMBER, strlen(METRIC_MEMBER));
     size_t n = 0;
-    for (const char *end = metric ? metric : text + length; text < end; text++) {
-        if (*text == '\\')
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        in_string ^= text[i] == '"';
+        if (text[i] == '\\')
             mended[n++] = '\\';
-        mended[n++] = *text;
+        bool is_decimal_mark = !in_string && text[i] == ',' && i + 1 < length && isdigit((unsigned char)text[i + 1]);
+        mended[n++] = is_decimal_mark ? '.' : text[i];
     }
     while (n > 0 && strchr(", }", mended[n - 1]))
         n--;
     mended[n++] = '}';
-    return json_parse_object(mended, n, ret, error);
+    return json_parse_object(mended, n, ret, NULL);
 }
 
 static bool has_several_counts(const char *text, size_t length) {
@@ -43,7 +46,11 @@ static int parse_object(const char *text, size_t length, json_object **ret, Erro
     int r = json_parse_object(text, length, ret, error);
     if (r != -EBADMSG)
         return r;
-    r = parse_as_perf_writes(text, length, ret, NULL);
+    r = parse_as_perf_writes(text, length, ret);
+    /* A metric may be `nan`. */
+    const char *metric = memmem(text, length, METRIC_MEMBER, strlen(METRIC_MEMBER));
+    if (r == -EBADMSG && metric)
+        r = parse_as_perf_writes(text, (size_t)(metric - text), ret);
     return r == -ENOMEM ? error_no_memory(error) : r;
 }
 
@@ -77,27 +84,42 @@ static bool parse_place(Members *members, PerfStatLine *line) {
     return !*count || strcmp(line->scope, "cpu") == 0 || stat_parse_cpu_count(count, line);
 }
 
+static bool parse_place_and_time(Members *members, PerfStatLine *line) {
+    const char *interval = member(members, "interval");
+    line->time_ns = 0;
+    return parse_place(members, line) && (!*interval || stat_parse_time(interval, line));
+}
+
+static LineKind parse_metric(Members *members, PerfStatLine *line) {
+    if (!parse_place_and_time(members, line))
+        return LINE_OTHER;
+    if (!stat_parse_running(member(members, "event-runtime"), member(members, "pcnt-running"), line))
+        line->running_percent = NAN;
+    const char *title = member(members, *member(members, "metricgroup") ? "metricgroup" : "metric-unit");
+    bool has_value = stat_parse_share(member(members, "metric-value"), line);
+    return stat_parse_title(store(line, &(size_t){0}, title), has_value, line);
+}
+
 static int parse_members(Members *members, PerfStatLine *line, Error *error) {
     const char *value = member(members, "counter-value");
     const char *event = member(members, "event");
-    const char *interval = member(members, "interval");
     if (!*value && !*event)
-        return 0;
+        return (int)parse_metric(members, line);
     if (*member(members, "thread") || *member(members, "cluster"))
         return stat_refuse_other_rows(error);
 
-    line->time_ns = 0;
     if (!stat_parse_reading(value, line) || !*event)
         return error_set(error, EBADMSG, "expected an event, and a count as counter-value");
     if (!stat_parse_running(member(members, "event-runtime"), member(members, "pcnt-running"), line))
         return error_set(error, EBADMSG, "expected numbers as event-runtime and pcnt-running");
-    if (!parse_place(members, line) || (*interval && !stat_parse_time(interval, line)))
+    if (!parse_place_and_time(members, line))
         return error_set(error, EBADMSG, "its CPUs or its interval are not as perf writes them");
     size_t used = 0;
     line->unit = store(line, &used, member(members, "unit"));
     line->event = store(line, &used, event);
     line->cgroup = store(line, &used, member(members, "cgroup"));
-    return 1;
+    line->separator = '{';
+    return LINE_COUNT;
 }
 
 int perf_stat_json_parse(const char *text, size_t length, PerfStatLine *ret, Error *error) {

@@ -1,53 +1,24 @@
 #include "format/perf-stat-line.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "format/perf-stat-fields.h"
 #include "format/perf-stat-json.h"
 #include "format/perf-stat-values.h"
 
-#define FIELD_LIMIT 48
 /* In the order in which they are tried: a comma may also be a decimal mark. */
-#define SEPARATORS ";\t|,:"
+#define SEPARATORS ";\t|,: "
+#define SEPARATORS_IN_PROSE ": "
+#define MODIFIERS "ukhIGHpPSDWebRX"
 
-typedef struct Fields {
-    char *items[FIELD_LIMIT];
-    size_t n;
-    char separator;
-} Fields;
-
-/* Unquotes the field at *at in place, and moves on to the next, or to NULL. */
-static char *take_field(char **at, char separator) {
-    char *field = *at + strspn(*at, " ");
-    char *in = field, *out = field;
-    if (*in == '"') {
-        for (in++; *in && (*in != '"' || *++in == '"');)
-            *out++ = *in++;
-    }
-    while (*in && *in != separator)
-        *out++ = *in++;
-    *at = *in ? in + 1 : NULL;
-    *out = '\0';
-    return field;
-}
-
-/* perf quotes nothing, so a name that holds the separator arrives in pieces. */
-static void join_fields(Fields *fields, size_t first, size_t end) {
-    for (size_t i = first + 1; i < end; i++) {
-        char *tail = strchr(fields->items[first], '\0');
-        *tail = fields->separator;
-        memmove(tail + 1, fields->items[i], strlen(fields->items[i]) + 1);
-    }
-    memmove(&fields->items[first + 1], &fields->items[end], (fields->n - end) * sizeof *fields->items);
-    fields->n -= end - first - 1;
-}
-
-static bool event_goes_on(const char *event, const char *next) {
+static bool event_goes_on(const char *event, const char *next, char separator) {
     size_t n_slashes = 0;
     for (; *event; event++)
         n_slashes += *event == '/';
-    return n_slashes % 2 || strncasecmp(next, "cmask=", strlen("cmask=")) == 0;
+    return n_slashes % 2 || strncasecmp(next, "cmask=", strlen("cmask=")) == 0 || (separator == ' ' && *next == '[') ||
+           (separator == ':' && *next && !next[strspn(next, MODIFIERS)]);
 }
 
 static size_t count_decimals(const char *number) {
@@ -61,8 +32,11 @@ static bool may_be_thousands(const char *number) {
 }
 
 /* A percentage and the metric after it can look like a running time and its percentage, but for the two decimals. */
-static bool has_running_at(const Fields *fields, size_t index, PerfStatLine *line) {
+static bool has_running_at(const StatFields *fields, size_t index, PerfStatLine *line) {
     if (index + 1 >= fields->n || !stat_parse_running(fields->items[index], fields->items[index + 1], line))
+        return false;
+    /* Any row of numbers has blanks between them, so there the percentage must look like perf's. */
+    if (fields->separator == ' ' && count_decimals(fields->items[index + 1]) != 2)
         return false;
     const char *time = fields->items[index];
     return !may_be_thousands(time) && (line->running_ns > 100 || count_decimals(time) != 2);
@@ -72,7 +46,7 @@ static bool has_running_at(const Fields *fields, size_t index, PerfStatLine *lin
  * A cgroup's name may be a number too, so the running time is first looked for from the end: it and its percentage
  * come last, or before a metric's value and unit. Returns the number of fields if there is none.
  */
-static size_t find_running(const Fields *fields, size_t first, PerfStatLine *line) {
+static size_t find_running(const StatFields *fields, size_t first, PerfStatLine *line) {
     size_t end = fields->n;
     while (end > first && !*fields->items[end - 1])
         end--;
@@ -88,7 +62,7 @@ static size_t find_running(const Fields *fields, size_t first, PerfStatLine *lin
 }
 
 /* Between the event and the running time may be a cgroup and a deviation. */
-static bool parse_tail(Fields *fields, size_t first, PerfStatLine *line) {
+static bool parse_tail(StatFields *fields, size_t first, PerfStatLine *line) {
     size_t running = find_running(fields, first, line);
     if (running == fields->n)
         return false;
@@ -98,7 +72,7 @@ static bool parse_tail(Fields *fields, size_t first, PerfStatLine *line) {
     bool has_deviation = running > first && length > 1 && before[length - 1] == '%' && isdigit((unsigned char)*before);
     size_t end = running - has_deviation;
     if (end > first)
-        join_fields(fields, first, end);
+        stat_fields_join(fields, first, end);
     line->cgroup = end > first ? fields->items[first] : "";
     return true;
 }
@@ -108,14 +82,14 @@ static bool is_reading_or_label(const char *text, PerfStatLine *scratch) {
 }
 
 /* perf gives times nine decimals, but a spreadsheet may have dropped some. */
-static bool begins_with_time(const Fields *fields, PerfStatLine *line) {
+static bool begins_with_time(const StatFields *fields, PerfStatLine *line) {
     const char *point = strpbrk(fields->items[0], ".,");
     return point && (strlen(point + 1) == 9 || is_reading_or_label(fields->items[1], line)) &&
            stat_parse_time(fields->items[0], line);
 }
 
 /* Tells a damaged count from a line that never was one. */
-static int refuse_count(Fields *fields, size_t index, PerfStatLine *line, Error *error) {
+static int refuse_count(StatFields *fields, size_t index, PerfStatLine *line, Error *error) {
     const char *text = index < fields->n ? fields->items[index] : "";
     bool has_tail = index + 4 < fields->n && parse_tail(fields, index + 3, line);
     if (has_tail && strchr(text, '-') && stat_parse_reading(fields->items[index + 1], line))
@@ -125,8 +99,37 @@ static int refuse_count(Fields *fields, size_t index, PerfStatLine *line, Error 
     return error_set(error, EBADMSG, "\"%.40s\" is not a count", text);
 }
 
+/*
+ * ,2000000000,100.00,,,,TopdownL1
+ * ,,,,,40.0,%  tma_backend_bound
+ */
+static LineKind parse_metric(StatFields *fields, size_t first, PerfStatLine *line) {
+    char **item = fields->items;
+    size_t title = first + 1;
+    while (title < fields->n && (!*item[title] || isdigit((unsigned char)*item[title]) || *item[title] == '-'))
+        title++;
+    if (title >= fields->n)
+        return LINE_OTHER;
+    if (fields->separator == ' ')
+        stat_fields_join(fields, title, fields->n);
+    const char *text = item[title];
+
+    size_t value = title - 1;
+    if (fields->separator == ',' && value > first + 1 && stat_field_is_digits(item[value]) && *item[value - 1] &&
+        !*item[value - 2]) {
+        stat_fields_join(fields, value - 1, title);
+        value--;
+    }
+    bool has_value = stat_parse_share(item[value], line);
+
+    size_t running = first + 1 + (strchr(item[first + 1], '%') != NULL);
+    if (!has_running_at(fields, running, line))
+        line->running_percent = NAN;
+    return stat_parse_title(text, has_value, line);
+}
+
 /* 1.000306272,S0-D0-C0,2,85.90,msec,task-clock,system.slice,85896829,100.00,2.001,CPUs utilized */
-static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
+static int parse_fields(StatFields *fields, PerfStatLine *line, Error *error) {
     char **item = fields->items;
     line->time_ns = 0;
     if (fields->n < 2)
@@ -137,9 +140,10 @@ static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
     line->n_cpus = 1;
     if (labelled && strcmp(line->scope, "cpu") != 0 && (i == fields->n || !stat_parse_cpu_count(item[i++], line)))
         return error_set(error, EBADMSG, "the number of CPUs is missing after the label");
-    /* A further metric of the line above has neither a count nor an event. */
-    if (i < fields->n && !*item[i] && (i + 2 >= fields->n || !*item[i + 2]))
-        return 0;
+    stat_fields_mend(fields, i);
+    /* A line for a metric has neither a count nor an event. */
+    if (i < fields->n && !*item[i] && (i + 2 >= fields->n || !*item[i + 2] || isdigit((unsigned char)*item[i + 1])))
+        return (int)parse_metric(fields, i, line);
     if (i == fields->n || !stat_parse_reading(item[i], line))
         return refuse_count(fields, i, line, error);
     if (may_be_thousands(item[i]))
@@ -147,36 +151,72 @@ static int parse_fields(Fields *fields, PerfStatLine *line, Error *error) {
                          item[i]);
 
     size_t event = i + 2;
-    while (event + 1 < fields->n && event_goes_on(item[event], item[event + 1]))
-        join_fields(fields, event, event + 2);
+    while (event + 1 < fields->n && event_goes_on(item[event], item[event + 1], fields->separator))
+        stat_fields_join(fields, event, event + 2);
     if (event >= fields->n || !*item[event] || isdigit((unsigned char)*item[i + 1]) ||
         !parse_tail(fields, event + 1, line))
         return error_set(error, EBADMSG,
                          "expected a count, a unit, an event, its running time and a percentage, in plain digits as "
                          "`LC_ALL=C perf stat -x,` prints them without --metric-only");
+    /* A tracepoint's name has neither of these. */
+    if (fields->separator == ':' && *line->cgroup && !strpbrk(line->cgroup, "/."))
+        return error_set(error, ENOTSUP, "\"%.40s\" may be a cgroup or the rest of the event's name; save with -x,",
+                         line->cgroup);
     line->unit = item[i + 1];
     line->event = item[event];
-    return 1;
+    return LINE_COUNT;
 }
 
-static int parse_separated(const char *text, size_t length, PerfStatLine *line, Error *error) {
+static int parse_with(char separator, const char *text, size_t length, PerfStatLine *line, Error *error) {
+    StatFields fields;
+    memcpy(line->storage, text, length);
+    line->storage[length] = '\0';
+    stat_fields_split(&fields, line->storage, separator);
+    int r = parse_fields(&fields, line, error);
+    if (r == LINE_COUNT)
+        line->separator = separator;
+    return r;
+}
+
+/* A line of prose may well begin with a number and a colon or a blank. */
+static bool may_show_damage(char separator, const char *text, size_t length, const PerfStatLine *line) {
+    if (line->separator)
+        return separator == line->separator;
+    return !strchr(SEPARATORS_IN_PROSE, separator) || perf_stat_line_has_percentage(text, length);
+}
+
+static int parse_separated(const char *text, size_t length, bool is_indented, PerfStatLine *line, Error *error) {
     int outcome = 0;
     for (const char *separator = SEPARATORS; *separator; separator++) {
         if (!memchr(text, *separator, length))
             continue;
-        memcpy(line->storage, text, length);
-        line->storage[length] = '\0';
-        Fields fields = {.separator = *separator};
-        for (char *at = line->storage; at && fields.n < FIELD_LIMIT;)
-            fields.items[fields.n++] = text_strip(take_field(&at, *separator));
-        int r = parse_fields(&fields, line, outcome < 0 ? NULL : error);
+        Error cause;
+        int r = parse_with(*separator, text, length, line, &cause);
+        /* Between blanks, the indentation may have been a metric's empty fields. */
+        if (r == -EBADMSG && *separator == ' ' && is_indented && isdigit((unsigned char)*text))
+            r = parse_with(' ', text - 1, length + 1, line, &cause);
         if (r > 0)
             return r;
-        /* A line of prose may well begin with a number and a colon. */
-        if (outcome == 0 && *separator != ':')
-            outcome = r;
+        if (r == -ENOTSUP || (r < 0 && outcome == 0 && may_show_damage(*separator, text, length, line)))
+            outcome = error_set(error, r, "%s", cause.message);
     }
     return outcome;
+}
+
+bool perf_stat_line_has_percentage(const char *text, size_t length) {
+    return memmem(text, length, "100.00", strlen("100.00")) || memmem(text, length, "100,00", strlen("100,00"));
+}
+
+/* Mail and tickets quote with `>` or `| `, to any depth, and web pages turn blanks into no-break spaces. */
+static size_t quoting_length(const char *text, size_t length) {
+    static const char *const marks[] = {"> ", ">", "| ", "\xc2\xa0", "\xef\xbb\xbf"};
+    size_t at = 0;
+    while (at < length && text[at] == ' ')
+        at++;
+    for (size_t i = 0; i < N_ELEMENTS(marks); i++)
+        if (length - at >= strlen(marks[i]) && memcmp(text + at, marks[i], strlen(marks[i])) == 0)
+            return at + strlen(marks[i]);
+    return 0;
 }
 
 /* A spreadsheet puts the likes of #DIV/0! and #N/A in place of a count. */
@@ -193,11 +233,13 @@ int perf_stat_line_parse(const char *text, size_t length, PerfStatLine *ret, Err
         return error_set(error, EBADMSG, "it is longer than %d bytes", PERF_STAT_LINE_LIMIT - 1);
     if (memchr(text, '\0', length))
         return error_set(error, EBADMSG, "it holds a zero byte");
-    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3, length -= 3;
-    while (length > 0 && (*text == ' ' || *text == '['))
-        text++, length--;
+    for (size_t n; (n = quoting_length(text, length)) > 0;)
+        text += n, length -= n;
+    bool is_indented = false;
+    for (; length > 0 && (*text == ' ' || *text == '['); text++, length--)
+        is_indented = *text == ' ';
     if (length == 0 || is_comment(text, length))
-        return 0;
-    return *text == '{' ? perf_stat_json_parse(text, length, ret, error) : parse_separated(text, length, ret, error);
+        return LINE_OTHER;
+    return *text == '{' ? perf_stat_json_parse(text, length, ret, error)
+                        : parse_separated(text, length, is_indented, ret, error);
 }

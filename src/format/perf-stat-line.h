@@ -12,8 +12,17 @@ typedef enum Reading {
     READING_NOT_SUPPORTED,
 } Reading;
 
-/* The texts point into `storage`. */
+typedef enum LineKind {
+    LINE_OTHER, /* a comment, a summary, a prompt, a warning, or a metric that is no share */
+    LINE_COUNT,
+    /* perf's default output hides the topdown events, and has these instead. `event` is the title. */
+    LINE_GROUP, /* TopdownL1 (cpu_core) */
+    LINE_SHARE, /* %  tma_retiring */
+} LineKind;
+
+/* The texts point into `storage`. Zero it before a file's first line. */
 typedef struct PerfStatLine {
+    char separator; /* of the last count, or a brace for JSON */
     int64_t time_ns; /* the end of its interval, with -I; otherwise 0 */
     /* What the line covers: "cpu", "core", "cache", "die", "socket", "node", or "" for everything. */
     const char *scope;
@@ -25,13 +34,15 @@ typedef struct PerfStatLine {
     const char *event;
     const char *cgroup; /* "" without one */
     uint64_t running_ns;
-    double running_percent;
+    double running_percent; /* NAN for a share that does not repeat its group's */
     char storage[PERF_STAT_LINE_LIMIT];
 } PerfStatLine;
 
 /*
- * Returns 1 for a line with a count, and 0 for any other that may stand in such a file: a comment, a metric, a summary,
- * a prompt or a warning. A line that begins like a count and is none gives -EBADMSG, and one of a kind that cannot be
- * used -ENOTSUP.
+ * Returns a LineKind. A line that begins like a count and is none gives -EBADMSG, and one of a kind that cannot be used
+ * -ENOTSUP.
  */
 MUST_CHECK int perf_stat_line_parse(const char *text, size_t length, PerfStatLine *ret, Error *error);
+
+/* Even a damaged line shows the share of time that it was counted. */
+bool perf_stat_line_has_percentage(const char *text, size_t length);

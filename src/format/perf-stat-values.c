@@ -42,6 +42,13 @@ bool stat_parse_reading(const char *text, PerfStatLine *line) {
     return line->reading != READING_COUNTED || stat_parse_number(text, &line->value);
 }
 
+bool stat_parse_share(const char *text, PerfStatLine *line) {
+    if (!stat_parse_number(text + (*text == '-'), &line->value))
+        return false;
+    line->value *= *text == '-' ? -1 : 1;
+    return true;
+}
+
 bool stat_parse_time(const char *text, PerfStatLine *line) {
     long double seconds;
     if (!stat_parse_number(text, &seconds) || seconds > LONGEST_TIME_S)
@@ -98,6 +105,13 @@ bool stat_parse_running(const char *time, const char *percent, PerfStatLine *lin
         return false;
     line->running_percent = (double)share;
     return true;
+}
+
+LineKind stat_parse_title(const char *title, bool has_value, PerfStatLine *line) {
+    line->event = title;
+    if (strncasecmp(title, "TopdownL", strlen("TopdownL")) == 0)
+        return LINE_GROUP;
+    return has_value && (*title == '%' || strcasestr(title, "percent of slots")) ? LINE_SHARE : LINE_OTHER;
 }
 
 int stat_refuse_other_rows(Error *error) {

@@ -1,18 +1,24 @@
 #include "format/perf-stat.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/cpuset.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "format/perf-stat-json.h"
+#include "format/perf-stat-runs.h"
 #include "model/section-counters.h"
 
 #define RECOGNITION_LIMIT ((size_t)64 << 10)
 #define TABLE_HEADING "Performance counter stats for"
+#define INTERVAL_TABLE_HEADING "counts unit events"
 #define RUN_HEADING "# started on"
 #define EVENT_NAME_LIMIT 240
 /* What perf prints as 0.00%. */
 #define LEAST_PERCENT 0.005
+/* A file that covers less does not tell how long perf ran. */
+#define SHORTEST_NS 1000
 
 /* The tables in which lines are gathered. A row's number in one serves as a key in the next. */
 enum {
@@ -74,8 +80,12 @@ typedef struct Reader {
     Table mentions;
     Table columns;
     Table cells;
-    const char *scope; /* NULL before the first count */
-    int64_t time_ns;
+    RunCheck run;
+    /* Shares belong to the group above them, and to the cgroup of the count above that. */
+    bool in_group;
+    Word group_pmu;
+    double group_percent;
+    Name cgroup;
     uint64_t duration_ns;
     bool repeats_events;
     Error *error;
@@ -88,6 +98,7 @@ static void reader_clear(Reader *reader) {
     table_clear(&reader->mentions);
     table_clear(&reader->columns);
     table_clear(&reader->cells);
+    run_check_clear(&reader->run);
 }
 
 /* Returns the next line's length, and moves past its end. */
@@ -105,19 +116,20 @@ static bool contains(const char *text, size_t size, const char *part) {
     return memmem(text, size, part, strlen(part)) != NULL;
 }
 
+static bool is_table(const char *text, size_t size) {
+    return contains(text, size, TABLE_HEADING) || contains(text, size, INTERVAL_TABLE_HEADING);
+}
+
 bool perf_stat_recognises(const char *text, size_t size) {
     size = MIN(size, RECOGNITION_LIMIT);
-    if (contains(text, size, TABLE_HEADING) || contains(text, size, RUN_HEADING) ||
-        contains(text, size, PERF_STAT_JSON_COUNT))
+    if (is_table(text, size) || contains(text, size, RUN_HEADING) || contains(text, size, PERF_STAT_JSON_COUNT))
         return true;
-    PerfStatLine line;
+    PerfStatLine line = {0};
     for (const char *end = text + size; text < end;) {
         const char *start = text;
         size_t length = take_line(&text, end);
         int r = perf_stat_line_parse(start, length, &line, NULL);
-        /* A damaged line still shows the share of time that it was counted. */
-        if (r > 0 || r == -ENOTSUP ||
-            (r < 0 && (contains(start, length, "100.00") || contains(start, length, "100,00"))))
+        if (r == LINE_COUNT || r == -ENOTSUP || (r < 0 && perf_stat_line_has_percentage(start, length)))
             return true;
     }
     return false;
@@ -131,16 +143,21 @@ static void add_to(uint64_t *sum, uint64_t more) {
     *sum = value_merge(MERGE_SUM, *sum, more);
 }
 
+static int note_cgroup(Reader *reader, const PerfStatLine *line) {
+    reader->cgroup = NAME_EMPTY;
+    if (!*line->cgroup)
+        return 0;
+    AUTO_FREE char *path = text_format("/%s", line->cgroup + strspn(line->cgroup, "/"));
+    return path ? names_add_raw(&reader->epoch->names, path, &reader->cgroup) : -ENOMEM;
+}
+
 static int find_row(Reader *reader, const PerfStatLine *line, size_t *ret) {
     size_t place;
-    Name cgroup = NAME_EMPTY;
-    AUTO_FREE char *path = text_format("/%s", line->cgroup + strspn(line->cgroup, "/"));
-    if (!path || table_upsert(&reader->places, line->place, &place) < 0 ||
-        (*line->cgroup && names_add_raw(&reader->epoch->names, path, &cgroup) < 0))
+    if (table_upsert(&reader->places, line->place, &place) < 0)
         return -ENOMEM;
     uint64_t *n_cpus = &table_values(&reader->places, place)[PLACE_N_CPUS];
     *n_cpus = MAX(*n_cpus, MAX(line->n_cpus, 1U));
-    return table_upsert(&reader->rows, KEYS((uint32_t)place, cgroup), ret);
+    return table_upsert(&reader->rows, KEYS((uint32_t)place, reader->cgroup), ret);
 }
 
 /* perf repeats an event for each group that has it, so a column is a name and its occurrence in the row. */
@@ -173,18 +190,27 @@ static bool is_clock_in_unknown_unit(const PerfStatLine *line) {
     return is_clock && *line->unit && strcasecmp(line->unit, "msec") != 0 && strcasecmp(line->unit, "ns") != 0;
 }
 
-static int add_count(Reader *reader, const PerfStatLine *line) {
-    if (is_clock_in_unknown_unit(line))
-        return error_set(reader->error, EBADMSG, "a clock's unit is msec or ns, not \"%.40s\"", line->unit);
-    size_t row, column;
-    if (find_row(reader, line, &row) < 0 || find_column(reader, line, row, &column) < 0)
-        return error_no_memory(reader->error);
-    uint64_t *cell = table_row(&reader->cells, KEYS((uint32_t)row, (uint32_t)column));
-    if (!cell)
+static int find_cell(Reader *reader, size_t row, size_t column, uint64_t **ret) {
+    *ret = table_row(&reader->cells, KEYS((uint32_t)row, (uint32_t)column));
+    if (!*ret)
         return error_no_memory(reader->error);
     if (reader->columns.n_rows > PERF_STAT_EVENT_LIMIT || reader->cells.n_rows > PERF_STAT_CELL_LIMIT)
         return error_set(reader->error, E2BIG, "there are more than %d events, or more than %d counts in an interval",
                          PERF_STAT_EVENT_LIMIT, PERF_STAT_CELL_LIMIT);
+    return 0;
+}
+
+static int add_count(Reader *reader, const PerfStatLine *line) {
+    if (is_clock_in_unknown_unit(line))
+        return error_set(reader->error, EBADMSG, "a clock's unit is msec or ns, not \"%.40s\"", line->unit);
+    size_t row, column;
+    if (note_cgroup(reader, line) < 0 || find_row(reader, line, &row) < 0 ||
+        find_column(reader, line, row, &column) < 0)
+        return error_no_memory(reader->error);
+    uint64_t *cell;
+    int r = find_cell(reader, row, column, &cell);
+    if (r < 0)
+        return r;
 
     /* At 100% of no time, the cgroup did not run. With time, perf dropped a count because one CPU had none. */
     uint64_t *longest_ns = &table_values(&reader->rows, row)[ROW_LONGEST_NS];
@@ -208,50 +234,84 @@ static int add_count(Reader *reader, const PerfStatLine *line) {
     return 0;
 }
 
-static int add_line(Reader *reader, const PerfStatLine *line) {
-    /* --summary repeats the intervals' total without a time. */
-    if (reader->time_ns > 0 && line->time_ns == 0)
-        return 0;
-    if (reader->scope && (strcmp(reader->scope, line->scope) != 0 || line->time_ns < reader->time_ns ||
-                          (line->time_ns > 0 && reader->time_ns == 0)))
-        return error_set(reader->error, EBADMSG, "it belongs to another run of perf; keep each in a file of its own");
+static int add_line(Reader *reader, const PerfStatLine *line, size_t number) {
+    reader->in_group = false;
+    int r = run_check_add(&reader->run, line, number, reader->error);
+    if (r <= 0)
+        return r;
     if (strlen(line->event) > EVENT_NAME_LIMIT || strchr(line->event, '#'))
         return error_set(reader->error, EBADMSG, "an event's name has at most %d bytes, and no #", EVENT_NAME_LIMIT);
-    reader->scope = line->scope;
-    reader->time_ns = line->time_ns;
     if (strncasecmp(line->event, "duration_time", strlen("duration_time")) != 0)
         return add_count(reader, line);
     reader->duration_ns = MAX(reader->duration_ns, saturated(line->value));
     return 0;
 }
 
+static void begin_group(Reader *reader, const PerfStatLine *line) {
+    const RunCheck *run = &reader->run;
+    const char *pmu = strchr(line->event, '(');
+    reader->in_group = run->scope && strcmp(run->scope, line->scope) == 0 && !run->in_summary;
+    reader->group_pmu = pmu ? word_format(" [%.*s]", (int)strcspn(pmu + 1, ")#"), pmu + 1) : (Word){""};
+    reader->group_percent = line->running_percent;
+}
+
+static int add_share(Reader *reader, const PerfStatLine *line) {
+    const char *metric = strrchr(line->event, ' ');
+    if (!metric || strchr(metric, '#'))
+        return 0;
+    metric += 1 + (strncasecmp(metric + 1, "tma_", strlen("tma_")) == 0 ? strlen("tma_") : 0);
+    AUTO_FREE char *event = text_format(PERF_STAT_SHARE "%.100s%s", metric, reader->group_pmu.text);
+    Name name, unit;
+    size_t row, column;
+    if (!event || names_add_raw(&reader->epoch->names, event, &name) < 0 ||
+        names_add(&reader->epoch->names, "%", &unit) < 0 || find_row(reader, line, &row) < 0 ||
+        table_upsert(&reader->columns, KEYS(name, 0), &column) < 0)
+        return error_no_memory(reader->error);
+    table_values(&reader->columns, column)[COLUMN_UNIT] = unit;
+    table_values(&reader->columns, column)[COLUMN_SUPPORTED] = true;
+
+    uint64_t *cell;
+    int r = find_cell(reader, row, column, &cell);
+    if (r < 0)
+        return r;
+    if (!isnan(line->running_percent))
+        reader->group_percent = line->running_percent;
+    cell[SAVED_SHARE_READINGS]++;
+    cell[SAVED_SHARE_PARTS] = saturated(fmaxl(line->value + SAVED_SHARE_OFFSET, 0) * PERF_STAT_UNIT_PARTS);
+    cell[SAVED_SHARE_COVERAGE_PARTS] = saturated(fmin(reader->group_percent, 100) / 100 * PERF_STAT_UNIT_PARTS);
+    return 0;
+}
+
 static int read_lines(Reader *reader, const char *text, const char *end) {
-    PerfStatLine line;
-    bool next_run = false;
+    PerfStatLine line = {0};
     for (size_t number = 1; text < end; number++) {
         const char *start = text;
         size_t length = take_line(&text, end);
-        next_run |=
-            reader->scope && length >= strlen(RUN_HEADING) && memcmp(start, RUN_HEADING, strlen(RUN_HEADING)) == 0;
         int r = perf_stat_line_parse(start, length, &line, reader->error);
-        if (r > 0 && next_run)
-            r = error_set(reader->error, EBADMSG, "a second run of perf begins; keep each in a file of its own");
-        if (r > 0)
-            r = add_line(reader, &line);
+        if (r == LINE_OTHER)
+            reader->run.has_ended |= reader->run.scope && contains(start, length, RUN_HEADING);
+        else if (r == LINE_COUNT)
+            r = add_line(reader, &line, number);
+        else if (r == LINE_GROUP)
+            begin_group(reader, &line);
+        else if (r == LINE_SHARE && reader->in_group)
+            r = add_share(reader, &line);
         if (r < 0) {
             error_prefix(reader->error, "line %zu", number);
             return r;
         }
     }
-    return 0;
+    return run_check_finish(&reader->run, reader->error);
 }
 
 /* A row of CPUs was enabled for the whole run, once for each CPU; a cgroup's or a task's was not. */
 static uint64_t elapsed_ns(const Reader *reader) {
-    if (reader->time_ns > 0 || reader->duration_ns > 0)
-        return reader->time_ns > 0 ? (uint64_t)reader->time_ns : MIN(reader->duration_ns, (uint64_t)INT64_MAX);
+    if (reader->run.time_ns > 0)
+        return (uint64_t)reader->run.time_ns;
+    if (reader->duration_ns > 0)
+        return MIN(reader->duration_ns, (uint64_t)INT64_MAX);
     uint64_t longest_ns = 1;
-    for (size_t row = 0; *reader->scope && row < reader->rows.n_rows; row++) {
+    for (size_t row = 0; *reader->run.scope && row < reader->rows.n_rows; row++) {
         const uint32_t *keys = table_keys(&reader->rows, row);
         uint64_t n_cpus = table_values(&reader->places, keys[ROW_KEY_PLACE])[PLACE_N_CPUS];
         if (keys[ROW_KEY_CGROUP] == NAME_EMPTY)
@@ -349,7 +409,9 @@ static int write_epoch(Reader *reader) {
     if (r < 0)
         return r;
 
-    r = facts_add(epoch, FACT_PERF_STAT_ROWS, *reader->scope ? reader->scope : PERF_STAT_EVERYTHING);
+    r = facts_add(epoch, FACT_PERF_STAT_ROWS, *reader->run.scope ? reader->run.scope : PERF_STAT_EVERYTHING);
+    if (r >= 0 && epoch->header.covered_ns < SHORTEST_NS)
+        r = facts_add(epoch, FACT_UNTIMED, UNTIMED_UNKNOWN);
     for (size_t cell = 0; cell < reader->cells.n_rows && r >= 0; cell++)
         r = write_cell(reader, cell);
     for (size_t i = 0; i < N_ELEMENTS(sections); i++)
@@ -365,9 +427,9 @@ int perf_stat_read(const char *text, size_t size, Epoch **ret, Error *error) {
     if (!reader.epoch)
         return error_no_memory(error);
 
-    int r = read_lines(&reader, text, text + size);
-    if (reader.cells.n_rows == 0 && r != -ENOMEM && contains(text, size, TABLE_HEADING))
+    if (is_table(text, size))
         return error_set(error, EBADMSG, "this is perf stat's table for reading; run perf stat again with -x, or -j");
+    int r = read_lines(&reader, text, text + size);
     if (r >= 0 && reader.cells.n_rows == 0 && contains(text, size, PERF_STAT_JSON_COUNT))
         return error_set(error, EBADMSG, PERF_STAT_JSON_ADVICE);
     if (r >= 0 && reader.cells.n_rows == 0)

@@ -18,8 +18,17 @@
 #define FACT_PERF_STAT_UNIT "perf_stat.unit."
 #define PERF_STAT_UNIT_PARTS 1000000
 
-/* An epoch that covers less does not tell how long perf ran. */
-#define PERF_STAT_SHORTEST_NS 1000
+/*
+ * Followed by a name such as `retiring`: an event that stands for a topdown share that perf printed without its counts.
+ * The values are these, and mean nothing where more than one reading was added up.
+ */
+#define PERF_STAT_SHARE "saved-share."
+enum {
+    SAVED_SHARE_READINGS,
+    SAVED_SHARE_PARTS, /* of a percent, above -SAVED_SHARE_OFFSET, as perf prints negative shares too */
+    SAVED_SHARE_COVERAGE_PARTS,
+};
+#define SAVED_SHARE_OFFSET 100
 
 /* Also true for perf stat's plain table, so that reading it can say what to do instead. */
 bool perf_stat_recognises(const char *text, size_t size);

@@ -23,11 +23,12 @@ extern const Schema facts_schema;
 #define FACT_SCHED_FEATURES "sched.features"
 /*
  * Present if the epoch's length in seconds is unknown, as scheduler statistics in files give jiffies but not HZ. The
- * value is one of the two below. Its span and coverage are then only in proportion to the real ones.
+ * value is one of those below. Its span and coverage are then only in proportion to the real ones.
  */
 #define FACT_UNTIMED "untimed"
 #define UNTIMED_JIFFIES "jiffies"
 #define UNTIMED_SINCE_BOOT "since boot"
+#define UNTIMED_UNKNOWN "unknown"
 /* Followed by a source's name; the value says why it measured nothing, so that a recording can tell too. */
 #define FACT_UNAVAILABLE "unavailable."
 

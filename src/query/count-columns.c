@@ -107,6 +107,7 @@ static void add_counted(CountColumns *columns, const Epoch *epoch, size_t row, b
     column->name = keep(columns, name);
     column->pmu = keep(columns, pmu_of(columns->catalogue, &spec));
     column->source = source;
+    column->is_share = is_saved && text_after(name, PERF_STAT_SHARE);
     column->held_ns = held_ns;
     if (event_problem(epoch, source)) {
         AUTO_FREE char *problem = text_format("%s: %s", name, event_problem(epoch, source));
@@ -156,8 +157,7 @@ static void index_column(CountColumns *columns, size_t index) {
     size_t *link = slot_of_identity(columns, &identity, column->pmu, column->modifiers);
     if (!link)
         return;
-    column->is_repeat = *link != NOT_LOOKED_UP;
-    while (*link < NOT_LOOKED_UP)
+    for (; *link < NOT_LOOKED_UP; column->occurrence++)
         link = &columns->items[*link].next_alike;
     *link = index;
 }
@@ -210,6 +210,10 @@ static size_t look_up(CountColumns *columns, const char *name, const char *pmu) 
     /* What was counted on both kinds of core says nothing about one of them. */
     column = find_identity(columns, &spec, "");
     return column != NO_COLUMN && !columns->items[column].on_core ? column : NO_COLUMN;
+}
+
+bool count_column_has_modifiers_of(const CountColumn *column, const char *name) {
+    return strcmp(column->modifiers, spec_of(name).modifiers) == 0;
 }
 
 size_t count_columns_find(CountColumns *columns, const char *name, const char *pmu) {

@@ -21,7 +21,8 @@ typedef struct CountColumn {
     /* The first column that was counted together with this one, or NO_COLUMN if no group is known. */
     size_t group;
     size_t next_alike; /* the same event in another group */
-    bool is_repeat;    /* an earlier column is alike */
+    size_t occurrence; /* how many earlier columns are alike */
+    bool is_share;     /* no event, but a share that perf printed */
     bool on_core;
     bool may_be_zero;
     char modifiers[sizeof((EventSpec){0}).modifiers];
@@ -50,6 +51,9 @@ typedef struct CountColumns {
 MUST_CHECK int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *hook_problem,
                                    CountColumns *columns, Error *error);
 void count_columns_clear(CountColumns *columns);
+
+/* False if the column was found by a name that leaves its modifiers out. */
+bool count_column_has_modifiers_of(const CountColumn *column, const char *name);
 
 /* The first column of an event as one PMU sees it, or NO_COLUMN. A lack of memory also sets out_of_memory. */
 size_t count_columns_find(CountColumns *columns, const char *name, const char *pmu);

@@ -74,6 +74,13 @@ EventCount count_reader_event(const CountReader *reader, const char *name) {
     return first;
 }
 
+EventCount count_reader_occurrence(const CountReader *reader, const char *name, size_t occurrence) {
+    size_t i = find_column(reader, name);
+    for (; i != NO_COLUMN && occurrence > 0; occurrence--)
+        i = reader->counts->columns.items[i].next_alike;
+    return i == NO_COLUMN ? (EventCount){operand_lacking(name, lack_absent)} : read_column(reader, i);
+}
+
 /* The count at the same rate for the whole window, which a source may not have covered. */
 static double for_whole_window(const Counts *counts, const EventCount *event) {
     return event->operand.value * (double)counts->epoch->header.covered_ns /

@@ -43,6 +43,9 @@ void count_reader_begin(CountReader *reader);
 /* From the first group in which the event was counted. */
 EventCount count_reader_event(const CountReader *reader, const char *name);
 
+/* Just the one that has this many like it before it. */
+EventCount count_reader_occurrence(const CountReader *reader, const char *name, size_t occurrence);
+
 /* True if any event of the chosen PMU was enabled in the row, or with `counted`, if any counted. */
 bool count_reader_pmu_ran(const CountReader *reader, bool counted);
 

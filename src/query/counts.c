@@ -249,7 +249,7 @@ int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grou
     *counts = (Counts){.epoch = epoch, .grouping = grouping, .cgroups = cgroups, .n_cgroups = n_cgroups};
     counts->is_saved = facts_get(epoch, FACT_PERF_STAT_ROWS);
     counts->smt = hints->smt != SMT_UNKNOWN ? hints->smt : recorded_smt(counts);
-    counts->elapsed_ns = epoch->header.covered_ns < PERF_STAT_SHORTEST_NS ? 0 : epoch->header.covered_ns;
+    counts->elapsed_ns = facts_know_seconds(epoch) ? epoch->header.covered_ns : 0;
 
     const Sources *sources = &by_cpu;
     if (n_cgroups > 1 || (n_cgroups == 1 && *cgroups[0]))

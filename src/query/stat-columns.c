@@ -21,7 +21,8 @@ static size_t find_column(const Chooser *chooser, const StatColumn *wanted) {
     size_t probe = 0;
     for (uint32_t i; hash_index_next(&chooser->index, hash_bytes(&wanted->name, sizeof wanted->name), &probe, &i);) {
         const StatColumn *column = &chooser->result->columns[i];
-        if (column->kind == wanted->kind && column->name == wanted->name && column->pmu == wanted->pmu)
+        if (column->kind == wanted->kind && column->name == wanted->name && column->pmu == wanted->pmu &&
+            column->occurrence == wanted->occurrence)
             return i;
     }
     return NO_COLUMN;
@@ -55,14 +56,21 @@ static StatColumn event_column(const Chooser *chooser, const CountColumn *event)
         .unit = stat_keep(chooser->result, "%s", event->unit),
         .scale = event->scale,
         .decimals = event->scale < 1 ? 2 : 0,
+        .occurrence = event->occurrence,
     };
+}
+
+/* The daemon repeats an event only to have it in several groups. In perf's output each may be of another PMU. */
+static void add_measured(Chooser *chooser, const CountColumn *event) {
+    if (!event->is_share && (event->occurrence == 0 || chooser->reader->counts->is_saved))
+        add_column(chooser, event_column(chooser, event));
 }
 
 /* False if the side has no such event. */
 static bool add_event(Chooser *chooser, const char *name, const char *pmu) {
     size_t index = count_columns_find(measured(chooser), name, pmu);
-    if (index != NO_COLUMN)
-        add_column(chooser, event_column(chooser, &measured(chooser)->items[index]));
+    for (size_t i = index; i != NO_COLUMN; i = measured(chooser)->items[i].next_alike)
+        add_measured(chooser, &measured(chooser)->items[i]);
     return index != NO_COLUMN;
 }
 
@@ -79,8 +87,8 @@ static void add_default_events(Chooser *chooser) {
         if (event != HOOK_MINOR_FAULTS && event != HOOK_MAJOR_FAULTS)
             add_event(chooser, generic_events[event].name, "");
     for (size_t i = 0; i < columns->n; i++)
-        if (!columns->items[i].hook && !columns->items[i].is_repeat)
-            add_column(chooser, event_column(chooser, &columns->items[i]));
+        if (!columns->items[i].hook)
+            add_measured(chooser, &columns->items[i]);
 }
 
 static bool could_be_measured(const Chooser *chooser, const EventSpec *spec) {
@@ -197,7 +205,7 @@ static void add_shares(Chooser *chooser, const CountReader *readers, size_t n_re
     for (Share share = 0; share < end; share++)
         for (const CountReader *reader = readers; reader < readers + n_readers; reader++)
             for (size_t i = 0; i < reader->counts->columns.n_pmus; i++)
-                if (topdown_metric(reader->counts, share, reader->counts->columns.pmus[i], ORIGIN_BUILT_IN))
+                if (topdown_has_share(reader->counts, share, reader->counts->columns.pmus[i]))
                     add_column(chooser,
                                (StatColumn){STAT_SHARE, share_names[share].key, stat_keep(chooser->result, "%s", ""),
                                             share_names[share].title, "%", 1, 1, NO_COLUMN});

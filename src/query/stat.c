@@ -63,6 +63,8 @@ static double length_ratio(const StatResult *result, size_t row, size_t column) 
 double stat_change(const StatResult *result, size_t row, size_t column) {
     double before = (double)stat_figure(result, row, column, 0)->value;
     double after = (double)stat_current(result, row, column)->value;
+    if (result->modifiers_differ && result->columns[column].kind != STAT_EVENT)
+        return NAN;
     if (stat_changes_in_points(&result->columns[column]) || isnan(before) || isnan(after))
         return after - before;
     before *= length_ratio(result, row, column);
@@ -98,7 +100,12 @@ static StatFigure figure_lacking(StatResult *result, Operand operand) {
 
 static StatFigure read_event(StatResult *result, CountReader *reader, const StatColumn *column) {
     const Counts *counts = reader->counts;
-    EventCount event = count_reader_event(reader, column->name);
+    EventCount event = counts->is_saved || column->occurrence > 0
+                           ? count_reader_occurrence(reader, column->name, column->occurrence)
+                           : count_reader_event(reader, column->name);
+    /* The name is the other side's, and cycles:u is not cycles. */
+    if (event.column && !count_column_has_modifiers_of(event.column, column->name))
+        event = (EventCount){operand_lacking(column->name, lack_absent)};
     if (!event.operand.lack)
         return (StatFigure){event.count, .coverage = 100 * event.coverage, .running_ns = event.running_ns,
                             .covered_ns = counts->elapsed_ns ? counts_covered_ns(counts, event.column) : 0};
@@ -240,7 +247,7 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
         remark_on_coverage(result, counts, "the counters", counts->counters_covered_ns);
         for (const CountColumn *column = counts->columns.items; column < counts->columns.items + counts->columns.n;
              column++)
-            if (!column->hook && !column->is_repeat && column->held_ns < counts->counters_covered_ns)
+            if (!column->hook && column->occurrence == 0 && column->held_ns < counts->counters_covered_ns)
                 remark_on_coverage(result, counts, column->name, column->held_ns);
         const char *unavailable = facts_unavailable(counts->epoch, "counters");
         if (unavailable && shows_default && counts->counters_covered_ns == 0)
@@ -249,6 +256,15 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
     for (size_t i = 0; i < result->n_rows * result->n_columns && !request->metrics_only; i++)
         if (length_ratio(result, i / result->n_columns, i % result->n_columns) != 1)
             add_remark(result, "The windows differ in length, so the change of a count compares rates.");
+}
+
+static void compare_modifiers(const Sides *sides, StatResult *result) {
+    const char *before = sides->counts[0].columns.shared_modifiers;
+    const char *after = sides->counts[sides->n - 1].columns.shared_modifiers;
+    result->modifiers_differ = strcmp(before, after) != 0;
+    if (result->modifiers_differ)
+        add_remark(result, stat_keep(result, "The events' modifiers differ (%s, then %s), so metrics are not compared.",
+                                     *before ? before : "none", *after ? after : "none"));
 }
 
 /* One side may lack everything; its figures then say so. */
@@ -298,7 +314,9 @@ int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_
         r = make_rows(request, &sides, result, error);
     if (r >= 0)
         r = fill_figures(request, &sides, result, error);
-    if (r >= 0)
-        describe_sides(request, &sides, result);
-    return r >= 0 && result->out_of_memory ? error_no_memory(error) : r;
+    if (r < 0)
+        return r;
+    compare_modifiers(&sides, result);
+    describe_sides(request, &sides, result);
+    return result->out_of_memory ? error_no_memory(error) : 0;
 }

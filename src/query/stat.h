@@ -35,6 +35,7 @@ typedef struct StatColumn {
     double scale;  /* from an event's count to its unit */
     int decimals;  /* in a table */
     size_t beside; /* the event on whose line a metric stands, or NO_COLUMN */
+    size_t occurrence; /* of an event that perf printed more than once */
 } StatColumn;
 
 typedef struct StatFigure {
@@ -59,6 +60,7 @@ typedef struct StatResult {
     size_t n_sides;
     uint64_t elapsed_ns[STAT_SIDE_LIMIT]; /* 0 if it is not known */
     bool has_cgroups;
+    bool modifiers_differ; /* so the sides' metrics are not of the same thing */
     StatRow *rows;
     size_t n_rows;
     StatColumn *columns;
@@ -87,7 +89,7 @@ static inline const StatFigure *stat_current(const StatResult *result, size_t ro
 /* True if the column's change is a difference in percentage points; otherwise it is relative, in percent. */
 bool stat_changes_in_points(const StatColumn *column);
 
-/* INFINITY from nothing to something, and NAN unless both sides have a value. */
+/* INFINITY from nothing to something, and NAN unless both sides have a value of the same thing. */
 double stat_change(const StatResult *result, size_t row, size_t column);
 
 /* Of a row's metrics and shares on one side: the least coverage, or NAN, and the first reason, or NULL. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "format/perf-stat.h"
 #include "metric/machine.h"
 
 /* How far a share may lie outside its bounds through rounding and skid, and is then clamped. */
@@ -47,11 +48,28 @@ static bool has_formulas(const Counts *counts) {
     return false;
 }
 
+static size_t find_saved(Counts *counts, Share share, const char *pmu) {
+    return count_columns_find(&counts->columns, word_format(PERF_STAT_SHARE "%s", share_names[share].key).text, pmu);
+}
+
+static bool has_saved_shares(const Counts *counts) {
+    for (size_t i = 0; i < counts->columns.n; i++)
+        if (counts->columns.items[i].is_share)
+            return true;
+    return false;
+}
+
+bool topdown_has_share(Counts *counts, Share share, const char *pmu) {
+    return topdown_metric(counts, share, pmu, ORIGIN_BUILT_IN) || find_saved(counts, share, pmu) != NO_COLUMN;
+}
+
 bool topdown_may_be_available(const Epoch *epoch) {
     return epoch->tables[SECTION_EVENTS].n_rows > 0 && !facts_unavailable(epoch, "topdown");
 }
 
 int topdown_check_available(const Counts *counts, Error *error) {
+    if (has_saved_shares(counts))
+        return 0;
     const char *cpuid = counts->catalogue.cpuid.text;
     bool counted = counts->epoch->tables[SECTION_EVENTS].n_rows > 0;
     const char *reason = facts_unavailable(counts->epoch, "topdown");
@@ -159,6 +177,7 @@ static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *sh
     Operand slots =
         metric ? count_reader_metric(reader, metric) : operand_lacking("", "this CPU has no topdown formulas");
     shares->slots = slots.lack ? NAN : slots.value;
+    shares->lacks_events = !metric || slots.lack == lack_absent;
     if (changed_in_window(counts->epoch, FACT_CPUID) || changed_in_window(counts->epoch, FACT_SMT))
         withhold_because(shares, 0, "the CPU or its SMT setting changed within the window");
     else if (slots.lack)
@@ -169,7 +188,7 @@ static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *sh
     return !shares->reason.text[0];
 }
 
-void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
+static void compute_shares(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
     *ret = (TopdownShares){0};
     withhold(ret, 0, N_SHARES);
     count_reader_begin(reader);
@@ -178,6 +197,7 @@ void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, Topdo
 
     /* One share alone cannot be checked, so level 1 is shown whole or not at all. */
     Operand failure = evaluate_level(reader, 0, N_LEVEL_1_SHARES, preferred, ret);
+    ret->lacks_events = failure.lack == lack_absent;
     if (failure.lack)
         withhold_because(ret, 0, "%s", reason_of(failure).text);
     if (failure.lack ? failure.lack != lack_absent : !check_level_1(ret) || !check_slots(reader, preferred, ret))
@@ -191,6 +211,38 @@ void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, Topdo
         snprintf(ret->reason.text, sizeof ret->reason.text, "level 2: %s", reason_of(failure).text);
     ret->coverage = reader->coverage;
     check_bounds(ret, N_LEVEL_1_SHARES, N_SHARES, LEVEL_2_TOLERANCE);
+}
+
+static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares *ret) {
+    *ret = (TopdownShares){.coverage = 1, .slots = NAN, .is_saved = true};
+    ret->remark = "The shares are those that perf printed; the file lacks their counts.";
+    withhold(ret, 0, N_SHARES);
+    for (Share share = 0; share < (level < 2 ? N_LEVEL_1_SHARES : N_SHARES); share++) {
+        size_t column = find_saved(reader->counts, share, reader->evaluator.unit);
+        const uint64_t *cell = column == NO_COLUMN ? NULL : counts_cell(reader->counts, reader->row, column);
+        uint64_t n_readings = cell ? cell[SAVED_SHARE_READINGS] : 0;
+        if (n_readings == 1) {
+            ret->percent[share] = (double)cell[SAVED_SHARE_PARTS] / PERF_STAT_UNIT_PARTS - SAVED_SHARE_OFFSET;
+            ret->coverage = fmin(ret->coverage, (double)cell[SAVED_SHARE_COVERAGE_PARTS] / PERF_STAT_UNIT_PARTS);
+        } else if (n_readings > 1) {
+            withhold_because(ret, 0, "perf printed shares without counts, and those of several intervals or rows "
+                                     "cannot be added up; save with -M TopdownL1");
+            return;
+        } else if (share < SHARE_SMT_CONTENTION) {
+            withhold_because(ret, 0, "perf printed no share for %s here", share_names[share].title);
+            return;
+        }
+    }
+    if (level > 1 && isnan(ret->percent[SHARE_FETCH_LATENCY]))
+        snprintf(ret->reason.text, sizeof ret->reason.text, "level 2: perf did not print it");
+    if (check_level_1(ret))
+        check_bounds(ret, N_LEVEL_1_SHARES, N_SHARES, LEVEL_2_TOLERANCE);
+}
+
+void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
+    compute_shares(reader, level, preferred, ret);
+    if (ret->lacks_events && reader->row != NO_ROW && has_saved_shares(reader->counts))
+        read_saved_shares(reader, level, ret);
 }
 
 static void weigh_pmus(const TopdownShares *parts, const char *const *pmus, size_t n_parts, TopdownShares *ret) {
@@ -224,6 +276,7 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
     const char *pmus[COUNT_PMU_LIMIT];
     size_t n_parts = 0;
     double coverages = 0;
+    bool lacks_slots = false;
     for (size_t i = 0; i < counts->columns.n_pmus; i++) {
         count_reader_choose(reader, row, counts->columns.pmus[i]);
         bool is_last_hope = n_parts == 0 && i + 1 == counts->columns.n_pmus;
@@ -231,6 +284,7 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
             continue;
         pmus[n_parts] = counts->columns.pmus[i];
         topdown_of_pmu(reader, level, ORIGIN_BUILT_IN, &parts[n_parts]);
+        lacks_slots |= parts[n_parts].is_saved;
         coverages += parts[n_parts++].coverage;
     }
     if (n_parts == 1) {
@@ -239,8 +293,9 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
     }
     weigh_pmus(parts, pmus, n_parts, ret);
     /* Counting a task, perf scales each PMU's counts as if it had run on that kind of core all the time. */
-    if (counts->is_saved && counts->grouping == GROUP_ALL_CPUS && !*counts->cgroups[row] && coverages <= 1.005 &&
-        !ret->reason.text[0])
+    bool is_of_task =
+        counts->is_saved && counts->grouping == GROUP_ALL_CPUS && !*counts->cgroups[row] && coverages <= 1.005;
+    if ((is_of_task || lacks_slots) && !ret->reason.text[0])
         withhold_because(ret, 0,
                          "these counts do not tell how the time was split between the kinds of core; "
                          "`stat -M TopdownL1` shows each");

@@ -39,6 +39,8 @@ typedef struct TopdownShares {
     bool is_high[N_SHARES];
     double coverage; /* from 0 to 1 */
     double slots;
+    bool lacks_events;  /* or formulas */
+    bool is_saved;      /* as perf printed them, without their slots */
     Reason reason;      /* empty unless something is withheld */
     const char *remark; /* from the catalogue, or NULL */
 } TopdownShares;
@@ -46,10 +48,13 @@ typedef struct TopdownShares {
 /* The formula for one PMU, or NULL. */
 const Metric *topdown_metric(const Counts *counts, Share share, const char *pmu, Origin preferred);
 
+/* True if the share has a formula for the PMU, or perf printed it. */
+bool topdown_has_share(Counts *counts, Share share, const char *pmu);
+
 /* A quick look that needs no catalogue: false if topdown_check_available() is sure to fail. */
 bool topdown_may_be_available(const Epoch *epoch);
 
-/* Fails with -ENODATA, and says why and what else there is, unless the window has formulas and events for topdown. */
+/* Fails with -ENODATA, and says why and what else there is, unless the window has what topdown needs. */
 MUST_CHECK int topdown_check_available(const Counts *counts, Error *error);
 
 /* For the row and the PMU that the reader has chosen. */

@@ -25,7 +25,10 @@ WindowBounds window_bounds(const Window *window) {
     WindowBounds bounds = {""};
     if (window->origin)
         text_escape_controls(bounds.text, WINDOW_ORIGIN_SIZE, window->origin);
-    if (!facts_know_seconds(window->sum))
+    const char *untimed = facts_get(window->sum, FACT_UNTIMED);
+    if (untimed && strcmp(untimed, UNTIMED_UNKNOWN) == 0)
+        append(&bounds, ", length n/a");
+    if (untimed)
         return bounds;
 
     append(&bounds, "%s", window->origin ? ", " : "");
