@@ -162,14 +162,18 @@ perfcmpctl diff --last 1h --vs 7d
 ```
 
 The second compares the same hour of the week, which avoids the cold start. For a
-benchmark, record the same command under each kernel. Fields are matched by name, and
-runs of unequal length are compared by rate:
+benchmark, record the same command under each kernel. Fields are matched by name. Two
+recordings of a job compare totals and the time elapsed, so a run that takes longer for
+the same work shows it:
 
 ```
 perfcmpctl record -o old.pcmp -- perf bench sched messaging
 perfcmpctl record -o new.pcmp -- perf bench sched messaging
-perfcmpctl diff old.pcmp new.pcmp --changed
+perfcmpctl diff old.pcmp new.pcmp --changed --fail-if 'elapsed>+5%'
 ```
+
+A benchmark that runs for a fixed time does more work when it is faster, and its totals
+rise. Judge that kind by its own score.
 
 # A COSTLIER DEPLOY
 

@@ -20,13 +20,31 @@ the baseline. With one, the baseline is _B_*.old* if that exists, or else
 
 The output has these parts, each only where there is something to compare:
 
-. The two windows, and how their hosts differ.
+. The two windows, whether totals or rates are compared, and how the hosts differ.
 . On a terminal, what stands out.
 . Scheduler statistics, in the layout of *perf sched stats diff*. *COUNT1* is
   the baseline.
 . The cgroups that changed most. A workload that a deploy moved to new paths is
   one row.
+. For a file from *perf stat*, its counters, as *perfcmpctl stat --vs* shows them
+  for all CPUs together.
 . Topdown shares.
+
+## Totals or rates
+
+A job that takes twice as long at the same rate costs twice as much, so two jobs
+compare totals, and the heading has the change in the time elapsed:
+
+```
+Compares: totals; time elapsed 8.82 s -> 17.5 s, +98.41%
+```
+
+A job is the whole of a file from *perfcmpctl record*, unless its command only
+slept, or a file from *perf stat* without rows of CPUs or cgroups. Every other
+pair compares rates, where the lengths are over 1% apart: windows of history,
+files from *perfcmpctl save*, a part of a job, and dumps of scheduler statistics.
+A file from *perf stat* that does not tell its length has totals only.
+*--totals* and *--rates* override the choice.
 
 ## How the hosts differ
 
@@ -57,7 +75,8 @@ For the host, or the cgroups of *--cgroup* together, it compares run delay, CPU
 time, throttled time, steal time, timeslices, migrations, major faults and the p99
 wait; for the own tasks of the 256 busiest workloads, run delay and CPU time. A change must be
 at least 10%, and large enough to matter: for run delay 5 ms/s, for CPU time
-20 ms/s. Each window needs three epochs, so files from perf have no such part.
+20 ms/s. Each window needs three epochs, so files from perf have no such part,
+and neither has a comparison of totals.
 *perfcmp-internals*(7) describes the test.
 
 ## Scheduler statistics
@@ -68,7 +87,8 @@ perf, and these:
 - A row that goes from 0 to something is *new*.
 - Where the sides cover lengths over 1% apart, the counts stay counts but
   *PCT_CHANGE* compares rates, and a note says so. This holds for each table
-  alone, so a stretch that was left out does not look like a fall.
+  alone, so a stretch that was left out does not look like a fall. In a
+  comparison of totals, only such a stretch is made up for.
 - Counts are means per CPU, so hosts of different sizes can be compared.
 - Fields are matched by name across versions, and are *n/a* on a side that lacks
   them.
@@ -104,6 +124,9 @@ figures include descendants. *--json* and *--csv* have every cgroup.
 	HZ, give the baseline's and the other's. A side that knows its length in
 	seconds ignores its number.
 
+*--totals*, *--rates*
+	Compares totals, or amounts per second, whatever the two sides are.
+
 *--cgroup* _CGROUP_
 	Chooses the cgroups to compare; see *perfcmpctl*(1). The scheduler tables are
 	always the whole host's.
@@ -114,8 +137,9 @@ figures include descendants. *--json* and *--csv* have every cgroup.
 
 # CONDITIONS
 
-A condition is a metric of *perfcmpctl-alerts*(1), then *>*, *>=*, *<* or *<=*, then a
-bound. Quote it, or the shell takes it for a redirection.
+A condition is a metric of *perfcmpctl-alerts*(1) or *elapsed*, the length of the
+window; then *>*, *>=*, *<* or *<=*; then a bound. Quote it, or the shell takes it
+for a redirection.
 
 *run_delay>+20%*, *cpu_time<-10%*
 	A signed percentage is the change from the baseline. Any rise from 0 is above
@@ -127,14 +151,20 @@ bound. Quote it, or the shell takes it for a redirection.
 *p99>5ms*, *throttled>100ms/s*
 	An amount without a sign is the level in the current window.
 
-Amounts are compared per second, so the windows may differ in length. They are the
-host's, or those of the cgroups of *--cgroup* together, followed across a deploy.
+Amounts are totals or per second, as the heading says: for two jobs, *cpu_time>+2s*
+is two seconds more in all. A bound with */s* is always a rate. A total cannot be
+judged for a window with a gap.
+
+The amounts are the host's, or those of the cgroups of *--cgroup* together, followed
+across a deploy. A file from *perf stat* has *cpu_time*, *switches*, *migrations*
+and *major_faults* if it counted *task-clock*, *context-switches*, *cpu-migrations*
+and *major-faults*, for one cgroup at a time.
 
 So that a canary does not fail by chance, a change that passes the bound is not
 counted if it lies within the normal variation between epochs. That takes eight
 epochs in each window; with fewer, as in files from perf, the figures alone decide.
-They always do for a level, for *longest* and *starving*, and for a condition that
-no change at all would meet, such as *cpu_time<+10%*.
+They always do for a total, a level, *elapsed*, *longest* and *starving*, and for a
+condition that no change at all would meet, such as *cpu_time<+10%*.
 
 The comparison is printed as usual. Each condition that holds or is not counted
 gets a line on standard error. One whose metric was not measured exits with 1.
@@ -144,6 +174,9 @@ gets a line on standard error. One whose metric was not measured exits with 1.
 *baseline*, *current*
 	The windows; see *perfcmpctl*(1).
 
+*compares*, *elapsed_pct_change*
+	"totals" or "rates"; and how much longer the current window is, or null.
+
 *differences*
 	How the hosts differ: *name*, *baseline* and *current*, which is null on a
 	side that lacks the setting.
@@ -152,12 +185,16 @@ gets a line on standard error. One whose metric was not measured exits with 1.
 	As in *perfcmpctl-report*(1), but *elapsed_jiffies* and each table have
 	*baseline* and *current*, the latter holding *n_cpus*, *totals* and *shares*
 	or *avg_jiffies*. A table also has *pct_change* by row, *new*, the rows whose
-	change is null for that reason, and *compares_rates*.
+	change is null for that reason, and *compares_rates*, which is true where the
+	change allows for unequal coverage.
 
 *cgroups*
 	Null where they were not measured. Each has *path*, *label*, *workload*,
 	*cpu_time_pct_change* and *run_delay_pct_change*, and its figures, named as
 	in *perfcmpctl-cgroups*(1), under *baseline* and *current*.
+
+*counters*
+	Null unless a side is from *perf stat*; see *perfcmpctl-stat*(1).
 
 *topdown*
 	See *perfcmpctl-topdown*(1).
@@ -167,7 +204,8 @@ gets a line on standard error. One whose metric was not measured exits with 1.
 One table for all parts, with the columns *section*, *scope*, *domain*, *field*,
 *count1*, *count2* and *pct_change*. The scheduler's sections are *time*, *cpu*
 and *domain*, and its counts are exact means per CPU. What was not measured, and
-the change of a new row, is empty.
+the change of a new row, is empty. A comparison of totals begins with the row
+*elapsed_ns*. In the section *counters*, *domain* is the PMU of a hybrid CPU.
 
 # EXAMPLES
 
@@ -175,6 +213,7 @@ the change of a new row, is empty.
 perfcmpctl diff --last 60s
 perfcmpctl diff --last 10m --vs 1d --changed --per-socket
 perfcmpctl diff --last 5m --cgroup web.service --fail-if 'run_delay>+20%'
+perfcmpctl diff old.pcmp new.pcmp --fail-if 'cpu_time>+20%' --fail-if 'elapsed>+20%'
 perfcmpctl diff perf.data.old perf.data
 perfcmpctl diff old-kernel.txt new-kernel.txt --hz 250,1000
 ```

@@ -42,7 +42,8 @@ the generic events only, and those that its driver names in sysfs.
 	_tools/perf/pmu-events_, a folder of it that has a _mapfile.csv_, any folder
 	of JSON files, or one such file. They replace built-in entries of the same
 	name. Events of PMUs outside the cores are left out, as they cannot tell
-	cgroups apart.
+	cgroups apart. The files of Intel's perfmon repository have another format,
+	and are refused.
 
 *--json*
 	Prints *cpuid*, *known*, and the arrays *events* (EventName, EventAlias,

@@ -20,6 +20,16 @@ cannot be reached or _FILE_ cannot be written, the command is not run. Of a
 command that runs for longer than *keep_epochs*, the older part is saved in
 coarser sums; its edges and totals are still exact.
 
+# JOBS
+
+*perfcmpctl-diff*(1) compares two such recordings by their totals and the time
+elapsed, unless a command only slept; then it compares rates. A command only slept
+if it is *sleep*, or has that word among its arguments and used under 100 ms of CPU
+time. One that merely waits, as *docker run* does, is a job.
+
+A recording is of a job if it begins with the mark *record*. One that begins there
+and is of no job also has the mark *record-window*.
+
 # OPTIONS
 
 *-o*, *--output* _FILE_
@@ -36,6 +46,10 @@ and 126 if it could not be run. 1 if it succeeded but nothing could be saved.
 perfcmpctl record -o before.pcmp -- sleep 10
 perfcmpctl record -o after.pcmp -- sleep 10
 perfcmpctl diff before.pcmp after.pcmp
+
+perfcmpctl record -o old.pcmp -- ./old/benchmark
+perfcmpctl record -o new.pcmp -- ./new/benchmark
+perfcmpctl diff old.pcmp new.pcmp --fail-if 'elapsed>+20%'
 ```
 
 # SEE ALSO

@@ -73,6 +73,9 @@ in *perfcmpctl*(1).
 	that holds _SEP_ is quoted. *--csv* adds a heading and a reason. With
 	*--metric-only*, both print a heading, the metrics, coverage and reason.
 
+*--totals*, *--rates*
+	With *--vs*, what to compare; see COMPARING.
+
 *--pmu-events* _DIR_
 	Further events and metrics; see *perfcmpctl-list*(1). To have their events
 	counted, give the daemon the same folder.
@@ -87,9 +90,14 @@ in *perfcmpctl*(1).
 # COMPARING
 
 With *--vs*, COUNT1 is the baseline and COUNT2 the window. PCT_CHANGE compares
-rates if their lengths differ by over 1%, and reads *new* where 0 became more.
+totals for two runs of a job and rates otherwise, as *perfcmpctl-diff*(1)
+describes, and the heading says which. It reads *new* where 0 became more.
 A metric in percent changes by points, any other by a percentage. In *-x* and
 *--csv*, the baseline's count and metric follow, each with its change.
+
+*cycles:u* is not *cycles*. Events that differ in the modifiers *u*, *k*, *h*,
+*I*, *G* or *H* get a line each and no change, and the metrics made of them are
+shown without one.
 
 # SAVED PERF OUTPUT
 
@@ -97,17 +105,27 @@ A metric in percent changes by points, any other by a percentage. In *-x* and
 rows for all CPUs or per CPU, core, cache, die, socket or node, and with or
 without cgroups. The rows are shown as they were saved, or added up further by
 an option such as *--per-socket*. Intervals of *-I* are added up. The separator
-may be a comma, semicolon, colon, tab or |. Comments, prompts and warnings are
-skipped, and a damaged or missing count is an error that names its line.
+may be a comma, semicolon, colon, tab, blank or |, and perf may have run in a
+locale with a decimal comma. Comments, prompts, warnings and the quoting of mail
+are skipped, and a damaged or missing count is an error that names its line.
+Between colons, a tracepoint cannot be told from a cgroup without a dot or a
+slash in its name, so both are refused.
+
+An event that perf printed more than once, for several groups or for each PMU of
+a hybrid CPU, has a line each time. Metrics take the first that was counted.
 
 A file may have passed through a spreadsheet: quotes, empty columns at the end,
 decimal commas and exponents are read. Separators of thousands are refused, and
 with them a count such as 4.149, which could be either. JSON has one object on
 each line.
 
-A file holds one run. perf's plain table, *--metric-only*, *--per-thread* and
-*--per-cluster* cannot be read. The time elapsed is known if the file has
-intervals, *duration_time*, or rows of CPUs without a cgroup.
+A file holds one run. Another is recognised by its *# started on* line, by a
+different form or an earlier time, by the whole list of events coming again, or
+by the first event coming again with a length that differs by over 10%.
+
+perf's plain table, *--metric-only*, *--per-thread* and *--per-cluster* cannot be
+read. The time elapsed is known if the file has intervals, *duration_time*, or
+rows of CPUs without a cgroup.
 
 # JSON
 
@@ -115,6 +133,8 @@ intervals, *duration_time*, or rows of CPUs without a cgroup.
 :[ *Meaning*
 |  window, baseline
 :  the windows; see *perfcmpctl*(1)
+|  compares, elapsed_pct_change
+:  with *--vs*; see *perfcmpctl-diff*(1)
 |  elapsed_ns
 :  the window's length, or null
 |  remarks

@@ -85,6 +85,12 @@ core-wide events, under their own names or as *topdown-total-slots* and its kin.
 Without *int_misc.uop_dropping* or, on Ice Lake, *int_misc.clears_count*, the
 shares are the hardware's uncorrected ones, and a line says so.
 
+Run without *-e* or *-M*, a recent perf prints the shares under *TopdownL1* and
+hides their counts. Those shares are shown as they are, need no *--cpuid*, and are
+held to the same bounds. Without their slots they cannot be added up, so they are
+withheld for a row that spans several intervals, several of perf's rows, or both
+kinds of core.
+
 # JSON
 
 The members are those of *perfcmpctl-stat*(1), but a row has *label*, *cpus*,

@@ -209,7 +209,7 @@ bool perf_stat_line_has_percentage(const char *text, size_t length) {
 
 /* Mail and tickets quote with `>` or `| `, to any depth, and web pages turn blanks into no-break spaces. */
 static size_t quoting_length(const char *text, size_t length) {
-    static const char *const marks[] = {"> ", ">", "| ", "\xc2\xa0", "\xef\xbb\xbf"};
+    static const char *const marks[] = {"> ", ">\t", ">", "| ", "\xc2\xa0", "\xef\xbb\xbf"};
     size_t at = 0;
     while (at < length && text[at] == ' ')
         at++;

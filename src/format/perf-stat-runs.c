@@ -6,13 +6,14 @@
 #include "base/array.h"
 #include "base/hash-index.h"
 
+#define AGAIN "the first event comes again, so "
 #define SECOND_RUN "a second run of perf begins"
 #define ADVICE "; keep each in a file of its own"
 /* perf starts and reads its events one by one, so their times differ a little. */
 #define TIME_TOLERANCE 0.1
 
 void run_check_clear(RunCheck *check) {
-    free(check->counts);
+    free(check->steps);
     *check = (RunCheck){0};
 }
 
@@ -28,12 +29,30 @@ static bool times_differ(double a_ns, double b_ns) {
 
 /* --summary repeats the intervals' totals without a time. */
 static bool begins_summary(const RunCheck *check, const RunCount *count) {
-    return count->key == check->counts[0].key &&
-           !times_differ((double)count->running_ns, (double)check->counts[0].running_ns);
+    return count->key == check->first.key && !times_differ((double)count->running_ns, (double)check->first.running_ns);
+}
+
+/* With a small percentage, its two decimals say little about the whole. */
+static bool lengths_differ(const RunCount *a, const RunCount *b) {
+    return a->running_percent >= 1 && b->running_percent >= 1 &&
+           times_differ((double)a->running_ns / a->running_percent, (double)b->running_ns / b->running_percent);
+}
+
+static int add_step(RunCheck *check, const RunCount *count, size_t line_number, Error *error) {
+    /* A hybrid CPU's PMUs follow each other, and differ in their number of CPUs. */
+    bool follows_first = check->n_steps > 0 && check->steps[check->n_steps - 1].key == check->steps[0].key;
+    if (count->key == check->first.key && !follows_first && lengths_differ(count, &check->first))
+        return error_set(error, EBADMSG, AGAIN SECOND_RUN ADVICE);
+    if (ARRAY_RESERVE(check->steps, check->capacity, check->n_steps + 1) < 0)
+        return error_no_memory(error);
+    check->steps[check->n_steps++] = (RunStep){(uint32_t)count->key, (uint32_t)line_number};
+    check->percent_sum += count->running_percent;
+    check->times_vary |= count->running_ns != check->first.running_ns;
+    return 1;
 }
 
 int run_check_add(RunCheck *check, const PerfStatLine *line, size_t line_number, Error *error) {
-    RunCount count = {key_of(line), line->running_ns, line->running_percent, line_number};
+    RunCount count = {key_of(line), line->running_ns, line->running_percent};
     if (check->has_ended)
         return error_set(error, EBADMSG, SECOND_RUN ADVICE);
     if (check->time_ns > 0 && line->time_ns == 0 && (check->in_summary || begins_summary(check, &count))) {
@@ -44,55 +63,31 @@ int run_check_add(RunCheck *check, const PerfStatLine *line, size_t line_number,
                          line->time_ns < check->time_ns || (line->time_ns > 0 && check->time_ns == 0)))
         return error_set(error, EBADMSG, "it belongs to another run of perf" ADVICE);
 
-    if (line->time_ns == 0 || check->n_counts == 0) {
-        if (ARRAY_RESERVE(check->counts, check->capacity, check->n_counts + 1) < 0)
-            return error_no_memory(error);
-        check->counts[check->n_counts++] = count;
-    } else if (line->time_ns > check->time_ns && count.key == check->counts[0].key) {
-        check->counts[0].running_ns += count.running_ns;
-    }
+    if (!check->scope)
+        check->first = count;
+    else if (line->time_ns > check->time_ns && count.key == check->first.key)
+        check->first.running_ns += count.running_ns;
     check->scope = line->scope;
     check->separator = line->separator;
     check->time_ns = line->time_ns;
-    return 1;
+    return line->time_ns > 0 ? 1 : add_step(check, &count, line_number, error);
 }
 
 static bool repeats_every(const RunCheck *check, size_t period) {
-    for (size_t i = period; i < check->n_counts; i++)
-        if (check->counts[i].key != check->counts[i - period].key)
-            return false;
-    return check->n_counts % period == 0;
-}
-
-/* An event that was named twice ran for the same time, and the PMUs of a hybrid CPU share a task's time out. */
-static bool were_counted_together(const RunCheck *check) {
-    double percent = 0;
-    bool same_time = true;
-    for (size_t i = 0; i < check->n_counts; i++) {
-        percent += check->counts[i].running_percent;
-        same_time &= check->counts[i].running_ns == check->counts[0].running_ns;
-    }
-    return same_time || fabs(percent - 100) <= 1;
-}
-
-/* With a small percentage, its two decimals say little about the whole. */
-static bool lengths_differ(const RunCount *a, const RunCount *b) {
-    return a->running_percent >= 1 && b->running_percent >= 1 &&
-           times_differ((double)a->running_ns / a->running_percent, (double)b->running_ns / b->running_percent);
+    size_t i = period;
+    while (check->n_steps % period == 0 && i < check->n_steps && check->steps[i].key == check->steps[i - period].key)
+        i++;
+    return i == check->n_steps;
 }
 
 int run_check_finish(const RunCheck *check, Error *error) {
-    const RunCount *counts = check->counts;
-    for (size_t i = 1; i < check->n_counts; i++) {
-        if (counts[i].key != counts[0].key)
+    for (size_t period = 1; period < check->n_steps; period++) {
+        if (!repeats_every(check, period))
             continue;
-        /* A hybrid CPU's PMUs follow each other, and differ in their number of CPUs. */
-        bool follows_itself = counts[i - 1].key == counts[0].key;
-        if (i == 1 && repeats_every(check, 1) && were_counted_together(check))
+        /* An event that was named twice ran for the same time, and the PMUs of a hybrid CPU share a task's time out. */
+        if (period == 1 && (!check->times_vary || fabs(check->percent_sum - 100) <= 1))
             return 0;
-        if (repeats_every(check, i) || (!follows_itself && lengths_differ(&counts[0], &counts[i])))
-            return error_set(error, EBADMSG, "line %zu: the first event comes again, so " SECOND_RUN ADVICE,
-                             counts[i].line_number);
+        return error_set(error, EBADMSG, "line %u: " AGAIN SECOND_RUN ADVICE, check->steps[period].line_number);
     }
     return 0;
 }

@@ -10,8 +10,12 @@ typedef struct RunCount {
     uint64_t key; /* of its event, CPUs and cgroup */
     uint64_t running_ns;
     double running_percent;
-    size_t line_number;
 } RunCount;
+
+typedef struct RunStep {
+    uint32_t key; /* the low half */
+    uint32_t line_number;
+} RunStep;
 
 /* A zeroed RunCheck has seen nothing. */
 typedef struct RunCheck {
@@ -20,10 +24,13 @@ typedef struct RunCheck {
     int64_t time_ns;
     bool has_ended; /* the caller has seen the heading of another run */
     bool in_summary;
-    /* With intervals there is only the first, with its running time in all of them. */
-    RunCount *counts;
-    size_t n_counts;
+    RunCount first; /* with its running time in all intervals */
+    /* The rest is for a file without intervals. */
+    RunStep *steps;
+    size_t n_steps;
     size_t capacity;
+    double percent_sum;
+    bool times_vary;
 } RunCheck;
 
 void run_check_clear(RunCheck *check);

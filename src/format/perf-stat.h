@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/epoch.h"
+#include "model/section-facts.h"
 
 #define PERF_STAT_EVENT_LIMIT 2048
 #define PERF_STAT_CELL_LIMIT 2000000
@@ -13,6 +13,10 @@
 /* Present in such an epoch only: what its rows cover, as cpu_grouping_name() has it, or PERF_STAT_EVERYTHING. */
 #define FACT_PERF_STAT_ROWS "perf_stat.rows"
 #define PERF_STAT_EVERYTHING "all"
+
+static inline bool perf_stat_saved(const Epoch *epoch) {
+    return facts_get(epoch, FACT_PERF_STAT_ROWS) != NULL;
+}
 
 /* Followed by an event's name: its unit. Unless that is `ns`, the counts are in millionths of it. */
 #define FACT_PERF_STAT_UNIT "perf_stat.unit."

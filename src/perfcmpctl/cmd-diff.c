@@ -1,7 +1,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/perf-stat.h"
 #include "perfcmpctl/commands.h"
+#include "perfcmpctl/diff-basis.h"
 #include "perfcmpctl/diff-heading.h"
 #include "perfcmpctl/diff-signal.h"
 #include "perfcmpctl/output.h"
@@ -21,7 +23,7 @@ typedef struct Diff {
 
 /* The scheduler's tables stand between these. */
 static const DiffPart *const leading_parts[] = {&heading_diff_part, &standouts_diff_part};
-static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &topdown_diff_part};
+static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &counters_diff_part, &topdown_diff_part};
 
 static void diff_clear(Diff *diff) {
     sched_view_clear(&diff->view);
@@ -100,7 +102,11 @@ static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
 }
 
 /* A file such as a profile can be read, but has nothing that any part compares. */
-static int check_comparable(const Window *window, Error *error) {
+static int check_comparable(const Window *window, const Window *other, Error *error) {
+    bool has_counts = epoch_measured(window->sum, SECTION_EVENTS) || epoch_measured(window->sum, SECTION_CPUS);
+    if (window->origin && !has_counts && perf_stat_saved(other->sum))
+        return error_set(error, ENODATA, "%s holds no counters to compare with those of %s", window->origin,
+                         other->origin);
     SectionMask compared = wanted_sections() & ~(SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_TOPOLOGY));
     for (Section section = 0; section < N_SECTIONS; section++)
         if (!window->origin || ((compared & SECTION_BIT(section)) && epoch_measured(window->sum, section)))
@@ -157,12 +163,15 @@ static int run(Invocation *invocation, Error *error) {
     if (r >= 0)
         r = read_sides(invocation, &diff, error);
     if (r >= 0)
-        r = check_comparable(&diff.baseline, error);
+        r = check_comparable(&diff.baseline, &diff.current, error);
     if (r >= 0)
-        r = check_comparable(&diff.current, error);
+        r = check_comparable(&diff.current, &diff.baseline, error);
+    if (r >= 0)
+        r = basis_read(invocation, &diff.baseline, &diff.current, &diff.input.basis, error);
     if (r < 0)
         return r;
 
+    request->totals = diff.input.basis == BASIS_TOTALS;
     request->epochs[0] = diff.baseline.sum;
     request->epochs[1] = diff.current.sum;
     r = sched_view_build(&diff.view, request, error);
@@ -183,6 +192,8 @@ const Command diff_command = {
         (const Option[]){
             SCHED_OPTIONS,
             FAIL_IF_OPTION,
+            TOTALS_OPTION,
+            RATES_OPTION,
             {"hz", 0, "A[,B]", "the CONFIG_HZ of each side, where a file does not record it"},
             {0},
         },

@@ -1,9 +1,13 @@
+#include <string.h>
+#include <sys/resource.h>
+
 #include "base/log.h"
 #include "perfcmpctl/child.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/mark-call.h"
 #include "perfcmpctl/save-file.h"
 #include "perfcmpctl/source.h"
+#include "query/job.h"
 
 /* As in the shell. */
 enum {
@@ -11,7 +15,26 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-static int save_since(Invocation *invocation, const ClosedEpoch *start, const char *path, Error *error) {
+/* Enough to start a shell or an interpreter. */
+#define SLEEPER_CPU_LIMIT_US 100000
+
+static int64_t children_cpu_us(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (int64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec +
+           usage.ru_stime.tv_usec;
+}
+
+/* Using no CPU is not enough: a client such as `docker run` or `systemd-run --wait` has its job done elsewhere. */
+static bool only_slept(char *const *command, int64_t cpu_us) {
+    if (strcmp(basename(command[0]), "sleep") == 0)
+        return true;
+    while (*command && !strstr(*command, "sleep"))
+        command++;
+    return *command && cpu_us < SLEEPER_CPU_LIMIT_US;
+}
+
+static int save_since(Invocation *invocation, const ClosedEpoch *start, const char *path, bool is_job, Error *error) {
     ClosedEpoch end;
     int r = mark_call(invocation, NULL, &end, error);
     /* The daemon may have been restarted meanwhile. */
@@ -22,7 +45,7 @@ static int save_since(Invocation *invocation, const ClosedEpoch *start, const ch
     History *history;
     if (r >= 0)
         r = source_history(invocation, &history, error);
-    return r < 0 ? r : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}}, error);
+    return r < 0 ? r : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}}, is_job, error);
 }
 
 static int run(Invocation *invocation, Error *error) {
@@ -33,16 +56,18 @@ static int run(Invocation *invocation, Error *error) {
     /* A named mark stays exact in every tier, however long the command takes. */
     ClosedEpoch start;
     if (r >= 0)
-        r = mark_call(invocation, "record", &start, error);
+        r = mark_call(invocation, JOB_MARK, &start, error);
     if (r < 0)
         return r;
 
+    int64_t cpu_before_us = children_cpu_us();
     int status = child_run(invocation->operands, error);
     if (status < 0) {
         log_error("%s", error->message);
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     }
-    if (save_since(invocation, &start, path, error) >= 0)
+    bool is_job = !only_slept(invocation->operands, children_cpu_us() - cpu_before_us);
+    if (save_since(invocation, &start, path, is_job, error) >= 0)
         return status;
     log_error("%s; the window may still be saved with `perfcmpctl save --since record`", error->message);
     return status ? status : EXIT_FAILURE;

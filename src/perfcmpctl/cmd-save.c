@@ -3,6 +3,7 @@
 #include "perfcmpctl/mark-call.h"
 #include "perfcmpctl/save-file.h"
 #include "perfcmpctl/source.h"
+#include "query/job.h"
 
 static int run(Invocation *invocation, Error *error) {
     const char *path;
@@ -25,8 +26,9 @@ static int run(Invocation *invocation, Error *error) {
         return error_set(error, EINVAL, "%s has no times of day, so it cannot become a recording", invocation->input);
     if (*window.note)
         log_info("%s", window.note);
-    return save_file(path, window.history, &(ReadRequest){.first_epoch = header->first, .last_epoch = header->last},
-                     error);
+    ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last, .span = header->span};
+    r = window_is_job(&window, error);
+    return r < 0 ? r : save_file(path, window.history, &request, r > 0, error);
 }
 
 const Command save_command = {

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "perfcmpctl/commands.h"
+#include "perfcmpctl/diff-basis.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 #include "query/stat-cgroups.h"
@@ -26,6 +27,7 @@ typedef struct StatRun {
     Words patterns;
     Window windows[STAT_SIDE_LIMIT];
     size_t n_windows;
+    Basis basis;
     StatCgroups cgroups;
     StatResult result;
 } StatRun;
@@ -158,9 +160,12 @@ static int read_windows(StatRun *run, Error *error) {
     SectionMask sections =
         invocation->input ? counts_sections(GROUP_BY_CPU, true) : counts_sections(run->request.grouping, names_cgroups);
     run->n_windows = invocation->window.versus ? 2 : 1;
-    if (run->n_windows == 2)
-        return source_window_pair(invocation, sections, &run->windows[0], &run->windows[1], error);
-    return source_window(invocation, sections, &run->windows[0], error);
+    if (run->n_windows == 1 && (option_given(invocation, "totals") || option_given(invocation, "rates")))
+        return usage_error(invocation, error, "--totals and --rates say how to compare, so they need --vs");
+    if (run->n_windows == 1)
+        return source_window(invocation, sections, &run->windows[0], error);
+    int r = source_window_pair(invocation, sections, &run->windows[0], &run->windows[1], error);
+    return r < 0 ? r : basis_read(invocation, &run->windows[0], &run->windows[1], &run->basis, error);
 }
 
 static int query(StatRun *run, Error *error) {
@@ -177,6 +182,7 @@ static int query(StatRun *run, Error *error) {
 
     if (!run->has_grouping)
         run->request.grouping = counts_own_grouping(epochs[run->n_windows - 1]);
+    run->request.totals = run->basis == BASIS_TOTALS;
     run->request.cgroups = run->cgroups.paths;
     run->request.n_cgroups = run->cgroups.n;
     r = stat_query(&run->request, epochs, run->n_windows, &run->result, error);
@@ -202,6 +208,7 @@ static void print_text(const StatRun *run) {
     if (run->n_windows == 2) {
         window_print_heading(stdout, "Baseline", &run->windows[0]);
         window_print_heading(stdout, "Current ", current);
+        basis_print_heading(stdout, "Compares", run->basis, &run->windows[0], current);
     } else if (!is_from_perf) {
         window_print_heading(stdout, "Window", current);
     }
@@ -219,6 +226,8 @@ static int print(const StatRun *run, Error *error) {
         if (run->n_windows == 2)
             window_add_json(&json, "baseline", &run->windows[0]);
         window_add_json(&json, "window", &run->windows[run->n_windows - 1]);
+        if (run->n_windows == 2)
+            basis_add_json(&json, run->basis, &run->windows[0], &run->windows[1]);
         stat_add_json(&run->result, &json);
         return output_json(&json, error);
     }
@@ -264,6 +273,8 @@ static const Option options[] = {
     {"all-cpus", 'a', NULL, "as for perf; all CPUs are always counted"},
     {"metric-only", 0, NULL, "a column for each metric, and no counts"},
     {"field-separator", 'x', "SEP", "print fields separated by SEP, as perf stat -x does"},
+    TOTALS_OPTION,
+    RATES_OPTION,
     {"cpuid", 0, "ID", "the CPU that a file is from, as GenuineIntel-6-8F-8 or 0x410fd4f0"},
     {"smt", 0, "STATE", "on or off: whether SMT was on, for a file that does not tell"},
     {"pmu-events", 0, "DIR", "also load perf's pmu-events tree, or a folder of your own metrics"},

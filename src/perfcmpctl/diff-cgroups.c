@@ -3,7 +3,10 @@
 #include "render/cgroup-changes.h"
 
 static int compare(const DiffInput *input, CgroupChanges *changes, Error *error) {
-    return cgroup_changes_build(input->baseline->sum, input->current->sum, input->invocation->cgroups, changes, error);
+    /* The cgroups of perf stat's files are among the counters. */
+    const char **patterns = diff_has_perf_stat(input) ? NULL : input->invocation->cgroups;
+    changes->totals = input->basis == BASIS_TOTALS;
+    return cgroup_changes_build(input->baseline->sum, input->current->sum, patterns, changes, error);
 }
 
 static int print(const DiffInput *input, FILE *out, Error *error) {

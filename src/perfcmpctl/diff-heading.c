@@ -11,6 +11,7 @@ static int print(const DiffInput *input, FILE *out, Error *error) {
 
     window_print_heading(out, "Baseline:", input->baseline);
     window_print_heading(out, "Current: ", input->current);
+    basis_print_heading(out, "Compares:", input->basis, input->baseline, input->current);
     size_t width = 0;
     for (size_t i = 0; i < host.n_changes; i++)
         width = MAX(width, text_width(host.changes[i].name));
@@ -34,6 +35,7 @@ static int add_json(const DiffInput *input, JsonWriter *json, Error *error) {
 
     window_add_json(json, "baseline", input->baseline);
     window_add_json(json, "current", input->current);
+    basis_add_json(json, input->basis, input->baseline, input->current);
     json_open_array(json, "differences");
     for (size_t i = 0; i < host.n_changes; i++) {
         json_open_object(json, NULL);
@@ -47,9 +49,12 @@ static int add_json(const DiffInput *input, JsonWriter *json, Error *error) {
 }
 
 static int print_csv(const DiffInput *input, FILE *out, Error *error) {
-    (void)input;
     (void)error;
     comparison_csv_heading(out);
+    if (input->basis == BASIS_TOTALS)
+        comparison_csv_row(out, &(ComparedFigure){"time", "all", NULL, "elapsed_ns", window_elapsed_ns(input->baseline),
+                                                  window_elapsed_ns(input->current),
+                                                  elapsed_percent_change(input->baseline, input->current)});
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* The head of a diff: its two windows, and how their hosts differ. */
+/* The head of a diff: its two windows, what is compared, and how their hosts differ. */
 #pragma once
 
 #include "perfcmpctl/diff-part.h"

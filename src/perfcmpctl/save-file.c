@@ -10,6 +10,7 @@
 #include "alert/incident.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "query/job.h"
 #include "query/wall-time.h"
 #include "store/recording.h"
 
@@ -84,7 +85,9 @@ static bool went_on_in(uint64_t id, const EpochHeader *saved, const void *contex
     return false;
 }
 
-int save_file(const char *path, History *history, const ReadRequest *request, Error *error) {
+int save_file(const char *path, History *history, const ReadRequest *request, bool is_job, Error *error) {
+    JoblessHistory jobless = jobless_history(history, request->span.start_ns);
+    history = is_job ? history : &jobless.history;
     AUTO_FREE char *folder = folder_of(path);
     if (!folder)
         return error_no_memory(error);

@@ -9,5 +9,5 @@
 /* Gives the value of --output, after finding out what would stop a file from being written there. */
 MUST_CHECK int save_file_path(Invocation *invocation, const char **ret, Error *error);
 
-/* Says on standard error what it saved. */
-MUST_CHECK int save_file(const char *path, History *history, const ReadRequest *request, Error *error);
+/* Says on standard error what it saved. The request has its span even if it goes by epochs. */
+MUST_CHECK int save_file(const char *path, History *history, const ReadRequest *request, bool is_job, Error *error);

@@ -66,10 +66,11 @@ static int join(Joiner *joiner, const CgroupNode *node, size_t side) {
 static double movement_of(const CgroupChanges *changes, const CgroupChange *row) {
     double movement = 0;
     for (size_t value = USAGE_CPU_TIME_NS; value <= USAGE_RUN_DELAY_NS; value++) {
-        double rates[N_CGROUP_SIDES];
+        double amounts[N_CGROUP_SIDES];
         for (size_t side = 0; side < N_CGROUP_SIDES; side++)
-            rates[side] = (double)row->sides[side].own_usage[value] / (double)changes->trees[side].usage_covered_ns;
-        movement += fabs(rates[CURRENT_SIDE] - rates[BASELINE_SIDE]);
+            amounts[side] = (double)row->sides[side].own_usage[value] /
+                            (changes->totals ? 1 : (double)changes->trees[side].usage_covered_ns);
+        movement += fabs(amounts[CURRENT_SIDE] - amounts[BASELINE_SIDE]);
     }
     return movement;
 }

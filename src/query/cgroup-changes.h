@@ -27,12 +27,13 @@ typedef struct CgroupChange {
     CgroupSide sides[N_CGROUP_SIDES];
     /* The root, or what a pattern named: listed first, whatever changed. */
     bool asked_for;
-    /* How far its own tasks' CPU time and run delay moved, in seconds a second. Parents do not repeat a child's. */
+    /* How far its own tasks' CPU time and run delay moved, in total or per second. Parents do not repeat a child's. */
     double movement;
 } CgroupChange;
 
 /* A zeroed CgroupChanges is empty. It borrows names from the epochs. */
 typedef struct CgroupChanges {
+    bool totals; /* set it before building to compare these, whatever the windows' lengths */
     /* Why there are no rows at all, or NULL. */
     const char *unmeasured;
     CgroupTree trees[N_CGROUP_SIDES];

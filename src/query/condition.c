@@ -21,7 +21,14 @@ static int parse_bound(char *text, Condition *condition, Error *error) {
         condition->bound = strtod(text, &rest);
         if (rest == text || rest != text + strspn(text, "0123456789.") || strcmp(text_strip(rest), "%") != 0)
             return error_set(error, EINVAL, "'%s' is not a percentage; write it like 20%% or 2.5%%", text);
+    } else if (condition->on_elapsed) {
+        int64_t ns;
+        int r = duration_parse(text, &ns, error);
+        if (r < 0)
+            return r;
+        condition->bound = (double)ns;
     } else {
+        condition->per_second = strchr(text, '/') != NULL;
         int r = measure_parse_value(condition->measure, text, &condition->bound, error);
         if (r < 0)
             return r;
@@ -40,7 +47,11 @@ int condition_parse(const char *text, Condition *ret, Error *error) {
 
     Condition condition = {.above = *sign == '>', .or_equal = sign[1] == '='};
     *sign = '\0';
-    int r = measure_parse(text_strip(copy), &condition.measure, error);
+    const char *name = text_strip(copy);
+    condition.on_elapsed = strcasecmp(name, ELAPSED_NAME) == 0;
+    int r = condition.on_elapsed ? 0 : measure_parse(name, &condition.measure, error);
+    if (r < 0)
+        error_write(error, 0, "%s, " ELAPSED_NAME, error ? error->message : "");
     if (r >= 0)
         r = parse_bound(text_strip(sign + 1 + condition.or_equal), &condition, error);
     if (r >= 0)

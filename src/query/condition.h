@@ -11,12 +11,16 @@ typedef enum ConditionKind {
 } ConditionKind;
 
 typedef struct Condition {
-    Measure measure;
+    Measure measure; /* unless it is on the time elapsed */
+    bool on_elapsed;
     ConditionKind kind;
     bool above; /* or below */
     bool or_equal;
     double bound;
+    bool per_second; /* the bound says so */
 } Condition;
+
+#define ELAPSED_NAME "elapsed"
 
 MUST_CHECK int condition_parse(const char *text, Condition *ret, Error *error);
 

@@ -175,7 +175,7 @@ static void find_shared_modifiers(CountColumns *columns) {
 int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *hook_problem, CountColumns *columns,
                         Error *error) {
     const Table *events = &epoch->tables[SECTION_EVENTS];
-    bool is_saved = facts_get(epoch, FACT_PERF_STAT_ROWS);
+    bool is_saved = perf_stat_saved(epoch);
     if (events->n_rows > COUNT_COLUMN_LIMIT)
         return error_set(error, E2BIG, "the window has more than %d events", COUNT_COLUMN_LIMIT);
 

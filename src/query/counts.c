@@ -247,7 +247,7 @@ static const char *hook_problem(const Counts *counts) {
 int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping, const char *const *cgroups,
                  size_t n_cgroups, Counts *counts, Error *error) {
     *counts = (Counts){.epoch = epoch, .grouping = grouping, .cgroups = cgroups, .n_cgroups = n_cgroups};
-    counts->is_saved = facts_get(epoch, FACT_PERF_STAT_ROWS);
+    counts->is_saved = perf_stat_saved(epoch);
     counts->smt = hints->smt != SMT_UNKNOWN ? hints->smt : recorded_smt(counts);
     counts->elapsed_ns = facts_know_seconds(epoch) ? epoch->header.covered_ns : 0;
 

@@ -110,6 +110,12 @@ Word measure_format(Measure measure, double value) {
     return unit == UNIT_NS || value < 0.5 ? amount : word_format("%s/s", amount.text);
 }
 
+Word measure_format_total(Measure measure, double amount) {
+    if (measure_infos[measure].unit == UNIT_PER_SECOND && !isnan(amount))
+        return word_format("%.0f", amount);
+    return measure_format(MEASURE_LONGEST, amount);
+}
+
 static double per_second(uint64_t amount, uint64_t covered_ns) {
     return covered_ns > 0 ? (double)amount * NS_PER_SECOND / (double)covered_ns : NAN;
 }

@@ -52,6 +52,9 @@ MUST_CHECK int measure_parse_value(Measure measure, const char *text, double *re
 /* `n/a` for NAN. */
 Word measure_format(Measure measure, double value);
 
+/* The same for the amount in a whole window. */
+Word measure_format_total(Measure measure, double amount);
+
 /* What the measures are worked out from. Those of cgroups add up. */
 typedef struct Figures {
     uint64_t amounts[N_MEASURES];

@@ -121,7 +121,9 @@ static int note_comparison(SchedView *view, bool in_jiffies) {
                 "counts over an unknown time cannot be compared; for what happened between two dumps, run `cat BEFORE AFTER | perfcmpctl report -i -`"));
 
     int r = 0;
-    if (any_rates(view))
+    if (any_rates(view) && view->totals)
+        r = add_note(view, strdup("where a stretch is left out, PCT_CHANGE takes it to have been like the rest"));
+    else if (any_rates(view))
         r = add_note(
             view,
             strdup(

@@ -69,8 +69,11 @@ static bool choose_time_scales(SchedView *view, const uint64_t *hz) {
             side->time_scale = jiffies_per_ns;
         else
             side->time_scale = facts_know_seconds(side->epoch) ? 1 : jiffies_per_ns * NS_PER_SECOND / (double)hz[i];
+        /* Each side is then one whole, so only a stretch that was left out is made up for. */
+        if (view->totals && side->time_scale > 0)
+            side->time_scale = 1 / (double)side->epoch->tables[SECTION_SCHED_CPUS].covered_ns;
     }
-    return in_jiffies;
+    return in_jiffies && !view->totals;
 }
 
 bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldClass class) {
@@ -292,6 +295,7 @@ static int add_tables(Builder *builder, CpuGrouping grouping) {
 int sched_view_build(SchedView *view, const SchedRequest *request, Error *error) {
     CLEANUP(builder_clear) Builder builder = {view};
     view->n_sides = request->epochs[1] ? 2 : 1;
+    view->totals = request->totals;
     int r = sched_levels_build(&view->levels, request->epochs, view->n_sides, error);
     for (size_t side = 0; r >= 0 && side < view->n_sides; side++) {
         view->sides[side] = describe_side(request->epochs[side]);

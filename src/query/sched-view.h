@@ -63,7 +63,7 @@ typedef struct SchedSide {
     bool measured;
     bool since_boot; /* and so of unknown length */
     uint64_t jiffies;
-    /* Turns this side's coverage into a unit that both sides share; 0 if there is none. */
+    /* Turns this side's coverage into a unit that both sides share, or for totals its own length; 0 if there is none. */
     double time_scale;
 } SchedSide;
 
@@ -71,6 +71,7 @@ typedef struct SchedSide {
 typedef struct SchedView {
     SchedSide sides[SIDE_LIMIT];
     size_t n_sides;
+    bool totals;
     SchedLevels levels;
     SchedGroup *groups; /* all CPUs come first */
     size_t n_groups;
@@ -86,6 +87,7 @@ typedef struct SchedRequest {
     bool broken_down;
     CpuGrouping grouping;
     uint64_t hz[SIDE_LIMIT]; /* for a side that does not record it; 0 if not known */
+    bool totals;             /* compare these, whatever the sides' lengths */
 } SchedRequest;
 
 /* Clear the view either way. Fails with -ENODATA if none of the CPUs asked for, or their topology, is recorded. */
@@ -95,7 +97,7 @@ void sched_view_clear(SchedView *view);
 /* False if no side has scheduler statistics. */
 bool sched_view_measured(const SchedView *view);
 
-/* True where the sides cover lengths of time that are known, and over 1% apart. */
+/* True where the sides' coverages are known and, in the unit of their time scales, over 1% apart. */
 bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldClass class);
 
 /* Adds the CPUs that were online for some of the time. Returns 0 or -ENOMEM. */

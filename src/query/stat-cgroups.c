@@ -68,7 +68,7 @@ int stat_cgroups_add_matching(StatCgroups *cgroups, const Epoch *const *epochs, 
 
 int stat_cgroups_add_default(StatCgroups *cgroups, const Epoch *epoch, Error *error) {
     const Table *table = &epoch->tables[SECTION_COUNTS_BY_CGROUP];
-    size_t n_rows = facts_get(epoch, FACT_PERF_STAT_ROWS) ? table->n_rows : 0;
+    size_t n_rows = perf_stat_saved(epoch) ? table->n_rows : 0;
     bool has_system = n_rows == 0 || epoch->tables[SECTION_COUNTS_BY_CPU].n_rows > 0;
     int r = has_system ? add_path(cgroups, WHOLE_SYSTEM, error) : 0;
     for (size_t row = 0; row < n_rows && r >= 0; row++)

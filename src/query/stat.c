@@ -53,10 +53,12 @@ bool stat_changes_in_points(const StatColumn *column) {
     return column->kind != STAT_EVENT && (column->unit[0] == '%' || text_after(column->unit, "percent"));
 }
 
-/* How much longer the current side counted an event; 1 if that is unknown or within 1%. */
+/* How much longer the current side counted an event, or for totals for how much more of itself; 1 if unknown. */
 static double length_ratio(const StatResult *result, size_t row, size_t column) {
     double before_ns = (double)stat_figure(result, row, column, 0)->covered_ns;
     double after_ns = (double)stat_current(result, row, column)->covered_ns;
+    if (result->totals && before_ns > 0)
+        before_ns *= (double)result->elapsed_ns[result->n_sides - 1] / (double)result->elapsed_ns[0];
     return before_ns > 0 && after_ns > 0 && fabs(after_ns - before_ns) > before_ns / 100 ? after_ns / before_ns : 1;
 }
 
@@ -255,7 +257,8 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
     }
     for (size_t i = 0; i < result->n_rows * result->n_columns && !request->metrics_only; i++)
         if (length_ratio(result, i / result->n_columns, i % result->n_columns) != 1)
-            add_remark(result, "The windows differ in length, so the change of a count compares rates.");
+            add_remark(result, result->totals ? "Changes take the time that was not counted to have been like the rest."
+                                              : "The windows differ in length, so the change of a count compares rates.");
 }
 
 static void compare_modifiers(const Sides *sides, StatResult *result) {
@@ -296,7 +299,7 @@ static bool has_metrics(const StatResult *result) {
 int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
                Error *error) {
     CLEANUP(sides_clear) Sides sides = {.n = n_epochs};
-    *result = (StatResult){.grouping = request->grouping, .n_sides = n_epochs};
+    *result = (StatResult){.grouping = request->grouping, .n_sides = n_epochs, .totals = request->totals};
     int r = 0;
     for (size_t side = 0; side < n_epochs && r >= 0; side++) {
         r = counts_build(epochs[side], &request->hints, request->grouping, request->cgroups, request->n_cgroups,

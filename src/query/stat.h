@@ -18,6 +18,7 @@ typedef struct StatRequest {
     const char *const *events;
     const char *const *metrics;
     bool metrics_only;
+    bool totals; /* compare these, whatever the windows' lengths */
 } StatRequest;
 
 typedef enum StatKind {
@@ -59,6 +60,7 @@ typedef struct StatResult {
     CpuGrouping grouping;
     size_t n_sides;
     uint64_t elapsed_ns[STAT_SIDE_LIMIT]; /* 0 if it is not known */
+    bool totals;
     bool has_cgroups;
     bool modifiers_differ; /* so the sides' metrics are not of the same thing */
     StatRow *rows;

@@ -13,6 +13,9 @@
 /* A kind of core that ran for less of a row cannot change its shares by more than 0.1 point. */
 #define NEGLIGIBLE_WEIGHT 0.001
 
+/* The first four, which every CPU with topdown has. */
+#define N_COMMON_SHARES SHARE_SMT_CONTENTION
+
 #define SLOTS_METRIC "tma_info_thread_slots"
 #define SHARE(key, title, parent) \
     { "tma_" key, key, title, SHARE_##parent }
@@ -60,7 +63,9 @@ static bool has_saved_shares(const Counts *counts) {
 }
 
 bool topdown_has_share(Counts *counts, Share share, const char *pmu) {
-    return topdown_metric(counts, share, pmu, ORIGIN_BUILT_IN) || find_saved(counts, share, pmu) != NO_COLUMN;
+    if (topdown_metric(counts, share, pmu, ORIGIN_BUILT_IN))
+        return true;
+    return has_saved_shares(counts) && (share < N_COMMON_SHARES || find_saved(counts, share, pmu) != NO_COLUMN);
 }
 
 bool topdown_may_be_available(const Epoch *epoch) {
@@ -228,7 +233,7 @@ static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares
             withhold_because(ret, 0, "perf printed shares without counts, and those of several intervals or rows "
                                      "cannot be added up; save with -M TopdownL1");
             return;
-        } else if (share < SHARE_SMT_CONTENTION) {
+        } else if (share < N_COMMON_SHARES) {
             withhold_because(ret, 0, "perf printed no share for %s here", share_names[share].title);
             return;
         }

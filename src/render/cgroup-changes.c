@@ -13,7 +13,7 @@
 
 static bool compares_rates(const CgroupChanges *changes) {
     double before = (double)changes->trees[BASELINE_SIDE].usage_covered_ns;
-    return fabs((double)changes->trees[CURRENT_SIDE].usage_covered_ns - before) > 0.01 * before;
+    return !changes->totals && fabs((double)changes->trees[CURRENT_SIDE].usage_covered_ns - before) > 0.01 * before;
 }
 
 /* INFINITY for what was nothing before. */

@@ -180,14 +180,20 @@ void stat_print_separated_table(const StatResult *result, const char *separator,
 void stat_print_comparison_csv(const StatResult *result, const char *section, FILE *out) {
     for (size_t row = 0; row < result->n_rows; row++)
         for (size_t column = 0; column < result->n_columns; column++) {
+            /* Times stay in nanoseconds. */
+            const StatColumn *about = &result->columns[column];
+            double scale = about->kind == STAT_EVENT && strcasecmp(about->unit, "msec") != 0 ? about->scale : 1;
             ComparedFigure figure = {
                 .section = section,
                 .scope = *result->rows[row].cgroup ? result->rows[row].cgroup : "all",
-                .field = result->columns[column].name,
-                .baseline = stat_figure(result, row, column, 0)->value,
-                .current = stat_current(result, row, column)->value,
+                .domain = about->pmu,
+                .field = about->name,
+                .baseline = stat_figure(result, row, column, 0)->value * scale,
+                .current = stat_current(result, row, column)->value * scale,
             };
-            figure.percent_change = (double)(100 * (figure.current - figure.baseline) / figure.baseline);
+            figure.percent_change = stat_change(result, row, column);
+            if (stat_changes_in_points(about))
+                figure.percent_change *= 100 / (double)figure.baseline;
             comparison_csv_row(out, &figure);
         }
 }

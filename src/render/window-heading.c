@@ -1,6 +1,7 @@
 #include "render/window-heading.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -66,4 +67,18 @@ void window_add_json(JsonWriter *json, const char *key, const Window *window) {
     json_add_u64(json, "n_epochs", header->n_epochs);
     json_add_string(json, "note", *window->note ? window->note : NULL);
     json_close(json);
+}
+
+void basis_print_heading(FILE *out, const char *label, Basis basis, const Window *baseline, const Window *current) {
+    double change = elapsed_percent_change(baseline, current);
+    fprintf(out, "%s %s", label, basis_name(basis));
+    if (basis == BASIS_TOTALS && isfinite(change))
+        fprintf(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
+                amount_format((uint64_t)window_elapsed_ns(current)).text, change);
+    fputc('\n', out);
+}
+
+void basis_add_json(JsonWriter *json, Basis basis, const Window *baseline, const Window *current) {
+    json_add_string(json, "compares", basis_name(basis));
+    json_add_double(json, "elapsed_pct_change", elapsed_percent_change(baseline, current));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "query/window.h"
+#include "query/job.h"
 
 #define WINDOW_ORIGIN_SIZE 1024
 
@@ -17,3 +17,9 @@ WindowBounds window_bounds(const Window *window);
 void window_print_heading(FILE *out, const char *label, const Window *window);
 
 void window_add_json(JsonWriter *json, const char *key, const Window *window);
+
+/* What a comparison is of; for totals, with the change of the time elapsed. */
+void basis_print_heading(FILE *out, const char *label, Basis basis, const Window *baseline, const Window *current);
+
+/* Adds `compares` and `elapsed_pct_change`. */
+void basis_add_json(JsonWriter *json, Basis basis, const Window *baseline, const Window *current);

@@ -179,7 +179,7 @@ def test_two_files_are_compared(ctl, tmp_path):
     assert [level_1(side) for side in (row["baseline"], row, row["change"])] == [
         [40, 10, 20, 30], [25, 10, 20, 45], [-15, 0, 0, 15]]
     assert ["change", "-15.0", "+0.0", "+0.0", "+15.0"] in map(str.split, ctl("topdown", *options).splitlines())
-    text = ctl("stat", *options, "-e", "slots,cs")
+    text = ctl("stat", *options, "-e", "slots,cs", "--rates")
     assert ["0", "5", "cs", "new"] in map(str.split, text.splitlines())
     assert "+50.00%" in text and "compares rates" in text
 
@@ -204,7 +204,7 @@ def test_two_files_are_compared(ctl, tmp_path):
     (lines({"cs": "NaN", "faults": 1}), 'line 1: "NaN" is not a count'),
     (lines({"cs": 1, "faults": "#REF!"}, "1.000000000,"), 'line 2: "#REF!" is not a count'),
     (lines({"cs": 1, "faults": 2**64}), "64 bits"),
-    (lines({"cs": 1}) + "86,16,msec,task-clock,86160481,100,00,,\n", "LC_ALL=C"),
+    (lines({"cs": 1}) + "86,160,,faults,86160481,100.00,,\n", "LC_ALL=C"),
     (lines({"cs": 1}) + "# started on Mon\n" + lines({"cs": 1}), "second run"),
     (lines({"cs": 1}) + lines({"cs": 1}, "CPU0,"), "another run"),
     (lines({"cs": 1}, "sleep-4711,"), "by thread"),
