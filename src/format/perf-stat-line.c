@@ -99,6 +99,20 @@ static int refuse_count(StatFields *fields, size_t index, PerfStatLine *line, Er
     return error_set(error, EBADMSG, "\"%.40s\" is not a count", text);
 }
 
+/* Where a line without a count has its running time, if it has one: after the empty count and any deviation. */
+static bool metric_has_running(const StatFields *fields, size_t first, PerfStatLine *line) {
+    return has_running_at(fields, first + 1 + (strchr(fields->items[first + 1], '%') != NULL), line);
+}
+
+/* It has neither a count nor an event. Between blanks, its empty fields may have been taken for indentation. */
+static bool is_metric(const StatFields *fields, size_t first, PerfStatLine *line) {
+    char *const *item = fields->items + first;
+    if (first >= fields->n || *item[0])
+        return false;
+    return first + 2 >= fields->n || !*item[2] || metric_has_running(fields, first, line) ||
+           (fields->separator == ' ' && isdigit((unsigned char)*item[1]));
+}
+
 /*
  * ,2000000000,100.00,,,,TopdownL1
  * ,,,,,40.0,%  tma_backend_bound
@@ -122,8 +136,7 @@ static LineKind parse_metric(StatFields *fields, size_t first, PerfStatLine *lin
     }
     bool has_value = stat_parse_share(item[value], line);
 
-    size_t running = first + 1 + (strchr(item[first + 1], '%') != NULL);
-    if (!has_running_at(fields, running, line))
+    if (!metric_has_running(fields, first, line))
         line->running_percent = NAN;
     return stat_parse_title(text, has_value, line);
 }
@@ -141,8 +154,7 @@ static int parse_fields(StatFields *fields, PerfStatLine *line, Error *error) {
     if (labelled && strcmp(line->scope, "cpu") != 0 && (i == fields->n || !stat_parse_cpu_count(item[i++], line)))
         return error_set(error, EBADMSG, "the number of CPUs is missing after the label");
     stat_fields_mend(fields, i);
-    /* A line for a metric has neither a count nor an event. */
-    if (i < fields->n && !*item[i] && (i + 2 >= fields->n || !*item[i + 2] || isdigit((unsigned char)*item[i + 1])))
+    if (is_metric(fields, i, line))
         return (int)parse_metric(fields, i, line);
     if (i == fields->n || !stat_parse_reading(item[i], line))
         return refuse_count(fields, i, line, error);

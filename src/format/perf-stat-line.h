@@ -22,7 +22,7 @@ typedef enum LineKind {
 
 /* The texts point into `storage`. Zero it before a file's first line. */
 typedef struct PerfStatLine {
-    char separator; /* of the last count, or a brace for JSON */
+    char separator;  /* of the last count, or a brace for JSON */
     int64_t time_ns; /* the end of its interval, with -I; otherwise 0 */
     /* What the line covers: "cpu", "core", "cache", "die", "socket", "node", or "" for everything. */
     const char *scope;

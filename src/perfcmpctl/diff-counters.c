@@ -81,16 +81,16 @@ static int print_csv(const CounterTable *table, const DiffInput *input, FILE *ou
     return MIN(r, 0);
 }
 
-#define DEFINE_PART(table, sections)                                                      \
-    static int print_##table(const DiffInput *input, FILE *out, Error *error) {           \
-        return print(&(table), input, out, error);                                        \
-    }                                                                                     \
+#define DEFINE_PART(table, sections)                                                        \
+    static int print_##table(const DiffInput *input, FILE *out, Error *error) {             \
+        return print(&(table), input, out, error);                                          \
+    }                                                                                       \
     static int add_##table##_json(const DiffInput *input, JsonWriter *json, Error *error) { \
-        return add_json(&(table), input, json, error);                                    \
-    }                                                                                     \
-    static int print_##table##_csv(const DiffInput *input, FILE *out, Error *error) {     \
-        return print_csv(&(table), input, out, error);                                    \
-    }                                                                                     \
+        return add_json(&(table), input, json, error);                                      \
+    }                                                                                       \
+    static int print_##table##_csv(const DiffInput *input, FILE *out, Error *error) {       \
+        return print_csv(&(table), input, out, error);                                      \
+    }                                                                                       \
     const DiffPart table##_diff_part = {sections, print_##table, add_##table##_json, print_##table##_csv}
 
 DEFINE_PART(counters, TOPDOWN_SECTIONS | SECTION_BIT(SECTION_CPUS));

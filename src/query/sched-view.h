@@ -63,7 +63,8 @@ typedef struct SchedSide {
     bool measured;
     bool since_boot; /* and so of unknown length */
     uint64_t jiffies;
-    /* Turns this side's coverage into a unit that both sides share, or for totals its own length; 0 if there is none. */
+    /* Turns this side's coverage into a unit that both sides share, or for totals its own length; 0 if there is none.
+     */
     double time_scale;
 } SchedSide;
 

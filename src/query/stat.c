@@ -108,7 +108,7 @@ static StatFigure read_event(StatResult *result, CountReader *reader, const Stat
     /* The name is the other side's, and cycles:u is not cycles. */
     if (event.column && !count_column_has_modifiers_of(event.column, column->name))
         event = (EventCount){operand_lacking(column->name, lack_absent)};
-    if (!event.operand.lack)
+    if (event.column && !event.operand.lack)
         return (StatFigure){event.count, .coverage = 100 * event.coverage, .running_ns = event.running_ns,
                             .covered_ns = counts->elapsed_ns ? counts_covered_ns(counts, event.column) : 0};
 
@@ -257,8 +257,9 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
     }
     for (size_t i = 0; i < result->n_rows * result->n_columns && !request->metrics_only; i++)
         if (length_ratio(result, i / result->n_columns, i % result->n_columns) != 1)
-            add_remark(result, result->totals ? "Changes take the time that was not counted to have been like the rest."
-                                              : "The windows differ in length, so the change of a count compares rates.");
+            add_remark(result, result->totals
+                                   ? "Changes take the time that was not counted to have been like the rest."
+                                   : "The windows differ in length, so the change of a count compares rates.");
 }
 
 static void compare_modifiers(const Sides *sides, StatResult *result) {

@@ -33,9 +33,9 @@ typedef struct StatColumn {
     const char *pmu;   /* "" unless there are several */
     const char *title; /* of a metric or a share, as perf prints it */
     const char *unit;
-    double scale;  /* from an event's count to its unit */
-    int decimals;  /* in a table */
-    size_t beside; /* the event on whose line a metric stands, or NO_COLUMN */
+    double scale;      /* from an event's count to its unit */
+    int decimals;      /* in a table */
+    size_t beside;     /* the event on whose line a metric stands, or NO_COLUMN */
     size_t occurrence; /* of an event that perf printed more than once */
 } StatColumn;
 

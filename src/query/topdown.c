@@ -230,8 +230,9 @@ static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares
             ret->percent[share] = (double)cell[SAVED_SHARE_PARTS] / PERF_STAT_UNIT_PARTS - SAVED_SHARE_OFFSET;
             ret->coverage = fmin(ret->coverage, (double)cell[SAVED_SHARE_COVERAGE_PARTS] / PERF_STAT_UNIT_PARTS);
         } else if (n_readings > 1) {
-            withhold_because(ret, 0, "perf printed shares without counts, and those of several intervals or rows "
-                                     "cannot be added up; save with -M TopdownL1");
+            withhold_because(ret, 0,
+                             "perf printed shares without counts, and those of several intervals or rows "
+                             "cannot be added up; save with -M TopdownL1");
             return;
         } else if (share < N_COMMON_SHARES) {
             withhold_because(ret, 0, "perf printed no share for %s here", share_names[share].title);

@@ -40,6 +40,7 @@ def test_a_decimal_comma_makes_no_cgroup(ctl):
     (row,) = ctl.json("stat", "-i", "-", input=text)["rows"]
     assert (row["cgroup"], row["metrics"][0]["value"], row["metrics"][0]["coverage"]) == (None, 1.5, 100)
     assert events(ctl, "7,,cs,1234,5000,100,00,,\n") == [("all", "/1234", "cs", 7, 100)]
+    assert "line 3: " in ctl.error("stat", "-i", "-", input=text + ",78,msec,task-clock,5000,100,00,0,CPUs utilized\n")
 
 
 def test_decimal_commas_in_json(ctl):
@@ -99,7 +100,7 @@ def test_quoted_in_mail(ctl, form, quote):
 @pytest.mark.parametrize("form", [in_csv, in_json])
 @pytest.mark.parametrize("rows", [
     [(9, "L1-dcache-loads", 10**6, 0.1), (2, "L1-dcache-loads", 999 * 10**6, 99.9)],
-    [(9, "LLC-loads", 800, 100), (2, "LLC-loads", 1600, 100), (3, "LLC-stores", 800, 100), (4, "LLC-stores", 1600, 100)],
+    [(9, "LLC-loads", 80, 100), (2, "LLC-loads", 160, 100), (3, "LLC-stores", 80, 100), (4, "LLC-stores", 160, 100)],
     [(1, "cs", 500, 100), (1, "cs", 500, 100)],
     [(1, "cs", 500, 100), (1, "context-switches", 500, 100)],
     [(5, "cycles", 500, 50), (6, "branches", 500, 50), (7, "cycles", 250, 25), (8, "instructions", 250, 25)],

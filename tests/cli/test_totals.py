@@ -75,10 +75,11 @@ def test_totals_of_windows_on_request(ctl):
         diff = ctl.json("diff", *windows, *options)
         root, summary = diff["cgroups"][0], diff["scheduler"]["summary"]
         (clock,) = ctl.json("stat", *windows, *options, "-e", "task-clock")["rows"][0]["events"]
+        pcounts = [summary[side]["totals"]["pcount"] for side in ("baseline", "current")]
         assert diff["compares"] == basis
         for change, before, after in (
                 (root["cpu_time_pct_change"], root["baseline"]["cpu_time_ns"], root["current"]["cpu_time_ns"]),
-                (summary["pct_change"]["pcount"], *(summary[side]["totals"]["pcount"] for side in ("baseline", "current"))),
+                (summary["pct_change"]["pcount"], *pcounts),
                 (clock["change"], clock["baseline"]["value"], clock["value"])):
             assert change == pytest.approx(100 * (after / before / length_ratio - 1))
         ctl.run("diff", *windows, *options, "--fail-if", "cpu_time>+100%", status=3 if options else 0)
