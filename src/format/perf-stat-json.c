@@ -25,7 +25,7 @@ static int parse_as_perf_writes(const char *text, size_t length, json_object **r
         if (text[i] == '\\')
             mended[n++] = '\\';
         bool is_decimal_mark = !in_string && text[i] == ',' && i + 1 < length && isdigit((unsigned char)text[i + 1]);
-        mended[n++] = is_decimal_mark ? '.' : text[i];
+        mended[n++] = (char)(is_decimal_mark ? '.' : text[i]);
     }
     while (n > 0 && strchr(", }", mended[n - 1]))
         n--;
