@@ -344,7 +344,8 @@ kernel. The query's thread is then replaced, since nothing else empties malloc's
 _STATE_DIR/history/history.db_ and every recording are SQLite files with the
 application id "pcmp", the format number (1) as their user version, and one
 table, _records (key, data)_. A key is a kind (state, mark, incident, lexicon or
-one of the four tiers) and a number. Every record ends in a checksum.
+one of the four tiers) and a number. Every record ends in a checksum. The mark of a
+first start is stored as a restart named "start".
 
 A packed epoch is the same in memory, on disk and on the wire: a header, its
 names, and each section as columns of varints under zstd, so a query decodes only

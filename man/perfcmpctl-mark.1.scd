@@ -24,11 +24,14 @@ anything that reads as a time or a number.
 Without a _NAME_, lists the marks. The daemon makes these itself, and they go by
 their kind unless a user's mark has that name:
 
+*start*
+	The daemon's first start with this history.
+
 *boot*
-	The daemon's first start in a boot.
+	Its first start after the host has booted again.
 
 *restart*
-	Any later start.
+	Any other start.
 
 *hotplug*
 	The end of an epoch in which the set of online CPUs changed.

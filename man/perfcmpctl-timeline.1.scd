@@ -19,7 +19,7 @@ its own peak, which stands beside it with its mean.
 
 A blank is a gap in history, and *?* a time in which run delay was not measured or
 the CPU was offline. Letters below the axis are marks: *M* a user's, *B* a boot,
-*R* a restart, *H* hotplug and *L* a changed limit. Up to 12 marks and 12 gaps are
+*S* the first start, *R* a restart, *H* hotplug and *L* a changed limit. Up to 12 marks and 12 gaps are
 listed. Where history is coarser than a column, one sum is drawn across several.
 
 The window options and *-i* are in *perfcmpctl*(1).

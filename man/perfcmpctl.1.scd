@@ -169,7 +169,7 @@ have at most 128 bytes.
 *@1767225600*
 	Unix time, in seconds.
 
-_MARK_, *boot*, *restart*, *hotplug*, *limit*
+_MARK_, *start*, *boot*, *restart*, *hotplug*, *limit*
 	The latest mark of that name or kind; *deploy~1* is the one before the
 	latest. See *perfcmpctl-mark*(1).
 

@@ -9,10 +9,11 @@ typedef enum MarkKind {
     MARK_RESTART,
     MARK_HOTPLUG,
     MARK_LIMIT,
+    MARK_START, /* no earlier run is known, so it is neither a boot nor a restart */
     N_MARK_KINDS,
 } MarkKind;
 
-/* `user`, `boot`, `restart`, `hotplug` or `limit`. */
+/* `user`, `boot`, `restart`, `hotplug`, `limit` or `start`. */
 const char *mark_kind_name(MarkKind kind);
 
 #define MARK_NAME_LIMIT 255

@@ -99,7 +99,7 @@ static MarkKind resume(Store *store) {
     store->next_incident_id = MAX(state.numbers[NOTE_STATE_NEXT_INCIDENT_ID], UINT64_C(1));
     SHELF_FOREACH(item, &catalog->shelves[SHELF_INCIDENTS])
         store->next_incident_id = MAX(store->next_incident_id, note_of(item).numbers[NOTE_INCIDENT_ID] + 1);
-    return same_boot ? MARK_RESTART : MARK_BOOT;
+    return same_boot ? MARK_RESTART : state_item ? MARK_BOOT : MARK_START;
 }
 
 static void store_free(Store *store) {

@@ -15,7 +15,7 @@ extern const SettingsSection store_settings;
 /*
  * Opens or creates the history in the working directory, whose parents may be closed to this process; `shown_path`
  * is what messages call it, or NULL to keep history in memory only. A damaged, newer or unwritable database does not
- * fail this: store_status() tells. Marks the boot or the restart. The caller makes sure that it is the only daemon.
+ * fail this: store_status() tells. Marks the start by its kind. The caller makes sure that it is the only daemon.
  */
 MUST_CHECK int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret,
                           Error *error);

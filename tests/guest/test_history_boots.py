@@ -38,6 +38,7 @@ perfcmpctl diff --around boot --window 3s >/share/diff.txt
 perfcmpctl cgroups --epochs 1..4 --json >/share/early.json
 perfcmpctl cgroups --until boot --last 1h --json >/share/before.json
 perfcmpctl status --json >/share/status.json
+perfcmpctl mark --json >/share/marks.json
 """
 
 
@@ -70,6 +71,10 @@ def test_a_power_cut_between_timed_writes_costs_at_most_ten_seconds(tmp_path):
     kept = second.json("before.json")["window"]
     print(f"kept {kept['last_epoch']} of 17 epochs")
     assert kept["n_epochs"] == kept["last_epoch"] >= 18 - 10
+
+
+def test_only_a_start_in_a_later_boot_is_a_boot(boots):
+    assert [mark["kind"] for mark in boots[1].json("marks.json")["marks"] if mark["kind"] != "user"] == ["start", "boot"]
 
 
 def test_diff_around_boot_compares_the_two_kernels(boots):

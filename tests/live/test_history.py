@@ -55,9 +55,10 @@ def test_a_clean_stop_loses_nothing_and_is_marked(daemon):
     daemon.stop()
     daemon.start()
     assert usage(daemon.ctl, "--epochs", f"1..{last}") == before
-    window = daemon.ctl.json("cgroups", "--since", "boot")["window"]
+    window = daemon.ctl.json("cgroups", "--since", "start")["window"]
     assert window["n_epochs"] == window["last_epoch"] and window["gap_ns"] > 0
-    assert [mark["kind"] for mark in daemon.ctl.json("mark")["marks"]][:2] == ["boot", "restart"]
+    assert [mark["kind"] for mark in daemon.ctl.json("mark")["marks"]][:2] == ["start", "restart"]
+    assert "neither a mark nor a time" in daemon.ctl.error("cgroups", "--since", "boot")
 
 
 def test_a_changed_limit_is_marked(daemon, cgroups, start_load):
@@ -130,7 +131,7 @@ def kill_twice(daemon, seed):
     daemon.start()
     for lifetime in lifetimes:
         time.sleep(lifetime)
-        run = window_of(daemon, "--since", "restart" if losses else "boot")
+        run = window_of(daemon, "--since", "restart" if losses else "start")
         daemon.kill()
         killed_ns = time.time_ns()
         daemon.start()

@@ -344,7 +344,7 @@ TEST(automatic_marks_do_not_crowd_out_the_others) {
     CLEANUP(outline_clear) Outline outline = {0};
     require_ok(rig.history->outline(rig.history, &outline, &error), error);
     assert_int_equal(outline.n_marks, 202);
-    assert_int_equal(outline.marks[0].kind, MARK_BOOT);
+    assert_int_equal(outline.marks[0].kind, MARK_START);
     assert_string_equal(outline.marks[1].name, "deploy\\x{1B}");
     assert_string_equal(outline.marks[201].name, "999");
 }
