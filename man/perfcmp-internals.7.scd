@@ -82,8 +82,8 @@ _src/perfcmpd/\*.varlink_.
 varlinkctl call /run/perfcmp/perfcmpd.sock io.perfcmp.Recorder.DiffCgroups '{"last":"60s"}'
 ```
 
-*GetStatus*, *GetCgroups*, *DiffCgroups*, *GetMetrics*, *Mark* and *ListIncidents* are plain
-JSON, for other programs. perfcmpctl mostly uses *GetOutline* and *Read*, which gives sums
+*GetStatus*, *GetCgroups*, *DiffCgroups*, *GetMetrics*, *Mark*, *Sync* and *ListIncidents*
+are plain JSON, for other programs. perfcmpctl mostly uses *GetOutline* and *Read*, which gives sums
 of epochs in their packed form (see HISTORY), in pages of about 1 MiB. Bit _n_ of its
 *sections* is the _n_-th of: facts, topology, sched_cpus, sched_domains, cgroups, cpus,
 cells, waits, throttling, cgroup_info, blame, starving, events, counts_by_cgroup,
@@ -334,7 +334,8 @@ up, ages out and commits, 5.5 s after the first unwritten epoch and at once afte
 a user's mark or an incident. Readers plan one sum at a time under the lock and
 decode outside it. A sum that a reader is part way through keeps its epochs for up to a
 minute, so that a read in steps or pages gets each epoch once. If the disk is full or hangs, epochs wait in memory up to
-*memory_limit*, and are written when it recovers.
+*memory_limit*, and are written when it recovers. A write that has waited for 10 s is a problem
+in *status*. A stop that cannot write them logs the loss, and exits with status 1.
 
 A query or a pass of the keeper that takes over 20 ms of CPU gives its memory back to the
 kernel. The query's thread is then replaced, since nothing else empties malloc's cache.
@@ -359,6 +360,35 @@ DATABASE_FORMAT, and a migration: every release must read the files of all earli
 ones. The tests keep a history and a recording of format 1 for that. Add those of a
 new format beside them, with _make-sample-history_ and _make-sample-recording_ from
 _tests/tools/_.
+
+## Space
+
+History takes the lesser of *disk_limit* and what its file system leaves it. The file has
+seven eighths of that, and the rest is for the log. At that size, each new epoch displaces
+the oldest of the fullest tier, so resolution goes first and then the oldest time.
+*status* counts what was shed, and shows a problem if the file system was the cause.
+
+When others fill the file system, history shrinks to half of it and no further. If that
+leaves no space for the log, or under 1 MiB in all, nothing more is shed, and new epochs
+wait in memory. So they do under a user's quota, which history cannot see coming.
+
+A file that must shrink while there is no space for its log is shrunk in memory and then
+written over, on ext4, XFS and tmpfs only. A crash in that moment damages it.
+
+## Removed and read-only files
+
+Before each write, the keeper checks that the folder, the file and its log are still in
+their places. If not, it makes the folders again through the opener, and copies all of
+history from the file that it still has open. If no copy fits, the new file has only what
+was in memory. A file that had taken the place of _history.db_ is renamed _found-N_, and
+does not count towards *disk_limit*. *status* shows this as a problem for an hour.
+
+The unit's sandbox lets the daemon make _history_ again, but not _/var/lib/perfcmp_
+itself. The daemon then keeps trying, and still serves all of history. Keep it with
+*perfcmpctl save*, and restart the service.
+
+A history that cannot be written, as on a read-only file system, is served as it is, with
+its log. Writing goes on when that changes.
 
 ## Damage
 

@@ -17,6 +17,10 @@ and the next. The name then serves wherever a time does. No stored sum reaches
 across the mark, so it stays exact for as long as history lasts. That holds for 15 marks
 in ten minutes and 1,000 in all; further ones snap to the stored sums as they age.
 
+The command returns once the mark is on disk. If the disk refuses it, or hangs for 10 s,
+the command gives the cause and exits with status 1. The mark still serves while the daemon
+runs, and is written if the disk recovers.
+
 A name may be used again. It means the latest such mark, and _NAME_*~1* the one
 before. A name is printable UTF-8 of at most 255 bytes, and cannot be *boot* or
 anything that reads as a time or a number.

@@ -39,7 +39,14 @@ source's own counts, such as overflows and lost samples.
 	For each: *name*, *state*, *reason*, *failed_epochs* and *details*.
 
 *store*
-	The history's size, limits, *tiers* and *problems*.
+	The history's size, limits, *tiers* and *problems*. *unwritten_bytes* are in memory
+	only. Since the start, *dropped_epochs* were lost for want of memory, and *shed_bytes*
+	left early for want of room on disk; *shed_epochs* of those are in no tier any more.
+
+	There is a problem when the disk is full, read-only or has not answered for 10 s, when
+	the file system is too small for history, and when the file was damaged, removed or is
+	of a newer format. Each is a sentence with the cause; see HISTORY in
+	*perfcmp-internals*(7).
 
 *alerts*
 	How many rules there are, and how many incidents have fired and are firing.

@@ -9,6 +9,7 @@
 #include "query/moment.h"
 #include "query/wall-time.h"
 #include "render/marks.h"
+#include "wire/history-json.h"
 
 static int list_marks(Invocation *invocation, Error *error) {
     History *history;
@@ -33,6 +34,17 @@ static int list_marks(Invocation *invocation, Error *error) {
     return marks_print(&outline, output_style(), stdout, error);
 }
 
+static int wait_until_written(Invocation *invocation, const char *name, Error *error) {
+    VarlinkClient *daemon;
+    AUTO_JSON json_object *reply = NULL;
+    int r = source_daemon(invocation, &daemon, error);
+    if (r >= 0)
+        r = varlink_call(daemon, RECORDER ".Sync", &(JsonWriter){0}, &reply, error);
+    if (r < 0)
+        error_prefix(error, "the mark '%s' is set, but is not on disk and may be lost", name);
+    return r;
+}
+
 static int add_mark(Invocation *invocation, const char *name, Error *error) {
     if (moment_check_mark_name(name, error) < 0) {
         invocation->bad_usage = true;
@@ -42,6 +54,8 @@ static int add_mark(Invocation *invocation, const char *name, Error *error) {
         return usage_error(invocation, error, "a mark's name must be printable UTF-8 text, which '%s' is not", name);
     ClosedEpoch closed;
     int r = mark_call(invocation, name, &closed, error);
+    if (r >= 0)
+        r = wait_until_written(invocation, name, error);
     if (r < 0)
         return r;
 

@@ -120,6 +120,7 @@ static int start_server(Daemon *daemon, int listener, Error *error) {
         int r = store_reader_new(daemon->store, &daemon->readers[i].history, error);
         if (r < 0)
             return r;
+        daemon->readers[i].store = daemon->store;
         daemon->readers[i].metrics = daemon->metrics;
         contexts[i] = &daemon->readers[i];
     }
@@ -132,7 +133,8 @@ static int start_server(Daemon *daemon, int listener, Error *error) {
     return varlink_server_new(daemon->event, listener, &options, &daemon->server, error);
 }
 
-static int start(Daemon *daemon, int listener, const char *history_path, Error *error) {
+static int start(Daemon *daemon, int listener, StateDir *state, Error *error) {
+    const char *history_path = state->history_path;
     daemon->started_ns = clock_now_ns(CLOCK_BOOTTIME);
     char boot_id[64];
     int r = file_read_line(AT_FDCWD, BOOT_ID, boot_id, sizeof boot_id);
@@ -142,8 +144,10 @@ static int start(Daemon *daemon, int listener, const char *history_path, Error *
     r = start_loop(daemon, error);
     if (r >= 0)
         r = store_open(history_path, boot_id, daemon->settings, &daemon->store, error);
-    if (r >= 0)
-        r = alerting_new(daemon->store, daemon->settings, &daemon->alerting, error);
+    if (r < 0)
+        return r;
+    store_set_folder_maker(daemon->store, (FolderMaker){state_dir_reenter, state});
+    r = alerting_new(daemon->store, daemon->settings, &daemon->alerting, error);
     if (r >= 0)
         r = metrics_new(daemon->settings, store_time(daemon->store, daemon->started_ns), history_path != NULL,
                         &daemon->metrics, error);
@@ -152,23 +156,24 @@ static int start(Daemon *daemon, int listener, const char *history_path, Error *
     return r < 0 ? r : start_server(daemon, listener, error);
 }
 
-static void stop(Daemon *daemon) {
+static int stop(Daemon *daemon, Error *error) {
     daemon->server = varlink_server_free(daemon->server);
     for (size_t i = 0; i < N_QUERY_THREADS; i++)
         daemon->readers[i].history = history_free(daemon->readers[i].history);
     daemon->metrics = metrics_free(daemon->metrics);
     daemon->sampler = sampler_free(daemon->sampler);
     daemon->alerting = alerting_free(daemon->alerting);
-    if (daemon->store)
-        daemon->store = store_close(daemon->store);
+    int r = daemon->store ? store_stop(daemon->store, error) : 0;
+    daemon->store = store_close(daemon->store);
     daemon->watchdog = sd_event_source_disable_unref(daemon->watchdog);
     daemon->event = sd_event_unref(daemon->event);
+    return r;
 }
 
-int daemon_run(Daemon *daemon, int listener, const char *history_path, Error *error) {
-    int r = start(daemon, listener, history_path, error);
+int daemon_run(Daemon *daemon, int listener, StateDir *state, Error *error) {
+    int r = start(daemon, listener, state, error);
     if (r >= 0) {
-        log_info("recording; history is in %s", history_path ? history_path : "memory only");
+        log_info("recording; history is in %s", state->history_path ? state->history_path : "memory only");
         sd_notify(false, "READY=1");
         r = sd_event_loop(daemon->event);
         sd_notify(false, "STOPPING=1");
@@ -177,6 +182,10 @@ int daemon_run(Daemon *daemon, int listener, const char *history_path, Error *er
         else if (r < 0)
             error_write(error, -r, "the event loop failed");
     }
-    stop(daemon);
+    if (r >= 0)
+        return stop(daemon, error);
+    Error loss;
+    if (stop(daemon, &loss) < 0)
+        log_error("%s", loss.message);
     return r;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "perfcmpd/state-dir.h"
 #include "store/store.h"
 #include "wire/varlink-server.h"
 
@@ -13,6 +14,7 @@ typedef struct Metrics Metrics;
 
 /* What one worker thread has. */
 typedef struct Reader {
+    Store *store;
     History *history;
     Metrics *metrics;
 } Reader;
@@ -41,9 +43,9 @@ MUST_CHECK int daemon_admit_change(Daemon *daemon, const char *what, Error *erro
 
 /*
  * The unprivileged life of the daemon, from opening the store until a signal ends it. The Daemon comes with its
- * settings and its opener. `history_path` names the working directory, or is NULL to keep history in memory only.
+ * settings and its opener. History is in memory only if `state` has no directory. A stop that loses history fails.
  */
-MUST_CHECK int daemon_run(Daemon *daemon, int listener, const char *history_path, Error *error);
+MUST_CHECK int daemon_run(Daemon *daemon, int listener, StateDir *state, Error *error);
 
 /* Blocks the signals that the event loop handles; call it before any thread or child exists. */
 void daemon_block_signals(void);

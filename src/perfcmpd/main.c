@@ -110,8 +110,8 @@ static int parse_arguments(int argc, char **argv, Arguments *arguments) {
 }
 
 static const OpenerService *const *list_services(void) {
-    static const OpenerService *services[SERVICE_LIMIT] = {&config_service, &listener_service};
-    size_t n = 2;
+    static const OpenerService *services[SERVICE_LIMIT] = {&config_service, &listener_service, &state_dir_service};
+    size_t n = 3;
     for (const Collector *const *collector = config_collectors(); *collector; collector++)
         for (const OpenerService *const *service = (*collector)->services; service && *service; service++) {
             assert(n + 1 < SERVICE_LIMIT);
@@ -163,9 +163,9 @@ static int serve(const Arguments *arguments, Daemon *daemon, Error *error) {
     r = freopen("/dev/null", "r", stdin) ? privileges_drop(&identity, error)
                                          : error_system(error, errno, "cannot open /dev/null");
     if (r >= 0 && state.fd >= 0)
-        r = state_dir_enter(&state, error);
+        r = state_dir_enter(&state, daemon->opener, error);
     if (r >= 0)
-        r = daemon_run(daemon, listener, state.history_path, error);
+        r = daemon_run(daemon, listener, &state, error);
     daemon->opener = opener_stop(daemon->opener);
     return r;
 }

@@ -69,6 +69,11 @@ static int mark(VarlinkCall *call, void *context, Error *error) {
     return 0;
 }
 
+static int sync_history(VarlinkCall *call, void *context, Error *error) {
+    (void)call;
+    return store_sync(((Reader *)context)->store, error);
+}
+
 static int get_outline(VarlinkCall *call, void *context, Error *error) {
     History *history = ((Reader *)context)->history;
     CLEANUP(outline_clear) Outline outline = {0};
@@ -218,6 +223,7 @@ static int get_metrics(VarlinkCall *call, void *context, Error *error) {
 static const VarlinkMethod methods[] = {
     {"GetStatus", get_status},
     {"Mark", mark},
+    {"Sync", sync_history, .on_worker = true},
     {"GetCgroups", get_cgroups, .on_worker = true},
     {"DiffCgroups", diff_cgroups, .on_worker = true},
     {"GetMetrics", get_metrics, .on_worker = true},

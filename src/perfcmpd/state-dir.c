@@ -10,19 +10,23 @@
 #define PRIVATE_MODE 0700
 
 /* The opener of a daemon that was just killed needs a moment to leave. */
-#define LOCK_ATTEMPTS 100
+#define LOCK_RETRIES 100
 #define LOCK_RETRY_US 20000
 
-static int take_lock(int fd, const char *path, Error *error) {
-    for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-            return 0;
+/* For the opener, which has a copy of it. */
+static StateDir *opened_state;
+
+static int take_lock(int fd, const char *path, int n_retries, Error *error) {
+    for (int attempt = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; attempt++) {
         if (errno != EWOULDBLOCK)
             return error_system(error, errno, "cannot lock %s", path);
+        if (attempt == n_retries)
+            return error_set(error, EBUSY,
+                             "another perfcmpd is already using %s; stop it, or give this one its own --state-dir",
+                             path);
         usleep(LOCK_RETRY_US);
     }
-    return error_set(error, EBUSY,
-                     "another perfcmpd is already using %s; stop it, or give this one its own --state-dir", path);
+    return 0;
 }
 
 static int open_history(StateDir *state, Error *error) {
@@ -52,30 +56,72 @@ static int hand_over(const StateDir *state, const Identity *identity, Error *err
         r = fchown(folder, identity->uid, identity->gid);
     for (const struct dirent *entry; r == 0 && (entry = readdir(listing));)
         r = hand_over_file(folder, entry->d_name, identity);
-    return r < 0 ? error_system(error, errno, "cannot give %s to user %u", state->history_path, (unsigned)identity->uid)
-                 : 0;
+    /* On a read-only file system, what can be read is still served. */
+    if (r < 0 && errno != EROFS)
+        return error_system(error, errno, "cannot give %s to user %u", state->history_path, (unsigned)identity->uid);
+    return 0;
+}
+
+static bool is_held(const StateDir *state, const struct stat *status) {
+    struct stat held;
+    return state->fd >= 0 && fstat(state->fd, &held) == 0 && held.st_dev == status->st_dev &&
+           held.st_ino == status->st_ino;
+}
+
+static int claim(StateDir *state, int n_lock_retries, Error *error) {
+    const char *path = state->path;
+    if (mkdir(path, PRIVATE_MODE) < 0 && errno != EEXIST)
+        return error_system(error, errno, "cannot make the state directory %s", path);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_system(error, errno, "cannot open the state directory %s", path);
+    if (!is_held(state, &status)) {
+        int r = take_lock(fd, path, n_lock_retries, error);
+        if (r < 0)
+            return r;
+        closep(&state->fd);
+        state->fd = take_fd(&fd);
+    }
+
+    closep(&state->history_fd);
+    /* A directory that is the user's already needs nothing of root, which a sandbox may not allow to write there. */
+    if (geteuid() != 0 || status.st_uid == state->identity.uid)
+        return 0;
+    int r = open_history(state, error);
+    return r < 0 ? r : hand_over(state, &state->identity, error);
 }
 
 int state_dir_open(StateDir *state, const char *path, const Identity *identity, Error *error) {
-    if (mkdir(path, PRIVATE_MODE) < 0 && errno != EEXIST)
-        return error_system(error, errno, "cannot make the state directory %s", path);
-    state->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
-    if (state->fd < 0 || fstat(state->fd, &status) < 0)
-        return error_system(error, errno, "cannot open the state directory %s", path);
+    state->path = path;
+    state->identity = *identity;
     state->history_path = text_format("%s/" HISTORY_FOLDER, path);
-    if (!state->history_path)
-        return error_no_memory(error);
-
-    int r = take_lock(state->fd, path, error);
-    /* A directory that is the user's already needs nothing of root, which a sandbox may not allow to write there. */
-    if (r < 0 || geteuid() != 0 || status.st_uid == identity->uid)
-        return r;
-    r = open_history(state, error);
-    return r < 0 ? r : hand_over(state, identity, error);
+    opened_state = state;
+    return state->history_path ? claim(state, LOCK_RETRIES, error) : error_no_memory(error);
 }
 
-int state_dir_enter(StateDir *state, Error *error) {
+/* Passes back the state directory and, if root had to open it, the history folder. */
+static int serve_claim(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
+    (void)request;
+    (void)given;
+    (void)reply;
+    StateDir *state = opened_state;
+    int r = state ? claim(state, 0, error) : error_set(error, ENOENT, "there is no state directory");
+    if (r < 0)
+        return r;
+    int fd = fcntl(state->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_system(error, errno, "cannot pass on %s", state->path);
+    opened->fds[opened->n_fds++] = fd;
+    if (state->history_fd >= 0)
+        opened->fds[opened->n_fds++] = take_fd(&state->history_fd);
+    return 0;
+}
+
+const OpenerService state_dir_service = {.serve = serve_claim};
+
+int state_dir_enter(StateDir *state, Opener *opener, Error *error) {
+    state->opener = opener;
     int r = state->history_fd < 0 ? open_history(state, error) : 0;
     if (r >= 0 && fchdir(state->history_fd) < 0)
         r = error_system(error, errno, "cannot enter %s", state->history_path);
@@ -83,7 +129,20 @@ int state_dir_enter(StateDir *state, Error *error) {
     return r;
 }
 
+int state_dir_reenter(void *context, Error *error) {
+    StateDir *state = context;
+    CLEANUP(opener_fds_close) OpenerFds opened = {.n_fds = 0};
+    int r = opener_call(state->opener, &state_dir_service, NULL, NULL, NULL, &opened, error);
+    if (r < 0)
+        return r;
+    closep(&state->fd);
+    state->fd = take_fd(&opened.fds[0]);
+    state->history_fd = opened.n_fds > 1 ? take_fd(&opened.fds[1]) : -1;
+    return state_dir_enter(state, state->opener, error);
+}
+
 void state_dir_close(StateDir *state) {
+    opened_state = NULL;
     closep(&state->fd);
     closep(&state->history_fd);
     free(TAKE_PTR(state->history_path));

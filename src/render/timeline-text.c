@@ -19,9 +19,8 @@
 
 static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 static const char *const shades[] = {"·", "░", "▒", "▓", "█"};
-static const char mark_letters[N_MARK_KINDS] = {
-    [MARK_USER] = 'M', [MARK_BOOT] = 'B', [MARK_RESTART] = 'R', [MARK_HOTPLUG] = 'H', [MARK_LIMIT] = 'L',
-    [MARK_START] = 'S'};
+static const char mark_letters[N_MARK_KINDS] = {[MARK_USER] = 'M',    [MARK_BOOT] = 'B',  [MARK_RESTART] = 'R',
+                                                [MARK_HOTPLUG] = 'H', [MARK_LIMIT] = 'L', [MARK_START] = 'S'};
 
 /* The points that a column shows; none in a gap. */
 typedef struct Column {

@@ -24,6 +24,7 @@ typedef struct Archive {
     Bookmarks bookmarks;
     Damage damage; /* seen, and not yet dealt with */
     uint64_t n_damaged_records;
+    Shed shed; /* for want of room on disk; only the writing thread changes it */
 
     pthread_mutex_t database_lock;
     Database *database; /* or NULL */

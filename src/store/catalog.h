@@ -77,6 +77,12 @@ typedef struct Catalog {
     uint64_t unsaved_bytes;
 } Catalog;
 
+/* What left before its time. */
+typedef struct Shed {
+    uint64_t bytes;
+    uint64_t n_epochs; /* sampled ones that no tier has any more; the rest cost resolution only */
+} Shed;
+
 void catalog_clear(Catalog *catalog);
 
 /* Adds the item with a copy of its bytes, unless those are NULL. Returns 0, -EEXIST or -ENOMEM. */

@@ -3,17 +3,16 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "format/epoch-codec.h"
+#include "store/database-vfs.h"
 
 #define APPLICATION_ID 0x70636d70U /* "pcmp" */
 #define SCHEMA "CREATE TABLE records (key INTEGER PRIMARY KEY, data BLOB)"
-#define VFS_NAME "perfcmp"
 
 /* Offsets in SQLite's file header. */
 enum {
@@ -51,6 +50,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
 
 struct Database {
     sqlite3 *sqlite;
+    DatabaseUse use;
     sqlite3_stmt *statements[N_STATEMENTS];
 };
 
@@ -67,16 +67,6 @@ uint32_t database_format(const void *bytes, size_t size) {
         header_number(header, HEADER_APPLICATION_ID) != APPLICATION_ID)
         return 0;
     return header_number(header, HEADER_USER_VERSION);
-}
-
-/* SQLite calls a file corrupt when a read gives EIO, and so does its check of the tree. Only the read can tell. */
-static _Thread_local int read_errno;
-
-static ssize_t pread_noting_failure(int fd, void *bytes, size_t size, off_t offset) {
-    ssize_t n_read = pread(fd, bytes, size, offset);
-    if (n_read < 0 && errno != EINTR)
-        read_errno = errno;
-    return n_read;
 }
 
 static int damaged(Error *error) {
@@ -96,8 +86,7 @@ static bool tells_of_damage(const char *message) {
 }
 
 static int check(const Database *database, int code, Error *error) {
-    int cause = read_errno;
-    read_errno = 0;
+    int cause = database_vfs_take_read_errno();
     if (cause)
         return system_failure(cause, "cannot read it", error);
     switch (code) {
@@ -160,35 +149,15 @@ static int run(Database *database, Statement which, uint64_t key, const Buffer *
     return r;
 }
 
-static int keep_path_as_given(sqlite3_vfs *vfs, const char *path, int size, char *full_path) {
-    (void)vfs;
-    return snprintf(full_path, (size_t)size, "%s", path) < size ? SQLITE_OK : SQLITE_CANTOPEN;
-}
-
-/* SQLite would make paths absolute, but the daemon may have no right to the parents of its folder. */
-static void register_vfs(void) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static sqlite3_vfs vfs;
-    pthread_mutex_lock(&lock);
-    const sqlite3_vfs *usual = vfs.zName ? NULL : sqlite3_vfs_find("unix");
-    if (usual) {
-        vfs = *usual;
-        vfs.zName = VFS_NAME;
-        vfs.mxPathname = PATH_MAX;
-        vfs.xFullPathname = keep_path_as_given;
-        vfs.xSetSystemCall(&vfs, "pread", (sqlite3_syscall_ptr)pread_noting_failure);
-        vfs.xSetSystemCall(&vfs, "pread64", (sqlite3_syscall_ptr)pread_noting_failure);
-        sqlite3_vfs_register(&vfs, false);
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-static int connect(const char *path, Database **ret, Error *error) {
-    register_vfs();
+static int connect(const char *path, DatabaseUse use, Database **ret, Error *error) {
     Database *database = *ret = calloc(1, sizeof *database);
     if (!database)
         return error_no_memory(error);
-    int code = sqlite3_open_v2(path, &database->sqlite, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, VFS_NAME);
+    database->use = use;
+    bool writes = use != DATABASE_READ_ONLY;
+    int code = sqlite3_open_v2(path, &database->sqlite,
+                               (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX,
+                               database_vfs(writes));
     /* Opening reads nothing. It gives this code if SQLite lacked the memory to set itself up. */
     if (code != SQLITE_OK)
         return check(database, code == SQLITE_ERROR ? SQLITE_NOMEM : code, error);
@@ -220,28 +189,67 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
                    use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
 }
 
-int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0)
-        return system_failure(errno, "cannot open it", error);
-    close(fd);
+static int create(const char *path, Error *error) {
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    return fd < 0 ? system_failure(errno, "cannot open it", error) : 0;
+}
 
+static bool has_log_in_memory(const Database *database) {
+    return database->use == DATABASE_READ_ONLY || database->use == DATABASE_CRAMPED;
+}
+
+int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
     CLEANUP(database_closep) Database *database = NULL;
-    int r = connect(path, &database, error);
+    int r = use == DATABASE_READ_ONLY ? 0 : create(path, error);
     if (r >= 0)
-        r = execute(database, error,
-                    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
-                    "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON; %s",
-                    use == DATABASE_HISTORY ? "PRAGMA synchronous = FULL"
-                                            : "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+        r = connect(path, use, &database, error);
+    if (r < 0)
+        return r;
+
+    sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log_in_memory(database), NULL);
+    database_vfs_copy_logs(has_log_in_memory(database));
+    r = execute(database, error,
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
+                "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON; %s",
+                use == DATABASE_RECORDING ? "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"
+                                          : "PRAGMA synchronous = FULL");
     if (r >= 0)
         r = create_if_empty(database, use, error);
     if (r >= 0)
         r = check_schema(database, error);
     if (r >= 0 && use == DATABASE_HISTORY)
         r = execute(database, error, "PRAGMA journal_mode = WAL");
+    if (r >= 0 && use == DATABASE_CRAMPED)
+        r = execute(database, error, "PRAGMA wal_autocheckpoint = 0");
+    database_vfs_copy_logs(false);
     if (r >= 0)
         *ret = TAKE_PTR(database);
+    return r;
+}
+
+int database_copy(Database *database, const char *path, Error *error) {
+    CLEANUP(database_closep) Database *copy = NULL;
+    int r = create(path, error);
+    if (r >= 0)
+        r = connect(path, DATABASE_HISTORY, &copy, error);
+    if (r >= 0)
+        r = execute(copy, error, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -192");
+    if (r < 0)
+        return r;
+    sqlite3_backup *backup = sqlite3_backup_init(copy->sqlite, "main", database->sqlite, "main");
+    if (!backup)
+        return check(copy, sqlite3_errcode(copy->sqlite), error);
+    int code = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    return check(copy, code, error);
+}
+
+int database_checkpoint(Database *database, Error *error) {
+    int r = check(database, sqlite3_wal_checkpoint_v2(database->sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL),
+                  error);
+    /* The real log is now out of date, and closing removes it. */
+    if (r >= 0 && database->use == DATABASE_CRAMPED)
+        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return r;
 }
 
@@ -255,7 +263,7 @@ int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *e
         return error_set(error, EINVAL, "this is a daemon's own history; make a recording with `perfcmpctl save`");
 
     CLEANUP(database_closep) Database *database = NULL;
-    int r = connect(":memory:", &database, error);
+    int r = connect(":memory:", DATABASE_RECORDING, &database, error);
     if (r < 0)
         return r;
     int code = sqlite3_deserialize(database->sqlite, "main", (unsigned char *)bytes, (int64_t)size, (int64_t)size,
@@ -341,7 +349,8 @@ int database_end(Database *database, int result, Error *error) {
     if (!sqlite3_get_autocommit(database->sqlite))
         sqlite3_exec(database->sqlite, "ROLLBACK", NULL, NULL, NULL);
     /* On a full disk, the next commit may fit in the space that the log has already. */
-    sqlite3_wal_checkpoint(database->sqlite, NULL);
+    if (!has_log_in_memory(database))
+        sqlite3_wal_checkpoint(database->sqlite, NULL);
     return result;
 }
 
@@ -372,6 +381,6 @@ int database_limit(Database *database, uint64_t file_bytes, uint64_t log_bytes, 
 }
 
 int database_shrink(Database *database, uint64_t bytes, Error *error) {
-    return execute(database, error, "PRAGMA incremental_vacuum(%" PRIu64 "); PRAGMA wal_checkpoint(TRUNCATE)",
-                   bytes / DATABASE_PAGE_SIZE + 1);
+    int r = execute(database, error, "PRAGMA incremental_vacuum(%" PRIu64 ")", bytes / DATABASE_PAGE_SIZE + 1);
+    return r < 0 || has_log_in_memory(database) ? r : database_checkpoint(database, error);
 }

@@ -99,7 +99,9 @@ static int gather(Archive *archive, const DiskShares *shares, uint64_t used_byte
     if (!may_shed)
         return -EDQUOT;
     /* Pages that are part empty make the file larger than its records, so this takes a few rounds. */
-    retention_shed_stored(catalog, (needed - shares->file) / 2 + shares->batch);
+    Shed shed = retention_shed_stored(catalog, (needed - shares->file) / 2 + shares->batch);
+    archive->shed.bytes += shed.bytes;
+    archive->shed.n_epochs += shed.n_epochs;
     batch->cost = 0;
     if (gather_deletions(catalog, shares, batch) < 0)
         return -ENOMEM;
@@ -140,7 +142,7 @@ static int write_batch(Archive *archive, const DiskShares *shares, bool may_shed
     int r = database_size(archive->database, &size, error);
     if (r < 0)
         return r;
-    /* The budget was lowered. */
+    /* The budget was lowered, or the file system is short of space. */
     if (size.file_bytes > shares->file && size.used_bytes < size.file_bytes) {
         r = database_shrink(archive->database, MIN(size.file_bytes - shares->file, 4 * shares->batch), error);
         uint64_t before = size.file_bytes;
@@ -153,13 +155,15 @@ static int write_batch(Archive *archive, const DiskShares *shares, bool may_shed
     CLEANUP(batch_clear) Batch batch = {0};
     r = gather(archive, shares, size.used_bytes, may_shed, &batch);
     if (r < 0)
-        return r == -ENOMEM ? error_no_memory(error) : error_set(error, r, "disk_limit leaves no room");
+        return r == -ENOMEM ? error_no_memory(error)
+                            : error_set(error, r, "disk_limit or the free space leaves no room");
     r = batch.n_changes > 0 ? commit(archive->database, &batch, error) : 0;
     if (r < 0)
         return r;
     record_commit(archive, &batch);
     if (batch.is_last && batch.oversize)
-        return error_set(error, EFBIG, "an epoch takes %s, over a twentieth of the room; raise disk_limit",
+        return error_set(error, EFBIG,
+                         "an epoch takes %s, over a twentieth of the room; raise disk_limit or free some space",
                          size_format(batch.oversize).text);
     return !batch.is_last;
 }

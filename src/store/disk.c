@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "store/disk-writer.h"
 #include "store/rescue.h"
+#include "store/room.h"
 
 #define FILE_PREFIX "history"
 #define USUAL_FILE FILE_PREFIX ".db"
@@ -18,6 +19,9 @@
 #define CHECKED_AT_START_BYTES (UINT64_C(32) << 20)
 
 #define LEAST_ROOM (UINT64_C(256) << 10)
+
+/* Enough for the log to work again, and little enough to pass through memory. */
+#define CRAMPED_GAIN_BYTES (UINT64_C(8) << 20)
 
 static uint64_t room_of(const Disk *disk) {
     return disk->budget - MIN(disk->other_bytes, disk->budget);
@@ -73,17 +77,24 @@ static void choose_file(Disk *disk) {
     log_warning("%s", report->newer_file);
 }
 
+/* Why the file, or the log beside it, cannot be written; or 0. */
+static int find_denial(const char *file) {
+    return !history_file_is_blank(file) && (access(file, W_OK) < 0 || access(".", W_OK) < 0) ? errno : 0;
+}
+
 /* Replaces the catalog with what the file holds and what was in memory. The caller holds the database's lock. */
 static int load(Disk *disk, Error *error) {
     Archive *archive = disk->archive;
     CLEANUP(catalog_clear) Catalog loaded = {0};
     CLEANUP(database_closep) Database *database = NULL;
     uint64_t n_unsound = 0;
-    int r = database_open(disk->report.file, DATABASE_HISTORY, &database, error);
+    disk->denial = find_denial(disk->report.file);
+    int r = database_open(disk->report.file, disk->denial ? DATABASE_READ_ONLY : DATABASE_HISTORY, &database, error);
     if (r >= 0)
         r = catalog_load(&loaded, database, CHECKED_AT_START_BYTES, &n_unsound, error);
     if (r < 0)
         return r;
+    place_note_file(&disk->place, disk->report.file);
     /* SQLite believes what a page says of its free space, and would write over records that are intact. */
     bool is_broken =
         history_file_size(disk->report.file) <= CHECKED_AT_START_BYTES && database_check(database, NULL) == -EBADMSG;
@@ -174,33 +185,165 @@ static int open_file(Disk *disk, Error *error) {
     return r == -EBADMSG || is_foreign ? rebuild(disk, error) : r;
 }
 
-static int flush(Disk *disk, bool may_shed, Error *error) {
-    uint64_t room = room_of(disk);
-    if (room < LEAST_ROOM)
-        return error_set(error, EDQUOT, "other history files there take up all of disk_limit");
-    DiskShares shares = disk_shares(room);
-    if (disk->limited_to != room) {
-        LOCK_SCOPE(&disk->archive->database_lock);
-        int r = database_limit(disk->archive->database, shares.file, shares.log, error);
+static int check_writable(const Disk *disk, Error *error) {
+    return disk->denial ? error_system(error, disk->denial, "it can only be read") : 0;
+}
+
+/* The caller holds the database's lock. */
+static int restore(Disk *disk, Error *error) {
+    DiskReport *report = &disk->report;
+    Restoration done;
+    int r = place_restore(&disk->place, report->file, &disk->archive->database, &done, error);
+    if (r < 0)
+        return r;
+    snprintf(report->removal, sizeof report->removal, "%s/%s was %s%s; a new file has %s", disk->shown_path,
+             report->file, *done.set_aside.text ? "replaced by a file that is kept as " : "removed or moved",
+             done.set_aside.text,
+             done.is_whole ? "all of history" : "what was in memory, and the rest is lost, as no copy fitted the disk");
+    report->removal_ns = clock_now_ns(CLOCK_BOOTTIME);
+    log_warning("%s", report->removal);
+    survey_other_files(disk, false);
+    return 0;
+}
+
+/* Leaves the database open only if it is the one that the next start would find, and is as writable as that. */
+static int follow_file(Disk *disk, Error *error) {
+    if (disk->folder_maker.enter && place_lost_folder(&disk->place)) {
+        int r = disk->folder_maker.enter(disk->folder_maker.context, error);
         if (r < 0)
-            return r;
-        disk->limited_to = room;
+            return error_set(error, r,
+                             "its folder was removed or moved (a restart makes a new one, but run `perfcmpctl save` "
+                             "first): %s",
+                             error->message);
+        place_note_folder(&disk->place);
     }
-    return disk_writer_flush(disk->archive, &shares, may_shed, error);
+    const char *file = disk->report.file;
+    Database **database = &disk->archive->database;
+    LOCK_SCOPE(&disk->archive->database_lock);
+    int r = 0;
+    if (*database && place_lost_file(&disk->place, file)) {
+        r = restore(disk, error);
+        if (r < 0)
+            error_prefix(error, "it was removed or moved");
+    } else if (*database && (disk->denial ? !find_denial(file) : place_lost_log(&disk->place, file))) {
+        r = disk->denial ? 0 : database_checkpoint(*database, error);
+        if (r >= 0)
+            *database = database_close(*database);
+    }
+    return r;
+}
+
+static int measure_file(Disk *disk, uint64_t *ret_bytes, Error *error) {
+    LOCK_SCOPE(&disk->archive->database_lock);
+    DatabaseSize size;
+    int r = database_size(disk->archive->database, &size, error);
+    *ret_bytes = size.file_bytes;
+    return r;
+}
+
+static int limit_file(Disk *disk, const DiskShares *shares, Error *error) {
+    if (disk->limited_to == shares->file)
+        return 0;
+    LOCK_SCOPE(&disk->archive->database_lock);
+    int r = database_limit(disk->archive->database, shares->file, shares->log, error);
+    disk->limited_to = r < 0 ? 0 : shares->file;
+    return r;
+}
+
+/* Even a deletion needs space in the log. Without any, the file is made smaller in memory and then written over. */
+static int shrink_cramped(Disk *disk, const DiskShares *shares, Error *error) {
+    Archive *archive = disk->archive;
+    pthread_mutex_lock(&archive->database_lock);
+    archive->database = database_close(archive->database);
+    int r = database_open(disk->report.file, DATABASE_CRAMPED, &archive->database, error);
+    pthread_mutex_unlock(&archive->database_lock);
+
+    Shed shed_before = archive->shed;
+    uint64_t file_bytes = 0;
+    if (r >= 0)
+        r = disk_writer_flush(archive, shares, true, error);
+    /* An epoch that is too large holds up nothing else. */
+    if (r >= 0 || r == -EFBIG)
+        r = measure_file(disk, &file_bytes, error);
+    struct stat status;
+    if (r >= 0 && (stat(disk->report.file, &status) < 0 || file_bytes > (uint64_t)status.st_size))
+        r = error_set(error, ENOSPC, "the disk is full");
+
+    LOCK_SCOPE(&archive->database_lock);
+    if (r >= 0)
+        r = database_checkpoint(archive->database, error);
+    archive->database = database_close(archive->database);
+    int loaded = load(disk, r < 0 ? NULL : error);
+    if (r >= 0)
+        return loaded;
+    /* The file is as it was, and so is the catalog again. */
+    pthread_mutex_lock(&archive->lock);
+    archive->shed = shed_before;
+    pthread_mutex_unlock(&archive->lock);
+    return r;
+}
+
+static int flush_within(Disk *disk, const DiskShares *shares, bool may_shed, Error *error) {
+    int r = limit_file(disk, shares, error);
+    return r < 0 ? r : disk_writer_flush(disk->archive, shares, may_shed, error);
+}
+
+static void report_shortage(Disk *disk, const Room *room, bool has_shed) {
+    DiskReport *report = &disk->report;
+    bool is_news = !*report->shortage;
+    if (!room->is_short)
+        *report->shortage = '\0';
+    if (!room->is_short || !has_shed)
+        return;
+    const Shed *shed = &disk->archive->shed;
+    snprintf(report->shortage, sizeof report->shortage,
+             "the file system leaves %s only %s, so history has shed its oldest %s: %" PRIu64
+             " epochs are gone and others are coarser; free some space, or lower disk_limit",
+             disk->shown_path, size_format(room->shares.file).text, size_format(shed->bytes).text, shed->n_epochs);
+    if (is_news)
+        log_warning("%s", report->shortage);
+}
+
+static int flush(Disk *disk, bool may_shed, Error *error) {
+    if (room_of(disk) < LEAST_ROOM)
+        return error_set(error, EDQUOT, "other history files there take up all of disk_limit");
+    uint64_t file_bytes;
+    int r = measure_file(disk, &file_bytes, error);
+    if (r < 0)
+        return r;
+    Room room = room_find(disk->report.file, file_bytes, room_of(disk));
+    uint64_t shed_before = disk->archive->shed.bytes;
+    r = flush_within(disk, &room.shares, may_shed, error);
+
+    if (r == -ENOSPC && file_bytes > room.shares.file && room_is_reused()) {
+        DiskShares step = room.shares;
+        step.file = MAX(step.file, file_bytes - MIN(file_bytes, CRAMPED_GAIN_BYTES));
+        r = may_shed ? shrink_cramped(disk, &step, error) : -EDQUOT;
+        if (r >= 0)
+            r = flush_within(disk, &room.shares, true, error);
+    }
+    report_shortage(disk, &room, disk->archive->shed.bytes > shed_before);
+    return r;
 }
 
 /* A damaged link can name a page past the file's limit, which SQLite reports as a full disk. */
 static bool only_seems_full(Disk *disk) {
-    if (*disk->report.write_problem || !rescue_fits_disk(disk->report.file, room_of(disk)))
+    if (*disk->report.write_failure || !rescue_fits_disk(disk->report.file, room_of(disk)))
         return false;
     LOCK_SCOPE(&disk->archive->database_lock);
     return database_check(disk->archive->database, NULL) == -EBADMSG;
 }
 
 static int write_changes(Disk *disk, Error *error) {
-    int r = disk->archive->database ? 0 : open_file(disk, error);
+    int r = follow_file(disk, error);
+    if (r >= 0 && !disk->archive->database)
+        r = open_file(disk, error);
     if (r >= 0)
-        r = mend(disk, error);
+        r = check_writable(disk, error);
+    if (r < 0)
+        return r;
+
+    r = mend(disk, error);
     if (r >= 0)
         r = flush(disk, disk->other_bytes == 0, error);
     if (r == -EDQUOT && disk->archive->database) {
@@ -217,16 +360,21 @@ static int write_changes(Disk *disk, Error *error) {
     return r < 0 ? r : flush(disk, true, error);
 }
 
+const char *disk_report_outlook(const DiskReport *report) {
+    return report->is_final ? "new history stays in memory and ends with this run"
+                            : "new history stays in memory until that is mended";
+}
+
 static void report_outcome(Disk *disk, int r, const Error *error) {
     DiskReport *report = &disk->report;
-    bool had_problem = *report->write_problem;
-    *report->write_problem = '\0';
+    bool had_problem = *report->write_failure;
+    *report->write_failure = '\0';
+    report->is_final = !disk->may_open;
     if (r < 0)
-        snprintf(report->write_problem, sizeof report->write_problem,
-                 "cannot write %s/%s: %s; new history stays in memory %s", disk->shown_path, report->file,
-                 error->message, disk->may_open ? "until that is mended" : "and ends with this run");
+        snprintf(report->write_failure, sizeof report->write_failure, "cannot write %s/%s: %.350s", disk->shown_path,
+                 report->file, error->message);
     if (r < 0 && !had_problem)
-        log_warning("%s", report->write_problem);
+        log_warning("%s; %s", report->write_failure, disk_report_outlook(report));
     if (r >= 0 && had_problem)
         log_info("writing %s/%s again", disk->shown_path, report->file);
     report->bytes = disk->other_bytes + history_file_size(report->file);
@@ -234,6 +382,7 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
 
 void disk_open(Disk *disk) {
     Error error;
+    place_note_folder(&disk->place);
     choose_file(disk);
     rescue_adopt_finished(disk->report.file);
     survey_other_files(disk, false);
@@ -241,6 +390,9 @@ void disk_open(Disk *disk) {
     int r = open_file(disk, &error);
     if (r >= 0) {
         disk->may_open = true;
+        r = check_writable(disk, &error);
+    }
+    if (r >= 0) {
         r = mend(disk, &error);
         rescue_discard();
     }

@@ -1,27 +1,39 @@
 /*
  * An archive's files in the working directory: opening them, writing what is new within the budget, and starting
- * afresh with what is intact after damage. One thread calls all of this.
+ * afresh with what is intact after damage or removal. One thread calls all of this.
  */
 #pragma once
 
 #include "store/archive.h"
+#include "store/place.h"
+#include "store/store.h"
 
 /* What `status` tells. */
 typedef struct DiskReport {
     char file[32];
     uint64_t bytes;
     /* Each is a sentence or empty. */
-    char write_problem[512];
+    char write_failure[512];
     char newer_file[512];
     char damage[512];
+    char shortage[512];
+    char removal[512];
+    int64_t removal_ns; /* CLOCK_BOOTTIME */
+    bool is_final;      /* nothing will be written in this run */
 } DiskReport;
+
+/* What a failure to write means for new history. */
+const char *disk_report_outlook(const DiskReport *report);
 
 typedef struct Disk {
     Archive *archive;
     const char *shown_path;
+    FolderMaker folder_maker;
+    Place place;
+    int denial; /* why the database is open for reading only, or 0 */
     uint64_t budget;
     uint64_t other_bytes;
-    uint64_t limited_to; /* the room that the database was last told of */
+    uint64_t limited_to; /* the size that the database was last told of */
     /* False while a file may hold epochs that the catalog does not know, whose numbers new ones could clash with. */
     bool may_open;
     DiskReport report;

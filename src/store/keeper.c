@@ -12,6 +12,9 @@
 /* With the epoch that was open and the time to write, a crash then costs about 7 s. */
 #define WRITE_DELAY_NS (5500 * NS_PER_MS)
 
+/* From then on, a crash would cost more than is promised. */
+#define STALL_NS (10 * NS_PER_SECOND)
+
 void keeper_open(Keeper *keeper, Archive *archive, const char *shown_path, const StoreLimits *limits) {
     *keeper = (Keeper){
         .archive = archive,
@@ -55,6 +58,7 @@ bool keeper_pass(Keeper *keeper) {
     Archive *archive = keeper->archive;
     pthread_mutex_lock(&archive->lock);
     StoreLimits limits = keeper->limits;
+    keeper->disk.folder_maker = keeper->folder_maker;
     uint64_t last_epoch = catalog_last_epoch(&archive->catalog);
     pthread_mutex_unlock(&archive->lock);
 
@@ -64,16 +68,23 @@ bool keeper_pass(Keeper *keeper) {
 
     pthread_mutex_lock(&archive->lock);
     retention_age(&archive->catalog, &archive->bookmarks, &limits, space / 8);
+    keeper->writing_since_ns = clock_now_ns(CLOCK_MONOTONIC);
     pthread_mutex_unlock(&archive->lock);
 
     bool written = disk_write(&keeper->disk);
 
     LOCK_SCOPE(&archive->lock);
+    keeper->writing_since_ns = 0;
     retention_release_old(&archive->catalog);
     /* The rest is for what arrives before the next pass. */
     keeper->n_shed_epochs += retention_fit_memory(&archive->catalog, limits.memory_bytes / 4 * 3);
     keeper->report = keeper->disk.report;
     return written;
+}
+
+static void wait_for_change(Keeper *keeper, int64_t until_ns) {
+    struct timespec until = {until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND};
+    pthread_cond_clockwait(&keeper->changed, &keeper->archive->lock, CLOCK_MONOTONIC, &until);
 }
 
 /* Returns false when it is time to stop. */
@@ -83,9 +94,8 @@ static bool wait_until_due(Keeper *keeper) {
     keeper->n_passes_done = keeper->n_passes_begun;
     pthread_cond_broadcast(&keeper->changed);
     while (!keeper->stopping && (!keeper->due_ns || clock_now_ns(CLOCK_MONOTONIC) < keeper->due_ns)) {
-        struct timespec due = {keeper->due_ns / NS_PER_SECOND, keeper->due_ns % NS_PER_SECOND};
         if (keeper->due_ns)
-            pthread_cond_clockwait(&keeper->changed, lock, CLOCK_MONOTONIC, &due);
+            wait_for_change(keeper, keeper->due_ns);
         else
             pthread_cond_wait(&keeper->changed, lock); // NOLINT(bugprone-spuriously-wake-up-functions,cert-con*)
     }
@@ -141,9 +151,22 @@ void keeper_request(Keeper *keeper, Urgency urgency) {
     pthread_cond_broadcast(&keeper->changed);
 }
 
-void keeper_wait_for_pass(Keeper *keeper) {
+static int64_t time_writing_ns(const Keeper *keeper) {
+    return keeper->writing_since_ns ? clock_now_ns(CLOCK_MONOTONIC) - keeper->writing_since_ns : 0;
+}
+
+int keeper_check_writing(const Keeper *keeper, Error *error) {
+    const DiskReport *report = &keeper->report;
+    int64_t waited_ns = time_writing_ns(keeper);
+    if (waited_ns >= STALL_NS)
+        return error_set(error, ETIMEDOUT, "a write to %s/%s has been waiting for the disk for %s",
+                         keeper->disk.shown_path, report->file, duration_format(waited_ns).text);
+    return *report->write_failure ? error_set(error, EIO, "%s", report->write_failure) : 0;
+}
+
+void keeper_wait_for_pass(Keeper *keeper, bool is_patient) {
     uint64_t wanted = keeper->n_passes_begun + 1;
     keeper_request(keeper, PASS_AT_ONCE);
-    while (keeper->n_passes_done < wanted)
-        pthread_cond_wait(&keeper->changed, &keeper->archive->lock);
+    while (keeper->n_passes_done < wanted && (is_patient || time_writing_ns(keeper) < STALL_NS))
+        wait_for_change(keeper, clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
 }

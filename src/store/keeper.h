@@ -14,8 +14,10 @@ typedef struct Keeper {
     bool has_thread;
 
     StoreLimits limits;
+    FolderMaker folder_maker;
     DiskReport report;
-    uint64_t n_shed_epochs; /* lost for want of memory */
+    int64_t writing_since_ns; /* CLOCK_MONOTONIC, or 0 */
+    uint64_t n_shed_epochs;   /* lost for want of memory */
     pthread_cond_t changed;
     int64_t due_ns; /* CLOCK_MONOTONIC of the next pass, or 0 */
     uint64_t n_passes_begun;
@@ -38,6 +40,11 @@ typedef enum Urgency {
     PASS_AT_ONCE,
 } Urgency;
 
-/* These two need the archive's lock. */
+/* These need the archive's lock. */
 void keeper_request(Keeper *keeper, Urgency urgency);
-void keeper_wait_for_pass(Keeper *keeper);
+
+/* Unless it is patient, it gives up on a pass that the disk holds up. */
+void keeper_wait_for_pass(Keeper *keeper, bool is_patient);
+
+/* Fails, with the cause, if the last pass left something unwritten or the disk is holding up this one. */
+MUST_CHECK int keeper_check_writing(const Keeper *keeper, Error *error);

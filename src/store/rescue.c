@@ -18,7 +18,7 @@ typedef struct Rescue {
     const char *file;
 } Rescue;
 
-static Word log_of(const char *file) {
+Word history_log_of(const char *file) {
     return word_format("%s-wal", file);
 }
 
@@ -28,7 +28,7 @@ static uint64_t size_of(const char *file) {
 }
 
 uint64_t history_file_size(const char *file) {
-    return size_of(file) + size_of(log_of(file).text);
+    return size_of(file) + size_of(history_log_of(file).text);
 }
 
 bool history_file_is_blank(const char *file) {
@@ -96,9 +96,17 @@ static int copy_records(const char *file, uint64_t room, bool consumes) {
 }
 
 static int rename_with_log(const char *from, const char *to) {
-    if ((rename(log_of(from).text, log_of(to).text) < 0 && errno != ENOENT) || rename(from, to) < 0)
+    if ((rename(history_log_of(from).text, history_log_of(to).text) < 0 && errno != ENOENT) || rename(from, to) < 0)
         return negative_errno();
     return 0;
+}
+
+int history_file_set_aside(const char *file, const char *prefix, Word *ret_name) {
+    unsigned number = 0;
+    do
+        *ret_name = word_format("%s%u", prefix, ++number);
+    while (access(ret_name->text, F_OK) == 0);
+    return rename_with_log(file, ret_name->text);
 }
 
 int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
@@ -113,13 +121,9 @@ int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
         return r;
     }
     if (r >= 0 && consumes) {
-        unlink(log_of(file).text);
+        unlink(history_log_of(file).text);
     } else {
-        unsigned number = 0;
-        do
-            *ret_kept = word_format(DAMAGED_FILE_PREFIX "%u", ++number);
-        while (access(ret_kept->text, F_OK) == 0);
-        r = rename_with_log(file, ret_kept->text);
+        r = history_file_set_aside(file, DAMAGED_FILE_PREFIX, ret_kept);
         if (r < 0)
             return r;
     }

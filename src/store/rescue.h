@@ -6,6 +6,11 @@
 #define RESCUE_FILE "history.rescue"
 #define DAMAGED_FILE_PREFIX "history.damaged-"
 
+Word history_log_of(const char *file);
+
+/* Renames it, with its log, to the prefix and the first free number. */
+MUST_CHECK int history_file_set_aside(const char *file, const char *prefix, Word *ret_name);
+
 /* With its log. */
 uint64_t history_file_size(const char *file);
 

@@ -156,13 +156,14 @@ static int advance_cutoffs(const Item *root, int64_t step, void *context) {
     return 0;
 }
 
-/* Keeps the newest boot however old, so that a query about it can say when it was. */
+/* Keeps the newest boot or first start however old, so that a query about it can say when it was. */
 static void age_notes(Catalog *catalog, int64_t history_start_ns) {
     bool seen_boot = false;
     for (ShelfId id = SHELF_MARKS; id <= SHELF_INCIDENTS; id++)
         for (size_t i = catalog->shelves[id].n_items; i-- > 0;) {
             Item *item = &catalog->shelves[id].items[i];
-            if (id == SHELF_MARKS && !seen_boot && note_of(item).numbers[NOTE_MARK_KIND] == MARK_BOOT)
+            uint64_t kind = note_of(item).numbers[NOTE_MARK_KIND];
+            if (id == SHELF_MARKS && !seen_boot && (kind == MARK_BOOT || kind == MARK_START))
                 seen_boot = true;
             else if (item->header.span.end_ns < history_start_ns - NS_PER_MINUTE)
                 catalog_drop(catalog, item);
@@ -292,7 +293,7 @@ static bool shed_oldest_time(Shedding *shedding) {
     return true;
 }
 
-static uint64_t shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
+static Shed shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
     Shedding shedding = {.catalog = catalog, .weigh = weigh};
     for (unsigned tier = 0; tier < N_TIERS; tier++)
         SHELF_FOREACH(item, tier_of(catalog, tier))
@@ -313,11 +314,11 @@ static uint64_t shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
             break;
     }
     sweep_with_lexicons(catalog);
-    return shedding.n_lost_epochs;
+    return (Shed){shedding.shed, shedding.n_lost_epochs};
 }
 
-void retention_shed_stored(Catalog *catalog, uint64_t bytes) {
-    shed(catalog, weigh_stored, bytes);
+Shed retention_shed_stored(Catalog *catalog, uint64_t bytes) {
+    return shed(catalog, weigh_stored, bytes);
 }
 
 static void release_saved(Catalog *catalog, int64_t before_ns, uint64_t until_bytes) {
@@ -345,8 +346,8 @@ uint64_t retention_fit_memory(Catalog *catalog, uint64_t bytes) {
         index_bytes += tier_of(catalog, tier)->n_items * ITEM_OVERHEAD;
     uint64_t n_lost = 0;
     if (catalog->memory_bytes > bytes && index_bytes > bytes / 4 * 3)
-        n_lost = shed(catalog, weigh_entry, index_bytes - bytes / 4 * 3);
+        n_lost = shed(catalog, weigh_entry, index_bytes - bytes / 4 * 3).n_epochs;
     if (catalog->memory_bytes > bytes)
-        n_lost += shed(catalog, weigh_unsaved, catalog->memory_bytes - bytes);
+        n_lost += shed(catalog, weigh_unsaved, catalog->memory_bytes - bytes).n_epochs;
     return n_lost;
 }

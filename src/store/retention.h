@@ -14,7 +14,7 @@ void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimi
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits);
 
 /* Drops so many bytes' worth of epochs if it can, the oldest of the fullest tier first. */
-void retention_shed_stored(Catalog *catalog, uint64_t bytes);
+Shed retention_shed_stored(Catalog *catalog, uint64_t bytes);
 
 /*
  * Brings memory down to so many bytes: first by freeing what the disk has too, then by shedding what it has not.

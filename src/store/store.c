@@ -17,6 +17,9 @@
 /* Epochs that marks may have closed early, beyond those that the time since the last stored one accounts for. */
 #define UNSEEN_EPOCH_ALLOWANCE 100
 
+/* Long enough for an alert to fire. Nothing is left to mend, so it does not stay. */
+#define REMOVAL_SHOWN_NS NS_PER_HOUR
+
 /* The members from `packer` on belong to the thread that feeds the store. */
 struct Store {
     Archive archive;
@@ -139,12 +142,26 @@ int store_open(const char *shown_path, const char *boot_id, const Settings *sett
     return r;
 }
 
+void store_set_folder_maker(Store *store, FolderMaker maker) {
+    LOCK_SCOPE(&store->archive.lock);
+    store->keeper.folder_maker = maker;
+}
+
+int store_stop(Store *store, Error *error) {
+    keeper_stop(&store->keeper);
+    if (!keeper_pass(&store->keeper) && store->shown_path)
+        return error_set(error, EIO, "%s; %s of history that was only in memory is lost",
+                         store->keeper.report.write_failure, size_format(store->archive.catalog.unsaved_bytes).text);
+    if (save_state(store, true, NULL) >= 0)
+        keeper_pass(&store->keeper);
+    return 0;
+}
+
 Store *store_close(Store *store) {
     if (!store)
         return NULL;
-    keeper_stop(&store->keeper);
-    if (keeper_pass(&store->keeper) && save_state(store, true, NULL) >= 0)
-        keeper_pass(&store->keeper);
+    if (store->keeper.has_thread)
+        store_stop(store, NULL);
     store_free(store);
     return NULL;
 }
@@ -157,7 +174,13 @@ void store_reconfigure(Store *store, const Settings *settings) {
 
 void store_flush(Store *store) {
     LOCK_SCOPE(&store->archive.lock);
-    keeper_wait_for_pass(&store->keeper);
+    keeper_wait_for_pass(&store->keeper, true);
+}
+
+int store_sync(Store *store, Error *error) {
+    LOCK_SCOPE(&store->archive.lock);
+    keeper_wait_for_pass(&store->keeper, false);
+    return keeper_check_writing(&store->keeper, error);
 }
 
 int64_t store_time(const Store *store, int64_t boottime_ns) {
@@ -243,6 +266,23 @@ static void add_tier_status(const Shelf *shelf, unsigned tier, JsonWriter *statu
     json_close(status);
 }
 
+static void add_problems(const Keeper *keeper, JsonWriter *status) {
+    const DiskReport *report = &keeper->report;
+    Error writing = {""};
+    if (keeper_check_writing(keeper, &writing) < 0)
+        error_write(&writing, 0, "%s; %s", writing.message, disk_report_outlook(report));
+    const char *removal = clock_now_ns(CLOCK_BOOTTIME) - report->removal_ns < REMOVAL_SHOWN_NS ? report->removal : "";
+    const char *const problems[] = {writing.message, report->shortage, removal, report->newer_file, report->damage};
+    json_open_array(status, "problems");
+    for (size_t i = 0; i < N_ELEMENTS(problems); i++)
+        if (*problems[i]) {
+            json_open_object(status, NULL);
+            json_add_message(status, "problem", problems[i]);
+            json_close(status);
+        }
+    json_close(status);
+}
+
 void store_status(Store *store, JsonWriter *status) {
     LOCK_SCOPE(&store->archive.lock);
     const Catalog *catalog = &store->archive.catalog;
@@ -262,6 +302,8 @@ void store_status(Store *store, JsonWriter *status) {
     json_add_u64(status, "memory_limit_bytes", keeper->limits.memory_bytes);
     json_add_u64(status, "unwritten_bytes", catalog->unsaved_bytes);
     json_add_u64(status, "dropped_epochs", keeper->n_shed_epochs + store->n_failed_epochs);
+    json_add_u64(status, "shed_bytes", store->archive.shed.bytes);
+    json_add_u64(status, "shed_epochs", store->archive.shed.n_epochs);
     json_add_u64(status, "damaged_records", store->archive.n_damaged_records);
 
     json_open_array(status, "tiers");
@@ -269,15 +311,7 @@ void store_status(Store *store, JsonWriter *status) {
         add_tier_status(&catalog->shelves[tier_shelf(tier)], tier, status);
     json_close(status);
 
-    const char *const problems[] = {report->write_problem, report->newer_file, report->damage};
-    json_open_array(status, "problems");
-    for (size_t i = 0; i < N_ELEMENTS(problems); i++)
-        if (*problems[i]) {
-            json_open_object(status, NULL);
-            json_add_message(status, "problem", problems[i]);
-            json_close(status);
-        }
-    json_close(status);
+    add_problems(keeper, status);
 }
 
 int store_reader_new(Store *store, History **ret, Error *error) {

@@ -20,13 +20,27 @@ extern const SettingsSection store_settings;
 MUST_CHECK int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret,
                           Error *error);
 
-/* Writes out everything. Free the readers first. */
+/* Makes the history's folder again, after it was removed or moved, and enters it. Runs on the store's own thread. */
+typedef struct FolderMaker {
+    int (*enter)(void *context, Error *error);
+    void *context;
+} FolderMaker;
+
+void store_set_folder_maker(Store *store, FolderMaker maker);
+
+/* Writes out everything, and fails if some of it will be lost. Only store_close() may follow. */
+int store_stop(Store *store, Error *error);
+
+/* Stops the store if that is still to do. Free the readers first. */
 Store *store_close(Store *store);
 
 void store_reconfigure(Store *store, const Settings *settings);
 
 /* Waits until all that was appended has been rolled up and, if the disk allows, written. Not for the sampler. */
 void store_flush(Store *store);
+
+/* The same from any other thread, but it fails, with the cause, if the disk refuses or hangs. */
+MUST_CHECK int store_sync(Store *store, Error *error);
 
 /* The history time of a reading of CLOCK_BOOTTIME. */
 int64_t store_time(const Store *store, int64_t boottime_ns);

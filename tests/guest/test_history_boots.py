@@ -39,6 +39,14 @@ perfcmpctl cgroups --epochs 1..4 --json >/share/early.json
 perfcmpctl cgroups --until boot --last 1h --json >/share/before.json
 perfcmpctl status --json >/share/status.json
 perfcmpctl mark --json >/share/marks.json
+
+fsfreeze --freeze /disk
+perfcmpctl mark frozen 2>/share/frozen-mark.txt || echo "exit $?" >>/share/frozen-mark.txt
+perfcmpctl status --json >/share/frozen.json
+perfcmpctl export >/share/frozen-metrics.txt
+fsfreeze --unfreeze /disk
+wait_until perfcmpctl mark thawed
+perfcmpctl status --json >/share/thawed.json
 """
 
 
@@ -75,6 +83,16 @@ def test_a_power_cut_between_timed_writes_costs_at_most_ten_seconds(tmp_path):
 
 def test_only_a_start_in_a_later_boot_is_a_boot(boots):
     assert [mark["kind"] for mark in boots[1].json("marks.json")["marks"] if mark["kind"] != "user"] == ["start", "boot"]
+
+
+def test_a_frozen_file_system_is_a_problem_until_it_thaws(boots):
+    second = boots[1]
+    problem, = second.json("frozen.json")["store"]["problems"]
+    assert "has been waiting for the disk" in problem["problem"]
+    assert "\nperfcmp_history_problems 1\n" in second.read("frozen-metrics.txt")
+    assert "is not on disk" in second.read("frozen-mark.txt") and second.read("frozen-mark.txt").endswith("exit 1\n")
+    thawed = second.json("thawed.json")["store"]
+    assert (thawed["problems"], thawed["dropped_epochs"]) == ([], 0)
 
 
 def test_diff_around_boot_compares_the_two_kernels(boots):
