@@ -82,7 +82,8 @@ def test_a_power_cut_between_timed_writes_costs_at_most_ten_seconds(tmp_path):
 
 
 def test_only_a_start_in_a_later_boot_is_a_boot(boots):
-    assert [mark["kind"] for mark in boots[1].json("marks.json")["marks"] if mark["kind"] != "user"] == ["start", "boot"]
+    kinds = [mark["kind"] for mark in boots[1].json("marks.json")["marks"]]
+    assert [kind for kind in kinds if kind != "user"] == ["start", "boot"]
 
 
 def test_a_frozen_file_system_is_a_problem_until_it_thaws(boots):

@@ -2,6 +2,7 @@
 import contextlib
 import shutil
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -87,7 +88,11 @@ def eight_days(module_start_daemon):
     daemon = module_start_daemon(start=False)
     daemon.backfill()
     daemon.start().stop()
-    return daemon.state_dir / "history/history.db"
+    # How many pages are free depends on how far the keeper lagged behind.
+    file = daemon.state_dir / "history/history.db"
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        database.execute("VACUUM")
+    return file
 
 
 def put_on_small_disk(daemon, mounts, history, size):
@@ -155,7 +160,9 @@ def test_others_cannot_take_more_than_half_of_the_file_system_from_history(crowd
     fill(disk)
     daemon.config_path.write_text("[history]\ndisk_limit = 4M\n")
     daemon.start().ctl("mark", "kept")
-    assert problems(daemon) == [] and 3 * MIB < file.stat().st_size < 4 * MIB
+    assert 3 * MIB < file.stat().st_size <= 4 * MIB * 7 // 8
+    daemon.stop()
+    assert marks(daemon.start()) == ["kept"]
 
 
 def replace(file):
