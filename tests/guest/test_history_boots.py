@@ -138,7 +138,7 @@ fill_disk() {
 
 export STATE_DIR="$TMPDIR/small"
 mkdir "$STATE_DIR"
-mount -t tmpfs -o size=2m none "$STATE_DIR"
+mount -t tmpfs -o size=8m none "$STATE_DIR"
 spin load 2
 start_daemon --interval 200ms
 wait_epochs 4
