@@ -3,16 +3,16 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/epoch-codec.h"
+#include "store/database-vfs.h"
 
 #define APPLICATION_ID 0x70636d70U /* "pcmp" */
 #define SCHEMA "CREATE TABLE records (key INTEGER PRIMARY KEY, data BLOB)"
-#define VFS_NAME "perfcmp"
 
 /* Offsets in SQLite's file header. */
 enum {
@@ -41,7 +41,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
     [STATEMENT_PUT] = "INSERT OR REPLACE INTO records VALUES (?, ?)",
     [STATEMENT_DELETE] = "DELETE FROM records WHERE key = ?",
     [STATEMENT_SCAN] = "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
-    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
+    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check",
     [STATEMENT_PAGES] = "PRAGMA page_count",
     [STATEMENT_FREE_PAGES] = "PRAGMA freelist_count",
     [STATEMENT_COUNT_OBJECTS] = "SELECT count(*) FROM (SELECT 1 FROM sqlite_schema LIMIT 2)",
@@ -50,6 +50,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
 
 struct Database {
     sqlite3 *sqlite;
+    DatabaseUse use;
     sqlite3_stmt *statements[N_STATEMENTS];
 };
 
@@ -68,7 +69,26 @@ uint32_t database_format(const void *bytes, size_t size) {
     return header_number(header, HEADER_USER_VERSION);
 }
 
+static int damaged(Error *error) {
+    return error_set(error, EBADMSG, "the file is damaged or cut short");
+}
+
+/* A file system may give the codes that mean damage and a spent budget here. */
+static int system_failure(int cause, const char *what, Error *error) {
+    error_write(error, cause, "%s", what);
+    return cause == EBADMSG ? -EIO : cause == EDQUOT ? -ENOSPC : error_code(cause);
+}
+
+/* The few kinds of damage that have no code of their own. */
+static bool tells_of_damage(const char *message) {
+    return text_after(message, "unsupported file format") || text_after(message, "no such rowid") ||
+           text_after(message, "cannot open value of type");
+}
+
 static int check(const Database *database, int code, Error *error) {
+    int cause = database_vfs_take_read_errno();
+    if (cause)
+        return system_failure(cause, "cannot read it", error);
     switch (code) {
     case SQLITE_OK:
     case SQLITE_ROW:
@@ -78,17 +98,20 @@ static int check(const Database *database, int code, Error *error) {
         return error_no_memory(error);
     case SQLITE_FULL:
         return error_set(error, ENOSPC, "the disk is full");
-    case SQLITE_ERROR:
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-    case SQLITE_TOOBIG:
+    case SQLITE_TOOBIG: /* this and the next come from limits that no file of ours reaches */
     case SQLITE_INTERRUPT:
-        return error_set(error, EBADMSG, "the file is damaged or cut short");
+        return damaged(error);
+    case SQLITE_ERROR:
+        if (tells_of_damage(sqlite3_errmsg(database->sqlite)))
+            return damaged(error);
+        return error_set(error, EIO, "SQLite %s: %s", sqlite3_libversion(), sqlite3_errmsg(database->sqlite));
     default:
         if (sqlite3_extended_errcode(database->sqlite) == SQLITE_IOERR_NOMEM)
             return error_no_memory(error);
         if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && sqlite3_system_errno(database->sqlite))
-            return error_system(error, sqlite3_system_errno(database->sqlite), "%s", sqlite3_errstr(code));
+            return system_failure(sqlite3_system_errno(database->sqlite), sqlite3_errstr(code), error);
         return error_set(error, EIO, "%s", sqlite3_errstr(code));
     }
 }
@@ -126,33 +149,15 @@ static int run(Database *database, Statement which, uint64_t key, const Buffer *
     return r;
 }
 
-static int keep_path_as_given(sqlite3_vfs *vfs, const char *path, int size, char *full_path) {
-    (void)vfs;
-    return snprintf(full_path, (size_t)size, "%s", path) < size ? SQLITE_OK : SQLITE_CANTOPEN;
-}
-
-/* SQLite would make paths absolute, but the daemon may have no right to the parents of its folder. */
-static void register_vfs(void) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static sqlite3_vfs vfs;
-    pthread_mutex_lock(&lock);
-    const sqlite3_vfs *usual = vfs.zName ? NULL : sqlite3_vfs_find("unix");
-    if (usual) {
-        vfs = *usual;
-        vfs.zName = VFS_NAME;
-        vfs.mxPathname = PATH_MAX;
-        vfs.xFullPathname = keep_path_as_given;
-        sqlite3_vfs_register(&vfs, false);
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-static int connect(const char *path, Database **ret, Error *error) {
-    register_vfs();
+static int connect(const char *path, DatabaseUse use, Database **ret, Error *error) {
     Database *database = *ret = calloc(1, sizeof *database);
     if (!database)
         return error_no_memory(error);
-    int code = sqlite3_open_v2(path, &database->sqlite, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, VFS_NAME);
+    database->use = use;
+    bool writes = use != DATABASE_READ_ONLY;
+    int code = sqlite3_open_v2(path, &database->sqlite,
+                               (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX,
+                               database_vfs(writes));
     /* Opening reads nothing. It gives this code if SQLite lacked the memory to set itself up. */
     if (code != SQLITE_OK)
         return check(database, code == SQLITE_ERROR ? SQLITE_NOMEM : code, error);
@@ -169,7 +174,7 @@ static int check_schema(Database *database, Error *error) {
     int r = run(database, STATEMENT_COUNT_OBJECTS, 0, NULL, &n_objects, error);
     if (r >= 0 && n_objects == 1)
         r = run(database, STATEMENT_COUNT_OUR_TABLES, 0, NULL, &n_ours, error);
-    return r >= 0 && n_ours != 1 ? check(database, SQLITE_CORRUPT, error) : r;
+    return r >= 0 && n_ours != 1 ? damaged(error) : r;
 }
 
 static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
@@ -184,28 +189,67 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
                    use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
 }
 
-int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0)
-        return error_system(error, errno, "cannot open it");
-    close(fd);
+static int create(const char *path, Error *error) {
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    return fd < 0 ? system_failure(errno, "cannot open it", error) : 0;
+}
 
+static bool has_log_in_memory(const Database *database) {
+    return database->use == DATABASE_READ_ONLY || database->use == DATABASE_CRAMPED;
+}
+
+int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
     CLEANUP(database_closep) Database *database = NULL;
-    int r = connect(path, &database, error);
+    int r = use == DATABASE_READ_ONLY ? 0 : create(path, error);
     if (r >= 0)
-        r = execute(database, error,
-                    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
-                    "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON; %s",
-                    use == DATABASE_HISTORY ? "PRAGMA synchronous = FULL"
-                                            : "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+        r = connect(path, use, &database, error);
+    if (r < 0)
+        return r;
+
+    sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log_in_memory(database), NULL);
+    database_vfs_copy_logs(has_log_in_memory(database));
+    r = execute(database, error,
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
+                "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON; %s",
+                use == DATABASE_RECORDING ? "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"
+                                          : "PRAGMA synchronous = FULL");
     if (r >= 0)
         r = create_if_empty(database, use, error);
     if (r >= 0)
         r = check_schema(database, error);
     if (r >= 0 && use == DATABASE_HISTORY)
         r = execute(database, error, "PRAGMA journal_mode = WAL");
+    if (r >= 0 && use == DATABASE_CRAMPED)
+        r = execute(database, error, "PRAGMA wal_autocheckpoint = 0");
+    database_vfs_copy_logs(false);
     if (r >= 0)
         *ret = TAKE_PTR(database);
+    return r;
+}
+
+int database_copy(Database *database, const char *path, Error *error) {
+    CLEANUP(database_closep) Database *copy = NULL;
+    int r = create(path, error);
+    if (r >= 0)
+        r = connect(path, DATABASE_HISTORY, &copy, error);
+    if (r >= 0)
+        r = execute(copy, error, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -192");
+    if (r < 0)
+        return r;
+    sqlite3_backup *backup = sqlite3_backup_init(copy->sqlite, "main", database->sqlite, "main");
+    if (!backup)
+        return check(copy, sqlite3_errcode(copy->sqlite), error);
+    int code = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    return check(copy, code, error);
+}
+
+int database_checkpoint(Database *database, Error *error) {
+    int r = check(database, sqlite3_wal_checkpoint_v2(database->sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL),
+                  error);
+    /* The real log is now out of date, and closing removes it. */
+    if (r >= 0 && database->use == DATABASE_CRAMPED)
+        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return r;
 }
 
@@ -219,7 +263,7 @@ int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *e
         return error_set(error, EINVAL, "this is a daemon's own history; make a recording with `perfcmpctl save`");
 
     CLEANUP(database_closep) Database *database = NULL;
-    int r = connect(":memory:", &database, error);
+    int r = connect(":memory:", DATABASE_RECORDING, &database, error);
     if (r < 0)
         return r;
     int code = sqlite3_deserialize(database->sqlite, "main", (unsigned char *)bytes, (int64_t)size, (int64_t)size,
@@ -264,7 +308,7 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
         size_t record_size = (size_t)sqlite3_column_int(statement, 1);
         total_bytes += record_size;
         if (key <= previous_key || record_size == 0 || total_bytes > size.file_bytes)
-            r = check(database, SQLITE_CORRUPT, error);
+            r = damaged(error);
         else
             r = visit((uint64_t)key, record_size, context, error);
         previous_key = key;
@@ -276,7 +320,7 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
 int database_check(Database *database, Error *error) {
     uint64_t is_sound = 0;
     int r = run(database, STATEMENT_CHECK, 0, NULL, &is_sound, error);
-    return r >= 0 && !is_sound ? check(database, SQLITE_CORRUPT, error) : r;
+    return r >= 0 && !is_sound ? damaged(error) : r;
 }
 
 int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {
@@ -305,7 +349,8 @@ int database_end(Database *database, int result, Error *error) {
     if (!sqlite3_get_autocommit(database->sqlite))
         sqlite3_exec(database->sqlite, "ROLLBACK", NULL, NULL, NULL);
     /* On a full disk, the next commit may fit in the space that the log has already. */
-    sqlite3_wal_checkpoint(database->sqlite, NULL);
+    if (!has_log_in_memory(database))
+        sqlite3_wal_checkpoint(database->sqlite, NULL);
     return result;
 }
 
@@ -336,6 +381,6 @@ int database_limit(Database *database, uint64_t file_bytes, uint64_t log_bytes, 
 }
 
 int database_shrink(Database *database, uint64_t bytes, Error *error) {
-    return execute(database, error, "PRAGMA incremental_vacuum(%" PRIu64 "); PRAGMA wal_checkpoint(TRUNCATE)",
-                   bytes / DATABASE_PAGE_SIZE + 1);
+    int r = execute(database, error, "PRAGMA incremental_vacuum(%" PRIu64 ")", bytes / DATABASE_PAGE_SIZE + 1);
+    return r < 0 || has_log_in_memory(database) ? r : database_checkpoint(database, error);
 }

@@ -1,6 +1,6 @@
 /*
  * The SQLite file behind a history or a recording: one table of checksummed records by key. One thread uses a Database
- * at a time. Damage gives -EBADMSG, a full disk or file -ENOSPC.
+ * at a time. Damage, and nothing else, gives -EBADMSG; a full disk, quota or file gives -ENOSPC.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ typedef struct Database Database;
 typedef enum DatabaseUse {
     DATABASE_HISTORY,   /* every commit survives a power cut */
     DATABASE_RECORDING, /* written once, and synced by the caller */
+    DATABASE_READ_ONLY, /* a history that cannot be written */
+    DATABASE_CRAMPED,   /* a history with no space for its log: changes stay in memory until database_checkpoint() */
 } DatabaseUse;
 
 /* The format that a file's first bytes declare, or 0 if they are not those of a history or recording. */
@@ -28,6 +30,12 @@ MUST_CHECK int database_open(const char *path, DatabaseUse use, Database **ret, 
 
 /* Reads untrusted bytes, which outlive the result. */
 MUST_CHECK int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *error);
+
+/* Writes all of it to a new file, even if its own no longer has a name. */
+MUST_CHECK int database_copy(Database *database, const char *path, Error *error);
+
+/* Moves the log into the file. Close a cramped database straight after; a crash in between damages it. */
+int database_checkpoint(Database *database, Error *error);
 
 Database *database_close(Database *database);
 DEFINE_CLEANUP(Database *, database_close);

@@ -6,8 +6,16 @@
 #define RESCUE_FILE "history.rescue"
 #define DAMAGED_FILE_PREFIX "history.damaged-"
 
+Word history_log_of(const char *file);
+
+/* Renames it, with its log, to the prefix and the first free number. */
+MUST_CHECK int history_file_set_aside(const char *file, const char *prefix, Word *ret_name);
+
 /* With its log. */
 uint64_t history_file_size(const char *file);
+
+/* Whether it is known to be empty or missing. */
+bool history_file_is_blank(const char *file);
 
 /* Whether the file and a copy of it fit so many bytes together, and the file system. */
 bool rescue_can_keep(const char *file, uint64_t room);

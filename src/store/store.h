@@ -15,18 +15,32 @@ extern const SettingsSection store_settings;
 /*
  * Opens or creates the history in the working directory, whose parents may be closed to this process; `shown_path`
  * is what messages call it, or NULL to keep history in memory only. A damaged, newer or unwritable database does not
- * fail this: store_status() tells. Marks the boot or the restart. The caller makes sure that it is the only daemon.
+ * fail this: store_status() tells. Marks the start by its kind. The caller makes sure that it is the only daemon.
  */
 MUST_CHECK int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret,
                           Error *error);
 
-/* Writes out everything. Free the readers first. */
+/* Makes the history's folder again, after it was removed or moved, and enters it. Runs on the store's own thread. */
+typedef struct FolderMaker {
+    int (*enter)(void *context, Error *error);
+    void *context;
+} FolderMaker;
+
+void store_set_folder_maker(Store *store, FolderMaker maker);
+
+/* Writes out everything, and fails if some of it will be lost. Only store_close() may follow. */
+int store_stop(Store *store, Error *error);
+
+/* Stops the store if that is still to do. Free the readers first. */
 Store *store_close(Store *store);
 
 void store_reconfigure(Store *store, const Settings *settings);
 
 /* Waits until all that was appended has been rolled up and, if the disk allows, written. Not for the sampler. */
 void store_flush(Store *store);
+
+/* The same from any other thread, but it fails, with the cause, if the disk refuses or hangs. */
+MUST_CHECK int store_sync(Store *store, Error *error);
 
 /* The history time of a reading of CLOCK_BOOTTIME. */
 int64_t store_time(const Store *store, int64_t boottime_ns);
