@@ -29,7 +29,8 @@ Without a _NAME_, lists the marks. The daemon makes these itself, and they go by
 their kind unless a user's mark has that name:
 
 *start*
-	The daemon's first start with this history.
+	The daemon's first start with this history. Until the host boots again, *boot* as a
+	time means this mark too.
 
 *boot*
 	Its first start after the host has booted again.

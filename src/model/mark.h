@@ -16,6 +16,10 @@ typedef enum MarkKind {
 /* `user`, `boot`, `restart`, `hotplug`, `limit` or `start`. */
 const char *mark_kind_name(MarkKind kind);
 
+/* On disk and on the wire, a first start is a restart named `start`. These convert to and from that. */
+MarkKind mark_kind_encode(MarkKind kind);
+MarkKind mark_kind_decode(MarkKind encoded, const char *name);
+
 #define MARK_NAME_LIMIT 255
 
 typedef struct Mark {

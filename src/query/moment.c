@@ -24,14 +24,20 @@ Availability availability_of(const Outline *outline) {
     return availability;
 }
 
+/* What was recorded since a boot that the daemon did not see begins at its first start. */
+static bool is_of_kind(const Mark *mark, const char *name) {
+    return (mark->kind != MARK_USER && strcasecmp(mark_kind_name(mark->kind), name) == 0) ||
+           (mark->kind == MARK_START && strcasecmp(mark_kind_name(MARK_BOOT), name) == 0);
+}
+
 /* Users' marks go by their names, and the others by their kinds. `skip` counts back from the latest. */
 static const Mark *find_mark(const Outline *outline, const char *name, uint64_t skip) {
     for (int automatic = 0; automatic < 2; automatic++) {
         uint64_t n_seen = 0;
         for (size_t i = outline->n_marks; i-- > 0;) {
             const Mark *mark = &outline->marks[i];
-            bool matches = automatic ? mark->kind != MARK_USER && strcasecmp(mark_kind_name(mark->kind), name) == 0
-                                     : mark->kind == MARK_USER && strcmp(mark->name, name) == 0;
+            bool matches =
+                automatic ? is_of_kind(mark, name) : mark->kind == MARK_USER && strcmp(mark->name, name) == 0;
             if (matches && n_seen++ == skip)
                 return mark;
         }

@@ -43,7 +43,8 @@ static int find_mark(const Outline *outline, const EpochHeader *first_step, Onse
     for (size_t i = outline->n_marks; i-- > 0;) {
         const Mark *mark = &outline->marks[i];
         int64_t lead_ns = first_step->span.start_ns - mark->time_ns;
-        if (mark->time_ns > first_step->span.end_ns || lead_ns > MARK_REACH_NS || mark->kind == MARK_RESTART)
+        if (mark->time_ns > first_step->span.end_ns || lead_ns > MARK_REACH_NS || mark->kind == MARK_RESTART ||
+            mark->kind == MARK_START)
             continue;
         onset->mark = strdup(mark->name);
         onset->mark_lead_ns = MAX(lead_ns, (int64_t)0);

@@ -6,24 +6,15 @@
 #include "format/epoch-codec.h"
 #include "format/packed-bytes.h"
 
-/* Format 1 has no number for a first start, which is stored as a restart of this name. */
-static const char start_name[] = "start";
-
-static bool is_mark_of(const Note *note, MarkKind kind) {
-    return key_shelf(note->key) == SHELF_MARKS && note->numbers[NOTE_MARK_KIND] == kind;
-}
-
 int note_pack(const Note *note, Buffer *packed) {
     Note stored = *note;
-    if (is_mark_of(note, MARK_START)) {
-        stored.numbers[NOTE_MARK_KIND] = MARK_RESTART;
-        stored.text = start_name;
-    }
+    if (key_shelf(note->key) == SHELF_MARKS)
+        stored.numbers[NOTE_MARK_KIND] = mark_kind_encode((MarkKind)note->numbers[NOTE_MARK_KIND]);
     const uint64_t place[] = {note->key, (uint64_t)note->span.start_ns, (uint64_t)note->span.end_ns};
     packed->size = 0;
     if (varints_append(packed, place, N_ELEMENTS(place)) < 0 ||
         varints_append(packed, stored.numbers, N_NOTE_NUMBERS) < 0 ||
-        buffer_append(packed, stored.text, strlen(stored.text) + 1) < 0)
+        buffer_append(packed, note->text, strlen(note->text) + 1) < 0)
         return -ENOMEM;
     return checksum_append(packed, 0);
 }
@@ -35,9 +26,10 @@ static Note take_note(ByteReader *reader) {
     for (size_t i = 0; i < N_NOTE_NUMBERS; i++)
         note.numbers[i] = varint_take(reader);
     note.text = (const char *)reader->at;
-    if (is_mark_of(&note, MARK_RESTART) && (size_t)(reader->end - reader->at) >= sizeof start_name &&
-        memcmp(note.text, start_name, sizeof start_name) == 0)
-        note.numbers[NOTE_MARK_KIND] = MARK_START;
+    uint64_t *kind = &note.numbers[NOTE_MARK_KIND];
+    if (key_shelf(note.key) == SHELF_MARKS && *kind < N_MARK_KINDS &&
+        memchr(note.text, '\0', (size_t)(reader->end - reader->at)))
+        *kind = mark_kind_decode((MarkKind)*kind, note.text);
     return note;
 }
 

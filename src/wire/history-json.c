@@ -33,7 +33,7 @@ void outline_to_json(const Outline *outline, JsonWriter *json) {
     for (size_t i = 0; i < outline->n_marks; i++) {
         json_open_object(json, NULL);
         json_add_i64(json, "time_ns", outline->marks[i].time_ns);
-        json_add_u64(json, "kind", outline->marks[i].kind);
+        json_add_u64(json, "kind", mark_kind_encode(outline->marks[i].kind));
         json_add_string(json, "name", outline->marks[i].name);
         json_close(json);
     }
@@ -46,7 +46,7 @@ static int mark_from_json(json_object *object, Mark *ret) {
     if (!json_member_i64(object, "time_ns", &ret->time_ns) || !json_member_u64(object, "kind", &kind) ||
         kind >= N_MARK_KINDS || !name || !text_is_inert(name, strlen(name)))
         return -EBADMSG;
-    ret->kind = (MarkKind)kind;
+    ret->kind = mark_kind_decode((MarkKind)kind, name);
     ret->name = strdup(name);
     return ret->name ? 0 : -ENOMEM;
 }

@@ -143,7 +143,7 @@ TEST(a_time_of_day_in_a_file_is_the_one_that_it_holds) {
 TEST(marks_go_by_name_or_kind_and_the_latest_counts) {
     Stretch day = stretch_between(NOW - 86400, NOW);
     Mark marks[] = {
-        {1, MARK_BOOT, (char[]){"boot"}},
+        {1, MARK_START, (char[]){"start"}},
         {2, MARK_USER, (char[]){"deploy"}},
         {3, MARK_USER, (char[]){"restart"}},
         {4, MARK_RESTART, (char[]){"restart"}},
@@ -156,9 +156,10 @@ TEST(marks_go_by_name_or_kind_and_the_latest_counts) {
     expect(&outline, "deploy~1", 2);
     expect(&outline, "Boot", 5);
     expect(&outline, "boot~1", 1);
+    expect(&outline, "start", 1);
     expect(&outline, "restart", 3);
     expect(&outline, "hotplug", 7);
-    expect_refusal(&outline, "deploy~2", "its latest marks are: hotplug, deploy, boot, restart");
+    expect_refusal(&outline, "deploy~2", "its latest marks are: hotplug, deploy, boot, restart, start");
 }
 
 TEST(a_mark_cannot_be_named_like_a_time) {
