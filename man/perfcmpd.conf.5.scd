@@ -49,7 +49,8 @@ each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 
 *disk_limit* = 1G
 	The most that history takes on disk, with its log and any damaged or newer
-	files; at least 4M. When it presses, sums first lose their cgroup-by-CPU
+	files; at least 4M. A file system with less room sets the limit instead; see
+	*perfcmp-internals*(7). When it presses, sums first lose their cgroup-by-CPU
 	detail, then damaged files are removed, and then the fullest tier loses its
 	oldest epochs. The 10-minute tier may be four times as large as each other,
 	so resolution goes before days do. An epoch larger than a twentieth of the

@@ -100,8 +100,9 @@ def test_a_spike_reaches_the_hook_while_the_disk_is_full(start_daemon, cgroups, 
     small_disk = ["unshare", "--mount", "sh", "-ec", mount, "sh"]
     daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL, prefix=small_disk)
     follower = follow(daemon)
+    filler = Path(f"/proc/{daemon.pid}/root{daemon.state_dir}/filler")
     with pytest.raises(OSError, match="No space left"):
-        Path(f"/proc/{daemon.pid}/root{daemon.state_dir}/filler").write_bytes(bytes(1 << 20))
+        filler.write_bytes(bytes(1 << 20))
     daemon.wait_log("the disk is full")
     daemon.wait_epoch(36)
 
@@ -110,6 +111,7 @@ def test_a_spike_reaches_the_hook_while_the_disk_is_full(start_daemon, cgroups, 
     assert firing["victims"][0]["causes"][0]["path"] == batch.path
     assert [incident["id"] for incident in daemon.ctl.json("alerts")["incidents"]] == [firing["id"]]
     assert "the disk is full" in daemon.ctl("status")
+    filler.unlink()
 
 
 @pytest.mark.guests("v15")

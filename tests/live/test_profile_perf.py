@@ -28,7 +28,8 @@ class Recorder:
                               stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options).stdout
 
     def table(self, *args):
-        return table_rows(self.perf(*args, text=True))
+        """Whether perf prints a C++ function's parameters depends on the demangler that it was built with."""
+        return table_rows(self.perf(*args, text=True).replace("total()", "total"))
 
     def record(self, name, script, *options, events="cpu-clock"):
         self.perf("record", "--no-bpf-event", "-e", events, *options, "-o", self.folder / name, "sh", "-c", script)

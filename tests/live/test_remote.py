@@ -42,10 +42,10 @@ def through_ssh(tmp_path_factory):
     # sshd wants a user and a directory of its own; it gets them in a private mount namespace.
     (home / "passwd").write_text(f"root:*:0:0::{home}:/bin/sh\nsshd:*:65534:65534::/run/sshd:/bin/false\n")
     private = 'mount --bind "$1" /etc/passwd && mount -t tmpfs none /run && mkdir /run/sshd && shift && exec "$@"'
-    tree = unpacked_package("openssh-server", "libwrap0")
+    tree = unpacked_package("openssh-server", "libwrap0", "libnsl2", "libtirpc3")
     command = ["unshare", "--mount", "sh", "-c", private, "sh", home / "passwd",
-               "env", f"LD_LIBRARY_PATH={tree}/usr/lib/x86_64-linux-gnu", tree / "usr/sbin/sshd", "-Def",
-               home / "sshd_config"]
+               "env", f"LD_LIBRARY_PATH={tree}/usr/lib/x86_64-linux-gnu:{tree}/lib/x86_64-linux-gnu",
+               tree / "usr/sbin/sshd", "-Def", home / "sshd_config"]
     with serving(command, port, home / "log"):
         yield {"PATH": f"{home}:{os.environ['PATH']}"}
 

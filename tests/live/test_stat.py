@@ -9,7 +9,9 @@ EVENTS = "task-clock,context-switches,software/config=2,period=100/,duration_tim
 
 
 def values(row):
-    return {figure.get("event") or figure["metric"]: figure["value"] for figure in row["events"] + row["metrics"]}
+    """Some perfs put the PMU after a name."""
+    return {(figure.get("event") or figure["metric"]).removesuffix(" [software]"): figure["value"]
+            for figure in row["events"] + row["metrics"]}
 
 
 @pytest.mark.host
