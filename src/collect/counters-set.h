@@ -22,6 +22,7 @@ typedef struct Placement {
     uint8_t first_slot;
     uint8_t n_slots;                       /* 0 if it is not open; the last is the stopwatch, if the group has a PMU */
     int16_t slots[PLAN_GROUP_EVENT_LIMIT]; /* by member: its slot, or the negative errno that keeps it closed */
+    uint64_t stopwatch_lead_ns;            /* over the measured time, in the last epoch */
 } Placement;
 
 typedef struct CounterCpu {

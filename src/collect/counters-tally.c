@@ -61,7 +61,8 @@ static uint64_t stopwatch_ns(const GroupTally *work, size_t i, const Placement *
 
 static uint64_t running_ns(const GroupTally *work, size_t i, const Placement *placement) {
     const CpuTotals *cpu = &work->cpus[work->tally->cells->keys[i].cpu];
-    if ((double)cpu->stopwatch_ns >= UNBROKEN_SHARE * (double)cpu->measured_ns)
+    /* A hypervisor's pause in the reading between two epochs moves stopwatch time from the later to the earlier. */
+    if ((double)(cpu->stopwatch_ns + placement->stopwatch_lead_ns) >= UNBROKEN_SHARE * (double)cpu->measured_ns)
         return measured_ns(work, i, placement);
     return stopwatch_ns(work, i, placement);
 }
@@ -182,6 +183,8 @@ static int add_uncounted_time(GroupTally *work) {
 
 static int add_cpu(GroupTally *work, uint32_t cpu) {
     CpuTotals *totals = &work->cpus[cpu];
+    work->tally->set->cpus[cpu].placements[work->g].stopwatch_lead_ns =
+        totals->stopwatch_ns - MIN(totals->stopwatch_ns, totals->measured_ns);
     for (size_t member = 0; member < work->tally->set->groups[work->g].planned->n_events; member++) {
         uint64_t *values = totals->values[member];
         if (values[COUNT_ENABLED_NS] == 0)

@@ -66,6 +66,10 @@ compare() {
 }
 
 compare full 100
+first=$(($(epoch) + 1))
+in_cgroup single load spin --steps 100 --threads 2
+wait_epochs 1
+perfcmpctl stat --json --per-core --epochs "$first..$(epoch)" >/share/alone.json
 compare multiplexed 150 --rate 150
 compare part-time 150 --rate 150
 compare thinned 500 --rate 1000
@@ -105,7 +109,10 @@ def compare(boot, name):
 def test_counts_at_full_coverage(boot):
     pairs = compare(boot, "full")
     for ours, truth in pairs.values():
-        assert (ours["value"], ours["coverage"]) == (pytest.approx(truth, rel=0.01), 100)
+        # While perf has cgroup events open, the kernel really stops all counters at each change of cgroup.
+        assert ours["value"] == pytest.approx(truth, rel=0.01) and ours["coverage"] > 99
+    assert [event_in(row, name)["coverage"] for row in boot.json("alone.json")["rows"]
+            for name in ("cycles", "instructions")] == [100] * 2 * len(CPUS)
     for cpu in CPUS:
         # Emulated CPUs take turns and count each other's instructions, so the work does not show exactly.
         assert pairs["triple", cpu, "instructions"][0]["value"] > 1.5 * pairs["single", cpu, "instructions"][0]["value"]

@@ -175,6 +175,19 @@ TEST(jitter_and_slew_between_the_clocks_change_no_count) {
     assert_count(of_cgroup(&bench, "cycles", "/3"), 1000000, 100);
 }
 
+TEST(a_pause_in_the_reading_between_two_epochs_changes_no_count) {
+    BENCH(bench);
+    book(&bench, 1, 0, 1000 * MS, 1050 * MS, 1000);
+    close_epoch(&bench);
+    book(&bench, 1, 0, 1000 * MS, 950 * MS, 950);
+    close_epoch(&bench);
+    assert_count(of_cgroup(&bench, "cycles", "/1"), 1950, 100);
+
+    book(&bench, 2, 0, 1000 * MS, 950 * MS, 950);
+    close_epoch(&bench);
+    assert_count(of_cgroup(&bench, "cycles", "/2"), 1000, 95);
+}
+
 TEST(idle_counts_for_its_cpu_alone_and_overflow_keeps_the_total) {
     BENCH(bench);
     book(&bench, COUNTER_CGROUP_IDLE, 0, 300 * MS, 300 * MS, 3);
@@ -246,6 +259,7 @@ int main(void) {
         cmocka_unit_test(an_epoch_in_which_a_cgroup_went_unseen_does_not_lower_its_sum),
         cmocka_unit_test(slices_with_unlike_chances_are_scaled_apart),
         cmocka_unit_test(jitter_and_slew_between_the_clocks_change_no_count),
+        cmocka_unit_test(a_pause_in_the_reading_between_two_epochs_changes_no_count),
         cmocka_unit_test(idle_counts_for_its_cpu_alone_and_overflow_keeps_the_total),
         cmocka_unit_test(counts_of_an_earlier_setup_are_void),
         cmocka_unit_test(an_event_is_dead_for_as_long_as_it_counts_nothing_under_load),
