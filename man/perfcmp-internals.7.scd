@@ -361,6 +361,10 @@ _tests/tools/_.
 
 ## Damage
 
+Only bytes that were read and are wrong are damage. After any other failure, such as an
+I/O error, a lock, a lack of memory or an SQL error, the file is left as it is, and
+*status* gives the cause.
+
 At the start, the first 32 MiB of records are checked in full and the rest by
 their headers; every record is checked when it is read. SQLite's own tree is
 checked at the start if the file is no larger than that, and whenever SQLite calls

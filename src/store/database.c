@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/epoch-codec.h"
 
 #define APPLICATION_ID 0x70636d70U /* "pcmp" */
@@ -41,7 +42,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
     [STATEMENT_PUT] = "INSERT OR REPLACE INTO records VALUES (?, ?)",
     [STATEMENT_DELETE] = "DELETE FROM records WHERE key = ?",
     [STATEMENT_SCAN] = "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
-    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
+    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check",
     [STATEMENT_PAGES] = "PRAGMA page_count",
     [STATEMENT_FREE_PAGES] = "PRAGMA freelist_count",
     [STATEMENT_COUNT_OBJECTS] = "SELECT count(*) FROM (SELECT 1 FROM sqlite_schema LIMIT 2)",
@@ -68,7 +69,37 @@ uint32_t database_format(const void *bytes, size_t size) {
     return header_number(header, HEADER_USER_VERSION);
 }
 
+/* SQLite calls a file corrupt when a read gives EIO, and so does its check of the tree. Only the read can tell. */
+static _Thread_local int read_errno;
+
+static ssize_t pread_noting_failure(int fd, void *bytes, size_t size, off_t offset) {
+    ssize_t n_read = pread(fd, bytes, size, offset);
+    if (n_read < 0 && errno != EINTR)
+        read_errno = errno;
+    return n_read;
+}
+
+static int damaged(Error *error) {
+    return error_set(error, EBADMSG, "the file is damaged or cut short");
+}
+
+/* A file system may give the codes that mean damage and a spent budget here. */
+static int system_failure(int cause, const char *what, Error *error) {
+    error_write(error, cause, "%s", what);
+    return cause == EBADMSG ? -EIO : cause == EDQUOT ? -ENOSPC : error_code(cause);
+}
+
+/* The few kinds of damage that have no code of their own. */
+static bool tells_of_damage(const char *message) {
+    return text_after(message, "unsupported file format") || text_after(message, "no such rowid") ||
+           text_after(message, "cannot open value of type");
+}
+
 static int check(const Database *database, int code, Error *error) {
+    int cause = read_errno;
+    read_errno = 0;
+    if (cause)
+        return system_failure(cause, "cannot read it", error);
     switch (code) {
     case SQLITE_OK:
     case SQLITE_ROW:
@@ -78,17 +109,20 @@ static int check(const Database *database, int code, Error *error) {
         return error_no_memory(error);
     case SQLITE_FULL:
         return error_set(error, ENOSPC, "the disk is full");
-    case SQLITE_ERROR:
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-    case SQLITE_TOOBIG:
+    case SQLITE_TOOBIG: /* this and the next come from limits that no file of ours reaches */
     case SQLITE_INTERRUPT:
-        return error_set(error, EBADMSG, "the file is damaged or cut short");
+        return damaged(error);
+    case SQLITE_ERROR:
+        if (tells_of_damage(sqlite3_errmsg(database->sqlite)))
+            return damaged(error);
+        return error_set(error, EIO, "SQLite %s: %s", sqlite3_libversion(), sqlite3_errmsg(database->sqlite));
     default:
         if (sqlite3_extended_errcode(database->sqlite) == SQLITE_IOERR_NOMEM)
             return error_no_memory(error);
         if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && sqlite3_system_errno(database->sqlite))
-            return error_system(error, sqlite3_system_errno(database->sqlite), "%s", sqlite3_errstr(code));
+            return system_failure(sqlite3_system_errno(database->sqlite), sqlite3_errstr(code), error);
         return error_set(error, EIO, "%s", sqlite3_errstr(code));
     }
 }
@@ -142,6 +176,8 @@ static void register_vfs(void) {
         vfs.zName = VFS_NAME;
         vfs.mxPathname = PATH_MAX;
         vfs.xFullPathname = keep_path_as_given;
+        vfs.xSetSystemCall(&vfs, "pread", (sqlite3_syscall_ptr)pread_noting_failure);
+        vfs.xSetSystemCall(&vfs, "pread64", (sqlite3_syscall_ptr)pread_noting_failure);
         sqlite3_vfs_register(&vfs, false);
     }
     pthread_mutex_unlock(&lock);
@@ -169,7 +205,7 @@ static int check_schema(Database *database, Error *error) {
     int r = run(database, STATEMENT_COUNT_OBJECTS, 0, NULL, &n_objects, error);
     if (r >= 0 && n_objects == 1)
         r = run(database, STATEMENT_COUNT_OUR_TABLES, 0, NULL, &n_ours, error);
-    return r >= 0 && n_ours != 1 ? check(database, SQLITE_CORRUPT, error) : r;
+    return r >= 0 && n_ours != 1 ? damaged(error) : r;
 }
 
 static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
@@ -187,7 +223,7 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
 int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
-        return error_system(error, errno, "cannot open it");
+        return system_failure(errno, "cannot open it", error);
     close(fd);
 
     CLEANUP(database_closep) Database *database = NULL;
@@ -264,7 +300,7 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
         size_t record_size = (size_t)sqlite3_column_int(statement, 1);
         total_bytes += record_size;
         if (key <= previous_key || record_size == 0 || total_bytes > size.file_bytes)
-            r = check(database, SQLITE_CORRUPT, error);
+            r = damaged(error);
         else
             r = visit((uint64_t)key, record_size, context, error);
         previous_key = key;
@@ -276,7 +312,7 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
 int database_check(Database *database, Error *error) {
     uint64_t is_sound = 0;
     int r = run(database, STATEMENT_CHECK, 0, NULL, &is_sound, error);
-    return r >= 0 && !is_sound ? check(database, SQLITE_CORRUPT, error) : r;
+    return r >= 0 && !is_sound ? damaged(error) : r;
 }
 
 int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {

@@ -1,6 +1,6 @@
 /*
  * The SQLite file behind a history or a recording: one table of checksummed records by key. One thread uses a Database
- * at a time. Damage gives -EBADMSG, a full disk or file -ENOSPC.
+ * at a time. Damage, and nothing else, gives -EBADMSG; a full disk, quota or file gives -ENOSPC.
  */
 #pragma once
 

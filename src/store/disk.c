@@ -237,7 +237,7 @@ void disk_open(Disk *disk) {
     choose_file(disk);
     rescue_adopt_finished(disk->report.file);
     survey_other_files(disk, false);
-    disk->may_open = history_file_size(disk->report.file) == 0;
+    disk->may_open = history_file_is_blank(disk->report.file);
     int r = open_file(disk, &error);
     if (r >= 0) {
         disk->may_open = true;

@@ -31,6 +31,11 @@ uint64_t history_file_size(const char *file) {
     return size_of(file) + size_of(log_of(file).text);
 }
 
+bool history_file_is_blank(const char *file) {
+    struct stat status;
+    return stat(file, &status) == 0 ? status.st_size == 0 : errno == ENOENT;
+}
+
 /* Besides the copy's log. */
 static bool disk_has_space(const char *file, uint64_t room, uint64_t bytes) {
     uint64_t needed = bytes + MIN(history_file_size(file), 2 * disk_shares(room).log);
@@ -123,7 +128,7 @@ int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
 }
 
 void rescue_adopt_finished(const char *file) {
-    if (size_of(file) == 0 && size_of(RESCUE_FILE) > 0)
+    if (history_file_is_blank(file) && size_of(RESCUE_FILE) > 0)
         rename_with_log(RESCUE_FILE, file);
 }
 

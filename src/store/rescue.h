@@ -9,6 +9,9 @@
 /* With its log. */
 uint64_t history_file_size(const char *file);
 
+/* Whether it is known to be empty or missing. */
+bool history_file_is_blank(const char *file);
+
 /* Whether the file and a copy of it fit so many bytes together, and the file system. */
 bool rescue_can_keep(const char *file, uint64_t room);
 

@@ -30,10 +30,13 @@ typedef struct Salvage {
     Cell *cells;
     size_t n_cells;
     size_t capacity;
+    bool read_failed; /* such a page may be intact, so the search must not end as if it were lost */
 } Salvage;
 
-static bool read_page(const Salvage *salvage, uint32_t number, uint8_t *page) {
-    return number > 0 && pread(salvage->fd, page, PAGE_BYTES, (off_t)(number - 1) * (off_t)PAGE_BYTES) == PAGE_BYTES;
+static bool read_page(Salvage *salvage, uint32_t number, uint8_t *page) {
+    ssize_t size = number > 0 ? pread(salvage->fd, page, PAGE_BYTES, (off_t)(number - 1) * (off_t)PAGE_BYTES) : 0;
+    salvage->read_failed |= size < 0;
+    return size == PAGE_BYTES;
 }
 
 static uint32_t big_endian(const uint8_t *bytes, size_t size) {
@@ -85,7 +88,7 @@ static size_t local_size(size_t payload_size) {
 }
 
 /* Returns 1 with an intact record, 0 without, or -ENOMEM. */
-static int read_record(const Salvage *salvage, Cell *cell, Buffer *data) {
+static int read_record(Salvage *salvage, Cell *cell, Buffer *data) {
     uint8_t page[PAGE_BYTES];
     size_t size = local_size(cell->payload_size);
     bool overflows = size < cell->payload_size;
@@ -138,12 +141,12 @@ int salvage_records(int fd, SalvageVisitor visit, void *context) {
     Salvage salvage = {.fd = fd, .file_size = (uint64_t)status.st_size};
     CLEANUP(buffer_clear) Buffer data = {0};
     int r = find_intact_cells(&salvage, &data);
-    for (size_t i = salvage.n_cells; r == 0 && i-- > 0;) {
+    for (size_t i = salvage.n_cells; r == 0 && !salvage.read_failed && i-- > 0;) {
         r = read_record(&salvage, &salvage.cells[i], &data);
         if (r > 0)
             r = visit(salvage.cells[i].key, &data, i ? (uint64_t)salvage.cells[i - 1].highest_page * PAGE_BYTES : 0,
                       context);
     }
     free(salvage.cells);
-    return r;
+    return salvage.read_failed ? -EIO : r;
 }

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "../support/seeded.h"
@@ -60,6 +61,18 @@ int statvfs(const char *path, struct statvfs *ret) {
     (void)path;
     *ret = (struct statvfs){.f_frsize = PAGE, .f_bavail = writes_left == 0 && !seems_to_have_room ? 0 : UINT32_MAX};
     return 0;
+}
+
+/* The read that finds this at 0 fails. */
+static atomic_long reads_left = -1;
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+ssize_t pread(int fd, void *bytes, size_t size, off_t offset) {
+    if (reads_left >= 0 && reads_left-- == 0) {
+        errno = EIO;
+        return -1;
+    }
+    return preadv(fd, &(struct iovec){bytes, size}, 1, offset);
 }
 
 static int install_faulty_pwrite(void **state) {
@@ -366,6 +379,43 @@ TEST(each_write_can_fail_and_nothing_is_lost) {
     assert_true(n_writes > 20);
 }
 
+TEST(a_read_that_fails_is_not_damage) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    long n_reads = 0;
+    for (bool failed = true; failed; n_reads++) {
+        put_file(FILE_NAME, file.data, file.size);
+        reads_left = n_reads;
+        rig_open(&rig);
+        failed = atomic_exchange(&reads_left, -1) < 0;
+        assert_false(rig_status_mentions(&rig, "was damaged"));
+        rig_close(&rig);
+    }
+    assert_true(n_reads > 20);
+    rig_open(&rig);
+    assert_int_equal(rig_check_all(&rig), 120);
+}
+
+TEST(a_read_that_fails_during_a_salvage_costs_nothing) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    make_history(&rig, &file);
+    memset(file.data, 0, PAGE);
+    bool failed = true;
+    for (long n_reads = 0; failed; n_reads += 5) {
+        unlink(KEPT_NAME);
+        put_file(FILE_NAME, file.data, file.size);
+        reads_left = n_reads;
+        rig_open(&rig);
+        failed = atomic_exchange(&reads_left, -1) < 0;
+        rig_close(&rig);
+        rig_open(&rig);
+        assert_int_equal(rig_check_all(&rig), 120);
+        rig_close(&rig);
+    }
+}
+
 TEST(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries) {
     Error error;
     AUTO_RIG Rig rig = {.n_cgroups = 400};
@@ -461,6 +511,8 @@ int main(void) {
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
         cmocka_unit_test(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
+        cmocka_unit_test(a_read_that_fails_is_not_damage),
+        cmocka_unit_test(a_read_that_fails_during_a_salvage_costs_nothing),
         cmocka_unit_test(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries),
         cmocka_unit_test(a_hundred_kills_in_mid_write_lose_nothing_that_was_written),
     };
