@@ -5,4 +5,5 @@ collect_sources = files(
     'hook-loader.c', 'hook.c', 'host-topology.c', 'host.c', 'name-files.c', 'opener.c', 'privileges.c',
     'profile-cpus.c', 'profile-events.c', 'profile-job.c', 'profile-reader.c', 'profile-resolver.c', 'profile-ring.c',
     'profile-sampler.c', 'profile-symbols.c', 'profile-tasks.c', 'profile.c', 'schedstat.c',
+    'schedstat-sysctl.c',
 )

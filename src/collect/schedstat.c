@@ -6,13 +6,13 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "collect/schedstat-sysctl.h"
 #include "format/schedstat-text.h"
 #include "model/domain-names.h"
 #include "model/section-cgroups.h"
 #include "model/section-facts.h"
 
 #define SCHEDSTAT_PATH "/proc/schedstat"
-#define SYSCTL_PATH "/proc/sys/kernel/sched_schedstats"
 /* 8,192 CPUs with eight levels print about 180 MiB. */
 #define SCHEDSTAT_SIZE_LIMIT ((size_t)256 * 1024 * 1024)
 
@@ -44,41 +44,6 @@ typedef struct Schedstat {
     Error unusable;
     Error switched_off; /* why the sysctl is 0, if it is */
 } Schedstat;
-
-/* In the opener: whether it found the sysctl off and turned it on. */
-static bool sysctl_changed;
-
-static int write_sysctl(bool on) {
-    AUTO_CLOSE int fd = open(SYSCTL_PATH, O_WRONLY | O_CLOEXEC);
-    int r = fd < 0 ? negative_errno() : file_write_all(fd, on ? "1\n" : "0\n", 2);
-    if (r >= 0)
-        sysctl_changed = on;
-    return r;
-}
-
-static void restore_sysctl(void) {
-    if (sysctl_changed)
-        write_sysctl(false);
-}
-
-/* The request is one byte: not 0 to turn the sysctl on, 0 to put it back as it was found. */
-static int serve_sysctl(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)given;
-    (void)reply;
-    (void)opened;
-    if (!*(const uint8_t *)request) {
-        restore_sysctl();
-        return 0;
-    }
-    uint64_t value;
-    int r = file_read_u64(AT_FDCWD, SYSCTL_PATH, &value);
-    if (r >= 0 && value == 0)
-        r = write_sysctl(true);
-    return r < 0 ? error_system(error, r, "cannot be set") : 0;
-}
-
-static const OpenerService sysctl_service = {
-    .request_size = sizeof(uint8_t), .serve = serve_sysctl, .undo = restore_sysctl};
 
 static int schedstat_reconfigure(void *state, Error *error) {
     (void)error;

@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "base/log.h"
+#include "collect/schedstat-sysctl.h"
 #include "perfcmpd/config.h"
 #include "perfcmpd/daemon.h"
 #include "perfcmpd/listener.h"
@@ -33,6 +34,7 @@ static void print_help(void) {
          "      --interval D      the length of an epoch (default 1s)\n"
          "      --check-config    check the settings and exit\n"
          "      --print-config    print every setting with its default, and exit\n"
+         "      --restore-sysctl  turn kernel.sched_schedstats off if a killed daemon left it on, and exit\n"
          "  -h, --help            show this help\n"
          "      --version         show the version\n"
          "\n"
@@ -61,15 +63,11 @@ static int check_interval(const char *interval) {
 /* Returns an exit status, or -1 to go on. */
 static int parse_arguments(int argc, char **argv, Arguments *arguments) {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"socket", required_argument, NULL, 's'},
-        {"state-dir", required_argument, NULL, 'd'},
-        {"interval", required_argument, NULL, 'i'},
-        {"check-config", no_argument, NULL, 'k'},
-        {"print-config", no_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
+        {"config", required_argument, NULL, 'c'},    {"socket", required_argument, NULL, 's'},
+        {"state-dir", required_argument, NULL, 'd'}, {"interval", required_argument, NULL, 'i'},
+        {"check-config", no_argument, NULL, 'k'},    {"print-config", no_argument, NULL, 'p'},
+        {"restore-sysctl", no_argument, NULL, 'r'},  {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},         {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "h", options, NULL)) >= 0;)
         switch (letter) {
@@ -91,6 +89,8 @@ static int parse_arguments(int argc, char **argv, Arguments *arguments) {
         case 'p':
             print_config();
             return EXIT_SUCCESS;
+        case 'r':
+            return sysctl_restore() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
         case 'h':
             print_help();
             return EXIT_SUCCESS;

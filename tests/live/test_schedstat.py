@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.paths import PLACE, tool
+from harness.paths import PERFCMPD, PLACE, tool
 from harness.schedstat import notes, parse_dumps, tables
 from harness.stretch import SECOND, wait_for_total
 from harness.wait import wait_until
@@ -17,6 +17,7 @@ SYSCTL = Path("/proc/sys/kernel/sched_schedstats")
 ALL = "<ALL CPUS SUMMARY>"
 LEVELS = ["SMT", "MC", "NUMA"]
 CLOCK_MONOTONIC_COARSE = 6
+LEAN = "[profile]\nenabled = no\n"
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,21 @@ def kernel_totals():
     return {name: sum(cpu.values[name] for cpu in cpus.values()) for name in ("sched_count", "run_delay", "pcount")}
 
 
-# These two come first, as the daemon that the others share holds the sysctl on.
+def kill_outright(daemon):
+    """Ends both processes so that neither can undo anything."""
+    pids = daemon.pids()
+    os.killpg(daemon.pid, signal.SIGSTOP)
+    daemon.kill()
+
+    def is_dead(pid):
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+    wait_until(lambda: all(map(is_dead, pids)), "the opener's end")
+
+
+# These come first, as the daemon that the others share holds the sysctl on.
 @pytest.mark.guests
 def test_the_sysctl_is_set_unless_forbidden_and_restored(start_daemon):
     assert SYSCTL.read_text() == "0\n"
@@ -64,17 +79,30 @@ def test_the_sysctl_is_set_unless_forbidden_and_restored(start_daemon):
 
 @pytest.mark.guests("v16")
 def test_the_sysctl_ends_as_it_was_found(start_daemon):
-    killed = start_daemon()
+    killed = start_daemon(LEAN)
     killed.signal(signal.SIGKILL)
     killed.process.wait()
     wait_until(lambda: SYSCTL.read_text() == "0\n", "the sysctl to be restored")
 
     SYSCTL.write_text("1")
     try:
-        start_daemon().stop()
+        kill_outright(start_daemon(LEAN))
+        subprocess.run([PERFCMPD, "--restore-sysctl"], check=True)
+        start_daemon(LEAN).stop()
         assert SYSCTL.read_text() == "1\n"
     finally:
         SYSCTL.write_text("0")
+
+
+@pytest.mark.guests("v15")
+def test_the_sysctl_is_restored_by_the_last_daemon_after_both_processes_were_killed(start_daemon):
+    kill_outright(start_daemon(LEAN))
+    assert SYSCTL.read_text() == "1\n"
+    first, second = start_daemon(LEAN), start_daemon(LEAN)
+    first.stop()
+    assert SYSCTL.read_text() == "1\n"
+    second.stop()
+    assert SYSCTL.read_text() == "0\n"
 
 
 @pytest.mark.guests
@@ -231,11 +259,10 @@ def test_the_heading_names_changed_settings_and_a_toggled_sysctl_is_left_out(run
     try:
         (debugfs / "sched/features").write_text("NO_WAKEUP_PREEMPTION")
         SYSCTL.write_text("0")
-
-        def settled():
-            result = compare(running, before, running.epoch())
-            return len(result["differences"]) >= 2 and result
-        result = wait_until(settled, "the settings to be read again")
+        wait_until(lambda: len(compare(running, before, running.epoch())["differences"]) >= 2,
+                   "the settings to be read again")
+        # The sources of that epoch may have sampled on either side of the change.
+        result = compare(running, before, running.wait_epochs(1))
         assert "turned off by something else" in source(running)["reason"]
     finally:
         SYSCTL.write_text("1")
