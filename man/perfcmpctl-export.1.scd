@@ -43,7 +43,9 @@ What is not measured has no series.
 	check metrics* read. It is the default with *--textfile*.
 
 While the daemon does not answer, the endpoint and the textfile hold only
-*perfcmp_up 0*; *--textfile* then exits with 1.
+*perfcmp_up 0*; *--textfile* then exits with 1. The endpoint waits for the daemon
+for half of the scraper's timeout (X-Prometheus-Scrape-Timeout-Seconds, from 1 to
+120), or else for 5 s. Without *--listen*, the command waits 10 s.
 
 # METRICS
 
@@ -141,7 +143,16 @@ it; epochs_total does not.
 /usr/share/perfcmp/perfcmp.rules.yml (conf/prometheus/ in the source) records each
 host's waiting per CPU and the ten worst hosts of each job. It alerts on a host
 that is contended, a host that waits four times as much as its job's median, a
-throttled cgroup, and a daemon that is not recording.
+throttled cgroup, and these faults of the daemon:
+
+*PerfcmpNotRecording*
+	For 10 minutes it has been stopped or hung, has made no epochs or has had a
+	problem with its history, or its exporter could not be scraped. An exporter is
+	recognised by what it served in the last day, or by _perfcmp_ in its job's name.
+
+*PerfcmpRestarting*
+	It was restarted more than three times in an hour, or never stays up for two
+	minutes.
 
 # EXAMPLES
 

@@ -46,9 +46,22 @@ groups:
         annotations:
           summary: "{{ $labels.cgroup }} on {{ $labels.instance }} hits its CPU limit in over a quarter of its periods."
 
+      # A target that cannot be scraped is known as ours by its job's name, or by what it served in the last day.
       - alert: PerfcmpNotRecording
-        expr: perfcmp_up == 0 or rate(perfcmp_epochs_total[5m]) == 0 or perfcmp_history_problems > 0
+        expr: |
+          perfcmp_up == 0 or avg_over_time(perfcmp_up[5m]) < 0.5
+          or rate(perfcmp_epochs_total[5m]) == 0 or perfcmp_history_problems > 0
+          or up{job=~".*perfcmp.*"} == 0
+          or (up == 0 and on (job, instance) count_over_time(perfcmp_up[1d]))
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: perfcmpd on {{ $labels.instance }} is down or losing history; see `perfcmpctl status`.
+
+      # In a loop that is faster than the scrapes, the uptime need not be seen to fall, but it stays low.
+      - alert: PerfcmpRestarting
+        expr: resets(perfcmp_daemon_uptime_seconds[1h]) > 3 or max_over_time(perfcmp_daemon_uptime_seconds[5m]) < 120
+        for: 6m
+        labels: {severity: warning}
+        annotations:
+          summary: perfcmpd on {{ $labels.instance }} keeps restarting; see `journalctl -u perfcmpd`.

@@ -50,7 +50,8 @@ static int run(Invocation *invocation, Error *error) {
     int r = read_format(invocation, &exposition.openmetrics, error);
     if (r < 0)
         return r;
-    r = invocation->input ? expose_file(invocation, &exposition, error) : scrape_daemon(invocation, &exposition, error);
+    r = invocation->input ? expose_file(invocation, &exposition, error)
+                          : scrape_daemon(invocation, VARLINK_PROMPT_NS, &exposition, error);
 
     /* When the daemon is down the file says so, rather than go on showing the last figures. */
     const char *textfile = option_value(invocation, "textfile");

@@ -7,7 +7,7 @@
 static int run(Invocation *invocation, Error *error) {
     VarlinkClient *daemon;
     AUTO_JSON json_object *status = NULL;
-    int r = source_daemon(invocation, &daemon, error);
+    int r = source_daemon_within(invocation, VARLINK_PROMPT_NS, &daemon, error);
     if (r >= 0)
         r = varlink_call(daemon, RECORDER ".GetStatus", NULL, &status, error);
     if (r < 0)

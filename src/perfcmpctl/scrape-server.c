@@ -6,12 +6,18 @@
 #include <sys/socket.h>
 
 #include "base/log.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "perfcmpctl/scrape.h"
 
 #define CONNECTION_LIMIT 64
 #define CONNECTIONS_PER_ADDRESS 16
 #define IDLE_SECONDS 30
+
+/* How long a scraper waits: Prometheus's default, and the bounds of what it may say. */
+#define SCRAPER_TIMEOUT_NS (10 * NS_PER_SECOND)
+#define SHORTEST_SCRAPER_TIMEOUT_NS NS_PER_SECOND
+#define LONGEST_SCRAPER_TIMEOUT_NS (2 * NS_PER_MINUTE)
 
 #define OPENMETRICS_TYPE "application/openmetrics-text"
 
@@ -20,6 +26,7 @@ DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo);
 typedef struct Endpoint {
     Invocation *invocation;
     LogLimit log_limit;
+    int64_t hung_until_ns;
 } Endpoint;
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type, const char *text) {
@@ -36,6 +43,31 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     return result;
 }
 
+/* Half of the scraper's time, so that it hears of a hung daemon before it gives up. */
+static int64_t daemon_timeout_ns(struct MHD_Connection *connection) {
+    const char *given = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "X-Prometheus-Scrape-Timeout-Seconds");
+    int64_t ns;
+    if (!given || duration_parse(given, &ns, NULL) < 0)
+        ns = SCRAPER_TIMEOUT_NS;
+    return MIN(MAX(ns, SHORTEST_SCRAPER_TIMEOUT_NS), LONGEST_SCRAPER_TIMEOUT_NS) / 2;
+}
+
+static void scrape(Endpoint *endpoint, int64_t timeout_ns, Exposition *exposition) {
+    Error error;
+    int r;
+    /* Scrapes that queued behind one that timed out share its result, as their time is running out too. */
+    if (clock_now_ns(CLOCK_MONOTONIC) < endpoint->hung_until_ns) {
+        exposition_add_health(exposition, NULL);
+        r = exposition_finish(exposition, &error);
+    } else {
+        r = scrape_daemon(endpoint->invocation, timeout_ns, exposition, &error);
+        if (r == -ETIMEDOUT || r == -EAGAIN)
+            endpoint->hung_until_ns = clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
+    }
+    if (r < 0 && log_limit_allows(&endpoint->log_limit))
+        log_warning("%s (said at most once a minute)", error.message);
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url, const char *method,
                                   __attribute__((unused)) const char *version,
                                   __attribute__((unused)) const char *upload,
@@ -48,9 +80,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
     const char *accepted = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT);
     CLEANUP(exposition_clear) Exposition exposition = {.openmetrics = accepted && strstr(accepted, OPENMETRICS_TYPE)};
-    Error error;
-    if (scrape_daemon(endpoint->invocation, &exposition, &error) < 0 && log_limit_allows(&endpoint->log_limit))
-        log_warning("%s (said at most once a minute)", error.message);
+    scrape(endpoint, daemon_timeout_ns(connection), &exposition);
     if (exposition.failed)
         return respond(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "text/plain", "Out of memory.\n");
     return respond(connection, MHD_HTTP_OK,

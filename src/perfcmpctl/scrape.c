@@ -16,9 +16,10 @@ static bool lines_are_inert(const char *text) {
     return true;
 }
 
-static int ask(Invocation *invocation, Exposition *exposition, json_object **ret_status, Error *error) {
+static int ask(Invocation *invocation, int64_t timeout_ns, Exposition *exposition, json_object **ret_status,
+               Error *error) {
     VarlinkClient *daemon;
-    int r = source_daemon(invocation, &daemon, error);
+    int r = source_daemon_within(invocation, timeout_ns, &daemon, error);
     if (r < 0)
         return r;
 
@@ -39,13 +40,15 @@ static int ask(Invocation *invocation, Exposition *exposition, json_object **ret
     return 0;
 }
 
-int scrape_daemon(Invocation *invocation, Exposition *exposition, Error *error) {
+int scrape_daemon(Invocation *invocation, int64_t timeout_ns, Exposition *exposition, Error *error) {
     AUTO_JSON json_object *status = NULL;
+    int64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + timeout_ns;
     bool was_connected = invocation->daemon != NULL;
-    int r = ask(invocation, exposition, &status, error);
+    int r = ask(invocation, timeout_ns, exposition, &status, error);
     /* The daemon may have been restarted since the last scrape. */
-    if (r == -ECONNRESET && was_connected)
-        r = ask(invocation, exposition, &status, error);
+    int64_t left_ns = deadline_ns - clock_now_ns(CLOCK_MONOTONIC);
+    if (r == -ECONNRESET && was_connected && left_ns >= NS_PER_MS)
+        r = ask(invocation, left_ns, exposition, &status, error);
     exposition_add_health(exposition, status);
     return exposition_finish(exposition, error) < 0 ? -ENOMEM : r;
 }

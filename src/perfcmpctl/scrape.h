@@ -4,8 +4,8 @@
 #include "perfcmpctl/command.h"
 #include "render/exposition.h"
 
-/* If the daemon cannot be asked, fails, but leaves a whole exposition that says so, unless memory ran out. */
-MUST_CHECK int scrape_daemon(Invocation *invocation, Exposition *exposition, Error *error);
+/* If the daemon gives no answer in time, fails, but leaves a whole exposition that says so, unless memory ran out. */
+MUST_CHECK int scrape_daemon(Invocation *invocation, int64_t timeout_ns, Exposition *exposition, Error *error);
 
 /* Serves scrapes over HTTP until SIGINT or SIGTERM. `address` is `[HOST][:PORT]` or a port; empty for the default. */
 MUST_CHECK int scrape_serve(Invocation *invocation, const char *address, Error *error);

@@ -37,10 +37,10 @@ static int advise(int errnum, const char *path, Error *error) {
     }
 }
 
-static int connect_to_daemon(Invocation *invocation, Error *error) {
+static int connect_to_daemon(Invocation *invocation, int64_t timeout_ns, Error *error) {
     const char *host = option_value(invocation, "host");
     if (!host) {
-        int r = varlink_connect(invocation->socket_path, &invocation->daemon);
+        int r = varlink_connect(invocation->socket_path, timeout_ns, &invocation->daemon);
         return r < 0 ? advise(r, invocation->socket_path, error) : 0;
     }
 
@@ -51,10 +51,19 @@ static int connect_to_daemon(Invocation *invocation, Error *error) {
 }
 
 int source_daemon(Invocation *invocation, VarlinkClient **ret, Error *error) {
-    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, error);
+    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, VARLINK_PROMPT_NS, error);
     if (r >= 0)
         *ret = invocation->daemon;
     return r;
+}
+
+int source_daemon_within(Invocation *invocation, int64_t timeout_ns, VarlinkClient **ret, Error *error) {
+    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, timeout_ns, error);
+    if (r < 0)
+        return r;
+    varlink_client_set_deadline(invocation->daemon, timeout_ns);
+    *ret = invocation->daemon;
+    return 0;
 }
 
 void source_disconnect(Invocation *invocation) {

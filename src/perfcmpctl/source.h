@@ -6,6 +6,9 @@
 /* Connects on first use. A failure's message says what to do. */
 MUST_CHECK int source_daemon(Invocation *invocation, VarlinkClient **ret, Error *error);
 
+/* The same, for a caller that must notice a hung daemon: the calls that follow have `timeout_ns` together. */
+MUST_CHECK int source_daemon_within(Invocation *invocation, int64_t timeout_ns, VarlinkClient **ret, Error *error);
+
 /* Drops the connection and the history that used it, so that the next use connects anew. */
 void source_disconnect(Invocation *invocation);
 

@@ -5,16 +5,18 @@
 #include <sys/socket.h>
 
 #include "base/buffer.h"
+#include "base/quantity.h"
 #include "wire/socket-address.h"
 
 #define REPLY_SIZE_LIMIT ((size_t)512 << 20)
-#define REPLY_TIMEOUT_SECONDS 120
-#define CONNECT_TIMEOUT_SECONDS 10
+#define REPLY_TIMEOUT_NS (2 * NS_PER_MINUTE)
 #define READ_CHUNK 65536
 
 struct VarlinkClient {
     int socket;
     Buffer input;
+    int64_t timeout_ns;
+    int64_t deadline_ns; /* on CLOCK_MONOTONIC; 0 for none */
 };
 
 int varlink_client_new(int socket, VarlinkClient **ret) {
@@ -23,18 +25,19 @@ int varlink_client_new(int socket, VarlinkClient **ret) {
     if (!client)
         return -ENOMEM;
     client->socket = take_fd(&owned);
+    client->timeout_ns = REPLY_TIMEOUT_NS;
     *ret = client;
     return 0;
 }
 
-int varlink_connect(const char *path, VarlinkClient **ret) {
+int varlink_connect(const char *path, int64_t timeout_ns, VarlinkClient **ret) {
     struct sockaddr_un address;
     if (!socket_address(path, &address))
         return -ENAMETOOLONG;
 
     /* The send timeout also bounds connect(), which waits while a frozen daemon's backlog is full. */
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval timeout = {.tv_sec = CONNECT_TIMEOUT_SECONDS};
+    struct timeval timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND / NS_PER_US};
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
         connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
         return negative_errno();
@@ -52,6 +55,17 @@ VarlinkClient *varlink_client_free(VarlinkClient *client) {
 
 int varlink_client_fd(const VarlinkClient *client) {
     return client->socket;
+}
+
+void varlink_client_set_deadline(VarlinkClient *client, int64_t timeout_ns) {
+    client->timeout_ns = timeout_ns;
+    client->deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + timeout_ns;
+}
+
+static bool await_input(const VarlinkClient *client) {
+    int64_t ns = client->deadline_ns ? client->deadline_ns - clock_now_ns(CLOCK_MONOTONIC) : client->timeout_ns;
+    struct pollfd readable = {.fd = client->socket, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&readable, 1, (int)(MAX(ns, (int64_t)0) / NS_PER_MS))) != 0;
 }
 
 static int send_call(VarlinkClient *client, const char *method, JsonWriter *parameters, Error *error) {
@@ -88,10 +102,9 @@ static int receive_reply(VarlinkClient *client, json_object **ret, Error *error)
         if (buffer_reserve(input, READ_CHUNK) < 0)
             return error_no_memory(error);
 
-        struct pollfd readable = {.fd = client->socket, .events = POLLIN};
-        if (TEMP_FAILURE_RETRY(poll(&readable, 1, REPLY_TIMEOUT_SECONDS * 1000)) == 0)
-            return error_set(error, ETIMEDOUT, "the daemon did not answer within %d s; see `systemctl status perfcmpd`",
-                             REPLY_TIMEOUT_SECONDS);
+        if (!await_input(client))
+            return error_set(error, ETIMEDOUT, "the daemon did not answer within %s; see `systemctl status perfcmpd`",
+                             duration_format(client->timeout_ns).text);
         ssize_t n =
             TEMP_FAILURE_RETRY(read(client->socket, input->data + input->size, input->capacity - input->size - 1));
         if (n <= 0)

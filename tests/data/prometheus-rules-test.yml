@@ -49,3 +49,45 @@ tests:
         exp_alerts:
           - exp_labels: {job: web, instance: f, severity: warning}
             exp_annotations: {summary: perfcmpd on f is down or losing history; see `perfcmpctl status`.}
+
+  # The exporters of `gone` and `never` cannot be scraped, and `other` is not ours. `stalling` answers now and then.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="web", instance="gone"}', values: 1+0x4 0+0x60}
+      - {series: 'perfcmp_up{job="web", instance="gone"}', values: 1+0x4 stale}
+      - {series: 'up{job="perfcmp", instance="never"}', values: 0+0x65}
+      - {series: 'up{job="web", instance="other"}', values: 0+0x65}
+      - {series: 'up{job="web", instance="well"}', values: 1+0x65}
+      - {series: 'perfcmp_up{job="web", instance="well"}', values: 1+0x50 0 1+0x13}
+      - {series: 'perfcmp_up{job="web", instance="stalling"}', values: 1+0x40 0 0 0 1 0 0 0 1 0 0 0 1 0 0 0 1 0 0 0 1}
+    alert_rule_test:
+      - alertname: PerfcmpNotRecording
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {job: web, instance: gone, severity: warning}
+            exp_annotations: {summary: perfcmpd on gone is down or losing history; see `perfcmpctl status`.}
+          - exp_labels: {job: perfcmp, instance: never, severity: warning}
+            exp_annotations: {summary: perfcmpd on never is down or losing history; see `perfcmpctl status`.}
+          - exp_labels: {job: web, instance: stalling, severity: warning}
+            exp_annotations: {summary: perfcmpd on stalling is down or losing history; see `perfcmpctl status`.}
+
+  # `fast` crashes between any two scrapes and `slow` every five minutes; `new` has started once and `tuned` thrice.
+  - interval: 1m
+    input_series:
+      - {series: 'perfcmp_daemon_uptime_seconds{instance="fast"}', values: 2+0x30}
+      - {series: 'perfcmp_daemon_uptime_seconds{instance="slow"}', values: 9+60x4 9+60x4 9+60x4 9+60x4 9+60x4 9+60x4 9}
+      - {series: 'perfcmp_daemon_uptime_seconds{instance="new"}', values: 0+60x30}
+      - {series: 'perfcmp_daemon_uptime_seconds{instance="tuned"}', values: 9000+60x4 30 20 10+60x23}
+    alert_rule_test:
+      - alertname: PerfcmpRestarting
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: fast, severity: warning}
+            exp_annotations: {summary: perfcmpd on fast keeps restarting; see `journalctl -u perfcmpd`.}
+      - alertname: PerfcmpRestarting
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: fast, severity: warning}
+            exp_annotations: {summary: perfcmpd on fast keeps restarting; see `journalctl -u perfcmpd`.}
+          - exp_labels: {instance: slow, severity: warning}
+            exp_annotations: {summary: perfcmpd on slow keeps restarting; see `journalctl -u perfcmpd`.}

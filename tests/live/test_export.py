@@ -1,10 +1,13 @@
 """`export`, against the kernel's figures, promtool, node_exporter and Prometheus."""
+import concurrent.futures
 import contextlib
 import http.client
 import json
 import re
+import signal
 import stat
 import subprocess
+import time
 import urllib.parse
 
 import pytest
@@ -43,9 +46,26 @@ def get(port, path, method="GET", **headers):
 def exporter(daemon):
     port = free_port()
     with serving(daemon.ctl.command("export", "--socket", daemon.socket, "--listen", port), port,
-                 daemon.directory / "export-log") as process:
+                 daemon.directory / f"export-log-{port}") as process:
         yield port
     assert process.returncode == 0
+
+
+@contextlib.contextmanager
+def prometheus(instances, directory):
+    """Scrapes the instances each second, under the shipped rules. Gives a function that runs a query."""
+    def query(expression):
+        status, _, body = get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
+        return json.loads(body)["data"]["result"] if status == 200 else []
+
+    port = free_port()
+    (directory / "prometheus.yml").write_text(json.dumps({
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
+        "scrape_configs": [{"job_name": "fleet", "static_configs": [{"targets": instances}]}]}))
+    with serving([prometheus_program("prometheus"), f"--config.file={directory}/prometheus.yml",
+                  f"--storage.tsdb.path={directory}/data", f"--web.listen-address=127.0.0.1:{port}"], port,
+                 directory / "log"):
+        yield query
 
 
 def assert_none_fell(before, after):
@@ -145,16 +165,38 @@ def test_the_endpoint_is_on_loopback_and_outlives_the_daemon(daemon):
         assert "Address already in use" in daemon.ctl.error("export", f"--listen=:{port}")
 
 
+def test_a_hung_daemon_is_reported_in_time_and_raises_an_alert(daemon, tmp_path):
+    with contextlib.ExitStack() as stack:
+        port, watched_port = stack.enter_context(exporter(daemon)), stack.enter_context(exporter(daemon))
+        assert samples(get(port, "/metrics")[2])["perfcmp_up"] == 1
+        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(8))
+        daemon.signal(signal.SIGSTOP)
+        stack.callback(daemon.signal, signal.SIGCONT)
+        commands = [pool.submit(daemon.ctl.error, *args, timeout=30) for args in (["status"], ["export"])]
+        query = stack.enter_context(prometheus([f"127.0.0.1:{watched_port}"], tmp_path))
+
+        # Several scrapers at once, each of which would give up after Prometheus's default of 10 s.
+        started = time.monotonic()
+        for _, _, text in pool.map(lambda _: get(port, "/metrics"), range(3)):
+            assert samples(text) == {"perfcmp_up": 0}
+        assert time.monotonic() - started < 10
+
+        # This Prometheus gives up after 1 s, and says so in its request.
+        wait_until(lambda: query("perfcmp_up == 0 and up == 1"), "a scrape in time", poll=0.2)
+        wait_until(lambda: query('ALERTS{alertname="PerfcmpNotRecording"}'), "the alert", poll=0.2)
+        for command in commands:
+            assert "did not answer within 10s" in command.result()
+
+        daemon.signal(signal.SIGCONT)
+        wait_until(lambda: samples(get(port, "/metrics")[2])["perfcmp_up"] == 1, "the daemon to be seen again")
+
+
 def test_the_rules_pass_their_unit_tests():
     promtool("check", "rules", RULES)
     promtool("test", "rules", SOURCE / "tests/data/prometheus-rules-test.yml")
 
 
 def test_prometheus_picks_out_the_bad_host(cgroups, start_daemon, start_load, tmp_path):
-    def query(expression):
-        status, _, body = get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
-        return json.loads(body)["data"]["result"] if status == 200 else []
-
     with contextlib.ExitStack() as stack:
         # Each "host" is a cgroup namespace, whose daemon sees that subtree as its root.
         instances = []
@@ -166,15 +208,12 @@ def test_prometheus_picks_out_the_bad_host(cgroups, start_daemon, start_load, tm
             instances.append(f"127.0.0.1:{stack.enter_context(exporter(daemon))}")
         start_load("spin", group.make("crowd"), cpus=[0], threads=8)
 
-        port = free_port()
-        (tmp_path / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
-            "scrape_configs": [{"job_name": "fleet", "static_configs": [{"targets": instances}]}]}))
-        stack.enter_context(serving(
-            [prometheus_program("prometheus"), f"--config.file={tmp_path}/prometheus.yml",
-             f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address=127.0.0.1:{port}"], port, tmp_path / "log"))
+        query = stack.enter_context(prometheus(instances, tmp_path))
 
-        alerts = wait_until(lambda: query('ALERTS{alertname="PerfcmpHostUnlikeItsPeers"}'), "the alert", poll=0.5)
-        assert [alert["metric"]["instance"] for alert in alerts] == [instances[2]]
+        def accused():
+            return [alert["metric"]["instance"] for alert in query('ALERTS{alertname="PerfcmpHostUnlikeItsPeers"}')]
+
+        # The first rates rest on two scrapes, in which a daemon's own start can still count.
+        wait_until(lambda: accused() == [instances[2]], "the alert, for the bad host alone", poll=0.5)
         assert query("topk(1, instance:perfcmp_waiting_per_cpu:worst10)")[0]["metric"]["instance"] == instances[2]
-        assert [target["value"][1] for target in query("up")] == ["1"] * 3
+        wait_until(lambda: [target["value"][1] for target in query("up")] == ["1"] * 3, "all targets to be up")
