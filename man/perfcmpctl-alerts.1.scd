@@ -79,9 +79,15 @@ other than 0, or times out, is tried again after 1, 4 and 16 seconds, and so on 
 to 5 minutes. At the timeout its process group gets SIGTERM, and SIGKILL two
 seconds later. What is left of the group when the hook exits is killed too.
 
-The cursor remembers how far each hook has got, so what was raised while the
-follower was down is still delivered. A hook that was cut off gets its record
-again. Without a cursor, delivery begins with the incidents that are firing.
+A record is given up once it is a day old and the hook has been tried for a day
+without any success. The hook's later records wait behind it; other hooks go on.
+When 2,500 records wait for a failing hook, all but the newest 2,000 are given up.
+Removing a hook ends its retries.
+
+The cursor remembers how far each hook has got and how long it has failed, so what
+was raised while the follower was down is still delivered. A new follower tries
+failing hooks at once, and a hook that was cut off gets its record again. Without a
+cursor, delivery begins with the incidents that are firing.
 
 These variables are set, to an empty value where there is nothing to tell:
 *PERFCMP_ID*, *PERFCMP_STATE*, *PERFCMP_RULE*, *PERFCMP_HOST*, *PERFCMP_SUMMARY*,
@@ -92,7 +98,9 @@ the rest: always quote them.
 
 *perfcmp-hooks.service* runs the hooks of _/etc/perfcmp/hooks.d_ as an
 unprivileged user. _webhook.example_ there posts each record with *curl*(1), and
-tells how to turn it on.
+tells how to turn it on. It takes its address from the unit's credential
+_perfcmp.webhook-url_: a file in _/etc/credstore_ that only root need read, and that
+is loaded when the service starts.
 
 # OPTIONS
 
@@ -111,8 +119,11 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 *--timeout* _DURATION_
 	For each run of a hook; 10s by default.
 
+*--retry-for* _DURATION_
+	How long to keep trying a hook that fails; 1d by default.
+
 *--retries* _N_
-	How often to try again, up to 100; 3 by default.
+	Give a record up sooner, after _N_ more attempts; up to 100.
 
 *--jobs* _N_
 	How many hooks may run at once; 4 by default.

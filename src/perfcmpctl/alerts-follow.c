@@ -94,20 +94,24 @@ static int take_record(const IncidentRecord *record, void *context, Error *error
     follower->has_scanned = true;
 
     const char *line = json_serialize(incident.tree, &(size_t){0});
-    if (!line)
-        return error_no_memory(error);
+    r = line ? hook_queue_add(&follower->queue, record, &incident, error) : error_no_memory(error);
+    if (r < 0)
+        return r;
     if (follower->invocation->format == OUTPUT_JSON)
         puts(line);
     else
         incident_print_line(&incident, stdout);
     fflush(stdout);
-    hook_queue_add(&follower->queue, record->sequence, &incident);
     return 0;
 }
 
 static int poll_daemon(Follower *follower, Error *error) {
+    VarlinkClient *daemon;
     History *history;
-    int r = source_history(follower->invocation, &history, error);
+    /* While it waits for the daemon, no hook is started or ended. */
+    int r = source_daemon_within(follower->invocation, VARLINK_PROMPT_NS, &daemon, error);
+    if (r >= 0)
+        r = source_history(follower->invocation, &history, error);
     if (r >= 0 && !follower->is_connected)
         r = find_poll_interval(history, &follower->poll_ns, error);
     if (r >= 0 && !follower->has_position)

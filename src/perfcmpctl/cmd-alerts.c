@@ -100,24 +100,32 @@ static int test(Invocation *invocation, Error *error) {
     return show(invocation, &incidents, &window, error);
 }
 
+static int read_duration(Invocation *invocation, const char *option, int64_t *ns, Error *error) {
+    const char *text = option_value(invocation, option);
+    if (text && (duration_parse(text, ns, error) < 0 || *ns == 0))
+        return usage_error(invocation, error, "--%s takes a duration such as 30s, not '%s'", option, text);
+    return 0;
+}
+
 static int follow(Invocation *invocation, Error *error) {
     if (invocation->input || window_options_given(&invocation->window) || invocation->format == OUTPUT_CSV)
         return usage_error(invocation, error,
                            "--follow watches the daemon from now on; it takes no file, window or --csv");
-    HookOptions hooks = {option_value(invocation, "hooks"), .timeout_ns = 10 * NS_PER_SECOND, .n_retries = 3,
-                         .n_jobs = 4};
-    const char *timeout = option_value(invocation, "timeout");
-    if (timeout && (duration_parse(timeout, &hooks.timeout_ns, error) < 0 || hooks.timeout_ns == 0))
-        return usage_error(invocation, error, "--timeout takes a duration such as 30s, not '%s'", timeout);
-    int r = option_number(invocation, "retries", 0, RETRY_LIMIT, &hooks.n_retries, error);
+    HookOptions hooks = {option_value(invocation, "hooks"), .timeout_ns = 10 * NS_PER_SECOND,
+                         .retry_for_ns = NS_PER_DAY, .n_retries = UINT64_MAX, .n_jobs = 4};
+    int r = read_duration(invocation, "timeout", &hooks.timeout_ns, error);
+    if (r >= 0)
+        r = read_duration(invocation, "retry-for", &hooks.retry_for_ns, error);
+    if (r >= 0)
+        r = option_number(invocation, "retries", 0, RETRY_LIMIT, &hooks.n_retries, error);
     if (r >= 0)
         r = option_number(invocation, "jobs", 1, HOOK_LIMIT, &hooks.n_jobs, error);
     return r < 0 ? r : alerts_follow(invocation, &hooks, option_value(invocation, "cursor"), error);
 }
 
 static int check_usage(Invocation *invocation, bool testing, Error *error) {
-    static const char *const needs[][2] = {
-        {"hooks", "follow"}, {"cursor", "follow"}, {"timeout", "hooks"}, {"retries", "hooks"}, {"jobs", "hooks"}};
+    static const char *const needs[][2] = {{"hooks", "follow"},    {"cursor", "follow"}, {"timeout", "hooks"},
+                                           {"retry-for", "hooks"}, {"retries", "hooks"}, {"jobs", "hooks"}};
     if (invocation->n_operands > (size_t)testing)
         return usage_error(invocation, error, "alerts takes `test` or nothing, not '%s'",
                            invocation->operands[testing]);
@@ -154,7 +162,8 @@ const Command alerts_command = {
             {"follow", 'f', NULL, "wait for incidents and print each change of state"},
             {"hooks", 0, "DIR", "with --follow: run each executable in DIR on each of them"},
             {"timeout", 0, "D", "end a hook after this long (10s)"},
-            {"retries", 0, "N", "try a failed hook N more times (3)"},
+            {"retry-for", 0, "D", "keep trying a failed hook for this long (1d)"},
+            {"retries", 0, "N", "but at most N more times"},
             {"jobs", 0, "N", "run at most N hooks at once (4)"},
             {"cursor", 0, "FILE", "remember in FILE what was delivered"},
             {0},

@@ -80,6 +80,9 @@ int cursor_load(const char *path, HookQueue *queue, Error *error) {
         if (!key)
             return error_no_memory(error);
         json_member_u64(json_member(tree, "hooks", json_type_object), key, &hook->done_sequence);
+        json_object *failures = json_member(json_member(tree, "failing", json_type_object), key, json_type_object);
+        json_member_u64(failures, "attempts", &hook->n_attempts);
+        json_member_u64(failures, "for_ns", &hook->failing_ns);
     }
     return 0;
 }
@@ -93,17 +96,36 @@ static int replace_file(const char *path, const char *text, size_t length) {
     return r >= 0 && (fsync(fd) < 0 || rename(temporary, path) < 0) ? negative_errno() : r;
 }
 
+static void add_position(JsonWriter *json, const char *key, const Hook *hook) {
+    json_add_u64(json, key, hook->done_sequence);
+}
+
+static void add_failures(JsonWriter *json, const char *key, const Hook *hook) {
+    if (hook->n_attempts == 0 && hook->failing_ns == 0)
+        return;
+    json_open_object(json, key);
+    json_add_u64(json, "attempts", hook->n_attempts);
+    json_add_u64(json, "for_ns", hook->failing_ns);
+    json_close(json);
+}
+
+static void add_by_hook(JsonWriter *json, const char *member, const HookQueue *queue,
+                        void (*add)(JsonWriter *json, const char *key, const Hook *hook)) {
+    json_open_object(json, member);
+    for (size_t i = 0; i < queue->n_hooks; i++) {
+        AUTO_FREE char *key = text_escape(queue->hooks[i].name, strlen(queue->hooks[i].name));
+        json->failed |= !key;
+        if (key)
+            add(json, key, &queue->hooks[i]);
+    }
+    json_close(json);
+}
+
 int cursor_save(const char *path, const HookQueue *queue, Error *error) {
     CLEANUP(json_writer_clear) JsonWriter json = {0};
     json_add_u64(&json, "sequence", queue->delivered_sequence);
-    json_open_object(&json, "hooks");
-    for (size_t i = 0; i < queue->n_hooks; i++) {
-        AUTO_FREE char *key = text_escape(queue->hooks[i].name, strlen(queue->hooks[i].name));
-        if (!key)
-            return error_no_memory(error);
-        json_add_u64(&json, key, queue->hooks[i].done_sequence);
-    }
-    json_close(&json);
+    add_by_hook(&json, "hooks", queue, add_position);
+    add_by_hook(&json, "failing", queue, add_failures);
 
     AUTO_JSON json_object *tree = NULL;
     int r = json_finish(&json, &tree, error);

@@ -9,7 +9,7 @@ MUST_CHECK int cursor_default_path(const char *daemon, const char *hook_folder, 
 /* Keeps other followers off the cursor for as long as the descriptor is open. */
 MUST_CHECK int cursor_lock(const char *path, int *ret_fd, Error *error);
 
-/* Sets the position of the queue and of its hooks. Returns -ENOENT if there is no file, -EBADMSG if it is damaged. */
+/* Sets the queue's position and its hooks' progress. Returns -ENOENT if there is no file, -EBADMSG if it is damaged. */
 MUST_CHECK int cursor_load(const char *path, HookQueue *queue, Error *error);
 
 /* Replaces the file as a whole. */

@@ -66,9 +66,13 @@ int hook_queue_scan(HookQueue *queue, Error *error) {
     return r;
 }
 
-void hook_queue_add(HookQueue *queue, uint64_t sequence, Incident *incident) {
-    queue->records[queue->n_records++] = (IncidentEntry){.incident = *incident, .sequence = sequence};
-    *incident = (Incident){0};
+int hook_queue_add(HookQueue *queue, const IncidentRecord *record, const Incident *incident, Error *error) {
+    char *json = strdup(record->json);
+    if (!json)
+        return error_no_memory(error);
+    queue->records[queue->n_records++] =
+        (HookRecord){record->sequence, incident->id, incident_state(incident), incident->time_ns, json};
+    return 0;
 }
 
 void hook_queue_move(HookQueue *queue, uint64_t sequence) {
@@ -78,32 +82,60 @@ void hook_queue_move(HookQueue *queue, uint64_t sequence) {
         queue->hooks[i].done_sequence = sequence;
 }
 
-static const IncidentEntry *next_record(const HookQueue *queue, const Hook *hook) {
+static const HookRecord *next_record(const HookQueue *queue, const Hook *hook) {
     for (size_t i = 0; i < queue->n_records; i++)
         if (queue->records[i].sequence > hook->done_sequence)
             return &queue->records[i];
     return NULL;
 }
 
-static void note_result(HookQueue *queue, Hook *hook, int result, const Error *failure) {
-    const IncidentEntry *record = next_record(queue, hook);
-    if (!record || (result < 0 && queue->stopping))
-        return;
-    bool again = result < 0 && hook->n_attempts <= queue->options.n_retries;
-    if (result < 0)
-        log_line(again ? LOG_WARNING : LOG_ERR, "hook %s %s on incident %" PRIu64 " (%s), attempt %u; %s", hook->name,
-                 failure->message, record->incident.id, incident_state(&record->incident), hook->n_attempts,
-                 again ? "it will be tried again" : "giving up");
-    if (again) {
-        int64_t delay_ns = FIRST_RETRY_NS;
-        for (unsigned i = 1; i < hook->n_attempts; i++)
-            delay_ns = MIN(delay_ns * RETRY_GROWTH, LONGEST_RETRY_NS);
-        hook->retry_ns = clock_now_ns(CLOCK_MONOTONIC) + delay_ns;
-        return;
-    }
+/*
+ * The hook's time is counted only while it is tried, so that neither a reboot nor a change of the clock uses it up.
+ * A record's is its age, so that the backlog of a hook that stays broken does not grow.
+ */
+static bool is_out_of_time(const HookQueue *queue, const Hook *hook, const HookRecord *record) {
+    int64_t limit_ns = queue->options.retry_for_ns, wall_ns = clock_now_ns(CLOCK_REALTIME);
+    return hook->failing_ns >= (uint64_t)limit_ns &&
+           (record->time_ns <= wall_ns - limit_ns || record->time_ns >= wall_ns + limit_ns);
+}
+
+static int64_t retry_delay_ns(uint64_t n_attempts) {
+    int64_t delay_ns = FIRST_RETRY_NS;
+    for (uint64_t i = 1; i < n_attempts && delay_ns < LONGEST_RETRY_NS; i++)
+        delay_ns *= RETRY_GROWTH;
+    return MIN(delay_ns, LONGEST_RETRY_NS);
+}
+
+static void pass_record(HookQueue *queue, Hook *hook, const HookRecord *record) {
     hook->done_sequence = record->sequence;
     hook->n_attempts = 0;
     queue->progressed = true;
+}
+
+static void note_result(HookQueue *queue, Hook *hook, int result, const Error *failure) {
+    const HookRecord *record = next_record(queue, hook);
+    if (!record || (result < 0 && queue->stopping))
+        return;
+    if (result >= 0) {
+        hook->failing_ns = 0;
+        hook->failed_ns = 0;
+        pass_record(queue, hook, record);
+        return;
+    }
+
+    int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    hook->failing_ns += hook->failed_ns ? (uint64_t)(now_ns - hook->failed_ns) : 0;
+    hook->failed_ns = now_ns;
+    hook->n_attempts++;
+    queue->progressed = true;
+    bool again = hook->n_attempts <= queue->options.n_retries && !is_out_of_time(queue, hook, record);
+    log_line(again ? LOG_WARNING : LOG_ERR, "hook %s %s on incident %" PRIu64 " (%s), attempt %" PRIu64 "; %s",
+             hook->name, failure->message, record->id, record->state, hook->n_attempts,
+             again ? "it will be tried again" : "giving up");
+    if (again)
+        hook->retry_ns = now_ns + retry_delay_ns(hook->n_attempts);
+    else
+        pass_record(queue, hook, record);
 }
 
 /* As the subreaper, this process also inherits what hooks leave behind. */
@@ -121,15 +153,26 @@ static void reap(HookQueue *queue) {
     }
 }
 
-static void start(HookQueue *queue, Hook *hook, const IncidentEntry *record) {
+static void start(HookQueue *queue, Hook *hook, const HookRecord *record) {
     Error failure;
+    CLEANUP(incident_clear) Incident incident = {0};
     AUTO_FREE char *path = text_format("%s/%s", queue->options.folder, hook->name);
-    hook->n_attempts++;
-    int r = path ? hook_process_start(&hook->process, path, &record->incident, hook->n_attempts,
-                                      queue->options.timeout_ns, &failure)
-                 : error_no_memory(&failure);
+    int r = path ? incident_parse(record->json, strlen(record->json), &incident, &failure) : error_no_memory(&failure);
+    if (r >= 0)
+        r = hook_process_start(&hook->process, path, &incident, (unsigned)hook->n_attempts + 1,
+                               queue->options.timeout_ns, &failure);
     if (r < 0)
         note_result(queue, hook, r, &failure);
+}
+
+static void shed_backlog(HookQueue *queue, Hook *hook) {
+    if (queue->n_records < HOOK_QUEUE_LIMIT || !hook->failed_ns || hook->process.pid)
+        return;
+    const HookRecord *last = &queue->records[HOOK_QUEUE_LIMIT - HOOK_BACKLOG_LIMIT - 1];
+    if (hook->done_sequence >= last->sequence)
+        return;
+    log_error("hook %s keeps failing; giving up all but its newest %d records", hook->name, HOOK_BACKLOG_LIMIT);
+    pass_record(queue, hook, last);
 }
 
 static void drop_delivered(HookQueue *queue) {
@@ -140,7 +183,7 @@ static void drop_delivered(HookQueue *queue) {
     for (; n_done < queue->n_records && queue->records[n_done].sequence <= done_by_all; n_done++) {
         queue->delivered_sequence = queue->records[n_done].sequence;
         queue->progressed = true;
-        incident_clear(&queue->records[n_done].incident);
+        free(queue->records[n_done].json);
     }
     queue->n_records -= n_done;
     memmove(queue->records, queue->records + n_done, queue->n_records * sizeof queue->records[0]);
@@ -153,16 +196,42 @@ static size_t count_running(const HookQueue *queue) {
     return n_running;
 }
 
+static bool is_due(const HookQueue *queue, const Hook *hook, int64_t now_ns) {
+    return !queue->stopping && !hook->process.pid && hook->retry_ns <= now_ns && next_record(queue, hook);
+}
+
+static void start_due(HookQueue *queue, bool failing, int64_t now_ns) {
+    for (size_t i = 0; i < queue->n_hooks && count_running(queue) < queue->options.n_jobs; i++) {
+        Hook *hook = &queue->hooks[i];
+        if ((hook->failed_ns != 0) == failing && is_due(queue, hook, now_ns))
+            start(queue, hook, next_record(queue, hook));
+    }
+}
+
+/* Removing a hook ends its retries. */
+static void scan_before_retries(HookQueue *queue, int64_t now_ns) {
+    bool retries = false;
+    for (size_t i = 0; i < queue->n_hooks; i++)
+        retries |= queue->hooks[i].failed_ns && is_due(queue, &queue->hooks[i], now_ns);
+    Error error;
+    if (retries && hook_queue_scan(queue, &error) < 0)
+        log_debug("%s", error.message);
+}
+
 int64_t hook_queue_run(HookQueue *queue) {
     if (queue->options.folder)
         reap(queue);
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), next_ns = INT64_MAX;
+    scan_before_retries(queue, now_ns);
     for (size_t i = 0; i < queue->n_hooks; i++) {
-        Hook *hook = &queue->hooks[i];
-        const IncidentEntry *record = queue->stopping ? NULL : next_record(queue, hook);
-        hook_process_enforce(&hook->process, now_ns);
-        if (record && !hook->process.pid && hook->retry_ns <= now_ns && count_running(queue) < queue->options.n_jobs)
-            start(queue, hook, record);
+        hook_process_enforce(&queue->hooks[i].process, now_ns);
+        shed_backlog(queue, &queue->hooks[i]);
+    }
+    /* Hooks that work get the free places first. */
+    start_due(queue, false, now_ns);
+    start_due(queue, true, now_ns);
+    for (size_t i = 0; i < queue->n_hooks; i++) {
+        const Hook *hook = &queue->hooks[i];
         if (hook->process.pid || hook->retry_ns > now_ns)
             next_ns = MIN(next_ns, hook->process.pid ? hook->process.deadline_ns : hook->retry_ns);
     }
@@ -182,5 +251,5 @@ void hook_queue_clear(HookQueue *queue) {
         nanosleep(&(struct timespec){.tv_nsec = 10 * NS_PER_MS}, NULL);
     }
     while (queue->n_records > 0)
-        incident_clear(&queue->records[--queue->n_records].incident);
+        free(queue->records[--queue->n_records].json);
 }

@@ -46,6 +46,14 @@ def follower(daemon, tmp_path):
     follower.stop()
 
 
+def stop_after_runs(follower, count):
+    """A run of the recording hook that is stopped before it is reaped would be repeated."""
+    follower.records(count)
+    process = Path("/proc", follower.lines("runs")[count - 1])
+    wait_until(lambda: not process.exists(), "the hook to end")
+    follower.stop()
+
+
 def states(records):
     return [(record["id"], record["state"]) for record in records]
 
@@ -65,7 +73,7 @@ def test_a_hook_that_ignores_sigterm_and_leaves_a_child_is_gone_after_the_timeou
         wait
     """)
     follower.add_hook()
-    follower.start("--timeout", "1s" if PLACE == "host" else "4s", "--retries", "0")
+    follower.start("--timeout", "2s" if PLACE == "host" else "6s", "--retries", "0")
     first = raise_incident()
     assert states(follower.records(2)) == both_states(first)
 
@@ -92,8 +100,8 @@ def test_what_was_raised_while_it_was_down_is_delivered_once(follower, raise_inc
     follower.add_hook()
     follower.start().stop()
     missed = raise_incident()
-    follower.start().records(2)
-    follower.stop()
+    follower.start()
+    stop_after_runs(follower, 2)
     follower.start()
     later = raise_incident()
     assert states(follower.records(4)) == both_states(missed, later)
@@ -109,15 +117,95 @@ def test_a_failing_hook_is_retried_a_bounded_number_of_times_and_in_order(follow
     assert "exited with status 7" in follower.log and not (follower.out / "backup").exists()
 
 
+def test_by_default_a_failing_hook_is_tried_on_through_restarts(follower, raise_incident):
+    follower.add_hook("failing", 'echo $PERFCMP_STATE $PERFCMP_ATTEMPT >>"$OUT/tries"; [ -e "$OUT/mended" ]')
+    follower.add_hook()
+    follower.start()
+    number = raise_incident()
+    assert states(follower.records(2)) == both_states(number)
+    # A new follower tries at once, so this need not sit out the pauses, which soon last minutes.
+    for _ in range(6):
+        follower.stop()
+        failures = follower.log.count("it will be tried again")
+        follower.start()
+        wait_until(lambda: follower.log.count("it will be tried again") > failures, "another attempt")
+    follower.stop()
+    attempts = follower.log.count("it will be tried again")
+    (follower.out / "mended").touch()
+    follower.start()
+    wait_until(lambda: follower.lines("tries")[-1] == "resolved 1", "both records to be delivered")
+    assert follower.lines("tries")[-2] == f"firing {attempts + 1}" and "giving up" not in follower.log
+
+
+@pytest.mark.parametrize("hours, outcome", [(23.9, "it will be tried again"), (24, "giving up")])
+def test_a_record_is_given_up_after_a_day(start_daemon, tmp_path, hours, outcome):
+    daemon = start_daemon(start=False)
+    daemon.backfill(incidents=1)
+    follower = Follower(daemon.start().ctl, tmp_path)
+    follower.add_hook("failing", "exit 1")
+    (follower.state / "cursor").write_text(json.dumps(
+        {"sequence": 0, "failing": {"failing": {"attempts": 290, "for_ns": round(hours * 3600e9)}}}))
+    try:
+        follower.start()
+        wait_until(lambda: "attempt" in follower.log, "an attempt")
+    finally:
+        follower.stop()
+    assert f"attempt 291; {outcome}" in follower.log
+
+
+def test_each_record_gets_its_time_and_a_removed_hook_is_let_go(follower, raise_incident):
+    follower.add_hook("failing", 'echo $PERFCMP_STATE >>"$OUT/tries"; exit 1')
+    follower.start("--retry-for", "1s")
+    raise_incident()
+    wait_until(lambda: follower.log.count("giving up") == 2, "both records to be given up")
+    assert follower.lines("tries")[:2] == ["firing"] * 2
+    follower.stop()
+
+    # However long the hook has failed, a new record is not given up.
+    cursor = follower.state / "cursor"
+    progress = json.loads(cursor.read_text())
+    assert progress["failing"]["failing"]["for_ns"] >= 10**9
+    progress["failing"]["failing"]["for_ns"] = 10**15
+    cursor.write_text(json.dumps(progress))
+    follower.add_hook("failing", 'rm "$0"; exit 1')
+    follower.start()
+    number = raise_incident()
+    wait_until(lambda: json.loads(cursor.read_text())["hooks"] == {}, "the hook to be forgotten")
+    assert f"incident {number} (firing), attempt 1; it will be tried again" in follower.log
+
+
+def test_a_failing_hook_holds_up_no_other_however_long_its_backlog(start_daemon, tmp_path):
+    def rules(number):
+        """Each of them fires at once, and is resolved when the next set replaces it."""
+        return "[alerts]\nenabled = no\n[profile]\nenabled = no\n" + "".join(
+            f"[rule r{number}-{n}]\nmetric = cpu_time\nthreshold = 1us/s\nduration = 1 epoch\n" for n in range(32))
+
+    def fire(number):
+        daemon.reload(rules(number))
+        wait_until(lambda: follower.log.count(f"(r{number}-") >= 32, f"set {number} to be followed")
+
+    daemon = start_daemon("[alerts]\nenabled = no\n[profile]\nenabled = no\n", interval="50ms")
+    follower = Follower(daemon.ctl, tmp_path)
+    follower.add_hook("failing", "exit 1")
+    try:
+        follower.start()
+        for number in range(40):
+            fire(number)
+        follower.add_hook("working", 'echo $PERFCMP_RULE >>"$OUT/rules"')
+        fire(40)
+        wait_until(lambda: {f"r40-{n}" for n in range(32)} <= set(follower.lines("rules")), "the working hook")
+    finally:
+        follower.stop()
+    assert follower.log.count("giving up") == follower.log.count("giving up all but its newest 2000 records") == 1
+
+
 def test_a_hook_that_was_cut_off_runs_again_and_the_others_do_not(follower, raise_incident):
     follower.add_hook()
     follower.add_hook("slow", 'echo $PERFCMP_STATE >>"$OUT/slow"; [ -e "$OUT/hurry" ] || exec sleep 600')
     follower.start("--timeout", "10m")
     number = raise_incident()
-    wait_until(lambda: len(follower.records()) == 2 and follower.lines("slow"), "both hooks")
-    record_hook = Path(f"/proc/{follower.lines('runs')[1]}")
-    wait_until(lambda: not record_hook.exists(), "the quick hook to end")
-    follower.stop()
+    wait_until(lambda: follower.lines("slow"), "the slow hook")
+    stop_after_runs(follower, 2)
     (follower.out / "hurry").touch()
     follower.start()
     wait_until(lambda: follower.lines("slow") == ["firing", "firing", "resolved"], "the slow hook to catch up")
@@ -138,13 +226,16 @@ def test_a_second_follower_is_kept_off_the_cursor(follower):
     assert "another follower" in follower.ctl.error("alerts", "--follow", "--cursor", follower.state / "cursor")
 
 
-def test_the_webhook_example_is_off_until_installed_and_then_posts(follower, raise_incident):
-    posts = []
+def test_the_webhook_example_is_off_until_installed_and_then_posts(follower, raise_incident, tmp_path):
+    posts, shown = [], []
 
     class Receiver(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             posts.append((self.path, self.headers["Content-Type"],
                           json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            for children in Path(f"/proc/{follower.process.pid}/task").glob("*/children"):
+                for pid in children.read_text().split():
+                    shown.extend(Path("/proc", pid, name).read_text() for name in ("cmdline", "environ"))
             self.send_response(503 if len(posts) == 1 else 204)
             self.end_headers()
 
@@ -155,9 +246,11 @@ def test_the_webhook_example_is_off_until_installed_and_then_posts(follower, rai
         (follower.hooks / name).chmod(0o755)
     with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        follower.start(env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}/token", "no_proxy": "127.0.0.1"})
+        (tmp_path / "perfcmp.webhook-url").write_text(f"http://127.0.0.1:{server.server_port}/s3cret[1]\n")
+        follower.start(env={"CREDENTIALS_DIRECTORY": str(tmp_path), "no_proxy": "127.0.0.1"})
         number = raise_incident()
         wait_until(lambda: any(record["state"] == "resolved" for _, _, record in posts), "the last post")
         server.shutdown()
-    assert {post[:2] for post in posts} == {("/token", "application/json")}
+    assert {post[:2] for post in posts} == {("/s3cret[1]", "application/json")}
+    assert shown[0].startswith("curl") and not any("s3cret" in text for text in (*shown, follower.log))
     assert states(record for _, _, record in posts) == [(number, "firing"), *both_states(number)]
