@@ -19,7 +19,9 @@ Each source fails alone. Without root, BTF, cgroup v2, a PMU or /proc/schedstat 
 daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy. The
 hook is tested on Linux 6.1, 6.12 and 7.3.
 
-While it runs, the daemon turns kernel.sched_schedstats on.
+While it runs, the daemon turns kernel.sched_schedstats on. If it was off, the last
+daemon to end turns it off again. That is noted in _/run/perfcmp/sched\_schedstats_,
+so it also holds for a daemon that finds it left on by one that was killed.
 
 # OPTIONS
 
@@ -44,6 +46,10 @@ While it runs, the daemon turns kernel.sched_schedstats on.
 *--print-config*
 	Print every setting with its default.
 
+*--restore-sysctl*
+	As root: turn kernel.sched_schedstats off if a killed daemon left it on and no
+	other needs it, and exit. The unit runs this after every stop.
+
 *-h*, *--help*, *--version*
 	Print help or the version.
 
@@ -65,19 +71,23 @@ counters.
 # UNITS
 
 *perfcmpd.socket*
-	Owns _/run/perfcmp/perfcmpd.sock_. Only root and the group *perfcmp* can connect.
+	Owns _/run/perfcmp/perfcmpd.sock_. Only root and the group *perfcmp* can connect. It stops and
+	restarts with the daemon.
 
 *perfcmpd.service*
 	The daemon. It starts as root and forks the opener, which keeps CAP\_SYS\_ADMIN, CAP\_SYS\_PTRACE,
 	CAP\_DAC\_READ\_SEARCH and what it takes to change user; the main process becomes the user *perfcmp* and keeps
-	none. It has no network, may use 1 GiB of memory, and can write only to _/var/lib/perfcmp_ and
+	none. It has no network, may use 1 GiB of memory, and can write only to _/var/lib/perfcmp_, _/run/perfcmp_ and
 	_kernel.sched\_schedstats_. systemd restarts it if it fails or makes no epoch for 30 seconds.
-	*systemctl reload perfcmpd* rereads the settings.
+	*systemctl reload perfcmpd* rereads the settings. After *systemctl stop perfcmpd* no client starts it
+	again: *perfcmpctl* says that it is not running, hooks wait for it, and the exporter reports it as down. A boot
+	or an upgrade starts it, unless it was stopped with *systemctl disable --now perfcmpd*.
 
 *perfcmp-hooks.service*
 	Runs the programs in _/etc/perfcmp/hooks.d_ for each incident, as a transient user in the group *perfcmp*, with
 	network. Hooks can keep files only in _$STATE\_DIRECTORY_. Everyone in that group can read what a hook can,
-	so pass a secret with *LoadCredential=* in a drop-in for the unit.
+	so pass a secret with *LoadCredential=* in a drop-in for the unit. The unit itself loads
+	_/etc/credstore/perfcmp.webhook-url_, if that exists.
 
 *perfcmp-export.service*
 	Serves Prometheus on loopback. It is off until *systemctl enable --now perfcmp-export*.

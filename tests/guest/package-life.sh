@@ -9,47 +9,122 @@ property() {
     systemctl show --value --property="$2" "$1"
 }
 
+states() {
+    systemctl show --property=Id,UnitFileState,ActiveState perfcmpd.socket perfcmpd perfcmp-hooks perfcmp-export
+}
+
+scrape() {
+    exec 3<>/dev/tcp/127.0.0.1/9871
+    printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3
+    cat <&3
+}
+
+exporter_listens() {
+    grep -q ' 0A ' /proc/net/tcp
+}
+
 step_install() {
     # Indexing the manual takes minutes under emulation.
     rm -f /var/lib/man-db/auto-update
     dpkg -i /share/perfcmp.deb
-    for unit in perfcmpd.socket perfcmpd perfcmp-hooks perfcmp-export; do
-        echo "$unit $(property $unit UnitFileState) $(property $unit ActiveState)"
-    done >units
+    states >units
     dpkg -L perfcmp >files
 }
 
-hook_hears_of_hog() {
-    for _ in $(seq 20); do
-        sleep 1
-        grep -ls "firing.*hog.service" /var/lib/perfcmp-hooks/incident-* >first && return
-    done
-    return 1
+step_export() {
+    systemctl start perfcmp-export
+    wait_until exporter_listens
+    local address
+    read -r _ address _ < <(grep ' 0A ' /proc/net/tcp)
+    echo "$address" >export-address
+    wait_until has_epoch 1
+    scrape >metrics
+}
+
+hooks_have_looked_for_daemon() {
+    journalctl _PID="$(property perfcmp-hooks MainPID)" | grep 'perfcmpd is not running'
+}
+
+step_stop() {
+    systemctl stop perfcmpd
+    cat /proc/sys/kernel/sched_schedstats >schedstats-after-stop
+    install -D -m 600 /dev/stdin /etc/credstore/perfcmp.webhook-url <<<secret
+    systemctl restart perfcmp-hooks perfcmp-export
+    perfcmpctl status &>status-while-stopped || echo "exit $?" >>status-while-stopped
+    wait_until exporter_listens
+    scrape >metrics-while-stopped
+    [[ $(property perfcmpd ActiveState) != inactive ]] || wait_until hooks_have_looked_for_daemon
+    states >units-while-stopped
+    systemctl start perfcmpd
+}
+
+step_kill() {
+    systemctl kill --signal=KILL perfcmpd
+    systemctl stop perfcmpd
+    cat /proc/sys/kernel/sched_schedstats >schedstats-after-kill
+    systemctl start perfcmpd
+}
+
+step_restart() {
+    for _ in 1 2 3; do
+        systemctl restart perfcmpd
+        property perfcmpd MainPID
+    done >restart-pids
+    epoch >epoch-at-restart
+}
+
+has_reloaded() {
+    journalctl --unit=perfcmpd | grep 'reloaded the configuration'
+}
+
+step_reload() {
+    # The guest's own chores can break a built-in rule before the spike does, but never this one.
+    printf '[rule victim]\ncgroup = victim.service\nthreshold = 20%%\n' >>/etc/perfcmp/perfcmpd.conf
+    printf '[counters]\nevents = page-faults\n' >>/etc/perfcmp/perfcmpd.conf
+    dpkg-query --show --showformat='${Package}\n' >packages
+    systemctl reload perfcmpd
+    wait_until has_reloaded
+    wait_epochs 3
+    perfcmpctl status --json >reloaded.json
+    perfcmpctl stat --last 2s -e page-faults -x, >stat.csv
+}
+
+hook_has_heard_of() {
+    [[ -e /var/lib/perfcmp-hooks/$1-firing ]]
+}
+
+is_firing() {
+    perfcmpctl alerts --csv | grep firing | grep "$1"
 }
 
 step_spike() {
-    cat >/etc/perfcmp/hooks.d/keep <<'END'
+    cat >/etc/perfcmp/hooks.d/.keep <<'END'
 #!/bin/sh
 cd "$STATE_DIRECTORY" || exit
-{ id -u; readlink /proc/self/ns/net; } >"new-$$" && mv "new-$$" context
-cat >new && mv new "incident-$$"
+{ id -u; readlink /proc/self/ns/net; cat "$CREDENTIALS_DIRECTORY/perfcmp.webhook-url"; } >new
+mv new context
+cat >new && mv new "$PERFCMP_RULE-$PERFCMP_STATE"
 END
-    chmod 755 /etc/perfcmp/hooks.d/keep
-    systemd-run --unit=victim taskset -c 1 /build/tests/load spin --rate 20
-    # The default rule wants a baseline of 30 epochs.
-    sleep 20
-    wait_until has_epoch 33
-    # On a busy host the guest's own chores can open an incident first, which the spike would only join.
-    for _ in 1 2 3; do
-        wait_until sh -c '! perfcmpctl alerts | grep firing'
-        systemd-run --unit=hog taskset -c 1 /build/tests/load spin --threads 32
-        hook_hears_of_hog && break
-        systemctl stop hog
-    done
-    cp "$(head -n 1 first)" incident.json
-    { cat /var/lib/perfcmp-hooks/context; readlink /proc/self/ns/net; } >hook-context
-    perfcmpctl profile --json >profile.json
+    chmod 755 /etc/perfcmp/hooks.d/.keep
+    mv /etc/perfcmp/hooks.d/{.keep,keep}
+    # The built-in rule wants a baseline of 30 epochs.
+    wait_until has_epoch $(($(<epoch-at-restart) + 31))
+    # Behind the hog, each of these commands would wait for seconds.
+    taskset -p -c 0,2,3 $BASHPID
+    systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 /build/tests/load spin --threads 32
+    systemd-run --unit=victim --service-type=exec --property=CPUAffinity=1 /build/tests/load spin
+    wait_until hook_has_heard_of victim
+    wait_until is_firing run_delay
+    cat "/proc/$(property hog MainPID)"/task/*/schedstat >hog-schedstat
     systemctl stop hog victim
+    wait_epochs 1
+    perfcmpctl diff --last 60s >rise.txt
+    perfcmpctl diff --last 60s --json >rise.json
+    perfcmpctl status --json >status-after-spike.json
+    perfcmpctl profile --json >profile.json
+    wait_until hook_has_heard_of run_delay
+    cp /var/lib/perfcmp-hooks/victim-firing incident.json
+    { cat /var/lib/perfcmp-hooks/context; readlink /proc/self/ns/net; } >hook-context
     journalctl --sync
     journalctl --output=json _SYSTEMD_UNIT=perfcmpd.service >journal
 }
@@ -59,25 +134,6 @@ step_query() {
     as_user --groups=perfcmp perfcmpctl status --json >status.json
     as_user --clear-groups perfcmpctl diff 2>refusal || echo "exit $?" >>refusal
     cat /proc/sys/kernel/{perf_event_paranoid,sched_schedstats} >sysctls
-}
-
-step_reload() {
-    printf '[counters]\nevents = page-faults\n' >>/etc/perfcmp/perfcmpd.conf
-    systemctl reload perfcmpd
-    wait_epochs 3
-    perfcmpctl status --json >reloaded.json
-    perfcmpctl stat --last 2s -e page-faults -x, >stat.csv
-}
-
-step_export() {
-    systemctl start perfcmp-export
-    wait_until grep -q ' 0A ' /proc/net/tcp
-    local address
-    read -r _ address _ < <(grep ' 0A ' /proc/net/tcp)
-    echo "$address" >export-address
-    exec 3<>"/dev/tcp/127.0.0.1/$((16#${address#*:}))"
-    printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3
-    cat <&3 >metrics
 }
 
 step_sandbox() {
@@ -99,31 +155,42 @@ restarted() {
     [[ $(property perfcmpd NRestarts) == 1 && $(property perfcmpd ActiveState) == active ]]
 }
 
+exporter_sees_daemon() {
+    scrape | grep -x 'perfcmp_up 1'
+}
+
+early_history() {
+    local first=$(($(<epoch-at-restart) + 2))
+    perfcmpctl cgroups --epochs $first..$((first + 28)) --json
+}
+
 step_freeze() {
-    perfcmpctl cgroups --epochs 2..30 --json >history-before.json
+    early_history >history-before.json
     kill -STOP "$(property perfcmpd MainPID)"
-    sleep 25
+    scrape >metrics-while-frozen
+    # While the watchdog runs out, there is time to make the next step's package.
+    dpkg-deb --raw-extract /share/perfcmp.deb /run/newer
+    sed -i 's/^Version: .*/&+1/' /run/newer/DEBIAN/control
+    dpkg-deb -Znone --build /run/newer /run/newer.deb
     wait_until restarted
     wait_epochs 1
-    perfcmpctl cgroups --epochs 2..30 --json >history-after-freeze.json
+    early_history >history-after-freeze.json
+    wait_until exporter_sees_daemon
 }
 
 step_upgrade() {
     local before
     before=$(property perfcmpd MainPID)
-    dpkg-deb --raw-extract /share/perfcmp.deb /run/newer
-    sed -i 's/^Version: .*/&+1/' /run/newer/DEBIAN/control
-    dpkg-deb -Znone --build /run/newer /run/newer.deb
     dpkg -i /run/newer.deb
     wait_epochs 1
-    property perfcmp-export ActiveState >export-after-upgrade
+    states >units-after-upgrade
     echo "$before $(property perfcmpd MainPID)" >upgrade-pids
-    perfcmpctl cgroups --epochs 2..30 --json >history-after-upgrade.json
+    early_history >history-after-upgrade.json
     cp /etc/perfcmp/perfcmpd.conf upgraded.conf
 }
 
 step_purge() {
-    rm -f /etc/perfcmp/hooks.d/keep
+    rm -f /etc/perfcmp/hooks.d/keep /etc/credstore/perfcmp.webhook-url
     dpkg --purge perfcmp
     find /etc /run /var/lib /sys/fs/cgroup -name '*perfcmp*' -not -path '/run/newer/*' >leftovers
     cat /proc/sys/kernel/sched_schedstats >schedstats-at-end

@@ -6,9 +6,10 @@ import pytest
 
 from harness import package
 from harness.guest import Guest
+from harness.schedstat import tables
 
 KERNELS = {"bookworm": "v15", "trixie": "v17"}
-STEPS = "install spike query reload export sandbox varlink freeze upgrade purge"
+STEPS = "install export stop kill restart reload sandbox varlink spike query freeze upgrade purge"
 
 
 @pytest.fixture(scope="module", params=KERNELS)
@@ -26,10 +27,47 @@ def after(request, tmp_path_factory):
     return after
 
 
+def states(boot, name):
+    units = (dict(line.split("=") for line in block.split()) for block in boot.read(name).split("\n\n"))
+    return {unit["Id"]: f"{unit['UnitFileState']} {unit['ActiveState']}" for unit in units}
+
+
 def test_installing_starts_the_daemon_and_hooks_but_no_exporter(after):
-    assert after("install").read("units").splitlines() == [
-        "perfcmpd.socket enabled active", "perfcmpd enabled active", "perfcmp-hooks enabled active",
-        "perfcmp-export disabled inactive"]
+    assert states(after("install"), "units") == {
+        "perfcmpd.socket": "enabled active", "perfcmpd.service": "enabled active",
+        "perfcmp-hooks.service": "enabled active", "perfcmp-export.service": "disabled inactive"}
+
+
+def test_a_stopped_daemon_stays_stopped_and_its_clients_say_so(after):
+    boot = after("stop")
+    assert states(boot, "units-while-stopped") == {
+        "perfcmpd.socket": "enabled inactive", "perfcmpd.service": "enabled inactive",
+        "perfcmp-hooks.service": "enabled active", "perfcmp-export.service": "disabled active"}
+    assert re.fullmatch(r"perfcmpctl: perfcmpd is not running .*\nexit 1\n", boot.read("status-while-stopped"))
+    assert "\nperfcmp_up 0\n" in boot.read("metrics-while-stopped")
+
+
+@pytest.mark.parametrize("step", ["stop", "kill"])
+def test_a_stop_restores_the_sysctl_even_after_both_processes_were_killed(after, step):
+    assert after(step).read(f"schedstats-after-{step}") == "0\n"
+
+
+def test_a_reload_needs_no_procps(after):
+    assert "procps" not in after("reload").read("packages").split()
+
+
+def test_after_three_restarts_and_a_reload_a_diff_shows_the_spike_and_status_has_no_problem(after):
+    assert len(set(after("restart").read("restart-pids").split())) == 3
+    boot = after("spike")
+    assert boot.json("status-after-spike.json")["store"]["problems"] == []
+    assert "damaged" not in boot.read("journal.txt")
+
+    _, summary = tables(boot.read("rise.txt"))[0]
+    assert float(summary["run_delay"][2].rstrip("%")) > 100
+    hog = next(row for row in boot.json("rise.json")["cgroups"] if row["path"] == "/system.slice/hog.service")
+    kernels_ns = sum(int(line.split()[1]) for line in boot.read("hog-schedstat").splitlines())
+    assert hog["current"]["run_delay_ns"] > hog["baseline"]["run_delay_ns"]
+    assert hog["current"]["run_delay_ns"] + hog["baseline"]["run_delay_ns"] >= kernels_ns > 0
 
 
 def test_the_package_brings_settings_manual_and_completion(after):
@@ -64,14 +102,14 @@ def test_profiles_have_symbols_in_the_sandbox(after):
     assert any(row["level"] == "kernel" and row["symbol"].isidentifier() for row in rows)
 
 
-def test_a_spike_reaches_an_unprivileged_hook_with_network(after):
+def test_a_spike_reaches_an_unprivileged_hook_with_network_and_credentials(after):
     boot = after("spike")
     incident = boot.json("incident.json")
     assert incident["state"] == "firing"
     culprits = {cause["path"] for victim in incident["victims"] for cause in victim["causes"]}
     assert "/system.slice/hog.service" in culprits
-    uid, hook_network, host_network = boot.read("hook-context").split()
-    assert uid != "0" and hook_network == host_network
+    uid, hook_network, credential, host_network = boot.read("hook-context").split()
+    assert uid != "0" and hook_network == host_network and credential == "secret"
 
 
 def test_a_spike_reaches_the_journal(after):
@@ -107,6 +145,7 @@ def test_exposure_is_at_most_2(after, unit):
 def test_a_frozen_daemon_is_restarted_with_its_history(after):
     boot = after("freeze")
     assert "Watchdog timeout" in boot.read("journal.txt")
+    assert "\nperfcmp_up 0\n" in boot.read("metrics-while-frozen")
     assert boot.json("history-after-freeze.json")["cgroups"] == boot.json("history-before.json")["cgroups"] != []
 
 
@@ -114,7 +153,7 @@ def test_an_upgrade_restarts_and_keeps_history_and_settings(after):
     boot = after("upgrade")
     assert len(set(boot.read("upgrade-pids").split())) == 2
     assert boot.json("history-after-upgrade.json")["cgroups"] == boot.json("history-before.json")["cgroups"]
-    assert boot.read("export-after-upgrade") == "active\n"
+    assert [state.split()[1] for state in states(boot, "units-after-upgrade").values()] == ["active"] * 4
     assert boot.read("upgraded.conf").endswith("events = page-faults\n")
 
 

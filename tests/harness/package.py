@@ -5,7 +5,7 @@ from . import images
 from .debian import check
 from .paths import SOURCE, package_list
 
-SYSTEM_PACKAGES = ["systemd", "procps"]
+SYSTEM_PACKAGES = ["systemd"]
 
 
 def _run_time_dependencies(deb):
