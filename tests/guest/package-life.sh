@@ -93,17 +93,21 @@ hook_has_heard_of() {
     [[ -e /var/lib/perfcmp-hooks/$1-firing ]]
 }
 
-is_firing() {
-    perfcmpctl alerts --csv | grep firing | grep "$1"
+both_rules_fire() {
+    local firing
+    firing=$(perfcmpctl alerts --csv | grep firing)
+    [[ $firing == *,run_delay,* && $firing == *,victim,* ]]
 }
 
 step_spike() {
     cat >/etc/perfcmp/hooks.d/.keep <<'END'
 #!/bin/sh
 cd "$STATE_DIRECTORY" || exit
-{ id -u; readlink /proc/self/ns/net; cat "$CREDENTIALS_DIRECTORY/perfcmp.webhook-url"; } >new
-mv new context
-cat >new && mv new "$PERFCMP_RULE-$PERFCMP_STATE"
+if [ "$PERFCMP_RULE-$PERFCMP_STATE" = victim-firing ]; then
+    { id -u; readlink /proc/self/ns/net; cat "$CREDENTIALS_DIRECTORY/perfcmp.webhook-url"; } >context
+    cat >incident
+fi
+: >"$PERFCMP_RULE-$PERFCMP_STATE"
 END
     chmod 755 /etc/perfcmp/hooks.d/.keep
     mv /etc/perfcmp/hooks.d/{.keep,keep}
@@ -113,8 +117,7 @@ END
     taskset -p -c 0,2,3 $BASHPID
     systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 /build/tests/load spin --threads 32
     systemd-run --unit=victim --service-type=exec --property=CPUAffinity=1 /build/tests/load spin
-    wait_until hook_has_heard_of victim
-    wait_until is_firing run_delay
+    wait_until both_rules_fire
     cat "/proc/$(property hog MainPID)"/task/*/schedstat >hog-schedstat
     systemctl stop hog victim
     wait_epochs 1
@@ -123,7 +126,8 @@ END
     perfcmpctl status --json >status-after-spike.json
     perfcmpctl profile --json >profile.json
     wait_until hook_has_heard_of run_delay
-    cp /var/lib/perfcmp-hooks/victim-firing incident.json
+    wait_until hook_has_heard_of victim
+    cp /var/lib/perfcmp-hooks/incident incident.json
     { cat /var/lib/perfcmp-hooks/context; readlink /proc/self/ns/net; } >hook-context
     journalctl --sync
     journalctl --output=json _SYSTEMD_UNIT=perfcmpd.service >journal

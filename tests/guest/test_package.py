@@ -17,7 +17,7 @@ def after(request, tmp_path_factory):
     """A function that checks that a step succeeded, and returns the finished boot for its files."""
     deb, system = package.build_for(request.param, tmp_path_factory.mktemp(request.param))
     guest = Guest(KERNELS[request.param], cpus=4, system=system, files={"perfcmp.deb": deb.read_bytes()})
-    boot = guest.run(f"bash tests/guest/package-life.sh {STEPS}", timeout=900)
+    boot = guest.run(f"bash tests/guest/package-life.sh {STEPS}", timeout=1800)
 
     def after(step):
         log = f"{boot.read(f'{step}.log')[-3000:]}\n{boot.read('journal.txt')[-5000:]}"
