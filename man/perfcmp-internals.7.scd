@@ -76,7 +76,8 @@ beneath them stops epochs.
 
 The socket speaks Varlink: JSON objects, each ended by a NUL. *varlinkctl introspect*
 shows the interfaces *io.perfcmp.Recorder* and *io.perfcmp.Counters*, as do
-_src/perfcmpd/\*.varlink_.
+_src/perfcmpd/\*.varlink_. A parameter whose name or type a method does not declare
+there is refused with *InvalidParameter*.
 
 ```
 varlinkctl call /run/perfcmp/perfcmpd.sock io.perfcmp.Recorder.DiffCgroups '{"last":"60s"}'

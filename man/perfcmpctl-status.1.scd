@@ -12,7 +12,8 @@ perfcmpctl-status - the daemon's health and own cost
 
 Look here first when a figure is *n/a*. Each source is *ok*, *partial*, *failed* or
 *off*, and any but the first comes with its cause and remedy. After it come the
-source's own counts, such as overflows and lost samples.
+source's own counts, such as overflows and lost samples. It gives up on a daemon that
+does not answer within 10 s.
 
 # OUTPUT
 

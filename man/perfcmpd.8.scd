@@ -134,7 +134,7 @@ for 2 s are dropped.
 
 # EXIT STATUS
 
-0 after a clean stop, 1 after a failure, 2 for bad usage.
+0 after a clean stop, 1 after a failure or a stop that could not write all history, 2 for bad usage.
 
 # SEE ALSO
 

@@ -66,7 +66,7 @@ each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 
 *set_sysctl* = yes
 	Turns *kernel.sched_schedstats* on while the daemon runs. If it was off, it
-	is turned off again when the daemon ends, even if the main process is killed,
+	is turned off again when the daemon ends, even if it is killed (see *perfcmpd*(8)),
 	or when a reload says *no*. While it is off the kernel counts no wake-ups or
 	load balancing, and those rows are *n/a*. If something else turns it off, the
 	daemon leaves it so until the next reload, and *status* tells.

@@ -100,22 +100,15 @@ static int test(Invocation *invocation, Error *error) {
     return show(invocation, &incidents, &window, error);
 }
 
-static int read_duration(Invocation *invocation, const char *option, int64_t *ns, Error *error) {
-    const char *text = option_value(invocation, option);
-    if (text && (duration_parse(text, ns, error) < 0 || *ns == 0))
-        return usage_error(invocation, error, "--%s takes a duration such as 30s, not '%s'", option, text);
-    return 0;
-}
-
 static int follow(Invocation *invocation, Error *error) {
     if (invocation->input || window_options_given(&invocation->window) || invocation->format == OUTPUT_CSV)
         return usage_error(invocation, error,
                            "--follow watches the daemon from now on; it takes no file, window or --csv");
     HookOptions hooks = {option_value(invocation, "hooks"), .timeout_ns = 10 * NS_PER_SECOND,
                          .retry_for_ns = NS_PER_DAY, .n_retries = UINT64_MAX, .n_jobs = 4};
-    int r = read_duration(invocation, "timeout", &hooks.timeout_ns, error);
+    int r = option_duration(invocation, "timeout", &hooks.timeout_ns, error);
     if (r >= 0)
-        r = read_duration(invocation, "retry-for", &hooks.retry_for_ns, error);
+        r = option_duration(invocation, "retry-for", &hooks.retry_for_ns, error);
     if (r >= 0)
         r = option_number(invocation, "retries", 0, RETRY_LIMIT, &hooks.n_retries, error);
     if (r >= 0)

@@ -27,6 +27,7 @@ def test_with_no_daemon_it_says_what_to_do(ctl):
     (["cgroups", "--last", "soon"], "'soon' is not a duration"),
     (["cgroups", "--last", "1M"], "'1M' is ambiguous: write min for minutes, or mo for months"),
     (["timeline", "--step", "1M"], "'1M' is ambiguous"),
+    (["alerts", "--follow", "--hooks", ".", "--retry-for", "1M"], "'1M' is ambiguous"),
     (["counters", "pause", "1M"], "'1M' is ambiguous"),
     *((["diff", "-i", SOURCE / "tests/data/recording/sample.pcmp", option, "1M"], "'1M' is ambiguous")
       for option in ("--vs", "--since", "--until", "--around")),

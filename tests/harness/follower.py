@@ -1,7 +1,9 @@
 """`perfcmpctl alerts --follow` with a folder of hooks."""
 import json
+import re
 import signal
 import subprocess
+from pathlib import Path
 
 from .wait import TIMEOUT, wait_until
 
@@ -36,8 +38,13 @@ class Follower:
             self.process = self.ctl.popen("alerts", "--follow", "--hooks", self.hooks, *args, stdin=subprocess.DEVNULL,
                                           stdout=log, stderr=log, cwd=self.out,
                                           env={"OUT": str(self.out), "STATE_DIRECTORY": str(self.state), **(env or {})})
-        wait_until((self.state / "cursor").exists, "the follower's cursor")
+        wait_until(self._is_ready, "the follower")
         return self
+
+    def _is_ready(self):
+        """A cursor may be an earlier follower's, so this one must also have taken over SIGTERM."""
+        blocked = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
+        return (self.state / "cursor").exists() and int(blocked, 16) >> (signal.SIGTERM - 1) & 1
 
     def stop(self):
         if self.process and self.process.returncode is None:

@@ -114,6 +114,7 @@ def test_only_the_busiest_cgroups_have_series(start_daemon, cgroups, start_load)
     assert daemon.ctl("export").count("perfcmp_cgroup_cpu_seconds_total{") == 5
 
 
+@pytest.mark.sanitized
 def test_promtool_accepts_both_formats_with_odd_names(daemon, cgroups, tmp_path):
     for name in b'a\\x2db "c" $(id) =1+1', b"\x1b[2J\x7f\xe9":
         subprocess.run(cgroups.make(name).command("true"), check=True)
@@ -150,6 +151,7 @@ def test_node_exporter_reads_the_textfile(daemon, tmp_path):
     assert list(textfile.parent.iterdir()) == [textfile]
 
 
+@pytest.mark.sanitized
 def test_the_endpoint_is_on_loopback_and_outlives_the_daemon(daemon):
     with exporter(daemon) as port:
         assert f" 0100007F:{port:04X} 00000000:0000 0A " in open("/proc/net/tcp").read()

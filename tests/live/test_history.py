@@ -49,6 +49,7 @@ def test_diff_around_a_mark_splits_the_load_exactly(daemon, cgroups, start_load)
     assert usage(daemon.ctl, "--since", "deploy")[group.path][0] == pytest.approx(truth, rel=0.01)
 
 
+@pytest.mark.sanitized
 def test_a_clean_stop_loses_nothing_and_is_marked(daemon):
     last = daemon.wait_epochs(3)
     before = usage(daemon.ctl, "--epochs", f"1..{last}")
@@ -70,6 +71,7 @@ def test_a_changed_limit_is_marked(daemon, cgroups, start_load):
                            for mark in daemon.ctl.json("mark")["marks"]), "the mark")
 
 
+@pytest.mark.sanitized
 def test_a_saved_window_reads_the_same_without_the_daemon_or_privilege(daemon):
     last = daemon.wait_epochs(3)
     path = daemon.directory / "a.pcmp"
@@ -82,6 +84,7 @@ def test_a_saved_window_reads_the_same_without_the_daemon_or_privilege(daemon):
     assert json.loads(text)["cgroups"] == live
 
 
+@pytest.mark.sanitized
 def test_record_covers_just_its_command_and_passes_on_its_status(daemon, cgroups, tmp_path):
     group = cgroups.make("build")
     path = tmp_path / "a.pcmp"

@@ -130,6 +130,7 @@ def crowded(start_daemon, mounts, eight_days):
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
+@pytest.mark.sanitized
 def test_a_start_on_a_file_system_without_a_free_byte_makes_room(crowded, end):
     """A kill leaves a log, whose pages the file has no space to take."""
     daemon, disk = crowded
@@ -182,6 +183,7 @@ LOSSES = {
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.sanitized
 def test_history_that_is_taken_away_is_written_again(start_daemon, loss):
     daemon = start_daemon(interval="50ms")
     if loss == "folder removed":
@@ -238,6 +240,7 @@ def test_a_state_directory_that_a_sandbox_cannot_make_again_is_a_problem_until_i
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
+@pytest.mark.sanitized
 def test_history_on_a_read_only_file_system_is_served(start_daemon, mounts, end):
     """A kill leaves everything in the log."""
     daemon = start_daemon(interval="50ms", prefix=mounts.prefix, start=False)

@@ -85,6 +85,7 @@ def test_a_hook_that_ignores_sigterm_and_leaves_a_child_is_gone_after_the_timeou
 
 
 @pytest.mark.guests
+@pytest.mark.sanitized
 def test_hostile_names_reach_a_hook_as_data(follower, raise_incident, module_cgroups):
     follower.add_hook()
     follower.start()
@@ -95,6 +96,7 @@ def test_hostile_names_reach_a_hook_as_data(follower, raise_incident, module_cgr
     assert path in follower.log and "\x1b" not in follower.log
 
 
+@pytest.mark.sanitized
 def test_what_was_raised_while_it_was_down_is_delivered_once(follower, raise_incident):
     raise_incident()
     follower.add_hook()
