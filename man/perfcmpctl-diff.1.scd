@@ -46,6 +46,10 @@ files from *perfcmpctl save*, a part of a job, and dumps of scheduler statistics
 A file from *perf stat* that does not tell its length has totals only.
 *--totals* and *--rates* override the choice.
 
+perf does not save its command, so give *--rates* for *perf stat -a sleep* _N_, and
+*--totals* for a job that was counted with *-A* or *-G*. For such rows in runs of unlike
+length, *--fail-if* asks for one of the two.
+
 ## How the hosts differ
 
 The heading lists each of these that is not the same on both sides: host name,

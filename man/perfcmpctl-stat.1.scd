@@ -112,7 +112,8 @@ Between colons, a tracepoint cannot be told from a cgroup without a dot or a
 slash in its name, so both are refused.
 
 An event that perf printed more than once, for several groups or for each PMU of
-a hybrid CPU, has a line each time. Metrics take the first that was counted.
+a hybrid CPU, has a line each time. Metrics take the first that was counted, or a
+later one that was counted over four times as long.
 
 A file may have passed through a spreadsheet: quotes, empty columns at the end,
 decimal commas and exponents are read. Separators of thousands are refused, and

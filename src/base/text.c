@@ -158,6 +158,17 @@ const char *text_skip_blanks(const char *text) {
     }
 }
 
+char *text_fold_blanks(char *text) {
+    char *end = text;
+    for (const char *at = text; *at;) {
+        const char *next = text_skip_blanks(at);
+        *end++ = (char)(next > at ? ' ' : *at);
+        at = next > at ? next : at + 1;
+    }
+    *end = '\0';
+    return text_strip(text);
+}
+
 char *text_strip(char *text) {
     while (isspace((unsigned char)*text))
         text++;

@@ -32,6 +32,9 @@ MUST_CHECK int text_parse_u64(const char *text, uint64_t *ret);
 /* Skips white space, with the no-break spaces and invisible marks that come along with pasted dates and numbers. */
 const char *text_skip_blanks(const char *text);
 
+/* Turns each run of those into one space, in place, and cuts them from both ends. */
+char *text_fold_blanks(char *text);
+
 /* Cuts white space from both ends, in place. */
 char *text_strip(char *text);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/hash-index.h"
 
 #define AGAIN "the first event comes again, so "
@@ -11,6 +12,8 @@
 #define ADVICE "; keep each in a file of its own"
 /* perf starts and reads its events one by one, so their times differ a little. */
 #define TIME_TOLERANCE 0.1
+/* Between two that ran throughout, there is no rounded percentage to allow for. */
+#define EXACT_TOLERANCE 0.01
 
 void run_check_clear(RunCheck *check) {
     free(check->steps);
@@ -34,6 +37,10 @@ static bool begins_summary(const RunCheck *check, const RunCount *count) {
 
 /* With a small percentage, its two decimals say little about the whole. */
 static bool lengths_differ(const RunCount *a, const RunCount *b) {
+    double longer_ns = (double)MAX(a->running_ns, b->running_ns);
+    double gap_ns = longer_ns - (double)MIN(a->running_ns, b->running_ns);
+    if (a->running_percent == 100 && b->running_percent == 100 && gap_ns > fmax(NS_PER_MS, EXACT_TOLERANCE * longer_ns))
+        return true;
     return a->running_percent >= 1 && b->running_percent >= 1 &&
            times_differ((double)a->running_ns / a->running_percent, (double)b->running_ns / b->running_percent);
 }
@@ -87,7 +94,8 @@ int run_check_finish(const RunCheck *check, Error *error) {
         /* An event that was named twice ran for the same time, and the PMUs of a hybrid CPU share a task's time out. */
         if (period == 1 && (!check->times_vary || fabs(check->percent_sum - 100) <= 1))
             return 0;
-        return error_set(error, EBADMSG, "line %u: " AGAIN SECOND_RUN ADVICE, check->steps[period].line_number);
+        return error_set(error, EBADMSG, "line %u: " AGAIN SECOND_RUN ADVICE "%s", check->steps[period].line_number,
+                         period == 1 ? ", or on a hybrid CPU count it with its PMU, as cpu_core/EVENT/" : "");
     }
     return 0;
 }

@@ -25,11 +25,19 @@ static int64_t children_cpu_us(void) {
            usage.ru_stime.tv_usec;
 }
 
+/* As in `/bin/sleep 3` or `time.sleep(3)`, but not in `--sleep-ms` or `nosleep`. */
+static bool mentions_sleep(const char *text) {
+    for (const char *at = text; (at = strstr(at, "sleep")); at++)
+        if ((at == text || strchr(" \t\n;&|(/.'\"", at[-1])) && strchr(" \t(", at[strlen("sleep")]))
+            return true;
+    return false;
+}
+
 /* Using no CPU is not enough: a client such as `docker run` or `systemd-run --wait` has its job done elsewhere. */
 static bool only_slept(char *const *command, int64_t cpu_us) {
     if (strcmp(basename(command[0]), "sleep") == 0)
         return true;
-    while (*command && !strstr(*command, "sleep"))
+    while (*command && !mentions_sleep(*command))
         command++;
     return *command && cpu_us < SLEEPER_CPU_LIMIT_US;
 }

@@ -148,9 +148,20 @@ static int judge(const DiffInput *input, const Scope *scope, const char *text, E
     return outcome == OUTCOME_MET;
 }
 
+/* As rates, a job that took twice as long would pass. */
+static bool basis_is_a_guess(const DiffInput *input) {
+    return input->basis == BASIS_RATES && !option_given(input->invocation, "rates") &&
+           perf_stat_saved(input->baseline->sum) && perf_stat_saved(input->current->sum) &&
+           fabs(elapsed_percent_change(input->baseline, input->current)) > 1;
+}
+
 int fail_if_judge(const DiffInput *input, Error *error) {
     if (!option_given(input->invocation, "fail-if"))
         return 0;
+    if (basis_is_a_guess(input))
+        return usage_error(input->invocation, error,
+                           "perf stat's rows of CPUs or cgroups do not tell a job from a "
+                           "window of time, and these differ in length; give --fail-if --totals for a job, or --rates");
     CLEANUP(scope_clear) Scope scope = {0};
     int r = compare(input, &scope, error), status = 0;
     size_t position = 0;

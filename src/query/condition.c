@@ -40,7 +40,7 @@ static int parse_bound(char *text, Condition *condition, Error *error) {
 int condition_parse(const char *text, Condition *ret, Error *error) {
     char copy[CONDITION_LENGTH_LIMIT + 1];
     snprintf(copy, sizeof copy, "%s", text);
-    char *sign = strpbrk(copy, "<>");
+    char *sign = strpbrk(text_fold_blanks(copy), "<>");
     if (!sign || strlen(text) > CONDITION_LENGTH_LIMIT)
         return error_set(error, EINVAL, "'%.100s' is not a condition; write it like 'run_delay>+20%%', with the quotes",
                          text);

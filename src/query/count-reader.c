@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "metric/machine.h"
 
+/* More than multiplexing makes one group differ from another. */
+#define FAR_BETTER_COVERAGE 4
+
 const char lack_absent[] = "was not measured";
 const char lack_did_not_run[] = "did not run here";
 const char lack_not_counted[] = "was not counted here";
@@ -63,9 +66,20 @@ static size_t find_column(const CountReader *reader, const char *name) {
     return count_columns_find(&reader->counts->columns, name, reader->evaluator.unit);
 }
 
+/* perf prints an event once for each PMU of a hybrid CPU, and the first may be one on which the task hardly ran. */
+static size_t find_telling_column(const CountReader *reader, const char *name) {
+    const CountColumn *columns = reader->counts->columns.items;
+    size_t found = find_column(reader, name);
+    for (size_t i = found; reader->counts->is_saved && i != NO_COLUMN; i = columns[i].next_alike)
+        if (read_column(reader, i).coverage > FAR_BETTER_COVERAGE * read_column(reader, found).coverage)
+            found = i;
+    return found;
+}
+
 EventCount count_reader_event(const CountReader *reader, const char *name) {
     EventCount first = {operand_lacking(name, lack_absent)};
-    for (size_t i = find_column(reader, name); i != NO_COLUMN; i = reader->counts->columns.items[i].next_alike) {
+    for (size_t i = find_telling_column(reader, name); i != NO_COLUMN;
+         i = reader->counts->columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
         if (!event.operand.lack)
             return event;
@@ -93,7 +107,8 @@ static double for_whole_window(const Counts *counts, const EventCount *event) {
  */
 static void relate_groups(CountReader *reader, const char *anchor) {
     double reference = 0;
-    for (size_t i = find_column(reader, anchor); i != NO_COLUMN; i = reader->counts->columns.items[i].next_alike) {
+    for (size_t i = find_telling_column(reader, anchor); i != NO_COLUMN;
+         i = reader->counts->columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
         double unrelated = 1;
         double *factor = event.column->group == NO_COLUMN ? &unrelated : &reader->group_factors[event.column->group];

@@ -40,7 +40,7 @@ void count_reader_close(CountReader *reader);
 void count_reader_choose(CountReader *reader, size_t row, const char *pmu);
 void count_reader_begin(CountReader *reader);
 
-/* From the first group in which the event was counted. */
+/* From the first group in which the event was counted, unless perf counted it far longer in a later one. */
 EventCount count_reader_event(const CountReader *reader, const char *name);
 
 /* Just the one that has this many like it before it. */

@@ -255,30 +255,22 @@ static char *duration_ago(char *text) {
     return *rest == '-' ? rest + 1 : NULL;
 }
 
-/* Lower case and plain spaces. An M right after a number keeps its case, so that it is refused as a unit. */
-static char *fold(const char *typed, char *buffer) {
-    char *end = buffer;
-    for (bool after_number = false; *typed;) {
-        const char *next = text_skip_blanks(typed);
-        if (next > typed) {
-            *end++ = ' ';
-            typed = next;
-            continue;
-        }
-        bool is_unit = after_number && *typed == 'M' && !isalpha((unsigned char)typed[1]);
-        after_number = isdigit((unsigned char)*typed);
-        *end++ = (char)(is_unit ? 'M' : tolower((unsigned char)*typed));
-        typed++;
+/* An M right after a number keeps its case, so that it is refused as a unit. */
+static void lower_case(char *text) {
+    for (bool after_number = false; *text; text++) {
+        bool is_unit = after_number && *text == 'M' && !isalpha((unsigned char)text[1]);
+        after_number = isdigit((unsigned char)*text) || (after_number && *text == ' ');
+        *text = (char)(is_unit ? 'M' : tolower((unsigned char)*text));
     }
-    *end = '\0';
-    return text_strip(buffer);
 }
 
 int time_text_parse(const char *typed, TimeText *ret, Error *error) {
     char buffer[TIME_TEXT_LIMIT + 1];
     if (strlen(typed) > TIME_TEXT_LIMIT)
         return -ENOMSG;
-    char *text = fold(typed, buffer);
+    snprintf(buffer, sizeof buffer, "%s", typed);
+    char *text = text_fold_blanks(buffer);
+    lower_case(text);
 
     size_t n_digits = strspn(text, DIGITS);
     if (*text == '@' || n_digits >= UNIX_TIME_DIGITS)

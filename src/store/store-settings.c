@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "store/store.h"
 
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define LEAST_BUDGET (UINT64_C(4) << 20)
 
 /* The first are the tiers. */
@@ -16,14 +16,15 @@ enum {
 
 /* A retention that is misread as short deletes history at once, so nothing is left to a guess. */
 static int check_retention(const char *text, Error *error) {
-    if (!text[strspn(text, "0123456789.,")])
-        return error_set(error, EINVAL, "'%.100s' needs a unit; write it like %.100sd, or %.100sh", text, text, text);
+    if (!strpbrk(text, LETTERS ":"))
+        return error_set(error, EINVAL, "'%.100s' needs a unit; write it like 12h, 30d or 3mo", text);
     return 0;
 }
 
 /* All history hangs on this one, and whoever writes 6m here rarely means minutes. */
 static int check_reach(const char *text, Error *error) {
-    if (strcmp(text_skip_blanks(text + strspn(text, "0123456789.,")), "m") == 0)
+    const char *unit = strpbrk(text, LETTERS);
+    if (unit && *unit == 'm' && !strpbrk(unit + 1, LETTERS))
         return error_set(error, EINVAL, "'%.100s' is ambiguous here: write min for minutes, or mo for months", text);
     return check_retention(text, error);
 }

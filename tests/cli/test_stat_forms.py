@@ -111,6 +111,13 @@ def test_a_repeated_event_keeps_every_row(ctl, form, rows):
     assert events(ctl, form(rows), "-e", rows[0][1])[1][3] in (rows[1][0], rows[2 % len(rows)][0])
 
 
+def test_a_metric_does_not_rest_on_the_row_that_was_hardly_counted(ctl):
+    rows = [(90 * 10**9, "cycles", 10**6, 0.1), (2 * 10**9, "cycles", 999 * 10**6, 99.9),
+            (45 * 10**9, "instructions", 10**6, 0.1), (4 * 10**9, "instructions", 999 * 10**6, 99.9)]
+    (metric,) = ctl.json("stat", "-i", "-", input=in_csv(rows))["rows"][0]["metrics"]
+    assert (metric["value"], metric["coverage"]) == (2, pytest.approx(99.9))
+
+
 def run_of(names, ns, percent=100):
     return [(70, name, ns, percent) for name in names]
 
@@ -121,11 +128,14 @@ def run_of(names, ns, percent=100):
     (in_csv(run_of("a", 1000) + run_of("a", 1001)), 2),
     (in_csv(run_of("aab", 1000)) * 2, 4),
     (in_csv(run_of("ab", 1000) + run_of("ac", 2000)), 3),
+    (in_csv(run_of("ab", 10**8) + run_of("abc", 105 * 10**6)), 3),
+    (in_csv(run_of("ab", 10**8) + run_of("ab", 105 * 10**6) + run_of("a", 10**8)), 3),
     (in_csv(run_of("a", 1000)) + in_json(run_of("b", 1000)), 2),
     ((lines({"cs": 1}, "CPU0,") + lines({"cs": 1}, "CPU1,")) * 2, 3),
     ((lines({"cs": 1}, cgroup="a") + lines({"cs": 1}, cgroup="b")) * 2, 3),
     (lines({"cs": 1}, "1.000000000,") + lines({"cs": 1}, running_ns=5000), 2),
-], ids=["csv", "json", "multiplexed", "one event", "repeats", "other events", "other form", "A", "G", "after I"])
+], ids=["csv", "json", "multiplexed", "one event", "repeats", "other events", "one more", "cut", "other form", "A",
+        "G", "after I"])
 def test_several_runs_in_one_file_are_refused(ctl, text, line):
     message = ctl.error("stat", "-i", "-", input=text)
     assert f"line {line}: " in message and "keep each in a file of its own" in message

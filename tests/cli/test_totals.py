@@ -48,11 +48,12 @@ def test_runs_of_a_command_compare_totals_and_the_whole_system_rates(ctl, pair, 
         result, text = ctl.json(*command), ctl(*command)
         assert (result["compares"], result["elapsed_pct_change"]) == (basis, 100)
         assert text.splitlines()[2].split(maxsplit=1)[1] == heading and "instructions" in text
-    ctl.run(*diff, "--fail-if", "cpu_time>+20%", status=3 if basis == "totals" else 0)
+    status = 3 if basis == "totals" else 0 if options else 2
+    assert ("--totals for a job" in ctl.error(*diff, "--fail-if", "cpu_time>+20%", status=status)) == (status == 2)
 
 
 @pytest.mark.parametrize("condition, status", [
-    ("elapsed>+20%", 3), ("elapsed>+1.5s", 0), ("elapsed>1.5s", 3),
+    ("cpu_time\u00a0>\u00a0+20\u202f%", 3), ("elapsed>+20%", 3), ("elapsed>+1.5s", 0), ("elapsed>1.5s", 3),
     ("cpu_time>+900ms", 3), ("cpu_time>+900ms/s", 0), ("cpu_time>1.5s", 3), ("cpu_time>1.5s/s", 0),
     ("run_delay>+20%", 1), ("switches>+20%", 1), ("elapsed>1s/s", 2),
 ])

@@ -72,6 +72,8 @@ def test_a_folder_is_named(ctl, tmp_path):
     ("[history]\nkeep_10m = 3M", "'3M' is ambiguous: write min for minutes, or mo for months"),
     ("[history]\nkeep_10m = 6 m", "'6 m' is ambiguous here"),
     *((f"[history]\nkeep_{tier} = 30", "'30' needs a unit") for tier in ("epochs", "10s", "1m", "10m")),
+    ('[history]\nkeep_10m = "30 "', "needs a unit"),
+    ("[history]\nkeep_10m = \u202f3m\u200b", "is ambiguous here"),
     ("[alerts]\nrelearn = 1M", "'1M' is ambiguous"),
     ("[alerts]\nduration = 1M", "'1M' is ambiguous"),
     *((f"[history]\nkeep_10m = {length}", None) for length in ("3mo", "1y", "30min", "1h30m", "2 Months")),

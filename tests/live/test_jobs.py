@@ -30,7 +30,7 @@ def test_twice_the_work_fails_a_gate(daemon, cgroups, tmp_path):
 @pytest.mark.parametrize("command, basis", [
     (["sleep", "0.01"], "rates"),
     (["sh", "-c", "sleep 0.01"], "rates"),
-    (["true"], "totals"),
+    (["true", "--sleep-ms=0", "./nosleep", "--sleep"], "totals"),
     (["sh", "-c", 'sleep 0.01; "$@"', "sh", *spin(0.15)], "totals"),
 ], ids=["sleep", "shell", "idle client", "sleep and work"])
 def test_a_command_that_only_sleeps_is_no_job(daemon, tmp_path, command, basis):
