@@ -59,7 +59,7 @@ def test_a_clean_stop_loses_nothing_and_is_marked(daemon):
     window = daemon.ctl.json("cgroups", "--since", "start")["window"]
     assert window["n_epochs"] == window["last_epoch"] and window["gap_ns"] > 0
     assert [mark["kind"] for mark in daemon.ctl.json("mark")["marks"]][:2] == ["start", "restart"]
-    assert "neither a mark nor a time" in daemon.ctl.error("cgroups", "--since", "boot")
+    assert daemon.ctl.json("cgroups", "--since", "boot")["window"]["first_epoch"] == 1
 
 
 def test_a_changed_limit_is_marked(daemon, cgroups, start_load):

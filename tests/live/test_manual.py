@@ -51,6 +51,11 @@ def write_inputs(directory, page):
     # The examples' pauses are cut short.
     (directory / "sleep").write_text(f"#!/bin/sh\nexec {shutil.which('sleep')} 0.3\n")
     (directory / "sleep").chmod(0o755)
+    for version in "old", "new":
+        if "diff" in page:
+            shutil.copy(SOURCE / "tests/data/recording/sample.pcmp", directory / f"{version}.pcmp")
+        (directory / version).mkdir()
+        shutil.copy(directory / "sleep", directory / version / "benchmark")
 
 
 def run_example(example, directory, ctl):

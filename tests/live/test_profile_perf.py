@@ -128,6 +128,7 @@ def test_cycles_per_block_equal_perfs(ctl, tmp_path):
         file.write_bytes(perf_data.file_mode([mapping, *samples], branches=True))
 
     options = ["diff", "-c", "cycles", *files]
-    texts = ctl("profile", *options), subprocess.check_output([images.new_perf(), *options], text=True)
+    # With -v, perf names a block by its offsets. By source lines it prints no row for some compilers' code.
+    texts = ctl("profile", *options), subprocess.check_output([images.new_perf(), *options, "-v"], text=True)
     ours, perfs = (re.findall(r"-> .*?\] +(-?\d+)", text) for text in texts)
     assert ours == perfs and len(ours) == 3
