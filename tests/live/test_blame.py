@@ -41,13 +41,25 @@ def test_one_hog_is_a_neighbour_and_seen_from_above_self(daemon, cgroups, spin):
     assert above["self"] >= 0.95 * above["all"]
 
 
+def wait_behind(daemon, victim, hogs, name, amount):
+    """Returns the stretch and each hog's totals in it. The hogs outlast it, or the last to stop would run alone."""
+    for hog in hogs:
+        hog.resume()
+    with Stretch(daemon, victim) as stretch:
+        before = [hog.totals() for hog in hogs]
+        wait_for_total(victim, name, amount)
+        totals = [hog.totals() - earlier for hog, earlier in zip(hogs, before)]
+    for hog in hogs:
+        hog.hold()
+    return stretch, totals
+
+
 @host
 @guests
 def test_hogs_are_blamed_by_their_shares_of_the_cpu(daemon, cgroups, spin):
     victim, heavy, light = cgroups.make("victim"), cgroups.make("heavy", weight=300), cgroups.make("light", weight=100)
-    hogs = spin(heavy), spin(light)
-    stretch = contend(daemon, spin(victim), *hogs, delay_ns=SECOND)
-    heavy_ns, light_ns = (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
+    stretch, hogs = wait_behind(daemon, spin(victim), (spin(heavy), spin(light)), "run_delay_ns", 2 * SECOND)
+    heavy_ns, light_ns = (hog["cpu_time_ns"] for hog in hogs)
     causes = stretch.causes(victim)
     assert heavy_ns > 2 * light_ns
     assert causes["neighbour", heavy.path] / causes["all"] == pytest.approx(heavy_ns / (heavy_ns + light_ns), abs=0.05)
@@ -57,12 +69,11 @@ def test_hogs_are_blamed_by_their_shares_of_the_cpu(daemon, cgroups, spin):
 @host
 def test_waits_behind_more_changes_of_holder_than_are_kept_exactly(daemon, cgroups, spin):
     victim, heavy, light = cgroups.make("victim", weight=2), cgroups.make("heavy", weight=200), cgroups.make("light")
-    waiter, *hogs = spin(victim), spin(heavy), spin(light)
+    waiter = spin(victim)
     # A wait gets some 30 samples, so 20 waits give a standard error of 2 points.
-    with Stretch(daemon, waiter, *hogs) as stretch:
-        wait_for_total(waiter, "pcount", 22)
-    waited, (heavy_ns, light_ns) = stretch.truth[waiter], (stretch.truth[hog]["cpu_time_ns"] for hog in hogs)
-    assert sum(stretch.truth[hog]["pcount"] for hog in hogs) > 31 * waited["pcount"]
+    stretch, hogs = wait_behind(daemon, waiter, (spin(heavy), spin(light)), "pcount", 22)
+    waited, (heavy_ns, light_ns) = stretch.truth[waiter], (hog["cpu_time_ns"] for hog in hogs)
+    assert sum(hog["pcount"] for hog in hogs) > 31 * waited["pcount"]
     causes = stretch.causes(victim)
     assert stretch.why(victim)["longest_ns"] >= waited["run_delay_ns"] / waited["pcount"]
     assert causes["neighbour", heavy.path] / causes["neighbour"] == pytest.approx(heavy_ns / (heavy_ns + light_ns),
