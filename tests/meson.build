@@ -46,6 +46,12 @@ foreach name : tool_names
     tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)
 endforeach
 
+# For the guests of another Debian release, whose C library may be older.
+if get_option('b_sanitize') == 'none'
+    executable('static-load', 'tools/load.c', '../src/base/text.c', include_directories: includes, link_args: '-static',
+               dependencies: threads)
+endif
+
 foreach name : ['fail-allocation', 'simulated-pmu', 'suspend']
     shared_module(
         name,

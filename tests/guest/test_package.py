@@ -98,7 +98,7 @@ def test_every_source_works_in_the_sandbox_at_paranoid_3(after):
 
 def test_profiles_have_symbols_in_the_sandbox(after):
     rows = after("spike").json("profile.json")["rows"]
-    assert ("load", "step_spin") in {(row["dso"], row["symbol"]) for row in rows}
+    assert ("static-load", "step_spin") in {(row["dso"], row["symbol"]) for row in rows}
     assert any(row["level"] == "kernel" and row["symbol"].isidentifier() for row in rows)
 
 

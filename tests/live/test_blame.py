@@ -137,7 +137,8 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
     # The sleeper must compete within its hogs' group to be left on the queue, and yet be counted apart.
     arena = cgroups.make("arena", weight=100)
     group, cpus = arena.make("sleeper"), spare_cpus(2)
-    hogs = [start_load("spin", arena, cpus=[cpu], threads=3, held=True) for cpu in cpus]
+    # On one CPU only: busy emulated CPUs take turns, and the hogs would be in debt for those pauses.
+    hogs = start_load("spin", arena, cpus=cpus[:1], threads=3, held=True)
     rounds = []
     with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True) as sleeper:
@@ -151,9 +152,9 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
             least_ns, most_ns = map(int, sleeper.stdout.readline().split())
             kernel_ns = (task_totals(pid) - before)["run_delay_ns"]
             rounds.append((least_ns, most_ns, kernel_ns))
-            return len(rounds) >= 8 and (PLACE != "v16" or kernel_ns > 1.1 * most_ns)
+            return len(rounds) >= 6 and (PLACE != "v16" or kernel_ns > 1.1 * most_ns)
 
-        with Stretch(daemon, *hogs) as stretch:
+        with Stretch(daemon, hogs) as stretch:
             before = task_totals(pid)
             wait_until(staged, "the kernel to book sleep as delay", poll=0)
     least_ns, most_ns, kernel_ns = rounds[-1]

@@ -165,7 +165,7 @@ def check_topdown(family, level, simulation, daemon, placements):
     rows = rows_by_place(daemon, first, placements, "topdown", "--td-level", level)
     for row, (_, cpu, shares) in zip(rows, placements):
         expected = expected_percents(family, shares, cpu, level)
-        assert {name: row.get(name) for name in expected} == expected, row
+        assert {name: row.get(name) for name in expected} == expected, row["reason"]
         assert row["cpus"] == sum(core_label(other) == core_label(cpu) for other in ONLINE)
 
 
