@@ -6,7 +6,7 @@ import pytest
     (("alerts", "replay"), "not 'replay'"),
     (("alerts", "--hooks", "."), "--hooks goes with --follow"),
     (("alerts", "--follow", "--timeout", "1s"), "--timeout goes with --hooks"),
-    (("alerts", "--follow", "--hooks", ".", "--timeout", "soon"), "not 'soon'"),
+    (("alerts", "--follow", "--hooks", ".", "--timeout", "soon"), "'soon' is not a duration"),
     (("alerts", "--follow", "--last", "1h"), "no file, window"),
     (("alerts", "--config", "x"), "alerts test"),
     (("why", "--incident", "3", "--last", "1h"), "chooses the window"),

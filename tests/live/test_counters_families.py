@@ -11,11 +11,14 @@ import pytest
 
 from harness import cores, pmu
 from harness.cores import Shares
-from harness.counting import ONLINE, epochs_from, reconfigure
+from harness.counting import ONLINE, reconfigure
+from harness.load import task_totals
 from harness.paths import PLACE
 from harness.wait import wait_until
 
 CYCLES_PER_NS = 3
+# Many times the fewest slots that topdown judges by.
+WORK_NS = 5_000_000
 SHARES = [Shares(0.52, 0.08, 0.14, 0.26, heavy=0.05, mispredicts=0.06, latency=0.09, memory=0.16),
           Shares(0.17, 0.05, 0.19, 0.59, heavy=0.03, mispredicts=0.02, latency=0.12, memory=0.44),
           Shares(0.31, 0.21, 0.36, 0.12, heavy=0.11, mispredicts=0.18, latency=0.27, memory=0.04),
@@ -132,18 +135,17 @@ def expected_percents(family, shares, cpu, level):
 
 
 def rows_by_place(daemon, first, placements, command, *options):
-    """Waits until each load has run, and returns its row."""
-    wanted = [(group.path, core_label(cpu)) for group, cpu, _ in placements]
-    paths = ",".join({path for path, _ in wanted})
-
-    def complete_rows():
-        window = epochs_from(daemon, first)
-        rows = daemon.ctl.json(command, *window, "--per-core", "--for-each-cgroup", paths, *options)["rows"]
-        by_place = {(row["cgroup"], row["label"]): row for row in rows}
-        is_thin = any("too few" in (by_place[place].get("reason") or "") for place in wanted if place in by_place)
-        return set(wanted) <= set(by_place) and not is_thin and [by_place[place] for place in wanted]
-
-    return wait_until(complete_rows, "a row for each load")
+    """Waits until the kernel has seen each load work in those epochs, and returns its row."""
+    groups = {group for group, _, _ in placements}
+    pids = [pid for group in groups for pid in (group.directory / "cgroup.procs").read_text().split()]
+    daemon.wait_epoch(first - 1)
+    goals = {pid: task_totals(pid)["cpu_time_ns"] + WORK_NS for pid in pids}
+    wait_until(lambda: all(task_totals(pid)["cpu_time_ns"] > goals[pid] for pid in pids), "each load to work")
+    window = "--epochs", f"{first}..{daemon.wait_epochs(1)}"
+    paths = ",".join(group.path for group in groups)
+    rows = daemon.ctl.json(command, *window, "--per-core", "--for-each-cgroup", paths, *options)["rows"]
+    by_place = {(row["cgroup"], row["label"]): row for row in rows}
+    return [by_place[group.path, core_label(cpu)] for group, cpu, _ in placements]
 
 
 def become(family, level, simulation, daemon, placements):
