@@ -1,7 +1,13 @@
 """Reads perf counters back from a daemon."""
 import os
 
+from .paths import PLACE
+from .wait import wait_until
+
 ONLINE = sorted(os.sched_getaffinity(0))
+# A kernel may not run the hook at every switch, and each miss can give a slice's faults to another cgroup. That
+# must be well under 1%. Emulated guests would take too long over so many.
+ENOUGH_FAULTS = 200_000 if PLACE == "host" else 1
 
 
 def reconfigure(daemon, config):
@@ -15,12 +21,17 @@ def epochs_from(daemon, first, count=1):
     return "--epochs", f"{first}..{daemon.wait_epoch(first + count - 1)}"
 
 
-def run_for(daemon, *loads, epochs=2):
-    """Lets held loads run. Returns the options of a window around that, and what the kernel booked to each."""
+def run_for(daemon, *loads, epochs=2, faulting=()):
+    """Lets held loads run. Returns the options of a window around that, and what the kernel booked to each.
+
+    Those of them in FAULTING go on until they have made ENOUGH_FAULTS.
+    """
     first, before = daemon.wait_epochs(1) + 1, [load.totals() for load in loads]
     for load in loads:
         load.resume()
     daemon.wait_epochs(epochs)
+    wait_until(lambda: all((load.totals() - earlier)["page_faults"] >= ENOUGH_FAULTS
+                           for load, earlier in zip(loads, before) if load in faulting), "enough faults", poll=0.2)
     for load in loads:
         load.hold()
     window = epochs_from(daemon, first, daemon.epoch() + 2 - first)

@@ -34,7 +34,7 @@ def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_lo
     loads = [start_load("fault", busy, threads=3, rate=1000, held=True),
              start_load("fault", calm, cpus=ONLINE[-1:], rate=1000, held=True),
              start_load("spin", spinning, cpus=ONLINE[-1:], rate=100, held=True)]
-    window, truths = run_for(counting, *loads)
+    window, truths = run_for(counting, *loads, faulting=loads[:2])
 
     faults = faults_by_path(counting, window)
     assert truths[0]["page_faults"] > 0 and truths[1]["page_faults"] > 0
@@ -148,7 +148,7 @@ def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon,
 
     daemon.wait_epoch(reconfigure(daemon, CONFIG))
     load = start_load("fault", cgroups.make("a"), rate=5000, held=True)
-    window, (truth,) = run_for(daemon, load)
+    window, (truth,) = run_for(daemon, load, faulting=[load])
     assert faults_by_path(daemon, window)[cgroups.path] == pytest.approx(truth["page_faults"], rel=0.01)
 
     first = reconfigure(daemon, "[counters]\nevents = {minor-faults\n")
