@@ -8,6 +8,8 @@ from harness.guest import Guest
 
 CPUS = (0, 1)
 WORK = {"single": 1, "triple": 3}
+# Of `load spin`: a subtraction and a branch, 100,000 times.
+INSTRUCTIONS_PER_STEP = 200_000
 
 
 def fillers(count):
@@ -113,9 +115,10 @@ def test_counts_at_full_coverage(boot):
         assert ours["value"] == pytest.approx(truth, rel=0.01) and ours["coverage"] > 99
     assert [event_in(row, name)["coverage"] for row in boot.json("alone.json")["rows"]
             for name in ("cycles", "instructions")] == [100] * 2 * len(CPUS)
-    for cpu in CPUS:
-        # Emulated CPUs take turns and count each other's instructions, so the work does not show exactly.
-        assert pairs["triple", cpu, "instructions"][0]["value"] > 1.5 * pairs["single", cpu, "instructions"][0]["value"]
+    # Emulated CPUs take turns and count each other's instructions, so the work is only a lower bound.
+    for cgroup, share in WORK.items():
+        least = min(pairs[cgroup, cpu, "instructions"][0]["value"] for cpu in CPUS)
+        assert least >= share * 100 * INSTRUCTIONS_PER_STEP
 
 
 @pytest.mark.parametrize("name, most_coverage", [("multiplexed", 75), ("part-time", 25), ("thinned", 25)])
