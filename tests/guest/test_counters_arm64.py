@@ -6,7 +6,9 @@ import pytest
 from harness.counting import event_in
 from harness.guest import Guest
 
-CPUS = (0, 1)
+# Emulated CPUs take turns and count each other's instructions. A turn that fell between the kernel's change of cgroup
+# and the hook's would be milliseconds in one count and not in the other.
+CPUS = (0,)
 WORK = {"single": 1, "triple": 3}
 # Of `load spin`: a subtraction and a branch, 100,000 times.
 INSTRUCTIONS_PER_STEP = 200_000
@@ -20,7 +22,6 @@ def fillers(count):
 CROWD = f"events = {{r8,r11,cpu/event=0x8,name=rival/}},{{cycles,instructions,{fillers(3)}}}\ntopdown_level = 0\n"
 FULL_PMU = f"events = {{cycles,instructions,{fillers(5)}}}\ntopdown_level = 0\n"
 CONFIGS = {
-    # A reading in which the other emulated CPU takes its turn would use up the default budget.
     "full": "topdown_level = 0\nbudget = 100%\n",
     "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
     "part-time": CROWD + "budget = 100%\n",
@@ -55,10 +56,8 @@ compare() {
     name=$1 steps=$2 loads=
     shift 2
     use "$name"
-    for cpu in 0 1; do
-        start_held single taskset -c $cpu load spin --steps "$steps" "$@"
-        start_held triple taskset -c $cpu load spin --steps $((3 * steps)) "$@"
-    done
+    start_held single load spin --steps "$steps" "$@"
+    start_held triple load spin --steps $((3 * steps)) "$@"
     wait_epochs 1
     first=$(($(epoch) + 1))
     perf stat -a -A -x, -o "/share/$name.csv" -e instructions:D,cycles:D --for-each-cgroup single,triple -- \\
@@ -115,10 +114,9 @@ def test_counts_at_full_coverage(boot):
         assert ours["value"] == pytest.approx(truth, rel=0.01) and ours["coverage"] > 99
     assert [event_in(row, name)["coverage"] for row in boot.json("alone.json")["rows"]
             for name in ("cycles", "instructions")] == [100] * 2 * len(CPUS)
-    # Emulated CPUs take turns and count each other's instructions, so the work is only a lower bound.
     for cgroup, share in WORK.items():
-        least = min(pairs[cgroup, cpu, "instructions"][0]["value"] for cpu in CPUS)
-        assert least >= share * 100 * INSTRUCTIONS_PER_STEP
+        work = share * 100 * INSTRUCTIONS_PER_STEP
+        assert work <= pairs[cgroup, 0, "instructions"][0]["value"] < 1.1 * work
 
 
 @pytest.mark.parametrize("name, most_coverage", [("multiplexed", 75), ("part-time", 25), ("thinned", 25)])
