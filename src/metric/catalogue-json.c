@@ -324,14 +324,10 @@ static int read_group_descriptions(CatalogueReader *reader, json_object *object,
     return entry.result;
 }
 
-static bool has_array(json_object *tree, const char *key) {
-    return json_object_is_type(json_object_object_get(tree, key), json_type_array);
-}
-
 static int parse_file(const char *text, size_t size, json_object **ret, Error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     int r = json_parse(text + mark, size - mark, ret, error);
-    if (r >= 0 && (has_array(*ret, "Events") || has_array(*ret, "Metrics")))
+    if (r >= 0 && (json_member(*ret, "Events", json_type_array) || json_member(*ret, "Metrics", json_type_array)))
         return error_set(error, EBADMSG,
                          "this is Intel's perfmon format, not perf's; use Linux's tools/perf/pmu-events, or convert it "
                          "with perfmon's scripts/create_perf_json.py");

@@ -39,7 +39,7 @@ static int wait_until_written(Invocation *invocation, const char *name, Error *e
     AUTO_JSON json_object *reply = NULL;
     int r = source_daemon(invocation, &daemon, error);
     if (r >= 0)
-        r = varlink_call(daemon, RECORDER ".Sync", &(JsonWriter){0}, &reply, error);
+        r = varlink_call(daemon, RECORDER ".Sync", NULL, &reply, error);
     if (r < 0)
         error_prefix(error, "the mark '%s' is set, but is not on disk and may be lost", name);
     return r;

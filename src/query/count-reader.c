@@ -70,7 +70,9 @@ static size_t find_column(const CountReader *reader, const char *name) {
 static size_t find_telling_column(const CountReader *reader, const char *name) {
     const CountColumn *columns = reader->counts->columns.items;
     size_t found = find_column(reader, name);
-    for (size_t i = found; reader->counts->is_saved && i != NO_COLUMN; i = columns[i].next_alike)
+    if (!reader->counts->is_saved || found == NO_COLUMN)
+        return found;
+    for (size_t i = columns[found].next_alike; i != NO_COLUMN; i = columns[i].next_alike)
         if (read_column(reader, i).coverage > FAR_BETTER_COVERAGE * read_column(reader, found).coverage)
             found = i;
     return found;
