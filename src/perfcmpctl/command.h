@@ -1,8 +1,8 @@
 /* A command describes itself; parsing, --help, the pager and the exit status are the frame's job. */
 #pragma once
 
-#include "base/json.h"
 #include "query/window.h"
+#include "render/output.h"
 #include "wire/varlink-client.h"
 
 enum {
@@ -43,12 +43,6 @@ typedef struct Command {
     int (*run)(Invocation *invocation, Error *error);
 } Command;
 
-typedef enum OutputFormat {
-    OUTPUT_TEXT,
-    OUTPUT_JSON,
-    OUTPUT_CSV,
-} OutputFormat;
-
 typedef struct GivenOption {
     const Option *option;
     const char *value; /* "" for a flag */
@@ -57,6 +51,8 @@ typedef struct GivenOption {
 struct Invocation {
     const Command *command;
     OutputFormat format;
+    /* Standard output. Take it from output_begin() to have a pager. */
+    Output output;
     WindowOptions window;
     const char *input; /* -i, or NULL */
     const char *socket_path;

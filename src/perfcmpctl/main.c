@@ -48,8 +48,12 @@ int main(int argc, char **argv) {
     int status = options_parse(argc, argv, commands, &invocation, &error);
     if (status >= 0)
         status = wall_time_load_zone(&error);
+    invocation.output = (Output){invocation.format, stdout, output_style()};
     if (status >= 0)
         status = run(&invocation, &error);
+    if (status >= 0 && output_flush(&invocation.output, &error) < 0)
+        status = -ENOMEM;
+    json_writer_clear(&invocation.output.json);
     source_clear(&invocation);
     options_clear(&invocation);
     if (output_finish(status < 0 ? NULL : &error) < 0)

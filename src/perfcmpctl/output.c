@@ -69,6 +69,11 @@ void output_page(const Invocation *invocation) {
     }
 }
 
+Output *output_begin(Invocation *invocation) {
+    output_page(invocation);
+    return &invocation->output;
+}
+
 int output_json(JsonWriter *json, Error *error) {
     AUTO_JSON json_object *tree = NULL;
     size_t length;

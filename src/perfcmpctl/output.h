@@ -4,6 +4,9 @@
 #include "perfcmpctl/command.h"
 #include "render/style.h"
 
+/* Starts the pager. Call it once there is something to print, so that errors never land in one. */
+Output *output_begin(Invocation *invocation);
+
 /* Call it once there is something to print, so that errors never land in a pager. Commands print to stdout. */
 void output_page(const Invocation *invocation);
 

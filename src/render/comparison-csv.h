@@ -1,7 +1,7 @@
 /* The one CSV table of a diff: a row for each figure of each part. */
 #pragma once
 
-#include "base/macro.h"
+#include "render/output.h"
 
 typedef struct ComparedFigure {
     const char *section; /* "cpu", "domain", "cgroup", ... */
@@ -13,6 +13,9 @@ typedef struct ComparedFigure {
     long double current;
     double percent_change;
 } ComparedFigure;
+
+/* For an output in CSV. The first row brings the heading. */
+void comparison_row(Output *out, const ComparedFigure *figure);
 
 void comparison_csv_heading(FILE *out);
 void comparison_csv_row(FILE *out, const ComparedFigure *figure);

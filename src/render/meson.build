@@ -5,4 +5,5 @@ render_sources = files(
     'sched-json.c', 'sched-text.c', 'standouts.c', 'stat-csv.c', 'stat-json.c', 'stat-text.c', 'status.c',
     'timeline-data.c', 'timeline-text.c', 'why-advice.c', 'why-data.c', 'why-tables.c', 'why-text.c',
     'window-heading.c',
+    'output.c', 'result-csv.c', 'result-json.c', 'result-text.c', 'result.c',
 )

@@ -82,3 +82,17 @@ void basis_add_json(JsonWriter *json, Basis basis, const Window *baseline, const
     json_add_string(json, "compares", basis_name(basis));
     json_add_double(json, "elapsed_pct_change", elapsed_percent_change(baseline, current));
 }
+
+void output_window(Output *out, const char *key, const char *label, const Window *window) {
+    if (out->format == OUTPUT_JSON)
+        window_add_json(&out->json, key, window);
+    else if (out->format == OUTPUT_TEXT)
+        window_print_heading(out->file, label, window);
+}
+
+void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current) {
+    if (out->format == OUTPUT_JSON)
+        basis_add_json(&out->json, basis, baseline, current);
+    else if (out->format == OUTPUT_TEXT)
+        basis_print_heading(out->file, label, basis, baseline, current);
+}

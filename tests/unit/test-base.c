@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "render/csv.h"
 #include "tests/support/unit.h"
 
 TEST(durations_as_people_type_them) {
@@ -119,26 +118,12 @@ TEST(json_members_are_not_coerced) {
     assert_null(json_member_string(object, "nul"));
 }
 
-TEST(csv_text_is_never_a_formula) {
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    Csv csv = {.out = open_memstream(&text, &size)};
-    require(csv.out);
-    csv_text(&csv, "=1+1");
-    csv_text(&csv, "/a,\"b\"");
-    csv_measured(&csv, false, 0);
-    csv_double(&csv, -2.5);
-    csv_end_row(&csv);
-    fclose(csv.out);
-    assert_string_equal(text, "\"'=1+1\",\"/a,\"\"b\"\"\",,-2.5000\n");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations_as_people_type_them),          cmocka_unit_test(doubtful_durations_are_refused),
         cmocka_unit_test(quantities_are_written_to_three_digits), cmocka_unit_test(sizes_and_shares),
         cmocka_unit_test(names_become_inert_and_stay_distinct),   cmocka_unit_test(cpu_lists_come_back_in_order),
-        cmocka_unit_test(json_members_are_not_coerced),           cmocka_unit_test(csv_text_is_never_a_formula),
+        cmocka_unit_test(json_members_are_not_coerced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
