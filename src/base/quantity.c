@@ -51,33 +51,49 @@ Word word_format(const char *format, ...) {
     return word;
 }
 
-/* Digits with an optional fraction. A decimal comma counts unless three digits follow, as in the ambiguous 1,500. */
-static bool take_number(const char **cursor, long double *ret) {
-    const char *at = *cursor;
-    long double value = 0;
-    size_t n_digits = 0;
-    for (; isdigit((unsigned char)*at); at++, n_digits++)
-        value = value * 10 + (*at - '0');
-
-    size_t n_decimals = *at == '.' || *at == ',' ? strspn(at + 1, "0123456789") : 0;
-    if (*at == ',' && n_decimals == 3)
-        return false;
-    if (n_decimals > 0) {
-        long double place = 1;
-        for (at++; isdigit((unsigned char)*at); at++, n_digits++) {
-            place /= 10;
-            value += place * (*at - '0');
-        }
+const char *decimal_parse_with(const char *text, unsigned options, long double *ret) {
+    size_t n_whole = strspn(text, DECIMAL_DIGITS);
+    bool has_mark = text[n_whole] == '.' || (text[n_whole] == ',' && options & DECIMAL_COMMA);
+    const char *end = text + n_whole + has_mark;
+    end += strspn(end, DECIMAL_DIGITS);
+    if (end == text + has_mark)
+        return NULL;
+    if (options & DECIMAL_EXPONENT && (*end == 'e' || *end == 'E')) {
+        const char *exponent = end + 1 + (end[1] == '-' || end[1] == '+');
+        end = isdigit((unsigned char)*exponent) ? exponent + strspn(exponent, DECIMAL_DIGITS) : end;
     }
-    *cursor = text_skip_blanks(at);
-    *ret = value;
-    return n_digits > 0;
+
+    /* strtold() sees only the number, since it would read on into forms that are not allowed. */
+    char number[256] = "";
+    if ((size_t)(end - text) >= sizeof number)
+        return NULL;
+    memcpy(number, text, (size_t)(end - text));
+    number[n_whole] = (char)(has_mark ? '.' : number[n_whole]);
+    *ret = strtold(number, NULL);
+    return end;
+}
+
+const char *decimal_parse(const char *text, double *ret) {
+    long double value;
+    const char *rest = decimal_parse_with(text, 0, &value);
+    if (rest)
+        *ret = (double)value;
+    return rest;
+}
+
+/* A decimal comma counts unless three digits follow, as in the ambiguous 1,500. */
+static bool take_number(const char **cursor, long double *ret) {
+    const char *end = decimal_parse_with(*cursor, DECIMAL_COMMA, ret);
+    if (!end || !isdigit((unsigned char)end[-1]) || (end - *cursor > 3 && end[-4] == ','))
+        return false;
+    *cursor = text_skip_blanks(end);
+    return true;
 }
 
 /* Returns the factor of the unit at the cursor, or 0. */
 static int64_t take_unit(const char **cursor, const Unit *units) {
     size_t length = 0;
-    while (!strchr("0123456789.,", (*cursor)[length]) && text_skip_blanks(*cursor + length) == *cursor + length)
+    while (!strchr(DECIMAL_DIGITS ".,", (*cursor)[length]) && text_skip_blanks(*cursor + length) == *cursor + length)
         length++;
     for (const Unit *unit = units; unit->spellings; unit++)
         for (const char *spelling = unit->spellings; *spelling;) {

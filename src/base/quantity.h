@@ -10,6 +10,17 @@ typedef struct Word {
 
 Word word_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
+enum {
+    DECIMAL_COMMA = 1 << 0,    /* may stand for the point */
+    DECIMAL_EXPONENT = 1 << 1, /* may follow, as in `2.5e-3` */
+};
+
+/* Digits with an optional fraction and no sign: `2`, `2.5`, `.5`. Returns the rest of the text, or NULL without one. */
+const char *decimal_parse(const char *text, double *ret);
+
+/* The same with DECIMAL_ options, and as precise as the machine allows. */
+const char *decimal_parse_with(const char *text, unsigned options, long double *ret);
+
 /*
  * `90`, `90s`, `1m30s`, `1.5h`, `2 min`, `3mo`, `1:30:00`; a bare number is seconds. Returns -EINVAL for what is no
  * duration, -ERANGE past 100 years, and -ENOTUNIQ for the unit `M`, which is months to systemd and minutes to others.

@@ -144,18 +144,22 @@ int text_parse_u64(const char *text, uint64_t *ret) {
     return 0;
 }
 
-const char *text_skip_blanks(const char *text) {
-    for (;;) {
-        wchar_t c = (unsigned char)*text;
-        int width;
-        size_t n = c < 0x80 ? 1 : decode(text, strnlen(text, MB_LEN_MAX), &c, &width);
-        bool is_blank = c < 0x80 ? isspace((int)c)
-                                 : c == 0xa0 || (c >= 0x2000 && c <= 0x200f) || (c >= 0x2028 && c <= 0x202f) ||
-                                       c == 0x3000 || c == 0xfeff;
-        if (!n || !is_blank)
-            return text;
-        text += n;
+size_t text_blank_length(const char *bytes, size_t length) {
+    /* From and to. UTF-8 sorts as its characters do. */
+    static const char ranges[][2][4] = {
+        {"\u00a0", "\u00a0"}, {"\u2000", "\u200f"}, {"\u2028", "\u202f"}, {"\u3000", "\u3000"}, {"\ufeff", "\ufeff"}};
+    for (size_t i = 0; length > 0 && i < N_ELEMENTS(ranges); i++) {
+        size_t n = *bytes == *ranges[i][0] ? strlen(ranges[i][0]) : SIZE_MAX;
+        if (n <= length && memcmp(bytes, ranges[i][0], n) >= 0 && memcmp(bytes, ranges[i][1], n) <= 0)
+            return n;
     }
+    return 0;
+}
+
+const char *text_skip_blanks(const char *text) {
+    for (size_t n; (n = isspace((unsigned char)*text) ? 1 : text_blank_length(text, strnlen(text, MB_LEN_MAX)));)
+        text += n;
+    return text;
 }
 
 char *text_fold_blanks(char *text) {

@@ -6,6 +6,8 @@
 
 #include "base/macro.h"
 
+#define DECIMAL_DIGITS "0123456789"
+
 /* The most bytes that text_escape() writes for one byte of input. */
 #define TEXT_ESCAPE_GROWTH 6
 
@@ -29,7 +31,13 @@ size_t text_width(const char *text);
 /* A whole string of decimal digits, nothing else. Returns 0, -EINVAL or -ERANGE. */
 MUST_CHECK int text_parse_u64(const char *text, uint64_t *ret);
 
-/* Skips white space, with the no-break spaces and invisible marks that come along with pasted dates and numbers. */
+/*
+ * The length of the blank outside ASCII that the bytes begin with, or 0. These are the no-break spaces and invisible
+ * marks that come along with pasted text, and the byte order mark, which `cat` leaves wherever a file began.
+ */
+size_t text_blank_length(const char *bytes, size_t length);
+
+/* Skips white space and those blanks. */
 const char *text_skip_blanks(const char *text);
 
 /* Turns each run of those into one space, in place, and cuts them from both ends. */

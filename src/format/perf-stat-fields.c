@@ -5,8 +5,6 @@
 
 #include "base/text.h"
 
-#define DIGITS "0123456789"
-
 /* Unquotes the field at *at in place, and moves on to the next, or to NULL. */
 static char *take_field(char **at, char separator) {
     char *field = *at + (separator == ' ' ? 0 : strspn(*at, " "));
@@ -39,7 +37,7 @@ void stat_fields_join(StatFields *fields, size_t first, size_t end) {
 }
 
 bool stat_field_is_digits(const char *text) {
-    return *text && !text[strspn(text, DIGITS)];
+    return *text && !text[strspn(text, DECIMAL_DIGITS)];
 }
 
 /* True if the field and the next are the halves of a number with perf's two decimals and this suffix. */
@@ -47,7 +45,7 @@ static bool is_split_at(const StatFields *fields, size_t index, const char *suff
     if (index + 1 >= fields->n || !stat_field_is_digits(fields->items[index]))
         return false;
     const char *decimals = fields->items[index + 1];
-    return strspn(decimals, DIGITS) == 2 && strcmp(decimals + 2, suffix) == 0;
+    return strspn(decimals, DECIMAL_DIGITS) == 2 && strcmp(decimals + 2, suffix) == 0;
 }
 
 /* In `5000,100,12,K/sec` a spreadsheet has dropped the decimals, and 12 is a metric: its unit follows. */

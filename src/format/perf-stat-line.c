@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/perf-stat-fields.h"
 #include "format/perf-stat-json.h"
 #include "format/perf-stat-values.h"
@@ -221,14 +222,15 @@ bool perf_stat_line_has_percentage(const char *text, size_t length) {
 
 /* Mail and tickets quote with `>` or `| `, to any depth, and web pages turn blanks into no-break spaces. */
 static size_t quoting_length(const char *text, size_t length) {
-    static const char *const marks[] = {"> ", ">\t", ">", "| ", "\xc2\xa0", "\xef\xbb\xbf"};
+    static const char *const marks[] = {"> ", ">\t", ">", "| "};
     size_t at = 0;
     while (at < length && text[at] == ' ')
         at++;
     for (size_t i = 0; i < N_ELEMENTS(marks); i++)
         if (length - at >= strlen(marks[i]) && memcmp(text + at, marks[i], strlen(marks[i])) == 0)
             return at + strlen(marks[i]);
-    return 0;
+    size_t n_blank = text_blank_length(text + at, length - at);
+    return n_blank ? at + n_blank : 0;
 }
 
 /* A spreadsheet puts the likes of #DIV/0! and #N/A in place of a count. */

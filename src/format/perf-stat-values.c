@@ -6,21 +6,14 @@
 
 #include "base/clock.h"
 #include "base/cpuset.h"
+#include "base/quantity.h"
+#include "base/text.h"
 
-#define DIGITS "0123456789"
 #define LONGEST_TIME_S 1e9
 
 bool stat_parse_number(const char *text, long double *ret) {
-    char copy[64];
-    size_t length = strspn(text, DIGITS ".,eE+-");
-    if (!isdigit((unsigned char)*text) || text[length] || length >= sizeof copy)
-        return false;
-    memcpy(copy, text, length + 1);
-    char *end = strchr(copy, ',');
-    if (end)
-        *end = '.';
-    *ret = strtold(copy, &end);
-    return !*end;
+    const char *rest = decimal_parse_with(text, DECIMAL_COMMA | DECIMAL_EXPONENT, ret);
+    return isdigit((unsigned char)*text) && rest && !*rest;
 }
 
 static bool parse_whole(const char *text, uint64_t *ret) {
@@ -61,7 +54,7 @@ bool stat_parse_time(const char *text, PerfStatLine *line) {
 static bool label_has_form(const char *label, const char *form, uint32_t place[N_TOPOLOGY_KEYS]) {
     memset(place, 0xff, N_TOPOLOGY_KEYS * sizeof *place);
     for (; *form; form++) {
-        size_t n_digits = strspn(label, DIGITS);
+        size_t n_digits = strspn(label, DECIMAL_DIGITS);
         if (!isdigit((unsigned char)*form) && toupper((unsigned char)*label++) == *form)
             continue;
         if (!isdigit((unsigned char)*form) || n_digits == 0 || n_digits > 9)

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 static bool ends_line(char byte) {
     return byte == '\n' || byte == '\r';
 }
@@ -12,12 +14,11 @@ static size_t length_if_at(const Lexer *lexer, const char *bytes) {
     return (size_t)(lexer->end - lexer->at) >= length && memcmp(lexer->at, bytes, length) == 0 ? length : 0;
 }
 
-/* Web pages turn blanks into no-break spaces, and `cat` leaves a byte order mark before each file that had one. */
 static size_t blank_length(const Lexer *lexer) {
     char byte = *lexer->at;
     if (byte == ' ' || byte == '\t')
         return 1;
-    return (unsigned char)byte < 0x80 ? 0 : length_if_at(lexer, "\xC2\xA0") + length_if_at(lexer, "\xEF\xBB\xBF");
+    return (unsigned char)byte < 0x80 ? 0 : text_blank_length(lexer->at, (size_t)(lexer->end - lexer->at));
 }
 
 static void skip_blanks(Lexer *lexer) {

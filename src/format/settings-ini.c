@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "format/settings-private.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define LABELLED_BLOCK_LIMIT 256
 
@@ -240,8 +239,7 @@ int settings_parse(const char *text, size_t size, const char *file_name, const S
 
     replace_no_break_spaces(copy);
     Reader reader = {.sections = sections, .scope = scope, .settings = settings, .rest = copy, .error = error};
-    if (text_after(copy, BYTE_ORDER_MARK))
-        reader.rest += strlen(BYTE_ORDER_MARK);
+    reader.rest += text_blank_length(copy, strlen(copy));
     int r = read_all(&reader);
     if (r < 0) {
         error_prefix(error, "%s:%u", file_name, reader.line_number);

@@ -325,7 +325,7 @@ static int read_group_descriptions(CatalogueReader *reader, json_object *object,
 }
 
 static int parse_file(const char *text, size_t size, json_object **ret, Error *error) {
-    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = text_blank_length(text, size);
     int r = json_parse(text + mark, size - mark, ret, error);
     if (r >= 0 && (json_member(*ret, "Events", json_type_array) || json_member(*ret, "Metrics", json_type_array)))
         return error_set(error, EBADMSG,

@@ -6,8 +6,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-
-#define DIGITS "0123456789"
+#include "base/quantity.h"
 
 typedef enum NodeKind {
     NODE_NUMBER,
@@ -96,17 +95,6 @@ static size_t name_length(const char *text) {
         else
             return length;
     }
-}
-
-static size_t number_length(const char *text) {
-    size_t length = strspn(text, DIGITS);
-    if (text[length] == '.' && (length > 0 || isdigit((unsigned char)text[1])))
-        length += 1 + strspn(text + length + 1, DIGITS);
-    if (length == 0 || tolower((unsigned char)text[length]) != 'e')
-        return length;
-    size_t exponent = length + 1 + (text[length + 1] == '-' || text[length + 1] == '+');
-    size_t n_digits = strspn(text + exponent, DIGITS);
-    return n_digits ? exponent + n_digits : length;
 }
 
 static void advance(Parser *parser, size_t length) {
@@ -216,11 +204,11 @@ static int parse_primary(Parser *parser) {
 
     /* A name may begin with digits, so the longer reading wins. */
     size_t as_name = name_length(parser->at);
-    size_t as_number = number_length(parser->at);
-    if (as_number > 0 && as_number >= as_name) {
-        double number = strtod(parser->at, NULL);
-        advance(parser, as_number);
-        return add_node(parser, (Node){.kind = NODE_NUMBER, .number = number});
+    long double number;
+    const char *number_end = decimal_parse_with(parser->at, DECIMAL_EXPONENT, &number);
+    if (number_end && number_end >= parser->at + as_name) {
+        advance(parser, (size_t)(number_end - parser->at));
+        return add_node(parser, (Node){.kind = NODE_NUMBER, .number = (double)number});
     }
     if (as_name == 0)
         return expected(parser, "a number, a name or '('");

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #define HEX_DIGITS "0123456789abcdef"
-#define DIGITS "0123456789"
 /* Kubernetes makes up suffixes from these, which spell no words. */
 #define GENERATED_LETTERS "bcdfghjklmnpqrstvwxz2456789"
 #define GENERATED_LENGTH 5
@@ -172,7 +171,7 @@ static int try_container(Workload *workload, const char *component, NameSource *
 
 /* libvirt numbers a machine anew at each start: `machine-qemu\x2d7\x2dweb\x2d1.scope` is the machine web-1. */
 static int enter_machine(Workload *workload, const char *kind, const char *escaped) {
-    size_t n_digits = strspn(escaped, DIGITS);
+    size_t n_digits = strspn(escaped, DECIMAL_DIGITS);
     if (n_digits > 0 && text_after(escaped + n_digits, "\\x2d"))
         escaped += n_digits + strlen("\\x2d");
     AUTO_FREE char *name = strndup(escaped, strlen(escaped) - strlen(".scope"));
@@ -200,7 +199,7 @@ static int try_guest(Workload *workload, const char *component) {
     else if ((name = text_after(component, "lxc.monitor.")))
         r = enter_named(workload, "monitor", name, (int)strlen(name), true);
     else if ((name = text_after(component, "job_")) && strstr(text_of(&workload->scope), "slurm") && *name &&
-             !name[strspn(name, DIGITS)])
+             !name[strspn(name, DECIMAL_DIGITS)])
         r = enter_named(workload, "slurm", component, (int)strlen(component), false);
     /* Nomad's `<allocation>.<task>`: tasks of different jobs share names, so there is no key. */
     else if (strspn(component, HEX_DIGITS "-") == UUID_LENGTH && component[UUID_LENGTH] == '.' &&

@@ -1,13 +1,13 @@
 #include "query/time-text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
-#define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 /* No duration is typed with as many digits as a Unix time has. */
@@ -24,7 +24,7 @@ typedef struct Scanner {
 
 /* Takes between so many digits, and no more follow. */
 static bool take_digits(Scanner *scanner, size_t fewest, size_t most, int *ret) {
-    size_t n = strspn(scanner->at, DIGITS);
+    size_t n = strspn(scanner->at, DECIMAL_DIGITS);
     if (n < fewest || n > most)
         return false;
     for (*ret = 0; n > 0; n--)
@@ -37,13 +37,10 @@ static bool take_char(Scanner *scanner, char c) {
 }
 
 static int64_t take_fraction(const char **at) {
-    int64_t ns = 0;
-    if ((**at == '.' || **at == ',') && isdigit((unsigned char)(*at)[1])) {
-        (*at)++;
-        for (int64_t place = NS_PER_SECOND / 10; isdigit((unsigned char)**at); place /= 10)
-            ns += place * (*(*at)++ - '0');
-    }
-    return ns;
+    long double fraction = 0;
+    const char *rest = isdigit((unsigned char)**at) ? NULL : decimal_parse_with(*at, DECIMAL_COMMA, &fraction);
+    *at = rest ? rest : *at;
+    return MIN(llroundl(fraction * NS_PER_SECOND), NS_PER_SECOND - 1);
 }
 
 /* The position in a list of the word at the scanner, which may be cut to three letters or more; or -1. */
@@ -229,7 +226,7 @@ static int parse_calendar(const char *text, const char *typed, TimeText *time, E
 }
 
 static int parse_unix(const char *digits, const char *typed, TimeText *time, Error *error) {
-    size_t n_digits = strspn(digits, DIGITS);
+    size_t n_digits = strspn(digits, DECIMAL_DIGITS);
     const char *rest = digits + n_digits;
     int64_t fraction_ns = take_fraction(&rest);
     if (n_digits == 0 || *rest)
@@ -272,7 +269,7 @@ int time_text_parse(const char *typed, TimeText *ret, Error *error) {
     char *text = text_fold_blanks(buffer);
     lower_case(text);
 
-    size_t n_digits = strspn(text, DIGITS);
+    size_t n_digits = strspn(text, DECIMAL_DIGITS);
     if (*text == '@' || n_digits >= UNIX_TIME_DIGITS)
         return parse_unix(text + (*text == '@'), typed, ret, error);
 

@@ -5,6 +5,41 @@
 #include "base/text.h"
 #include "tests/support/unit.h"
 
+TEST(a_decimal_ends_where_its_form_does) {
+    static const struct {
+        const char *text;
+        unsigned options;
+        double value;
+        const char *rest;
+    } cases[] = {
+        {"2.5x", 0, 2.5, "x"},
+        {".5", 0, 0.5, ""},
+        {"0x10", 0, 0, "x10"},
+        {"1.5.5", 0, 1.5, ".5"},
+        {"1,5", 0, 1, ",5"},
+        {"1,5", DECIMAL_COMMA, 1.5, ""},
+        {"1e3", 0, 1, "e3"},
+        {"25E-2s", DECIMAL_EXPONENT, 0.25, "s"},
+        {"1e+", DECIMAL_EXPONENT, 1, "e+"},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+        long double value = -1;
+        const char *rest = decimal_parse_with(cases[i].text, cases[i].options, &value);
+        require(rest);
+        assert_string_equal(rest, cases[i].rest);
+        assert_true(value == cases[i].value);
+    }
+    static const char *const refused[] = {"", ".", "-1", "+1", " 1", "inf", "nan", ",5"};
+    for (size_t i = 0; i < N_ELEMENTS(refused); i++)
+        assert_null(decimal_parse(refused[i], &(double){0}));
+}
+
+TEST(pasted_blanks_are_skipped_and_letters_are_not) {
+    assert_string_equal(text_skip_blanks("\ufeff \u00a0\u2009\u202f\u3000\u2010x"), "\u2010x");
+    assert_string_equal(text_skip_blanks("\u00b5s"), "\u00b5s");
+    assert_int_equal(text_blank_length("\ufeff", 2), 0);
+}
+
 TEST(durations_as_people_type_them) {
     static const struct {
         const char *text;
@@ -120,9 +155,14 @@ TEST(json_members_are_not_coerced) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(durations_as_people_type_them),          cmocka_unit_test(doubtful_durations_are_refused),
-        cmocka_unit_test(quantities_are_written_to_three_digits), cmocka_unit_test(sizes_and_shares),
-        cmocka_unit_test(names_become_inert_and_stay_distinct),   cmocka_unit_test(cpu_lists_come_back_in_order),
+        cmocka_unit_test(a_decimal_ends_where_its_form_does),
+        cmocka_unit_test(pasted_blanks_are_skipped_and_letters_are_not),
+        cmocka_unit_test(durations_as_people_type_them),
+        cmocka_unit_test(doubtful_durations_are_refused),
+        cmocka_unit_test(quantities_are_written_to_three_digits),
+        cmocka_unit_test(sizes_and_shares),
+        cmocka_unit_test(names_become_inert_and_stay_distinct),
+        cmocka_unit_test(cpu_lists_come_back_in_order),
         cmocka_unit_test(json_members_are_not_coerced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
