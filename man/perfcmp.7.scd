@@ -37,8 +37,9 @@ the past week, for whom, and who caused it.
 	A window in a file (.pcmp), which every query reads with *-i*, anywhere.
 
 *Incident*
-	A spike of run delay, or a starving task, that an alert rule caught. It keeps its
-	lead-up at full resolution and runs your hooks.
+	A spike of run delay, or a starving task, that an alert rule caught. It runs your
+	hooks, and its lead-up and beginning stay at full resolution; see HISTORY in
+	*perfcmpd*(8).
 
 A cgroup's figures include its descendants. What was not measured is *n/a*, never 0, and a
 figure that fails its checks is withheld with the reason.
@@ -108,7 +109,7 @@ limit or move it.
   systemctl set-property --runtime batch.service CPUWeight=20
 ```
 
-The culprit's use, weight and limit show which lever to pull. Mark the change, and check it:
+The culprit's use, weight and limit show what to change. Mark the change, and check it:
 
 ```
 perfcmpctl mark reweighted

@@ -47,7 +47,7 @@ does not answer within 10 s.
 	There is a problem when the disk is full, read-only or has not answered for 10 s, when
 	the file system is too small for history, and when the file was damaged, removed or is
 	of a newer format. Each is a sentence with the cause; see HISTORY in
-	*perfcmp-internals*(7).
+	*perfcmpd*(8).
 
 *alerts*
 	How many rules there are, and how many incidents have fired and are firing.

@@ -10,14 +10,14 @@ perfcmpd - record CPU contention
 
 # DESCRIPTION
 
-Makes an epoch every second from /proc/schedstat, a BPF hook on context switches,
-performance counters and samples. It keeps eight days of them, watches them for
-spikes, and serves them to *perfcmpctl*(1). It stays in the foreground, logs to
+Makes an epoch every second from /proc/schedstat, a BPF program that runs at each
+context switch, performance counters and samples. It keeps eight days of epochs, watches
+them for spikes, and serves them to *perfcmpctl*(1). It stays in the foreground, logs to
 standard error, has no network, and runs no commands.
 
 Each source fails alone. Without root, BTF, cgroup v2, a PMU or /proc/schedstat the
 daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy. The
-hook is tested on Linux 6.1, 6.12 and 7.3.
+BPF program is tested on Linux 6.1, 6.12 and 7.3.
 
 While it runs, the daemon turns kernel.sched_schedstats on. If it was off, the last
 daemon to end turns it off again. That is noted in _/run/perfcmp/sched\_schedstats_,
@@ -57,11 +57,11 @@ A second daemon on the same socket or state directory is refused.
 
 # PRIVILEGES
 
-Started as root, the daemon forks the *opener* and then becomes the user *perfcmp*
-with no capabilities. (Where there is no such user it becomes *nobody*, whom the
-symbol readers run as too.) That main process reads
-all requests and kernel data. The opener loads the hook, opens events and files and
-sets the sysctl, on fixed-size requests from the main process alone. When the main
+Started as root, the daemon forks a privileged helper, the *opener*, and then becomes
+the user *perfcmp* with no capabilities. (Where there is no such user it becomes
+*nobody*, whom the processes that read symbols run as too.) That main process reads
+all requests and kernel data. The opener loads the BPF program, opens events and files
+and sets the sysctl, on fixed-size requests from the main process alone. When the main
 process ends, however it does, the opener undoes its changes.
 
 The socket has mode 0660 and the group *perfcmp*. Whoever can connect can read all
@@ -71,14 +71,13 @@ counters.
 # UNITS
 
 *perfcmpd.socket*
-	Owns _/run/perfcmp/perfcmpd.sock_. Only root and the group *perfcmp* can connect. It stops and
-	restarts with the daemon.
+	Owns _/run/perfcmp/perfcmpd.sock_. It stops and restarts with the daemon.
 
 *perfcmpd.service*
-	The daemon. It starts as root and forks the opener, which keeps CAP\_SYS\_ADMIN, CAP\_SYS\_PTRACE,
-	CAP\_DAC\_READ\_SEARCH and what it takes to change user; the main process becomes the user *perfcmp* and keeps
-	none. It has no network, may use 1 GiB of memory, and can write only to _/var/lib/perfcmp_, _/run/perfcmp_ and
-	_kernel.sched\_schedstats_. systemd restarts it if it fails or makes no epoch for 30 seconds.
+	The daemon. The opener keeps CAP\_SYS\_ADMIN, CAP\_SYS\_PTRACE, CAP\_DAC\_READ\_SEARCH and what it takes
+	to change user. The service has no network, may use 1 GiB of memory, and can write only to
+	_/var/lib/perfcmp_, _/run/perfcmp_ and _kernel.sched\_schedstats_. systemd restarts it if it fails or makes
+	no epoch for 30 seconds.
 	*systemctl reload perfcmpd* rereads the settings. After *systemctl stop perfcmpd* no client starts it
 	again: *perfcmpctl* says that it is not running, hooks wait for it, and the exporter reports it as down. A boot
 	or an upgrade starts it, unless it was stopped with *systemctl disable --now perfcmpd*.
@@ -95,6 +94,58 @@ counters.
 The package creates the user and starts the first three. An upgrade restarts them and keeps history and settings; a
 purge removes both. After *meson install*, run *systemd-sysusers* and
 *systemctl enable --now perfcmpd perfcmp-hooks*.
+
+# HISTORY
+
+History is the SQLite file _history/history.db_ in the state directory. It has four tiers:
+single epochs, and sums of 10 seconds, a minute and 10 minutes. *perfcmpd.conf*(5) sets how
+long each is kept. An epoch is written within about 6 s, and a user's mark or an incident
+at once. *perfcmpctl status* reports each of the troubles below.
+
+Totals by cgroup and by CPU are the same in every tier. A sum names at most 4,096 cgroups,
+those whose subtrees ran and waited most. The rest are pooled as *(other)* under their
+nearest named ancestor, whose totals so stay exact.
+
+## Incidents
+
+The two minutes before an incident and its first ten minutes stay at full resolution for
+as long as history reaches. They may take an eighth of the file and 20,000 epochs, and the
+newest incidents come first. The newest 2,000 incident records are kept, within 4 MiB.
+
+## A full or hanging disk
+
+History takes the lesser of *disk_limit* and what its file system leaves it. The file has
+seven eighths of that, and the rest is for SQLite's log. When others fill the file system,
+history shrinks to half of it and no further.
+
+If that leaves no space for the log, or under 1 MiB in all, new epochs wait in memory, up
+to *memory_limit*, and are written when the disk recovers. So they do when the disk hangs,
+and under a user's quota, which the daemon cannot see coming.
+
+A file that must shrink while there is no space for its log is shrunk in memory and then
+written over, on ext4, XFS and tmpfs only. A crash in that moment damages it.
+
+## Removed and read-only files
+
+If the file, its log or its folder is removed, the daemon writes history again from the
+file that it still has open. If no copy fits, the new file has only what was in memory. A
+file that had taken the place of _history.db_ is renamed _found-N_, and does not count
+towards *disk_limit*.
+
+Under its unit the daemon cannot make _/var/lib/perfcmp_ itself again. It keeps trying, and
+still serves all of history: keep that with *perfcmpctl save*, and restart the service.
+
+A history that cannot be written is served as it is. Writing goes on when that changes.
+
+## Damage
+
+A damaged file is renamed _history.damaged-N_, and its intact records are copied to a new
+one. Other tiers stand in for what was lost where they can, and the rest shows as a gap. A
+file that is over two fifths of *disk_limit*, or over the free space, cannot be kept beside
+its copy: it stays in use without its bad records, or is cut off as the copy grows.
+
+After an I/O error, a lock or a lack of memory, the file is left as it is. So is a file of
+a newer format, and history then goes to another file beside it.
 
 # LIMITS
 

@@ -31,7 +31,8 @@ Percentages need their sign.
 
 How long history is kept, and in how much space. These take effect on a reload.
 Only recorded time counts towards an age, so downtime and steps of the wall clock
-remove nothing. A tier is kept at least as long as the finer ones, and no longer
+remove nothing. Each *keep\_* setting is for one tier, a resolution of history.
+A tier is kept at least as long as the finer ones, and no longer
 than *keep_10m*; each may be from 1s to 400d. A shorter time deletes history at once, so
 each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 
@@ -50,7 +51,7 @@ each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 *disk_limit* = 1G
 	The most that history takes on disk, with its log and any damaged or newer
 	files; at least 4M. A file system with less room sets the limit instead; see
-	*perfcmp-internals*(7). When it presses, sums first lose their cgroup-by-CPU
+	HISTORY in *perfcmpd*(8). At the limit, sums first lose their cgroup-by-CPU
 	detail, then damaged files are removed, and then the fullest tier loses its
 	oldest epochs. The 10-minute tier may be four times as large as each other,
 	so resolution goes before days do. An epoch larger than a twentieth of the
@@ -65,11 +66,11 @@ each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 # [schedstat]
 
 *set_sysctl* = yes
-	Turns *kernel.sched_schedstats* on while the daemon runs. If it was off, it
-	is turned off again when the daemon ends, even if it is killed (see *perfcmpd*(8)),
-	or when a reload says *no*. While it is off the kernel counts no wake-ups or
-	load balancing, and those rows are *n/a*. If something else turns it off, the
-	daemon leaves it so until the next reload, and *status* tells.
+	Turns *kernel.sched_schedstats* on while the daemon runs, as *perfcmpd*(8)
+	describes. A reload that says *no* restores it as a stop does. While it is off
+	the kernel counts no wake-ups or load balancing, and those rows are *n/a*. If
+	something else turns it off, the daemon leaves it so until the next reload, and
+	*status* tells.
 
 # [counters]
 
@@ -139,7 +140,7 @@ which also has every program's symbols read again.
 *symbol_memory* = 32M
 	The most memory for symbols, from 1M to 1G. A symbol takes about 20 bytes, more
 	in C++. A table is dropped after an hour without a sample, or after a minute
-	if another needs its room. A program that does not fit has unknown symbols, and
+	if another needs the memory. A program that does not fit has unknown symbols, and
 	*status* says so.
 
 # [alerts]
