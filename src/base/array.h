@@ -8,6 +8,20 @@ MUST_CHECK int array_reserve(void *items_address, size_t *capacity, size_t neede
 /* Makes room for `needed` items, growing geometrically. New items are not initialised. Returns 0 or -ENOMEM. */
 #define ARRAY_RESERVE(items, capacity, needed) array_reserve(&(items), &(capacity), (needed), sizeof *(items))
 
+/* The three of them in one member. Zeroed, it is empty; free `items`. */
+#define ARRAY_OF(type)   \
+    struct {             \
+        type *items;     \
+        size_t n;        \
+        size_t capacity; \
+    }
+
+/* Adds an item to an ARRAY_OF(). Yields 0 or -ENOMEM. */
+#define ARRAY_APPEND(array, ...)                                       \
+    (ARRAY_RESERVE((array).items, (array).capacity, (array).n + 1) < 0 \
+         ? -ENOMEM                                                     \
+         : ((array).items[(array).n++] = (__VA_ARGS__), 0))
+
 /* qsort that accepts the NULL of an array that never grew. */
 #define ARRAY_SORT(items, n, compare)                        \
     do {                                                     \

@@ -1,9 +1,18 @@
+/*
+ * The built-in files add this to perf's schema:
+ *
+ * Aliases, MayBeZero
+ *     An event's other names, and that a count of 0 does not show it to be dead.
+ * CounterGroup, Events, TopdownLevel, Condition
+ *     Events that the daemon counts together for that level, if the condition holds.
+ * AppliesTo, Condition, and Withhold or Remark
+ *     When the condition holds, those metrics or groups are withheld for that reason, or shown with that remark.
+ */
 #include "metric/catalogue-json.h"
 
 #include <ctype.h>
 #include <math.h>
 
-#include "base/array.h"
 #include "base/text.h"
 
 #define LIST_ENTRY_LIMIT 4096
@@ -22,14 +31,12 @@ typedef struct Entry {
 #define entry_fail(entry, ...) \
     ((void)((entry)->result = (entry)->result < 0 ? (entry)->result : error_set((entry)->error, EBADMSG, __VA_ARGS__)))
 
-#define entry_append(entry, list, item)                                                                  \
-    do {                                                                                                 \
-        if ((list).n >= LIST_ENTRY_LIMIT)                                                                \
-            entry_fail((entry), "there are more than %d like it", LIST_ENTRY_LIMIT);                     \
-        else if ((entry)->result >= 0 && ARRAY_RESERVE((list).items, (list).capacity, (list).n + 1) < 0) \
-            (entry)->result = error_no_memory((entry)->error);                                           \
-        if ((entry)->result >= 0)                                                                        \
-            (list).items[(list).n++] = (item);                                                           \
+#define entry_append(entry, list, item)                                              \
+    do {                                                                             \
+        if ((list).n >= LIST_ENTRY_LIMIT)                                            \
+            entry_fail((entry), "there are more than %d like it", LIST_ENTRY_LIMIT); \
+        else if ((entry)->result >= 0 && ARRAY_APPEND((list), (item)) < 0)           \
+            (entry)->result = error_no_memory((entry)->error);                       \
     } while (0)
 
 void catalogue_reader_clear(CatalogueReader *reader) {
@@ -98,15 +105,17 @@ static uint64_t number_field(Entry *entry, const char *key) {
     return number;
 }
 
-static Expression *expression_field(Entry *entry, const char *key) {
-    Expression *expression = NULL;
+static const Expression *expression_field(Entry *entry, const char *key) {
+    CLEANUP(expression_freep) Expression *expression = NULL;
     const char *text = field(entry, key);
-    if (*text && entry->result >= 0) {
-        entry->result = expression_parse(text, &expression, entry->error);
-        if (entry->result < 0)
-            error_prefix(entry->error, "%s", key);
-    }
-    return expression;
+    if (!*text || entry->result < 0)
+        return NULL;
+    entry->result = expression_parse(text, &expression, entry->error);
+    if (entry->result < 0)
+        error_prefix(entry->error, "%s", key);
+    else if (ARRAY_APPEND(entry->reader->catalogue->expressions, expression) < 0)
+        entry->result = error_no_memory(entry->error);
+    return entry->result < 0 ? NULL : TAKE_PTR(expression);
 }
 
 static bool is_for_core(Entry *entry) {
@@ -181,7 +190,6 @@ static void read_event(Entry *entry) {
 }
 
 static void read_metric(Entry *entry) {
-    CLEANUP(metric_clear)
     Metric metric = {
         .key = {text_field(entry, "MetricName"), unit_field(entry), entry->reader->origin},
         .description = description_field(entry),
@@ -213,8 +221,6 @@ static void read_counter_group(Entry *entry) {
         .condition = expression_field(entry, "Condition"),
     };
     entry_append(entry, entry->reader->catalogue->counter_groups, group);
-    if (entry->result < 0)
-        expression_free(group.condition);
 }
 
 static void read_rule(Entry *entry) {
@@ -229,8 +235,6 @@ static void read_rule(Entry *entry) {
     if (!rule.condition)
         entry_fail(entry, "Condition is missing");
     entry_append(entry, entry->reader->catalogue->rules, rule);
-    if (entry->result < 0)
-        expression_free(rule.condition);
 }
 
 static void read_counter_count(Entry *entry) {

@@ -1,7 +1,7 @@
 /*
  * Finds a CPU's files in a tree laid out like perf's. The built-in tree adds two things to mapfile.csv, so that
- * families can share files: a row may name several folders, separated by `;`, and its type may be one PMU of a hybrid
- * CPU.
+ * families can share files: a row may name several folders, separated by `;`, of which a later one replaces entries of
+ * an earlier one; and its type may be one PMU of a hybrid CPU.
  */
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,21 +2,12 @@
 
 #include <ctype.h>
 
-#include "base/array.h"
 #include "metric/generic-events.h"
 
-void metric_clear(Metric *metric) {
-    metric->formula = expression_free(metric->formula);
-    metric->threshold = expression_free(metric->threshold);
-}
-
 void catalogue_clear(Catalogue *catalogue) {
-    for (size_t i = 0; i < catalogue->metrics.n; i++)
-        metric_clear(&catalogue->metrics.items[i]);
-    for (size_t i = 0; i < catalogue->counter_groups.n; i++)
-        expression_free(catalogue->counter_groups.items[i].condition);
-    for (size_t i = 0; i < catalogue->rules.n; i++)
-        expression_free(catalogue->rules.items[i].condition);
+    for (size_t i = 0; i < catalogue->expressions.n; i++)
+        expression_free(catalogue->expressions.items[i]);
+    free(catalogue->expressions.items);
     free(catalogue->events.items);
     free(catalogue->metrics.items);
     free(catalogue->counter_groups.items);
@@ -56,50 +47,35 @@ static void *find_entry(const HashIndex *index, void *entries, size_t entry_size
     return of_other_origin;
 }
 
-static bool is_same_key(const CatalogueKey *found, const CatalogueKey *key) {
-    return found && found->origin == key->origin && strcmp(found->unit, key->unit) == 0;
-}
-
-static int index_entry(HashIndex *index, const CatalogueKey *key, Error *error) {
-    if (index->n_entries >= CATALOGUE_ENTRY_LIMIT)
+/* Returns where an entry goes: the index of the one with the same key, or else a new one at the end. */
+static int place_entry(HashIndex *index, void *entries, size_t entry_size, CatalogueKey key, Error *error) {
+    const CatalogueKey *found = find_entry(index, entries, entry_size, key);
+    int end = (int)index->n_entries;
+    if (found && found->origin == key.origin && strcmp(found->unit, key.unit) == 0)
+        return (int)((size_t)((const char *)found - (char *)entries) / entry_size);
+    if (end >= CATALOGUE_ENTRY_LIMIT)
         return error_set(error, E2BIG, "there are more than %d events or metrics", CATALOGUE_ENTRY_LIMIT);
-    return hash_index_insert(index, hash_key(key->name, key->unit), (uint32_t)index->n_entries) < 0
-               ? error_no_memory(error)
-               : 0;
+    return hash_index_insert(index, hash_key(key.name, key.unit), (uint32_t)end) < 0 ? error_no_memory(error) : end;
 }
 
 int catalogue_add_event(Catalogue *catalogue, const CatalogueEvent *event, Error *error) {
-    void *place = find_entry(&catalogue->event_index, catalogue->events.items, sizeof *event, event->key);
-    if (!is_same_key(place, &event->key)) {
-        if (ARRAY_RESERVE(catalogue->events.items, catalogue->events.capacity, catalogue->events.n + 1) < 0)
-            return error_no_memory(error);
-        int r = index_entry(&catalogue->event_index, &event->key, error);
-        if (r < 0)
-            return r;
-        place = &catalogue->events.items[catalogue->events.n++];
-    }
-    memcpy(place, event, sizeof *event);
-    return 0;
+    if (ARRAY_RESERVE(catalogue->events.items, catalogue->events.capacity, catalogue->events.n + 1) < 0)
+        return error_no_memory(error);
+    int place = place_entry(&catalogue->event_index, catalogue->events.items, sizeof *event, event->key, error);
+    if (place >= 0)
+        catalogue->events.items[place] = *event;
+    catalogue->events.n = catalogue->event_index.n_entries;
+    return MIN(place, 0);
 }
 
-int catalogue_add_metric(Catalogue *catalogue, Metric *metric, Error *error) {
-    CLEANUP(metric_clear) Metric taken = *metric;
-    metric->formula = metric->threshold = NULL;
-
-    void *place = find_entry(&catalogue->metric_index, catalogue->metrics.items, sizeof taken, taken.key);
-    if (is_same_key(place, &taken.key)) {
-        metric_clear(place);
-    } else {
-        if (ARRAY_RESERVE(catalogue->metrics.items, catalogue->metrics.capacity, catalogue->metrics.n + 1) < 0)
-            return error_no_memory(error);
-        int r = index_entry(&catalogue->metric_index, &taken.key, error);
-        if (r < 0)
-            return r;
-        place = &catalogue->metrics.items[catalogue->metrics.n++];
-    }
-    memcpy(place, &taken, sizeof taken);
-    taken = (Metric){0};
-    return 0;
+int catalogue_add_metric(Catalogue *catalogue, const Metric *metric, Error *error) {
+    if (ARRAY_RESERVE(catalogue->metrics.items, catalogue->metrics.capacity, catalogue->metrics.n + 1) < 0)
+        return error_no_memory(error);
+    int place = place_entry(&catalogue->metric_index, catalogue->metrics.items, sizeof *metric, metric->key, error);
+    if (place >= 0)
+        catalogue->metrics.items[place] = *metric;
+    catalogue->metrics.n = catalogue->metric_index.n_entries;
+    return MIN(place, 0);
 }
 
 const CatalogueEvent *catalogue_event(const Catalogue *catalogue, const char *name, const char *unit,
@@ -147,8 +123,14 @@ bool metric_is_among(const Metric *metric, const char *names) {
     return false;
 }
 
-bool metric_is_selected(const Metric *metric, const char *name) {
-    return strcasecmp(name, "all") == 0 || metric_is_among(metric, name);
+const Metric *catalogue_next_metric(const Catalogue *catalogue, const char *name, const char *unit, size_t *position) {
+    while (*position < catalogue->metrics.n) {
+        const Metric *metric = &catalogue->metrics.items[(*position)++];
+        if ((strcasecmp(name, "all") == 0 || metric_is_among(metric, name)) &&
+            catalogue_metric(catalogue, metric->key.name, unit, ORIGIN_LOADED) == metric)
+            return metric;
+    }
+    return NULL;
 }
 
 unsigned metric_topdown_level(const Metric *metric) {
@@ -161,8 +143,7 @@ unsigned metric_topdown_level(const Metric *metric) {
 
 EventIdentity catalogue_identify(const Catalogue *catalogue, const EventSpec *spec, const char *unit) {
     EventIdentity identity = {0};
-    const GenericEvent *generic = generic_hook_event(spec->name);
-    generic = generic ? generic : generic_perf_event(spec->name);
+    const GenericEvent *generic = generic_event(spec->name);
     const char *name = generic ? generic->name : spec->name;
     bool on_core = generic || !spec->pmu[0] || pmu_name_is_core(spec->pmu);
 

@@ -1,8 +1,18 @@
-/* The events and metrics of one CPU model: the built-in ones, and those loaded from a folder in perf's schema. */
+/*
+ * The events and metrics of one CPU model: the built-in ones, and those loaded from a folder in perf's schema.
+ *
+ * Events, formulas and groups of counters are data, in perf's pmu-events schema. Those in catalogue/ are compiled in,
+ * and only the files of one CPU are parsed. The daemon turns them into a plan of encoded events. An epoch holds only
+ * names, counts, the CPU's id and the SMT state, so formulas are chosen and evaluated by the client, on any host.
+ *
+ * To add a CPU, add a row to mapfile.csv and a folder with its events, its groups of counters and its tma_ formulas,
+ * and list the files in meson.build. The descriptions come from standard/topdown.json through ArchStdEvent.
+ */
 #pragma once
 
 #include <string.h>
 
+#include "base/array.h"
 #include "metric/cpuid.h"
 #include "metric/event-spec.h"
 #include "metric/expression.h"
@@ -40,8 +50,8 @@ typedef struct Metric {
     const char *scale_unit; /* as given: `100%` */
     const char *shown_unit; /* its end: `%` */
     double scale;
-    Expression *formula;
-    Expression *threshold; /* or NULL */
+    const Expression *formula;
+    const Expression *threshold; /* or NULL */
 } Metric;
 
 /* Events that the daemon counts together for topdown. */
@@ -50,7 +60,7 @@ typedef struct CounterGroup {
     const char *unit;
     const char *events;
     unsigned level;
-    Expression *condition; /* or NULL */
+    const Expression *condition; /* or NULL */
 } CounterGroup;
 
 /* When its condition holds, the built-in metrics that it applies to are withheld, or shown with a remark. */
@@ -59,7 +69,7 @@ typedef struct MetricRule {
     const char *applies_to; /* names of metrics or groups, separated by `;` */
     const char *text;
     bool withholds;
-    Expression *condition;
+    const Expression *condition;
 } MetricRule;
 
 typedef struct CounterCount {
@@ -72,24 +82,19 @@ typedef struct GroupDescription {
     const char *text;
 } GroupDescription;
 
-#define CATALOGUE_LIST(type) \
-    struct {                 \
-        type *items;         \
-        size_t n;            \
-        size_t capacity;     \
-    }
-
 /* A zeroed Catalogue is empty. */
 typedef struct Catalogue {
     CpuId cpuid;
     bool knows_cpu; /* the built-in part has more than what every CPU gets */
+    /* Entries borrow their texts and expressions from these two. */
     Names texts;
-    CATALOGUE_LIST(CatalogueEvent) events;
-    CATALOGUE_LIST(Metric) metrics;
-    CATALOGUE_LIST(CounterGroup) counter_groups;
-    CATALOGUE_LIST(MetricRule) rules;
-    CATALOGUE_LIST(CounterCount) counter_counts;
-    CATALOGUE_LIST(GroupDescription) group_descriptions;
+    ARRAY_OF(Expression *) expressions;
+    ARRAY_OF(CatalogueEvent) events;
+    ARRAY_OF(Metric) metrics;
+    ARRAY_OF(CounterGroup) counter_groups;
+    ARRAY_OF(MetricRule) rules;
+    ARRAY_OF(CounterCount) counter_counts;
+    ARRAY_OF(GroupDescription) group_descriptions;
     HashIndex event_index;
     HashIndex metric_index;
 } Catalogue;
@@ -105,10 +110,9 @@ MUST_CHECK int catalogue_load_path(Catalogue *catalogue, const char *path, Error
 
 void catalogue_clear(Catalogue *catalogue);
 
-/* These replace an entry with the same key. The metric's expressions are taken over, also on failure. */
+/* These replace an entry with the same key. */
 MUST_CHECK int catalogue_add_event(Catalogue *catalogue, const CatalogueEvent *event, Error *error);
-MUST_CHECK int catalogue_add_metric(Catalogue *catalogue, Metric *metric, Error *error);
-void metric_clear(Metric *metric);
+MUST_CHECK int catalogue_add_metric(Catalogue *catalogue, const Metric *metric, Error *error);
 
 /* By name in any letter case, among the entries that are for this PMU or for any; NULL if there is none. */
 const CatalogueEvent *catalogue_event(const Catalogue *catalogue, const char *name, const char *unit, Origin preferred);
@@ -124,8 +128,11 @@ static inline bool catalogue_unit_covers(const char *entry_unit, const char *uni
     return !*entry_unit || strcmp(entry_unit, unit) == 0;
 }
 
-/* Whether a name selects the metric, as with `perf stat -M`: its own, a group's, or `all`, in any letter case. */
-bool metric_is_selected(const Metric *metric, const char *name);
+/*
+ * Yields, until NULL, the metrics of a PMU that a name selects, as with `perf stat -M`: their own, a group's, or `all`,
+ * in any letter case. Start with *position = 0.
+ */
+const Metric *catalogue_next_metric(const Catalogue *catalogue, const char *name, const char *unit, size_t *position);
 
 /* Whether the metric or one of its groups is among the names, which are separated by `;`. */
 bool metric_is_among(const Metric *metric, const char *names);
@@ -133,7 +140,7 @@ bool metric_is_among(const Metric *metric, const char *names);
 /* The topdown level that the metric is a share of: 1, 2, or 0 for any other. */
 unsigned metric_topdown_level(const Metric *metric);
 
-/* What is the same for every spelling of one event, modifiers apart. */
+/* What is the same for every spelling of one event, modifiers apart: the terms that it comes to. */
 typedef struct EventIdentity {
     char text[2 * EVENT_TEXT_LIMIT];
     const CatalogueEvent *event; /* or NULL */

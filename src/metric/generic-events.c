@@ -72,3 +72,8 @@ const GenericEvent *generic_hook_event(const char *name) {
 const GenericEvent *generic_perf_event(const char *name) {
     return find(name, false);
 }
+
+const GenericEvent *generic_event(const char *name) {
+    const GenericEvent *event = generic_hook_event(name);
+    return event ? event : generic_perf_event(name);
+}

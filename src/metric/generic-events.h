@@ -33,6 +33,7 @@ extern const GenericEvent generic_events[];
 
 bool generic_needs_counter(const GenericEvent *event);
 
-/* Both take a name or an alias in lower case, and return NULL if there is no such event. */
+/* These take a name or an alias in lower case, and return NULL if there is no such event. */
 const GenericEvent *generic_hook_event(const char *name);
 const GenericEvent *generic_perf_event(const char *name);
+const GenericEvent *generic_event(const char *name); /* the first of those two */

@@ -1,6 +1,5 @@
 #include "metric/plan.h"
 
-#include "base/array.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "metric/generic-events.h"
@@ -32,39 +31,20 @@ static void planner_clear(Planner *planner) {
     catalogue_clear(&planner->catalogue);
 }
 
-static void notes_clear(PlanNotes *notes) {
-    for (size_t i = 0; i < notes->n; i++) {
-        free(notes->items[i].name);
-        free(notes->items[i].text);
-    }
-    free(notes->items);
-}
-
-static void group_clear(PlannedGroup *group) {
-    while (group->n_events > 0)
-        free(group->events[--group->n_events].name);
-}
-
 void plan_clear(Plan *plan) {
-    for (size_t i = 0; i < plan->n_groups; i++)
-        group_clear(&plan->groups[i]);
-    for (size_t i = 0; i < plan->n_pmus; i++) {
-        free(plan->pmus[i].name);
+    for (size_t i = 0; i < plan->n_pmus; i++)
         cpuset_clear(&plan->pmus[i].cpus);
-    }
     free(plan->groups);
     free(plan->pmus);
-    notes_clear(&plan->skipped);
-    notes_clear(&plan->facts);
+    free(plan->skipped.items);
+    free(plan->facts.items);
+    texts_clear(&plan->texts);
     *plan = (Plan){0};
 }
 
 static int add_note(Planner *planner, PlanNotes *notes, const char *name, const char *text) {
-    if (ARRAY_RESERVE(notes->items, notes->capacity, notes->n + 1) < 0)
-        return error_no_memory(planner->error);
-    PlanNote *note = &notes->items[notes->n++];
-    *note = (PlanNote){text_escape(name, strlen(name)), text_escape(text, strlen(text))};
-    return note->name && note->text ? 0 : error_no_memory(planner->error);
+    PlanNote note = {texts_keep(&planner->plan->texts, name), texts_keep(&planner->plan->texts, text)};
+    return ARRAY_APPEND(*notes, note) < 0 ? error_no_memory(planner->error) : 0;
 }
 
 static int skip(Planner *planner, const char *name, const char *reason) {
@@ -80,17 +60,14 @@ static size_t n_pmu_turns(const Planner *planner) {
     return MAX(planner->machine.n_pmus, (size_t)1);
 }
 
-static char *event_name(const char *written, const EventSpec *spec, const char *pmu, const char *label) {
+static const char *event_name(Texts *texts, const char *written, const EventSpec *spec, const char *pmu,
+                              const char *label) {
     const char *name = spec->label[0] ? spec->label : written;
-    AUTO_FREE char *whole = NULL;
     if (pmu && (spec->label[0] || !spec->pmu[0]))
-        whole = text_format("%s/%s/%s", pmu, spec->label[0] ? name : spec->name, spec->modifiers);
+        name = texts_format(texts, "%s/%s/%s", pmu, spec->label[0] ? name : spec->name, spec->modifiers);
     else if (pmu && text_after(name, "cpu/"))
-        whole = text_format("%s%s", pmu, name + strlen("cpu"));
-    else
-        whole = strdup(name);
-    AUTO_FREE char *labelled = whole ? text_format("%s%s%s", whole, label ? "#" : "", label ? label : "") : NULL;
-    return labelled ? text_escape(labelled, strlen(labelled)) : NULL;
+        name = texts_format(texts, "%s%s", pmu, name + strlen("cpu"));
+    return label ? texts_format(texts, "%s#%s", name, label) : texts_keep(texts, name);
 }
 
 static bool group_has(const PlannedGroup *group, const char *name) {
@@ -128,13 +105,11 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const W
         return 0;
 
     bool names_pmu = encoding.needs_core_pmu && planner->machine.n_pmus > 1;
-    AUTO_FREE char *name = event_name(written, &spec, names_pmu ? pmu->name : NULL, wish->label);
-    if (!name)
-        return error_no_memory(planner->error);
+    const char *name = event_name(&planner->plan->texts, written, &spec, names_pmu ? pmu->name : NULL, wish->label);
     if (plan_has(planner->plan, name) || group_has(group, name))
         return 1;
     PlannedEvent *event = &group->events[group->n_events++];
-    *event = (PlannedEvent){.name = TAKE_PTR(name), .type = encoding.type, .may_be_zero = encoding.may_be_zero};
+    *event = (PlannedEvent){.name = name, .type = encoding.type, .may_be_zero = encoding.may_be_zero};
     memcpy(event->config, encoding.config, sizeof event->config);
     event->exclude_user = strchr(spec.modifiers, 'k') && !strchr(spec.modifiers, 'u');
     event->exclude_kernel = strchr(spec.modifiers, 'u') && !strchr(spec.modifiers, 'k');
@@ -145,7 +120,7 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const W
     return 1;
 }
 
-static int keep_group(Planner *planner, PlannedGroup *group) {
+static int keep_group(Planner *planner, const PlannedGroup *group) {
     Plan *plan = planner->plan;
     if (group->n_events == 0)
         return 0;
@@ -155,7 +130,6 @@ static int keep_group(Planner *planner, PlannedGroup *group) {
         if (!other->pmu && other->n_events + group->n_events <= PLAN_GROUP_EVENT_LIMIT) {
             memcpy(&other->events[other->n_events], group->events, group->n_events * sizeof *group->events);
             other->n_events += group->n_events;
-            group->n_events = 0;
             return 0;
         }
     }
@@ -165,7 +139,6 @@ static int keep_group(Planner *planner, PlannedGroup *group) {
     if (ARRAY_RESERVE(plan->groups, plan->group_capacity, plan->n_groups + 1) < 0)
         return error_no_memory(planner->error);
     plan->groups[plan->n_groups++] = *group;
-    group->n_events = 0;
     return 0;
 }
 
@@ -175,7 +148,7 @@ static int grant(Planner *planner, const Wish *wish, size_t first_turn, size_t e
     bool counted[PLAN_GROUP_EVENT_LIMIT] = {0};
     int r = 0;
     for (size_t turn = first_turn; turn < end_turn && r >= 0; turn++) {
-        CLEANUP(group_clear) PlannedGroup group = {0};
+        PlannedGroup group = {0};
         for (size_t i = 0; i < wish->n_events && r >= 0; i++) {
             r = group_add(planner, &group, turn, wish, wish->events[i], &reasons[i]);
             counted[i] |= r > 0;
@@ -259,19 +232,17 @@ static int plan_metric(Planner *planner, size_t turn, const Metric *metric) {
 }
 
 static int plan_selected_metrics(Planner *planner, const char *name) {
-    const Catalogue *catalogue = &planner->catalogue;
     bool found = false;
     int r = 0;
-    for (size_t turn = 0; turn < n_pmu_turns(planner); turn++)
-        for (size_t i = 0; i < catalogue->metrics.n && r >= 0; i++) {
-            const Metric *metric = &catalogue->metrics.items[i];
-            const char *unit = machine_unit(pmu_at(planner, turn));
-            if (metric_is_selected(metric, name) &&
-                catalogue_metric(catalogue, metric->key.name, unit, ORIGIN_LOADED) == metric) {
-                found = true;
-                r = plan_metric(planner, turn, metric);
-            }
+    for (size_t turn = 0; turn < n_pmu_turns(planner); turn++) {
+        const char *unit = machine_unit(pmu_at(planner, turn));
+        const Metric *metric;
+        for (size_t position = 0;
+             r >= 0 && (metric = catalogue_next_metric(&planner->catalogue, name, unit, &position));) {
+            found = true;
+            r = plan_metric(planner, turn, metric);
         }
+    }
     return found ? r : skip(planner, name, "no metric or metric group has this name on this CPU");
 }
 
@@ -327,15 +298,12 @@ static int describe_pmus(Planner *planner) {
     while (plan->n_pmus < planner->machine.n_pmus) {
         Pmu *pmu = &planner->machine.pmus[plan->n_pmus];
         PlannedPmu *planned = &plan->pmus[plan->n_pmus++];
-        planned->type = pmu->type;
+        *planned = (PlannedPmu){.name = texts_keep(&plan->texts, pmu->name), .type = pmu->type};
         /* The only PMU also serves the CPUs that come online later. */
         if (planner->machine.n_pmus > 1) {
             planned->cpus = pmu->cpus;
             pmu->cpus = (CpuSet){0};
         }
-        planned->name = strdup(pmu->name);
-        if (!planned->name)
-            return error_no_memory(planner->error);
     }
     return 0;
 }
@@ -376,8 +344,8 @@ int plan_build(const PlanRequest *request, Plan *ret, Error *error) {
         r = plan_metrics(&planner, request->metrics);
     if (r >= 0)
         r = plan_topdown(&planner);
-    if (r < 0)
-        return r;
+    if (r < 0 || plan.texts.failed)
+        return r < 0 ? r : error_no_memory(error);
     *ret = plan;
     plan = (Plan){0};
     return 0;

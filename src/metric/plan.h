@@ -1,7 +1,9 @@
 /* What the daemon should count on this host: from the names in its settings to groups of encoded events. */
 #pragma once
 
+#include "base/array.h"
 #include "base/cpuset.h"
+#include "model/texts.h"
 
 #define PLAN_GROUP_EVENT_LIMIT 12
 #define PLAN_GROUP_LIMIT 32
@@ -24,7 +26,7 @@ typedef struct PlannedEvent {
      * Inert, unique in the plan, and all that a client needs to know the event by. It names the PMU on a hybrid
      * machine, and after a `#` the group of a metric's event: `cycles`, `cpu_core/uops_retired.slots/#td1`.
      */
-    char *name;
+    const char *name;
     uint32_t type;
     uint64_t config[3]; /* config, config1, config2 */
     bool exclude_user;
@@ -34,7 +36,7 @@ typedef struct PlannedEvent {
 } PlannedEvent;
 
 typedef struct PlannedPmu {
-    char *name;
+    const char *name;
     CpuSet cpus; /* empty for every CPU */
     uint32_t type;
 } PlannedPmu;
@@ -47,15 +49,11 @@ typedef struct PlannedGroup {
 } PlannedGroup;
 
 typedef struct PlanNote {
-    char *name;
-    char *text;
+    const char *name;
+    const char *text;
 } PlanNote;
 
-typedef struct PlanNotes {
-    PlanNote *items;
-    size_t n;
-    size_t capacity;
-} PlanNotes;
+typedef ARRAY_OF(PlanNote) PlanNotes;
 
 /* A zeroed Plan is empty. */
 typedef struct Plan {
@@ -68,6 +66,7 @@ typedef struct Plan {
     PlanNotes skipped;
     /* For facts_add() in every epoch, even with no groups: what choosing formulas takes, or why there are none. */
     PlanNotes facts;
+    Texts texts;
 } Plan;
 
 /* Fails for malformed names and for a bad pmu_events folder. What this host merely lacks is listed in `skipped`. */

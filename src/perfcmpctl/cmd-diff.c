@@ -17,7 +17,6 @@ typedef struct Diff {
     Window baseline;
     Window current;
     char *older_path;
-    SchedOptions options;
     SchedView view;
 } Diff;
 
@@ -27,7 +26,6 @@ static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &counters_d
 
 static void diff_clear(Diff *diff) {
     sched_view_clear(&diff->view);
-    sched_options_clear(&diff->options);
     window_clear(&diff->baseline);
     window_clear(&diff->current);
     free(diff->older_path);
@@ -142,11 +140,11 @@ static int show(const Diff *diff, Error *error) {
         return r;
 
     if (invocation->format == OUTPUT_JSON)
-        sched_add_json(&diff->view, &diff->options.format, &json);
+        sched_add_json(&diff->view, &json);
     else if (invocation->format == OUTPUT_CSV)
-        sched_print_csv(&diff->view, &diff->options.format, stdout);
+        sched_print_csv(&diff->view, stdout);
     else
-        sched_print(&diff->view, &diff->options.format, output_style(), stdout);
+        sched_print(&diff->view, output_style(), stdout);
 
     r = show_parts(trailing_parts, N_ELEMENTS(trailing_parts), &diff->input, &json, error);
     return r >= 0 && invocation->format == OUTPUT_JSON ? output_json(&json, error) : r;
@@ -154,8 +152,8 @@ static int show(const Diff *diff, Error *error) {
 
 static int run(Invocation *invocation, Error *error) {
     CLEANUP(diff_clear) Diff diff = {.input = {invocation, &diff.baseline, &diff.current}};
-    SchedRequest *request = &diff.options.request;
-    int r = sched_options_read(invocation, &diff.options, error);
+    SchedRequest *request = &diff.view.request;
+    int r = sched_options_read(invocation, request, error);
     if (r >= 0)
         r = read_hz(invocation, request->hz, error);
     if (r >= 0)
@@ -174,7 +172,7 @@ static int run(Invocation *invocation, Error *error) {
     request->totals = diff.input.basis == BASIS_TOTALS;
     request->epochs[0] = diff.baseline.sum;
     request->epochs[1] = diff.current.sum;
-    r = sched_view_build(&diff.view, request, error);
+    r = sched_view_build(&diff.view, error);
     if (r >= 0)
         r = show(&diff, error);
     return r < 0 ? r : fail_if_judge(&diff.input, error);

@@ -4,29 +4,28 @@
 #include "perfcmpctl/source.h"
 #include "render/window-heading.h"
 
-static int show(const Invocation *invocation, const Window *window, const SchedView *view, const SchedFormat *format,
-                Error *error) {
+static int show(const Invocation *invocation, const Window *window, const SchedView *view, Error *error) {
     if (invocation->format == OUTPUT_JSON) {
         CLEANUP(json_writer_clear) JsonWriter json = {0};
         window_add_json(&json, "window", window);
-        sched_add_json(view, format, &json);
+        sched_add_json(view, &json);
         return output_json(&json, error);
     }
     if (invocation->format == OUTPUT_CSV) {
-        sched_print_csv(view, format, stdout);
+        sched_print_csv(view, stdout);
         return 0;
     }
     output_page(invocation);
     window_print_heading(stdout, "Window:", window);
     putchar('\n');
-    sched_print(view, format, output_style(), stdout);
+    sched_print(view, output_style(), stdout);
     return 0;
 }
 
 static int run(Invocation *invocation, Error *error) {
-    CLEANUP(sched_options_clear) SchedOptions options = {0};
+    CLEANUP(sched_view_clear) SchedView view = {0};
     CLEANUP(window_clear) Window window = {0};
-    int r = sched_options_read(invocation, &options, error);
+    int r = sched_options_read(invocation, &view.request, error);
     if (r >= 0)
         r = source_window(invocation, SCHED_VIEW_SECTIONS, &window, error);
     if (r < 0)
@@ -34,12 +33,11 @@ static int run(Invocation *invocation, Error *error) {
     if (window.origin && !epoch_measured(window.sum, SECTION_SCHED_CPUS))
         return error_set(error, ENODATA, "%s holds no scheduler statistics", window.origin);
 
-    CLEANUP(sched_view_clear) SchedView view = {0};
-    options.request.epochs[0] = window.sum;
-    /* By CPU, unless an option chose another grouping. */
-    options.request.broken_down = true;
-    r = sched_view_build(&view, &options.request, error);
-    return r < 0 ? r : show(invocation, &window, &view, &options.format, error);
+    view.request.epochs[0] = window.sum;
+    if (view.request.grouping == GROUP_ALL_CPUS)
+        view.request.grouping = GROUP_BY_CPU;
+    r = sched_view_build(&view, error);
+    return r < 0 ? r : show(invocation, &window, &view, error);
 }
 
 const Command report_command = {

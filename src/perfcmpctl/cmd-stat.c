@@ -6,6 +6,7 @@
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/diff-basis.h"
 #include "perfcmpctl/output.h"
+#include "perfcmpctl/sched-options.h"
 #include "perfcmpctl/source.h"
 #include "query/stat-cgroups.h"
 #include "render/stat.h"
@@ -21,7 +22,6 @@ typedef struct Words {
 typedef struct StatRun {
     Invocation *invocation;
     StatRequest request;
-    bool has_grouping;
     Words events;
     Words metrics;
     Words patterns;
@@ -80,24 +80,6 @@ static int split_option(Invocation *invocation, const char *option, size_t (*ite
     return r;
 }
 
-static int read_grouping(StatRun *run, Error *error) {
-    static const char *const options[N_CPU_GROUPINGS] = {
-        [GROUP_BY_CPU] = "no-aggr", [GROUP_BY_CORE] = "per-core",     [GROUP_BY_CACHE] = "per-cache",
-        [GROUP_BY_DIE] = "per-die", [GROUP_BY_SOCKET] = "per-socket", [GROUP_BY_NODE] = "per-node",
-    };
-    run->request.grouping = GROUP_ALL_CPUS;
-    for (CpuGrouping grouping = 0; grouping < N_CPU_GROUPINGS; grouping++) {
-        if (!option_given(run->invocation, options[grouping]))
-            continue;
-        if (run->has_grouping)
-            return usage_error(run->invocation, error, "--%s and --%s do not go together",
-                               options[run->request.grouping], options[grouping]);
-        run->request.grouping = grouping;
-        run->has_grouping = true;
-    }
-    return 0;
-}
-
 static int read_hints(Invocation *invocation, MachineHints *hints, Error *error) {
     const char *cpuid = option_value(invocation, "cpuid");
     const char *smt = option_value(invocation, "smt");
@@ -129,7 +111,7 @@ static int read_options(StatRun *run, Error *error) {
     uint64_t level = is_topdown;
     int r = option_number(invocation, "td-level", 1, 2, &level, error);
     if (r >= 0)
-        r = read_grouping(run, error);
+        r = grouping_option_read(invocation, "no-aggr", &request->grouping, error);
     if (r >= 0)
         r = read_hints(invocation, &request->hints, error);
     if (r >= 0)
@@ -180,7 +162,7 @@ static int query(StatRun *run, Error *error) {
     if (r < 0)
         return r;
 
-    if (!run->has_grouping)
+    if (run->request.grouping == GROUP_ALL_CPUS)
         run->request.grouping = counts_own_grouping(epochs[run->n_windows - 1]);
     run->request.totals = run->basis == BASIS_TOTALS;
     run->request.cgroups = run->cgroups.paths;

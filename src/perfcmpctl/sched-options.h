@@ -1,4 +1,4 @@
-/* The options that `report` and `diff` share. */
+/* The options that `report` and `diff` share, of which `stat` has those that group CPUs. */
 #pragma once
 
 #include "perfcmpctl/command.h"
@@ -17,14 +17,8 @@
     {"per-node", 0, NULL, "... each NUMA node"}
 /* clang-format on */
 
-/* A zeroed SchedOptions is empty. It must not be copied, as the request points into it. */
-typedef struct SchedOptions {
-    SchedRequest request; /* without its epochs */
-    SchedFormat format;
-    CpuSet cpus;
-} SchedOptions;
-
-void sched_options_clear(SchedOptions *options);
-
 /* A bad one is a usage error. */
-MUST_CHECK int sched_options_read(Invocation *invocation, SchedOptions *options, Error *error);
+MUST_CHECK int sched_options_read(Invocation *invocation, SchedRequest *request, Error *error);
+
+/* --per-core and its kin, or `by_cpu_option`. GROUP_ALL_CPUS if none was given. */
+MUST_CHECK int grouping_option_read(Invocation *invocation, const char *by_cpu_option, CpuGrouping *ret, Error *error);

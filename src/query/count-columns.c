@@ -7,39 +7,27 @@
 #include "model/section-facts.h"
 
 #define NOT_LOOKED_UP (SIZE_MAX - 1)
-#define KEY_LIMIT (sizeof(EventIdentity) + 2 * (size_t)PMU_NAME_LIMIT)
 
 void count_columns_clear(CountColumns *columns) {
     free(columns->items);
-    free(columns->column_of_text);
-    names_clear(&columns->texts);
+    free(columns->column_of_text.items);
+    texts_clear(&columns->texts);
     *columns = (CountColumns){0};
-}
-
-static const char *keep(CountColumns *columns, const char *text) {
-    Name name = NAME_EMPTY;
-    columns->out_of_memory |= names_add(&columns->texts, text, &name) == -ENOMEM;
-    return names_text(&columns->texts, name);
 }
 
 /* Where the column of a key is noted, until the next call; NULL without memory. */
 static size_t *slot_of(CountColumns *columns, const char *key) {
-    Name name;
-    int r = names_find(&columns->texts, key, &name) ? 0 : names_add_raw(&columns->texts, key, &name);
-    if (r < 0 || ARRAY_RESERVE(columns->column_of_text, columns->text_capacity, (size_t)name + 1) < 0) {
-        columns->out_of_memory = true;
-        return NULL;
-    }
-    while (columns->n_known_texts <= name)
-        columns->column_of_text[columns->n_known_texts++] = NOT_LOOKED_UP;
-    return &columns->column_of_text[name];
+    Name name = NAME_EMPTY;
+    if (!names_find(&columns->texts.names, key, &name))
+        names_find(&columns->texts.names, texts_keep(&columns->texts, key), &name);
+    while (columns->column_of_text.n <= name && !columns->texts.failed)
+        columns->texts.failed = ARRAY_APPEND(columns->column_of_text, NOT_LOOKED_UP) < 0;
+    return columns->texts.failed ? NULL : &columns->column_of_text.items[name];
 }
 
 static size_t *slot_of_identity(CountColumns *columns, const EventIdentity *identity, const char *pmu,
                                 const char *modifiers) {
-    char key[KEY_LIMIT];
-    snprintf(key, sizeof key, "=%s %s %s", pmu, modifiers, identity->text);
-    return slot_of(columns, key);
+    return slot_of(columns, texts_format(&columns->texts, "=%s %s %s", pmu, modifiers, identity->text));
 }
 
 /* A label from `name=` need not look like an event. */
@@ -63,7 +51,7 @@ static const char *pmu_of(const Catalogue *catalogue, const EventSpec *spec) {
 
 static CountColumn *add_column(CountColumns *columns) {
     if (ARRAY_RESERVE(columns->items, columns->capacity, columns->n + 1) < 0) {
-        columns->out_of_memory = true;
+        columns->texts.failed = true;
         return NULL;
     }
     CountColumn *column = &columns->items[columns->n++];
@@ -87,11 +75,9 @@ static void note_pmu(CountColumns *columns, const char *pmu) {
 static void add_counted(CountColumns *columns, const Epoch *epoch, size_t row, bool is_saved) {
     Name source = table_keys(&epoch->tables[SECTION_EVENTS], row)[EVENT_KEY_NAME];
     uint64_t held_ns = table_values(&epoch->tables[SECTION_EVENTS], row)[EVENT_HELD_NS];
-    char name[EVENT_TEXT_LIMIT];
-    char key[KEY_LIMIT];
+    Texts *texts = &columns->texts;
     const char *full_name = epoch_text(epoch, source);
-    snprintf(key, sizeof key, "+%s", full_name);
-    size_t *seen = slot_of(columns, key);
+    size_t *seen = slot_of(columns, texts_format(texts, "+%s", full_name));
     if (seen && *seen != NOT_LOOKED_UP)
         columns->items[*seen].held_ns += held_ns;
     CountColumn *column = seen && *seen == NOT_LOOKED_UP ? add_column(columns) : NULL;
@@ -100,33 +86,27 @@ static void add_counted(CountColumns *columns, const Epoch *epoch, size_t row, b
     *seen = columns->n - 1;
 
     const char *group = strchrnul(full_name, '#');
-    snprintf(name, sizeof name, "%.*s", (int)(group - full_name), full_name);
+    const char *name = texts_format(texts, "%.*s", (int)MIN(group - full_name, EVENT_TEXT_LIMIT - 1), full_name);
     EventSpec spec = spec_of(name);
-    const GenericEvent *generic = generic_hook_event(spec.name);
-    generic = generic ? generic : generic_perf_event(spec.name);
-    column->name = keep(columns, name);
-    column->pmu = keep(columns, pmu_of(columns->catalogue, &spec));
+    const GenericEvent *generic = generic_event(spec.name);
+    column->name = name;
+    column->pmu = texts_keep(texts, pmu_of(columns->catalogue, &spec));
     column->source = source;
     column->is_share = is_saved && text_after(name, PERF_STAT_SHARE);
     column->held_ns = held_ns;
-    if (event_problem(epoch, source)) {
-        AUTO_FREE char *problem = text_format("%s: %s", name, event_problem(epoch, source));
-        columns->out_of_memory |= !problem;
-        column->problem = keep(columns, problem ? problem : "");
-    }
+    if (event_problem(epoch, source))
+        column->problem = texts_format(texts, "%s: %s", name, event_problem(epoch, source));
     column->on_core = generic ? generic_needs_counter(generic) : !spec.pmu[0] || pmu_name_is_core(spec.pmu);
     column->may_be_zero = !generic || !column->on_core || generic->may_be_zero;
     memcpy(column->modifiers, spec.modifiers, sizeof column->modifiers);
     note_pmu(columns, column->pmu);
 
-    snprintf(key, sizeof key, FACT_PERF_STAT_UNIT "%s", full_name);
-    const char *unit = is_saved ? facts_get(epoch, key) : NULL;
+    const char *unit = is_saved ? facts_get(epoch, texts_format(texts, FACT_PERF_STAT_UNIT "%s", full_name)) : NULL;
     if (unit || (generic && generic->is_time))
         set_unit(column, unit ? unit : "msec");
     column->on_core &= !unit;
 
-    snprintf(key, sizeof key, "%s %s", group, column->pmu);
-    size_t *first = *group ? slot_of(columns, key) : NULL;
+    size_t *first = *group ? slot_of(columns, texts_format(texts, "%s %s", group, column->pmu)) : NULL;
     if (first)
         column->group = *first = MIN(*first, columns->n - 1);
 }
@@ -189,7 +169,7 @@ int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const ch
     for (size_t i = 0; i < columns->n; i++)
         index_column(columns, i);
     find_shared_modifiers(columns);
-    return columns->out_of_memory ? error_no_memory(error) : 0;
+    return columns->texts.failed ? error_no_memory(error) : 0;
 }
 
 static size_t find_identity(CountColumns *columns, const EventSpec *spec, const char *pmu) {
@@ -217,7 +197,7 @@ bool count_column_has_modifiers_of(const CountColumn *column, const char *name) 
 }
 
 size_t count_columns_find(CountColumns *columns, const char *name, const char *pmu) {
-    char key[KEY_LIMIT];
+    char key[PMU_NAME_LIMIT + 2 * EVENT_TEXT_LIMIT];
     snprintf(key, sizeof key, "?%s %s", pmu, name);
     size_t *slot = slot_of(columns, key);
     if (!slot || *slot != NOT_LOOKED_UP)

@@ -4,6 +4,7 @@
 #include "metric/catalogue.h"
 #include "metric/generic-events.h"
 #include "model/epoch.h"
+#include "model/texts.h"
 
 #define COUNT_COLUMN_LIMIT 4096
 #define COUNT_PMU_LIMIT 4
@@ -40,11 +41,9 @@ typedef struct CountColumns {
     /* Modifiers that every event has, as when perf may count in user mode only. Names need not repeat them. */
     char shared_modifiers[sizeof((EventSpec){0}).modifiers];
 
-    Names texts;
-    size_t *column_of_text; /* for those of the texts that are identities or names that were looked up */
-    size_t n_known_texts;
-    size_t text_capacity;
-    bool out_of_memory;
+    Texts texts; /* its failure stands for any lack of memory here */
+    ARRAY_OF(size_t)
+    column_of_text; /* for those of the texts that are identities, groups or names that were looked up */
 } CountColumns;
 
 /* `hook_problem` is NULL if the hook measured, and says why otherwise. Saved perf output gets none of its events. */
@@ -55,5 +54,5 @@ void count_columns_clear(CountColumns *columns);
 /* False if the column was found by a name that leaves its modifiers out. */
 bool count_column_has_modifiers_of(const CountColumn *column, const char *name);
 
-/* The first column of an event as one PMU sees it, or NO_COLUMN. A lack of memory also sets out_of_memory. */
+/* The first column of an event as one PMU sees it, or NO_COLUMN. A lack of memory also sets texts.failed. */
 size_t count_columns_find(CountColumns *columns, const char *name, const char *pmu);

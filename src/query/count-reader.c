@@ -177,7 +177,7 @@ static Operand count_places(Counts *counts, const char *name, CpuGrouping groupi
     int r = counts->is_saved ? -ENODATA : section_add_cpus(counts->epoch, SECTION_TOPOLOGY, &cpus);
     if (r >= 0)
         r = cpu_groups_build(counts->epoch, &cpus, grouping, &groups, NULL);
-    counts->columns.out_of_memory |= r == -ENOMEM;
+    counts->columns.texts.failed |= r == -ENOMEM;
     if (r < 0 || groups.n_groups == 0)
         return operand_lacking(name, "is not recorded");
     bool is_highest = strcmp(name, "#num_cpus") == 0;

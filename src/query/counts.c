@@ -62,14 +62,9 @@ void counts_clear(Counts *counts) {
     *counts = (Counts){0};
 }
 
-static int compare_groups(const void *a, const void *b) {
-    return cpu_group_compare(a, b);
-}
-
 size_t counts_row(const Counts *counts, size_t cgroup, const CpuGroup *cpus) {
-    const CpuGroups *groups = &counts->cpu_groups;
-    const CpuGroup *found = bsearch(cpus, groups->groups, groups->n_groups, sizeof *cpus, compare_groups);
-    return found ? cgroup * groups->n_groups + (size_t)(found - groups->groups) : NO_ROW;
+    size_t group = cpu_groups_find(&counts->cpu_groups, cpus);
+    return group == NO_GROUP ? NO_ROW : cgroup * counts->cpu_groups.n_groups + group;
 }
 
 static int load_catalogue(Counts *counts, const MachineHints *hints, Error *error) {
@@ -172,10 +167,9 @@ static void add_section(Adder *adder, const Layout *layout) {
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint32_t *keys = table_keys(table, row);
         size_t column = layout->event_key == NO_KEY ? NO_COLUMN : adder->column_plus_one[keys[layout->event_key]] - 1;
-        size_t group = 0;
-        if ((layout->event_key == NO_KEY ? counts->is_saved : column == NO_COLUMN) ||
-            (counts->grouping != GROUP_ALL_CPUS &&
-             !cpu_groups_find(&counts->cpu_groups, keys[layout->cpu_key], &group)))
+        size_t group =
+            counts->grouping == GROUP_ALL_CPUS ? 0 : cpu_groups_find_cpu(&counts->cpu_groups, keys[layout->cpu_key]);
+        if ((layout->event_key == NO_KEY ? counts->is_saved : column == NO_COLUMN) || group == NO_GROUP)
             continue;
         if (layout->cgroup_key == NO_KEY)
             add_to_row(adder, adder->system * counts->cpu_groups.n_groups + group, column, table_values(table, row));

@@ -8,9 +8,6 @@
 #define COUNT_CELL_LIMIT 2000000
 #define NO_ROW SIZE_MAX
 
-/* Stands for all CPUs together where a CpuGrouping is asked for. */
-#define GROUP_ALL_CPUS N_CPU_GROUPINGS
-
 /* Among the cgroups to count: everything on the CPUs, the idle task included. */
 #define WHOLE_SYSTEM ""
 

@@ -5,7 +5,7 @@
 #include "base/array.h"
 
 typedef struct PlacedCpu {
-    CpuGroup group;
+    CpuGroup group; /* first, so that it sorts like one */
     uint32_t cpu;
 } PlacedCpu;
 
@@ -14,15 +14,13 @@ const char *cpu_grouping_name(CpuGrouping grouping) {
     return names[grouping];
 }
 
-int cpu_group_compare(const CpuGroup *a, const CpuGroup *b) {
+static int compare_places(const void *left, const void *right) {
+    const CpuGroup *a = left;
+    const CpuGroup *b = right;
     for (size_t i = 0; i < N_ELEMENTS(a->place); i++)
         if (a->place[i] != b->place[i])
             return COMPARE(a->place[i], b->place[i]);
     return 0;
-}
-
-static int compare_placed(const void *a, const void *b) {
-    return cpu_group_compare(&((const PlacedCpu *)a)->group, &((const PlacedCpu *)b)->group);
 }
 
 void cpu_groups_clear(CpuGroups *groups) {
@@ -105,9 +103,9 @@ int cpu_groups_build(const Epoch *epoch, const CpuSet *cpus, CpuGrouping groupin
     int r = place_cpus(epoch, cpus, grouping, placed, error);
     if (r < 0)
         return r;
-    ARRAY_SORT(placed, n_cpus, compare_placed);
+    ARRAY_SORT(placed, n_cpus, compare_places);
     for (size_t i = 0; i < n_cpus; i++) {
-        if (i == 0 || compare_placed(&placed[i - 1], &placed[i]) != 0)
+        if (i == 0 || compare_places(&placed[i - 1], &placed[i]) != 0)
             built.groups[built.n_groups++] = placed[i].group;
         built.groups[built.n_groups - 1].n_cpus++;
         built.group_plus_one[placed[i].cpu] = (uint32_t)built.n_groups;
@@ -117,11 +115,27 @@ int cpu_groups_build(const Epoch *epoch, const CpuSet *cpus, CpuGrouping groupin
     return 0;
 }
 
-bool cpu_groups_find(const CpuGroups *groups, uint32_t cpu, size_t *ret_index) {
-    if (cpu >= groups->n_cpu_slots || !groups->group_plus_one[cpu])
-        return false;
-    *ret_index = groups->group_plus_one[cpu] - 1;
-    return true;
+int cpu_groups_unite(const CpuGroups *earlier, const CpuGroups *later, CpuGroups *ret) {
+    *ret = (CpuGroups){calloc(earlier->n_groups + later->n_groups + 1, sizeof *ret->groups)};
+    if (!ret->groups)
+        return -ENOMEM;
+    for (size_t i = 0; i < later->n_groups; i++)
+        ret->groups[ret->n_groups++] = later->groups[i];
+    for (size_t i = 0; i < earlier->n_groups; i++)
+        if (cpu_groups_find(later, &earlier->groups[i]) == NO_GROUP)
+            ret->groups[ret->n_groups++] = earlier->groups[i];
+    ARRAY_SORT(ret->groups, ret->n_groups, compare_places);
+    return 0;
+}
+
+size_t cpu_groups_find_cpu(const CpuGroups *groups, uint32_t cpu) {
+    return cpu < groups->n_cpu_slots && groups->group_plus_one[cpu] ? groups->group_plus_one[cpu] - 1 : NO_GROUP;
+}
+
+size_t cpu_groups_find(const CpuGroups *groups, const CpuGroup *group) {
+    const CpuGroup *found =
+        groups->n_groups ? bsearch(group, groups->groups, groups->n_groups, sizeof *group, compare_places) : NULL;
+    return found ? (size_t)(found - groups->groups) : NO_GROUP;
 }
 
 int section_add_cpus(const Epoch *epoch, Section section, CpuSet *cpus) {

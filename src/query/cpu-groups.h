@@ -5,6 +5,8 @@
 #include "base/quantity.h"
 #include "model/section-facts.h"
 
+#define NO_GROUP SIZE_MAX
+
 typedef enum CpuGrouping {
     GROUP_BY_CPU,    /* CPU0 */
     GROUP_BY_CORE,   /* S0-D0-C0 */
@@ -13,6 +15,7 @@ typedef enum CpuGrouping {
     GROUP_BY_SOCKET, /* S0 */
     GROUP_BY_NODE,   /* N0 */
     N_CPU_GROUPINGS,
+    GROUP_ALL_CPUS = N_CPU_GROUPINGS, /* all together */
 } CpuGrouping;
 
 /* "cpu", "core", "cache", "die", "socket" or "node". */
@@ -24,10 +27,8 @@ typedef struct CpuGroup {
     uint32_t n_cpus;
 } CpuGroup;
 
-/* Orders by place. Groups of different windows that compare equal are the same group. */
-int cpu_group_compare(const CpuGroup *a, const CpuGroup *b);
-
-/* Groups are in order. A zeroed CpuGroups is empty. */
+/* Groups are in the order of their places, and those of two windows with one place are the same. A zeroed CpuGroups is
+ * empty. */
 typedef struct CpuGroups {
     CpuGroup *groups;
     size_t n_groups;
@@ -44,8 +45,12 @@ void cpu_groups_clear(CpuGroups *groups);
 MUST_CHECK int cpu_groups_build(const Epoch *epoch, const CpuSet *cpus, CpuGrouping grouping, CpuGroups *ret,
                                 Error *error);
 
-/* False for a CPU that was not given. */
-bool cpu_groups_find(const CpuGroups *groups, uint32_t cpu, size_t *ret_index);
+/* The groups of either window, as the later has them, without their CPUs. Returns 0 or -ENOMEM. */
+MUST_CHECK int cpu_groups_unite(const CpuGroups *earlier, const CpuGroups *later, CpuGroups *ret);
+
+/* The index of a CPU's group, and of the group in the same place as another window's; or NO_GROUP. */
+size_t cpu_groups_find_cpu(const CpuGroups *groups, uint32_t cpu);
+size_t cpu_groups_find(const CpuGroups *groups, const CpuGroup *group);
 
 /* Adds every CPU that the section has a row for. Returns 0 or -ENOMEM. */
 MUST_CHECK int section_add_cpus(const Epoch *epoch, Section section, CpuSet *cpus);

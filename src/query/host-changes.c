@@ -12,25 +12,18 @@ typedef struct FactValues {
 } FactValues;
 
 void host_changes_clear(HostChanges *changes) {
-    for (size_t i = 0; i < changes->n_changes; i++) {
-        free(changes->changes[i].name);
-        free(changes->changes[i].baseline);
-        free(changes->changes[i].current);
-    }
+    texts_clear(&changes->texts);
     *changes = (HostChanges){0};
 }
 
-/* Does nothing if the sides are the same. */
-static int add_change(HostChanges *changes, const char *name, const char *baseline, const char *current) {
-    if (baseline && current && strcmp(baseline, current) == 0)
-        return 0;
-    if (changes->n_changes == HOST_CHANGE_LIMIT) {
+/* Both sides are kept texts or NULL. Does nothing if they are the same. */
+static void add_change(HostChanges *changes, const char *name, const char *baseline, const char *current) {
+    if (baseline == current)
+        return;
+    if (changes->n_changes == HOST_CHANGE_LIMIT)
         changes->n_more++;
-        return 0;
-    }
-    HostChange *change = &changes->changes[changes->n_changes++];
-    *change = (HostChange){strdup(name), baseline ? strdup(baseline) : NULL, current ? strdup(current) : NULL};
-    return !change->name || (baseline && !change->baseline) || (current && !change->current) ? -ENOMEM : 0;
+    else
+        changes->changes[changes->n_changes++] = (HostChange){texts_keep(&changes->texts, name), baseline, current};
 }
 
 static bool has_word(const char *text, const char *word, size_t length) {
@@ -43,54 +36,38 @@ static bool has_word(const char *text, const char *word, size_t length) {
     return false;
 }
 
-static int append_words_not_in(Buffer *buffer, const char *text, const char *other) {
-    int r = buffer_append(buffer, "", 0);
-    for (const char *word = text + strspn(text, " "); r >= 0 && *word; word += strspn(word, " ")) {
+/* With `...` for the words that the other has too. */
+static const char *words_not_in(Texts *texts, const char *text, const char *other) {
+    CLEANUP(buffer_clear) Buffer words = {0};
+    for (const char *word = text + strspn(text, " "); *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         if (!has_word(other, word, length))
-            r = buffer_printf(buffer, "%s%.*s", buffer->size ? " " : "", (int)length, word);
+            texts->failed |= buffer_printf(&words, "%.*s ", (int)length, word) < 0;
         word += length;
     }
-    return r;
+    return texts_format(texts, "%s...", words.size ? words.data : "");
 }
 
-static bool is_word_list(const char *name) {
-    return strcmp(name, FACT_COMMAND_LINE) == 0 || strcmp(name, FACT_SCHED_FEATURES) == 0;
-}
-
-/* `other` is the value whose words to leave out, or NULL. */
-static int append_value(Buffer *buffer, const char *value, const char *other) {
-    if (!other)
-        return buffer_printf(buffer, "%s", value);
-    CLEANUP(buffer_clear) Buffer words = {0};
-    int r = append_words_not_in(&words, value, other);
-    return r < 0 ? r : buffer_printf(buffer, "%s%s", words.data, words.size ? " ..." : "...");
-}
-
-static int describe_values(Buffer *buffer, const FactValues *fact, const char *other) {
-    int r = 0;
-    for (size_t i = 0; r >= 0 && i < MIN(fact->n_values, FACT_VALUE_LIMIT); i++) {
-        r = buffer_printf(buffer, "%s", i > 0 ? ", then " : "");
-        if (r >= 0)
-            r = append_value(buffer, fact->values[i], other);
+/* `other` is the value whose words to leave out, or NULL. Returns NULL for a fact without values. */
+static const char *describe_values(Texts *texts, const FactValues *fact, const char *other) {
+    const char *text = NULL;
+    for (size_t i = 0; i < MIN(fact->n_values, FACT_VALUE_LIMIT); i++) {
+        const char *value = other ? words_not_in(texts, fact->values[i], other) : fact->values[i];
+        text = text ? texts_format(texts, "%s, then %s", text, value) : texts_keep(texts, value);
     }
-    if (r >= 0 && fact->n_values > FACT_VALUE_LIMIT)
-        r = buffer_printf(buffer, ", and %zu more", fact->n_values - FACT_VALUE_LIMIT);
-    return r;
+    if (text && fact->n_values > FACT_VALUE_LIMIT)
+        return texts_format(texts, "%s, and %zu more", text, fact->n_values - FACT_VALUE_LIMIT);
+    return text;
 }
 
-static int compare_fact(HostChanges *changes, const char *name, const FactValues *baseline, const FactValues *current) {
-    if (baseline->n_values == 1 && current->n_values == 1 && strcmp(baseline->values[0], current->values[0]) == 0)
-        return 0;
+static void compare_fact(HostChanges *changes, const char *name, const FactValues *baseline,
+                         const FactValues *current) {
+    bool is_word_list = strcmp(name, FACT_COMMAND_LINE) == 0 || strcmp(name, FACT_SCHED_FEATURES) == 0;
     bool by_words =
-        is_word_list(name) && baseline->n_values > 0 && current->n_values > 0 && changes->n_changes < HOST_CHANGE_LIMIT;
+        is_word_list && baseline->n_values > 0 && current->n_values > 0 && changes->n_changes < HOST_CHANGE_LIMIT;
     const char *newest = by_words ? current->values[MIN(current->n_values, FACT_VALUE_LIMIT) - 1] : NULL;
-    CLEANUP(buffer_clear) Buffer before = {0};
-    CLEANUP(buffer_clear) Buffer after = {0};
-    if (describe_values(&before, baseline, newest) < 0 ||
-        describe_values(&after, current, by_words ? baseline->values[0] : NULL) < 0)
-        return -ENOMEM;
-    return add_change(changes, name, before.data, after.data);
+    add_change(changes, name, describe_values(&changes->texts, baseline, newest),
+               describe_values(&changes->texts, current, by_words ? baseline->values[0] : NULL));
 }
 
 /* NULL without memory. */
@@ -124,40 +101,38 @@ static int compare_facts(HostChanges *changes, const Epoch *baseline, const Epoc
     /* Only the daemon notes every setting, so only between two of its windows does a missing one mean anything. */
     bool both_complete = facts_get(baseline, FACT_BOOT_ID) && facts_get(current, FACT_BOOT_ID);
 
-    int r = 0;
-    for (Name name = 1; r >= 0 && name < names_count(&baseline->names); name++) {
+    for (Name name = 1; name < names_count(&baseline->names); name++) {
         const char *text = epoch_text(baseline, name);
         const FactValues *later = before[name].n_values > 0 ? find_fact(current, after, text) : NULL;
         if (later && (later->n_values > 0 || both_complete))
-            r = compare_fact(changes, text, &before[name], later);
+            compare_fact(changes, text, &before[name], later);
     }
-    for (Name name = 1; r >= 0 && both_complete && name < names_count(&current->names); name++) {
+    for (Name name = 1; both_complete && name < names_count(&current->names); name++) {
         const char *text = epoch_text(current, name);
         if (after[name].n_values > 0 && find_fact(baseline, before, text)->n_values == 0)
-            r = compare_fact(changes, text, &(FactValues){0}, &after[name]);
-    }
-    return r;
-}
-
-/* As in `2 sockets, 4 cores, 2 nodes`. Leaves the buffer empty if the epoch does not tell. */
-static int describe_topology(const Epoch *epoch, const CpuSet *cpus, Buffer *buffer) {
-    static const CpuGrouping groupings[] = {GROUP_BY_SOCKET, GROUP_BY_CORE, GROUP_BY_NODE};
-    for (size_t i = 0; i < N_ELEMENTS(groupings); i++) {
-        CLEANUP(cpu_groups_clear) CpuGroups groups = {0};
-        int r = cpu_groups_build(epoch, cpus, groupings[i], &groups, NULL);
-        if (r == -ENODATA) {
-            buffer_clear(buffer);
-            return 0;
-        }
-        if (r < 0 || buffer_printf(buffer, "%s%zu %s%s", i > 0 ? ", " : "", groups.n_groups,
-                                   cpu_grouping_name(groupings[i]), groups.n_groups == 1 ? "" : "s") < 0)
-            return -ENOMEM;
+            compare_fact(changes, text, &(FactValues){0}, &after[name]);
     }
     return 0;
 }
 
-/* As in `2, 4, 8`: how many CPUs the scheduling domains span, which is all that a dump tells of the topology. */
-static int describe_domain_sizes(const Epoch *epoch, Buffer *buffer) {
+/* As in `2 sockets, 4 cores, 2 nodes`; NULL if the epoch does not tell. */
+static const char *describe_topology(Texts *texts, const Epoch *epoch, const CpuSet *cpus) {
+    static const CpuGrouping groupings[] = {GROUP_BY_SOCKET, GROUP_BY_CORE, GROUP_BY_NODE};
+    const char *text = "";
+    for (size_t i = 0; i < N_ELEMENTS(groupings); i++) {
+        CLEANUP(cpu_groups_clear) CpuGroups groups = {0};
+        int r = cpu_groups_build(epoch, cpus, groupings[i], &groups, NULL);
+        texts->failed |= r == -ENOMEM;
+        if (r < 0)
+            return NULL;
+        text = texts_format(texts, "%s%s%zu %s%s", text, i > 0 ? ", " : "", groups.n_groups,
+                            cpu_grouping_name(groupings[i]), groups.n_groups == 1 ? "" : "s");
+    }
+    return text;
+}
+
+/* As in `2, 4, 8`, or NULL: how many CPUs the scheduling domains span, which is all that a dump tells of topology. */
+static const char *describe_domain_sizes(Texts *texts, const Epoch *epoch) {
     const Table *domains = &epoch->tables[SECTION_SCHED_DOMAINS];
     CLEANUP(cpuset_clear) CpuSet sizes = {0};
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
@@ -172,50 +147,44 @@ static int describe_domain_sizes(const Epoch *epoch, Buffer *buffer) {
         if (r >= 0)
             r = cpuset_add(&sizes, (uint32_t)cpuset_count(&cpus));
     }
+    texts->failed |= r == -ENOMEM;
+    CLEANUP(buffer_clear) Buffer list = {0};
     CPUSET_FOREACH(size, &sizes) {
-        if (buffer_printf(buffer, "%s%u", buffer->size ? ", " : "", size) < 0)
-            return -ENOMEM;
+        texts->failed |= buffer_printf(&list, "%s%u", list.size ? ", " : "", size) < 0;
     }
-    return r == -ENOMEM ? r : 0;
+    return list.size ? texts_keep(texts, list.data) : NULL;
 }
 
-typedef struct Machine {
-    CpuSet cpus;
-    char *list;
-    Buffer topology;
-    Buffer domain_sizes;
-} Machine;
+/* Each is NULL where the epoch does not tell. */
+typedef struct CpuLayout {
+    const char *cpus;
+    const char *topology;
+    const char *domain_sizes;
+} CpuLayout;
 
-static void machine_clear(Machine *machine) {
-    cpuset_clear(&machine->cpus);
-    free(machine->list);
-    buffer_clear(&machine->topology);
-    buffer_clear(&machine->domain_sizes);
+static CpuLayout describe_cpus(Texts *texts, const Epoch *epoch) {
+    CLEANUP(cpuset_clear) CpuSet cpus = {0};
+    int r = epoch_measured(epoch, SECTION_SCHED_CPUS) ? sched_add_online_cpus(epoch, &cpus)
+                                                      : section_add_cpus(epoch, SECTION_TOPOLOGY, &cpus);
+    texts->failed |= r < 0;
+    if (cpuset_count(&cpus) == 0)
+        return (CpuLayout){0};
+    AUTO_FREE char *list = cpuset_format(&cpus);
+    return (CpuLayout){texts_keep(texts, list), describe_topology(texts, epoch, &cpus),
+                       describe_domain_sizes(texts, epoch)};
 }
 
-static int describe_machine(const Epoch *epoch, Machine *machine) {
-    int r = epoch_measured(epoch, SECTION_SCHED_CPUS) ? sched_add_online_cpus(epoch, &machine->cpus)
-                                                      : section_add_cpus(epoch, SECTION_TOPOLOGY, &machine->cpus);
-    if (r < 0 || cpuset_count(&machine->cpus) == 0)
-        return r;
-    machine->list = cpuset_format(&machine->cpus);
-    if (!machine->list || describe_domain_sizes(epoch, &machine->domain_sizes) < 0)
-        return -ENOMEM;
-    return describe_topology(epoch, &machine->cpus, &machine->topology);
-}
-
-static int compare_if_known(HostChanges *changes, const char *name, const char *baseline, const char *current) {
-    return baseline && current ? add_change(changes, name, baseline, current) : 0;
+static void compare_if_known(HostChanges *changes, const char *name, const char *baseline, const char *current) {
+    if (baseline && current)
+        add_change(changes, name, baseline, current);
 }
 
 int host_changes_find(HostChanges *changes, const Epoch *baseline, const Epoch *current) {
-    CLEANUP(machine_clear) Machine before = {0};
-    CLEANUP(machine_clear) Machine after = {0};
-    if (compare_facts(changes, baseline, current) < 0 || describe_machine(baseline, &before) < 0 ||
-        describe_machine(current, &after) < 0)
-        return -ENOMEM;
-    if (compare_if_known(changes, "cpus", before.list, after.list) < 0 ||
-        compare_if_known(changes, "topology", before.topology.data, after.topology.data) < 0)
-        return -ENOMEM;
-    return compare_if_known(changes, "domain_sizes", before.domain_sizes.data, after.domain_sizes.data);
+    int r = compare_facts(changes, baseline, current);
+    CpuLayout before = describe_cpus(&changes->texts, baseline);
+    CpuLayout after = describe_cpus(&changes->texts, current);
+    compare_if_known(changes, "cpus", before.cpus, after.cpus);
+    compare_if_known(changes, "topology", before.topology, after.topology);
+    compare_if_known(changes, "domain_sizes", before.domain_sizes, after.domain_sizes);
+    return changes->texts.failed ? -ENOMEM : r;
 }

@@ -11,9 +11,9 @@
 
 /* All inert. A side is NULL if it lacks the fact; one that saw it change gives `1, then 0`. */
 typedef struct HostChange {
-    char *name;
-    char *baseline;
-    char *current;
+    const char *name;
+    const char *baseline;
+    const char *current;
 } HostChange;
 
 /* A zeroed HostChanges is empty. */
@@ -21,6 +21,7 @@ typedef struct HostChanges {
     HostChange changes[HOST_CHANGE_LIMIT];
     size_t n_changes;
     size_t n_more;
+    Texts texts;
 } HostChanges;
 
 void host_changes_clear(HostChanges *changes);

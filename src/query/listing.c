@@ -8,13 +8,7 @@
 #include "base/text.h"
 #include "metric/generic-events.h"
 
-#define APPEND(listing, list, item)                                         \
-    do {                                                                    \
-        if (ARRAY_RESERVE((list).items, (list).capacity, (list).n + 1) < 0) \
-            (listing)->out_of_memory = true;                                \
-        else                                                                \
-            (list).items[(list).n++] = (item);                              \
-    } while (0)
+#define APPEND(listing, list, item) ((listing)->texts.failed |= ARRAY_APPEND((list), (item)) < 0)
 
 typedef struct Lister {
     const ListingRequest *request;
@@ -31,16 +25,8 @@ void listing_clear(Listing *listing) {
     free(listing->events.items);
     free(listing->metrics.items);
     free(listing->memberships.items);
-    names_clear(&listing->texts);
+    texts_clear(&listing->texts);
     *listing = (Listing){0};
-}
-
-static const char *keep(Listing *listing, const char *text) {
-    char inert[sizeof(Error)];
-    Name name = NAME_EMPTY;
-    text_escape_controls(inert, sizeof inert, text);
-    listing->out_of_memory |= names_add(&listing->texts, inert, &name) < 0;
-    return names_text(&listing->texts, name);
 }
 
 static bool is_wanted(const Lister *lister, const char *name) {
@@ -59,9 +45,9 @@ static const Pmu *pmu_for(const Lister *lister, const char *unit) {
 }
 
 static const char *obstacle_of(const Lister *lister, int errnum, const Error *reason) {
-    lister->listing->out_of_memory |= errnum == -ENOMEM;
+    lister->listing->texts.failed |= errnum == -ENOMEM;
     if (strcmp(reason->message, NO_PMU_REASON) != 0)
-        return keep(lister->listing, reason->message);
+        return texts_keep(&lister->listing->texts, reason->message);
     return lister->listing->is_for_host ? "no PMU" : "this host has another CPU";
 }
 
@@ -100,9 +86,9 @@ static const char *aliases_of(Listing *listing, const CatalogueEvent *event) {
         const CatalogueEvent *other = &catalogue->events.items[i];
         if (other->is_alias && other->description == event->description && other->key.unit == event->key.unit &&
             !generic_perf_event(other->key.name))
-            listing->out_of_memory |= buffer_printf(&aliases, "%s%s", aliases.size ? " OR " : "", other->key.name) < 0;
+            listing->texts.failed |= buffer_printf(&aliases, "%s%s", aliases.size ? " OR " : "", other->key.name) < 0;
     }
-    return keep(listing, aliases.size ? aliases.data : "");
+    return texts_keep(&listing->texts, aliases.size ? aliases.data : "");
 }
 
 static void add_catalogue_events(Lister *lister) {
@@ -113,8 +99,9 @@ static void add_catalogue_events(Lister *lister) {
             continue;
         char terms[EVENT_TEXT_LIMIT];
         event_terms_format(&event->terms, terms, sizeof terms);
-        add_event(lister, (ListedEvent){event->key.name, aliases_of(lister->listing, event), "PMU event",
-                                        event->key.unit, event->description, keep(lister->listing, terms)});
+        add_event(lister,
+                  (ListedEvent){event->key.name, aliases_of(lister->listing, event), "PMU event", event->key.unit,
+                                event->description, texts_keep(&lister->listing->texts, terms)});
     }
 }
 
@@ -123,7 +110,7 @@ static void add_sysfs_events(Lister *lister, const Pmu *pmu) {
     Listing *listing = lister->listing;
     AUTO_FREE struct dirent **entries = NULL;
     int n = scandirat(pmu->fd, "events", &entries, NULL, NULL);
-    listing->out_of_memory |= n < 0 && errno == ENOMEM;
+    listing->texts.failed |= n < 0 && errno == ENOMEM;
     for (int i = 0; i < n; i++) {
         const char *name = entries[i]->d_name;
         EventTerms terms;
@@ -131,9 +118,9 @@ static void add_sysfs_events(Lister *lister, const Pmu *pmu) {
         if (!strchr(name, '.') && !generic_perf_event(name) &&
             !catalogue_event(&listing->catalogue, name, pmu->name, ORIGIN_LOADED) && pmu_alias(pmu, name, &terms)) {
             event_terms_format(&terms, encoding, sizeof encoding);
-            add_event(lister, (ListedEvent){keep(listing, name), "", "Kernel PMU event",
-                                            keep(listing, lister->machine.n_pmus > 1 ? pmu->name : ""), "",
-                                            keep(listing, encoding)});
+            add_event(lister, (ListedEvent){texts_keep(&listing->texts, name), "", "Kernel PMU event",
+                                            texts_keep(&listing->texts, lister->machine.n_pmus > 1 ? pmu->name : ""),
+                                            "", texts_keep(&listing->texts, encoding)});
         }
         free(entries[i]);
     }
@@ -146,7 +133,7 @@ static const char *next_group(Listing *listing, const char **rest) {
     size_t length = strcspn(*rest, ";");
     snprintf(name, sizeof name, "%.*s", (int)length, *rest);
     *rest += length;
-    return length > 0 ? keep(listing, name) : NULL;
+    return length > 0 ? texts_keep(&listing->texts, name) : NULL;
 }
 
 static void add_metric(Lister *lister, const Metric *metric) {
@@ -175,7 +162,7 @@ static void add_memberships(Lister *lister, const ListedMetric *member) {
         if (is_wanted(lister, name) || is_wanted(lister, group))
             APPEND(listing, listing->memberships, ((Membership){group, member}));
     if (n_groups == 0)
-        APPEND(listing, listing->memberships, ((Membership){keep(listing, name), member}));
+        APPEND(listing, listing->memberships, ((Membership){texts_keep(&listing->texts, name), member}));
 }
 
 static int compare_events(const void *left, const void *right) {
@@ -231,7 +218,7 @@ int listing_build(const ListingRequest *request, Listing *listing, Error *error)
         add_sysfs_events(&lister, &lister.machine.pmus[i]);
     ARRAY_SORT(listing->events.items, listing->events.n, compare_events);
     add_metrics(&lister);
-    return listing->out_of_memory ? error_no_memory(error) : 0;
+    return listing->texts.failed ? error_no_memory(error) : 0;
 }
 
 size_t listing_group_end(const Listing *listing, size_t first) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/machine.h"
+#include "model/texts.h"
 
 typedef struct ListingRequest {
     CpuId cpuid; /* empty for this host's */
@@ -36,11 +37,10 @@ typedef struct Membership {
 typedef struct Listing {
     Catalogue catalogue;
     bool is_for_host;
-    CATALOGUE_LIST(ListedEvent) events;
-    CATALOGUE_LIST(ListedMetric) metrics;
-    CATALOGUE_LIST(Membership) memberships;
-    Names texts;
-    bool out_of_memory;
+    ARRAY_OF(ListedEvent) events;
+    ARRAY_OF(ListedMetric) metrics;
+    ARRAY_OF(Membership) memberships;
+    Texts texts;
 } Listing;
 
 MUST_CHECK int listing_build(const ListingRequest *request, Listing *listing, Error *error);

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "base/array.h"
-#include "base/text.h"
-
 typedef struct Omission {
     size_t column;
     const char *what;
@@ -20,16 +17,6 @@ static const Omission omissions[] = {
     {SCHED_BACKWARDS_NS, "a counter ran backwards", "that stretch is left out"},
 };
 
-/* Takes the text over; NULL stands for a lack of memory. */
-static int add_note(SchedView *view, char *text) {
-    if (!text || ARRAY_RESERVE(view->notes, view->note_capacity, view->n_notes + 1) < 0) {
-        free(text);
-        return -ENOMEM;
-    }
-    view->notes[view->n_notes++] = text;
-    return 0;
-}
-
 static const char *side_prefix(const SchedView *view, size_t side) {
     if (view->n_sides == 1)
         return "";
@@ -44,29 +31,24 @@ static uint64_t omitted_ns(const uint64_t *values, size_t column, uint64_t windo
     return values[column];
 }
 
-static int note_omission(SchedView *view, size_t side, const CpuSet *chosen, const Omission *omission) {
+static void note_omission(SchedView *view, size_t side, const Omission *omission) {
     const Table *rows = &view->sides[side].epoch->tables[SECTION_SCHED_CPUS];
     CLEANUP(cpuset_clear) CpuSet affected = {0};
     uint64_t longest_ns = 0;
     for (size_t row = 0; row < rows->n_rows; row++) {
         uint32_t cpu = table_keys(rows, row)[0];
         uint64_t ns = omitted_ns(table_values(rows, row), omission->column, rows->covered_ns);
-        if (ns == 0 || (omission->column != SCHED_OFFLINE_NS && !cpuset_has(chosen, cpu)))
+        if (ns == 0 || (omission->column != SCHED_OFFLINE_NS && !cpuset_has(&view->sides[side].cpus, cpu)))
             continue;
-        if (cpuset_add(&affected, cpu) < 0)
-            return -ENOMEM;
+        view->notes.failed |= cpuset_add(&affected, cpu) < 0;
         longest_ns = MAX(longest_ns, ns);
     }
-    if (longest_ns == 0)
-        return 0;
-
     AUTO_FREE char *list = cpuset_format(&affected);
-    if (!list)
-        return -ENOMEM;
-    const char *plural = cpuset_count(&affected) > 1 ? "s" : "";
-    return add_note(view, text_format("%s%s on CPU%s %s; %s (%.3g%% of the time)", side_prefix(view, side),
-                                      omission->what, plural, list, omission->consequence,
-                                      100 * (double)longest_ns / (double)MAX(rows->covered_ns, longest_ns)));
+    view->notes.failed |= !list;
+    if (list && longest_ns > 0)
+        texts_format(&view->notes, "%s%s on CPU%s %s; %s (%.3g%% of the time)", side_prefix(view, side), omission->what,
+                     cpuset_count(&affected) > 1 ? "s" : "", list, omission->consequence,
+                     100 * (double)longest_ns / (double)MAX(rows->covered_ns, longest_ns));
 }
 
 static const char *why_unmeasured(const SchedSide *side) {
@@ -74,34 +56,19 @@ static const char *why_unmeasured(const SchedSide *side) {
     return reason || side->measured ? reason : "scheduler statistics were not measured";
 }
 
-static int note_unmeasured(SchedView *view) {
-    const char *first = why_unmeasured(&view->sides[0]);
-    const char *last = why_unmeasured(&view->sides[view->n_sides - 1]);
-    if (first && last && strcmp(first, last) == 0)
-        return add_note(view, strdup(first));
-    if (first && add_note(view, text_format("%s%s", side_prefix(view, 0), first)) < 0)
-        return -ENOMEM;
-    return last ? add_note(view, text_format("%s%s", side_prefix(view, 1), last)) : 0;
-}
-
-static int note_side(SchedView *view, size_t side, const CpuSet *chosen) {
-    int r = 0;
-    if (view->sides[side].since_boot)
-        r = add_note(
-            view,
-            text_format(
-                "%sa single dump gives totals since boot, over an unknown time; 32-bit counters may have wrapped or been reset",
-                side_prefix(view, side)));
-    for (size_t i = 0; r >= 0 && i < N_ELEMENTS(omissions); i++)
-        r = note_omission(view, side, chosen, &omissions[i]);
-    return r;
+static void note_unmeasured(SchedView *view) {
+    const char *reasons[] = {why_unmeasured(&view->sides[0]), why_unmeasured(&view->sides[view->n_sides - 1])};
+    bool is_shared = reasons[0] && reasons[1] && strcmp(reasons[0], reasons[1]) == 0;
+    for (size_t side = 0; side < N_ELEMENTS(reasons); side++)
+        if (reasons[side])
+            texts_format(&view->notes, "%s%s", is_shared ? "" : side_prefix(view, side), reasons[side]);
 }
 
 static bool any_rates(const SchedView *view) {
     for (size_t i = 0; i < view->n_groups; i++)
-        for (size_t j = 0; j < view->groups[i].n_tables; j++)
+        for (size_t j = 0; j < view->groups[i].tables.n; j++)
             for (FieldClass class = 0; class < N_FIELD_CLASSES; class ++)
-                if (sched_compares_rates(view, &view->groups[i].tables[j], class))
+                if (sched_compares_rates(view, &view->groups[i].tables.items[j], class))
                     return true;
     return false;
 }
@@ -113,37 +80,37 @@ static bool same_kernel(const SchedView *view) {
     return first && second && strcmp(first, second) == 0;
 }
 
-static int note_comparison(SchedView *view, bool in_jiffies) {
-    if (view->sides[0].time_scale == 0 || view->sides[1].time_scale == 0)
-        return add_note(
-            view,
-            strdup(
-                "counts over an unknown time cannot be compared; for what happened between two dumps, run `cat BEFORE AFTER | perfcmpctl report -i -`"));
-
-    int r = 0;
-    if (any_rates(view) && view->totals)
-        r = add_note(view, strdup("where a stretch is left out, PCT_CHANGE takes it to have been like the rest"));
+static void note_comparison(SchedView *view) {
+    Texts *notes = &view->notes;
+    if (view->sides[0].time_scale == 0 || view->sides[1].time_scale == 0) {
+        texts_keep(notes, "counts over an unknown time cannot be compared; for what happened between two dumps, run "
+                          "`cat BEFORE AFTER | perfcmpctl report -i -`");
+        return;
+    }
+    if (any_rates(view) && view->request.totals)
+        texts_keep(notes, "where a stretch is left out, PCT_CHANGE takes it to have been like the rest");
     else if (any_rates(view))
-        r = add_note(
-            view,
-            strdup(
-                "where the sides differ in length by over 1%, PCT_CHANGE compares rates; COUNT1 and COUNT2 stay counts"));
-    if (r >= 0 && in_jiffies && !same_kernel(view))
-        r = add_note(
-            view,
-            strdup(
-                "lengths are compared in jiffies, as a file does not record HZ; if the kernels differ in it, give --hz A,B"));
-    if (r >= 0 && view->levels.paired_by_order)
-        r = add_note(view,
-                     strdup("domains that have no name and span other CPUs on each side are paired by their order"));
-    return r;
+        texts_keep(notes, "where the sides differ in length by over 1%, PCT_CHANGE compares rates; COUNT1 and COUNT2 "
+                          "stay counts");
+    if (view->in_jiffies && !same_kernel(view))
+        texts_keep(notes, "lengths are compared in jiffies, as a file does not record HZ; if the kernels differ in it, "
+                          "give --hz A,B");
+    if (view->levels.paired_by_order)
+        texts_keep(notes, "domains that have no name and span other CPUs on each side are paired by their order");
 }
 
-int sched_notes_add(SchedView *view, const CpuSet *const *chosen, bool in_jiffies) {
-    int r = note_unmeasured(view);
-    for (size_t side = 0; r >= 0 && side < view->n_sides; side++)
-        r = note_side(view, side, chosen[side]);
-    if (r >= 0 && view->sides[0].measured && view->sides[1].measured)
-        r = note_comparison(view, in_jiffies);
-    return r;
+int sched_notes_add(SchedView *view) {
+    note_unmeasured(view);
+    for (size_t side = 0; side < view->n_sides; side++) {
+        if (view->sides[side].since_boot)
+            texts_format(&view->notes,
+                         "%sa single dump gives totals since boot, over an unknown time; 32-bit counters may have "
+                         "wrapped or been reset",
+                         side_prefix(view, side));
+        for (size_t i = 0; i < N_ELEMENTS(omissions); i++)
+            note_omission(view, side, &omissions[i]);
+    }
+    if (view->sides[0].measured && view->sides[1].measured)
+        note_comparison(view);
+    return view->notes.failed ? -ENOMEM : 0;
 }

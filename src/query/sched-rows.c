@@ -105,22 +105,6 @@ static void add_domain_rows(const SchedTable *table, SchedRows *rows) {
                                                 other_words[i / FIELDS_PER_CATEGORY].fields[i % FIELDS_PER_CATEGORY]);
 }
 
-void sched_rows_of(const SchedView *view, const SchedTable *table, bool moved_only, SchedRows *ret) {
-    ret->n_rows = 0;
-    if (table->is_domain)
-        add_domain_rows(table, ret);
-    else
-        add_cpu_rows(ret);
-    if (!moved_only)
-        return;
-
-    size_t n_kept = 0;
-    for (size_t i = 0; i < ret->n_rows; i++)
-        if (sched_row_moved(view, table, &ret->rows[i]))
-            ret->rows[n_kept++] = ret->rows[i];
-    ret->n_rows = n_kept;
-}
-
 /* A sum that reached the top of its range is not known. */
 static long double total_of(const SchedTotals *totals, size_t field) {
     return totals->values[field] == UINT64_MAX ? NAN : (long double)totals->values[field];
@@ -153,7 +137,7 @@ static double share(const SchedTotals *totals, const SchedRow *row, bool since_b
     return whole == 0 ? INFINITY : part / whole * 100;
 }
 
-SchedFigure sched_figure(const SchedView *view, const SchedTable *table, const SchedRow *row, size_t side) {
+static SchedFigure figure_of(const SchedView *view, const SchedTable *table, const SchedRow *row, size_t side) {
     const SchedTotals *totals = &table->sides[side];
     const Coverage *coverage = &totals->coverage[row->class];
     bool since_boot = view->sides[side].since_boot;
@@ -174,7 +158,7 @@ SchedFigure sched_figure(const SchedView *view, const SchedTable *table, const S
 
 /* The amount that PCT_CHANGE compares. */
 static long double compared(const SchedView *view, const SchedTable *table, const SchedRow *row, size_t side) {
-    SchedFigure figure = sched_figure(view, table, row, side);
+    SchedFigure figure = row->sides[side];
     if (row->kind == ROW_AVG_PULLED)
         return isinf(figure.mean) ? 0 : figure.mean;
     if (view->sides[side].time_scale == 0)
@@ -184,7 +168,7 @@ static long double compared(const SchedView *view, const SchedTable *table, cons
     return figure.total / (table->sides[side].coverage[row->class].ns * view->sides[side].time_scale);
 }
 
-double sched_change(const SchedView *view, const SchedTable *table, const SchedRow *row) {
+static double change_of(const SchedView *view, const SchedTable *table, const SchedRow *row) {
     long double before = compared(view, table, row, 0);
     long double after = compared(view, table, row, 1);
     if (isnan(before) || isnan(after))
@@ -196,14 +180,28 @@ double sched_change(const SchedView *view, const SchedTable *table, const SchedR
     return fabs(change) < 1e-11 ? 0 : change;
 }
 
-bool sched_row_moved(const SchedView *view, const SchedTable *table, const SchedRow *row) {
-    double change = view->n_sides == SIDE_LIMIT ? sched_change(view, table, row) : NAN;
-    if (!isnan(change))
-        return change != 0;
-    for (size_t side = 0; side < view->n_sides; side++) {
-        long double total = sched_figure(view, table, row, side).total;
-        if (isfinite(total) && total > 0)
-            return true;
+static void fill_row(const SchedView *view, const SchedTable *table, SchedRow *row) {
+    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+        row->sides[side] = figure_of(view, table, row, side);
+        row->moved |= isfinite(row->sides[side].total) && row->sides[side].total > 0;
     }
-    return false;
+    row->change = change_of(view, table, row);
+    if (!isnan(row->change))
+        row->moved = row->change != 0;
+}
+
+void sched_rows_of(const SchedView *view, const SchedTable *table, SchedRows *ret) {
+    ret->n_rows = 0;
+    if (table->is_domain)
+        add_domain_rows(table, ret);
+    else
+        add_cpu_rows(ret);
+
+    size_t n_kept = 0;
+    for (size_t i = 0; i < ret->n_rows; i++) {
+        fill_row(view, table, &ret->rows[i]);
+        if (ret->rows[i].moved || !view->request.changed_only)
+            ret->rows[n_kept++] = ret->rows[i];
+    }
+    ret->n_rows = n_kept;
 }

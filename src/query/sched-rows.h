@@ -9,6 +9,14 @@ typedef enum RowKind {
     ROW_AVG_PULLED, /* tasks for each of those */
 } RowKind;
 
+/* Each is NAN where it was not measured, and a quotient is INFINITY where there is nothing to divide by. */
+typedef struct SchedFigure {
+    long double total;    /* over the CPUs; for ROW_AVG_PULLED, the quotient */
+    long double mean;     /* for each of them; likewise */
+    double share;         /* percent */
+    long double interval; /* jiffies between two events on a CPU */
+} SchedFigure;
+
 typedef struct SchedRow {
     const char *name;
     const char *description;
@@ -18,6 +26,11 @@ typedef struct SchedRow {
     FieldClass class;
     bool has_share; /* of the field before it */
     bool has_interval;
+
+    SchedFigure sides[SIDE_LIMIT];
+    /* Percent, of rates where sched_compares_rates(). INFINITY from nothing to something; NAN if it cannot be told. */
+    double change;
+    bool moved; /* in a report, it is above zero; in a comparison, it changed */
 } SchedRow;
 
 typedef struct SchedRows {
@@ -25,21 +38,4 @@ typedef struct SchedRows {
     size_t n_rows;
 } SchedRows;
 
-/* With `moved_only`, only those for which sched_row_moved() holds. */
-void sched_rows_of(const SchedView *view, const SchedTable *table, bool moved_only, SchedRows *ret);
-
-/* Each is NAN where it was not measured, and a quotient is INFINITY where there is nothing to divide by. */
-typedef struct SchedFigure {
-    long double total;    /* over the CPUs; for ROW_AVG_PULLED, the quotient */
-    long double mean;     /* for each of them; likewise */
-    double share;         /* percent */
-    long double interval; /* jiffies between two events on a CPU */
-} SchedFigure;
-
-SchedFigure sched_figure(const SchedView *view, const SchedTable *table, const SchedRow *row, size_t side);
-
-/* Percent, of rates where sched_compares_rates(). INFINITY from nothing to something; NAN if it cannot be told. */
-double sched_change(const SchedView *view, const SchedTable *table, const SchedRow *row);
-
-/* In a report, whether it is above zero; in a comparison, whether it changed. */
-bool sched_row_moved(const SchedView *view, const SchedTable *table, const SchedRow *row);
+void sched_rows_of(const SchedView *view, const SchedTable *table, SchedRows *ret);

@@ -3,39 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "query/sched-notes.h"
 
 #define EQUAL_LENGTH_TOLERANCE 0.01
 
-/* What is needed of one side while the view is built. */
-typedef struct SideCpus {
-    CpuSet chosen;
-    CpuGroups groups;
-    size_t *group_in_view; /* for each of those groups */
-} SideCpus;
-
-typedef struct Builder {
-    SchedView *view;
-    SideCpus sides[SIDE_LIMIT];
-} Builder;
-
-static void builder_clear(Builder *builder) {
-    for (size_t side = 0; side < SIDE_LIMIT; side++) {
-        cpuset_clear(&builder->sides[side].chosen);
-        cpu_groups_clear(&builder->sides[side].groups);
-        free(builder->sides[side].group_in_view);
-    }
-}
-
 void sched_view_clear(SchedView *view) {
+    cpuset_clear(&view->request.cpus);
+    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+        cpuset_clear(&view->sides[side].cpus);
+        cpu_groups_clear(&view->sides[side].groups);
+    }
     for (size_t i = 0; i < view->n_groups; i++)
-        free(view->groups[i].tables);
+        free(view->groups[i].tables.items);
     free(view->groups);
-    for (size_t i = 0; i < view->n_notes; i++)
-        free(view->notes[i]);
-    free(view->notes);
+    texts_clear(&view->notes);
     sched_levels_clear(&view->levels);
     *view = (SchedView){0};
 }
@@ -54,8 +36,9 @@ static SchedSide describe_side(const Epoch *epoch) {
     return side;
 }
 
-/* Nanoseconds where both sides tell them, or else jiffies. True in the second case. */
-static bool choose_time_scales(SchedView *view, const uint64_t *hz) {
+/* Nanoseconds where both sides tell them, or else jiffies. */
+static void choose_time_scales(SchedView *view) {
+    const uint64_t *hz = view->request.hz;
     bool in_jiffies = false;
     for (size_t i = 0; i < view->n_sides; i++)
         in_jiffies = in_jiffies || (!facts_know_seconds(view->sides[i].epoch) && hz[i] == 0);
@@ -70,10 +53,10 @@ static bool choose_time_scales(SchedView *view, const uint64_t *hz) {
         else
             side->time_scale = facts_know_seconds(side->epoch) ? 1 : jiffies_per_ns * NS_PER_SECOND / (double)hz[i];
         /* Each side is then one whole, so only a stretch that was left out is made up for. */
-        if (view->totals && side->time_scale > 0)
+        if (view->request.totals && side->time_scale > 0)
             side->time_scale = 1 / (double)side->epoch->tables[SECTION_SCHED_CPUS].covered_ns;
     }
-    return in_jiffies && !view->totals;
+    view->in_jiffies = in_jiffies && !view->request.totals;
 }
 
 bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldClass class) {
@@ -99,73 +82,39 @@ int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus) {
     return 0;
 }
 
-static int choose_cpus(const Epoch *epoch, const SchedRequest *request, SideCpus *side, Error *error) {
+static int choose_cpus(const SchedRequest *request, SchedSide *side, Error *error) {
     CLEANUP(cpuset_clear) CpuSet online = {0};
-    if (sched_add_online_cpus(epoch, &online) < 0)
+    bool takes_all = cpuset_count(&request->cpus) == 0;
+    if (sched_add_online_cpus(side->epoch, &online) < 0)
         return error_no_memory(error);
     CPUSET_FOREACH(cpu, &online) {
-        if ((!request->cpus || cpuset_has(request->cpus, cpu)) && cpuset_add(&side->chosen, cpu) < 0)
+        if ((takes_all || cpuset_has(&request->cpus, cpu)) && cpuset_add(&side->cpus, cpu) < 0)
             return error_no_memory(error);
     }
-    if (!request->broken_down)
+    if (request->grouping == GROUP_ALL_CPUS)
         return 0;
 
-    int r = cpu_groups_build(epoch, &side->chosen, request->grouping, &side->groups, error);
+    int r = cpu_groups_build(side->epoch, &side->cpus, request->grouping, &side->groups, error);
     if (r == -ENODATA)
         return error_set(error, r, "%s, so CPUs cannot be grouped by it; --per-cpu and -C need no topology",
                          error->message);
-    if (r < 0)
-        return r;
-    side->group_in_view = calloc(side->groups.n_groups + 1, sizeof *side->group_in_view);
-    return side->group_in_view ? 0 : error_no_memory(error);
-}
-
-static int add_group(SchedView *view, GroupKind kind, Word label) {
-    SchedTable *cpu_table = calloc(1, sizeof *cpu_table);
-    if (!cpu_table)
-        return -ENOMEM;
-    view->groups[view->n_groups++] = (SchedGroup){kind, label, cpu_table, 1};
-    return 0;
-}
-
-/* The side's next group, or NULL after its last. */
-static const CpuGroup *group_at(const SideCpus *side, size_t index) {
-    return side->group_in_view && index < side->groups.n_groups ? &side->groups.groups[index] : NULL;
-}
-
-/* Merges the two sides' ordered groups. */
-static int add_groups(Builder *builder, CpuGrouping grouping) {
-    SchedView *view = builder->view;
-    SideCpus *sides = builder->sides;
-    view->groups = calloc(1 + sides[0].groups.n_groups + sides[1].groups.n_groups, sizeof *view->groups);
-    int r = view->groups ? add_group(view, SCHED_ALL_CPUS, word_format("all")) : -ENOMEM;
-
-    size_t next[SIDE_LIMIT] = {0};
-    while (r >= 0) {
-        const CpuGroup *heads[SIDE_LIMIT] = {group_at(&sides[0], next[0]), group_at(&sides[1], next[1])};
-        const CpuGroup *lowest =
-            !heads[1] || (heads[0] && cpu_group_compare(heads[0], heads[1]) < 0) ? heads[0] : heads[1];
-        if (!lowest)
-            break;
-        for (size_t side = 0; side < SIDE_LIMIT; side++)
-            if (heads[side] && cpu_group_compare(heads[side], lowest) == 0)
-                sides[side].group_in_view[next[side]++] = view->n_groups;
-        r = grouping == GROUP_BY_CPU ? add_group(view, SCHED_ONE_CPU, word_format("%u", lowest->place[0]))
-                                     : add_group(view, SCHED_SOME_CPUS, lowest->label);
-    }
     return r;
 }
 
-/* The groups that a CPU counts in: none, all CPUs, or also its own. */
-static size_t groups_of(const Builder *builder, size_t side, uint32_t cpu, SchedGroup *ret[2]) {
-    const SideCpus *cpus = &builder->sides[side];
-    if (!cpuset_has(&cpus->chosen, cpu))
-        return 0;
-    ret[0] = &builder->view->groups[0];
-    size_t index;
-    if (!cpus->group_in_view || !cpu_groups_find(&cpus->groups, cpu, &index))
-        return 1;
-    ret[1] = &builder->view->groups[cpus->group_in_view[index]];
+static int add_group(SchedView *view, CpuGrouping grouping, Word label) {
+    SchedGroup *group = &view->groups[view->n_groups++];
+    *group = (SchedGroup){grouping, label};
+    return ARRAY_APPEND(group->tables, (SchedTable){0});
+}
+
+/* The view's groups that a CPU counts in: none, all CPUs, or also its own among the `united` ones that follow. */
+static size_t groups_of(const SchedView *view, const CpuGroups *united, size_t side, uint32_t cpu, SchedGroup *ret[2]) {
+    const CpuGroups *groups = &view->sides[side].groups;
+    size_t own = cpu_groups_find_cpu(groups, cpu);
+    ret[0] = &view->groups[0];
+    if (own == NO_GROUP)
+        return cpuset_has(&view->sides[side].cpus, cpu);
+    ret[1] = &view->groups[1 + cpu_groups_find(united, &groups->groups[own])];
     return 2;
 }
 
@@ -184,14 +133,14 @@ static void add_values(SchedTotals *totals, const uint64_t *values, size_t n_fie
         totals->values[field] = value_merge(MERGE_SUM, totals->values[field], values[field]);
 }
 
-static void add_cpu_rows(Builder *builder, size_t side) {
-    const Table *rows = &builder->view->sides[side].epoch->tables[SECTION_SCHED_CPUS];
+static void add_cpu_rows(SchedView *view, const CpuGroups *united, size_t side) {
+    const Table *rows = &view->sides[side].epoch->tables[SECTION_SCHED_CPUS];
     for (size_t row = 0; row < rows->n_rows; row++) {
         uint32_t cpu = table_keys(rows, row)[0];
         const uint64_t *values = table_values(rows, row);
         SchedGroup *groups[2];
-        for (size_t i = groups_of(builder, side, cpu, groups); i-- > 0;) {
-            SchedTotals *totals = &groups[i]->tables[0].sides[side];
+        for (size_t i = groups_of(view, united, side, cpu, groups); i-- > 0;) {
+            SchedTotals *totals = &groups[i]->tables.items[0].sides[side];
             add_values(totals, values, N_SCHED_CPU_FIELDS);
             cover(&totals->coverage[FIELDS_EVENTS], cpu, values[SCHED_EVENTS_COVERED_NS], 0);
             cover(&totals->coverage[FIELDS_TIMES], cpu, values[SCHED_TIMES_COVERED_NS], 0);
@@ -201,16 +150,11 @@ static void add_cpu_rows(Builder *builder, size_t side) {
 
 /* NULL without memory. */
 static SchedTable *domain_table(SchedGroup *group, size_t level, uint32_t layout) {
-    for (size_t i = 1; i < group->n_tables; i++)
-        if (group->tables[i].level == level)
-            return &group->tables[i];
-    SchedTable *tables = reallocarray(group->tables, group->n_tables + 1, sizeof *tables);
-    if (!tables)
-        return NULL;
-    group->tables = tables;
-    tables[group->n_tables] = (SchedTable){
-        .is_domain = true, .level = level, .oldest_layout = layout, .newest_layout = layout, .first_layout = layout};
-    return &tables[group->n_tables++];
+    for (size_t i = 1; i < group->tables.n; i++)
+        if (group->tables.items[i].level == level)
+            return &group->tables.items[i];
+    SchedTable table = {.is_domain = true, .level = level, .oldest_layout = layout, .first_layout = layout};
+    return ARRAY_APPEND(group->tables, table) < 0 ? NULL : &group->tables.items[group->tables.n - 1];
 }
 
 static int add_domain_row(SchedView *view, SchedGroup *group, size_t side, size_t row) {
@@ -224,7 +168,7 @@ static int add_domain_row(SchedView *view, SchedGroup *group, size_t side, size_
 
     table->oldest_layout = MIN(table->oldest_layout, layout);
     table->newest_layout = MAX(table->newest_layout, layout);
-    if (group->kind == SCHED_ONE_CPU) {
+    if (group->grouping == GROUP_BY_CPU) {
         table->position = keys[DOMAIN_KEY_POSITION];
         table->span = epoch_text(epoch, keys[DOMAIN_KEY_SPAN]);
     } else {
@@ -256,8 +200,8 @@ static int compare_rows(const void *left, const void *right) {
     return a->covered_ns != b->covered_ns ? COMPARE(a->covered_ns, b->covered_ns) : COMPARE(a->row, b->row);
 }
 
-static int add_domain_rows(Builder *builder, size_t side) {
-    const Table *rows = &builder->view->sides[side].epoch->tables[SECTION_SCHED_DOMAINS];
+static int add_domain_rows(SchedView *view, const CpuGroups *united, size_t side) {
+    const Table *rows = &view->sides[side].epoch->tables[SECTION_SCHED_DOMAINS];
     AUTO_FREE RowOrder *order = calloc(rows->n_rows + 1, sizeof *order);
     if (!order)
         return -ENOMEM;
@@ -267,8 +211,8 @@ static int add_domain_rows(Builder *builder, size_t side) {
 
     for (size_t i = 0; i < rows->n_rows; i++) {
         SchedGroup *groups[2];
-        for (size_t j = groups_of(builder, side, order[i].cpu, groups); j-- > 0;)
-            if (add_domain_row(builder->view, groups[j], side, order[i].row) < 0)
+        for (size_t j = groups_of(view, united, side, order[i].cpu, groups); j-- > 0;)
+            if (add_domain_row(view, groups[j], side, order[i].row) < 0)
                 return -ENOMEM;
     }
     return 0;
@@ -280,35 +224,39 @@ static int compare_tables(const void *left, const void *right) {
     return a->position != b->position ? COMPARE(a->position, b->position) : COMPARE(a->level, b->level);
 }
 
-static int add_tables(Builder *builder, CpuGrouping grouping) {
-    SchedView *view = builder->view;
-    int r = add_groups(builder, grouping);
+static int add_tables(SchedView *view) {
+    CLEANUP(cpu_groups_clear) CpuGroups united = {0};
+    if (cpu_groups_unite(&view->sides[0].groups, &view->sides[1].groups, &united) < 0)
+        return -ENOMEM;
+    view->groups = calloc(1 + united.n_groups, sizeof *view->groups);
+    int r = view->groups ? add_group(view, GROUP_ALL_CPUS, word_format("all")) : -ENOMEM;
+    CpuGrouping grouping = view->request.grouping;
+    for (const CpuGroup *group = united.groups; r >= 0 && group < united.groups + united.n_groups; group++)
+        r = add_group(view, grouping, grouping == GROUP_BY_CPU ? word_format("%u", group->place[0]) : group->label);
+
     for (size_t side = 0; r >= 0 && side < view->n_sides; side++) {
-        add_cpu_rows(builder, side);
-        r = add_domain_rows(builder, side);
+        add_cpu_rows(view, &united, side);
+        r = add_domain_rows(view, &united, side);
     }
     for (size_t i = 0; r >= 0 && i < view->n_groups; i++)
-        ARRAY_SORT(view->groups[i].tables + 1, view->groups[i].n_tables - 1, compare_tables);
+        ARRAY_SORT(view->groups[i].tables.items + 1, view->groups[i].tables.n - 1, compare_tables);
     return r;
 }
 
-int sched_view_build(SchedView *view, const SchedRequest *request, Error *error) {
-    CLEANUP(builder_clear) Builder builder = {view};
+int sched_view_build(SchedView *view, Error *error) {
+    const SchedRequest *request = &view->request;
     view->n_sides = request->epochs[1] ? 2 : 1;
-    view->totals = request->totals;
     int r = sched_levels_build(&view->levels, request->epochs, view->n_sides, error);
     for (size_t side = 0; r >= 0 && side < view->n_sides; side++) {
         view->sides[side] = describe_side(request->epochs[side]);
-        r = choose_cpus(request->epochs[side], request, &builder.sides[side], error);
+        r = choose_cpus(request, &view->sides[side], error);
     }
     if (r < 0)
         return r;
-    const CpuSet *chosen[SIDE_LIMIT] = {&builder.sides[0].chosen, &builder.sides[1].chosen};
-    if (request->cpus && sched_view_measured(view) && cpuset_count(chosen[0]) + cpuset_count(chosen[1]) == 0)
+    size_t n_chosen = cpuset_count(&view->sides[0].cpus) + cpuset_count(&view->sides[1].cpus);
+    if (cpuset_count(&request->cpus) > 0 && sched_view_measured(view) && n_chosen == 0)
         return error_set(error, ENODATA, "none of the CPUs that -C lists has scheduler statistics");
 
-    bool in_jiffies = choose_time_scales(view, request->hz);
-    if (add_tables(&builder, request->grouping) < 0 || sched_notes_add(view, chosen, in_jiffies) < 0)
-        return error_no_memory(error);
-    return 0;
+    choose_time_scales(view);
+    return add_tables(view) < 0 || sched_notes_add(view) < 0 ? error_no_memory(error) : 0;
 }

@@ -1,6 +1,8 @@
 /* Scheduler statistics of one window, or of two side by side, added up for all CPUs and for groups of them. */
 #pragma once
 
+#include "base/array.h"
+#include "model/texts.h"
 #include "query/cpu-groups.h"
 #include "query/sched-levels.h"
 
@@ -44,18 +46,11 @@ typedef struct SchedTable {
     SchedTotals sides[SIDE_LIMIT];
 } SchedTable;
 
-typedef enum GroupKind {
-    SCHED_ALL_CPUS,
-    SCHED_ONE_CPU,
-    SCHED_SOME_CPUS,
-} GroupKind;
-
 typedef struct SchedGroup {
-    GroupKind kind;
+    CpuGrouping grouping;
     Word label; /* `all`, a CPU's number, or a label such as `S0-D0-C1` */
     /* The cpu lines, then the domains from the narrowest. */
-    SchedTable *tables;
-    size_t n_tables;
+    ARRAY_OF(SchedTable) tables;
 } SchedGroup;
 
 typedef struct SchedSide {
@@ -63,36 +58,39 @@ typedef struct SchedSide {
     bool measured;
     bool since_boot; /* and so of unknown length */
     uint64_t jiffies;
-    /* Turns this side's coverage into a unit that both sides share, or for totals its own length; 0 if there is none.
-     */
+    CpuSet cpus;      /* those that count */
+    CpuGroups groups; /* of those */
+    /* Turns its coverage into a unit that both sides share, or for totals its own length; 0 if there is none. */
     double time_scale;
 } SchedSide;
 
+typedef struct SchedRequest {
+    const Epoch *epochs[SIDE_LIMIT]; /* the baseline first; the second is NULL for a report */
+    CpuSet cpus;                     /* empty for all */
+    CpuGrouping grouping;            /* of the tables after the summary; GROUP_ALL_CPUS for none */
+    uint64_t hz[SIDE_LIMIT];         /* for a side that does not record it; 0 if not known */
+    bool totals;                     /* compare these, whatever the sides' lengths */
+    bool verbose;                    /* in text, descriptions instead of names */
+    bool changed_only;               /* leaves out rows that did not move, and tables that then have none */
+} SchedRequest;
+
 /* A zeroed SchedView is empty. */
 typedef struct SchedView {
+    SchedRequest request;
     SchedSide sides[SIDE_LIMIT];
     size_t n_sides;
-    bool totals;
+    bool in_jiffies; /* lengths are compared without HZ */
     SchedLevels levels;
     SchedGroup *groups; /* all CPUs come first */
     size_t n_groups;
-    /* Sentences on what was left out and how the sides were compared. */
-    char **notes;
-    size_t n_notes;
-    size_t note_capacity;
+    Texts notes; /* on what was left out and how the sides were compared */
 } SchedView;
 
-typedef struct SchedRequest {
-    const Epoch *epochs[SIDE_LIMIT]; /* the baseline first; the second is NULL for a report */
-    const CpuSet *cpus;              /* or NULL for all */
-    bool broken_down;
-    CpuGrouping grouping;
-    uint64_t hz[SIDE_LIMIT]; /* for a side that does not record it; 0 if not known */
-    bool totals;             /* compare these, whatever the sides' lengths */
-} SchedRequest;
-
-/* Clear the view either way. Fails with -ENODATA if none of the CPUs asked for, or their topology, is recorded. */
-MUST_CHECK int sched_view_build(SchedView *view, const SchedRequest *request, Error *error);
+/*
+ * Fills a view that has only its request. Clear it either way. Fails with -ENODATA if none of the CPUs asked for, or
+ * their topology, is recorded.
+ */
+MUST_CHECK int sched_view_build(SchedView *view, Error *error);
 void sched_view_clear(SchedView *view);
 
 /* False if no side has scheduler statistics. */

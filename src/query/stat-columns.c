@@ -21,7 +21,7 @@ static size_t find_column(const Chooser *chooser, const StatColumn *wanted) {
     size_t probe = 0;
     for (uint32_t i; hash_index_next(&chooser->index, hash_bytes(&wanted->name, sizeof wanted->name), &probe, &i);) {
         const StatColumn *column = &chooser->result->columns[i];
-        if (column->kind == wanted->kind && column->name == wanted->name && column->pmu == wanted->pmu &&
+        if (column->kind == wanted->kind && column->name == wanted->name && strcmp(column->pmu, wanted->pmu) == 0 &&
             column->occurrence == wanted->occurrence)
             return i;
     }
@@ -35,7 +35,7 @@ static void add_column(Chooser *chooser, StatColumn column) {
     if (ARRAY_RESERVE(result->columns, result->column_capacity, result->n_columns + 1) < 0 ||
         hash_index_insert(&chooser->index, hash_bytes(&column.name, sizeof column.name), (uint32_t)result->n_columns) <
             0)
-        result->out_of_memory = true;
+        result->texts.failed = true;
     else
         result->columns[result->n_columns++] = column;
 }
@@ -45,15 +45,15 @@ static CountColumns *measured(const Chooser *chooser) {
 }
 
 static const char *shown_pmu(const Chooser *chooser, const char *pmu) {
-    return stat_keep(chooser->result, "%s", measured(chooser)->n_pmus > 1 ? pmu : "");
+    return texts_keep(&chooser->result->texts, measured(chooser)->n_pmus > 1 ? pmu : "");
 }
 
 static StatColumn event_column(const Chooser *chooser, const CountColumn *event) {
     return (StatColumn){
         .kind = STAT_EVENT,
-        .name = stat_keep(chooser->result, "%s", event->name),
+        .name = texts_keep(&chooser->result->texts, event->name),
         .pmu = shown_pmu(chooser, event->pmu),
-        .unit = stat_keep(chooser->result, "%s", event->unit),
+        .unit = texts_keep(&chooser->result->texts, event->unit),
         .scale = event->scale,
         .decimals = event->scale < 1 ? 2 : 0,
         .occurrence = event->occurrence,
@@ -93,7 +93,7 @@ static void add_default_events(Chooser *chooser) {
 
 static bool could_be_measured(const Chooser *chooser, const EventSpec *spec) {
     const Catalogue *catalogue = &chooser->reader->counts->catalogue;
-    return !spec->name[0] || generic_hook_event(spec->name) || generic_perf_event(spec->name) ||
+    return !spec->name[0] || generic_event(spec->name) ||
            catalogue_event(catalogue, spec->name, "cpu_core", ORIGIN_LOADED) ||
            catalogue_event(catalogue, spec->name, "cpu_atom", ORIGIN_LOADED);
 }
@@ -157,11 +157,11 @@ static void add_metric(Chooser *chooser, const Metric *metric, bool was_named) {
     const char *unit = metric->shown_unit;
     add_column(chooser, (StatColumn){
                             .kind = STAT_METRIC,
-                            .name = stat_keep(result, "%s", metric->key.name),
+                            .name = texts_keep(&result->texts, metric->key.name),
                             .pmu = pmu,
-                            .title = stat_keep(result, "%s%s%s%s%s%s", unit, *unit ? "  " : "", metric->key.name,
-                                               *pmu ? " [" : "", pmu, *pmu ? "]" : ""),
-                            .unit = stat_keep(result, "%s", unit),
+                            .title = texts_format(&result->texts, "%s%s%s%s%s%s", unit, *unit ? "  " : "",
+                                                  metric->key.name, *pmu ? " [" : "", pmu, *pmu ? "]" : ""),
+                            .unit = texts_keep(&result->texts, unit),
                             .decimals = *metric->scale_unit ? 1 : 2,
                             .beside = beside,
                         });
@@ -174,11 +174,8 @@ static bool add_metrics(Chooser *chooser, const char *name, bool was_named) {
     for (size_t turn = 0; turn < measured(chooser)->n_pmus; turn++) {
         const char *pmu = measured(chooser)->pmus[turn];
         count_reader_choose(chooser->reader, NO_ROW, pmu);
-        for (size_t i = 0; i < catalogue->metrics.n; i++) {
-            const Metric *metric = &catalogue->metrics.items[i];
-            if (!metric_is_selected(metric, name) ||
-                catalogue_metric(catalogue, metric->key.name, pmu, ORIGIN_LOADED) != metric)
-                continue;
+        const Metric *metric;
+        for (size_t position = 0; (metric = catalogue_next_metric(catalogue, name, pmu, &position));) {
             found = true;
             add_metric(chooser, metric, was_named);
         }
@@ -206,9 +203,8 @@ static void add_shares(Chooser *chooser, const CountReader *readers, size_t n_re
         for (const CountReader *reader = readers; reader < readers + n_readers; reader++)
             for (size_t i = 0; i < reader->counts->columns.n_pmus; i++)
                 if (topdown_has_share(reader->counts, share, reader->counts->columns.pmus[i]))
-                    add_column(chooser,
-                               (StatColumn){STAT_SHARE, share_names[share].key, stat_keep(chooser->result, "%s", ""),
-                                            share_names[share].title, "%", 1, 1, NO_COLUMN});
+                    add_column(chooser, (StatColumn){STAT_SHARE, share_names[share].key, "", share_names[share].title,
+                                                     "%", 1, 1, NO_COLUMN});
 }
 
 int stat_choose_columns(const StatRequest *request, CountReader *readers, size_t n_readers, StatResult *result,

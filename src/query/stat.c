@@ -1,7 +1,6 @@
 #include "query/stat.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 #include "base/text.h"
 #include "query/stat-columns.h"
@@ -24,30 +23,13 @@ void stat_result_clear(StatResult *result) {
     free(result->rows);
     free(result->columns);
     free(result->figures);
-    names_clear(&result->texts);
+    texts_clear(&result->remarks);
+    texts_clear(&result->texts);
     *result = (StatResult){0};
 }
 
-const char *stat_keep(StatResult *result, const char *format, ...) {
-    char text[sizeof(Error)], inert[2 * sizeof(Error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    text_escape_controls(inert, sizeof inert, text);
-
-    Name name = NAME_EMPTY;
-    result->out_of_memory |= names_add(&result->texts, inert, &name) < 0;
-    return names_text(&result->texts, name);
-}
-
-static void add_remark(StatResult *result, const char *kept) {
-    for (size_t i = 0; i < result->n_remarks; i++)
-        if (result->remarks[i] == kept)
-            return;
-    if (result->n_remarks < STAT_REMARK_LIMIT)
-        result->remarks[result->n_remarks++] = kept;
-}
+#define add_remark(result, ...) \
+    (void)(texts_count(&(result)->remarks) < STAT_REMARK_LIMIT && texts_format(&(result)->remarks, __VA_ARGS__))
 
 bool stat_changes_in_points(const StatColumn *column) {
     return column->kind != STAT_EVENT && (column->unit[0] == '%' || text_after(column->unit, "percent"));
@@ -95,7 +77,7 @@ const char *stat_row_reason(const StatResult *result, size_t row, size_t side) {
 static StatFigure figure_lacking(StatResult *result, Operand operand) {
     return (StatFigure){
         .value = NAN,
-        .reason = stat_keep(result, "%s", reason_of(operand).text),
+        .reason = texts_keep(&result->texts, reason_of(operand).text),
         .is_idle = operand.lack == lack_did_not_run || operand.lack == lack_not_counted || operand.lack == lack_divisor,
     };
 }
@@ -116,17 +98,17 @@ static StatFigure read_event(StatResult *result, CountReader *reader, const Stat
     StatFigure figure = figure_lacking(result, event.operand);
     figure.is_unsupported = event.operand.lack == lack_unusable || (!event.column && unavailable);
     if (!event.column && !counts->is_saved)
-        figure.reason = stat_keep(result, "%s: %s", figure.reason,
-                                  unavailable ? unavailable : "it is not among the events in the daemon's settings");
+        figure.reason = texts_format(&result->texts, "%s: %s", figure.reason,
+                                     unavailable ? unavailable : "it is not among the events in the daemon's settings");
     return figure;
 }
 
 static StatFigure figure_of_share(StatResult *result, const TopdownShares *shares, Share share) {
     StatFigure figure = {shares->percent[share], .coverage = 100 * shares->coverage, .is_high = shares->is_high[share]};
     if (isnan(figure.value) && shares->reason.text[0])
-        figure.reason = stat_keep(result, "%s", shares->reason.text);
+        figure.reason = texts_keep(&result->texts, shares->reason.text);
     else if (!isnan(figure.value) && shares->remark)
-        add_remark(result, stat_keep(result, "%s", shares->remark));
+        add_remark(result, "%s", shares->remark);
     figure.is_idle = strcmp(shares->reason.text, lack_did_not_run) == 0;
     return figure;
 }
@@ -183,28 +165,19 @@ static void fill_row(const StatRequest *request, StatResult *result, CountReader
     }
 }
 
-/* Each cgroup gets the groups of CPUs of all sides, merged in order. */
+/* Each cgroup gets the groups of CPUs of all sides. */
 static int make_rows(const StatRequest *request, const Sides *sides, StatResult *result, Error *error) {
-    const CpuGroups *first = &sides->counts[0].cpu_groups;
-    const CpuGroups *last = &sides->counts[sides->n - 1].cpu_groups;
-    result->rows = calloc(request->n_cgroups * (first->n_groups + last->n_groups) + 1, sizeof *result->rows);
+    CLEANUP(cpu_groups_clear) CpuGroups groups = {0};
+    if (cpu_groups_unite(&sides->counts[0].cpu_groups, &sides->counts[sides->n - 1].cpu_groups, &groups) >= 0)
+        result->rows = calloc(request->n_cgroups * groups.n_groups + 1, sizeof *result->rows);
     if (!result->rows)
         return error_no_memory(error);
 
     for (size_t cgroup = 0; cgroup < request->n_cgroups; cgroup++) {
-        Name path;
-        if (names_add(&result->texts, request->cgroups[cgroup], &path) < 0)
-            return error_no_memory(error);
-        result->has_cgroups |= path != NAME_EMPTY;
-        for (size_t a = 0, b = 0; a < first->n_groups || b < last->n_groups;) {
-            int order = a == first->n_groups  ? 1
-                        : b == last->n_groups ? -1
-                                              : cpu_group_compare(&first->groups[a], &last->groups[b]);
-            result->rows[result->n_rows++] =
-                (StatRow){order < 0 ? first->groups[a] : last->groups[b], names_text(&result->texts, path)};
-            a += order <= 0;
-            b += order >= 0;
-        }
+        const char *path = texts_keep(&result->texts, request->cgroups[cgroup]);
+        result->has_cgroups |= *path != '\0';
+        for (size_t i = 0; i < groups.n_groups; i++)
+            result->rows[result->n_rows++] = (StatRow){groups.groups[i], path};
     }
     return 0;
 }
@@ -224,7 +197,7 @@ static int fill_figures(const StatRequest *request, Sides *sides, StatResult *re
         for (size_t row = 0; row < result->n_rows; row++)
             fill_row(request, result, &sides->readers[side], row, side,
                      counts_row(&sides->counts[side], row / rows_per_cgroup, &result->rows[row].cpus));
-        result->out_of_memory |= sides->counts[side].columns.out_of_memory;
+        result->texts.failed |= sides->counts[side].columns.texts.failed;
     }
     return 0;
 }
@@ -233,10 +206,9 @@ static void remark_on_coverage(StatResult *result, const Counts *counts, const c
     uint64_t whole_ns = counts->epoch->header.covered_ns;
     if (covered_ns == 0 || covered_ns >= whole_ns - (counts->lost_detail ? 0 : whole_ns / 100))
         return;
-    add_remark(result,
-               stat_keep(result, "The figures of %s are for %s of the %s%s.", source,
-                         duration_format((int64_t)covered_ns).text, duration_format((int64_t)whole_ns).text,
-                         counts->lost_detail ? ": older history no longer keeps them by cgroup and CPU together" : ""));
+    add_remark(result, "The figures of %s are for %s of the %s%s.", source, duration_format((int64_t)covered_ns).text,
+               duration_format((int64_t)whole_ns).text,
+               counts->lost_detail ? ": older history no longer keeps them by cgroup and CPU together" : "");
 }
 
 static void describe_sides(const StatRequest *request, const Sides *sides, StatResult *result) {
@@ -253,13 +225,13 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
                 remark_on_coverage(result, counts, column->name, column->held_ns);
         const char *unavailable = facts_unavailable(counts->epoch, "counters");
         if (unavailable && shows_default && counts->counters_covered_ns == 0)
-            add_remark(result, stat_keep(result, "No hardware events: %s.", unavailable));
+            add_remark(result, "No hardware events: %s.", unavailable);
     }
     for (size_t i = 0; i < result->n_rows * result->n_columns && !request->metrics_only; i++)
         if (length_ratio(result, i / result->n_columns, i % result->n_columns) != 1)
-            add_remark(result, result->totals
-                                   ? "Changes take the time that was not counted to have been like the rest."
-                                   : "The windows differ in length, so the change of a count compares rates.");
+            add_remark(result, "%s",
+                       result->totals ? "Changes take the time that was not counted to have been like the rest."
+                                      : "The windows differ in length, so the change of a count compares rates.");
 }
 
 static void compare_modifiers(const Sides *sides, StatResult *result) {
@@ -267,8 +239,8 @@ static void compare_modifiers(const Sides *sides, StatResult *result) {
     const char *after = sides->counts[sides->n - 1].columns.shared_modifiers;
     result->modifiers_differ = strcmp(before, after) != 0;
     if (result->modifiers_differ)
-        add_remark(result, stat_keep(result, "The events' modifiers differ (%s, then %s), so metrics are not compared.",
-                                     *before ? before : "none", *after ? after : "none"));
+        add_remark(result, "The events' modifiers differ (%s, then %s), so metrics are not compared.",
+                   *before ? before : "none", *after ? after : "none");
 }
 
 /* One side may lack everything; its figures then say so. */
@@ -322,5 +294,5 @@ int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_
         return r;
     compare_modifiers(&sides, result);
     describe_sides(request, &sides, result);
-    return result->out_of_memory ? error_no_memory(error) : 0;
+    return result->texts.failed || result->remarks.failed ? error_no_memory(error) : 0;
 }

@@ -69,10 +69,8 @@ typedef struct StatResult {
     size_t n_columns;
     size_t column_capacity;
     StatFigure *figures;
-    const char *remarks[STAT_REMARK_LIMIT];
-    size_t n_remarks;
-    Names texts;
-    bool out_of_memory;
+    Texts remarks;
+    Texts texts;
 } StatResult;
 
 /* Fails with -EINVAL for a name that means nothing, and with -ENODATA where there is nothing to show. */
@@ -97,6 +95,3 @@ double stat_change(const StatResult *result, size_t row, size_t column);
 /* Of a row's metrics and shares on one side: the least coverage, or NAN, and the first reason, or NULL. */
 double stat_row_coverage(const StatResult *result, size_t row, size_t side);
 const char *stat_row_reason(const StatResult *result, size_t row, size_t side);
-
-/* For those who fill a result: a copy of the text that lasts as long as it does. */
-const char *stat_keep(StatResult *result, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -322,5 +322,5 @@ int topdown_of_cgroups(const Epoch *epoch, const char *const *cgroups, size_t n_
         topdown_of_row(&reader, i, 1, &ret[i]);
         ret[i].remark = NULL;
     }
-    return r >= 0 && counts.columns.out_of_memory ? error_no_memory(error) : r;
+    return r >= 0 && counts.columns.texts.failed ? error_no_memory(error) : r;
 }

@@ -31,31 +31,29 @@ static void write_elapsed(const SchedView *view, FILE *out) {
         comparison_csv_row(out, &row);
 }
 
-static void write_table(const SchedView *view, const SchedGroup *group, const SchedTable *table, bool moved_only,
-                        FILE *out) {
+static void write_table(const SchedView *view, const SchedGroup *group, const SchedTable *table, FILE *out) {
     Word domain = table->is_domain ? sched_level_id(&view->levels, table->level) : (Word){""};
     SchedRows rows;
-    sched_rows_of(view, table, moved_only, &rows);
+    sched_rows_of(view, table, &rows);
     for (size_t i = 0; i < rows.n_rows; i++) {
         const SchedRow *row = &rows.rows[i];
         ComparedFigure compared = {table->is_domain ? "domain" : "cpu", group->label.text, domain.text, row->name};
-        SchedFigure first = sched_figure(view, table, row, 0);
         if (view->n_sides == 1) {
-            write_report_row(out, &compared, &first);
+            write_report_row(out, &compared, &row->sides[0]);
             continue;
         }
-        compared.baseline = first.mean;
-        compared.current = sched_figure(view, table, row, 1).mean;
-        compared.percent_change = sched_change(view, table, row);
+        compared.baseline = row->sides[0].mean;
+        compared.current = row->sides[1].mean;
+        compared.percent_change = row->change;
         comparison_csv_row(out, &compared);
     }
 }
 
-void sched_print_csv(const SchedView *view, const SchedFormat *format, FILE *out) {
+void sched_print_csv(const SchedView *view, FILE *out) {
     if (view->n_sides == 1)
         fputs("section,scope,domain,field,count,total,share,avg_jiffies\n", out);
     write_elapsed(view, out);
     for (size_t i = 0; i < view->n_groups; i++)
-        for (size_t j = 0; j < view->groups[i].n_tables; j++)
-            write_table(view, &view->groups[i], &view->groups[i].tables[j], format->changed_only, out);
+        for (size_t j = 0; j < view->groups[i].tables.n; j++)
+            write_table(view, &view->groups[i], &view->groups[i].tables.items[j], out);
 }

@@ -14,7 +14,6 @@ static const char dashes[PAGE_WIDTH + 1] =
 
 typedef struct Page {
     const SchedView *view;
-    const SchedFormat *format;
     const Style *style;
     FILE *out;
 } Page;
@@ -66,31 +65,28 @@ static Word count_cell(const SchedRow *row, long double mean) {
     return mean > 0 && mean < 1 ? word_format("<1") : word_format("%" PRIu64, (uint64_t)mean);
 }
 
-static void print_report_cells(const Page *page, const SchedTable *table, const SchedRow *row) {
-    SchedFigure figure = sched_figure(page->view, table, row, 0);
-    fprintf(page->out, "%11s", count_cell(row, figure.mean).text);
+static void print_report_cells(FILE *out, const SchedRow *row) {
+    fprintf(out, "%11s", count_cell(row, row->sides[0].mean).text);
     if (row->has_share)
-        fprintf(page->out, "  ( %9s )", decimal_cell(figure.share, "%").text);
+        fprintf(out, "  ( %9s )", decimal_cell(row->sides[0].share, "%").text);
     if (row->has_interval)
-        fprintf(page->out, "  $ %11s $", decimal_cell(figure.interval, "").text);
+        fprintf(out, "  $ %11s $", decimal_cell(row->sides[0].interval, "").text);
 }
 
-static void print_diff_cells(const Page *page, const SchedTable *table, const SchedRow *row) {
-    SchedFigure before = sched_figure(page->view, table, row, 0);
-    SchedFigure after = sched_figure(page->view, table, row, 1);
-    double change = sched_change(page->view, table, row);
-    fprintf(page->out, "%11s,%11s  | %9s |", count_cell(row, before.mean).text, count_cell(row, after.mean).text,
-            isinf(change) ? "new" : decimal_cell(change, "%").text);
+static void print_diff_cells(FILE *out, const SchedRow *row) {
+    const SchedFigure *before = &row->sides[0];
+    const SchedFigure *after = &row->sides[1];
+    fprintf(out, "%11s,%11s  | %9s |", count_cell(row, before->mean).text, count_cell(row, after->mean).text,
+            isinf(row->change) ? "new" : decimal_cell(row->change, "%").text);
     if (row->has_share)
-        fprintf(page->out, "  ( %9s,  %9s )", decimal_cell(before.share, "%").text,
-                decimal_cell(after.share, "%").text);
+        fprintf(out, "  ( %9s,  %9s )", decimal_cell(before->share, "%").text, decimal_cell(after->share, "%").text);
     if (row->has_interval)
-        fprintf(page->out, "  $ %11s, %11s $", decimal_cell(before.interval, "").text,
-                decimal_cell(after.interval, "").text);
+        fprintf(out, "  $ %11s, %11s $", decimal_cell(before->interval, "").text,
+                decimal_cell(after->interval, "").text);
 }
 
 static const char *row_label(const Page *page, const SchedTable *table, const SchedRow *row) {
-    if (page->format->verbose)
+    if (page->view->request.verbose)
         return row->description;
     /* perf has another name for this one row in version 16, and scripts written for it expect that. */
     if (table->oldest_layout == 16 && table->newest_layout == 16 && strcmp(row->name, "newidle_lb_avg_pulled") == 0)
@@ -99,32 +95,32 @@ static const char *row_label(const Page *page, const SchedTable *table, const Sc
 }
 
 static void print_row(const Page *page, const SchedTable *table, const SchedRow *row) {
-    bool dimmed = *page->style->dim && !sched_row_moved(page->view, table, row);
+    bool dimmed = *page->style->dim && !row->moved;
     bool derived = row->kind != ROW_COUNT;
     fprintf(page->out, "%s%s%-*s: ", dimmed ? page->style->dim : "", derived ? "*" : "", LABEL_WIDTH - derived,
             row_label(page, table, row));
     if (page->view->n_sides == 1)
-        print_report_cells(page, table, row);
+        print_report_cells(page->out, row);
     else
-        print_diff_cells(page, table, row);
+        print_diff_cells(page->out, row);
     fprintf(page->out, "%s\n", dimmed ? page->style->reset : "");
 }
 
 static void print_title(const Page *page, const SchedGroup *group, const SchedTable *table) {
     FILE *out = page->out;
     fprintf(out, "%sCPU: ", page->style->bold);
-    if (group->kind == SCHED_ONE_CPU)
+    if (group->grouping == GROUP_BY_CPU)
         fputs(group->label.text, out);
     else
-        fprintf(out, "<%s SUMMARY>", group->kind == SCHED_ALL_CPUS ? "ALL CPUS" : group->label.text);
+        fprintf(out, "<%s SUMMARY>", group->grouping == GROUP_ALL_CPUS ? "ALL CPUS" : group->label.text);
 
     if (table->is_domain) {
         SchedLevel level = page->view->levels.levels[table->level];
         /* Under one CPU, a domain without a name has the number that the kernel gave it there. */
-        if (group->kind == SCHED_ONE_CPU)
+        if (group->grouping == GROUP_BY_CPU)
             level.rank = table->position;
         fprintf(out, " | DOMAIN: %s", sched_level_label(&level).text);
-        if (group->kind == SCHED_ONE_CPU)
+        if (group->grouping == GROUP_BY_CPU)
             fprintf(out, " | DOMAIN_CPUS: %s", *table->span ? table->span : "n/a");
     }
     fprintf(out, "%s\n", page->style->reset);
@@ -160,28 +156,28 @@ static void print_table(const Page *page, const SchedGroup *group, const SchedTa
 /* False if none of its tables has a row to show. */
 static bool print_group(const Page *page, const SchedGroup *group) {
     bool begun = false;
-    for (size_t i = 0; i < group->n_tables; i++) {
+    for (size_t i = 0; i < group->tables.n; i++) {
         SchedRows rows;
-        sched_rows_of(page->view, &group->tables[i], page->format->changed_only, &rows);
+        sched_rows_of(page->view, &group->tables.items[i], &rows);
         if (rows.n_rows == 0)
             continue;
         if (!begun)
             print_rule(page);
         begun = true;
-        print_table(page, group, &group->tables[i], &rows);
+        print_table(page, group, &group->tables.items[i], &rows);
     }
     return begun;
 }
 
-void sched_print(const SchedView *view, const SchedFormat *format, const Style *style, FILE *out) {
-    for (size_t i = 0; i < view->n_notes; i++)
-        fprintf(out, "%sNote:%s %s\n", style->notice, style->reset, view->notes[i]);
+void sched_print(const SchedView *view, const Style *style, FILE *out) {
+    for (size_t i = 0; i < texts_count(&view->notes); i++)
+        fprintf(out, "%sNote:%s %s\n", style->notice, style->reset, texts_at(&view->notes, i));
     if (!sched_view_measured(view))
         return;
-    if (view->n_notes > 0)
+    if (texts_count(&view->notes) > 0)
         fputc('\n', out);
 
-    Page page = {view, format, style, out};
+    Page page = {view, style, out};
     print_legend(&page);
     print_elapsed(&page);
     bool printed = false;

@@ -5,16 +5,11 @@
 #include "query/sched-view.h"
 #include "render/style.h"
 
-typedef struct SchedFormat {
-    bool verbose;      /* text only: descriptions instead of names */
-    bool changed_only; /* leaves out rows that did not move, and tables that then have none */
-} SchedFormat;
-
 /* The notes, then the layout of `perf sched stats report` or, with two sides, of its `diff`. */
-void sched_print(const SchedView *view, const SchedFormat *format, const Style *style, FILE *out);
+void sched_print(const SchedView *view, const Style *style, FILE *out);
 
 /* Adds the member "scheduler". */
-void sched_add_json(const SchedView *view, const SchedFormat *format, JsonWriter *json);
+void sched_add_json(const SchedView *view, JsonWriter *json);
 
 /* One side makes a table of its own, with a heading. Two make rows of render/comparison-csv.h. */
-void sched_print_csv(const SchedView *view, const SchedFormat *format, FILE *out);
+void sched_print_csv(const SchedView *view, FILE *out);

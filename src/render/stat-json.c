@@ -81,7 +81,7 @@ void stat_add_json(const StatResult *result, JsonWriter *json) {
     uint64_t elapsed_ns = result->elapsed_ns[result->n_sides - 1];
     json_add_measured(json, "elapsed_ns", elapsed_ns > 0, elapsed_ns);
     json_open_array(json, "remarks");
-    for (size_t i = 0; i < result->n_remarks; i++)
-        json_add_string(json, NULL, result->remarks[i]);
+    for (size_t i = 0; i < texts_count(&result->remarks); i++)
+        json_add_string(json, NULL, texts_at(&result->remarks, i));
     json_close(json);
 }

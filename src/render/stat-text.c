@@ -286,6 +286,6 @@ void stat_print_elapsed(const StatResult *result, FILE *out) {
 }
 
 void stat_print_remarks(const StatResult *result, FILE *out) {
-    for (size_t i = 0; i < result->n_remarks; i++)
-        fprintf(out, "%s\n", result->remarks[i]);
+    for (size_t i = 0; i < texts_count(&result->remarks); i++)
+        fprintf(out, "%s\n", texts_at(&result->remarks, i));
 }

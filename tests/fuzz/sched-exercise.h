@@ -8,14 +8,15 @@ static inline void sched_exercise(const Epoch *epoch) {
     static const Style plain = {"", "", "", "", "", "", 0};
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     const SchedRequest requests[] = {
-        {.epochs = {epoch}, .broken_down = true, .grouping = GROUP_BY_CPU},
-        {.epochs = {epoch, epoch}, .broken_down = true, .grouping = GROUP_BY_CORE},
-        {.epochs = {epoch, epoch}},
+        {.epochs = {epoch}, .grouping = GROUP_BY_CPU},
+        {.epochs = {epoch, epoch}, .grouping = GROUP_BY_CORE},
+        {.epochs = {epoch, epoch}, .grouping = GROUP_ALL_CPUS},
     };
     for (size_t i = 0; out && i < N_ELEMENTS(requests); i++) {
-        CLEANUP(sched_view_clear) SchedView view = {0};
-        if (sched_view_build(&view, &requests[i], &(Error){""}) >= 0)
-            sched_print(&view, &(SchedFormat){.changed_only = true}, &plain, out);
+        CLEANUP(sched_view_clear) SchedView view = {requests[i]};
+        view.request.changed_only = true;
+        if (sched_view_build(&view, &(Error){""}) >= 0)
+            sched_print(&view, &plain, out);
     }
 
     CLEANUP(host_changes_clear) HostChanges host = {0};

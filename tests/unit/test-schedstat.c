@@ -133,19 +133,19 @@ TEST(a_window_across_a_reboot_knows_how_long_each_field_was_counted) {
         add_second(later, 17);
     }
 
-    CLEANUP(sched_view_clear) SchedView view = {0};
-    require_ok(sched_view_build(&view, &(SchedRequest){.epochs = {mixed, later}}, &error), error);
-    require(view.groups[0].n_tables == 2);
-    const SchedTable *table = &view.groups[0].tables[1];
+    CLEANUP(sched_view_clear) SchedView view = {{.epochs = {mixed, later}, .grouping = GROUP_ALL_CPUS}};
+    require_ok(sched_view_build(&view, &error), error);
+    require(view.groups[0].tables.n == 2);
+    const SchedTable *table = &view.groups[0].tables.items[1];
     SchedRows rows;
-    sched_rows_of(&view, table, false, &rows);
-    assert_true(sched_figure(&view, table, find_row(&rows, "busy_lb_count"), 0).total == 40);
-    assert_true(sched_figure(&view, table, find_row(&rows, "busy_lb_count"), 0).interval == 25);
-    assert_true(sched_figure(&view, table, find_row(&rows, "busy_lb_imbalance"), 0).total == 30);
-    assert_true(isnan(sched_figure(&view, table, find_row(&rows, "busy_lb_imbalance"), 1).total));
+    sched_rows_of(&view, table, &rows);
+    assert_true(find_row(&rows, "busy_lb_count")->sides[0].total == 40);
+    assert_true(find_row(&rows, "busy_lb_count")->sides[0].interval == 25);
+    assert_true(find_row(&rows, "busy_lb_imbalance")->sides[0].total == 30);
+    assert_true(isnan(find_row(&rows, "busy_lb_imbalance")->sides[1].total));
     /* 10 in the one second that had the field, against 40 in four. */
-    assert_true(sched_figure(&view, table, find_row(&rows, "busy_lb_imbalance_load"), 0).total == 10);
-    assert_true(sched_change(&view, table, find_row(&rows, "busy_lb_imbalance_load")) == 0);
+    assert_true(find_row(&rows, "busy_lb_imbalance_load")->sides[0].total == 10);
+    assert_true(find_row(&rows, "busy_lb_imbalance_load")->change == 0);
 }
 
 /* Each of 64 CPUs has two threads in a core, 8 in a cache, 16 in a node and socket. */

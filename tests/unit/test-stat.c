@@ -149,7 +149,7 @@ TEST(each_group_is_divided_by_its_own_cycles) {
     assert_figure(&result, 0, "frontend_bound", 20);
     assert_figure(&result, 0, "backend_bound", 30);
     assert_true(stat_row_coverage(&result, 0, 0) == 40);
-    assert_contains(result.remarks[0], "estimates");
+    assert_contains(texts_at(&result.remarks, 0), "estimates");
 }
 
 static void count_golden_cove(Epoch *epoch, const char *cgroup, double slots, double backend) {
@@ -239,8 +239,8 @@ TEST(lost_detail_is_told_and_rates_stay_true) {
     AUTO_RESULT result = {0};
     query(epoch, request, &result);
     assert_figure(&result, 0, "CPUs_utilized", 0.5);
-    require(result.n_remarks > 0);
-    assert_contains(result.remarks[0], "250ms of the 1s: older history");
+    require(texts_count(&result.remarks) > 0);
+    assert_contains(texts_at(&result.remarks, 0), "250ms of the 1s: older history");
 
     Error error;
     AUTO_RESULT none = {0};
