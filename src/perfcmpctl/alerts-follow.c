@@ -97,7 +97,7 @@ static int take_record(const IncidentRecord *record, void *context, Error *error
     r = line ? hook_queue_add(&follower->queue, record, &incident, error) : error_no_memory(error);
     if (r < 0)
         return r;
-    if (follower->invocation->format == OUTPUT_JSON)
+    if (follower->invocation->output.format == OUTPUT_JSON)
         puts(line);
     else
         incident_print_line(&incident, stdout);
@@ -106,10 +106,9 @@ static int take_record(const IncidentRecord *record, void *context, Error *error
 }
 
 static int poll_daemon(Follower *follower, Error *error) {
-    VarlinkClient *daemon;
     History *history;
     /* While it waits for the daemon, no hook is started or ended. */
-    int r = source_daemon_within(follower->invocation, VARLINK_PROMPT_NS, &daemon, error);
+    int r = source_connect(follower->invocation, VARLINK_PROMPT_NS, error);
     if (r >= 0)
         r = source_history(follower->invocation, &history, error);
     if (r >= 0 && !follower->is_connected)

@@ -27,31 +27,17 @@ static void keep_overlapping(Incidents *incidents, const EpochHeader *bounds) {
 }
 
 /* `replayed` is NULL for the incidents that really were raised. */
-static int show(const Invocation *invocation, const Incidents *incidents, const Window *replayed, Error *error) {
-    if (invocation->format == OUTPUT_JSON) {
-        CLEANUP(json_writer_clear) JsonWriter json = {0};
-        if (replayed)
-            window_add_json(&json, "window", replayed);
-        incidents_add_json(incidents, &json);
-        return output_json(&json, error);
-    }
-    if (invocation->format == OUTPUT_CSV) {
-        incidents_print_csv(incidents, stdout);
-        return 0;
-    }
-
-    output_page(invocation);
+static int show(Invocation *invocation, const Incidents *incidents, const Window *replayed) {
+    Output *out = output_begin(invocation);
     if (replayed)
-        window_print_heading(stdout, "Replayed", replayed);
-    if (incidents->n_items == 0) {
-        puts(replayed ? "No rule would have fired." : "No incidents.");
-        return 0;
-    }
-    int r = incidents_print(incidents, output_style(), stdout, error);
-    const Incident *last = &incidents->items[incidents->n_items - 1].incident;
-    if (output_style()->width > 0 && !replayed)
-        printf("\n`perfcmpctl why --incident %" PRIu64 "` explains the last.\n", last->id);
-    return r;
+        output_window(out, "window", "Replayed", replayed);
+    incidents_show(out, incidents);
+    if (incidents->n_items == 0)
+        output_text(out, replayed ? "No rule would have fired.\n" : "No incidents.\n");
+    else if (out->style->width > 0 && !replayed)
+        output_text(out, "\n`perfcmpctl why --incident %" PRIu64 "` explains the last.\n",
+                    incidents->items[incidents->n_items - 1].incident.id);
+    return 0;
 }
 
 static int list(Invocation *invocation, Error *error) {
@@ -67,7 +53,7 @@ static int list(Invocation *invocation, Error *error) {
         return r;
     if (window.sum)
         keep_overlapping(&incidents, &window.sum->header);
-    return show(invocation, &incidents, NULL, error);
+    return show(invocation, &incidents, NULL);
 }
 
 static int read_rules(const Invocation *invocation, Rules *ret, Error *error) {
@@ -97,11 +83,11 @@ static int test(Invocation *invocation, Error *error) {
     if (r < 0)
         return r;
     keep_overlapping(&incidents, &window.sum->header);
-    return show(invocation, &incidents, &window, error);
+    return show(invocation, &incidents, &window);
 }
 
 static int follow(Invocation *invocation, Error *error) {
-    if (invocation->input || window_options_given(&invocation->window) || invocation->format == OUTPUT_CSV)
+    if (invocation->input || window_options_given(&invocation->window) || invocation->output.format == OUTPUT_CSV)
         return usage_error(invocation, error,
                            "--follow watches the daemon from now on; it takes no file, window or --csv");
     HookOptions hooks = {option_value(invocation, "hooks"), .timeout_ns = 10 * NS_PER_SECOND,

@@ -19,12 +19,11 @@ static int copy_chunk(int from, int to) {
 }
 
 static int run(Invocation *invocation, Error *error) {
-    VarlinkClient *daemon;
-    int r = source_daemon(invocation, &daemon, error);
+    int r = source_connect(invocation, 0, error);
     if (r < 0)
         return r;
 
-    int socket = varlink_client_fd(daemon);
+    int socket = varlink_client_fd(invocation->daemon);
     struct pollfd inputs[] = {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
     r = file_write_all(STDOUT_FILENO, "", 1);
     while (r >= 0 && TEMP_FAILURE_RETRY(poll(inputs, N_ELEMENTS(inputs), -1)) > 0)

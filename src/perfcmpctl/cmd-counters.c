@@ -5,49 +5,31 @@
 #include "base/quantity.h"
 #include "perfcmpctl/child.h"
 #include "perfcmpctl/commands.h"
-#include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 #include "render/counters-state.h"
 
 #define METHOD(name) "io.perfcmp.Counters." name
 
-static int call(Invocation *invocation, const char *method, JsonWriter *parameters, json_object **ret_state,
-                Error *error) {
-    VarlinkClient *daemon;
-    AUTO_JSON json_object *reply = NULL;
-    int r = source_daemon(invocation, &daemon, error);
-    if (r >= 0)
-        r = varlink_call(daemon, method, parameters, &reply, error);
-    if (r < 0)
-        return r;
-    *ret_state = json_object_get(json_member(reply, "state", json_type_object));
-    return *ret_state ? 0 : error_set(error, EBADMSG, "the daemon's reply lacks the state of its counters");
-}
-
 static int call_and_print(Invocation *invocation, const char *method, JsonWriter *parameters, Error *error) {
-    AUTO_JSON json_object *state = NULL;
-    int r = call(invocation, method, parameters, &state, error);
+    AUTO_JSON json_object *reply = NULL;
+    int r = source_call(invocation, method, parameters, &reply, error);
     if (r < 0)
         return r;
-
-    if (invocation->format == OUTPUT_JSON) {
-        CLEANUP(json_writer_clear) JsonWriter json = {0};
-        json_object_object_foreach(state, key, value)
-            json_add_tree(&json, key, value);
-        return output_json(&json, error);
-    }
-    counters_print_pause(state, stdout);
-    return strcmp(method, METHOD("GetState")) == 0 ? counters_print_events(state, output_style(), stdout, error) : 0;
+    json_object *state = json_member(reply, "state", json_type_object);
+    if (!state)
+        return error_set(error, EBADMSG, "the daemon's reply lacks the state of its counters");
+    counters_show(&invocation->output, state, strcmp(method, METHOD("GetState")) == 0);
+    return 0;
 }
 
 /* The pause lasts as long as the connection, so it ends even if this process is killed. */
 static int pause_around(Invocation *invocation, char **command, Error *error) {
-    AUTO_JSON json_object *state = NULL, *state_after = NULL;
-    int r = call(invocation, METHOD("Hold"), NULL, &state, error);
+    AUTO_JSON json_object *reply = NULL, *reply_after = NULL;
+    int r = source_call(invocation, METHOD("Hold"), NULL, &reply, error);
     if (r < 0)
         return r;
     int status = child_run(command, error);
-    if (status >= 0 && call(invocation, METHOD("GetState"), NULL, &state_after, NULL) < 0)
+    if (status >= 0 && source_call(invocation, METHOD("GetState"), NULL, &reply_after, NULL) < 0)
         log_warning("lost the daemon while the command ran; if it started again, it was counting beside the command");
     return status;
 }

@@ -67,20 +67,6 @@ static int find_older_file(const char *path, char **ret, Error *error) {
     return *ret ? 0 : error_no_memory(error);
 }
 
-/* Window options choose the same part of each file. */
-static int read_file(Invocation *invocation, const char *path, Window *ret, Error *error) {
-    History *history;
-    int r = source_file(invocation, path, &history, error);
-    if (r < 0)
-        return r;
-    r = window_read(history, &invocation->window, wanted_sections(), ret, error);
-    invocation->bad_usage |= r == -EINVAL;
-    ret->origin = path;
-    if (r == -ENODATA)
-        error_prefix(error, "%s", path);
-    return r;
-}
-
 static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
     char *const *files = invocation->operands;
     size_t n_files = invocation->n_operands;
@@ -93,10 +79,13 @@ static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
     if (n_files == 2 && strcmp(files[0], "-") == 0 && strcmp(files[1], "-") == 0)
         return usage_error(invocation, error, "only one side can be standard input");
 
-    int r = read_file(invocation, files[n_files - 1], &diff->current, error);
+    /* Window options choose the same part of each file. */
+    int r = source_window_in(invocation, files[n_files - 1], wanted_sections(), &diff->current, error);
     if (r >= 0 && n_files == 1)
         r = find_older_file(files[0], &diff->older_path, error);
-    return r < 0 ? r : read_file(invocation, n_files == 1 ? diff->older_path : files[0], &diff->baseline, error);
+    return r < 0 ? r
+                 : source_window_in(invocation, n_files == 1 ? diff->older_path : files[0], wanted_sections(),
+                                    &diff->baseline, error);
 }
 
 /* A file such as a profile can be read, but has nothing that any part compares. */

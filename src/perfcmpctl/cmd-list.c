@@ -17,22 +17,6 @@ static unsigned part_named(const char *word) {
     return 0;
 }
 
-static int print(const Invocation *invocation, const Listing *listing, unsigned parts, const char *filter,
-                 Error *error) {
-    if (invocation->format == OUTPUT_JSON) {
-        JsonWriter json = {0};
-        listing_add_json(listing, parts, &json);
-        return output_json(&json, error);
-    }
-    size_t n_events = parts & LIST_EVENTS ? listing->events.n : 0;
-    size_t n_metrics = parts & (LIST_METRICS | LIST_GROUPS) ? listing->metrics.n : 0;
-    if (filter && n_events + n_metrics == 0)
-        return error_set(error, ENOENT, "nothing matches '%s' on this CPU (%s)", filter, listing->catalogue.cpuid.text);
-    output_page(invocation);
-    listing_print(listing, parts, option_given(invocation, "details"), output_style(), stdout);
-    return 0;
-}
-
 static int run(Invocation *invocation, Error *error) {
     unsigned parts = 0;
     char **words = invocation->operands;
@@ -48,7 +32,16 @@ static int run(Invocation *invocation, Error *error) {
 
     CLEANUP(listing_clear) Listing listing = {0};
     int r = listing_build(&request, &listing, error);
-    return r < 0 ? r : print(invocation, &listing, parts ? parts : LIST_EVERYTHING, words[0], error);
+    if (r < 0)
+        return r;
+    parts = parts ? parts : LIST_EVERYTHING;
+    size_t n_events = parts & LIST_EVENTS ? listing.events.n : 0;
+    size_t n_metrics = parts & (LIST_METRICS | LIST_GROUPS) ? listing.metrics.n : 0;
+    if (words[0] && n_events + n_metrics == 0 && invocation->output.format == OUTPUT_TEXT)
+        return error_set(error, ENOENT, "nothing matches '%s' on this CPU (%s)", words[0],
+                         listing.catalogue.cpuid.text);
+    listing_show(output_begin(invocation), &listing, parts, option_given(invocation, "details"));
+    return 0;
 }
 
 const Command list_command = {

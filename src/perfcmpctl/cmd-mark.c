@@ -19,56 +19,35 @@ static int list_marks(Invocation *invocation, Error *error) {
         r = history->outline(history, &outline, error);
     if (r < 0)
         return r;
-
-    const Span always = {0, INT64_MAX};
-    if (invocation->format == OUTPUT_JSON) {
-        JsonWriter json = {0};
-        marks_add_json(&outline, always, &json);
-        return output_json(&json, error);
-    }
-    if (invocation->format == OUTPUT_CSV) {
-        marks_print_csv(&outline, stdout);
-        return 0;
-    }
-    output_page(invocation);
-    return marks_print(&outline, output_style(), stdout, error);
-}
-
-static int wait_until_written(Invocation *invocation, const char *name, Error *error) {
-    VarlinkClient *daemon;
-    AUTO_JSON json_object *reply = NULL;
-    int r = source_daemon(invocation, &daemon, error);
-    if (r >= 0)
-        r = varlink_call(daemon, RECORDER ".Sync", NULL, &reply, error);
-    if (r < 0)
-        error_prefix(error, "the mark '%s' is set, but is not on disk and may be lost", name);
-    return r;
+    Output *out = output_begin(invocation);
+    if (marks_show(out, &outline, (Span){INT64_MIN, INT64_MAX}) == 0)
+        output_text(out, "There are no marks.\n");
+    return 0;
 }
 
 static int add_mark(Invocation *invocation, const char *name, Error *error) {
-    if (moment_check_mark_name(name, error) < 0) {
-        invocation->bad_usage = true;
-        return -EINVAL;
-    }
+    if (moment_check_mark_name(name, error) < 0)
+        return usage_if_invalid(invocation, -EINVAL);
     if (!text_is_plain(name, strlen(name)))
         return usage_error(invocation, error, "a mark's name must be printable UTF-8 text, which '%s' is not", name);
     ClosedEpoch closed;
     int r = mark_call(invocation, name, &closed, error);
-    if (r >= 0)
-        r = wait_until_written(invocation, name, error);
     if (r < 0)
         return r;
-
-    if (invocation->format == OUTPUT_TEXT) {
-        printf("Marked '%s' at %s, the end of epoch %" PRIu64 ".\n", name,
-               wall_time_format_as(closed.wall_end_ns, "%F %T %Z").text, closed.number);
-        return 0;
+    AUTO_JSON json_object *reply = NULL;
+    r = source_call(invocation, RECORDER ".Sync", NULL, &reply, error);
+    if (r < 0) {
+        error_prefix(error, "the mark '%s' is set, but is not on disk and may be lost", name);
+        return r;
     }
-    JsonWriter json = {0};
-    json_add_string(&json, "name", name);
-    json_add_i64(&json, "time_ns", closed.wall_end_ns);
-    json_add_u64(&json, "epoch", closed.number);
-    return output_json(&json, error);
+
+    Output *out = &invocation->output;
+    output_text(out, "Marked '%s' at %s, the end of epoch %" PRIu64 ".\n", name,
+                wall_time_format_as(closed.wall_end_ns, "%F %T %Z").text, closed.number);
+    json_add_string(&out->json, "name", name);
+    json_add_i64(&out->json, "time_ns", closed.wall_end_ns);
+    json_add_u64(&out->json, "epoch", closed.number);
+    return 0;
 }
 
 static int run(Invocation *invocation, Error *error) {
@@ -76,7 +55,7 @@ static int run(Invocation *invocation, Error *error) {
         return list_marks(invocation, error);
     if (invocation->n_operands > 1)
         return usage_error(invocation, error, "a mark has one name; put one with blanks in quotes");
-    if (invocation->input || invocation->format == OUTPUT_CSV)
+    if (invocation->input || invocation->output.format == OUTPUT_CSV)
         return usage_error(invocation, error, "--input and --csv are for listing marks, not for adding one");
     return add_mark(invocation, invocation->operands[0], error);
 }

@@ -58,10 +58,10 @@ static int parse_diff(Invocation *invocation, Request *request, Error *error) {
     int r = refuse_options(invocation, (const char *const[]){"dump", "show-nr-samples", NULL},
                            "is not for `profile diff`", error);
     if (r == 0 && n_files > 0)
-        r = refuse_options(
-            invocation,
-            (const char *const[]){"input", "vs", "last", "since", "until", "epochs", "around", "window", NULL},
-            "chooses a window, but files are compared whole; use -i FILE with --vs", error);
+        r = refuse_options(invocation,
+                           (const char *const[]){"input", "vs", "last", "since", "until", "epochs", "around", "window",
+                                                 "incident", NULL},
+                           "chooses a window, but files are compared whole; use -i FILE with --vs", error);
     uint64_t order = 1;
     if (r == 0)
         r = option_number(invocation, "order", 0, request->n_sides - 1, &order, error);
@@ -220,10 +220,10 @@ static void dump_sample(const PerfSample *sample, void *context) {
 static int dump_branches(Invocation *invocation, Error *error) {
     if (!invocation->input)
         return usage_error(invocation, error, "-D needs a perf.data file after -i: the daemon keeps no addresses");
-    int r = refuse_options(
-        invocation,
-        (const char *const[]){"json", "csv", "cgroup", "dsos", "comms", "symbols", "last", "since", "around", NULL},
-        "does not go with -D, which prints all of a file as text", error);
+    int r = refuse_options(invocation,
+                           (const char *const[]){"json", "csv", "cgroup", "dsos", "comms", "symbols", "last", "since",
+                                                 "around", "incident", NULL},
+                           "does not go with -D, which prints all of a file as text", error);
     CLEANUP(input_close) Input input = {0};
     if (r == 0)
         r = input_open(invocation->input, &input, error);

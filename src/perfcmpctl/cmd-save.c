@@ -10,7 +10,8 @@ static int run(Invocation *invocation, Error *error) {
     int r = save_file_path(invocation, &path, error);
 
     /* A window that ends now includes the epoch in progress. At the limit on marks it ends with the one before. */
-    if (r >= 0 && !invocation->input && !invocation->window.until && !invocation->window.epochs) {
+    if (r >= 0 && !invocation->input && !invocation->window.until && !invocation->window.epochs &&
+        !invocation->window.incident) {
         r = mark_call(invocation, NULL, &(ClosedEpoch){0}, error);
         if (r == -EBUSY)
             r = 0;

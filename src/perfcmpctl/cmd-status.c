@@ -1,25 +1,16 @@
 #include "perfcmpctl/commands.h"
-#include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
 #include "render/status.h"
 #include "wire/history-json.h"
 
 static int run(Invocation *invocation, Error *error) {
-    VarlinkClient *daemon;
     AUTO_JSON json_object *status = NULL;
-    int r = source_daemon_within(invocation, VARLINK_PROMPT_NS, &daemon, error);
+    int r = source_connect(invocation, VARLINK_PROMPT_NS, error);
     if (r >= 0)
-        r = varlink_call(daemon, RECORDER ".GetStatus", NULL, &status, error);
-    if (r < 0)
-        return r;
-
-    if (invocation->format == OUTPUT_JSON)
-        return output_json(&(JsonWriter){.open = {TAKE_PTR(status)}}, error);
-    if (invocation->format == OUTPUT_CSV)
-        status_print_csv(status, stdout);
-    else
-        status_print(status, output_style(), stdout);
-    return 0;
+        r = source_call(invocation, RECORDER ".GetStatus", NULL, &status, error);
+    if (r >= 0)
+        status_show(&invocation->output, status);
+    return r;
 }
 
 const Command status_command = {

@@ -1,6 +1,7 @@
 /* A command describes itself; parsing, --help, the pager and the exit status are the frame's job. */
 #pragma once
 
+#include "alert/incident.h"
 #include "query/window.h"
 #include "render/output.h"
 #include "wire/varlink-client.h"
@@ -23,7 +24,7 @@ enum {
     TAKES_JSON = 1 << 0,
     TAKES_CSV = 1 << 1,
     TAKES_INPUT = 1 << 2,  /* -i FILE */
-    TAKES_WINDOW = 1 << 3, /* --last, --since, --until, --epochs, --around, --window */
+    TAKES_WINDOW = 1 << 3, /* --last, --since, --until, --epochs, --around, --window, --incident */
     TAKES_VERSUS = 1 << 4, /* --vs */
     TAKES_CGROUP = 1 << 5, /* --cgroup, any number of times */
     TAKES_QUERY = TAKES_JSON | TAKES_CSV | TAKES_INPUT | TAKES_WINDOW,
@@ -54,6 +55,8 @@ struct Invocation {
     /* Standard output. Take it from output_begin() to have a pager. */
     Output output;
     WindowOptions window;
+    /* The one that --incident names, once a window has been read. Its tree is NULL without that option. */
+    Incident incident;
     const char *input; /* -i, or NULL */
     const char *socket_path;
     /* The words that are not options, ending with NULL. From n_before_dashes on, they came after `--`. */
@@ -88,3 +91,9 @@ MUST_CHECK int option_number(Invocation *invocation, const char *name, uint64_t 
 MUST_CHECK int option_duration(Invocation *invocation, const char *name, int64_t *ns, Error *error);
 
 #define usage_error(invocation, error, ...) ((invocation)->bad_usage = true, error_set((error), EINVAL, __VA_ARGS__))
+
+/* Passes on the result of a function that fails with -EINVAL only for what the user typed. */
+static inline int usage_if_invalid(Invocation *invocation, int r) {
+    invocation->bad_usage |= r == -EINVAL;
+    return r;
+}

@@ -4,15 +4,11 @@
 #include "wire/history-json.h"
 
 int mark_call(Invocation *invocation, const char *name, ClosedEpoch *ret, Error *error) {
-    VarlinkClient *daemon;
-    int r = source_daemon(invocation, &daemon, error);
-    if (r < 0)
-        return r;
     JsonWriter parameters = {0};
     if (name)
         json_add_string(&parameters, "name", name);
     AUTO_JSON json_object *reply = NULL;
-    r = varlink_call(daemon, RECORDER ".Mark", &parameters, &reply, error);
+    int r = source_call(invocation, RECORDER ".Mark", &parameters, &reply, error);
     if (r < 0)
         return r;
     if (!json_member_u64(reply, "epoch", &ret->number) || !json_member_i64(reply, "time_ns", &ret->end_ns) ||

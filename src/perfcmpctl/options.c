@@ -23,6 +23,7 @@ static const struct {
     {TAKES_WINDOW, {"around", 0, "TIME", "the time on both sides of a moment"}},
     {TAKES_WINDOW, {"window", 0, "DURATION", "how far --around reaches"}},
     {TAKES_WINDOW, {"epochs", 0, "A[..B]", "the window by epoch numbers"}},
+    {TAKES_WINDOW, {"incident", 0, "ID", "the time of an incident that `alerts` lists"}},
     {TAKES_VERSUS, {"vs", 0, "BASELINE", "compare with: a duration earlier, a time or mark, epochs:A..B, or a file"}},
     {TAKES_INPUT, {"input", 'i', "FILE", "read a file instead of asking the daemon; - is standard input"}},
     {TAKES_JSON, {"json", 0, NULL, "print one JSON object"}},
@@ -146,12 +147,6 @@ static int refuse_pair(Invocation *invocation, const char *one, const char *othe
     return 0;
 }
 
-/* Before anything is opened, so that a typing error is reported as one even where no daemon runs. */
-static int check_duration(Invocation *invocation, const char *name, Error *error) {
-    int64_t ns;
-    return invocation->command->takes & TAKES_WINDOW ? option_duration(invocation, name, &ns, error) : 0;
-}
-
 static int take_shared_options(Invocation *invocation, Error *error) {
     if (option_given(invocation, "json"))
         invocation->format = OUTPUT_JSON;
@@ -167,6 +162,7 @@ static int take_shared_options(Invocation *invocation, Error *error) {
         .epochs = option_value(invocation, "epochs"),
         .around = option_value(invocation, "around"),
         .window = option_value(invocation, "window"),
+        .incident = option_value(invocation, "incident"),
         .versus = option_value(invocation, "vs"),
     };
     size_t position = 0;
@@ -175,10 +171,11 @@ static int take_shared_options(Invocation *invocation, Error *error) {
 
     if (!invocation->command->operands && invocation->n_operands > 0)
         return usage_error(invocation, error, "unexpected argument '%s'", invocation->operands[0]);
-    bool bad = refuse_pair(invocation, "json", "csv", error) < 0 ||
-               refuse_pair(invocation, "input", "host", error) < 0 || check_duration(invocation, "last", error) < 0 ||
-               check_duration(invocation, "window", error) < 0;
-    return bad ? -EINVAL : 0;
+    if (refuse_pair(invocation, "json", "csv", error) < 0 || refuse_pair(invocation, "input", "host", error) < 0)
+        return -EINVAL;
+    /* Before anything is opened, so that a typing error is reported as one even where no daemon runs. */
+    bool takes_window = invocation->command->takes & TAKES_WINDOW;
+    return takes_window ? usage_if_invalid(invocation, window_options_check(&invocation->window, error)) : 0;
 }
 
 int options_parse(int argc, char **argv, const Command *const *commands, Invocation *invocation, Error *error) {

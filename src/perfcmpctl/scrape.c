@@ -18,20 +18,19 @@ static bool lines_are_inert(const char *text) {
 
 static int ask(Invocation *invocation, int64_t timeout_ns, Exposition *exposition, json_object **ret_status,
                Error *error) {
-    VarlinkClient *daemon;
-    int r = source_daemon_within(invocation, timeout_ns, &daemon, error);
+    int r = source_connect(invocation, timeout_ns, error);
     if (r < 0)
         return r;
 
     JsonWriter parameters = {0};
     json_add_bool(&parameters, "openmetrics", exposition->openmetrics);
     AUTO_JSON json_object *reply = NULL;
-    r = varlink_call(daemon, RECORDER ".GetMetrics", &parameters, &reply, error);
+    r = source_call(invocation, RECORDER ".GetMetrics", &parameters, &reply, error);
     const char *text = json_member_string(reply, "text");
     if (r >= 0 && !(text && lines_are_inert(text)))
         r = error_set(error, EBADMSG, "the daemon's metrics are not text");
     if (r >= 0)
-        r = varlink_call(daemon, RECORDER ".GetStatus", NULL, ret_status, error);
+        r = source_call(invocation, RECORDER ".GetStatus", NULL, ret_status, error);
     if (r < 0) {
         source_disconnect(invocation);
         return r;

@@ -1,5 +1,6 @@
 #include "perfcmpctl/source.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -46,24 +47,24 @@ static int connect_to_daemon(Invocation *invocation, int64_t timeout_ns, Error *
 
     int socket;
     int r = ssh_connect(host, option_value(invocation, "socket"), &socket, &invocation->ssh, error);
-    invocation->bad_usage |= r == -EINVAL;
-    return r >= 0 && varlink_client_new(socket, &invocation->daemon) < 0 ? error_no_memory(error) : r;
+    if (r < 0)
+        return usage_if_invalid(invocation, r);
+    return varlink_client_new(socket, &invocation->daemon) < 0 ? error_no_memory(error) : 0;
 }
 
-int source_daemon(Invocation *invocation, VarlinkClient **ret, Error *error) {
-    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, VARLINK_PROMPT_NS, error);
-    if (r >= 0)
-        *ret = invocation->daemon;
+int source_connect(Invocation *invocation, int64_t timeout_ns, Error *error) {
+    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, timeout_ns ? timeout_ns : VARLINK_PROMPT_NS, error);
+    if (r >= 0 && timeout_ns)
+        varlink_client_set_deadline(invocation->daemon, timeout_ns);
     return r;
 }
 
-int source_daemon_within(Invocation *invocation, int64_t timeout_ns, VarlinkClient **ret, Error *error) {
-    int r = invocation->daemon ? 0 : connect_to_daemon(invocation, timeout_ns, error);
-    if (r < 0)
-        return r;
-    varlink_client_set_deadline(invocation->daemon, timeout_ns);
-    *ret = invocation->daemon;
-    return 0;
+int source_call(Invocation *invocation, const char *method, JsonWriter *parameters, json_object **ret_reply,
+                Error *error) {
+    int r = source_connect(invocation, 0, error);
+    if (r < 0 && parameters)
+        json_writer_clear(parameters);
+    return r < 0 ? r : varlink_call(invocation->daemon, method, parameters, ret_reply, error);
 }
 
 void source_disconnect(Invocation *invocation) {
@@ -75,6 +76,7 @@ void source_disconnect(Invocation *invocation) {
 
 void source_clear(Invocation *invocation) {
     source_disconnect(invocation);
+    incident_clear(&invocation->incident);
     while (invocation->files) {
         OpenFile *file = invocation->files;
         invocation->files = file->next;
@@ -102,9 +104,8 @@ int source_file(Invocation *invocation, const char *path, History **ret, Error *
 static int open_history(Invocation *invocation, Error *error) {
     if (invocation->input)
         return source_file(invocation, invocation->input, &invocation->history, error);
-    VarlinkClient *daemon;
-    int r = source_daemon(invocation, &daemon, error);
-    return r < 0 ? r : history_of_daemon(daemon, &invocation->history, error);
+    int r = source_connect(invocation, 0, error);
+    return r < 0 ? r : history_of_daemon(invocation->daemon, &invocation->history, error);
 }
 
 int source_history(Invocation *invocation, History **ret, Error *error) {
@@ -114,27 +115,67 @@ int source_history(Invocation *invocation, History **ret, Error *error) {
     return r;
 }
 
-static int read_window(Invocation *invocation, History *history, const WindowOptions *options, const char *origin,
-                       SectionMask sections, Window *ret, Error *error) {
-    int r = window_read(history, options, sections | SECTION_BIT(SECTION_FACTS), ret, error);
-    invocation->bad_usage |= r == -EINVAL;
+/* Finds the incident of --incident, and gives its epochs: up to the present while it fires. */
+static int find_incident(Invocation *invocation, History *history, uint64_t id, Word *ret_epochs, Error *error) {
+    CLEANUP(incidents_clear) Incidents all = {0};
+    CLEANUP(outline_clear) Outline outline = {0};
+    int r = history->incidents(history, 0, incidents_note, &all, error);
     if (r >= 0)
-        ret->origin = origin;
-    return r;
+        r = history->outline(history, &outline, error);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < all.n_items; i++) {
+        Incident *incident = &all.items[i].incident;
+        if (incident->id != id)
+            continue;
+        *ret_epochs =
+            word_format("%" PRIu64 "..%" PRIu64, incident->first_epoch,
+                        incident->resolved ? incident->last_epoch : MAX(outline.last_epoch, incident->last_epoch));
+        incident_clear(&invocation->incident);
+        invocation->incident = *incident;
+        incident->tree = NULL;
+        return 0;
+    }
+    return error_set(error, ENOENT, "there is no incident %" PRIu64 "; `perfcmpctl alerts` lists them", id);
+}
+
+/* From the file at `path`, or with NULL from that of -i or the daemon. `ret_baseline` may be NULL. */
+static int read_windows(Invocation *invocation, const char *path, WindowOptions options, SectionMask sections,
+                        Window *ret_baseline, Window *ret, Error *error) {
+    History *history;
+    uint64_t id = 0;
+    Word epochs;
+    int r = option_number(invocation, "incident", 1, INT64_MAX, &id, error);
+    if (r >= 0)
+        r = path ? source_file(invocation, path, &history, error) : source_history(invocation, &history, error);
+    if (r >= 0 && options.incident) {
+        r = find_incident(invocation, history, id, &epochs, error);
+        options = (WindowOptions){.epochs = epochs.text, .versus = options.versus};
+    }
+    if (r < 0)
+        return r;
+
+    sections |= SECTION_BIT(SECTION_FACTS);
+    r = ret_baseline ? window_read_pair(history, &options, sections, ret_baseline, ret, error)
+                     : window_read(history, &options, sections, ret, error);
+    ret->origin = path ? path : invocation->input;
+    if (ret_baseline)
+        ret_baseline->origin = ret->origin;
+    if (r == -ENODATA && path)
+        error_prefix(error, "%s", path);
+    return usage_if_invalid(invocation, r);
 }
 
 int source_window(Invocation *invocation, SectionMask sections, Window *ret, Error *error) {
-    History *history;
-    int r = source_history(invocation, &history, error);
-    WindowOptions options = invocation->window;
-    options.versus = NULL;
-    return r < 0 ? r : read_window(invocation, history, &options, invocation->input, sections, ret, error);
+    return read_windows(invocation, NULL, invocation->window, sections, NULL, ret, error);
+}
+
+int source_window_in(Invocation *invocation, const char *path, SectionMask sections, Window *ret, Error *error) {
+    return read_windows(invocation, path, invocation->window, sections, NULL, ret, error);
 }
 
 int source_file_window(Invocation *invocation, const char *path, SectionMask sections, Window *ret, Error *error) {
-    History *history;
-    int r = source_file(invocation, path, &history, error);
-    return r < 0 ? r : read_window(invocation, history, &(WindowOptions){0}, path, sections, ret, error);
+    return read_windows(invocation, path, (WindowOptions){0}, sections, NULL, ret, error);
 }
 
 /* A duration always means one; ./7d names a file of that name. */
@@ -151,18 +192,8 @@ static bool names_file(const char *text) {
 int source_window_pair(Invocation *invocation, SectionMask sections, Window *ret_baseline, Window *ret_current,
                        Error *error) {
     const char *versus = invocation->window.versus;
-    if (versus && names_file(versus)) {
-        int r = source_file_window(invocation, versus, sections, ret_baseline, error);
-        return r < 0 ? r : source_window(invocation, sections, ret_current, error);
-    }
-
-    History *history;
-    int r = source_history(invocation, &history, error);
-    if (r < 0)
-        return r;
-    r = window_read_pair(history, &invocation->window, sections | SECTION_BIT(SECTION_FACTS), ret_baseline, ret_current,
-                         error);
-    invocation->bad_usage |= r == -EINVAL;
-    ret_baseline->origin = ret_current->origin = invocation->input;
-    return r;
+    if (!versus || !names_file(versus))
+        return read_windows(invocation, NULL, invocation->window, sections, ret_baseline, ret_current, error);
+    int r = source_file_window(invocation, versus, sections, ret_baseline, error);
+    return r < 0 ? r : source_window(invocation, sections, ret_current, error);
 }

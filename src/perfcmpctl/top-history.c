@@ -23,7 +23,7 @@ int top_begin(Top *top, Error *error) {
     Invocation *invocation = top->invocation;
     const WindowOptions *options = &invocation->window;
     top->length_ns = DEFAULT_LENGTH_NS;
-    top->following = !options->since && !options->until && !options->around && !options->epochs;
+    top->following = !options->since && !options->until && !options->around && !options->epochs && !options->incident;
 
     History *history;
     int r = source_history(invocation, &history, error);

@@ -43,19 +43,9 @@ PRINTF_LIKE(2, 3) static void note(Choice *choice, const char *format, ...) {
     va_end(arguments);
 }
 
-static int check_combination(const WindowOptions *options, Error *error) {
-    int n_starts = !!options->last + !!options->since + !!options->epochs + !!options->around;
-    if (n_starts > 1)
-        return error_set(error, EINVAL, "give only one of --last, --since, --around and --epochs");
-    if (options->until && (options->epochs || options->around))
-        return error_set(error, EINVAL, "--until goes with --since or --last only");
-    if (options->window && !options->around)
-        return error_set(error, EINVAL, "--window goes with --around only; for the time just past, use --last");
-    return 0;
-}
-
 bool window_options_given(const WindowOptions *options) {
-    return options->last || options->since || options->until || options->epochs || options->around || options->window;
+    return options->last || options->since || options->until || options->epochs || options->around || options->window ||
+           options->incident;
 }
 
 static int parse_length(const char *text, const char *option, int64_t *ret_ns, Error *error) {
@@ -65,6 +55,23 @@ static int parse_length(const char *text, const char *option, int64_t *ret_ns, E
         return -EINVAL;
     }
     return *ret_ns > 0 ? 0 : error_set(error, EINVAL, "%s must be longer than nothing", option);
+}
+
+int window_options_check(const WindowOptions *options, Error *error) {
+    int64_t ns;
+    if (parse_length(options->last, "--last", &ns, error) < 0 ||
+        parse_length(options->window, "--window", &ns, error) < 0)
+        return -EINVAL;
+    int n_starts = !!options->last + !!options->since + !!options->epochs + !!options->around;
+    if (options->incident && (n_starts > 0 || options->until || options->window))
+        return error_set(error, EINVAL, "--incident chooses the window itself");
+    if (n_starts > 1)
+        return error_set(error, EINVAL, "give only one of --last, --since, --around and --epochs");
+    if (options->until && (options->epochs || options->around))
+        return error_set(error, EINVAL, "--until goes with --since or --last only");
+    if (options->window && !options->around)
+        return error_set(error, EINVAL, "--window goes with --around only; for the time just past, use --last");
+    return 0;
 }
 
 static int parse_moment(const Planner *planner, const char *text, const char *option, int64_t wall_after_ns,
@@ -341,7 +348,7 @@ static int choose_once(Planner *planner, Choice *baseline, Choice *current) {
 
 /* `baseline` may be NULL. */
 static int choose(History *history, const WindowOptions *options, Choice *baseline, Choice *current, Error *error) {
-    int r = check_combination(options, error);
+    int r = window_options_check(options, error);
     int64_t give_up_ns = clock_now_ns(CLOCK_MONOTONIC) + NEXT_EPOCH_PATIENCE_NS;
     while (r >= 0) {
         Planner planner = {.history = history, .options = options, .error = error};

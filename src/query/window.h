@@ -11,11 +11,15 @@ typedef struct WindowOptions {
     const char *epochs;
     const char *around;
     const char *window;
+    const char *incident; /* before reading, the caller must look it up and give its epochs instead */
     const char *versus;
 } WindowOptions;
 
 /* True if they choose a window; --vs alone does not. */
 bool window_options_given(const WindowOptions *options);
+
+/* What can be told without a history: fails with -EINVAL for a bad length or combination. */
+MUST_CHECK int window_options_check(const WindowOptions *options, Error *error);
 
 /* A zeroed Window is empty. */
 typedef struct Window {

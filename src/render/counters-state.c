@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "render/grid.h"
+#include "render/result.h"
 
 /* The state may come from another host. */
 static Error inert_member(json_object *object, const char *key) {
@@ -19,7 +19,7 @@ static double percent_member(json_object *state, const char *key) {
     return json_object_get_double(json_object_object_get(state, key));
 }
 
-void counters_print_pause(json_object *state, FILE *out) {
+static void print_pause(json_object *state, FILE *out) {
     int64_t remaining_ns = 0;
     uint64_t n_holders = 0;
     json_member_u64(state, "holders", &n_holders);
@@ -39,32 +39,35 @@ void counters_print_pause(json_object *state, FILE *out) {
     }
 }
 
-static void add_event(Grid *grid, json_object *event, double part_time_percent) {
-    Error schedule = inert_member(event, "schedule");
-    grid_add(grid, "%s", inert_member(event, "name").message);
-    if (strcmp(schedule.message, "part_time") == 0)
-        grid_add(grid, "%g%% of the time", part_time_percent);
-    else if (json_member_string(event, "problem"))
-        grid_add(grid, "never: %s", inert_member(event, "problem").message);
-    else
-        grid_add(grid, "%s", schedule.message);
-}
-
-int counters_print_events(json_object *state, const Style *style, FILE *out, Error *error) {
-    static const GridColumn columns[] = {{"EVENT", true}, {"COUNTED", true}};
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = N_ELEMENTS(columns)};
-    json_object *events = json_member(state, "events", json_type_array);
-    if (json_length(events) == 0)
-        return 0;
-
-    for (size_t i = 0; i < json_length(events); i++)
-        add_event(&grid, json_object_array_get_idx(events, i), percent_member(state, "part_time_percent"));
-    fputc('\n', out);
-    int r = grid_print(&grid, style, out, error);
+static void print_events(Output *out, json_object *state, json_object *events) {
+    Result table = {out};
+    for (size_t i = 0; i < json_length(events); i++) {
+        json_object *event = json_object_array_get_idx(events, i);
+        Error schedule = inert_member(event, "schedule");
+        result_row(&table);
+        result_add(&table, (Column){NULL, "EVENT", .left = true}, cell_text(inert_member(event, "name").message));
+        result_add(&table, (Column){NULL, "COUNTED", .left = true}, cell_text(schedule.message));
+        if (strcmp(schedule.message, "part_time") == 0)
+            result_reword(&table, "%g%% of the time", percent_member(state, "part_time_percent"));
+        else if (json_member_string(event, "problem"))
+            result_reword(&table, "never: %s", inert_member(event, "problem").message);
+    }
+    output_text(out, "\n");
+    result_end(&table);
 
     uint64_t reading_ns;
-    if (r >= 0 && json_member_u64(state, "reading_ns", &reading_ns))
-        fprintf(out, "\nReading them takes %s at each change of cgroup, and is held to %g%% of each CPU.\n",
-                amount_format(reading_ns).text, percent_member(state, "budget_percent"));
-    return r;
+    if (json_member_u64(state, "reading_ns", &reading_ns))
+        output_text(out, "\nReading them takes %s at each change of cgroup, and is held to %g%% of each CPU.\n",
+                    amount_format(reading_ns).text, percent_member(state, "budget_percent"));
+}
+
+void counters_show(Output *out, json_object *state, bool with_events) {
+    if (out->format == OUTPUT_JSON) {
+        output_members(out, state);
+        return;
+    }
+    print_pause(state, out->file);
+    json_object *events = json_member(state, "events", json_type_array);
+    if (with_events && json_length(events) > 0)
+        print_events(out, state, events);
 }

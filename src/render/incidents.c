@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "query/wall-time.h"
-#include "render/csv.h"
-#include "render/grid.h"
+#include "render/result.h"
 
 static Word moment_format(int64_t wall_ns, uint64_t epoch) {
     return wall_ns ? wall_time_format(wall_ns) : word_format("epoch %" PRIu64, epoch);
@@ -25,48 +24,39 @@ static Word state_format(const Incident *incident) {
     return plain ? word_format("%s", incident_state(incident)) : word_format("resolved (%s)", incident->reason);
 }
 
-int incidents_print(const Incidents *incidents, const Style *style, FILE *out, Error *error) {
-    static const GridColumn columns[] = {{"ID"},     {"STATE", true}, {"BEGAN", true},
-                                         {"LASTED"}, {"RULE", true},  {"WHAT", true}};
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = N_ELEMENTS(columns)};
-    for (size_t i = 0; i < incidents->n_items; i++) {
-        const Incident *incident = &incidents->items[i].incident;
-        grid_add(&grid, "%" PRIu64, incident->id);
-        grid_add(&grid, "%s", state_format(incident).text);
-        grid_colour(&grid, incident->resolved ? NULL : style->bad);
-        grid_add(&grid, "%s", moment_format(incident->start_ns, incident->first_epoch).text);
-        grid_add(&grid, "%s", length_format(incident).text);
-        grid_add(&grid, "%s", incident->rule);
-        grid_add(&grid, "%s", incident->summary);
-    }
-    return grid_print(&grid, style, out, error);
+static void add_cells(Result *table, const Incident *incident) {
+    result_add(table, (Column){"id", "ID"}, cell_count(incident->id));
+    result_add(table, (Column){"state", "STATE", .left = true}, cell_text(incident_state(incident)));
+    result_reword(table, "%s", state_format(incident).text);
+    result_colour(table, incident->resolved ? NULL : table->out->style->bad);
+    result_add(table, (Column){NULL, "BEGAN", .left = true},
+               cell_text(moment_format(incident->start_ns, incident->first_epoch).text));
+    result_add(table, (Column){NULL, "LASTED"}, cell_text(length_format(incident).text));
+    result_add(table, (Column){"rule", "RULE", .left = true}, cell_text(incident->rule));
+    result_add(table, (Column){"start_ns"}, cell_if(incident->start_ns != 0, cell_time(incident->start_ns)));
+    result_add(table, (Column){"end_ns"}, cell_if(incident->end_ns != 0, cell_time(incident->end_ns)));
+    result_add(table, (Column){"first_epoch"}, cell_count(incident->first_epoch));
+    result_add(table, (Column){"last_epoch"}, cell_count(incident->last_epoch));
+    result_add(table, (Column){"victim"}, cell_text(incident->victim));
+    result_add(table, (Column){"cause"}, cell_text(incident->cause));
+    result_add(table, (Column){"culprit"}, cell_text(incident->culprit));
+    result_add(table, (Column){"summary", "WHAT", .left = true}, cell_text(incident->summary));
 }
 
-void incidents_print_csv(const Incidents *incidents, FILE *out) {
-    fputs("id,state,rule,start_ns,end_ns,first_epoch,last_epoch,victim,cause,culprit,summary\n", out);
-    Csv csv = {.out = out};
-    for (size_t i = 0; i < incidents->n_items; i++) {
-        const Incident *incident = &incidents->items[i].incident;
-        csv_u64(&csv, incident->id);
-        csv_text(&csv, incident_state(incident));
-        csv_text(&csv, incident->rule);
-        csv_measured(&csv, incident->start_ns != 0, (uint64_t)incident->start_ns);
-        csv_measured(&csv, incident->end_ns != 0, (uint64_t)incident->end_ns);
-        csv_u64(&csv, incident->first_epoch);
-        csv_u64(&csv, incident->last_epoch);
-        csv_text(&csv, incident->victim);
-        csv_text(&csv, incident->cause);
-        csv_text(&csv, incident->culprit);
-        csv_text(&csv, incident->summary);
-        csv_end_row(&csv);
+void incidents_show(Output *out, const Incidents *incidents) {
+    Result table = {out, "incidents"};
+    if (out->format == OUTPUT_CSV) {
+        result_heading(&table);
+        add_cells(&table, &(Incident){0});
     }
-}
-
-void incidents_add_json(const Incidents *incidents, JsonWriter *json) {
-    json_open_array(json, "incidents");
-    for (size_t i = 0; i < incidents->n_items; i++)
-        json_add_tree(json, NULL, incidents->items[i].incident.tree);
-    json_close(json);
+    for (size_t i = 0; i < incidents->n_items; i++) {
+        result_row(&table);
+        if (out->format == OUTPUT_JSON)
+            output_members(out, incidents->items[i].incident.tree);
+        else
+            add_cells(&table, &incidents->items[i].incident);
+    }
+    result_end(&table);
 }
 
 void incident_print_line(const Incident *incident, FILE *out) {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "alert/incident.h"
-#include "render/style.h"
+#include "render/output.h"
 
-MUST_CHECK int incidents_print(const Incidents *incidents, const Style *style, FILE *out, Error *error);
-void incidents_print_csv(const Incidents *incidents, FILE *out);
-void incidents_add_json(const Incidents *incidents, JsonWriter *json);
+/* The table "incidents". In JSON each row is the whole record. */
+void incidents_show(Output *out, const Incidents *incidents);
 
-/* One record as one line. */
+/* One record, for a follower. */
 void incident_print_line(const Incident *incident, FILE *out);

@@ -1,5 +1,7 @@
 #include "render/listing.h"
 
+#include "render/result.h"
+
 #define BLOCK_INDENT 7
 #define EVENT_NAME_WIDTH 50
 
@@ -81,7 +83,7 @@ static void print_groups(const Printer *printer) {
     }
 }
 
-void listing_print(const Listing *listing, unsigned parts, bool with_details, const Style *style, FILE *out) {
+static void print_listing(const Listing *listing, unsigned parts, bool with_details, const Style *style, FILE *out) {
     Printer printer = {listing, with_details, style, out};
     if ((parts & LIST_EVENTS) && listing->events.n > 0)
         print_events(&printer);
@@ -98,74 +100,78 @@ void listing_print(const Listing *listing, unsigned parts, bool with_details, co
                 catalogue->knows_cpu ? "" : " (unknown: only generic events and metrics are built in)");
 }
 
-static void add_text(JsonWriter *json, const char *key, const char *text) {
-    json_add_string(json, key, text && *text ? text : NULL);
+static void add_text(Result *table, const char *key, const char *text) {
+    result_add(table, (Column){key}, cell_text(text));
 }
 
-static void close_entry(JsonWriter *json, const char *obstacle) {
-    json_add_bool(json, "measurable", !obstacle);
-    json_add_string(json, "reason", obstacle);
-    json_close(json);
+static void add_obstacle(Result *table, const char *obstacle) {
+    result_add(table, (Column){"measurable"}, cell_bool(!obstacle));
+    add_text(table, "reason", obstacle);
 }
 
-static void add_events(const Listing *listing, JsonWriter *json) {
-    json_open_array(json, "events");
+static void add_events(Output *out, const Listing *listing) {
+    Result table = {out, "events"};
     for (size_t i = 0; i < listing->events.n; i++) {
         const ListedEvent *event = &listing->events.items[i];
-        json_open_object(json, NULL);
-        add_text(json, "EventName", event->name);
-        add_text(json, "EventAlias", event->aliases);
-        add_text(json, "EventType", event->kind);
-        add_text(json, "Unit", event->pmu);
-        add_text(json, "BriefDescription", event->description);
-        add_text(json, "Encoding", event->encoding);
-        close_entry(json, event->obstacle);
+        result_row(&table);
+        add_text(&table, "EventName", event->name);
+        add_text(&table, "EventAlias", event->aliases);
+        add_text(&table, "EventType", event->kind);
+        add_text(&table, "Unit", event->pmu);
+        add_text(&table, "BriefDescription", event->description);
+        add_text(&table, "Encoding", event->encoding);
+        add_obstacle(&table, event->obstacle);
     }
-    json_close(json);
+    result_end(&table);
 }
 
-static void add_metrics(const Listing *listing, JsonWriter *json) {
-    json_open_array(json, "metrics");
+static void add_metrics(Output *out, const Listing *listing) {
+    Result table = {out, "metrics"};
     for (size_t i = 0; i < listing->metrics.n; i++) {
         const Metric *metric = listing->metrics.items[i].metric;
-        json_open_object(json, NULL);
-        add_text(json, "MetricName", metric->key.name);
-        add_text(json, "MetricGroup", metric->groups);
-        add_text(json, "MetricExpr", metric->formula_text);
-        add_text(json, "MetricThreshold", metric->threshold_text);
-        add_text(json, "ScaleUnit", metric->scale_unit);
-        add_text(json, "Unit", metric->key.unit);
-        add_text(json, "BriefDescription", metric->description);
-        close_entry(json, listing->metrics.items[i].obstacle);
+        result_row(&table);
+        add_text(&table, "MetricName", metric->key.name);
+        add_text(&table, "MetricGroup", metric->groups);
+        add_text(&table, "MetricExpr", metric->formula_text);
+        add_text(&table, "MetricThreshold", metric->threshold_text);
+        add_text(&table, "ScaleUnit", metric->scale_unit);
+        add_text(&table, "Unit", metric->key.unit);
+        add_text(&table, "BriefDescription", metric->description);
+        add_obstacle(&table, listing->metrics.items[i].obstacle);
     }
-    json_close(json);
+    result_end(&table);
 }
 
-static void add_groups(const Listing *listing, JsonWriter *json) {
+static void add_groups(Output *out, const Listing *listing) {
     const Membership *memberships = listing->memberships.items;
-    json_open_array(json, "metricgroups");
+    Result table = {out, "metricgroups"};
     for (size_t first = 0, end; first < listing->memberships.n; first = end) {
         end = listing_group_end(listing, first);
-        json_open_object(json, NULL);
-        add_text(json, "MetricGroup", memberships[first].group);
-        add_text(json, "BriefDescription", catalogue_group_description(&listing->catalogue, memberships[first].group));
-        json_open_array(json, "metrics");
+        result_row(&table);
+        add_text(&table, "MetricGroup", memberships[first].group);
+        add_text(&table, "BriefDescription",
+                 catalogue_group_description(&listing->catalogue, memberships[first].group));
+        json_open_array(&out->json, "metrics");
         for (size_t i = first; i < end; i++)
             if (i == first || memberships[i].member->metric->key.name != memberships[i - 1].member->metric->key.name)
-                json_add_string(json, NULL, memberships[i].member->metric->key.name);
-        json_close(json);
-        close_entry(json, listing_group_obstacle(listing, first));
+                json_add_string(&out->json, NULL, memberships[i].member->metric->key.name);
+        json_close(&out->json);
+        add_obstacle(&table, listing_group_obstacle(listing, first));
     }
-    json_close(json);
+    result_end(&table);
 }
 
-void listing_add_json(const Listing *listing, unsigned parts, JsonWriter *json) {
-    add_text(json, "cpuid", listing->catalogue.cpuid.text);
-    json_add_bool(json, "known", listing->catalogue.knows_cpu);
+void listing_show(Output *out, const Listing *listing, unsigned parts, bool with_details) {
+    if (out->format == OUTPUT_TEXT) {
+        print_listing(listing, parts, with_details, out->style, out->file);
+        return;
+    }
+    json_add_string(&out->json, "cpuid", *listing->catalogue.cpuid.text ? listing->catalogue.cpuid.text : NULL);
+    json_add_bool(&out->json, "known", listing->catalogue.knows_cpu);
     if (parts & LIST_EVENTS)
-        add_events(listing, json);
+        add_events(out, listing);
     if (parts & LIST_METRICS)
-        add_metrics(listing, json);
+        add_metrics(out, listing);
     if (parts & LIST_GROUPS)
-        add_groups(listing, json);
+        add_groups(out, listing);
 }

@@ -1,52 +1,36 @@
 #include "render/marks.h"
 
 #include "query/wall-time.h"
-#include "render/csv.h"
-#include "render/grid.h"
+#include "render/result.h"
 
-/* Before the first epoch nothing ties history time to the wall clock. */
-static size_t count_marks(const Outline *outline) {
-    return outline->n_stretches ? outline->n_marks : 0;
+static void add_cells(Result *table, const Mark *mark, int64_t wall_ns) {
+    result_add(table, (Column){"time_ns", "TIME", .left = true}, cell_time(wall_ns));
+    result_reword(table, "%s", wall_time_format_as(wall_ns, "%F %T %Z").text);
+    result_add(table, (Column){"kind", "KIND", .left = true}, cell_text(mark_kind_name(mark->kind)));
+    result_add(table, (Column){"name", "NAME", .left = true}, cell_text(mark->name));
 }
 
-int marks_print(const Outline *outline, const Style *style, FILE *out, Error *error) {
-    static const GridColumn columns[] = {{"TIME", true}, {"KIND", true}, {"NAME", true}};
-    if (count_marks(outline) == 0) {
-        fputs("There are no marks.\n", out);
-        return 0;
+size_t marks_show(Output *out, const Outline *outline, Span span) {
+    Result table = {out, "marks"};
+    if (out->format == OUTPUT_CSV) {
+        result_heading(&table);
+        add_cells(&table, &(Mark){0}, 0);
     }
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = N_ELEMENTS(columns)};
-    for (size_t i = 0; i < outline->n_marks; i++) {
-        const Mark *mark = &outline->marks[i];
-        grid_add(&grid, "%s", wall_time_format_as(outline_wall_time(outline, mark->time_ns), "%F %T %Z").text);
-        grid_add(&grid, "%s", mark_kind_name(mark->kind));
-        grid_add(&grid, "%s", mark->name);
-    }
-    return grid_print(&grid, style, out, error);
-}
-
-void marks_print_csv(const Outline *outline, FILE *out) {
-    Csv csv = {.out = out};
-    fputs("time_ns,kind,name\n", out);
-    for (size_t i = 0; i < count_marks(outline); i++) {
-        csv_i64(&csv, outline_wall_time(outline, outline->marks[i].time_ns));
-        csv_text(&csv, mark_kind_name(outline->marks[i].kind));
-        csv_text(&csv, outline->marks[i].name);
-        csv_end_row(&csv);
-    }
-}
-
-void marks_add_json(const Outline *outline, Span span, JsonWriter *json) {
-    json_open_array(json, "marks");
-    for (size_t i = 0; i < count_marks(outline); i++) {
+    /* Before the first epoch nothing ties history time to the wall clock. */
+    for (size_t i = 0; i < outline->n_marks && outline->n_stretches > 0; i++) {
         const Mark *mark = &outline->marks[i];
         if (mark->time_ns < span.start_ns || mark->time_ns > span.end_ns)
             continue;
-        json_open_object(json, NULL);
-        json_add_i64(json, "time_ns", outline_wall_time(outline, mark->time_ns));
-        json_add_string(json, "kind", mark_kind_name(mark->kind));
-        json_add_string(json, "name", mark->name);
-        json_close(json);
+        result_row(&table);
+        add_cells(&table, mark, outline_wall_time(outline, mark->time_ns));
     }
-    json_close(json);
+    size_t n_rows = table.n_rows;
+    result_end(&table);
+    return n_rows;
+}
+
+void marks_add_json(const Outline *outline, Span span, JsonWriter *json) {
+    Output out = {OUTPUT_JSON, .json = *json};
+    marks_show(&out, outline, span);
+    *json = out.json;
 }

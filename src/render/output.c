@@ -10,6 +10,11 @@ void output_text(Output *out, const char *format, ...) {
     va_end(arguments);
 }
 
+void output_members(Output *out, json_object *object) {
+    json_object_object_foreach(object, key, value)
+        json_add_tree(&out->json, key, value);
+}
+
 int output_flush(Output *out, Error *error) {
     if (out->failed || out->json.failed)
         return error_no_memory(error);

@@ -27,5 +27,8 @@ typedef struct Output {
 /* For people: it prints nothing in JSON or CSV. */
 void output_text(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Adds all the members of an object to the JSON. */
+void output_members(Output *out, json_object *object);
+
 /* Prints the JSON object as one line, if one was begun, and makes way for another. Reports any failure so far. */
 MUST_CHECK int output_flush(Output *out, Error *error);

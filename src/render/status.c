@@ -5,7 +5,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "render/csv.h"
+#include "render/result.h"
 
 #define LABEL_WIDTH 14
 #define STATE_WIDTH 9
@@ -134,7 +134,7 @@ static void print_cost(json_object *status, FILE *out) {
     fprintf(out, ", memory %s\n", json_member_u64(status, "resident_bytes", &bytes) ? size_format(bytes).text : "n/a");
 }
 
-void status_print(json_object *status, const Style *style, FILE *out) {
+static void print_status(json_object *status, const Style *style, FILE *out) {
     print_label("Daemon", style, out);
     fputs("perfcmpd ", out);
     print_text(json_member_string(status, "version"), out);
@@ -160,30 +160,38 @@ void status_print(json_object *status, const Style *style, FILE *out) {
         print_source(json_object_array_get_idx(sources, i), style, out);
 }
 
-static void print_csv_rows(Csv *csv, const char *path, json_object *value) {
+/* A row for each plain value, named by its path. */
+static void add_leaves(Result *table, const char *path, json_object *value) {
     char text[TEXT_SIZE];
     if (is_plain(value)) {
+        result_row(table);
         text_escape_controls(text, sizeof text, path);
-        csv_text(csv, text);
+        result_add(table, (Column){"name"}, cell_text(text));
         text_escape_controls(text, sizeof text, value ? json_object_get_string(value) : "");
-        csv_text(csv, text);
-        csv_end_row(csv);
+        result_add(table, (Column){"value"}, cell_text(text));
     } else if (json_object_is_type(value, json_type_array)) {
         for (size_t i = 0; i < json_length(value); i++) {
             json_object *element = json_object_array_get_idx(value, i);
             const char *name = json_member_string(element, "name");
             snprintf(text, sizeof text, "%s.%s", path, name ? name : word_format("%zu", i).text);
-            print_csv_rows(csv, text, element);
+            add_leaves(table, text, element);
         }
     } else {
         json_object_object_foreach(value, key, member) {
             snprintf(text, sizeof text, "%s%s%s", path, *path ? "." : "", key);
-            print_csv_rows(csv, text, member);
+            add_leaves(table, text, member);
         }
     }
 }
 
-void status_print_csv(json_object *status, FILE *out) {
-    fputs("name,value\n", out);
-    print_csv_rows(&(Csv){.out = out}, "", status);
+void status_show(Output *out, json_object *status) {
+    if (out->format == OUTPUT_JSON) {
+        output_members(out, status);
+    } else if (out->format == OUTPUT_CSV) {
+        Result table = {out};
+        add_leaves(&table, "", status);
+        result_end(&table);
+    } else {
+        print_status(status, out->style, out->file);
+    }
 }
