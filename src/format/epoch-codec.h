@@ -4,6 +4,12 @@
 #include "base/buffer.h"
 #include "model/epoch.h"
 
+/*
+ * The format of packed epochs and of the files that hold them. Every earlier one is read. New sections and columns
+ * need no new format; any other change to what is stored does, with new samples in tests/data.
+ */
+#define HISTORY_FORMAT 2U
+
 /* The most bytes that one epoch may take packed, that one block may unpack to, and that a section may take summed. */
 #define PACKED_EPOCH_LIMIT ((size_t)256 << 20)
 
@@ -42,8 +48,9 @@ MUST_CHECK int epoch_add_packed_with(Epoch *into, const void *packed, size_t siz
 
 /* What the first PACKED_PREFACE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
 typedef struct PackedPreface {
+    unsigned format;
     EpochHeader header;
-    SectionMask sections; /* those that it holds */
+    uint64_t section_ids; /* a mask of those that it holds, known or not */
     uint64_t lexicon_id;
 } PackedPreface;
 

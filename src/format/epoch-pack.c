@@ -16,7 +16,7 @@ static int gather_names(const Epoch *epoch, SectionMask sections, uint32_t *numb
     for (Section section = 0; section < N_SECTIONS; section++) {
         const Table *table = &epoch->tables[section];
         for (size_t key = 0; (sections & SECTION_BIT(section)) && key < table->schema->n_keys; key++)
-            for (size_t row = 0; table->schema->keys[key].kind == KEY_NAME && row < table->n_rows; row++) {
+            for (size_t row = 0; key_is_name(table->schema->keys[key].kind) && row < table->n_rows; row++) {
                 Name name = table_keys(table, row)[key];
                 if (name == NAME_EMPTY || numbers[name])
                     continue;
@@ -29,7 +29,7 @@ static int gather_names(const Epoch *epoch, SectionMask sections, uint32_t *numb
 }
 
 static uint8_t *put_key_column(uint8_t *at, const Table *table, size_t column, const uint32_t *numbers) {
-    bool is_name = table->schema->keys[column].kind == KEY_NAME;
+    bool is_name = key_is_name(table->schema->keys[column].kind);
     uint32_t previous = 0;
     for (size_t row = 0; row < table->n_rows; row++) {
         uint32_t key = table_keys(table, row)[column];
@@ -59,13 +59,33 @@ static uint8_t *put_value_column(uint8_t *at, const Table *table, size_t column)
     return at;
 }
 
+static int list_columns(const Table *table, Buffer *list) {
+    const Schema *schema = table->schema;
+    list->size = 0;
+    uint8_t id = 0;
+    for (size_t position = 0; position < schema->n_keys + schema->n_values; position++) {
+        bool is_key = position < schema->n_keys;
+        size_t value = position - schema->n_keys;
+        uint8_t previous = position == schema->n_keys ? 0 : id;
+        id = column_id(is_key ? schema->keys[position].id : schema->values[value].id, previous);
+        uint64_t unmeasured_ns = is_key ? 0 : table->covered_ns - table_column_covered_ns(table, value);
+        if ((id != previous + 1 || unmeasured_ns > 0) &&
+            varints_append(list, (const uint64_t[]){position, id, unmeasured_ns}, 3) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* `columns` is scratch space. */
 static int append_section(Buffer *packed, const Table *table, const uint32_t *numbers, Buffer *columns) {
     const Schema *schema = table->schema;
-    const uint64_t shape[] = {table->covered_ns, table->n_rows, schema->n_keys, schema->n_values};
-    if (table->n_rows == 0)
-        return varints_append(packed, shape, 2);
-    if (varints_append(packed, shape, N_ELEMENTS(shape)) < 0)
+    if (list_columns(table, columns) < 0)
         return -ENOMEM;
+    const uint64_t shape[] = {table->covered_ns, table->n_rows, schema->n_keys, schema->n_values, columns->size};
+    if (varints_append(packed, shape, N_ELEMENTS(shape)) < 0 || buffer_append(packed, columns->data, columns->size) < 0)
+        return -ENOMEM;
+    if (table->n_rows == 0)
+        return 0;
 
     columns->size = 0;
     for (size_t column = 0; column < schema->n_keys + schema->n_values; column++) {
@@ -76,12 +96,12 @@ static int append_section(Buffer *packed, const Table *table, const uint32_t *nu
                                                : put_value_column(start, table, column - schema->n_keys);
         columns->size += (size_t)(end - start);
     }
-    return block_append(packed, columns, rows_weight(schema, table->n_rows), NULL);
+    return block_append(packed, columns, rows_weight(schema->n_keys, schema->n_values, table->n_rows), NULL);
 }
 
 static int append_preface(Buffer *packed, const EpochHeader *header, SectionMask sections, uint64_t lexicon_id) {
     const uint64_t numbers[] = {
-        PACKED_VERSION,
+        HISTORY_FORMAT,
         header->first,
         header->last - header->first,
         header->n_epochs,

@@ -9,6 +9,25 @@ typedef struct PackedName {
     Name in_sum; /* NAME_EMPTY until a row needs it */
 } PackedName;
 
+/* A section as it was written, perhaps by a release with other columns. */
+typedef struct PackedSection {
+    uint64_t covered_ns;
+    size_t n_rows;
+    size_t n_keys;
+    size_t n_values;
+    ByteReader column_list;
+    Block block;
+} PackedSection;
+
+#define COLUMN_LIMIT UINT8_MAX
+#define SKIPPED UINT8_MAX
+
+/* For each packed column, the schema's column of the same id, or SKIPPED. */
+typedef struct ColumnMap {
+    uint8_t keys[COLUMN_LIMIT];
+    uint8_t values[COLUMN_LIMIT];
+} ColumnMap;
+
 typedef struct Unpacker {
     Epoch *into;
     const Buffer *prefix;
@@ -56,23 +75,94 @@ static int adopt_name(Unpacker *unpacker, uint32_t *key) {
     return r < 0 && r != -ENOMEM ? -EBADMSG : r;
 }
 
-static int take_keys(Unpacker *unpacker, ByteReader *reader, const Schema *schema, size_t n_rows, uint32_t *keys) {
-    for (size_t column = 0; column < schema->n_keys; column++) {
-        KeyKind kind = schema->keys[column].kind;
-        uint32_t packed_key = 0;
-        for (size_t row = 0; row < n_rows; row++) {
-            uint32_t zigzag = (uint32_t)varint_take(reader);
-            packed_key += (zigzag >> 1) ^ (0U - (zigzag & 1));
-            uint32_t *key = &keys[row * schema->n_keys + column];
-            *key = packed_key;
-            if (reader->failed || (kind == KEY_CPU && *key >= CPU_NUMBER_LIMIT))
-                return -EBADMSG;
-            int r = kind == KEY_NAME && *key != NAME_EMPTY ? adopt_name(unpacker, key) : 0;
-            if (r < 0)
-                return r;
-        }
+/* Turns the id of the column before into that of the one at this position. Returns how much time it lacks. */
+static uint64_t take_column(ByteReader *list, size_t position, uint64_t *id) {
+    ByteReader ahead = *list;
+    *id += 1;
+    if (ahead.at == ahead.end || varint_take(&ahead) != position)
+        return 0;
+    *list = ahead;
+    *id = varint_take(list);
+    return varint_take(list);
+}
+
+/* Gives each column once, so that a second one of the same id is skipped. */
+static uint8_t claim_column(uint8_t *column_of_id, uint64_t id) {
+    uint8_t column = id <= UINT8_MAX ? column_of_id[id] : SKIPPED;
+    if (column != SKIPPED)
+        column_of_id[id] = SKIPPED;
+    return column;
+}
+
+static void map_keys(PackedSection *packed, const Schema *schema, ColumnMap *map) {
+    uint8_t column_of_id[UINT8_MAX + 1];
+    memset(column_of_id, SKIPPED, sizeof column_of_id);
+    uint8_t known_id = 0;
+    for (size_t i = 0; i < schema->n_keys; i++) {
+        known_id = column_id(schema->keys[i].id, known_id);
+        column_of_id[known_id] = (uint8_t)i;
+    }
+    uint64_t id = 0;
+    for (size_t i = 0; i < packed->n_keys; i++) {
+        take_column(&packed->column_list, i, &id);
+        map->keys[i] = claim_column(column_of_id, id);
+    }
+}
+
+/* Also adds the coverage of the table and of each of its columns. */
+static int map_values(PackedSection *packed, Table *table, ColumnMap *map) {
+    uint8_t column_of_id[UINT8_MAX + 1];
+    uint64_t unmeasured_ns[COLUMN_LIMIT];
+    size_t n_values = table->schema->n_values;
+    memset(column_of_id, SKIPPED, sizeof column_of_id);
+    uint8_t known_id = 0;
+    for (size_t i = 0; i < n_values; i++) {
+        known_id = column_id(table->schema->values[i].id, known_id);
+        column_of_id[known_id] = (uint8_t)i;
+        unmeasured_ns[i] = packed->covered_ns;
+    }
+    uint64_t id = 0;
+    for (size_t i = 0; i < packed->n_values; i++) {
+        uint64_t lacks_ns = take_column(&packed->column_list, packed->n_keys + i, &id);
+        bool is_measured = lacks_ns == 0 || lacks_ns < packed->covered_ns;
+        map->values[i] = is_measured ? claim_column(column_of_id, id) : SKIPPED;
+        if (map->values[i] != SKIPPED)
+            unmeasured_ns[map->values[i]] = lacks_ns;
+    }
+
+    table->covered_ns = value_merge(MERGE_SUM, table->covered_ns, packed->covered_ns);
+    for (size_t i = 0; i < n_values; i++)
+        if (unmeasured_ns[i] > 0 && table_add_unmeasured(table, i, unmeasured_ns[i]) < 0)
+            return -ENOMEM;
+    return packed->column_list.failed || packed->column_list.at != packed->column_list.end ? -EBADMSG : 0;
+}
+
+static void skip_varints(ByteReader *reader, size_t n) {
+    for (; n > 0 && !reader->failed; n--)
+        varint_take(reader);
+}
+
+static int take_key_column(Unpacker *unpacker, ByteReader *reader, const Schema *schema, size_t column, size_t n_rows,
+                           uint32_t *keys) {
+    KeyKind kind = schema->keys[column].kind;
+    uint32_t packed_key = 0;
+    for (size_t row = 0; row < n_rows; row++) {
+        uint32_t zigzag = (uint32_t)varint_take(reader);
+        packed_key += (zigzag >> 1) ^ (0U - (zigzag & 1));
+        uint32_t *key = &keys[row * schema->n_keys + column];
+        *key = packed_key;
+        if (reader->failed || (kind == KEY_CPU && *key >= CPU_NUMBER_LIMIT))
+            return -EBADMSG;
+        int r = key_is_name(kind) && *key != NAME_EMPTY ? adopt_name(unpacker, key) : 0;
+        if (r < 0)
+            return r;
     }
     return 0;
+}
+
+static void skip_value_column(ByteReader *reader, size_t n_rows) {
+    varint_take(reader);
+    skip_varints(reader, varint_take(reader) ? n_rows : 0);
 }
 
 /* `offsets` tells where each packed row's values lie in the table. */
@@ -110,43 +200,77 @@ static int find_rows(Table *table, const uint32_t *keys, size_t n_rows, uint32_t
     return 0;
 }
 
-static int add_rows(Unpacker *unpacker, Table *table, const Block *block, size_t n_rows) {
+static bool fits_memory(const Schema *schema, size_t n_rows) {
+    return rows_weight(schema->n_keys, schema->n_values, n_rows) <= PACKED_EPOCH_LIMIT;
+}
+
+/* Rows that differ only in a skipped key are merged. */
+static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packed, const ColumnMap *map) {
     const Schema *schema = table->schema;
-    int r = block_read(block, rows_weight(schema, n_rows), NULL, &unpacker->columns);
+    size_t n_rows = packed->n_rows;
+    /* The writer padded the block for the weight of its own columns, which may be fewer. */
+    size_t weight = rows_weight(packed->n_keys, packed->n_values, n_rows);
+    int r = fits_memory(schema, n_rows) ? block_read(&packed->block, weight, NULL, &unpacker->columns) : -EFBIG;
     if (r < 0)
         return r;
 
     ByteReader reader = byte_reader(unpacker->columns.data, unpacker->columns.size);
     AUTO_FREE uint32_t *keys = calloc(n_rows, (schema->n_keys + 1) * sizeof *keys);
-    r = keys ? take_keys(unpacker, &reader, schema, n_rows, keys) : -ENOMEM;
+    if (!keys)
+        return -ENOMEM;
+    for (size_t i = 0; r >= 0 && i < packed->n_keys; i++)
+        if (map->keys[i] == SKIPPED)
+            skip_varints(&reader, n_rows);
+        else
+            r = take_key_column(unpacker, &reader, schema, map->keys[i], n_rows, keys);
     if (r < 0)
         return r;
 
     uint32_t *offsets = keys + n_rows * schema->n_keys;
     if (find_rows(table, keys, n_rows, offsets) < 0)
         return -ENOMEM;
-    if (rows_weight(schema, table->n_rows) > PACKED_EPOCH_LIMIT)
+    if (!fits_memory(schema, table->n_rows))
         return -EFBIG;
-    for (size_t column = 0; column < schema->n_values; column++)
-        take_value_column(&reader, schema->values[column].rule, offsets, n_rows, table->values + column);
+    for (size_t i = 0; i < packed->n_values; i++) {
+        size_t column = map->values[i];
+        if (column == SKIPPED)
+            skip_value_column(&reader, n_rows);
+        else
+            take_value_column(&reader, schema->values[column].rule, offsets, n_rows, table->values + column);
+    }
     return reader.failed || reader.at != reader.end ? -EBADMSG : 0;
 }
 
-static int take_section(Unpacker *unpacker, ByteReader *reader, Section section, bool wanted) {
-    Table *table = &unpacker->into->tables[section];
-    uint64_t covered_ns = varint_take(reader);
-    uint64_t n_rows = varint_take(reader);
-    if (wanted)
-        table->covered_ns = value_merge(MERGE_SUM, table->covered_ns, covered_ns);
-    if (n_rows == 0)
-        return 0;
+static int add_section(Unpacker *unpacker, Table *table, PackedSection *packed) {
+    ColumnMap map;
+    map_keys(packed, table->schema, &map);
+    int r = map_values(packed, table, &map);
+    return r < 0 || packed->n_rows == 0 ? r : add_rows(unpacker, table, packed, &map);
+}
 
-    uint64_t n_keys = varint_take(reader);
-    uint64_t n_values = varint_take(reader);
-    Block block = block_take(reader);
-    if (reader->failed || n_keys != table->schema->n_keys || n_values != table->schema->n_values || n_rows > block.size)
-        return -EBADMSG;
-    return wanted ? add_rows(unpacker, table, &block, (size_t)n_rows) : 0;
+static size_t take_size(ByteReader *reader, size_t limit) {
+    uint64_t size = varint_take(reader);
+    reader->failed |= size > limit;
+    return size > limit ? 0 : (size_t)size;
+}
+
+/* Steps over a section of any id without decoding its rows. */
+static PackedSection take_section(ByteReader *reader, unsigned format, unsigned id) {
+    static const uint8_t n_values_in_format_1[] = {1, 1, 16, 50, 7, 9, 7, 51, 4, 3, 1, 1, 1, 5, 5, 5, 3, 3};
+    PackedSection section = {.covered_ns = varint_take(reader)};
+    section.n_rows = take_size(reader, PACKED_EPOCH_LIMIT);
+    if (format == 1 && section.n_rows == 0) {
+        section.n_values = id < N_ELEMENTS(n_values_in_format_1) ? n_values_in_format_1[id] : 0;
+        return section;
+    }
+    section.n_keys = take_size(reader, COLUMN_LIMIT);
+    section.n_values = take_size(reader, COLUMN_LIMIT);
+    if (format > 1)
+        section.column_list = bytes_take(reader, varint_take(reader));
+    if (section.n_rows > 0)
+        section.block = block_take(reader);
+    reader->failed |= section.n_rows > section.block.size;
+    return section;
 }
 
 static int64_t take_time(ByteReader *reader, int64_t base_ns) {
@@ -159,8 +283,7 @@ static int64_t take_time(ByteReader *reader, int64_t base_ns) {
 
 /* Leaves the reader after the preface's checksum, which it does not test. */
 static int take_preface(ByteReader *reader, PackedPreface *preface) {
-    if (varint_take(reader) != PACKED_VERSION)
-        return -EBADMSG;
+    preface->format = (unsigned)take_size(reader, HISTORY_FORMAT);
     EpochHeader *header = &preface->header;
     header->first = varint_take(reader);
     header->last = header->first + varint_take(reader);
@@ -170,14 +293,10 @@ static int take_preface(ByteReader *reader, PackedPreface *preface) {
     header->wall_start_ns = take_time(reader, 0);
     header->wall_end_ns = take_time(reader, 0);
     header->covered_ns = (uint64_t)take_time(reader, 0);
-    uint64_t sections = varint_take(reader);
-    preface->sections = (SectionMask)sections;
+    preface->section_ids = varint_take(reader);
     preface->lexicon_id = varint_take(reader);
-    if (reader->failed || header->last < header->first || sections > ALL_SECTIONS ||
-        (size_t)(reader->end - reader->at) < CHECKSUM_SIZE)
-        return -EBADMSG;
-    reader->at += CHECKSUM_SIZE;
-    return 0;
+    bytes_take(reader, CHECKSUM_SIZE);
+    return reader->failed || preface->format == 0 || header->last < header->first ? -EBADMSG : 0;
 }
 
 static int explain(int r, Error *error) {
@@ -199,9 +318,11 @@ static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask s
 
     CLEANUP(unpacker_clear) Unpacker unpacker = {.into = into, .prefix = preface.lexicon_id ? &lexicon->text : NULL};
     unpacker.names_block = block_take(&reader);
-    for (Section section = 0; section < N_SECTIONS; section++) {
-        SectionMask bit = SECTION_BIT(section);
-        int r = preface.sections & bit ? take_section(&unpacker, &reader, section, sections & bit) : 0;
+    for (uint64_t ids = preface.section_ids; ids && !reader.failed; ids &= ids - 1) {
+        unsigned id = (unsigned)__builtin_ctzll(ids);
+        PackedSection section = take_section(&reader, preface.format, id);
+        bool is_wanted = !reader.failed && id < N_SECTIONS && (sections & SECTION_BIT(id));
+        int r = is_wanted ? add_section(&unpacker, &into->tables[id], &section) : 0;
         if (r < 0)
             return r;
     }

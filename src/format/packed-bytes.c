@@ -130,13 +130,11 @@ int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buf
 Block block_take(ByteReader *reader) {
     uint64_t size = varint_take(reader);
     uint64_t stored_size = varint_take(reader);
-    if (reader->failed || stored_size > (uint64_t)(reader->end - reader->at) || stored_size > size) {
-        reader->failed = true;
+    reader->failed |= stored_size > size;
+    ByteReader stored = bytes_take(reader, stored_size);
+    if (reader->failed)
         return (Block){0};
-    }
-    Block block = {reader->at, (size_t)stored_size, (size_t)MIN(size, (uint64_t)PACKED_EPOCH_LIMIT + 1)};
-    reader->at += stored_size;
-    return block;
+    return (Block){stored.at, (size_t)stored_size, (size_t)MIN(size, (uint64_t)PACKED_EPOCH_LIMIT + 1)};
 }
 
 int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *content) {

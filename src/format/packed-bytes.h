@@ -30,6 +30,14 @@ static inline ByteReader byte_reader(const void *bytes, size_t size) {
     return (ByteReader){.at = bytes, .end = size ? (const uint8_t *)bytes + size : bytes};
 }
 
+/* Steps over so many bytes, and gives a reader of those. */
+static inline ByteReader bytes_take(ByteReader *reader, uint64_t size) {
+    reader->failed |= size > (uint64_t)(reader->end - reader->at);
+    ByteReader part = byte_reader(reader->at, reader->failed ? 0 : (size_t)size);
+    reader->at = part.end;
+    return part;
+}
+
 /* Noisy counters have lengths that no branch predictor can learn, so up to eight bytes are decoded without a loop. */
 static inline uint64_t varint_take(ByteReader *reader) {
     uint64_t value = UINT64_MAX;

@@ -73,16 +73,24 @@ static int add_section(Epoch *into, const Epoch *later, Section section, Name *r
         uint32_t keys[TABLE_KEY_LIMIT];
         for (size_t i = 0; i < schema->n_keys; i++) {
             uint32_t key = table_keys(source, row)[i];
-            if (schema->keys[i].kind == KEY_NAME && key != NAME_EMPTY) {
+            if (key_is_name(schema->keys[i].kind) && key != NAME_EMPTY) {
                 if (!renamed[key] && names_add(&into->names, epoch_text(later, key), &renamed[key]) < 0)
                     return -ENOMEM;
                 key = renamed[key];
             }
             keys[i] = key;
         }
-        if (table_merge_row(target, keys, table_values(source, row)) < 0)
+        uint64_t *values = table_row(target, keys);
+        if (!values)
             return -ENOMEM;
+        /* The 0 of a column that was not measured must not pass for its latest value. */
+        for (size_t i = 0; i < schema->n_values; i++)
+            if (!source->unmeasured_ns || table_column_covered_ns(source, i) > 0)
+                values[i] = value_merge(schema->values[i].rule, values[i], table_values(source, row)[i]);
     }
+    for (size_t i = 0; source->unmeasured_ns && i < schema->n_values; i++)
+        if (table_add_unmeasured(target, i, source->unmeasured_ns[i]) < 0)
+            return -ENOMEM;
     target->covered_ns = value_merge(MERGE_SUM, target->covered_ns, source->covered_ns);
     return 0;
 }

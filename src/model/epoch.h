@@ -1,7 +1,7 @@
 /*
  * An epoch is what happened between two samples: differences, never running totals. Epochs add up, so a window, an
  * entry of a coarser tier and the content of a file are all epochs too. Each stands alone, with its own names and the
- * facts of the host it was measured on.
+ * facts of the host it was measured on. Wraps, resets, hotplug and cgroup churn are settled once, when it is made.
  */
 #pragma once
 
@@ -9,7 +9,10 @@
 #include "model/names.h"
 #include "model/table.h"
 
-/* The numbers are stored in history and recordings: add at the end only. The columns are in model/section-*.h. */
+/*
+ * A section's number is its permanent id, on disk and in the `sections` mask of a Read call: add at the end only.
+ * Readers skip the sections that they do not know. The columns are in model/section-*.h.
+ */
 typedef enum Section {
     SECTION_FACTS,
     SECTION_TOPOLOGY,

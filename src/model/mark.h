@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+/* These numbers are stored, and a new one takes a new HISTORY_FORMAT. */
 typedef enum MarkKind {
     MARK_USER,
     MARK_BOOT,
@@ -15,10 +16,6 @@ typedef enum MarkKind {
 
 /* `user`, `boot`, `restart`, `hotplug`, `limit` or `start`. */
 const char *mark_kind_name(MarkKind kind);
-
-/* On disk and on the wire, a first start is a restart named `start`. These convert to and from that. */
-MarkKind mark_kind_encode(MarkKind kind);
-MarkKind mark_kind_decode(MarkKind encoded, const char *name);
 
 #define MARK_NAME_LIMIT 255
 

@@ -95,20 +95,18 @@ static int bound_blame(Epoch *epoch) {
             return -ENOMEM;
     }
 
-    CLEANUP(table_clear) Table spare = {.schema = table->schema, .covered_ns = table->covered_ns};
+    CLEANUP(table_clear) Table bounded = {.schema = table->schema};
     for (size_t i = 0; i < n_rows; i++)
-        if (table_merge_row(&spare, rows[i].keys, &rows[i].ns) < 0)
+        if (table_merge_row(&bounded, rows[i].keys, &rows[i].ns) < 0)
             return -ENOMEM;
-    Table bounded = spare;
-    spare = *table;
-    *table = bounded;
+    table_swap_rows(table, &bounded);
     return 0;
 }
 
-static const KeyColumn blame_keys[] = {{"victim", KEY_NAME}, {"kind", KEY_NUMBER}, {"culprit", KEY_NAME}};
-static const ValueColumn blame_values[] = {{"ns", MERGE_SUM}};
+static const KeyColumn blame_keys[] = {{"victim", KEY_CGROUP, 1}, {"kind", KEY_NUMBER, 2}, {"culprit", KEY_CGROUP, 3}};
+static const ValueColumn blame_values[] = {{"ns", MERGE_SUM, 1}};
 const Schema blame_schema = {.name = "blame", SCHEMA_COLUMNS(blame_keys, blame_values), .bound = bound_blame};
 
-static const KeyColumn starving_keys[] = {{"cgroup", KEY_NAME}, {"holder", KEY_NAME}};
-static const ValueColumn starving_values[] = {{"longest_ns", MERGE_MAX}};
+static const KeyColumn starving_keys[] = {{"cgroup", KEY_CGROUP, 1}, {"holder", KEY_CGROUP, 2}};
+static const ValueColumn starving_values[] = {{"longest_ns", MERGE_MAX, 1}};
 const Schema starving_schema = {.name = "starving", SCHEMA_COLUMNS(starving_keys, starving_values)};

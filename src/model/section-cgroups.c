@@ -3,15 +3,16 @@
 #include <math.h>
 #include <string.h>
 
-#define USAGE_COLUMNS                                                                                     \
-    [USAGE_CPU_TIME_NS] = {"cpu_time_ns", MERGE_SUM}, [USAGE_RUN_DELAY_NS] = {"run_delay_ns", MERGE_SUM}, \
-    [USAGE_PCOUNT] = {"pcount", MERGE_SUM}, [USAGE_SWITCHES] = {"switches", MERGE_SUM},                   \
-    [USAGE_MIGRATIONS] = {"migrations", MERGE_SUM}, [USAGE_MINOR_FAULTS] = {"minor_faults", MERGE_SUM},   \
-    [USAGE_MAJOR_FAULTS] = {"major_faults", MERGE_SUM}
+/* SECTION_CPUS has these beside its own, which have the ids 8 and 9. */
+#define USAGE_COLUMNS                                                                                           \
+    [USAGE_CPU_TIME_NS] = {"cpu_time_ns", MERGE_SUM, 1}, [USAGE_RUN_DELAY_NS] = {"run_delay_ns", MERGE_SUM, 2}, \
+    [USAGE_PCOUNT] = {"pcount", MERGE_SUM, 3}, [USAGE_SWITCHES] = {"switches", MERGE_SUM, 4},                   \
+    [USAGE_MIGRATIONS] = {"migrations", MERGE_SUM, 5}, [USAGE_MINOR_FAULTS] = {"minor_faults", MERGE_SUM, 6},   \
+    [USAGE_MAJOR_FAULTS] = {"major_faults", MERGE_SUM, 7}
 
-static const KeyColumn by_cgroup[] = {{"cgroup", KEY_NAME}};
-static const KeyColumn by_cpu[] = {{"cpu", KEY_CPU}};
-static const KeyColumn by_cgroup_and_cpu[] = {{"cgroup", KEY_NAME}, {"cpu", KEY_CPU}};
+static const KeyColumn by_cgroup[] = {{"cgroup", KEY_CGROUP, 1}};
+static const KeyColumn by_cpu[] = {{"cpu", KEY_CPU, 1}};
+static const KeyColumn by_cgroup_and_cpu[] = {{"cgroup", KEY_CGROUP, 1}, {"cpu", KEY_CPU, 2}};
 
 static const ValueColumn usage_values[N_USAGE_VALUES] = {USAGE_COLUMNS};
 const Schema cgroups_schema = {.name = "cgroups", SCHEMA_COLUMNS(by_cgroup, usage_values)};
@@ -19,22 +20,24 @@ const Schema cells_schema = {.name = "cells", SCHEMA_COLUMNS(by_cgroup_and_cpu, 
 
 static const ValueColumn cpus_values[N_CPUS_VALUES] = {
     USAGE_COLUMNS,
-    [CPUS_ONLINE_NS] = {"online_ns", MERGE_SUM},
-    [CPUS_STEAL_NS] = {"steal_ns", MERGE_SUM},
+    [CPUS_ONLINE_NS] = {"online_ns", MERGE_SUM, 8},
+    [CPUS_STEAL_NS] = {"steal_ns", MERGE_SUM, 9},
 };
 const Schema cpus_schema = {.name = "cpus", SCHEMA_COLUMNS(by_cpu, cpus_values)};
 
-/* The buckets are unnamed sums. */
-static const ValueColumn waits_values[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = {"longest_ns", MERGE_MAX}};
+/* The buckets are unnamed sums, with the ids 2 to 51. */
+static const ValueColumn waits_values[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = {"longest_ns", MERGE_MAX, 1}};
 const Schema waits_schema = {.name = "waits", SCHEMA_COLUMNS(by_cgroup, waits_values)};
 
-static const ValueColumn throttling_values[N_THROTTLING_VALUES] = {
-    {"periods", MERGE_SUM}, {"throttled_periods", MERGE_SUM}, {"throttled_ns", MERGE_SUM}, {"unread_ns", MERGE_SUM}};
+static const ValueColumn throttling_values[N_THROTTLING_VALUES] = {{"periods", MERGE_SUM, 1},
+                                                                   {"throttled_periods", MERGE_SUM, 2},
+                                                                   {"throttled_ns", MERGE_SUM, 3},
+                                                                   {"unread_ns", MERGE_SUM, 4}};
 const Schema throttling_schema = {.name = "throttling", SCHEMA_COLUMNS(by_cgroup, throttling_values)};
 
-static const KeyColumn info_keys[] = {{"cgroup", KEY_NAME}, {"label", KEY_NAME}, {"workload", KEY_NAME}};
+static const KeyColumn info_keys[] = {{"cgroup", KEY_CGROUP, 1}, {"label", KEY_NAME, 2}, {"workload", KEY_NAME, 3}};
 static const ValueColumn info_values[N_CGROUP_INFO_VALUES] = {
-    {"weight", MERGE_LATEST}, {"quota_ns", MERGE_LATEST}, {"period_ns", MERGE_LATEST}};
+    {"weight", MERGE_LATEST, 1}, {"quota_ns", MERGE_LATEST, 2}, {"period_ns", MERGE_LATEST, 3}};
 const Schema cgroup_info_schema = {.name = "cgroup_info", SCHEMA_COLUMNS(info_keys, info_values)};
 
 uint64_t wait_bucket_end_ns(size_t bucket) {

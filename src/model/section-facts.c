@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-static const KeyColumn fact_keys[] = {{"name", KEY_NAME}, {"value", KEY_NAME}};
-static const ValueColumn fact_values[] = {{"held_ns", MERGE_SUM}};
+static const KeyColumn fact_keys[] = {{"name", KEY_NAME, 1}, {"value", KEY_NAME, 2}};
+static const ValueColumn fact_values[] = {{"held_ns", MERGE_SUM, 1}};
 const Schema facts_schema = {.name = "facts", SCHEMA_COLUMNS(fact_keys, fact_values)};
 
 static const KeyColumn topology_keys[] = {
-    {"cpu", KEY_CPU},     {"node", KEY_NUMBER},        {"socket", KEY_NUMBER}, {"die", KEY_NUMBER},
-    {"core", KEY_NUMBER}, {"cache_level", KEY_NUMBER}, {"cache", KEY_NUMBER},
+    {"cpu", KEY_CPU, 1},     {"node", KEY_NUMBER, 2},        {"socket", KEY_NUMBER, 3}, {"die", KEY_NUMBER, 4},
+    {"core", KEY_NUMBER, 5}, {"cache_level", KEY_NUMBER, 6}, {"cache", KEY_NUMBER, 7},
 };
-static const ValueColumn topology_values[] = {{"online_ns", MERGE_SUM}};
+static const ValueColumn topology_values[] = {{"online_ns", MERGE_SUM, 1}};
 const Schema topology_schema = {.name = "topology", SCHEMA_COLUMNS(topology_keys, topology_values)};
 
 int facts_add(Epoch *epoch, const char *name, const char *value) {

@@ -34,7 +34,7 @@ static int fold_lightest(const Table *table, size_t first_folded, Name other, Ta
         bool is_event_row = order[i].weight == 0 && keys[PROFILE_KEY_COMM] == NAME_EMPTY;
         bool keep = is_event_row || (keys[first_folded] != other && n_kept++ < PROFILE_ROW_LIMIT);
         for (size_t key = first_folded; !keep && key < schema->n_keys; key++)
-            keys[key] = schema->keys[key].kind == KEY_NAME ? other : 0;
+            keys[key] = key_is_name(schema->keys[key].kind) ? other : 0;
         if (table_merge_row(keep ? kept : folded, keys, table_values(table, order[i].row)) < 0)
             return -ENOMEM;
     }
@@ -47,15 +47,13 @@ static int bound_section(Epoch *epoch, Section section) {
         return 0;
 
     Name other;
-    CLEANUP(table_clear) Table bounded = {.schema = table->schema, .covered_ns = table->covered_ns};
+    CLEANUP(table_clear) Table bounded = {.schema = table->schema};
     CLEANUP(table_clear) Table by_cgroup = {.schema = table->schema};
     if (names_add(&epoch->names, PROFILE_OTHER, &other) < 0 ||
         fold_lightest(table, PROFILE_KEY_COMM, other, &bounded, &by_cgroup) < 0 ||
         fold_lightest(&by_cgroup, PROFILE_KEY_CGROUP, other, &bounded, &bounded) < 0)
         return -ENOMEM;
-    Table whole = *table;
-    *table = bounded;
-    bounded = whole;
+    table_swap_rows(table, &bounded);
     return 0;
 }
 
@@ -68,21 +66,23 @@ static int bound_branches(Epoch *epoch) {
 }
 
 static const KeyColumn profile_keys[N_PROFILE_KEYS] = {
-    {"event", KEY_NAME}, {"event_code", KEY_NAME}, {"cgroup", KEY_NAME},  {"comm", KEY_NAME},
-    {"dso", KEY_NAME},   {"symbol", KEY_NAME},     {"level", KEY_NUMBER},
+    {"event", KEY_NAME, 1}, {"event_code", KEY_NAME, 2}, {"cgroup", KEY_CGROUP, 3}, {"comm", KEY_NAME, 4},
+    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7},
 };
 static const ValueColumn profile_values[N_PROFILE_VALUES] = {
-    {"samples", MERGE_SUM}, {"period", MERGE_SUM}, {"lost", MERGE_SUM}};
+    {"samples", MERGE_SUM, 1}, {"period", MERGE_SUM, 2}, {"lost", MERGE_SUM, 3}};
 const Schema profile_schema = {.name = "profile", SCHEMA_COLUMNS(profile_keys, profile_values), .bound = bound_profile};
 
 static const KeyColumn branch_keys[N_BRANCH_KEYS] = {
-    {"event", KEY_NAME},         {"event_code", KEY_NAME},  {"cgroup", KEY_NAME},       {"comm", KEY_NAME},
-    {"dso_from", KEY_NAME},      {"symbol_from", KEY_NAME}, {"level_from", KEY_NUMBER}, {"dso_to", KEY_NAME},
-    {"symbol_to", KEY_NAME},     {"level_to", KEY_NUMBER},  {"flags", KEY_NUMBER},      {"cycles", KEY_NUMBER},
-    {"block_start", KEY_NUMBER}, {"block_end", KEY_NUMBER}, {"start_line", KEY_NAME},   {"end_line", KEY_NAME},
+    {"event", KEY_NAME, 1},          {"event_code", KEY_NAME, 2},   {"cgroup", KEY_CGROUP, 3},
+    {"comm", KEY_NAME, 4},           {"dso_from", KEY_NAME, 5},     {"symbol_from", KEY_NAME, 6},
+    {"level_from", KEY_NUMBER, 7},   {"dso_to", KEY_NAME, 8},       {"symbol_to", KEY_NAME, 9},
+    {"level_to", KEY_NUMBER, 10},    {"flags", KEY_NUMBER, 11},     {"cycles", KEY_NUMBER, 12},
+    {"block_start", KEY_NUMBER, 13}, {"block_end", KEY_NUMBER, 14}, {"start_line", KEY_NAME, 15},
+    {"end_line", KEY_NAME, 16},
 };
 static const ValueColumn branch_values[N_BRANCH_VALUES] = {
-    {"entries", MERGE_SUM}, {"total_cycles", MERGE_SUM}, {"untimed", MERGE_SUM}};
+    {"entries", MERGE_SUM, 1}, {"total_cycles", MERGE_SUM, 2}, {"untimed", MERGE_SUM, 3}};
 const Schema branches_schema = {
     .name = "branches", SCHEMA_COLUMNS(branch_keys, branch_values), .bound = bound_branches};
 

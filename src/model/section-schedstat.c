@@ -1,13 +1,13 @@
 #include "model/section-schedstat.h"
 
-static const KeyColumn cpu_keys[] = {{"cpu", KEY_CPU}};
+static const KeyColumn cpu_keys[] = {{"cpu", KEY_CPU, 1}};
 static const ValueColumn cpu_values[N_SCHED_CPU_VALUES] = {
-    {"yld_count", MERGE_SUM},         {"array_exp", MERGE_SUM},        {"sched_count", MERGE_SUM},
-    {"sched_goidle", MERGE_SUM},      {"ttwu_count", MERGE_SUM},       {"ttwu_local", MERGE_SUM},
-    {"rq_cpu_time", MERGE_SUM},       {"run_delay", MERGE_SUM},        {"pcount", MERGE_SUM},
-    {"events_covered_ns", MERGE_SUM}, {"times_covered_ns", MERGE_SUM}, {"offline_ns", MERGE_SUM},
-    {"switched_off_ns", MERGE_SUM},   {"rebuilt_ns", MERGE_SUM},       {"backwards_ns", MERGE_SUM},
-    {"elapsed_jiffies", MERGE_SUM},
+    {"yld_count", MERGE_SUM, 1},          {"array_exp", MERGE_SUM, 2},         {"sched_count", MERGE_SUM, 3},
+    {"sched_goidle", MERGE_SUM, 4},       {"ttwu_count", MERGE_SUM, 5},        {"ttwu_local", MERGE_SUM, 6},
+    {"rq_cpu_time", MERGE_SUM, 7},        {"run_delay", MERGE_SUM, 8},         {"pcount", MERGE_SUM, 9},
+    {"events_covered_ns", MERGE_SUM, 10}, {"times_covered_ns", MERGE_SUM, 11}, {"offline_ns", MERGE_SUM, 12},
+    {"switched_off_ns", MERGE_SUM, 13},   {"rebuilt_ns", MERGE_SUM, 14},       {"backwards_ns", MERGE_SUM, 15},
+    {"elapsed_jiffies", MERGE_SUM, 16},
 };
 const Schema sched_cpus_schema = {.name = "sched_cpus", SCHEMA_COLUMNS(cpu_keys, cpu_values)};
 
@@ -20,9 +20,10 @@ const Schema sched_cpus_schema = {.name = "sched_cpus", SCHEMA_COLUMNS(cpu_keys,
         SUMMED(kind "_lb_nobusyq"), SUMMED(kind "_lb_nobusyg")
 
 static const KeyColumn domain_keys[N_DOMAIN_KEYS] = {
-    {"cpu", KEY_CPU},     {"name", KEY_NAME},       {"span", KEY_NAME},
-    {"rank", KEY_NUMBER}, {"position", KEY_NUMBER}, {"layout", KEY_NUMBER},
+    {"cpu", KEY_CPU, 1},     {"name", KEY_NAME, 2},       {"span", KEY_NAME, 3},
+    {"rank", KEY_NUMBER, 4}, {"position", KEY_NUMBER, 5}, {"layout", KEY_NUMBER, 6},
 };
+/* Their ids are 1 to 50. */
 static const ValueColumn domain_values[N_DOMAIN_VALUES] = {
     LB_COLUMNS("busy"),         LB_COLUMNS("idle"),         LB_COLUMNS("newidle"),       SUMMED("alb_count"),
     SUMMED("alb_failed"),       SUMMED("alb_pushed"),       SUMMED("sbe_count"),         SUMMED("sbe_balanced"),

@@ -5,10 +5,34 @@
 #include "base/array.h"
 
 void table_clear(Table *table) {
+    free(table->unmeasured_ns);
     free(table->keys);
     free(table->values);
     hash_index_clear(&table->index);
     *table = (Table){.schema = table->schema};
+}
+
+int table_add_unmeasured(Table *table, size_t column, uint64_t ns) {
+    if (ns == 0)
+        return 0;
+    if (!table->unmeasured_ns)
+        table->unmeasured_ns = calloc(table->schema->n_values, sizeof *table->unmeasured_ns);
+    if (!table->unmeasured_ns)
+        return -ENOMEM;
+    table->unmeasured_ns[column] = value_merge(MERGE_SUM, table->unmeasured_ns[column], ns);
+    return 0;
+}
+
+static Table with_coverage_of(Table rows, const Table *coverage) {
+    rows.covered_ns = coverage->covered_ns;
+    rows.unmeasured_ns = coverage->unmeasured_ns;
+    return rows;
+}
+
+void table_swap_rows(Table *a, Table *b) {
+    Table new_a = with_coverage_of(*b, a);
+    *b = with_coverage_of(*a, b);
+    *a = new_a;
 }
 
 static size_t key_bytes(const Table *table) {

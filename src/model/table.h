@@ -1,6 +1,11 @@
 /*
  * Every section of an epoch is a table: rows of 64-bit values, found by a few 32-bit keys. A schema describes the
  * columns once, and merging, packing and exporting all walk it.
+ *
+ * A stored column is known by its id, never by its position. Ids run from 1 to 255, apart for a section's keys and its
+ * values, and are never changed or used again. As in a C enum, a column that gives none has one more than the column
+ * before it. To add a column, put it anywhere and give it the next free id: readers that do not know it skip it. In
+ * epochs that lack it, a value is not measured and a key is 0 or the empty name.
  */
 #pragma once
 
@@ -10,13 +15,19 @@
 
 typedef enum KeyKind {
     KEY_NUMBER,
-    KEY_CPU,  /* a number below CPU_NUMBER_LIMIT */
-    KEY_NAME, /* a Name of the same epoch */
+    KEY_CPU,    /* a number below CPU_NUMBER_LIMIT */
+    KEY_NAME,   /* a Name of the same epoch */
+    KEY_CGROUP, /* a Name that is a cgroup's path, a stand-in such as CGROUP_OTHER, or empty */
 } KeyKind;
+
+static inline bool key_is_name(KeyKind kind) {
+    return kind == KEY_NAME || kind == KEY_CGROUP;
+}
 
 typedef struct KeyColumn {
     const char *name;
     KeyKind kind;
+    uint8_t id;
 } KeyColumn;
 
 typedef enum MergeRule {
@@ -28,7 +39,13 @@ typedef enum MergeRule {
 typedef struct ValueColumn {
     const char *name;
     MergeRule rule;
+    uint8_t id;
 } ValueColumn;
+
+/* Resolves a column's `id`. Before the first column, the previous id is 0. */
+static inline uint8_t column_id(uint8_t declared, uint8_t previous) {
+    return declared ? declared : (uint8_t)(previous + 1);
+}
 
 typedef struct Epoch Epoch;
 
@@ -53,6 +70,7 @@ typedef struct Table {
     const Schema *schema;
     /* How much time the rows cover. 0 means not measured; an empty table with more means measured as nothing. */
     uint64_t covered_ns;
+    uint64_t *unmeasured_ns; /* how much of that each value column lacks; NULL while none lacks any */
     size_t n_rows;
     uint32_t *keys;
     uint64_t *values;
@@ -63,6 +81,17 @@ typedef struct Table {
 
 /* Frees the rows and the coverage; keeps the schema. */
 void table_clear(Table *table);
+
+/* How much time a value column covers: the table's, less what it lacks. 0 means not measured, and its values are 0. */
+static inline uint64_t table_column_covered_ns(const Table *table, size_t column) {
+    return table->covered_ns - (table->unmeasured_ns ? MIN(table->unmeasured_ns[column], table->covered_ns) : 0);
+}
+
+/* Notes that a value column lacks so much more of the table's coverage. Returns 0 or -ENOMEM. */
+MUST_CHECK int table_add_unmeasured(Table *table, size_t column, uint64_t ns);
+
+/* Exchanges the rows of two tables of one schema; each keeps its coverage. For rebuilding a table under new keys. */
+void table_swap_rows(Table *a, Table *b);
 
 /* Finds the row with these keys or adds it, zeroed. Returns 0 or -ENOMEM. */
 MUST_CHECK int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "format/epoch-codec.h"
 #include "perfcmpd/alerting.h"
 #include "perfcmpd/metrics.h"
 #include "perfcmpd/own-cost.h"
@@ -104,6 +105,13 @@ static int read_epochs(VarlinkCall *call, void *context, Error *error) {
     const char *wrong = read_request_from_json(call->parameters, &request);
     if (wrong)
         return varlink_invalid(call, wrong);
+    /* A client that cannot decode the answer would call it damaged. */
+    uint64_t format;
+    if (!json_member_u64(call->parameters, "format", &format) || format < HISTORY_FORMAT)
+        return error_set(error, EPROTONOSUPPORT,
+                         "perfcmpd " PERFCMP_VERSION " sends history in format %u, which this client is too old to "
+                         "read; upgrade perfcmpctl, or restart it if it was upgraded while it ran",
+                         HISTORY_FORMAT);
 
     Page page = {.reply = &call->reply, .request = request};
     json_open_array(&call->reply, "epochs");

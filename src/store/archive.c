@@ -23,7 +23,7 @@ int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Err
         .header = *header,
         .lexicon_id = preface.lexicon_id,
         .size = (uint32_t)size,
-        .sections = preface.sections,
+        .sections = preface.section_ids & ALL_SECTIONS,
     };
     return 0;
 }

@@ -19,6 +19,7 @@ enum {
     HEADER_WRITE_VERSION = 18,
     HEADER_USER_VERSION = 60,
     HEADER_APPLICATION_ID = 68,
+    HEADER_SIZE = 100,
 };
 
 typedef enum Statement {
@@ -51,6 +52,7 @@ static const char *const statement_texts[N_STATEMENTS] = {
 struct Database {
     sqlite3 *sqlite;
     DatabaseUse use;
+    bool declares_older_format;
     sqlite3_stmt *statements[N_STATEMENTS];
 };
 
@@ -63,10 +65,20 @@ static uint32_t header_number(const uint8_t *header, size_t offset) {
 uint32_t database_format(const void *bytes, size_t size) {
     static const char magic[] = "SQLite format 3";
     const uint8_t *header = bytes;
-    if (size < DATABASE_HEADER_SIZE || memcmp(header, magic, sizeof magic) != 0 || header[HEADER_WRITE_VERSION] > 2 ||
+    if (size < HEADER_SIZE || memcmp(header, magic, sizeof magic) != 0 || header[HEADER_WRITE_VERSION] > 2 ||
         header_number(header, HEADER_APPLICATION_ID) != APPLICATION_ID)
         return 0;
     return header_number(header, HEADER_USER_VERSION);
+}
+
+uint32_t database_file_format(const char *path) {
+    char header[HEADER_SIZE];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t size = fd < 0 ? 0 : read(fd, header, sizeof header);
+    if (size <= 0)
+        return 0;
+    uint32_t format = database_format(header, (size_t)size);
+    return format ? format : FORMAT_FOREIGN;
 }
 
 static int damaged(Error *error) {
@@ -185,7 +197,7 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
     return execute(database, error,
                    "PRAGMA page_size = %u; BEGIN; PRAGMA application_id = %u; PRAGMA user_version = %u; " SCHEMA
                    "; COMMIT; %s",
-                   DATABASE_PAGE_SIZE, APPLICATION_ID, DATABASE_FORMAT,
+                   DATABASE_PAGE_SIZE, APPLICATION_ID, HISTORY_FORMAT,
                    use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
 }
 
@@ -201,11 +213,13 @@ static bool has_log_in_memory(const Database *database) {
 int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
     CLEANUP(database_closep) Database *database = NULL;
     int r = use == DATABASE_READ_ONLY ? 0 : create(path, error);
+    uint32_t format = database_file_format(path);
     if (r >= 0)
         r = connect(path, use, &database, error);
     if (r < 0)
         return r;
 
+    database->declares_older_format = format > 0 && format < HISTORY_FORMAT;
     sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log_in_memory(database), NULL);
     database_vfs_copy_logs(has_log_in_memory(database));
     r = execute(database, error,
@@ -337,8 +351,21 @@ int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, E
     return r;
 }
 
+/*
+ * An older perfcmp would take new records for damage. It leaves alone a file whose header has a newer format, but does
+ * not look in the log, so the number must reach the file itself before the first such record is written.
+ */
+static int declare_format(Database *database, Error *error) {
+    int r = execute(database, error, "PRAGMA user_version = %u", HISTORY_FORMAT);
+    if (r >= 0 && !has_log_in_memory(database))
+        r = check(database, sqlite3_wal_checkpoint(database->sqlite, NULL), error);
+    database->declares_older_format = r < 0;
+    return r;
+}
+
 int database_begin(Database *database, Error *error) {
-    return run(database, STATEMENT_BEGIN, 0, NULL, NULL, error);
+    int r = database->declares_older_format ? declare_format(database, error) : 0;
+    return r < 0 ? r : run(database, STATEMENT_BEGIN, 0, NULL, NULL, error);
 }
 
 int database_end(Database *database, int result, Error *error) {

@@ -7,9 +7,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define DATABASE_FORMAT 1U
-#define DATABASE_HEADER_SIZE 100
-
 /* Small, so that small epochs waste little and a commit writes little. */
 #define DATABASE_PAGE_SIZE 2048U
 
@@ -24,6 +21,10 @@ typedef enum DatabaseUse {
 
 /* The format that a file's first bytes declare, or 0 if they are not those of a history or recording. */
 uint32_t database_format(const void *bytes, size_t size);
+
+/* The same for a file that is not open: 0 if it is missing, empty or unreadable, FORMAT_FOREIGN if it is not ours. */
+#define FORMAT_FOREIGN UINT32_MAX
+uint32_t database_file_format(const char *path);
 
 /* Opens a file or creates it, mode 0600. A relative path stays relative. */
 MUST_CHECK int database_open(const char *path, DatabaseUse use, Database **ret, Error *error);

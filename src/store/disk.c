@@ -1,6 +1,5 @@
 #include "store/disk.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/epoch-codec.h"
 #include "store/rescue.h"
 #include "store/room.h"
 
@@ -51,25 +51,14 @@ static void survey_other_files(Disk *disk, bool remove_damaged) {
     }
 }
 
-/* UINT32_MAX if there is something there that is not a history; 0 if there is nothing, or it cannot be read. */
-static uint32_t format_of(const char *file) {
-    char header[DATABASE_HEADER_SIZE];
-    AUTO_CLOSE int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t size = fd < 0 ? 0 : read(fd, header, sizeof header);
-    if (size <= 0)
-        return 0;
-    uint32_t format = database_format(header, (size_t)size);
-    return format ? format : UINT32_MAX;
-}
-
 static void choose_file(Disk *disk) {
     DiskReport *report = &disk->report;
-    uint32_t format = format_of(USUAL_FILE);
-    if (format <= DATABASE_FORMAT || format == UINT32_MAX) {
+    uint32_t format = database_file_format(USUAL_FILE);
+    if (format <= HISTORY_FORMAT || format == FORMAT_FOREIGN) {
         snprintf(report->file, sizeof report->file, USUAL_FILE);
         return;
     }
-    snprintf(report->file, sizeof report->file, FILE_PREFIX "-format%u.db", DATABASE_FORMAT);
+    snprintf(report->file, sizeof report->file, FILE_PREFIX "-format%u.db", HISTORY_FORMAT);
     snprintf(report->newer_file, sizeof report->newer_file,
              "%s/" USUAL_FILE " has format %" PRIu32
              ", from a newer perfcmp; it is left as it is, and history goes to %s",
@@ -180,7 +169,7 @@ static int mend(Disk *disk, Error *error) {
 
 static int open_file(Disk *disk, Error *error) {
     LOCK_SCOPE(&disk->archive->database_lock);
-    bool is_foreign = format_of(disk->report.file) == UINT32_MAX;
+    bool is_foreign = database_file_format(disk->report.file) == FORMAT_FOREIGN;
     int r = load(disk, error);
     return r == -EBADMSG || is_foreign ? rebuild(disk, error) : r;
 }

@@ -30,14 +30,6 @@ static void tree_clear(Tree *tree) {
     free(tree->new_name);
 }
 
-static bool holds_cgroups(const KeyColumn *column) {
-    static const char *const names[] = {"cgroup", "victim", "culprit", "holder"};
-    for (size_t i = 0; column->kind == KEY_NAME && i < N_ELEMENTS(names); i++)
-        if (strcmp(column->name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 static int add_path(Tree *tree, const char *path, Name *ret) {
     AUTO_FREE char *rest = strdup(path);
     if (!rest)
@@ -70,7 +62,7 @@ static int build_tree(Tree *tree, const Epoch *epoch) {
     for (Section section = 0; section < N_SECTIONS; section++) {
         const Table *table = &epoch->tables[section];
         for (size_t column = 0; column < table->schema->n_keys; column++)
-            if (holds_cgroups(&table->schema->keys[column]) && add_column(tree, epoch, table, column) < 0)
+            if (table->schema->keys[column].kind == KEY_CGROUP && add_column(tree, epoch, table, column) < 0)
                 return -ENOMEM;
     }
     const Table *cgroups = &epoch->tables[SECTION_CGROUPS];
@@ -121,18 +113,14 @@ static int choose_new_names(Tree *tree, Epoch *epoch, size_t n_names) {
 static int fold_section(const Tree *tree, Epoch *epoch, Section section) {
     Table *table = &epoch->tables[section];
     const Schema *schema = table->schema;
-    bool renames[TABLE_KEY_LIMIT] = {0};
-    for (size_t column = 0; column < schema->n_keys; column++)
-        renames[column] = holds_cgroups(&schema->keys[column]);
-
-    CLEANUP(table_clear) Table former = *table;
-    *table = (Table){.schema = schema, .covered_ns = former.covered_ns};
+    CLEANUP(table_clear) Table former = {.schema = schema};
+    table_swap_rows(table, &former);
     for (size_t row = 0; row < former.n_rows; row++) {
         uint32_t keys[TABLE_KEY_LIMIT] = {0};
         bool folded = false;
         for (size_t column = 0; column < schema->n_keys; column++) {
             uint32_t key = table_keys(&former, row)[column];
-            Name new_name = renames[column] ? tree->new_name[key] : NAME_EMPTY;
+            Name new_name = schema->keys[column].kind == KEY_CGROUP ? tree->new_name[key] : NAME_EMPTY;
             keys[column] = new_name ? new_name : key;
             folded |= new_name != NAME_EMPTY;
         }

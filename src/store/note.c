@@ -7,13 +7,10 @@
 #include "format/packed-bytes.h"
 
 int note_pack(const Note *note, Buffer *packed) {
-    Note stored = *note;
-    if (key_shelf(note->key) == SHELF_MARKS)
-        stored.numbers[NOTE_MARK_KIND] = mark_kind_encode((MarkKind)note->numbers[NOTE_MARK_KIND]);
     const uint64_t place[] = {note->key, (uint64_t)note->span.start_ns, (uint64_t)note->span.end_ns};
     packed->size = 0;
     if (varints_append(packed, place, N_ELEMENTS(place)) < 0 ||
-        varints_append(packed, stored.numbers, N_NOTE_NUMBERS) < 0 ||
+        varints_append(packed, note->numbers, N_NOTE_NUMBERS) < 0 ||
         buffer_append(packed, note->text, strlen(note->text) + 1) < 0)
         return -ENOMEM;
     return checksum_append(packed, 0);
@@ -26,10 +23,6 @@ static Note take_note(ByteReader *reader) {
     for (size_t i = 0; i < N_NOTE_NUMBERS; i++)
         note.numbers[i] = varint_take(reader);
     note.text = (const char *)reader->at;
-    uint64_t *kind = &note.numbers[NOTE_MARK_KIND];
-    if (key_shelf(note.key) == SHELF_MARKS && *kind < N_MARK_KINDS &&
-        memchr(note.text, '\0', (size_t)(reader->end - reader->at)))
-        *kind = mark_kind_decode((MarkKind)*kind, note.text);
     return note;
 }
 

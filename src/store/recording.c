@@ -13,10 +13,10 @@ bool recording_recognises(const void *bytes, size_t size) {
 
 static int load(Archive *archive, const void *bytes, size_t size, Error *error) {
     uint32_t format = database_format(bytes, size);
-    if (format != DATABASE_FORMAT)
+    if (format > HISTORY_FORMAT)
         return error_set(error, EPROTONOSUPPORT,
                          "the recording has format %" PRIu32 " and needs a newer perfcmp; this reads %u", format,
-                         DATABASE_FORMAT);
+                         HISTORY_FORMAT);
     uint64_t n_unsound = 0;
     int r = database_open_bytes(bytes, size, &archive->database, error);
     if (r >= 0)

@@ -33,7 +33,8 @@ void outline_to_json(const Outline *outline, JsonWriter *json) {
     for (size_t i = 0; i < outline->n_marks; i++) {
         json_open_object(json, NULL);
         json_add_i64(json, "time_ns", outline->marks[i].time_ns);
-        json_add_u64(json, "kind", mark_kind_encode(outline->marks[i].kind));
+        /* The interface has one kind for every start but a boot. The name tells a first start. */
+        json_add_u64(json, "kind", outline->marks[i].kind == MARK_START ? MARK_RESTART : outline->marks[i].kind);
         json_add_string(json, "name", outline->marks[i].name);
         json_close(json);
     }
@@ -46,7 +47,7 @@ static int mark_from_json(json_object *object, Mark *ret) {
     if (!json_member_i64(object, "time_ns", &ret->time_ns) || !json_member_u64(object, "kind", &kind) ||
         kind >= N_MARK_KINDS || !name || !text_is_inert(name, strlen(name)))
         return -EBADMSG;
-    ret->kind = mark_kind_decode((MarkKind)kind, name);
+    ret->kind = kind == MARK_RESTART && strcmp(name, mark_kind_name(MARK_START)) == 0 ? MARK_START : (MarkKind)kind;
     ret->name = strdup(name);
     return ret->name ? 0 : -ENOMEM;
 }
@@ -98,6 +99,7 @@ void read_request_to_json(const ReadRequest *request, JsonWriter *json) {
     }
     json_add_u64(json, "sections", request->sections);
     json_add_i64(json, "step_ns", request->step_ns);
+    json_add_u64(json, "format", HISTORY_FORMAT);
 }
 
 const char *read_request_from_json(json_object *object, ReadRequest *ret) {

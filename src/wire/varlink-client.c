@@ -127,9 +127,11 @@ static int explain_failure(const char *method, const char *name, json_object *de
     if (message)
         return error_set(error, json_member_u64(details, "errno", &errnum) && errnum < 4096 ? (int)errnum : EIO, "%s",
                          message);
+    /* Methods and parameters are only ever added, so a daemon that does not know one is the older side. */
+    const char *advice = "if perfcmpd is older than this perfcmpctl, upgrade and restart it";
     if (parameter)
-        return error_set(error, EPROTO, "the daemon refused the parameter '%s' of %s", parameter, method);
-    return error_set(error, EPROTO, "the daemon answered %s with %s; is it another version?", method, name);
+        return error_set(error, EPROTO, "the daemon refused the parameter '%s' of %s; %s", parameter, method, advice);
+    return error_set(error, EPROTO, "the daemon answered %s with %s; %s", method, name, advice);
 }
 
 int varlink_call(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,

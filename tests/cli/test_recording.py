@@ -19,9 +19,9 @@ START_NS = 1797775500 * SECOND
 UTC = {"TZ": "UTC0"}
 
 
-def expected(first, last, section="cgroups", column=2):
+def expected(first, last, section="cgroups", column=2, epochs=EPOCHS):
     totals = Counter()
-    for epoch in EPOCHS[first - 1:last]:
+    for epoch in epochs[first - 1:last]:
         for row in epoch[section]:
             totals[row[0]] += row[column]
     return totals
@@ -38,12 +38,14 @@ def bounds(window):
     (["--last", "2s"], 11, 12),
     (["--around", "deploy", "--window", "1"], 4, 5),
 ])
-def test_the_kept_recording_gives_its_expected_answers(ctl, options, first, last):
-    answer = ctl.json("cgroups", "-i", SAMPLE, *options, env=UTC)
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE.with_stem("format-2")], ids=["format 1", "format 2"])
+def test_the_kept_recording_gives_its_expected_answers(ctl, sample, options, first, last):
+    epochs = json.loads(sample.with_suffix(".json").read_text())["epochs"]
+    answer = ctl.json("cgroups", "-i", sample, *options, env=UTC)
     assert bounds(answer["window"]) == (first, last)
     rows = {row["path"]: row for row in answer["cgroups"]}
     for column, name in (1, "cpu_time_ns"), (2, "run_delay_ns"):
-        totals = expected(first, last, column=column)
+        totals = expected(first, last, column=column, epochs=epochs)
         assert {path: rows[path][name] for path in totals} == totals
         assert rows["/"][name] == sum(totals.values())
 

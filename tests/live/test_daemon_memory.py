@@ -69,7 +69,7 @@ def test_an_epoch_is_right_or_not_measured(start_failing, cgroups, start_load):
 
 @pytest.mark.parametrize("method, parameters", [
     ("GetOutline", {}), ("ListIncidents", {}), ("GetCgroups", {"epochs": "1"}),
-    ("Read", {"first_epoch": 1, "last_epoch": 1, "sections": 0xffffff, "step_ns": 0}),
+    ("Read", {"first_epoch": 1, "last_epoch": 1, "sections": 0xffffff, "step_ns": 0, "format": 2}),
 ])
 def test_a_reply_is_right_or_an_error(start_failing, method, parameters):
     daemon, numbers = start_failing("[profile]\nenabled = no\n", "10ms")

@@ -9,7 +9,7 @@ from harness.paths import SOURCE
 pytestmark = pytest.mark.host
 
 
-@pytest.mark.parametrize("name", ["format-1"])
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_it_opens_whole(start_daemon, tmp_path, name):
     sample = SOURCE / "tests/data/history" / name
     daemon = start_daemon(start=False)

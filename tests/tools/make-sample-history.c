@@ -1,6 +1,6 @@
 /*
  * Fills an empty working directory with a small history that has every tier and section, a mark and an incident, and
- * prints its expected answers. Run it once for each DATABASE_FORMAT, and keep both in tests/data/history/ for good.
+ * prints its expected answers. Run it once for each HISTORY_FORMAT, and keep both in tests/data/history/ for good.
  *
  * The answers are taken from the epochs before they are stored.
  */

@@ -1,6 +1,6 @@
 /*
- * Remakes the recording that the tests keep, its expected answers and the fuzzers' seeds. Run it in the source
- * directory, and only along with a new DATABASE_FORMAT: keep the old files too, which must go on being read.
+ * Makes a recording for the tests to keep, its expected answers and a seed for the fuzzers. Run it in the source
+ * directory, once for each HISTORY_FORMAT: keep the old files too, which must go on being read.
  *
  * The answers are taken from the epochs before they are stored.
  */
@@ -10,14 +10,15 @@
 #include "../support/simulated-host.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "format/epoch-codec.h"
 #include "model/section-cgroups.h"
 #include "store/recording.h"
 #include "store/store.h"
 
-#define RECORDING "tests/data/recording/sample.pcmp"
-#define ANSWERS "tests/data/recording/sample.json"
-#define EPOCH_SEED "tests/fuzz/corpus/epoch/every-section"
+#define RECORDING word_format("tests/data/recording/format-%u.pcmp", HISTORY_FORMAT).text
+#define ANSWERS word_format("tests/data/recording/format-%u.json", HISTORY_FORMAT).text
+#define EPOCH_SEED word_format("tests/fuzz/corpus/epoch/format-%u", HISTORY_FORMAT).text
 
 /* Twelve seconds from 2026-12-20 14:05:00 UTC, with a mark after the fourth and a gap of 3 s after the eighth. */
 #define FIRST_WALL_NS (INT64_C(1797775500) * NS_PER_SECOND)
@@ -93,6 +94,6 @@ int main(void) {
     AUTO_JSON json_object *answers = NULL;
     need(json_finish(&writer, &answers, &error));
     if (json_object_to_file_ext(ANSWERS, answers, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE) < 0)
-        errx(EXIT_FAILURE, "cannot write " ANSWERS);
+        errx(EXIT_FAILURE, "cannot write %s", ANSWERS);
     return 0;
 }

@@ -7,7 +7,8 @@
 #include "base/cpuset.h"
 #include "base/quantity.h"
 #include "format/epoch-layout.h"
-#include "model/section-cgroups.h"
+#include "model/section-profile.h"
+#include "store/fold-cgroups.h"
 
 #define AUTO_BUFFER CLEANUP(buffer_clear)
 
@@ -16,9 +17,15 @@ static const EpochHeader one_second = {
 
 static uint32_t random_key(Epoch *epoch, KeyKind kind, uint64_t *seed) {
     uint32_t key = (uint32_t)seeded_below(seed, 4);
-    if (kind == KEY_NAME && key > 0)
+    if (key_is_name(kind) && key > 0)
         require(names_add(&epoch->names, word_format("/näme%u", (unsigned)seeded_below(seed, 30)).text, &key) >= 0);
     return kind == KEY_NUMBER && key == 3 ? UINT32_MAX : key;
+}
+
+static void leave_unmeasured(Table *table, size_t column, uint64_t ns) {
+    require(table_add_unmeasured(table, column, ns) >= 0);
+    for (size_t row = 0; table_column_covered_ns(table, column) == 0 && row < table->n_rows; row++)
+        table_values(table, row)[column] = 0;
 }
 
 /* Every section, with values of every width and columns that are zero, constant or varied. */
@@ -42,6 +49,8 @@ static Epoch *random_epoch(uint64_t *seed) {
                 values[i] = style < 2 ? style * 1000 : seeded_next(seed) >> shift;
             }
         }
+        if (table->covered_ns && seeded_below(seed, 2))
+            leave_unmeasured(table, seeded_below(seed, table->schema->n_values), 1);
     }
     return epoch;
 }
@@ -52,10 +61,12 @@ static void assert_same(const Epoch *a, const Epoch *b) {
         const Table *left = &a->tables[section];
         const Table *right = &b->tables[section];
         assert_int_equal(left->covered_ns, right->covered_ns);
+        for (size_t i = 0; i < left->schema->n_values; i++)
+            assert_int_equal(table_column_covered_ns(left, i), table_column_covered_ns(right, i));
         require(left->n_rows == right->n_rows);
         for (size_t row = 0; row < left->n_rows; row++) {
             for (size_t i = 0; i < left->schema->n_keys; i++)
-                if (left->schema->keys[i].kind == KEY_NAME)
+                if (key_is_name(left->schema->keys[i].kind))
                     assert_string_equal(epoch_text(a, table_keys(left, row)[i]),
                                         epoch_text(b, table_keys(right, row)[i]));
                 else
@@ -134,9 +145,9 @@ TEST(every_changed_byte_and_every_cut_is_refused) {
 /* An epoch with good checksums and one section, of cells, whose block is given. */
 static int unpack_made_up(const char *name, uint64_t n_rows, uint64_t size, const void *stored, size_t stored_size,
                           Error *error) {
-    const uint64_t preface[] = {PACKED_VERSION, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
+    const uint64_t preface[] = {HISTORY_FORMAT, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
     const uint64_t names[] = {strlen(name) + 1, strlen(name) + 1};
-    const uint64_t section[] = {1, n_rows, 2, N_USAGE_VALUES, size, stored_size};
+    const uint64_t section[] = {1, n_rows, 2, N_USAGE_VALUES, 0, size, stored_size};
     AUTO_BUFFER Buffer packed = {0};
     require(varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, names, 2) >= 0 && buffer_append(&packed, name, strlen(name) + 1) >= 0 &&
@@ -187,6 +198,174 @@ TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     assert_in_range(packed.size, 5000, 8000);
 }
 
+#define USAGE_NAMES "cpu_time_ns run_delay_ns pcount switches migrations minor_faults major_faults"
+#define COUNT_NAMES "raw scaled enabled_ns running_ns unseen_ns"
+#define TEN_BUCKETS " # # # # # # # # # #"
+#define LB_NAMES(kind)                                                                                         \
+    kind "_lb_count" kind "_lb_balanced" kind "_lb_failed" kind "_lb_imbalance" kind "_lb_imbalance_load" kind \
+         "_lb_imbalance_util" kind "_lb_imbalance_task" kind "_lb_imbalance_misfit" kind "_lb_gained" kind     \
+         "_lb_hot_gained" kind "_lb_nobusyq" kind "_lb_nobusyg"
+
+/* Each section's keys and values in order of id, from 1. Stored files depend on them, so a line may only grow. */
+TEST(stored_ids_are_unique_and_never_change) {
+    static const char *const released[] = {
+        "facts: name value | held_ns",
+        "topology: cpu node socket die core cache_level cache | online_ns",
+        ("sched_cpus: cpu | yld_count array_exp sched_count sched_goidle ttwu_count ttwu_local rq_cpu_time run_delay "
+         "pcount events_covered_ns times_covered_ns offline_ns switched_off_ns rebuilt_ns backwards_ns elapsed_jiffies"),
+        ("sched_domains: cpu name span rank position layout |" LB_NAMES(" busy") LB_NAMES(" idle") LB_NAMES(
+            " newidle") " alb_count alb_failed alb_pushed sbe_count sbe_balanced sbe_pushed sbf_count sbf_balanced sbf_pushed "
+                        "ttwu_wake_remote ttwu_move_affine ttwu_move_balance covered_ns covered_jiffies"),
+        "cgroups: cgroup | " USAGE_NAMES,
+        "cpus: cpu | " USAGE_NAMES " online_ns steal_ns",
+        "cells: cgroup cpu | " USAGE_NAMES,
+        "waits: cgroup | longest_ns" TEN_BUCKETS TEN_BUCKETS TEN_BUCKETS TEN_BUCKETS TEN_BUCKETS,
+        "throttling: cgroup | periods throttled_periods throttled_ns unread_ns",
+        "cgroup_info: cgroup label workload | weight quota_ns period_ns",
+        "blame: victim kind culprit | ns",
+        "starving: cgroup holder | longest_ns",
+        "events: event problem | held_ns",
+        "counts_by_cgroup: event cgroup | " COUNT_NAMES,
+        "counts_by_cpu: event cpu | " COUNT_NAMES,
+        "count_cells: event cgroup cpu | " COUNT_NAMES,
+        "profile: event event_code cgroup comm dso symbol level | samples period lost",
+        ("branches: event event_code cgroup comm dso_from symbol_from level_from dso_to symbol_to level_to flags "
+         "cycles block_start block_end start_line end_line | entries total_cycles untimed"),
+    };
+    for (Section section = 0; section < N_SECTIONS; section++) {
+        const Schema *schema = section_schema(section);
+        const char *keys[UINT8_MAX + 1] = {0};
+        const char *values[UINT8_MAX + 1] = {0};
+        uint8_t id = 0;
+        for (size_t i = 0; i < schema->n_keys; i++) {
+            id = column_id(schema->keys[i].id, id);
+            assert_null(keys[id]);
+            keys[id] = schema->keys[i].name;
+        }
+        id = 0;
+        for (size_t i = 0; i < schema->n_values; i++) {
+            id = column_id(schema->values[i].id, id);
+            assert_null(values[id]);
+            values[id] = schema->values[i].name ? schema->values[i].name : "#";
+        }
+        if (section >= N_ELEMENTS(released))
+            continue;
+
+        AUTO_FREE char *words = strdup(released[section]);
+        require(words);
+        char *rest = words;
+        assert_string_equal(strsep(&rest, ":"), schema->name);
+        rest++;
+        const char **next = keys + 1;
+        for (const char *word; (word = strsep(&rest, " "));)
+            if (*word == '|') {
+                next = values + 1;
+            } else {
+                require(*next);
+                assert_string_equal(*next++, word);
+            }
+    }
+}
+
+static void add_row(Epoch *epoch, Section section, const char *cgroup, uint32_t second_key, const uint64_t *values) {
+    Name name;
+    require(names_add(&epoch->names, cgroup, &name) >= 0);
+    require(table_merge_row(&epoch->tables[section], (const uint32_t[TABLE_KEY_LIMIT]){name, second_key}, values) >= 0);
+    epoch->tables[section].covered_ns = NS_PER_SECOND;
+}
+
+static void add_through_bytes(Epoch *sum, const Epoch *epoch) {
+    Error error;
+    AUTO_BUFFER Buffer packed = {0};
+    require_ok(epoch_pack(epoch, ALL_SECTIONS, &packed, &error), error);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+}
+
+TEST(columns_are_matched_by_id_and_the_unknown_are_skipped_and_the_absent_not_measured) {
+    static const KeyColumn keys[] = {{"cgroup", KEY_CGROUP, 1}, {"new_key", KEY_NUMBER, 9}};
+    static const ValueColumn values[] = {
+        {"run_delay_ns", MERGE_SUM, 2}, {"new_value", MERGE_SUM, 200}, {"cpu_time_ns", MERGE_SUM, 1}};
+    static const Schema other_release = {SCHEMA_COLUMNS(keys, values)};
+    AUTO_EPOCH Epoch *foreign = epoch_new();
+    AUTO_EPOCH Epoch *own = epoch_new();
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(foreign && own && sum);
+    foreign->tables[SECTION_CGROUPS].schema = &other_release;
+    add_row(foreign, SECTION_CGROUPS, "/web", 1, (const uint64_t[]){10, 777, 100});
+    add_row(foreign, SECTION_CGROUPS, "/web", 2, (const uint64_t[]){20, 888, 200});
+    add_through_bytes(sum, foreign);
+
+    const Table *table = &sum->tables[SECTION_CGROUPS];
+    require(table->n_rows == 1);
+    const uint64_t expected[N_USAGE_VALUES] = {[USAGE_CPU_TIME_NS] = 300, [USAGE_RUN_DELAY_NS] = 30};
+    assert_memory_equal(table_values(table, 0), expected, sizeof expected);
+    assert_int_equal(table_column_covered_ns(table, USAGE_CPU_TIME_NS), NS_PER_SECOND);
+    assert_int_equal(table_column_covered_ns(table, USAGE_SWITCHES), 0);
+
+    add_row(own, SECTION_CGROUPS, "/web", 0, (const uint64_t[N_USAGE_VALUES]){[USAGE_SWITCHES] = 5});
+    add_through_bytes(sum, own);
+    assert_int_equal(table_values(table, 0)[USAGE_SWITCHES], 5);
+    assert_int_equal(table_column_covered_ns(table, USAGE_CPU_TIME_NS), 2 * NS_PER_SECOND);
+    assert_int_equal(table_column_covered_ns(table, USAGE_SWITCHES), NS_PER_SECOND);
+}
+
+TEST(a_column_that_was_not_measured_keeps_the_latest_value_that_was) {
+    AUTO_EPOCH Epoch *earlier = epoch_new();
+    AUTO_EPOCH Epoch *later = epoch_new();
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(earlier && later && sum);
+    add_row(earlier, SECTION_CGROUP_INFO, "/web", 0, (const uint64_t[N_CGROUP_INFO_VALUES]){[CGROUP_INFO_WEIGHT] = 50});
+    add_row(later, SECTION_CGROUP_INFO, "/web", 0, (const uint64_t[N_CGROUP_INFO_VALUES]){0});
+    leave_unmeasured(&later->tables[SECTION_CGROUP_INFO], CGROUP_INFO_WEIGHT, NS_PER_SECOND);
+    add_through_bytes(sum, earlier);
+    add_through_bytes(sum, later);
+    require(epoch_add(earlier, later, ALL_SECTIONS) >= 0);
+    assert_same(sum, earlier);
+    assert_int_equal(table_values(&sum->tables[SECTION_CGROUP_INFO], 0)[CGROUP_INFO_WEIGHT], 50);
+}
+
+/* Section 40, of one row and two columns, follows an empty section of cgroups that has the first column only. */
+TEST(an_unknown_section_is_skipped) {
+    Error error;
+    const uint64_t preface[] = {2, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_CGROUPS) | UINT64_C(1) << 40, 0};
+    const uint64_t rest[] = {0, 0, /**/ 9, 0, 1, 1, 0, /**/ 9, 1, 1, 1, 0, 3, 3, 4, 55, 0};
+    AUTO_BUFFER Buffer packed = {0};
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
+            varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+    assert_int_equal(sum->header.covered_ns, 9);
+    assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_CGROUPS], USAGE_CPU_TIME_NS), 9);
+    assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_CGROUPS], USAGE_RUN_DELAY_NS), 0);
+}
+
+TEST(an_empty_section_of_format_1_covers_the_columns_of_that_format) {
+    Error error;
+    const uint64_t preface[] = {1, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_THROTTLING), 0};
+    const uint64_t rest[] = {0, 0, /**/ 9, 0};
+    AUTO_BUFFER Buffer packed = {0};
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
+            varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+    assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_THROTTLING], THROTTLING_UNREAD_NS), 9);
+}
+
+TEST(bounding_and_folding_keep_the_coverage_of_each_column) {
+    AUTO_EPOCH Epoch *epoch = simulated_epoch(&(SimulatedHost){2, 100, 100, true}, &one_second);
+    for (uint32_t level = 0; level < 2 * PROFILE_ROW_LIMIT; level++)
+        require(
+            table_row(&epoch->tables[SECTION_PROFILE], (const uint32_t[N_PROFILE_KEYS]){[PROFILE_KEY_LEVEL] = level}));
+    for (Section section = 0; section < N_SECTIONS; section++) {
+        epoch->tables[section].covered_ns = 10;
+        leave_unmeasured(&epoch->tables[section], 0, 3);
+    }
+    require(epoch_bound(epoch) >= 0 && fold_cgroups(epoch, 5) >= 0);
+    assert_in_range(epoch->tables[SECTION_CGROUPS].n_rows, 1, 12);
+    for (Section section = 0; section < N_SECTIONS; section++)
+        assert_int_equal(table_column_covered_ns(&epoch->tables[section], 0), 7);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adding_packed_epochs_equals_adding_the_epochs),
@@ -195,6 +374,12 @@ int main(void) {
         cmocka_unit_test(keys_and_names_are_checked_even_under_good_checksums),
         cmocka_unit_test(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked),
         cmocka_unit_test(an_epoch_that_compresses_too_well_stays_small_and_can_be_read),
+        cmocka_unit_test(stored_ids_are_unique_and_never_change),
+        cmocka_unit_test(columns_are_matched_by_id_and_the_unknown_are_skipped_and_the_absent_not_measured),
+        cmocka_unit_test(a_column_that_was_not_measured_keeps_the_latest_value_that_was),
+        cmocka_unit_test(an_unknown_section_is_skipped),
+        cmocka_unit_test(an_empty_section_of_format_1_covers_the_columns_of_that_format),
+        cmocka_unit_test(bounding_and_folding_keep_the_coverage_of_each_column),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,7 @@
 #include "../support/unit.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "format/epoch-codec.h"
 #include "store/catalog.h"
 #include "store/database.h"
 
@@ -322,6 +323,27 @@ TEST(a_newer_format_is_left_intact_and_named_while_recording_goes_on) {
     assert_file_is(FILE_NAME, &file);
 }
 
+/* An older daemon reads the format from the file's header, and would take newer records under its own for damage. */
+TEST(the_format_in_the_header_is_raised_before_anything_is_added) {
+    AUTO_RIG Rig rig = {0};
+    AUTO_BUFFER Buffer file = {0};
+    AUTO_BUFFER Buffer now = {0};
+    make_history(&rig, &file);
+    file.data[63] = 1;
+    put_file(FILE_NAME, file.data, file.size);
+    writes_left = 0;
+    rig_open(&rig);
+    rig_record(&rig, 5 * NS_PER_SECOND, NS_PER_SECOND);
+    assert_file_is(FILE_NAME, &file);
+
+    writes_left = -1;
+    store_flush(rig.store);
+    assert_int_equal(rig_status_number(&rig, "unwritten_bytes"), 0);
+    load_file(FILE_NAME, &now);
+    assert_int_equal(database_format(now.data, now.size), HISTORY_FORMAT);
+    assert_int_equal(rig_check_all(&rig), 125);
+}
+
 TEST(on_a_full_disk_old_data_survives_and_writing_resumes) {
     AUTO_RIG Rig rig = {0};
     AUTO_BUFFER Buffer file = {0};
@@ -508,6 +530,7 @@ int main(void) {
         cmocka_unit_test(no_write_passes_the_budget_and_a_damaged_file_goes_before_history),
         cmocka_unit_test(a_damaged_file_that_fills_the_budget_is_replaced_within_it),
         cmocka_unit_test(a_newer_format_is_left_intact_and_named_while_recording_goes_on),
+        cmocka_unit_test(the_format_in_the_header_is_raised_before_anything_is_added),
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
         cmocka_unit_test(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
