@@ -129,19 +129,23 @@ size_t text_width(const char *text) {
     return columns;
 }
 
-int text_parse_u64(const char *text, uint64_t *ret) {
-    if (!isdigit((unsigned char)*text))
-        return -EINVAL;
-
-    char *end;
-    errno = 0;
-    unsigned long long value = strtoull(text, &end, 10);
-    if (*end)
-        return -EINVAL;
-    if (errno)
-        return -ERANGE;
+int text_parse_digits(const char *bytes, size_t length, uint64_t *ret) {
+    uint64_t value = 0;
+    bool overflows = false;
+    for (size_t i = 0; i < length; i++) {
+        unsigned digit = (unsigned)(bytes[i] - '0');
+        if (digit > 9)
+            return -EINVAL;
+        overflows |= __builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digit, &value);
+    }
+    if (length == 0 || overflows)
+        return overflows ? -ERANGE : -EINVAL;
     *ret = value;
     return 0;
+}
+
+int text_parse_u64(const char *text, uint64_t *ret) {
+    return text_parse_digits(text, strlen(text), ret);
 }
 
 size_t text_blank_length(const char *bytes, size_t length) {

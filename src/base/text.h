@@ -28,7 +28,8 @@ void text_escape_controls(char *buffer, size_t size, const char *text);
 /* Terminal columns that inert text takes. */
 size_t text_width(const char *text);
 
-/* A whole string of decimal digits, nothing else. Returns 0, -EINVAL or -ERANGE. */
+/* Decimal digits and nothing else: so many bytes, or a whole string. Returns 0, -EINVAL or -ERANGE. */
+MUST_CHECK int text_parse_digits(const char *bytes, size_t length, uint64_t *ret);
 MUST_CHECK int text_parse_u64(const char *text, uint64_t *ret);
 
 /*

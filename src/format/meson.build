@@ -3,6 +3,6 @@ format_sources = files(
     'perf-file.c', 'perf-host.c', 'perf-order.c', 'perf-originals.c', 'perf-profile.c', 'perf-sample.c',
     'perf-stat-fields.c', 'perf-stat-json.c', 'perf-stat-line.c', 'perf-stat-runs.c', 'perf-stat-values.c',
     'perf-stat.c', 'perf-symbols.c', 'perf-tasks.c', 'perf-walk.c', 'profile-tally.c', 'sched-series.c',
-    'sched-stats-file.c', 'schedstat-lexer.c', 'schedstat-text.c',
+    'sched-stats-file.c', 'schedstat-text.c',
     'settings-ini.c', 'settings.c', 'symbol-elf.c', 'symbol-kernel.c', 'symbol-table.c',
 )

@@ -8,8 +8,6 @@
 #include "base/json.h"
 #include "format/perf-stat-values.h"
 
-#define METRIC_MEMBER "\"metric-value\""
-
 typedef struct Members {
     json_object *object;
     bool out_of_memory;
@@ -33,24 +31,20 @@ static int parse_as_perf_writes(const char *text, size_t length, json_object **r
     return json_parse_object(mended, n, ret, NULL);
 }
 
-static bool has_several_counts(const char *text, size_t length) {
-    const char *first = memmem(text, length, PERF_STAT_JSON_COUNT, strlen(PERF_STAT_JSON_COUNT));
-    return first && memmem(first + 1, length - (size_t)(first + 1 - text), first, strlen(PERF_STAT_JSON_COUNT));
-}
-
-static int parse_object(const char *text, size_t length, json_object **ret, Error *error) {
-    if (has_several_counts(text, length))
+static int parse_object(Slice line, json_object **ret, Error *error) {
+    const char *count = slice_find(line, PERF_STAT_JSON_COUNT);
+    if (count && slice_find(slice_from(line, (size_t)(count + 1 - line.text)), PERF_STAT_JSON_COUNT))
         return error_set(error, EBADMSG, PERF_STAT_JSON_ADVICE);
-    while (strchr(", ]", text[length - 1]))
-        length--;
-    int r = json_parse_object(text, length, ret, error);
+    while (strchr(", ]", line.text[line.length - 1]))
+        line.length--;
+    int r = json_parse_object(line.text, line.length, ret, error);
     if (r != -EBADMSG)
         return r;
-    r = parse_as_perf_writes(text, length, ret);
+    r = parse_as_perf_writes(line.text, line.length, ret);
     /* A metric may be `nan`. */
-    const char *metric = memmem(text, length, METRIC_MEMBER, strlen(METRIC_MEMBER));
+    const char *metric = slice_find(line, "\"metric-value\"");
     if (r == -EBADMSG && metric)
-        r = parse_as_perf_writes(text, (size_t)(metric - text), ret);
+        r = parse_as_perf_writes(line.text, (size_t)(metric - line.text), ret);
     return r == -ENOMEM ? error_no_memory(error) : r;
 }
 
@@ -122,9 +116,9 @@ static int parse_members(Members *members, PerfStatLine *line, Error *error) {
     return LINE_COUNT;
 }
 
-int perf_stat_json_parse(const char *text, size_t length, PerfStatLine *ret, Error *error) {
+int perf_stat_json_parse(Slice text, PerfStatLine *ret, Error *error) {
     AUTO_JSON json_object *object = NULL;
-    int r = parse_object(text, length, &object, error);
+    int r = parse_object(text, &object, error);
     if (r < 0)
         return r;
     Members members = {object};

@@ -8,4 +8,4 @@
 #define PERF_STAT_JSON_ADVICE "each JSON object needs one line to itself, as perf writes them"
 
 /* For a line that begins with a brace and is within the limit. Returns what perf_stat_line_parse() does. */
-MUST_CHECK int perf_stat_json_parse(const char *text, size_t length, PerfStatLine *ret, Error *error);
+MUST_CHECK int perf_stat_json_parse(Slice text, PerfStatLine *ret, Error *error);

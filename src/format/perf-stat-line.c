@@ -180,10 +180,10 @@ static int parse_fields(StatFields *fields, PerfStatLine *line, Error *error) {
     return LINE_COUNT;
 }
 
-static int parse_with(char separator, const char *text, size_t length, PerfStatLine *line, Error *error) {
+static int parse_with(char separator, Slice text, PerfStatLine *line, Error *error) {
     StatFields fields;
-    memcpy(line->storage, text, length);
-    line->storage[length] = '\0';
+    memcpy(line->storage, text.text, text.length);
+    line->storage[text.length] = '\0';
     stat_fields_split(&fields, line->storage, separator);
     int r = parse_fields(&fields, line, error);
     if (r == LINE_COUNT)
@@ -192,45 +192,45 @@ static int parse_with(char separator, const char *text, size_t length, PerfStatL
 }
 
 /* A line of prose may well begin with a number and a colon or a blank. */
-static bool may_show_damage(char separator, const char *text, size_t length, const PerfStatLine *line) {
+static bool may_show_damage(char separator, Slice text, const PerfStatLine *line) {
     if (line->separator)
         return separator == line->separator;
-    return !strchr(SEPARATORS_IN_PROSE, separator) || perf_stat_line_has_percentage(text, length);
+    return !strchr(SEPARATORS_IN_PROSE, separator) || perf_stat_line_has_percentage(text);
 }
 
-static int parse_separated(const char *text, size_t length, bool is_indented, PerfStatLine *line, Error *error) {
+static int parse_separated(Slice text, bool is_indented, PerfStatLine *line, Error *error) {
     int outcome = 0;
     for (const char *separator = SEPARATORS; *separator; separator++) {
-        if (!memchr(text, *separator, length))
+        if (!memchr(text.text, *separator, text.length))
             continue;
         Error cause;
-        int r = parse_with(*separator, text, length, line, &cause);
+        int r = parse_with(*separator, text, line, &cause);
         /* Between blanks, the indentation may have been a metric's empty fields. */
-        if (r == -EBADMSG && *separator == ' ' && is_indented && isdigit((unsigned char)*text))
-            r = parse_with(' ', text - 1, length + 1, line, &cause);
+        if (r == -EBADMSG && *separator == ' ' && is_indented && isdigit((unsigned char)*text.text))
+            r = parse_with(' ', (Slice){text.text - 1, text.length + 1}, line, &cause);
         if (r > 0)
             return r;
-        if (r == -ENOTSUP || (r < 0 && outcome == 0 && may_show_damage(*separator, text, length, line)))
+        if (r == -ENOTSUP || (r < 0 && outcome == 0 && may_show_damage(*separator, text, line)))
             outcome = error_set(error, r, "%s", cause.message);
     }
     return outcome;
 }
 
-bool perf_stat_line_has_percentage(const char *text, size_t length) {
-    return memmem(text, length, "100.00", strlen("100.00")) || memmem(text, length, "100,00", strlen("100,00"));
+bool perf_stat_line_has_percentage(Slice text) {
+    return slice_find(text, "100.00") || slice_find(text, "100,00");
 }
 
 /* Mail and tickets quote with `>` or `| `, to any depth, and web pages turn blanks into no-break spaces. */
-static size_t quoting_length(const char *text, size_t length) {
-    static const char *const marks[] = {"> ", ">\t", ">", "| "};
-    size_t at = 0;
-    while (at < length && text[at] == ' ')
-        at++;
-    for (size_t i = 0; i < N_ELEMENTS(marks); i++)
-        if (length - at >= strlen(marks[i]) && memcmp(text + at, marks[i], strlen(marks[i])) == 0)
-            return at + strlen(marks[i]);
-    size_t n_blank = text_blank_length(text + at, length - at);
-    return n_blank ? at + n_blank : 0;
+static Slice without_quoting(Slice text) {
+    for (Slice rest = text;;) {
+        size_t n_blank = text_blank_length(rest.text, rest.length);
+        rest = slice_from(rest, n_blank);
+        if (n_blank || slice_skip(&rest, "> ") || slice_skip(&rest, ">\t") || slice_skip(&rest, ">") ||
+            slice_skip(&rest, "| "))
+            text = rest;
+        else if (!slice_skip(&rest, " "))
+            return text;
+    }
 }
 
 /* A spreadsheet puts the likes of #DIV/0! and #N/A in place of a count. */
@@ -242,18 +242,16 @@ static bool is_comment(const char *text, size_t length) {
     return *text == '#' && !is_cell_error;
 }
 
-int perf_stat_line_parse(const char *text, size_t length, PerfStatLine *ret, Error *error) {
-    if (length >= PERF_STAT_LINE_LIMIT)
+int perf_stat_line_parse(Slice text, PerfStatLine *ret, Error *error) {
+    if (text.length >= PERF_STAT_LINE_LIMIT)
         return error_set(error, EBADMSG, "it is longer than %d bytes", PERF_STAT_LINE_LIMIT - 1);
-    if (memchr(text, '\0', length))
+    if (memchr(text.text, '\0', text.length))
         return error_set(error, EBADMSG, "it holds a zero byte");
-    for (size_t n; (n = quoting_length(text, length)) > 0;)
-        text += n, length -= n;
+    text = without_quoting(text);
     bool is_indented = false;
-    for (; length > 0 && (*text == ' ' || *text == '['); text++, length--)
-        is_indented = *text == ' ';
-    if (length == 0 || is_comment(text, length))
+    while (slice_skip(&text, " ") || slice_skip(&text, "["))
+        is_indented = text.text[-1] == ' ';
+    if (text.length == 0 || is_comment(text.text, text.length))
         return LINE_OTHER;
-    return *text == '{' ? perf_stat_json_parse(text, length, ret, error)
-                        : parse_separated(text, length, is_indented, ret, error);
+    return *text.text == '{' ? perf_stat_json_parse(text, ret, error) : parse_separated(text, is_indented, ret, error);
 }

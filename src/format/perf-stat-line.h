@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/slice.h"
 #include "model/section-facts.h"
 
 #define PERF_STAT_LINE_LIMIT 8192
@@ -42,7 +43,7 @@ typedef struct PerfStatLine {
  * Returns a LineKind. A line that begins like a count and is none gives -EBADMSG, and one of a kind that cannot be used
  * -ENOTSUP.
  */
-MUST_CHECK int perf_stat_line_parse(const char *text, size_t length, PerfStatLine *ret, Error *error);
+MUST_CHECK int perf_stat_line_parse(Slice text, PerfStatLine *ret, Error *error);
 
 /* Even a damaged line shows the share of time that it was counted. */
-bool perf_stat_line_has_percentage(const char *text, size_t length);
+bool perf_stat_line_has_percentage(Slice text);

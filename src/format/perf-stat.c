@@ -1,3 +1,7 @@
+/*
+ * Each line gives one cell of a sheet whose rows are a group of CPUs and a cgroup, and whose columns are events. The
+ * sheet becomes an epoch only at the end, because a later line can change an event's name and the length of the run.
+ */
 #include "format/perf-stat.h"
 
 #include <math.h>
@@ -36,16 +40,6 @@ enum {
     N_ROW_VALUES
 };
 enum {
-    MENTION_KEY_ROW,
-    MENTION_KEY_NAME,
-    N_MENTION_KEYS
-};
-enum {
-    MENTION_TIME_NS,
-    MENTION_COUNT,
-    N_MENTION_VALUES
-};
-enum {
     COLUMN_KEY_NAME,
     COLUMN_KEY_OCCURRENCE,
     N_COLUMN_KEYS
@@ -64,12 +58,14 @@ enum {
 };
 enum {
     CELL_MISSED = N_COUNT_VALUES,
+    /* Of an event's first occurrence in a row: the latest interval that has the event, and how many times. */
+    CELL_INTERVAL_NS,
+    CELL_N_OCCURRENCES,
     N_CELL_VALUES
 };
 
 static const Schema place_schema = {.n_keys = N_TOPOLOGY_KEYS, .n_values = N_PLACE_VALUES};
 static const Schema row_schema = {.n_keys = N_ROW_KEYS, .n_values = N_ROW_VALUES};
-static const Schema mention_schema = {.n_keys = N_MENTION_KEYS, .n_values = N_MENTION_VALUES};
 static const Schema column_schema = {.n_keys = N_COLUMN_KEYS, .n_values = N_COLUMN_VALUES};
 static const Schema cell_schema = {.n_keys = N_CELL_KEYS, .n_values = N_CELL_VALUES};
 
@@ -77,7 +73,6 @@ typedef struct Reader {
     Epoch *epoch;
     Table places;
     Table rows;
-    Table mentions;
     Table columns;
     Table cells;
     RunCheck run;
@@ -95,41 +90,23 @@ static void reader_clear(Reader *reader) {
     epoch_free(reader->epoch);
     table_clear(&reader->places);
     table_clear(&reader->rows);
-    table_clear(&reader->mentions);
     table_clear(&reader->columns);
     table_clear(&reader->cells);
     run_check_clear(&reader->run);
 }
 
-/* Returns the next line's length, and moves past its end. */
-static size_t take_line(const char **text, const char *end) {
-    const char *line = *text;
-    while (*text < end && **text != '\n' && **text != '\r')
-        ++*text;
-    size_t length = (size_t)(*text - line);
-    if (*text < end && *(*text)++ == '\r' && *text < end && **text == '\n')
-        ++*text;
-    return length;
-}
-
-static bool contains(const char *text, size_t size, const char *part) {
-    return memmem(text, size, part, strlen(part)) != NULL;
-}
-
-static bool is_table(const char *text, size_t size) {
-    return contains(text, size, TABLE_HEADING) || contains(text, size, INTERVAL_TABLE_HEADING);
+static bool is_table(Slice text) {
+    return slice_find(text, TABLE_HEADING) || slice_find(text, INTERVAL_TABLE_HEADING);
 }
 
 bool perf_stat_recognises(const char *text, size_t size) {
-    size = MIN(size, RECOGNITION_LIMIT);
-    if (is_table(text, size) || contains(text, size, RUN_HEADING) || contains(text, size, PERF_STAT_JSON_COUNT))
+    Slice head = {text, MIN(size, RECOGNITION_LIMIT)};
+    if (is_table(head) || slice_find(head, RUN_HEADING) || slice_find(head, PERF_STAT_JSON_COUNT))
         return true;
     PerfStatLine line = {0};
-    for (const char *end = text + size; text < end;) {
-        const char *start = text;
-        size_t length = take_line(&text, end);
-        int r = perf_stat_line_parse(start, length, &line, NULL);
-        if (r == LINE_COUNT || r == -ENOTSUP || (r < 0 && perf_stat_line_has_percentage(start, length)))
+    for (Lines lines = {head}; lines_next(&lines);) {
+        int r = perf_stat_line_parse(lines.line, &line, NULL);
+        if (r == LINE_COUNT || r == -ENOTSUP || (r < 0 && perf_stat_line_has_percentage(lines.line)))
             return true;
     }
     return false;
@@ -151,36 +128,43 @@ static int note_cgroup(Reader *reader, const PerfStatLine *line) {
     return path ? names_add_raw(&reader->epoch->names, path, &reader->cgroup) : -ENOMEM;
 }
 
-static int find_row(Reader *reader, const PerfStatLine *line, size_t *ret) {
-    size_t place;
-    if (table_upsert(&reader->places, line->place, &place) < 0)
-        return -ENOMEM;
+/* The values of a cell, its row and its column, until the next search. */
+typedef struct Cell {
+    uint64_t *values;
+    uint64_t *row;
+    uint64_t *column;
+} Cell;
+
+static int find_cell(Reader *reader, const PerfStatLine *line, const char *event, uint64_t occurrence, Cell *ret) {
+    Name name;
+    size_t place, row, column, cell;
+    if (names_add_raw(&reader->epoch->names, event, &name) < 0 ||
+        table_upsert(&reader->places, line->place, &place) < 0 ||
+        table_upsert(&reader->rows, KEYS((uint32_t)place, reader->cgroup), &row) < 0 ||
+        table_upsert(&reader->columns, KEYS(name, (uint32_t)occurrence), &column) < 0 ||
+        table_upsert(&reader->cells, KEYS((uint32_t)row, (uint32_t)column), &cell) < 0)
+        return error_no_memory(reader->error);
+    if (reader->columns.n_rows > PERF_STAT_EVENT_LIMIT || reader->cells.n_rows > PERF_STAT_CELL_LIMIT)
+        return error_set(reader->error, E2BIG, "there are more than %d events, or more than %d counts in an interval",
+                         PERF_STAT_EVENT_LIMIT, PERF_STAT_CELL_LIMIT);
     uint64_t *n_cpus = &table_values(&reader->places, place)[PLACE_N_CPUS];
     *n_cpus = MAX(*n_cpus, MAX(line->n_cpus, 1U));
-    return table_upsert(&reader->rows, KEYS((uint32_t)place, reader->cgroup), ret);
+    *ret = (Cell){table_values(&reader->cells, cell), table_values(&reader->rows, row),
+                  table_values(&reader->columns, column)};
+    return 0;
 }
 
 /* perf repeats an event for each group that has it, so a column is a name and its occurrence in the row. */
-static int find_column(Reader *reader, const PerfStatLine *line, size_t row, size_t *ret) {
-    Name name, unit;
-    if (names_add_raw(&reader->epoch->names, line->event, &name) < 0 ||
-        names_add_raw(&reader->epoch->names, line->unit, &unit) < 0)
-        return -ENOMEM;
-    uint64_t *mention = table_row(&reader->mentions, KEYS((uint32_t)row, name));
-    if (!mention)
-        return -ENOMEM;
-    if (mention[MENTION_TIME_NS] != (uint64_t)line->time_ns)
-        mention[MENTION_COUNT] = 0;
-    mention[MENTION_TIME_NS] = (uint64_t)line->time_ns;
-    reader->repeats_events |= mention[MENTION_COUNT] > 0;
-    if (table_upsert(&reader->columns, KEYS(name, (uint32_t)mention[MENTION_COUNT]++), ret) < 0)
-        return -ENOMEM;
-
-    uint64_t *column = table_values(&reader->columns, *ret);
-    column[COLUMN_UNIT] = unit;
-    column[COLUMN_SUPPORTED] |= line->reading != READING_NOT_SUPPORTED;
-    add_to(&column[COLUMN_RUNNING_NS], line->running_ns);
-    return 0;
+static int find_next_occurrence(Reader *reader, const PerfStatLine *line, Cell *ret) {
+    int r = find_cell(reader, line, line->event, 0, ret);
+    if (r < 0)
+        return r;
+    uint64_t *first = ret->values;
+    uint64_t occurrence = first[CELL_INTERVAL_NS] == (uint64_t)line->time_ns ? first[CELL_N_OCCURRENCES] : 0;
+    first[CELL_INTERVAL_NS] = (uint64_t)line->time_ns;
+    first[CELL_N_OCCURRENCES] = occurrence + 1;
+    reader->repeats_events |= occurrence > 0;
+    return occurrence > 0 ? find_cell(reader, line, line->event, occurrence, ret) : 0;
 }
 
 /* Metrics take the clocks in nanoseconds, so any unit but perf's own would make them wrong. */
@@ -190,30 +174,23 @@ static bool is_clock_in_unknown_unit(const PerfStatLine *line) {
     return is_clock && *line->unit && strcasecmp(line->unit, "msec") != 0 && strcasecmp(line->unit, "ns") != 0;
 }
 
-static int find_cell(Reader *reader, size_t row, size_t column, uint64_t **ret) {
-    *ret = table_row(&reader->cells, KEYS((uint32_t)row, (uint32_t)column));
-    if (!*ret)
-        return error_no_memory(reader->error);
-    if (reader->columns.n_rows > PERF_STAT_EVENT_LIMIT || reader->cells.n_rows > PERF_STAT_CELL_LIMIT)
-        return error_set(reader->error, E2BIG, "there are more than %d events, or more than %d counts in an interval",
-                         PERF_STAT_EVENT_LIMIT, PERF_STAT_CELL_LIMIT);
-    return 0;
-}
-
 static int add_count(Reader *reader, const PerfStatLine *line) {
     if (is_clock_in_unknown_unit(line))
         return error_set(reader->error, EBADMSG, "a clock's unit is msec or ns, not \"%.40s\"", line->unit);
-    size_t row, column;
-    if (note_cgroup(reader, line) < 0 || find_row(reader, line, &row) < 0 ||
-        find_column(reader, line, row, &column) < 0)
+    Name unit;
+    if (note_cgroup(reader, line) < 0 || names_add_raw(&reader->epoch->names, line->unit, &unit) < 0)
         return error_no_memory(reader->error);
-    uint64_t *cell;
-    int r = find_cell(reader, row, column, &cell);
+    Cell found;
+    int r = find_next_occurrence(reader, line, &found);
     if (r < 0)
         return r;
+    uint64_t *cell = found.values;
+    found.column[COLUMN_UNIT] = unit;
+    found.column[COLUMN_SUPPORTED] |= line->reading != READING_NOT_SUPPORTED;
+    add_to(&found.column[COLUMN_RUNNING_NS], line->running_ns);
 
     /* At 100% of no time, the cgroup did not run. With time, perf dropped a count because one CPU had none. */
-    uint64_t *longest_ns = &table_values(&reader->rows, row)[ROW_LONGEST_NS];
+    uint64_t *longest_ns = &found.row[ROW_LONGEST_NS];
     if (line->reading != READING_COUNTED) {
         *longest_ns = MAX(*longest_ns, value_merge(MERGE_SUM, cell[COUNT_ENABLED_NS], line->running_ns));
         cell[CELL_MISSED] |= line->reading == READING_NOT_COUNTED && (line->running_percent < 100 || line->running_ns);
@@ -261,43 +238,37 @@ static int add_share(Reader *reader, const PerfStatLine *line) {
         return 0;
     metric += 1 + (strncasecmp(metric + 1, "tma_", strlen("tma_")) == 0 ? strlen("tma_") : 0);
     AUTO_FREE char *event = text_format(PERF_STAT_SHARE "%.100s%s", metric, reader->group_pmu.text);
-    Name name, unit;
-    size_t row, column;
-    if (!event || names_add_raw(&reader->epoch->names, event, &name) < 0 ||
-        names_add(&reader->epoch->names, "%", &unit) < 0 || find_row(reader, line, &row) < 0 ||
-        table_upsert(&reader->columns, KEYS(name, 0), &column) < 0)
+    Name unit;
+    if (!event || names_add(&reader->epoch->names, "%", &unit) < 0)
         return error_no_memory(reader->error);
-    table_values(&reader->columns, column)[COLUMN_UNIT] = unit;
-    table_values(&reader->columns, column)[COLUMN_SUPPORTED] = true;
-
-    uint64_t *cell;
-    int r = find_cell(reader, row, column, &cell);
+    Cell cell;
+    int r = find_cell(reader, line, event, 0, &cell);
     if (r < 0)
         return r;
+    cell.column[COLUMN_UNIT] = unit;
+    cell.column[COLUMN_SUPPORTED] = true;
     if (!isnan(line->running_percent))
         reader->group_percent = line->running_percent;
-    cell[SAVED_SHARE_READINGS]++;
-    cell[SAVED_SHARE_PARTS] = saturated(fmaxl(line->value + SAVED_SHARE_OFFSET, 0) * PERF_STAT_UNIT_PARTS);
-    cell[SAVED_SHARE_COVERAGE_PARTS] = saturated(fmin(reader->group_percent, 100) / 100 * PERF_STAT_UNIT_PARTS);
+    cell.values[SAVED_SHARE_READINGS]++;
+    cell.values[SAVED_SHARE_PARTS] = saturated(fmaxl(line->value + SAVED_SHARE_OFFSET, 0) * PERF_STAT_UNIT_PARTS);
+    cell.values[SAVED_SHARE_COVERAGE_PARTS] = saturated(fmin(reader->group_percent, 100) / 100 * PERF_STAT_UNIT_PARTS);
     return 0;
 }
 
-static int read_lines(Reader *reader, const char *text, const char *end) {
+static int read_lines(Reader *reader, Slice text) {
     PerfStatLine line = {0};
-    for (size_t number = 1; text < end; number++) {
-        const char *start = text;
-        size_t length = take_line(&text, end);
-        int r = perf_stat_line_parse(start, length, &line, reader->error);
+    for (Lines lines = {text}; lines_next(&lines);) {
+        int r = perf_stat_line_parse(lines.line, &line, reader->error);
         if (r == LINE_OTHER)
-            reader->run.has_ended |= reader->run.scope && contains(start, length, RUN_HEADING);
+            reader->run.has_ended |= reader->run.scope && slice_find(lines.line, RUN_HEADING);
         else if (r == LINE_COUNT)
-            r = add_line(reader, &line, number);
+            r = add_line(reader, &line, lines.number);
         else if (r == LINE_GROUP)
             begin_group(reader, &line);
         else if (r == LINE_SHARE && reader->in_group)
             r = add_share(reader, &line);
         if (r < 0) {
-            error_prefix(reader->error, "line %zu", number);
+            error_prefix(reader->error, "line %zu", lines.number);
             return r;
         }
     }
@@ -422,15 +393,15 @@ static int write_epoch(Reader *reader) {
 
 int perf_stat_read(const char *text, size_t size, Epoch **ret, Error *error) {
     CLEANUP(reader_clear)
-    Reader reader = {epoch_new(),      {&place_schema}, {&row_schema}, {&mention_schema},
-                     {&column_schema}, {&cell_schema},  .error = error};
+    Reader reader = {epoch_new(), {&place_schema}, {&row_schema}, {&column_schema}, {&cell_schema}, .error = error};
     if (!reader.epoch)
         return error_no_memory(error);
 
-    if (is_table(text, size))
+    Slice whole = {text, size};
+    if (is_table(whole))
         return error_set(error, EBADMSG, "this is perf stat's table for reading; run perf stat again with -x, or -j");
-    int r = read_lines(&reader, text, text + size);
-    if (r >= 0 && reader.cells.n_rows == 0 && contains(text, size, PERF_STAT_JSON_COUNT))
+    int r = read_lines(&reader, whole);
+    if (r >= 0 && reader.cells.n_rows == 0 && slice_find(whole, PERF_STAT_JSON_COUNT))
         return error_set(error, EBADMSG, PERF_STAT_JSON_ADVICE);
     if (r >= 0 && reader.cells.n_rows == 0)
         return error_set(error, EBADMSG, "it holds no counts; run perf stat with -x, or -j, and without --metric-only");

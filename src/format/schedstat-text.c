@@ -1,4 +1,8 @@
 /*
+ * Reads /proc/schedstat as the kernel prints it, and as it arrives through a terminal, a mail or a ticket: quoted,
+ * wrapped, and among other lines. Text that was cut short would give plausible numbers, so any sign of a cut refuses
+ * it.
+ *
  *   version 17
  *   timestamp 4294893895
  *   cpu0 0 0 1386 402 857 625 1033622073 191545200 974
@@ -9,23 +13,24 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/array.h"
-#include "base/buffer.h"
 #include "base/cpuset.h"
+#include "base/slice.h"
+#include "base/text.h"
 #include "format/sched-series.h"
-#include "format/schedstat-lexer.h"
 
 #define DOMAIN_NAME_LIMIT 31
 #define MASK_CHUNK_BITS 32
 
-#define QUOTED(token) (int)MIN((token).length, 40), (token).text
+#define WRAPPED "the line above was wrapped, perhaps within a number; join them again"
+#define QUOTED(word) (int)MIN((word).length, 40), (word).text
 
 /* The state of reading one dump. */
 typedef struct Parser {
-    Lexer *lexer;
+    Lines *lines;
     SchedSnapshot *snapshot;
+    size_t first_line;
     DomainLayout layout;
     size_t n_cpu_numbers;
     /* The line before ended in a number of which a wrapped line could hold the rest. */
@@ -35,52 +40,69 @@ typedef struct Parser {
     Names masks;
     Name *span_of_mask;
     size_t span_capacity;
-    Buffer scratch;
 } Parser;
 
 static void parser_clear(Parser *parser) {
     names_clear(&parser->masks);
     free(parser->span_of_mask);
-    buffer_clear(&parser->scratch);
+}
+
+/* Goes to the start of the next line, past any quoting marks. */
+static bool next_line(Lines *lines) {
+    if (!lines_next(lines))
+        return false;
+    do
+        slice_skip_blanks(&lines->line);
+    while (slice_skip(&lines->line, ">") || slice_skip(&lines->line, "|"));
+    return true;
+}
+
+/* True if nothing follows this part of the current line, not even a line end. */
+static bool ends_text(const Lines *lines, Slice part) {
+    return part.text + part.length == lines->rest.text;
+}
+
+static bool is_number(Slice word, uint64_t *ret) {
+    return text_parse_digits(word.text, word.length, ret) >= 0;
+}
+
+/* As in `cpu3`. */
+static bool is_numbered(Slice word, const char *keyword, uint64_t *ret) {
+    return slice_skip(&word, keyword) && is_number(word, ret);
 }
 
 /* True if the line is the keyword and one number. */
-static bool line_is(Lexer line, const char *keyword, uint64_t *ret) {
-    Token token;
-    return lexer_take(&line, &token) && token_is(token, keyword, NULL) && lexer_take(&line, &token) &&
-           token_number(token, ret) && !lexer_take(&line, &token);
+static bool line_is(Slice line, const char *keyword, uint64_t *ret) {
+    Slice word;
+    return slice_take_word(&line, &word) && slice_skip(&word, keyword) && word.length == 0 &&
+           slice_take_word(&line, &word) && is_number(word, ret) && !slice_take_word(&line, &word);
 }
 
-typedef struct LineShape {
-    size_t n_numbers;
+/* Counts up to four numbers, which is enough to tell them from prose, and gives the count of other words on the way. */
+static size_t count_numbers(Slice line, size_t *ret_n_others) {
+    size_t n_numbers = 0;
+    *ret_n_others = 0;
+    for (Slice word; n_numbers < 4 && slice_take_word(&line, &word);)
+        ++*(is_number(word, &(uint64_t){0}) ? &n_numbers : ret_n_others);
+    return n_numbers;
+}
+
+static bool holds_only_numbers(Slice line) {
     size_t n_others;
-} LineShape;
-
-/* Of the first few tokens, which is enough to tell numbers from prose. */
-static LineShape line_shape(Lexer line) {
-    LineShape shape = {0};
-    uint64_t number;
-    for (Token token; shape.n_numbers < 4 && lexer_take(&line, &token);)
-        ++*(token_number(token, &number) ? &shape.n_numbers : &shape.n_others);
-    return shape;
+    return count_numbers(line, &n_others) > 0 && n_others == 0;
 }
 
-static bool holds_only_numbers(Lexer line) {
-    LineShape shape = line_shape(line);
-    return shape.n_numbers > 0 && shape.n_others == 0;
+/* As in "cpu3 looks busy", given what follows the first word. The last line is rather one that was cut. */
+static bool is_prose(const Lines *lines, Slice rest) {
+    size_t n_others;
+    return count_numbers(rest, &n_others) < 4 && n_others > 0 && lines->rest.length > 0;
 }
 
-/* As in "cpu3 looks busy", given what follows the first word. */
-static bool is_prose(Lexer rest) {
-    LineShape shape = line_shape(rest);
-    return shape.n_others > 0 && shape.n_numbers < 4 && lexer_next_line(&rest);
-}
-
-static int take_number(Parser *parser, Token token, bool wide, uint64_t *ret, Error *error) {
-    if (!token_number(token, ret) || (!wide && *ret > UINT32_MAX))
-        return error_set(error, EBADMSG, "'%.*s' is not a %d-bit number", QUOTED(token), wide ? 64 : 32);
+static int take_number(Parser *parser, Slice word, bool wide, uint64_t *ret, Error *error) {
+    if (!is_number(word, ret) || (!wide && *ret > UINT32_MAX))
+        return error_set(error, EBADMSG, "'%.*s' is not a %d-bit number", QUOTED(word), wide ? 64 : 32);
     /* No number but 0 itself begins with 0, and that is what ends every domain line. */
-    if (token.text + token.length == parser->lexer->end && *ret != 0)
+    if (ends_text(parser->lines, word) && *ret != 0)
         return error_set(error, EBADMSG,
                          "the text is cut short in or after the number %" PRIu64 "; if that is whole, add a line end",
                          *ret);
@@ -95,23 +117,23 @@ static int take_numbers(Parser *parser, uint64_t *values, size_t n, size_t first
     size_t n_taken = 0;
     bool wrapped = false;
     for (;;) {
-        for (Token token; lexer_take(parser->lexer, &token); n_taken++) {
+        for (Slice word; slice_take_word(&parser->lines->line, &word); n_taken++) {
             uint64_t extra;
-            int r = take_number(parser, token, n_taken >= MIN(first_wide, n), n_taken < n ? &values[n_taken] : &extra,
+            int r = take_number(parser, word, n_taken >= MIN(first_wide, n), n_taken < n ? &values[n_taken] : &extra,
                                 error);
             if (r < 0)
                 return r;
         }
-        Lexer next = *parser->lexer;
-        if (n_taken >= n || !lexer_next_line(&next) || !holds_only_numbers(next))
+        Lines next = *parser->lines;
+        if (n_taken >= n || !next_line(&next) || !holds_only_numbers(next.line))
             break;
-        *parser->lexer = next;
+        *parser->lines = next;
         wrapped = true;
     }
     if (n_taken < n)
         return error_set(error, EBADMSG, "it is cut short after %zu of its %zu numbers", n_taken, n);
     if (wrapped && n_taken > n)
-        return error_set(error, EBADMSG, "the line above was wrapped, perhaps within a number; join them again");
+        return error_set(error, EBADMSG, WRAPPED);
     parser->may_continue = wrapped;
     *ret_n = n_taken;
     return 0;
@@ -141,7 +163,7 @@ static int parse_cpu(Parser *parser, uint64_t number, Error *error) {
 }
 
 /* Hexadecimal chunks of 32 bits, joined by commas, the highest first. */
-static int mask_to_cpus(Token mask, CpuSet *cpus, uint32_t *highest, Error *error) {
+static int mask_to_cpus(Slice mask, CpuSet *cpus, uint32_t *highest, Error *error) {
     size_t bit = 0;
     size_t chunk_end = MASK_CHUNK_BITS;
     for (size_t i = mask.length; i-- > 0;) {
@@ -166,24 +188,24 @@ static int mask_to_cpus(Token mask, CpuSet *cpus, uint32_t *highest, Error *erro
     return 0;
 }
 
-static int parse_span(Parser *parser, Token token, Name *ret, Error *error) {
-    parser->scratch.size = 0;
-    if (buffer_append(&parser->scratch, token.text, token.length) < 0)
+static int parse_span(Parser *parser, Slice word, Name *ret, Error *error) {
+    AUTO_FREE char *text = strndup(word.text, word.length);
+    if (!text)
         return error_no_memory(error);
     Name mask;
-    if (strlen(parser->scratch.data) == token.length && names_find(&parser->masks, parser->scratch.data, &mask)) {
+    if (strlen(text) == word.length && names_find(&parser->masks, text, &mask)) {
         *ret = parser->span_of_mask[mask];
         return 0;
     }
 
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    int r = mask_to_cpus(token, &cpus, &parser->highest_spanned_cpu, error);
+    int r = mask_to_cpus(word, &cpus, &parser->highest_spanned_cpu, error);
     if (r < 0)
         return r;
     AUTO_FREE char *list = cpuset_format(&cpus);
     r = list ? names_add(&parser->snapshot->names, list, ret) : -ENOMEM;
     if (r >= 0)
-        r = names_add(&parser->masks, parser->scratch.data, &mask);
+        r = names_add(&parser->masks, text, &mask);
     if (r >= 0)
         r = ARRAY_RESERVE(parser->span_of_mask, parser->span_capacity, (size_t)mask + 1);
     if (r < 0)
@@ -194,13 +216,12 @@ static int parse_span(Parser *parser, Token token, Name *ret, Error *error) {
     return 0;
 }
 
-static int parse_domain_name(Parser *parser, Token token, Name *ret, Error *error) {
+static int parse_domain_name(Parser *parser, Slice word, Name *ret, Error *error) {
     char name[DOMAIN_NAME_LIMIT + 1] = {0};
-    if (token.length > DOMAIN_NAME_LIMIT || !isalpha((unsigned char)token.text[0]))
-        return error_set(error, EBADMSG, "'%.*s' is not the name of a domain, which version 17 has here",
-                         QUOTED(token));
-    for (size_t i = 0; i < token.length; i++)
-        name[i] = (char)toupper((unsigned char)token.text[i]);
+    if (word.length > DOMAIN_NAME_LIMIT || !isalpha((unsigned char)word.text[0]))
+        return error_set(error, EBADMSG, "'%.*s' is not the name of a domain, which version 17 has here", QUOTED(word));
+    for (size_t i = 0; i < word.length; i++)
+        name[i] = (char)toupper((unsigned char)word.text[i]);
     return names_add_raw(&parser->snapshot->names, name, ret) < 0 ? error_no_memory(error) : 0;
 }
 
@@ -210,11 +231,11 @@ static int parse_domain(Parser *parser, uint64_t position, Error *error) {
     if (r < 0)
         return r;
 
-    Token token;
-    if (parser->snapshot->version >= 17 && lexer_take(parser->lexer, &token))
-        r = parse_domain_name(parser, token, &domain->name, error);
-    if (r >= 0 && lexer_take(parser->lexer, &token))
-        r = parse_span(parser, token, &domain->span, error);
+    Slice word;
+    if (parser->snapshot->version >= 17 && slice_take_word(&parser->lines->line, &word))
+        r = parse_domain_name(parser, word, &domain->name, error);
+    if (r >= 0 && slice_take_word(&parser->lines->line, &word))
+        r = parse_span(parser, word, &domain->span, error);
     else if (r >= 0)
         r = error_set(error, EBADMSG, "it is cut short before its mask");
 
@@ -234,11 +255,11 @@ static int parse_domain(Parser *parser, uint64_t position, Error *error) {
 }
 
 /* True if the text ends on this line, with what could be the start of a dump's line. */
-static bool ends_in_keyword(Lexer line) {
+static bool ends_in_keyword(const Lines *lines) {
     static const char *const keywords[] = {"version", "timestamp", "cpu", "domain"};
-    Token first;
-    Token second;
-    if (!lexer_take(&line, &first) || lexer_take(&line, &second) || line.at != line.end)
+    Slice line = lines->line;
+    Slice first;
+    if (!ends_text(lines, line) || !slice_take_word(&line, &first) || slice_take_word(&line, &(Slice){0}))
         return false;
     for (size_t i = 0; i < N_ELEMENTS(keywords); i++)
         if (first.length <= strlen(keywords[i]) && strncasecmp(first.text, keywords[i], first.length) == 0)
@@ -247,109 +268,93 @@ static bool ends_in_keyword(Lexer line) {
 }
 
 /* Returns 1 at the first line of a dump, 0 at any other line that is not part of one. */
-static int check_stray_line(const Lexer *lexer, Error *error) {
+static int check_stray_line(const Lines *lines, Error *error) {
     uint64_t number;
-    if (ends_in_keyword(*lexer))
+    if (ends_in_keyword(lines))
         return error_set(error, EBADMSG, "the text is cut short here");
-    if (line_is(*lexer, "timestamp", &number))
+    if (line_is(lines->line, "timestamp", &number))
         return error_set(error, EBADMSG, "this dump lacks its version line");
-    return line_is(*lexer, "version", &number);
+    return line_is(lines->line, "version", &number);
 }
 
 /* Returns 1, without moving, at the first line of the next dump. */
-static int parse_line(Parser *parser, bool in_dump, Error *error) {
-    if (parser->may_continue && holds_only_numbers(*parser->lexer))
-        return error_set(error, EBADMSG, "the line above was wrapped, perhaps within a number; join them again");
+static int parse_line(Parser *parser, Error *error) {
+    Slice rest = parser->lines->line;
+    if (parser->may_continue && holds_only_numbers(rest))
+        return error_set(error, EBADMSG, WRAPPED);
     parser->may_continue = false;
 
-    Lexer rest = *parser->lexer;
-    Token first;
+    Slice first;
     uint64_t index;
-    if (!lexer_take(&rest, &first))
+    if (!slice_take_word(&rest, &first))
         return 0;
-    bool is_cpu = token_is(first, "cpu", &index);
-    if (!(is_cpu || token_is(first, "domain", &index)) || is_prose(rest))
-        return check_stray_line(parser->lexer, error);
-    if (!in_dump)
+    bool is_cpu = is_numbered(first, "cpu", &index);
+    if (!(is_cpu || is_numbered(first, "domain", &index)) || is_prose(parser->lines, rest))
+        return check_stray_line(parser->lines, error);
+    if (!parser->first_line)
         return error_set(error, EBADMSG, "this dump lacks its version and timestamp lines");
-    *parser->lexer = rest;
+    parser->lines->line = rest;
     return is_cpu ? parse_cpu(parser, index, error) : parse_domain(parser, index, error);
 }
 
 /* Stops at the next version line, with 1, or at the end of the text, with 0. */
-static int parse_lines(Parser *parser, bool in_dump, Error *error) {
-    int r = 0;
-    for (bool more = parser->lexer->at < parser->lexer->end; more; more = r == 0 && lexer_next_line(parser->lexer))
-        r = parse_line(parser, in_dump, error);
+static int parse_lines(Parser *parser, Error *error) {
+    int r = parse_line(parser, error);
+    while (r == 0 && next_line(parser->lines))
+        r = parse_line(parser, error);
     return r;
 }
 
 static int parse_header(Parser *parser, Error *error) {
-    Lexer *lexer = parser->lexer;
+    Lines next = *parser->lines;
     uint64_t version = 0;
-    line_is(*lexer, "version", &version);
+    line_is(next.line, "version", &version);
+    parser->first_line = next.number;
 
-    Lexer next = *lexer;
-    Token token = {0};
-    bool found = false;
-    while (!found && lexer_next_line(&next)) {
-        Lexer line = next;
-        found = lexer_take(&line, &token);
-    }
-    if (!found || !line_is(next, "timestamp", &parser->snapshot->jiffies))
+    while (next_line(&next) && next.line.length == 0)
+        continue;
+    if (!line_is(next.line, "timestamp", &parser->snapshot->jiffies))
         return error_set(error, EBADMSG, "the dump is cut short: no timestamp follows its version line");
     int r = schedstat_check_version(version, error);
     if (r < 0)
         return r;
     parser->snapshot->version = (unsigned)version;
-    *lexer = next;
-    lexer_next_line(lexer);
+    next_line(&next);
+    *parser->lines = next;
     return 0;
 }
 
-/* Where a dump stands in the text, and how it ends. */
-typedef struct DumpPlace {
-    size_t first_line;
-    uint32_t highest_spanned_cpu;
-} DumpPlace;
+static int at_line(size_t number, int result, Error *error) {
+    error_prefix(error, "line %zu", number);
+    return result;
+}
 
 /* Returns 1, or 0 if there are no more dumps. */
-static int next_dump(Lexer *lexer, SchedSnapshot *snapshot, DumpPlace *ret, Error *error) {
-    CLEANUP(parser_clear) Parser parser = {.lexer = lexer, .snapshot = snapshot};
-    sched_snapshot_reset(snapshot);
-    int r = parse_lines(&parser, false, error);
+static int parse_dump(Parser *parser, Error *error) {
+    sched_snapshot_reset(parser->snapshot);
+    int r = parse_lines(parser, error);
     if (r == 0)
         return 0;
-
-    size_t first_line = lexer->line;
     if (r >= 0)
-        r = parse_header(&parser, error);
+        r = parse_header(parser, error);
     if (r >= 0)
-        r = parse_lines(&parser, true, error);
-    if (r >= 0 && snapshot->n_cpus == 0)
+        r = parse_lines(parser, error);
+    if (r >= 0 && parser->snapshot->n_cpus == 0)
         r = error_set(error, EBADMSG, "the dump is cut short before its first CPU");
-    if (r < 0) {
-        error_prefix(error, "line %zu", lexer->line);
-        return r;
-    }
-    *ret = (DumpPlace){first_line, parser.highest_spanned_cpu};
-    return 1;
+    return r < 0 ? at_line(parser->lines->number, r, error) : 1;
 }
 
 bool schedstat_text_recognises(const char *text, size_t size) {
-    Lexer lexer = lexer_start(text, size);
     uint64_t number;
-    do {
-        if (line_is(lexer, "version", &number) || line_is(lexer, "timestamp", &number))
+    for (Lines lines = {{text, size}}; next_line(&lines);)
+        if (line_is(lines.line, "version", &number) || line_is(lines.line, "timestamp", &number))
             return true;
-    } while (lexer_next_line(&lexer));
     return false;
 }
 
 int schedstat_text_parse(const char *text, size_t size, SchedSnapshot *snapshot, Error *error) {
-    Lexer lexer = lexer_start(text, size);
-    DumpPlace place;
-    int r = next_dump(&lexer, snapshot, &place, error);
+    CLEANUP(parser_clear) Parser parser = {&(Lines){{text, size}, {""}}, snapshot};
+    int r = parse_dump(&parser, error);
     return r == 0 ? error_set(error, ENODATA, "it has no version line") : MIN(r, 0);
 }
 
@@ -358,9 +363,9 @@ static const DomainSample *widest_domain(const SchedSnapshot *snapshot, const Cp
 }
 
 /* Text that was cut at the end of a line still names what is missing in its masks. Returns 1, 0 or -ENOMEM. */
-static int looks_cut(const SchedSnapshot *snapshot, const DumpPlace *place) {
+static int looks_cut(const SchedSnapshot *snapshot, uint32_t highest_spanned_cpu) {
     const CpuSample *last = &snapshot->cpus[snapshot->n_cpus - 1];
-    if (place->highest_spanned_cpu > last->cpu)
+    if (highest_spanned_cpu > last->cpu)
         return 1;
     const DomainSample *neighbours = snapshot->n_cpus > 1 ? widest_domain(snapshot, last - 1) : NULL;
     const DomainSample *own = widest_domain(snapshot, last);
@@ -384,7 +389,7 @@ static bool end_alike(const SchedSnapshot *a, const SchedSnapshot *b) {
 }
 
 int schedstat_text_read(const char *text, size_t size, Epoch **ret, Error *error) {
-    Lexer lexer = lexer_start(text, size);
+    Lines lines = {{text, size}, {""}};
     CLEANUP(sched_series_clear) SchedSeries series = {0};
     CLEANUP(sched_snapshot_clear) SchedSnapshot snapshot = {0};
     /* Dumps that all stop at the same place were trimmed on purpose. */
@@ -392,25 +397,25 @@ int schedstat_text_read(const char *text, size_t size, Epoch **ret, Error *error
     size_t cut_line = 0;
     uint32_t cut_cpu = 0;
 
-    DumpPlace place;
-    int r;
-    while ((r = next_dump(&lexer, &snapshot, &place, error)) > 0) {
+    for (;;) {
+        CLEANUP(parser_clear) Parser parser = {&lines, &snapshot};
+        int r = parse_dump(&parser, error);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            break;
         all_end_alike = all_end_alike && (series.n_snapshots == 0 || end_alike(&series.last, &snapshot));
-        int is_cut = looks_cut(&snapshot, &place);
+        int is_cut = looks_cut(&snapshot, parser.highest_spanned_cpu);
         if (is_cut < 0)
             return error_no_memory(error);
         if (!cut_line && (is_cut || lost_all_but_one(&series.last, &snapshot))) {
-            cut_line = place.first_line;
+            cut_line = parser.first_line;
             cut_cpu = snapshot.cpus[snapshot.n_cpus - 1].cpu;
         }
         r = sched_series_add(&series, &snapshot, error);
-        if (r < 0) {
-            error_prefix(error, "line %zu", place.first_line);
-            return r;
-        }
+        if (r < 0)
+            return at_line(parser.first_line, r, error);
     }
-    if (r < 0)
-        return r;
     if (cut_line && (series.n_snapshots == 1 || !all_end_alike))
         return error_set(
             error, EBADMSG,
