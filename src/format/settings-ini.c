@@ -1,11 +1,15 @@
 /*
- * Reads settings with inih. It is handed one line at a time from here, which gives each message its line number, and
- * lifts two of its limits that would cut text silently: 200 bytes a line and 50 a section name.
+ * inih parses the file: its comment lines, indentation, keys and values. Three things are done here, where inih would
+ * lose text without a word. It tells of no heading that lacks keys and cuts headings to 49 bytes, so they are taken as
+ * the lines are handed to it. It would find a comment within quotes, so a value's own comment is cut here. And it knows
+ * nothing of the titles and no-break spaces that come along with pasted text.
  */
+#include <assert.h>
 #include <ctype.h>
 #include <ini.h>
 #include <string.h>
 
+#include "base/slice.h"
 #include "base/text.h"
 #include "format/settings-private.h"
 
@@ -16,10 +20,8 @@ typedef struct Reader {
     const SettingsSection *const *sections;
     SettingsScope scope;
     Settings *settings;
-    char *rest;
-    char *line;
-    unsigned line_number;
-    unsigned title_line; /* the first line of other text above the first section */
+    Lines lines;
+    size_t title_line; /* the first line of other text above the first section */
     bool in_section;
     SettingsBlock *block; /* NULL in a section that is skipped */
     int result;
@@ -88,12 +90,12 @@ static int enter_labelled(Reader *reader, const SettingsSection *section, const 
     return settings_add_block(reader->settings, section, label, &reader->block, reader->error);
 }
 
-static int enter_section(Reader *reader) {
-    char *end = strchr(reader->line, ']');
+static int enter_section(Reader *reader, char *line) {
+    char *end = strchr(line, ']');
     if (!end || *bare_value(end + 1))
         return error_set(reader->error, EINVAL, "a section's line has the form [name], with nothing after it");
     *end = '\0';
-    char *name = text_strip(reader->line + 1);
+    char *name = text_strip(line + 1);
     size_t length = strcspn(name, " \t:.");
     const char *label = name[length] ? bare_value(name + length + 1) : "";
 
@@ -111,36 +113,38 @@ static int enter_section(Reader *reader) {
     else
         reader->block = (SettingsBlock *)settings_block(reader->settings, *section);
     if (r >= 0)
-        reader->block->line = reader->line_number;
+        reader->block->line = (unsigned)reader->lines.number;
     return r;
 }
 
 /* A title or a shell prompt that was pasted along with the file. */
-static bool is_title(const Reader *reader) {
-    const char *line = reader->line;
+static bool is_title(const Reader *reader, const char *line) {
     return !reader->in_section && *line && !strchr("#;[", *line) && !strchr(line + strspn(line, "="), '=') &&
            !section_with_key(reader, line, strcspn(line, ": \t"));
 }
 
+/* inih's buffer is as large as the whole text may be. */
 static char *next_line(char *buffer, int size, void *context) {
     Reader *reader = context;
-    if (reader->result < 0 || !*reader->rest)
+    if (reader->result < 0 || !lines_next(&reader->lines))
         return NULL;
-
-    char *end = reader->rest + strcspn(reader->rest, "\r\n");
-    char *line = reader->rest;
-    reader->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    assert(reader->lines.line.length < (size_t)size);
+    char *end = buffer;
+    for (Slice rest = reader->lines.line; rest.length > 0; end++) {
+        bool is_blank = slice_skip(&rest, NO_BREAK_SPACE);
+        *end = (char)(is_blank ? ' ' : *rest.text);
+        rest = slice_from(rest, !is_blank);
+    }
     *end = '\0';
-    reader->line = text_strip(line);
-    reader->line_number++;
 
-    bool title = is_title(reader);
-    bool heading = *reader->line == '[';
-    if (title && !reader->title_line)
-        reader->title_line = reader->line_number;
-    if (heading)
-        reader->result = enter_section(reader);
-    snprintf(buffer, (size_t)size - 1, "%s", title || heading ? "" : reader->line);
+    char *line = text_strip(buffer);
+    if (*line == '[')
+        reader->result = enter_section(reader, line);
+    else if (!is_title(reader, line))
+        return buffer;
+    else if (!reader->title_line)
+        reader->title_line = reader->lines.number;
+    *buffer = '\0';
     return buffer;
 }
 
@@ -160,7 +164,7 @@ static int unknown_key(const Reader *reader, const char *key) {
     return -EINVAL;
 }
 
-static int assign(Reader *reader, const char *key) {
+static int assign(Reader *reader, const char *key, const char *text) {
     SettingsBlock *block = reader->block;
     size_t index;
     if (!block && reader->in_section)
@@ -168,11 +172,10 @@ static int assign(Reader *reader, const char *key) {
     if (!block || !find_setting(block->section, key, strlen(key), &index))
         return unknown_key(reader, key);
 
-    const char *text = bare_value(reader->line + strcspn(reader->line, "=:") + 1);
     SettingValue *value = &block->values[index];
     if (value->line && strcmp(value->text, text) != 0)
         return error_set(reader->error, EINVAL, "%s was given another value on line %u", key, value->line);
-    value->line = reader->line_number;
+    value->line = (unsigned)reader->lines.number;
 
     int r = setting_assign(block, index, text, reader->error);
     if (r < 0)
@@ -180,43 +183,37 @@ static int assign(Reader *reader, const char *key) {
     return r;
 }
 
-static int on_pair(void *context, const char *section, const char *key, const char *cut_value) {
+static int on_pair(void *context, const char *section, const char *key, const char *value) {
     (void)section;
-    (void)cut_value;
     Reader *reader = context;
-    reader->result = assign(reader, key);
+    AUTO_FREE char *copy = strdup(value);
+    reader->result = copy ? assign(reader, key, bare_value(copy)) : error_no_memory(reader->error);
     return 1;
 }
 
-/* On failure, line_number is where. */
+/* On failure, the line's number is where. */
 static int read_all(Reader *reader) {
+    /* Debian's inih takes its options at run time. */
+    ini_use_stack = false;
+    ini_initial_alloc = ini_max_line = SETTINGS_SIZE_LIMIT + 3;
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false;
     int bad_line = ini_parse_stream(next_line, reader, on_pair, reader);
     if (bad_line < 0)
         return error_no_memory(reader->error);
     if (!bad_line && reader->result >= 0 && !reader->in_section)
         bad_line = (int)reader->title_line;
     if (bad_line > 0) {
-        reader->line_number = (unsigned)bad_line;
+        reader->lines.number = (size_t)bad_line;
         return error_set(reader->error, EINVAL, "expected [section], key = value or a # comment");
     }
 
     for (SettingsBlock *block = reader->settings->blocks; reader->result >= 0 && block; block = block->next)
         if (block->section->check) {
-            reader->line_number = block->line;
+            reader->lines.number = block->line;
             reader->result = block->section->check(block, reader->error);
         }
     return reader->result;
-}
-
-/* Text copied from a web page has them for blanks, and no message could show the difference. */
-static void replace_no_break_spaces(char *text) {
-    char *out = text;
-    for (const char *in = text; *in; out++) {
-        const char *after = text_after(in, NO_BREAK_SPACE);
-        *out = (char)(after ? ' ' : *in);
-        in = after ? after : in + 1;
-    }
-    *out = '\0';
 }
 
 int settings_parse(const char *text, size_t size, const char *file_name, const SettingsSection *const *sections,
@@ -226,9 +223,8 @@ int settings_parse(const char *text, size_t size, const char *file_name, const S
     if (size > 0 && memchr(text, '\0', size))
         return error_set(error, EINVAL, "%s:1: the file has NUL bytes, as UTF-16 does; save it as UTF-8", file_name);
 
-    AUTO_FREE char *copy = strndup(size ? text : "", size);
     CLEANUP(settings_freep) Settings *settings = calloc(1, sizeof *settings);
-    if (!copy || !settings)
+    if (!settings)
         return error_no_memory(error);
     for (const SettingsSection *const *section = sections; *section; section++) {
         SettingsBlock *block;
@@ -237,12 +233,11 @@ int settings_parse(const char *text, size_t size, const char *file_name, const S
             return r;
     }
 
-    replace_no_break_spaces(copy);
-    Reader reader = {.sections = sections, .scope = scope, .settings = settings, .rest = copy, .error = error};
-    reader.rest += text_blank_length(copy, strlen(copy));
+    Reader reader = {.sections = sections, .scope = scope, .settings = settings, .error = error};
+    reader.lines.rest = slice_from((Slice){size ? text : "", size}, text_blank_length(text, size));
     int r = read_all(&reader);
     if (r < 0) {
-        error_prefix(error, "%s:%u", file_name, reader.line_number);
+        error_prefix(error, "%s:%zu", file_name, reader.lines.number);
         return r;
     }
     *ret = TAKE_PTR(settings);

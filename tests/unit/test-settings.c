@@ -65,6 +65,17 @@ TEST(long_lines_and_labels_are_kept_whole) {
     assert_string_equal(settings_label(settings_next_block(settings, &example_labelled_section, first)), "b");
 }
 
+TEST(only_a_mark_after_a_blank_and_outside_quotes_begins_a_comment) {
+    static const char *const cases[][2] = {
+        {"a#b;c", "a#b;c"}, {"\"a # b ; c\" ; d", "a # b ; c"}, {"a=b:c\t# d", "a=b:c"}, {"# a", ""}};
+    for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+        AUTO_FREE char *text = text_format("[main]\ncount = 1\n  events = %s\n", cases[i][0]);
+        require(text);
+        CLEANUP(settings_freep) Settings *settings = parse(text);
+        assert_string_equal(setting_text(settings_block(settings, &example_section), EXAMPLE_EVENTS), cases[i][1]);
+    }
+}
+
 TEST(a_reload_keeps_what_needs_a_restart) {
     CLEANUP(settings_freep) Settings *running = parse("");
     CLEANUP(settings_freep) Settings *reloaded = parse("[main]\ndisk_budget = 5M\ncount = 9\n");
@@ -80,6 +91,7 @@ int main(void) {
         cmocka_unit_test(files_as_people_save_them_mean_the_same),
         cmocka_unit_test(faults_are_named_with_their_line),
         cmocka_unit_test(long_lines_and_labels_are_kept_whole),
+        cmocka_unit_test(only_a_mark_after_a_blank_and_outside_quotes_begins_a_comment),
         cmocka_unit_test(a_reload_keeps_what_needs_a_restart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
