@@ -6,7 +6,7 @@
 #include "base/quantity.h"
 #include "model/section-facts.h"
 
-/* Only keeps coverage in proportion: nothing shows it as time. */
+/* Files give jiffies but not HZ. This only keeps coverage in proportion: nothing shows it as time. */
 #define NOMINAL_JIFFY_NS ((uint64_t)NS_PER_MS)
 
 void sched_series_clear(SchedSeries *series) {
@@ -19,15 +19,10 @@ void sched_series_clear(SchedSeries *series) {
 static bool most_run_times_fell(const SchedSnapshot *before, const SchedSnapshot *after) {
     size_t n_common = 0;
     size_t n_fell = 0;
-    for (size_t i = 0, j = 0; i < before->n_cpus && j < after->n_cpus;) {
-        const CpuSample *earlier = &before->cpus[i];
-        const CpuSample *later = &after->cpus[j];
-        if (earlier->cpu == later->cpu) {
-            n_common++;
-            n_fell += later->values[SCHED_RQ_CPU_TIME] < earlier->values[SCHED_RQ_CPU_TIME];
-        }
-        i += earlier->cpu <= later->cpu;
-        j += later->cpu <= earlier->cpu;
+    for (size_t i = 0; i < after->n_cpus; i++) {
+        const CpuSample *earlier = sched_snapshot_find_cpu(before, after->cpus[i].cpu);
+        n_common += earlier != NULL;
+        n_fell += earlier && after->cpus[i].values[SCHED_RQ_CPU_TIME] < earlier->values[SCHED_RQ_CPU_TIME];
     }
     return n_fell * 2 > n_common;
 }

@@ -39,8 +39,8 @@ static int describe_domain(PerfCursor *feature, uint32_t version, SchedSnapshot 
 }
 
 static int describe_domains(const PerfFile *file, SchedSnapshot *described, Error *error) {
-    PerfCursor feature;
-    if (!perf_file_feature(file, PERF_FEATURE_CPU_DOMAIN_INFO, &feature))
+    PerfCursor feature = file->features[PERF_FEATURE_CPU_DOMAIN_INFO];
+    if (!feature.at)
         return 0;
     uint32_t version = perf_take_u32(&feature);
     perf_take_u32(&feature); /* the most domains that a CPU has */
@@ -59,10 +59,6 @@ static int describe_domains(const PerfFile *file, SchedSnapshot *described, Erro
     return r;
 }
 
-static int compare_cpus(const void *a, const void *b) {
-    return COMPARE(((const CpuSample *)a)->cpu, ((const CpuSample *)b)->cpu);
-}
-
 static int copy_name(const SchedSnapshot *from, Name name, SchedSnapshot *to, Name *ret) {
     return names_add(&to->names, names_text(&from->names, name), ret);
 }
@@ -71,9 +67,9 @@ static int copy_name(const SchedSnapshot *from, Name name, SchedSnapshot *to, Na
 static int finish_pass(Reader *reader, Error *error) {
     const SchedSnapshot *described = &reader->described;
     SchedSnapshot *pass = &reader->pass;
-    for (size_t i = 0; described->n_cpus > 0 && i < pass->n_cpus; i++) {
+    for (size_t i = 0; i < pass->n_cpus; i++) {
         const CpuSample *cpu = &pass->cpus[i];
-        const CpuSample *known = bsearch(cpu, described->cpus, described->n_cpus, sizeof *cpu, compare_cpus);
+        const CpuSample *known = sched_snapshot_find_cpu(described, cpu->cpu);
         for (size_t j = 0; known && known->n_domains == cpu->n_domains && j < cpu->n_domains; j++) {
             const DomainSample *from = &described->domains[known->first_domain + j];
             DomainSample *to = &pass->domains[cpu->first_domain + j];

@@ -54,6 +54,14 @@ int sched_snapshot_add_domain(SchedSnapshot *snapshot, uint64_t position, Domain
     return 0;
 }
 
+static int compare_cpus(const void *cpu, const void *sample) {
+    return COMPARE(*(const uint32_t *)cpu, ((const CpuSample *)sample)->cpu);
+}
+
+const CpuSample *sched_snapshot_find_cpu(const SchedSnapshot *snapshot, uint32_t cpu) {
+    return snapshot->n_cpus ? bsearch(&cpu, snapshot->cpus, snapshot->n_cpus, sizeof(CpuSample), compare_cpus) : NULL;
+}
+
 int schedstat_check_version(uint64_t version, Error *error) {
     if (version < SCHEDSTAT_OLDEST_VERSION || version > SCHEDSTAT_NEWEST_VERSION)
         return error_set(error, ENOTSUP, "schedstat version %" PRIu64 " is not known; perfcmp reads versions %u to %u",

@@ -43,6 +43,9 @@ void sched_snapshot_swap(SchedSnapshot *a, SchedSnapshot *b);
 MUST_CHECK int sched_snapshot_add_cpu(SchedSnapshot *snapshot, uint64_t cpu, CpuSample **ret, Error *error);
 MUST_CHECK int sched_snapshot_add_domain(SchedSnapshot *snapshot, uint64_t position, DomainSample **ret, Error *error);
 
+/* NULL if the snapshot lacks the CPU. */
+const CpuSample *sched_snapshot_find_cpu(const SchedSnapshot *snapshot, uint32_t cpu);
+
 static inline DomainSample *sched_snapshot_domains(const SchedSnapshot *snapshot, const CpuSample *cpu) {
     return cpu->n_domains ? snapshot->domains + cpu->first_domain : NULL;
 }

@@ -1,6 +1,12 @@
 /*
- * Differences of scheduler counters. /proc/schedstat has no generation number, so a counter that fell has either
- * wrapped or started again from zero, and only the size of the step tells which.
+ * Turns two snapshots of running totals into rows, be they the daemon's, from text or from perf. Each row has its own
+ * coverage, and a domain's is keyed by its name, span and version, so sums stay right across hotplug and reboots.
+ *
+ * /proc/schedstat has no generation number, so a 32-bit counter that fell has either wrapped or started again, and only
+ * the size of the step tells which. It wrapped if the step modulo 2^32 is within the limits below. A CPU's domains were
+ * rebuilt if their masks changed, or a counter fell by more, or too many fell at once; those of its whole partition are
+ * then left out. A rebuild after which every counter has overtaken its old value cannot be seen, and the rows are then
+ * short by those old values.
  */
 #include <string.h>
 
@@ -21,37 +27,24 @@ typedef struct NameUse {
 } NameUse;
 
 typedef struct Adder {
-    const SchedStretch *stretch;
+    const SchedStretch *stretch; /* without `before` for the totals since boot */
     Epoch *epoch;
     NameUse *uses;
     uint64_t event_limit;
     bool counting;
 } Adder;
 
-/* Steps through the earlier snapshot alongside the later one. NULL if it lacks the CPU. */
-static const CpuSample *earlier_cpu(const SchedSnapshot *before, uint32_t cpu, size_t *position) {
-    while (*position < before->n_cpus && before->cpus[*position].cpu < cpu)
-        ++*position;
-    return *position < before->n_cpus && before->cpus[*position].cpu == cpu ? &before->cpus[*position] : NULL;
-}
-
-static bool subtract_events(const CpuSample *before, const CpuSample *after, uint64_t limit, uint64_t *ret) {
-    for (size_t field = 0; field < SCHED_RQ_CPU_TIME; field++) {
-        ret[field] = (uint32_t)(after->values[field] - before->values[field]);
-        if (after->values[field] < before->values[field] && ret[field] > limit)
-            return false;
-    }
-    return true;
-}
-
-static bool subtract_times(const CpuSample *before, const CpuSample *after, uint64_t limit, uint64_t *ret) {
-    for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++) {
+/* Events have 32 bits. Of the fields after them, pcount is a long, so it wraps on a 32-bit kernel. */
+static bool subtract_fields(const CpuSample *before, const CpuSample *after, size_t first, size_t end, uint64_t limit,
+                            uint64_t *ret) {
+    for (size_t field = first; field < end; field++) {
         ret[field] = after->values[field] - before->values[field];
         if (after->values[field] >= before->values[field])
             continue;
-        /* pcount is a long, so it wraps on a 32-bit kernel. */
         ret[field] = (uint32_t)ret[field];
-        if (field != SCHED_PCOUNT || before->values[field] > UINT32_MAX || ret[field] > MIN(limit, INT32_MAX))
+        bool may_wrap = field < SCHED_RQ_CPU_TIME ||
+                        (field == SCHED_PCOUNT && before->values[field] <= UINT32_MAX && ret[field] <= INT32_MAX);
+        if (!may_wrap || ret[field] > limit)
             return false;
     }
     return true;
@@ -64,13 +57,11 @@ static bool subtract_times(const CpuSample *before, const CpuSample *after, uint
 static bool counted_throughout(const SchedStretch *stretch) {
     double passes = 0;
     double switches = 0;
-    size_t position = 0;
     for (size_t i = 0; i < stretch->after->n_cpus; i++) {
         const CpuSample *after = &stretch->after->cpus[i];
-        const CpuSample *before = earlier_cpu(stretch->before, after->cpu, &position);
+        const CpuSample *before = sched_snapshot_find_cpu(stretch->before, after->cpu);
         uint64_t step[N_SCHED_CPU_FIELDS];
-        if (before && subtract_events(before, after, UINT64_MAX, step) &&
-            subtract_times(before, after, UINT64_MAX, step)) {
+        if (before && subtract_fields(before, after, 0, N_SCHED_CPU_FIELDS, UINT64_MAX, step)) {
             passes += (double)step[SCHED_SCHED_COUNT];
             switches += (double)step[SCHED_PCOUNT] + (double)step[SCHED_SCHED_GOIDLE];
         }
@@ -126,10 +117,9 @@ static NameUse *partition_of(const Adder *adder, const CpuSample *cpu) {
 /* The kernel rebuilds a whole partition at once, so one CPU that shows it speaks for those that happen not to. */
 static void find_rebuilt_partitions(Adder *adder) {
     const SchedStretch *stretch = adder->stretch;
-    size_t position = 0;
     for (size_t i = 0; i < stretch->after->n_cpus; i++) {
         const CpuSample *after = &stretch->after->cpus[i];
-        const CpuSample *before = earlier_cpu(stretch->before, after->cpu, &position);
+        const CpuSample *before = sched_snapshot_find_cpu(stretch->before, after->cpu);
         if (after->n_domains > 0 && (!before || domains_rebuilt(adder, before, after)))
             partition_of(adder, after)->rebuilt = true;
     }
@@ -196,7 +186,7 @@ static int add_domains(Adder *adder, const CpuSample *cpu, const DomainSample *e
 static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuSample *after, uint64_t *values) {
     uint64_t ns = adder->stretch->ns;
     uint64_t step[N_SCHED_CPU_FIELDS];
-    if (subtract_times(before, after, adder->event_limit, step)) {
+    if (subtract_fields(before, after, SCHED_RQ_CPU_TIME, N_SCHED_CPU_FIELDS, adder->event_limit, step)) {
         for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++)
             values[field] = step[field];
         values[SCHED_TIMES_COVERED_NS] = ns;
@@ -206,7 +196,7 @@ static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuS
 
     if (!adder->counting) {
         values[SCHED_SWITCHED_OFF_NS] = ns;
-    } else if (subtract_events(before, after, adder->event_limit, step)) {
+    } else if (subtract_fields(before, after, 0, SCHED_RQ_CPU_TIME, adder->event_limit, step)) {
         memcpy(values, step, SCHED_RQ_CPU_TIME * sizeof *step);
         values[SCHED_EVENTS_COVERED_NS] = ns;
     } else {
@@ -214,9 +204,12 @@ static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuS
     }
 }
 
-static int add_cpu(Adder *adder, const CpuSample *before, const CpuSample *after, bool books_elapsed) {
+static int add_cpu(Adder *adder, const CpuSample *after, bool books_elapsed) {
+    static const CpuSample cpu_at_boot = {0};
+    static const DomainSample domains_at_boot[CPU_DOMAIN_LIMIT] = {0};
     const SchedStretch *stretch = adder->stretch;
     uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_ELAPSED_JIFFIES] = books_elapsed ? stretch->jiffies : 0};
+    const CpuSample *before = stretch->before ? sched_snapshot_find_cpu(stretch->before, after->cpu) : &cpu_at_boot;
     const DomainSample *earlier = NULL;
     if (!before) {
         values[SCHED_OFFLINE_NS] = stretch->ns;
@@ -225,7 +218,7 @@ static int add_cpu(Adder *adder, const CpuSample *before, const CpuSample *after
         if (after->n_domains > 0 ? partition_of(adder, after)->rebuilt : before->n_domains > 0)
             values[SCHED_REBUILT_NS] = stretch->ns;
         else if (adder->counting)
-            earlier = sched_snapshot_domains(stretch->before, before);
+            earlier = stretch->before ? sched_snapshot_domains(stretch->before, before) : domains_at_boot;
     }
     if (table_merge_row(&adder->epoch->tables[SECTION_SCHED_CPUS], KEYS(after->cpu), values) < 0)
         return -ENOMEM;
@@ -234,10 +227,9 @@ static int add_cpu(Adder *adder, const CpuSample *before, const CpuSample *after
 
 static int add_departed_cpus(const SchedStretch *stretch, Table *cpus) {
     const uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_OFFLINE_NS] = stretch->ns};
-    size_t position = 0;
     for (size_t i = 0; i < stretch->before->n_cpus; i++) {
         uint32_t cpu = stretch->before->cpus[i].cpu;
-        if (!earlier_cpu(stretch->after, cpu, &position) && table_merge_row(cpus, KEYS(cpu), values) < 0)
+        if (!sched_snapshot_find_cpu(stretch->after, cpu) && table_merge_row(cpus, KEYS(cpu), values) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -248,18 +240,16 @@ static int add_stretch(const SchedStretch *stretch, bool counting, Epoch *epoch)
     if (!uses)
         return -ENOMEM;
     Adder adder = {stretch, epoch, uses, (MIN(stretch->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT, counting};
-    find_rebuilt_partitions(&adder);
+    if (stretch->before)
+        find_rebuilt_partitions(&adder);
     rank_spans(&adder);
 
-    size_t position = 0;
-    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
-        const CpuSample *after = &stretch->after->cpus[i];
-        if (add_cpu(&adder, earlier_cpu(stretch->before, after->cpu, &position), after, i == 0) < 0)
+    for (size_t i = 0; i < stretch->after->n_cpus; i++)
+        if (add_cpu(&adder, &stretch->after->cpus[i], i == 0) < 0)
             return -ENOMEM;
-    }
     epoch->tables[SECTION_SCHED_CPUS].covered_ns += stretch->ns;
     epoch->tables[SECTION_SCHED_DOMAINS].covered_ns += stretch->ns;
-    return add_departed_cpus(stretch, &epoch->tables[SECTION_SCHED_CPUS]);
+    return stretch->before ? add_departed_cpus(stretch, &epoch->tables[SECTION_SCHED_CPUS]) : 0;
 }
 
 int sched_stretch_add(const SchedStretch *stretch, Epoch *epoch) {
@@ -267,23 +257,9 @@ int sched_stretch_add(const SchedStretch *stretch, Epoch *epoch) {
 }
 
 int sched_since_boot_add(const SchedSnapshot *snapshot, uint64_t ns, Epoch *epoch) {
-    AUTO_FREE CpuSample *cpus = calloc(snapshot->n_cpus + 1, sizeof *cpus);
-    AUTO_FREE DomainSample *domains = calloc(snapshot->n_domains + 1, sizeof *domains);
-    if (!cpus || !domains)
-        return -ENOMEM;
-
     /* After a wrap the totals say nothing about each other, so only a scheduler that never ran shows "off". */
     bool counting = false;
-    for (size_t i = 0; i < snapshot->n_cpus; i++) {
-        const CpuSample *cpu = &snapshot->cpus[i];
-        cpus[i] = (CpuSample){cpu->cpu, cpu->n_domains, cpu->first_domain};
-        counting = counting || cpu->values[SCHED_SCHED_COUNT] > 0;
-    }
-    for (size_t i = 0; i < snapshot->n_domains; i++)
-        domains[i].span = snapshot->domains[i].span;
-
-    SchedSnapshot at_boot = *snapshot;
-    at_boot.cpus = cpus;
-    at_boot.domains = domains;
-    return add_stretch(&(SchedStretch){.before = &at_boot, .after = snapshot, .ns = ns}, counting, epoch);
+    for (size_t i = 0; i < snapshot->n_cpus; i++)
+        counting = counting || snapshot->cpus[i].values[SCHED_SCHED_COUNT] > 0;
+    return add_stretch(&(SchedStretch){.after = snapshot, .ns = ns}, counting, epoch);
 }
