@@ -192,8 +192,3 @@ int perf_file_open(PerfFile *file, const void *data, size_t size, Error *error) 
     name_events(file);
     return 0;
 }
-
-bool perf_file_feature(const PerfFile *file, PerfFeature feature, PerfCursor *ret) {
-    *ret = file->features[feature];
-    return ret->at != NULL;
-}

@@ -83,7 +83,7 @@ typedef struct PerfFile {
     /* Set them for a folder from `perf record --threads`: the files data.N, which hold nothing but records. */
     const PerfCursor *parts;
     size_t n_parts;
-    PerfCursor features[N_PERF_FEATURES];
+    PerfCursor features[N_PERF_FEATURES]; /* `at` is NULL for those that the file lacks */
     PerfEvent *events;
     size_t n_events;
     size_t event_capacity;
@@ -102,9 +102,6 @@ bool perf_file_recognises(const void *data, size_t size);
 /* Reads the header, events and features. Fails only if no record can be read; close the file either way. */
 MUST_CHECK int perf_file_open(PerfFile *file, const void *data, size_t size, Error *error);
 void perf_file_close(PerfFile *file);
-
-/* A feature's payload. False, with an empty cursor, if the file lacks it. */
-bool perf_file_feature(const PerfFile *file, PerfFeature feature, PerfCursor *ret);
 
 /* The event that samples with this id belong to, or NULL. */
 const PerfEvent *perf_file_event(const PerfFile *file, uint64_t id);

@@ -3,14 +3,6 @@
 #include "format/perf-file.h"
 #include "model/section-facts.h"
 
-typedef struct CpuPlace {
-    bool online;
-    uint32_t node;
-    uint32_t socket;
-    uint32_t die;
-    uint32_t core;
-} CpuPlace;
-
 static int add_fact(const PerfFile *file, PerfFeature feature, const char *name, Epoch *epoch) {
     PerfCursor payload = file->features[feature];
     const char *value = perf_take_string(&payload);
@@ -18,18 +10,26 @@ static int add_fact(const PerfFile *file, PerfFeature feature, const char *name,
 }
 
 /*
- * No CPU is in two packages or nodes, so lists that name more than there can be are damage. That, like an unreadable
- * list, leaves the rest unread.
+ * Gives each CPU in a list of nodes its node's id, or in a list of packages 0. No CPU is in two, so lists that name
+ * more than there can be are damage. That, like an unreadable list, leaves the rest unread.
  */
-static int take_cpu_list(PerfCursor *cursor, CpuSet *cpus, size_t *n_listed) {
-    const char *list = perf_take_string(cursor);
-    int r = cpuset_parse(cpus, list, NULL);
-    if (r < 0)
-        cpuset_clear(cpus);
-    *n_listed += cpuset_count(cpus);
-    if (r < 0 || *n_listed > CPU_NUMBER_LIMIT)
-        *cursor = (PerfCursor){.overrun = true};
-    return r == -ENOMEM ? r : 0;
+static int take_cpu_lists(PerfCursor *cursor, bool are_nodes, uint32_t *id_of_cpu, uint32_t n_cpus) {
+    memset(id_of_cpu, 0xff, n_cpus * sizeof *id_of_cpu);
+    size_t n_listed = 0;
+    for (uint32_t n = perf_take_u32(cursor); n > 0 && !cursor->overrun; n--) {
+        uint32_t id = are_nodes ? perf_take_u32(cursor) : 0;
+        perf_take(cursor, are_nodes ? 2 : 0, sizeof(uint64_t)); /* its memory */
+        CLEANUP(cpuset_clear) CpuSet cpus = {0};
+        int r = cpuset_parse(&cpus, perf_take_string(cursor), NULL);
+        if (r == -ENOMEM)
+            return r;
+        n_listed += cpuset_count(&cpus);
+        if (r < 0 || n_listed > CPU_NUMBER_LIMIT)
+            *cursor = (PerfCursor){.overrun = true};
+        for (uint32_t cpu = cpuset_next(&cpus, 0); cpu < n_cpus; cpu = cpuset_next(&cpus, cpu + 1))
+            id_of_cpu[cpu] = id;
+    }
+    return 0;
 }
 
 static void skip_strings(PerfCursor *cursor) {
@@ -42,62 +42,33 @@ static uint32_t take_id(PerfCursor *cursor) {
     return cursor->overrun ? TOPOLOGY_UNKNOWN : id;
 }
 
-static int read_places(PerfCursor payload, CpuPlace *places, uint32_t n_cpus) {
-    CLEANUP(cpuset_clear) CpuSet package = {0};
-    size_t n_listed = 0;
-    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
-        if (take_cpu_list(&payload, &package, &n_listed) < 0)
-            return -ENOMEM;
-        CPUSET_FOREACH(cpu, &package) {
-            if (cpu < n_cpus)
-                places[cpu].online = true;
-        }
-    }
-    skip_strings(&payload);
-    for (uint32_t cpu = 0; cpu < n_cpus; cpu++) {
-        places[cpu].node = TOPOLOGY_UNKNOWN;
-        places[cpu].core = take_id(&payload);
-        places[cpu].socket = take_id(&payload);
-    }
-    skip_strings(&payload);
-    for (uint32_t cpu = 0; cpu < n_cpus; cpu++)
-        places[cpu].die = take_id(&payload);
-    return 0;
-}
-
-static int read_nodes(PerfCursor payload, CpuPlace *places, uint32_t n_cpus) {
-    CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    size_t n_listed = 0;
-    for (uint32_t n = perf_take_u32(&payload); n > 0 && !payload.overrun; n--) {
-        uint32_t node = perf_take_u32(&payload);
-        perf_take(&payload, 2, sizeof(uint64_t));
-        if (take_cpu_list(&payload, &cpus, &n_listed) < 0)
-            return -ENOMEM;
-        CPUSET_FOREACH(cpu, &cpus) {
-            if (cpu < n_cpus)
-                places[cpu].node = node;
-        }
-    }
-    return 0;
-}
-
 static int add_topology(const PerfFile *file, Epoch *epoch) {
     PerfCursor counts = file->features[PERF_FEATURE_NRCPUS];
     uint32_t n_cpus = perf_take_u32(&counts);
     if (n_cpus == 0 || n_cpus > CPU_NUMBER_LIMIT)
         return 0;
-    AUTO_FREE CpuPlace *places = calloc(n_cpus, sizeof *places);
-    if (!places || read_places(file->features[PERF_FEATURE_CPU_TOPOLOGY], places, n_cpus) < 0 ||
-        read_nodes(file->features[PERF_FEATURE_NUMA_TOPOLOGY], places, n_cpus) < 0)
+    PerfCursor cores = file->features[PERF_FEATURE_CPU_TOPOLOGY];
+    PerfCursor numa = file->features[PERF_FEATURE_NUMA_TOPOLOGY];
+    AUTO_FREE uint32_t *packages = calloc(n_cpus, sizeof *packages);
+    AUTO_FREE uint32_t *nodes = calloc(n_cpus, sizeof *nodes);
+    if (!packages || !nodes || take_cpu_lists(&cores, false, packages, n_cpus) < 0 ||
+        take_cpu_lists(&numa, true, nodes, n_cpus) < 0)
         return -ENOMEM;
+    /* Then come the lists of threads, each CPU's core and socket, the lists of dies, and each CPU's die. */
+    skip_strings(&cores);
+    PerfCursor dies = cores;
+    perf_take(&dies, n_cpus, 2 * sizeof(uint32_t));
+    skip_strings(&dies);
 
     Table *table = &epoch->tables[SECTION_TOPOLOGY];
     for (uint32_t cpu = 0; cpu < n_cpus; cpu++) {
-        const CpuPlace *place = &places[cpu];
-        if (!place->online)
+        uint32_t core = take_id(&cores);
+        uint32_t socket = take_id(&cores);
+        uint32_t die = take_id(&dies);
+        if (packages[cpu] == TOPOLOGY_UNKNOWN) /* offline */
             continue;
-        uint64_t *values = table_row(
-            table, KEYS(cpu, place->node, place->socket, place->die, place->core, TOPOLOGY_UNKNOWN, TOPOLOGY_UNKNOWN));
+        uint64_t *values =
+            table_row(table, KEYS(cpu, nodes[cpu], socket, die, core, TOPOLOGY_UNKNOWN, TOPOLOGY_UNKNOWN));
         if (!values)
             return -ENOMEM;
         values[TOPOLOGY_ONLINE_NS] = table->covered_ns = epoch->header.covered_ns;

@@ -1,3 +1,7 @@
+/*
+ * Records are put in order of time, so that each sample meets the tasks and mappings of its moment. Its addresses are
+ * then named, and it is counted. The daemon's rings go through the same queue, decoder, tasks and tally.
+ */
 #include "format/perf-profile.h"
 
 #include <inttypes.h>
@@ -251,28 +255,12 @@ static int finish(Reader *reader) {
     return perf_file_add_host(reader->file, reader->epoch);
 }
 
-static int check_has_samples(const PerfFile *file, Error *error) {
-    PerfCursor unused;
-    if (perf_file_feature(file, PERF_FEATURE_STAT, &unused))
+int perf_profile_read(PerfFile *file, const PerfProfileOptions *options, Epoch **ret, Error *error) {
+    if (file->features[PERF_FEATURE_STAT].at)
         return error_set(error, ENOTSUP,
                          "it comes from `perf stat record`; give the text that `perf stat report` prints");
     if (file->n_events == 0)
         return error_set(error, EBADMSG, "it describes no event");
-    return 0;
-}
-
-/* Only for a file without any, since perf inject keeps the mark of the folder that it has joined. */
-static int check_samples_are_not_elsewhere(const PerfFile *file, Error *error) {
-    PerfCursor unused;
-    if (perf_file_feature(file, PERF_FEATURE_DIR_FORMAT, &unused) && file->n_parts == 0)
-        return error_set(error, ENOTSUP, "its samples are in the files data.N beside it; give their folder");
-    return file->has_trace ? error_set(error, ENOTSUP, "it has no samples, only " PERF_TRACE_ADVICE) : 0;
-}
-
-int perf_profile_read(PerfFile *file, const PerfProfileOptions *options, Epoch **ret, Error *error) {
-    int r = check_has_samples(file, error);
-    if (r < 0)
-        return r;
     CLEANUP(reader_clear) Reader reader = {.file = file, .options = options, .epoch = epoch_new()};
     reader.cgroups.schema = reader.counts.schema = &by_id_schema;
     reader.events = calloc(file->n_events, sizeof *reader.events);
@@ -280,15 +268,18 @@ int perf_profile_read(PerfFile *file, const PerfProfileOptions *options, Epoch *
     if (!reader.epoch || !reader.events || !reader.symbols)
         return error_no_memory(error);
 
-    r = add_events(&reader, error);
+    int r = add_events(&reader, error);
     if (r == 0)
         r = perf_file_walk(file, visit_in_file, &reader, error);
     if (r == 0)
         r = perf_order_flush(&reader.order, UINT64_MAX, visit_in_order, &reader, error);
-    if (r == 0 && !reader.has_samples)
-        r = check_samples_are_not_elsewhere(file, error);
     if (r < 0)
         return r;
+    /* Only in a file without samples, since perf inject keeps the mark of the folder that it has joined. */
+    if (!reader.has_samples && file->features[PERF_FEATURE_DIR_FORMAT].at && file->n_parts == 0)
+        return error_set(error, ENOTSUP, "its samples are in the files data.N beside it; give their folder");
+    if (!reader.has_samples && file->has_trace)
+        return error_set(error, ENOTSUP, "it has no samples, only " PERF_TRACE_ADVICE);
     if (finish(&reader) < 0)
         return error_no_memory(error);
     *ret = TAKE_PTR(reader.epoch);

@@ -1,4 +1,6 @@
 /*
+ * Symbols are sorted by address, in blocks of 32 whose names share their beginnings; a search reads one block.
+ *
  * A table is a count of blocks, each block's first address and place, and the blocks. A symbol is four varints and some
  * text: its distance from the one before, its size, how much of that one's name it shares, and the length of the rest.
  */

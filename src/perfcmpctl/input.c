@@ -14,6 +14,7 @@
 /* What cannot be mapped is held in memory. */
 #define STREAM_SIZE_LIMIT ((size_t)1 << 30)
 
+/* Returns -EISDIR for a folder. */
 static int read_file(int fd, const char *name, Input *ret, Error *error) {
     struct stat status;
     if (fstat(fd, &status) < 0)
@@ -72,10 +73,10 @@ int input_open(const char *path, Input *ret, Error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
     AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, OPEN_FLAGS);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0)
         return error_system(error, errno, "cannot read %s", name);
-    return S_ISDIR(status.st_mode) ? read_folder(fd, name, ret, error) : read_file(fd, name, ret, error);
+    int r = read_file(fd, name, ret, error);
+    return r == -EISDIR ? read_folder(fd, name, ret, error) : r;
 }
 
 void input_close(Input *input) {
