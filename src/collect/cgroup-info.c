@@ -77,7 +77,7 @@ static int describe_with_ancestors(Sampling *sampling, const char *path) {
     CgroupInfo *info = sampling->info;
     if (path[0] != '/' || !path[1] || names_find(&sampling->described, path, &(Name){0}))
         return 0;
-    workload_reset(&info->workload);
+    workload_clear(&info->workload);
     info->path.size = 0;
     int r = 0;
     for (size_t level = 0; r >= 0 && *path && level < LEVEL_LIMIT; level++) {

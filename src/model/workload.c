@@ -1,5 +1,6 @@
 #include "model/workload.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -24,18 +25,26 @@ void workload_clear(Workload *workload) {
     *workload = (Workload){0};
 }
 
-void workload_reset(Workload *workload) {
-    workload->label.size = workload->key.size = workload->scope.size = workload->scope_label.size = 0;
-    workload->is_pod = workload->is_unknown = false;
-}
-
 static const char *text_of(const Buffer *buffer) {
     return buffer->size > 0 ? buffer->data : "";
 }
 
-static int copy(Buffer *to, const Buffer *from) {
-    to->size = 0;
-    return buffer_append(to, text_of(from), from->size);
+/* The arguments may hold the old text. */
+PRINTF_LIKE(3, 4) static void set(Workload *workload, Buffer *to, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    buffer_clear(to);
+    workload->out_of_memory |= length < 0;
+    if (length >= 0)
+        *to = (Buffer){text, (size_t)length, (size_t)length + 1};
+}
+
+/* What comes between a text and a further level. */
+static const char *slash_after(const Buffer *buffer) {
+    return buffer->size > 0 ? "/" : "";
 }
 
 static bool ends_with(const char *text, const char *suffix) {
@@ -100,47 +109,42 @@ static bool take_container_id(const char *at, Id *ret) {
 }
 
 /* The label and the scope have been extended to a container or machine, whose units and subgroups are its own. */
-static int enter(Workload *workload, bool known) {
+static void enter(Workload *workload, bool known) {
     workload->is_unknown |= !known;
-    workload->key.size = 0;
-    int r = copy(&workload->scope_label, &workload->label);
-    return r < 0 || workload->is_unknown ? r : copy(&workload->key, &workload->scope);
+    set(workload, &workload->scope_label, "%s", text_of(&workload->label));
+    set(workload, &workload->key, "%s", workload->is_unknown ? "" : text_of(&workload->scope));
 }
 
-static int enter_pod(Workload *workload, const Id *uid, NameSource *source) {
+static void enter_pod(Workload *workload, const Id *uid, NameSource *source) {
     PodName name = source->pod(source, uid->text);
     /* A pod is the same in any QoS class. */
-    workload_reset(workload);
+    workload_clear(workload);
     workload->is_pod = true;
-    int r = name.pod ? buffer_printf(&workload->label, "%s/%s", name.namespace, name.pod)
-                     : buffer_printf(&workload->label, "pod-%.8s", uid->text);
-    if (r >= 0 && name.pod)
-        r = buffer_printf(&workload->scope, "pod:%s/%.*s", name.namespace, (int)pod_prefix_length(name.pod), name.pod);
-    return r < 0 ? r : enter(workload, name.pod != NULL);
-}
-
-static int start_label(Workload *workload) {
-    int r = copy(&workload->label, &workload->scope_label);
-    return r < 0 || workload->label.size == 0 ? r : buffer_append(&workload->label, "/", 1);
+    if (name.pod) {
+        set(workload, &workload->label, "%s/%s", name.namespace, name.pod);
+        set(workload, &workload->scope, "pod:%s/%.*s", name.namespace, (int)pod_prefix_length(name.pod), name.pod);
+    } else {
+        set(workload, &workload->label, "pod-%.8s", uid->text);
+    }
+    enter(workload, name.pod != NULL);
 }
 
 /* `kind` tells a container from its monitor, and from a machine of the same name. */
-static int enter_named(Workload *workload, const char *kind, const char *name, int length, bool known) {
-    bool in_pod = workload->is_pod;
+static void enter_named(Workload *workload, const char *kind, const char *name, bool known) {
     bool is_monitor = strcmp(kind, "monitor") == 0;
+    Buffer *scope = &workload->scope;
+    set(workload, &workload->label, "%s%s%s%s", text_of(&workload->scope_label), slash_after(&workload->scope_label),
+        name, is_monitor ? " (monitor)" : "");
+    if (workload->is_pod && !is_monitor)
+        set(workload, scope, "%s/%s", text_of(scope), name);
+    else
+        set(workload, scope, "%s%s%s:%s", text_of(scope), slash_after(scope), kind, name);
     workload->is_pod = false;
-    int r = start_label(workload);
-    if (r >= 0)
-        r = buffer_printf(&workload->label, "%.*s%s", length, name, is_monitor ? " (monitor)" : "");
-    if (r >= 0 && in_pod && !is_monitor)
-        r = buffer_printf(&workload->scope, "/%.*s", length, name);
-    else if (r >= 0)
-        r = buffer_printf(&workload->scope, "%s%s:%.*s", workload->scope.size ? "/" : "", kind, length, name);
-    return r < 0 ? r : enter(workload, known);
+    enter(workload, known);
 }
 
-/* Returns 1 if the component is a container or its monitor. */
-static int try_container(Workload *workload, const char *component, NameSource *source) {
+/* True if the component is a container or its monitor. */
+static bool try_container(Workload *workload, const char *component, NameSource *source) {
     static const struct {
         const char *prefix;
         const char *kind;
@@ -162,55 +166,54 @@ static int try_container(Workload *workload, const char *component, NameSource *
         const char *name =
             source->container(source, workload->is_pod ? RUNTIME_KUBERNETES : shapes[i].runtime, id.text);
         /* Docker's and Podman's own short form of an id. */
-        int r =
-            enter_named(workload, shapes[i].kind, name ? name : id.text, name ? (int)strlen(name) : 12, name != NULL);
-        return r < 0 ? r : 1;
+        id.text[12] = '\0';
+        enter_named(workload, shapes[i].kind, name ? name : id.text, name != NULL);
+        return true;
     }
-    return 0;
+    return false;
 }
 
 /* libvirt numbers a machine anew at each start: `machine-qemu\x2d7\x2dweb\x2d1.scope` is the machine web-1. */
-static int enter_machine(Workload *workload, const char *kind, const char *escaped) {
+static void enter_machine(Workload *workload, const char *kind, const char *escaped) {
     size_t n_digits = strspn(escaped, DECIMAL_DIGITS);
     if (n_digits > 0 && text_after(escaped + n_digits, "\\x2d"))
         escaped += n_digits + strlen("\\x2d");
     AUTO_FREE char *name = strndup(escaped, strlen(escaped) - strlen(".scope"));
-    if (!name)
-        return -ENOMEM;
-    for (char *at = name; (at = strstr(at, "\\x2d")); at++) {
+    for (char *at = name; at && (at = strstr(at, "\\x2d")); at++) {
         *at = '-';
         memmove(at + 1, at + 4, strlen(at + 4) + 1);
     }
-    return enter_named(workload, kind, name, (int)strlen(name), true);
+    workload->out_of_memory |= !name;
+    enter_named(workload, kind, name ? name : "", true);
 }
 
-/* Returns 1 if the component is a virtual machine, a system container or a batch job. */
-static int try_guest(Workload *workload, const char *component) {
+/* True if the component is a virtual machine, a system container or a batch job. */
+static bool try_guest(Workload *workload, const char *component) {
     const char *name;
     bool is_scope = ends_with(component, ".scope");
-    int r;
     if (is_scope && (name = text_after(component, "machine-qemu\\x2d")))
-        r = enter_machine(workload, "vm", name);
+        enter_machine(workload, "vm", name);
     else if (is_scope && (name = text_after(component, "machine-lxc\\x2d")))
-        r = enter_machine(workload, "lxc", name);
+        enter_machine(workload, "lxc", name);
     else if ((name = text_after(component, "lxc.payload.")) ||
              (name = strcmp(text_of(&workload->scope), "/lxc") == 0 ? component : NULL))
-        r = enter_named(workload, "lxc", name, (int)strlen(name), true);
+        enter_named(workload, "lxc", name, true);
     else if ((name = text_after(component, "lxc.monitor.")))
-        r = enter_named(workload, "monitor", name, (int)strlen(name), true);
+        enter_named(workload, "monitor", name, true);
     else if ((name = text_after(component, "job_")) && strstr(text_of(&workload->scope), "slurm") && *name &&
              !name[strspn(name, DECIMAL_DIGITS)])
-        r = enter_named(workload, "slurm", component, (int)strlen(component), false);
+        enter_named(workload, "slurm", component, false);
     /* Nomad's `<allocation>.<task>`: tasks of different jobs share names, so there is no key. */
     else if (strspn(component, HEX_DIGITS "-") == UUID_LENGTH && component[UUID_LENGTH] == '.' &&
              strlen(component) > UUID_LENGTH + 1 + (is_scope ? strlen(".scope") : 0)) {
         name = component + UUID_LENGTH + 1;
         AUTO_FREE char *task =
             text_format("%.*s-%.8s", (int)(strlen(name) - (is_scope ? strlen(".scope") : 0)), name, component);
-        r = task ? enter_named(workload, "nomad", task, (int)strlen(task), false) : -ENOMEM;
+        workload->out_of_memory |= !task;
+        enter_named(workload, "nomad", task ? task : "", false);
     } else
-        return 0;
-    return r < 0 ? r : 1;
+        return false;
+    return true;
 }
 
 static bool is_unit(const char *component) {
@@ -221,44 +224,36 @@ static bool is_unit(const char *component) {
     return false;
 }
 
-static int descend_plainly(Workload *workload, const char *component) {
-    /* A unit is the same in any slice, so slices stay out of the scope. */
+static void descend_plainly(Workload *workload, const char *component) {
     bool is_slice = ends_with(component, ".slice"), named = is_slice || is_unit(component);
-    int r = 0;
-    if (named)
-        r = start_label(workload);
-    else if (workload->label.size > 0)
-        r = buffer_append(&workload->label, "/", 1);
-    if (r >= 0 && (named || workload->label.size > 0))
-        r = buffer_printf(&workload->label, "%s", component);
+    const Buffer *above = named ? &workload->scope_label : &workload->label;
+    if (named || above->size > 0)
+        set(workload, &workload->label, "%s%s%s", text_of(above), slash_after(above), component);
 
-    bool keyed = !workload->is_unknown && (workload->key.size > 0 || (named && !is_slice));
-    bool after_slice = ends_with(text_of(&workload->key), ".slice");
-    if (r >= 0 && keyed && (is_slice || (after_slice && !named)))
-        r = buffer_printf(&workload->key, "/%s", component);
-    else if (r >= 0 && keyed) {
-        workload->key.size = 0;
-        r = buffer_printf(&workload->key, "%s%s/%s",
-                          workload->scope.size == 0 || workload->scope.data[0] == '/' ? "unit:" : "",
-                          text_of(&workload->scope), component);
-    }
+    const char *key = text_of(&workload->key), *scope = text_of(&workload->scope);
+    bool keyed = !workload->is_unknown && (*key || (named && !is_slice));
+    if (keyed && (is_slice || (!named && ends_with(key, ".slice"))))
+        set(workload, &workload->key, "%s/%s", key, component);
+    else if (keyed)
+        set(workload, &workload->key, "%s%s/%s", !*scope || *scope == '/' ? "unit:" : "", scope, component);
+
+    /* A unit is the same in any slice, so slices stay out of the scope. */
+    if (!is_slice)
+        set(workload, &workload->scope, "%s/%s", scope, component);
     workload->is_pod = false;
-    return r < 0 || is_slice ? r : buffer_printf(&workload->scope, "/%s", component);
 }
 
 int workload_descend(Workload *workload, const char *component, NameSource *source) {
     Id id;
     const char *rest = take_pod_uid(component, &id);
     if (rest) {
-        int r = enter_pod(workload, &id, source);
+        enter_pod(workload, &id, source);
         /* `kubepods-burstable-pod<U_ID>.slice:cri-containerd:<ID64>` is the pod and its container in one. */
         rest = strrchr(rest, ':');
-        if (r >= 0 && rest)
-            r = try_container(workload, rest + 1, source);
-        return MIN(r, 0);
+        if (rest)
+            try_container(workload, rest + 1, source);
+    } else if (!try_container(workload, component, source) && !try_guest(workload, component)) {
+        descend_plainly(workload, component);
     }
-    int r = try_container(workload, component, source);
-    if (r == 0)
-        r = try_guest(workload, component);
-    return r == 0 ? descend_plainly(workload, component) : MIN(r, 0);
+    return workload->out_of_memory ? -ENOMEM : 0;
 }

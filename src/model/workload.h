@@ -1,6 +1,9 @@
 /*
  * What a cgroup's path tells of the unit, container, pod or machine in it. The label is the name that people know. The
  * key is the same for two cgroups only if they are the same workload at the same level, whatever ids their paths hold.
+ *
+ * A key is the path with ids replaced by names, and without slices or QoS classes: `unit:/ssh.service`, `docker:db`,
+ * `pod:shop/web/nginx`. Beneath an id whose name is not known there is no key, and the path stands in.
  */
 #pragma once
 
@@ -37,12 +40,11 @@ typedef struct Workload {
     Buffer scope_label; /* of the container or machine that does */
     bool is_pod;
     bool is_unknown; /* an id on the way had no name */
+    bool out_of_memory;
 } Workload;
 
+/* Makes it the root's again. */
 void workload_clear(Workload *workload);
-
-/* Makes it the root's again, keeping its memory. */
-void workload_reset(Workload *workload);
 
 /* Turns a cgroup's workload into its child's. The component is inert text. Returns 0 or -ENOMEM. */
 MUST_CHECK int workload_descend(Workload *workload, const char *component, NameSource *source);

@@ -104,7 +104,7 @@ TEST(paths_give_their_labels_and_keys) {
     for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
         AUTO_FREE char *path = strdup(cases[i][0]);
         require(path);
-        workload_reset(&workload);
+        workload_clear(&workload);
         for (char *rest = path + 1; rest;)
             require(workload_descend(&workload, strsep(&rest, "/"), &disk.source) >= 0);
         assert_string_equal(workload.label.size ? workload.label.data : "", cases[i][1]);
