@@ -136,7 +136,8 @@ debug file: by build id under _/usr/lib/debug/.build-id_, or by its debug link
 beside the program, in _.debug_, or under _/usr/lib/debug_. It looks beneath the
 process's own root, at files that anyone may read, and never asks debuginfod.
 After installing debug files, reload the daemon. C++ and Rust names are demangled,
-without parameters.
+without parameters. A name is never shortened to fit its column; one of over 64
+characters runs past it, and does not widen the other rows.
 
 *[unknown]*
 	Code without a symbol, such as that of a stripped program, *[vdso]* or *[JIT]*.

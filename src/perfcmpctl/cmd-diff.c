@@ -22,7 +22,7 @@ typedef struct Diff {
 
 /* The scheduler's tables stand between these. */
 static const DiffPart *const leading_parts[] = {&heading_diff_part, &standouts_diff_part};
-static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &counters_diff_part, &topdown_diff_part};
+static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &counters_diff_part};
 
 static void diff_clear(Diff *diff) {
     sched_view_clear(&diff->view);
@@ -103,14 +103,15 @@ static int check_comparable(const Window *window, const Window *other, Error *er
                      window->origin);
 }
 
-static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffInput *input, JsonWriter *json,
-                      Error *error) {
+static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffInput *input, Output *out, Error *error) {
     OutputFormat format = input->invocation->format;
     int r = 0;
     for (size_t i = 0; r >= 0 && i < n_parts; i++) {
         const DiffPart *part = parts[i];
-        if (format == OUTPUT_JSON && part->add_json)
-            r = part->add_json(input, json, error);
+        if (part->write)
+            r = part->write(input, out, error);
+        else if (format == OUTPUT_JSON && part->add_json)
+            r = part->add_json(input, &out->json, error);
         else if (format == OUTPUT_CSV && part->print_csv)
             r = part->print_csv(input, stdout, error);
         else if (format == OUTPUT_TEXT && part->print)
@@ -120,23 +121,14 @@ static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffIn
 }
 
 static int show(const Diff *diff, Error *error) {
-    const Invocation *invocation = diff->input.invocation;
-    CLEANUP(json_writer_clear) JsonWriter json = {0};
-    if (invocation->format == OUTPUT_TEXT)
-        output_page(invocation);
-    int r = show_parts(leading_parts, N_ELEMENTS(leading_parts), &diff->input, &json, error);
+    Output *out = output_begin(diff->input.invocation);
+    int r = show_parts(leading_parts, N_ELEMENTS(leading_parts), &diff->input, out, error);
     if (r < 0)
         return r;
-
-    if (invocation->format == OUTPUT_JSON)
-        sched_add_json(&diff->view, &json);
-    else if (invocation->format == OUTPUT_CSV)
-        sched_print_csv(&diff->view, stdout);
-    else
-        sched_print(&diff->view, output_style(), stdout);
-
-    r = show_parts(trailing_parts, N_ELEMENTS(trailing_parts), &diff->input, &json, error);
-    return r >= 0 && invocation->format == OUTPUT_JSON ? output_json(&json, error) : r;
+    out->csv_headed = true;
+    sched_write(out, &diff->view);
+    r = show_parts(trailing_parts, N_ELEMENTS(trailing_parts), &diff->input, out, error);
+    return r < 0 ? r : output_flush(out, error);
 }
 
 static int run(Invocation *invocation, Error *error) {

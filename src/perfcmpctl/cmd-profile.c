@@ -192,18 +192,13 @@ static int show(Invocation *invocation, const Request *request, Error *error) {
         .show_formula = option_given(invocation, "formula"),
         .separator = option_value(invocation, "field-separator"),
     };
-    if (invocation->format == OUTPUT_JSON) {
-        CLEANUP(json_writer_clear) JsonWriter json = {0};
-        profile_add_json(&view, &json);
-        return output_json(&json, error);
-    }
-    output_page(invocation);
-    (invocation->format == OUTPUT_CSV ? profile_print_csv : profile_print_text)(&view, stdout);
+    Output *out = output_begin(invocation);
+    (out->format == OUTPUT_TEXT ? profile_write_text : profile_write_data)(out, &view);
     return 0;
 }
 
 typedef struct Dump {
-    const Invocation *invocation;
+    Invocation *invocation;
     bool begun;
 } Dump;
 
@@ -212,7 +207,7 @@ static void dump_sample(const PerfSample *sample, void *context) {
     if (!sample->branches)
         return;
     if (!dump->begun)
-        output_page(dump->invocation);
+        output_begin(dump->invocation);
     dump->begun = true;
     branch_dump_print(sample, stdout);
 }

@@ -4,24 +4,6 @@
 #include "perfcmpctl/source.h"
 #include "render/window-heading.h"
 
-static int show(const Invocation *invocation, const Window *window, const SchedView *view, Error *error) {
-    if (invocation->format == OUTPUT_JSON) {
-        CLEANUP(json_writer_clear) JsonWriter json = {0};
-        window_add_json(&json, "window", window);
-        sched_add_json(view, &json);
-        return output_json(&json, error);
-    }
-    if (invocation->format == OUTPUT_CSV) {
-        sched_print_csv(view, stdout);
-        return 0;
-    }
-    output_page(invocation);
-    window_print_heading(stdout, "Window:", window);
-    putchar('\n');
-    sched_print(view, output_style(), stdout);
-    return 0;
-}
-
 static int run(Invocation *invocation, Error *error) {
     CLEANUP(sched_view_clear) SchedView view = {0};
     CLEANUP(window_clear) Window window = {0};
@@ -37,7 +19,13 @@ static int run(Invocation *invocation, Error *error) {
     if (view.request.grouping == GROUP_ALL_CPUS)
         view.request.grouping = GROUP_BY_CPU;
     r = sched_view_build(&view, error);
-    return r < 0 ? r : show(invocation, &window, &view, error);
+    if (r < 0)
+        return r;
+    Output *out = output_begin(invocation);
+    output_window(out, "window", "Window:", &window);
+    output_text(out, "\n");
+    sched_write(out, &view);
+    return 0;
 }
 
 const Command report_command = {

@@ -181,51 +181,44 @@ static int check_cache_level(const StatRun *run, Error *error) {
                      recorded.text);
 }
 
-static void print_text(const StatRun *run) {
+static void write_windows(Output *out, const StatRun *run) {
+    if (run->n_windows == 2)
+        output_window(out, "baseline", "Baseline", &run->windows[0]);
+    output_window(out, "window", run->n_windows == 2 ? "Current " : "Window", &run->windows[run->n_windows - 1]);
+    if (run->n_windows == 2)
+        output_basis(out, "Compares", run->basis, &run->windows[0], &run->windows[1]);
+}
+
+static void write_text(Output *out, const StatRun *run) {
     const Window *current = &run->windows[run->n_windows - 1];
     const StatResult *result = &run->result;
     /* Only a file from perf has no time of day, and it need not be of the whole system. */
     bool is_from_perf = current->origin && current->sum->header.wall_end_ns == 0;
-    output_page(run->invocation);
-    if (run->n_windows == 2) {
-        window_print_heading(stdout, "Baseline", &run->windows[0]);
-        window_print_heading(stdout, "Current ", current);
-        basis_print_heading(stdout, "Compares", run->basis, &run->windows[0], current);
-    } else if (!is_from_perf) {
-        window_print_heading(stdout, "Window", current);
-    }
+    if (run->n_windows == 2 || !is_from_perf)
+        write_windows(out, run);
     bool is_system_wide = !is_from_perf || result->has_cgroups || result->grouping != GROUP_ALL_CPUS;
-    stat_print_title(is_system_wide ? "system wide" : current->origin, stdout);
-    (run->request.metrics_only ? stat_print_table : stat_print_lines)(result, output_style(), stdout);
-    stat_print_elapsed(result, stdout);
-    stat_print_remarks(result, stdout);
+    stat_print_title(is_system_wide ? "system wide" : current->origin, out->file);
+    stat_write_text(out, result);
+    stat_print_elapsed(result, out->file);
+    stat_print_remarks(result, out->file);
 }
 
-static int print(const StatRun *run, Error *error) {
-    const Invocation *invocation = run->invocation;
-    if (invocation->format == OUTPUT_JSON) {
-        JsonWriter json = {0};
-        if (run->n_windows == 2)
-            window_add_json(&json, "baseline", &run->windows[0]);
-        window_add_json(&json, "window", &run->windows[run->n_windows - 1]);
-        if (run->n_windows == 2)
-            basis_add_json(&json, run->basis, &run->windows[0], &run->windows[1]);
-        stat_add_json(&run->result, &json);
-        return output_json(&json, error);
+static void show(const StatRun *run) {
+    Output *out = &run->invocation->output;
+    const char *separator = option_value(run->invocation, "field-separator");
+    if (out->format == OUTPUT_JSON) {
+        write_windows(out, run);
+        stat_write_json(out, &run->result);
+    } else if (out->format == OUTPUT_CSV || separator) {
+        out->format = OUTPUT_CSV;
+        out->csv_separator = !separator ? "," : strcmp(separator, "\\t") == 0 ? "\t" : separator;
+        /* As in perf, -x has no heading, unless its columns are metrics. */
+        out->csv_headed = separator && !run->result.metrics_only;
+        stat_write_csv(out, &run->result);
+        stat_print_remarks(&run->result, stderr);
+    } else {
+        write_text(output_begin(run->invocation), run);
     }
-
-    const char *separator = invocation->format == OUTPUT_CSV ? "," : option_value(invocation, "field-separator");
-    if (!separator) {
-        print_text(run);
-        return 0;
-    }
-    separator = strcmp(separator, "\\t") == 0 ? "\t" : separator;
-    if (run->request.metrics_only)
-        stat_print_separated_table(&run->result, separator, stdout);
-    else
-        stat_print_separated_lines(&run->result, separator, invocation->format == OUTPUT_CSV, stdout);
-    stat_print_remarks(&run->result, stderr);
-    return 0;
 }
 
 static int run_stat(Invocation *invocation, Error *error) {
@@ -237,7 +230,9 @@ static int run_stat(Invocation *invocation, Error *error) {
         r = query(&run, error);
     if (r >= 0)
         r = check_cache_level(&run, error);
-    return r < 0 ? r : print(&run, error);
+    if (r >= 0)
+        show(&run);
+    return r;
 }
 
 static const Option options[] = {

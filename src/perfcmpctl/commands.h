@@ -26,4 +26,3 @@ extern const Command bridge_command;
 extern const DiffPart standouts_diff_part;
 extern const DiffPart cgroups_diff_part;
 extern const DiffPart counters_diff_part;
-extern const DiffPart topdown_diff_part;

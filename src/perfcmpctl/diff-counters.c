@@ -1,7 +1,6 @@
 /* The parts of `diff` that are tables of `stat`: the events of perf stat's files, and topdown. */
 #include "format/perf-stat.h"
 #include "perfcmpctl/commands.h"
-#include "perfcmpctl/output.h"
 #include "query/stat-cgroups.h"
 #include "query/topdown.h"
 #include "render/stat.h"
@@ -12,12 +11,10 @@ typedef struct CounterTable {
     const char *key;
     const char *title;
     unsigned topdown_level;
-    void (*print)(const StatResult *result, const Style *style, FILE *out);
 } CounterTable;
 
-static const CounterTable counters = {"counters", "Counters", 0, stat_print_lines};
-static const CounterTable topdown = {"topdown", "Topdown: shares of pipeline slots, and their change in points", 1,
-                                     stat_print_table};
+static const CounterTable counters = {"counters", "Counters", 0};
+static const CounterTable topdown = {"topdown", "Topdown: shares of pipeline slots, and their change in points", 1};
 
 /* Returns 1 with a result, and 0 where there is no such table, which on most hosts needs no remark in every diff. */
 static int compare(const CounterTable *table, const DiffInput *input, StatResult *result, Error *error) {
@@ -42,6 +39,7 @@ static int compare(const CounterTable *table, const DiffInput *input, StatResult
         .topdown_level = table->topdown_level,
         .events = none,
         .metrics = none,
+        .metrics_only = table == &topdown,
         .totals = input->basis == BASIS_TOTALS,
     };
     if (r >= 0)
@@ -49,49 +47,29 @@ static int compare(const CounterTable *table, const DiffInput *input, StatResult
     return r == -ENODATA && table == &topdown ? 0 : r < 0 ? r : 1;
 }
 
-static int print(const CounterTable *table, const DiffInput *input, FILE *out, Error *error) {
-    CLEANUP(stat_result_clear) StatResult result = {0};
-    int r = compare(table, input, &result, error);
-    if (r <= 0)
-        return r;
-    fprintf(out, "\n%s%s%s\n", output_style()->bold, table->title, output_style()->reset);
-    table->print(&result, output_style(), out);
-    stat_print_remarks(&result, out);
-    return 0;
-}
-
-static int add_json(const CounterTable *table, const DiffInput *input, JsonWriter *json, Error *error) {
+static int write_table(const CounterTable *table, const DiffInput *input, Output *out, Error *error) {
     CLEANUP(stat_result_clear) StatResult result = {0};
     int r = compare(table, input, &result, error);
     if (r <= 0) {
-        json_add_null(json, table->key);
-        return r;
+        if (out->format == OUTPUT_JSON)
+            json_add_null(&out->json, table->key);
+    } else if (out->format == OUTPUT_JSON) {
+        json_open_object(&out->json, table->key);
+        stat_write_json(out, &result);
+        json_close(&out->json);
+    } else if (out->format == OUTPUT_CSV) {
+        stat_write_comparison(out, &result, table->key);
+    } else {
+        output_text(out, "\n%s%s%s\n", out->style->bold, table->title, out->style->reset);
+        stat_write_text(out, &result);
+        stat_print_remarks(&result, out->file);
     }
-    json_open_object(json, table->key);
-    stat_add_json(&result, json);
-    json_close(json);
-    return 0;
-}
-
-static int print_csv(const CounterTable *table, const DiffInput *input, FILE *out, Error *error) {
-    CLEANUP(stat_result_clear) StatResult result = {0};
-    int r = compare(table, input, &result, error);
-    if (r > 0)
-        stat_print_comparison_csv(&result, table->key, out);
     return MIN(r, 0);
 }
 
-#define DEFINE_PART(table, sections)                                                        \
-    static int print_##table(const DiffInput *input, FILE *out, Error *error) {             \
-        return print(&(table), input, out, error);                                          \
-    }                                                                                       \
-    static int add_##table##_json(const DiffInput *input, JsonWriter *json, Error *error) { \
-        return add_json(&(table), input, json, error);                                      \
-    }                                                                                       \
-    static int print_##table##_csv(const DiffInput *input, FILE *out, Error *error) {       \
-        return print_csv(&(table), input, out, error);                                      \
-    }                                                                                       \
-    const DiffPart table##_diff_part = {sections, print_##table, add_##table##_json, print_##table##_csv}
+static int write_tables(const DiffInput *input, Output *out, Error *error) {
+    int r = write_table(&counters, input, out, error);
+    return r < 0 ? r : write_table(&topdown, input, out, error);
+}
 
-DEFINE_PART(counters, TOPDOWN_SECTIONS | SECTION_BIT(SECTION_CPUS));
-DEFINE_PART(topdown, TOPDOWN_SECTIONS);
+const DiffPart counters_diff_part = {TOPDOWN_SECTIONS | SECTION_BIT(SECTION_CPUS), .write = write_tables};

@@ -25,4 +25,6 @@ typedef struct DiffPart {
     int (*add_json)(const DiffInput *input, JsonWriter *json, Error *error);
     /* Writes rows with comparison_csv_row(). */
     int (*print_csv)(const DiffInput *input, FILE *out, Error *error);
+    /* In place of those three. */
+    int (*write)(const DiffInput *input, Output *out, Error *error);
 } DiffPart;

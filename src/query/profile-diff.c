@@ -65,14 +65,13 @@ long double profile_diff_result(const ProfileDiff *diff, const ProfileTable *tab
 }
 
 ProfileRow profile_sample_row(const ProfileTable *table, const ProfileRow *row) {
-    static const ProfileFigures none[PROFILE_SIDE_LIMIT];
     if (row->keys->block_end == NO_BLOCK)
         return *row;
     uint32_t keys[2 + 2 * N_SORT_KEYS];
     memcpy(keys, row->keys, table->grouped.schema->n_keys * sizeof *keys);
     keys[0] = keys[1] = NO_BLOCK;
     const uint64_t *sides = table_find(&table->grouped, keys);
-    return (ProfileRow){row->keys, sides ? (const ProfileFigures *)sides : none};
+    return (ProfileRow){row->keys, sides ? (const ProfileFigures *)sides : profile_blank_row.sides};
 }
 
 /* Rows with a result come first, the highest at the top; then those that are new, and those that the side lacks. */

@@ -9,34 +9,22 @@ _Static_assert((int)PROFILE_KEY_DSO == (int)BRANCH_KEY_DSO_FROM &&
                    (int)PROFILE_KEY_LEVEL == (int)BRANCH_KEY_LEVEL_FROM,
                "a branch's source is read like a sample");
 
-static const struct {
-    const char *name;
-    const char *title;
-    const char *short_name;
-} descriptions[N_SORT_KEYS] = {
-    [SORT_CGROUP] = {"cgroup", "Cgroup"},
-    [SORT_COMM] = {"comm", "Command"},
-    [SORT_DSO] = {"dso", "Shared Object"},
-    [SORT_SYMBOL] = {"symbol", "Symbol", "sym"},
-    [SORT_DSO_FROM] = {"dso_from", "Source Shared Object"},
-    [SORT_SYMBOL_FROM] = {"symbol_from", "Source Symbol", "sym_from"},
-    [SORT_DSO_TO] = {"dso_to", "Target Shared Object"},
-    [SORT_SYMBOL_TO] = {"symbol_to", "Target Symbol", "sym_to"},
-    [SORT_CYCLES] = {"cycles", "Basic Block Cycles"},
-    [SORT_MISPREDICT] = {"mispredict", "Branch Mispredicted"},
-    [SORT_IN_TX] = {"in_tx", "Branch in transaction"},
-    [SORT_ABORT] = {"abort", "Transaction abort"},
-    [SORT_WEIGHT] = {"weight", "Weight"},
-    [SORT_LOCAL_WEIGHT] = {"local_weight", "Local Weight"},
+const SortKeyInfo sort_key_infos[N_SORT_KEYS] = {
+    [SORT_CGROUP] = {"cgroup", "Cgroup", SORT_BY_NAME, PROFILE_KEY_CGROUP},
+    [SORT_COMM] = {"comm", "Command", SORT_BY_NAME, PROFILE_KEY_COMM},
+    [SORT_DSO] = {"dso", "Shared Object", SORT_BY_NAME, PROFILE_KEY_DSO},
+    [SORT_SYMBOL] = {"symbol", "Symbol", SORT_BY_SYMBOL, PROFILE_KEY_SYMBOL, "sym"},
+    [SORT_DSO_FROM] = {"dso_from", "Source Shared Object", SORT_BY_NAME, BRANCH_KEY_DSO_FROM},
+    [SORT_SYMBOL_FROM] = {"symbol_from", "Source Symbol", SORT_BY_SYMBOL, BRANCH_KEY_SYMBOL_FROM, "sym_from"},
+    [SORT_DSO_TO] = {"dso_to", "Target Shared Object", SORT_BY_NAME, BRANCH_KEY_DSO_TO},
+    [SORT_SYMBOL_TO] = {"symbol_to", "Target Symbol", SORT_BY_SYMBOL, BRANCH_KEY_SYMBOL_TO, "sym_to"},
+    [SORT_CYCLES] = {"cycles", "Basic Block Cycles", SORT_BY_NUMBER, BRANCH_KEY_CYCLES},
+    [SORT_MISPREDICT] = {"mispredict", "Branch Mispredicted", SORT_BY_FLAG, BRANCH_MISPREDICTED, .answers = {"N", "Y"}},
+    [SORT_IN_TX] = {"in_tx", "Branch in transaction", SORT_BY_FLAG, BRANCH_IN_TRANSACTION, .answers = {".", "T"}},
+    [SORT_ABORT] = {"abort", "Transaction abort", SORT_BY_FLAG, BRANCH_ABORT, .answers = {".", "A"}},
+    [SORT_WEIGHT] = {"weight", "Weight", SORT_BY_NOTHING},
+    [SORT_LOCAL_WEIGHT] = {"local_weight", "Local Weight", SORT_BY_NOTHING},
 };
-
-const char *sort_key_name(SortKey key) {
-    return descriptions[key].name;
-}
-
-const char *sort_key_title(SortKey key) {
-    return descriptions[key].title;
-}
 
 bool sort_keys_have(const SortKeys *keys, SortKey key) {
     for (size_t i = 0; i < keys->n_items; i++)
@@ -47,8 +35,8 @@ bool sort_keys_have(const SortKeys *keys, SortKey key) {
 
 static SortKey find_key(const char *name) {
     SortKey key = 0;
-    while (key < N_SORT_KEYS && strcasecmp(name, descriptions[key].name) != 0 &&
-           (!descriptions[key].short_name || strcasecmp(name, descriptions[key].short_name) != 0))
+    while (key < N_SORT_KEYS && strcasecmp(name, sort_key_infos[key].name) != 0 &&
+           (!sort_key_infos[key].short_name || strcasecmp(name, sort_key_infos[key].short_name) != 0))
         key++;
     return key;
 }
@@ -75,41 +63,25 @@ int sort_keys_parse(const char *text, bool of_branches, SortKeys *ret, Error *er
     return ret->n_items ? 0 : error_set(error, EINVAL, "the list of sort keys is empty");
 }
 
-static SortValue answer(bool known, bool yes) {
-    return (SortValue){.number = !known ? ANSWER_UNKNOWN : yes ? ANSWER_YES : ANSWER_NO};
-}
-
-static SortValue flag_value(SortKey key, const uint32_t *row_keys) {
+static uint32_t flag_answer(SortKey key, const uint32_t *row_keys) {
     uint32_t flags = row_keys[BRANCH_KEY_FLAGS];
-    if (key == SORT_MISPREDICT)
-        return answer(flags & (BRANCH_MISPREDICTED | BRANCH_PREDICTED), flags & BRANCH_MISPREDICTED);
     /* Only a folded row has no level. */
-    return answer(row_keys[BRANCH_KEY_LEVEL_FROM] != CODE_UNKNOWN,
-                  flags & (key == SORT_IN_TX ? BRANCH_IN_TRANSACTION : BRANCH_ABORT));
+    bool is_known = key == SORT_MISPREDICT ? (flags & (BRANCH_MISPREDICTED | BRANCH_PREDICTED)) != 0
+                                           : row_keys[BRANCH_KEY_LEVEL_FROM] != CODE_UNKNOWN;
+    return !is_known ? ANSWER_UNKNOWN : flags & sort_key_infos[key].column ? ANSWER_YES : ANSWER_NO;
 }
 
 SortValue sort_key_value(SortKey key, const uint32_t *row_keys) {
-    switch (key) {
-    case SORT_CGROUP:
-        return (SortValue){row_keys[PROFILE_KEY_CGROUP]};
-    case SORT_COMM:
-        return (SortValue){row_keys[PROFILE_KEY_COMM]};
-    case SORT_DSO:
-    case SORT_DSO_FROM:
-        return (SortValue){row_keys[PROFILE_KEY_DSO]};
-    case SORT_SYMBOL:
-    case SORT_SYMBOL_FROM:
-        return (SortValue){row_keys[PROFILE_KEY_SYMBOL], row_keys[PROFILE_KEY_LEVEL]};
-    case SORT_DSO_TO:
-        return (SortValue){row_keys[BRANCH_KEY_DSO_TO]};
-    case SORT_SYMBOL_TO:
-        return (SortValue){row_keys[BRANCH_KEY_SYMBOL_TO], row_keys[BRANCH_KEY_LEVEL_TO]};
-    case SORT_CYCLES:
-        return (SortValue){.number = row_keys[BRANCH_KEY_CYCLES]};
-    case SORT_MISPREDICT:
-    case SORT_IN_TX:
-    case SORT_ABORT:
-        return flag_value(key, row_keys);
+    size_t column = sort_key_infos[key].column;
+    switch (sort_key_infos[key].kind) {
+    case SORT_BY_NAME:
+        return (SortValue){row_keys[column]};
+    case SORT_BY_SYMBOL:
+        return (SortValue){row_keys[column], row_keys[column + 1]};
+    case SORT_BY_NUMBER:
+        return (SortValue){.number = row_keys[column]};
+    case SORT_BY_FLAG:
+        return (SortValue){.number = flag_answer(key, row_keys)};
     default:
         return (SortValue){0};
     }

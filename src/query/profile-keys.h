@@ -28,9 +28,24 @@ typedef struct SortKeys {
     size_t n_items;
 } SortKeys;
 
-/* As typed and in JSON, and above a column. */
-const char *sort_key_name(SortKey key);
-const char *sort_key_title(SortKey key);
+typedef enum SortKind {
+    SORT_BY_NAME,
+    SORT_BY_SYMBOL, /* a name, and the CodeLevel in the next column */
+    SORT_BY_NUMBER, /* 0 where unknown */
+    SORT_BY_FLAG,
+    SORT_BY_NOTHING,
+} SortKind;
+
+typedef struct SortKeyInfo {
+    const char *name; /* as typed, and in JSON */
+    const char *title;
+    SortKind kind;
+    size_t column;          /* among a row's keys; of a flag, its bit */
+    const char *short_name; /* or NULL */
+    const char *answers[2]; /* how perf shows a flag's no and yes */
+} SortKeyInfo;
+
+extern const SortKeyInfo sort_key_infos[N_SORT_KEYS];
 
 /* A list such as `dso,symbol`, in any letter case. */
 MUST_CHECK int sort_keys_parse(const char *text, bool of_branches, SortKeys *ret, Error *error);

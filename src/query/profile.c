@@ -7,6 +7,10 @@
 #define NO_TABLE UINT32_MAX
 #define UNPAIRED (UINT32_MAX - 1)
 
+static const uint32_t blank_keys[2 + 2 * N_SORT_KEYS] = {NO_BLOCK, NO_BLOCK};
+static const ProfileFigures blank_figures[PROFILE_SIDE_LIMIT];
+const ProfileRow profile_blank_row = {(const RowKeys *)blank_keys, blank_figures};
+
 /* One epoch, while its rows are being added. The arrays are indexed by its Names. */
 typedef struct Side {
     const Epoch *epoch;

@@ -50,6 +50,9 @@ typedef struct ProfileRow {
     const ProfileFigures *sides;
 } ProfileRow;
 
+/* Has no names and no samples, for working out headings. */
+extern const ProfileRow profile_blank_row;
+
 /* One event's rows. */
 typedef struct ProfileTable {
     const char *event; /* borrowed from the baseline */
@@ -90,4 +93,8 @@ double profile_percent(const ProfileTable *table, const ProfileRow *row, size_t 
 /* Cycles, counting one for an entry that has none. */
 static inline uint64_t profile_weight(const ProfileFigures *figures) {
     return value_merge(MERGE_SUM, figures->cycles, figures->untimed);
+}
+
+static inline double profile_mean_weight(const ProfileFigures *figures) {
+    return (double)profile_weight(figures) / (double)MAX(figures->samples, UINT64_C(1));
 }

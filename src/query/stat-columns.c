@@ -54,6 +54,7 @@ static StatColumn event_column(const Chooser *chooser, const CountColumn *event)
         .name = texts_keep(&chooser->result->texts, event->name),
         .pmu = shown_pmu(chooser, event->pmu),
         .unit = texts_keep(&chooser->result->texts, event->unit),
+        .is_time = strcasecmp(event->unit, "msec") == 0,
         .scale = event->scale,
         .decimals = event->scale < 1 ? 2 : 0,
         .occurrence = event->occurrence,
@@ -162,6 +163,7 @@ static void add_metric(Chooser *chooser, const Metric *metric, bool was_named) {
                             .title = texts_format(&result->texts, "%s%s%s%s%s%s", unit, *unit ? "  " : "",
                                                   metric->key.name, *pmu ? " [" : "", pmu, *pmu ? "]" : ""),
                             .unit = texts_keep(&result->texts, unit),
+                            .scale = 1,
                             .decimals = *metric->scale_unit ? 1 : 2,
                             .beside = beside,
                         });
@@ -204,7 +206,19 @@ static void add_shares(Chooser *chooser, const CountReader *readers, size_t n_re
             for (size_t i = 0; i < reader->counts->columns.n_pmus; i++)
                 if (topdown_has_share(reader->counts, share, reader->counts->columns.pmus[i]))
                     add_column(chooser, (StatColumn){STAT_SHARE, share_names[share].key, "", share_names[share].title,
-                                                     "%", 1, 1, NO_COLUMN});
+                                                     "%", .scale = 1, .decimals = 1, .beside = NO_COLUMN});
+}
+
+static void add_lines(StatResult *result, size_t event) {
+    size_t n_before = result->lines.n;
+    for (size_t i = 0; i < result->n_columns; i++)
+        if (result->columns[i].kind != STAT_EVENT && result->columns[i].beside == event) {
+            bool continues = result->lines.n > n_before;
+            result->texts.failed |=
+                ARRAY_APPEND(result->lines, (StatLine){continues ? NO_COLUMN : event, i, continues}) < 0;
+        }
+    if (result->lines.n == n_before && event != NO_COLUMN)
+        result->texts.failed |= ARRAY_APPEND(result->lines, (StatLine){event, NO_COLUMN}) < 0;
 }
 
 int stat_choose_columns(const StatRequest *request, CountReader *readers, size_t n_readers, StatResult *result,
@@ -226,5 +240,9 @@ int stat_choose_columns(const StatRequest *request, CountReader *readers, size_t
             add_default_events(&chooser);
         add_metrics(&chooser, DEFAULT_METRICS, false);
     }
+    for (size_t i = 0; i < result->n_columns; i++)
+        if (result->columns[i].kind == STAT_EVENT)
+            add_lines(result, i);
+    add_lines(result, NO_COLUMN);
     return r;
 }

@@ -22,6 +22,7 @@ static void sides_clear(Sides *sides) {
 void stat_result_clear(StatResult *result) {
     free(result->rows);
     free(result->columns);
+    free(result->lines.items);
     free(result->figures);
     texts_clear(&result->remarks);
     texts_clear(&result->texts);
@@ -272,7 +273,10 @@ static bool has_metrics(const StatResult *result) {
 int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
                Error *error) {
     CLEANUP(sides_clear) Sides sides = {.n = n_epochs};
-    *result = (StatResult){.grouping = request->grouping, .n_sides = n_epochs, .totals = request->totals};
+    *result = (StatResult){.grouping = request->grouping,
+                           .n_sides = n_epochs,
+                           .totals = request->totals,
+                           .metrics_only = request->metrics_only};
     int r = 0;
     for (size_t side = 0; side < n_epochs && r >= 0; side++) {
         r = counts_build(epochs[side], &request->hints, request->grouping, request->cgroups, request->n_cgroups,

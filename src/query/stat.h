@@ -33,11 +33,19 @@ typedef struct StatColumn {
     const char *pmu;   /* "" unless there are several */
     const char *title; /* of a metric or a share, as perf prints it */
     const char *unit;
-    double scale;      /* from an event's count to its unit */
+    bool is_time;      /* counted in nanoseconds, which is what programs get */
+    double scale;      /* from an event's count to its unit; 1 for the others */
     int decimals;      /* in a table */
     size_t beside;     /* the event on whose line a metric stands, or NO_COLUMN */
     size_t occurrence; /* of an event that perf printed more than once */
 } StatColumn;
+
+/* perf gives each event a line, with its first metric; a line for each further one; and those without an event last. */
+typedef struct StatLine {
+    size_t event; /* either may be NO_COLUMN */
+    size_t metric;
+    bool continues; /* the line above is of the same event */
+} StatLine;
 
 typedef struct StatFigure {
     long double value;  /* an event's count, or a metric in its unit; NAN if there is none */
@@ -61,6 +69,7 @@ typedef struct StatResult {
     size_t n_sides;
     uint64_t elapsed_ns[STAT_SIDE_LIMIT]; /* 0 if it is not known */
     bool totals;
+    bool metrics_only;
     bool has_cgroups;
     bool modifiers_differ; /* so the sides' metrics are not of the same thing */
     StatRow *rows;
@@ -68,6 +77,7 @@ typedef struct StatResult {
     StatColumn *columns;
     size_t n_columns;
     size_t column_capacity;
+    ARRAY_OF(StatLine) lines; /* of each row */
     StatFigure *figures;
     Texts remarks;
     Texts texts;

@@ -16,6 +16,9 @@
 #define FORMULA_WIDTH 70
 #define CELL_SIZE 1024
 
+/* A longer symbol is printed whole, but does not widen its column for the others. */
+#define SYMBOL_WIDTH_LIMIT 64
+
 typedef enum Part {
     PART_TITLES,
     PART_DOTS,
@@ -59,8 +62,8 @@ static void print_dots(Line *line, int width) {
         fputc('.', line->out);
 }
 
-/* Prints the column's title or dots and returns 0, or, in a row, returns the width for figure_cell(). */
-static int figure_column(Line *line, const char *title, size_t side, int least_width) {
+/* Prints the column's title or dots. In a row, it is blank unless figure_cell() follows. */
+static void figure_column(Line *line, const char *title, size_t side, int least_width) {
     Word whole = line->view->profile->n_sides > 2 ? word_format("%s/%zu", title, side) : word_format("%s", title);
     int width = MAX(least_width, (int)strlen(whole.text));
     begin_cell(line);
@@ -68,16 +71,19 @@ static int figure_column(Line *line, const char *title, size_t side, int least_w
         fprintf(line->out, "%*s", width, whole.text);
     else if (line->part == PART_DOTS)
         print_dots(line, width);
-    return line->part == PART_ROW ? width : 0;
+    else
+        line->padding = width;
 }
 
-PRINTF_LIKE(3, 4) static void figure_cell(Line *line, int width, const char *format, ...) {
+PRINTF_LIKE(2, 3) static void figure_cell(Line *line, const char *format, ...) {
     char text[CELL_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    fprintf(line->out, line->view->separator ? "%-*s" : "%*s", width, text);
+    if (line->part == PART_ROW)
+        fprintf(line->out, line->view->separator ? "%-*s" : "%*s", line->padding, text);
+    line->padding = 0;
 }
 
 /* As in perf, the separator becomes a dot within a name, so that it always separates. */
@@ -88,87 +94,73 @@ static void print_name(const Line *line, const char *name) {
     fputs(name, line->out);
 }
 
-static void blank_cell(Line *line, int width) {
-    fprintf(line->out, "%*s", width, "");
-}
-
 static void share_column(Line *line, const char *title) {
-    int width = figure_column(line, title, 0, SHARE_WIDTH);
-    if (!width)
-        return;
+    figure_column(line, title, 0, SHARE_WIDTH);
     ProfileRow row = profile_sample_row(line->table, line->row);
-    if (row.sides[0].samples == 0)
-        blank_cell(line, width);
-    else
-        figure_cell(line, width, "%.2f%s", profile_percent(line->table, &row, 0), line->view->separator ? "" : "%");
+    if (row.sides[0].samples > 0)
+        figure_cell(line, "%.2f%s", profile_percent(line->table, &row, 0), line->view->separator ? "" : "%");
 }
 
 static void period_column(Line *line, const char *title, size_t side, int least_width) {
-    int width = figure_column(line, title, side, least_width);
-    if (!width)
-        return;
+    figure_column(line, title, side, least_width);
     const ProfileFigures *figures = &profile_sample_row(line->table, line->row).sides[side];
-    if (side > 0 && figures->samples == 0)
-        blank_cell(line, width);
-    else
-        figure_cell(line, width, "%" PRIu64, figures->period);
+    if (side == 0 || figures->samples > 0)
+        figure_cell(line, "%" PRIu64, figures->period);
 }
 
-static void block_cell(Line *line, int width, long double result) {
+static void block_cell(Line *line, long double result) {
     const Names *names = &line->view->profile->names;
     const ProfileFigures *block = &line->row->sides[0];
     if (!block->start_line || !block->end_line) {
-        figure_cell(line, width, "[%7" PRIx32 " -> %7" PRIx32 "] %4.0Lf", line->row->keys->block_start,
+        figure_cell(line, "[%7" PRIx32 " -> %7" PRIx32 "] %4.0Lf", line->row->keys->block_start,
                     line->row->keys->block_end, result);
         return;
     }
     char text[CELL_SIZE];
     int length = snprintf(text, sizeof text, "[%.400s -> %.400s] %4.0Lf", names_text(names, (Name)block->start_line),
                           names_text(names, (Name)block->end_line), result);
-    int padding = MAX(width - length, 0);
-    blank_cell(line, line->view->separator ? 0 : padding);
-    print_name(line, text);
-    blank_cell(line, line->view->separator ? padding : 0);
+    if (line->view->separator) {
+        print_name(line, text);
+        line->padding = MAX(line->padding - length, 0);
+    } else {
+        figure_cell(line, "%s", text);
+    }
 }
 
 static void result_column(Line *line, size_t side) {
     DiffMethod method = line->view->diff->method;
-    int width = figure_column(line, result_columns[method].title, side, result_columns[method].width);
-    if (!width)
+    figure_column(line, result_columns[method].title, side, result_columns[method].width);
+    if (line->row->sides[side].samples == 0)
         return;
     long double result = profile_diff_result(line->view->diff, line->table, line->row, side);
-    if (line->row->sides[side].samples == 0)
-        blank_cell(line, width);
-    else if (isnan(result))
-        figure_cell(line, width, "N/A");
+    if (isnan(result))
+        figure_cell(line, "N/A");
     else if (method == DIFF_CYCLES)
-        block_cell(line, width, result);
+        block_cell(line, result);
     else if (method == DIFF_RATIO || method == DIFF_WEIGHTED)
-        figure_cell(line, width, "%.*Lf", method == DIFF_RATIO ? 6 : 0, result);
+        figure_cell(line, "%.*Lf", method == DIFF_RATIO ? 6 : 0, result);
     else
-        figure_cell(line, width, "%+.2Lf%%", result);
+        figure_cell(line, "%+.2Lf%%", result);
 }
 
 static void formula_column(Line *line, size_t side) {
-    int width = figure_column(line, "Formula", side, FORMULA_WIDTH);
-    if (!width)
-        return;
     const ProfileDiff *diff = line->view->diff;
     const ProfileFigures *baseline = &line->row->sides[0];
     const ProfileFigures *other = &line->row->sides[side];
     const ProfileFigures *totals = line->table->totals;
+    figure_column(line, "Formula", side, FORMULA_WIDTH);
     if (other->samples == 0)
-        blank_cell(line, width);
-    else if (diff->method == DIFF_RATIO)
-        figure_cell(line, width, "%" PRIu64 " / %" PRIu64, other->period, baseline->period);
+        return;
+    if (diff->method == DIFF_RATIO)
+        figure_cell(line, "%" PRIu64 " / %" PRIu64, other->period, baseline->period);
     else if (diff->method == DIFF_WEIGHTED)
-        figure_cell(line, width, "(%" PRIu64 " * %" PRIu64 ") - (%" PRIu64 " * %" PRIu64 ")", other->period,
-                    diff->weights[1], baseline->period, diff->weights[0]);
+        figure_cell(line, "(%" PRIu64 " * %" PRIu64 ") - (%" PRIu64 " * %" PRIu64 ")", other->period, diff->weights[1],
+                    baseline->period, diff->weights[0]);
     else if (diff->method == DIFF_CYCLES)
-        figure_cell(line, width, "(%" PRIu64 " / %" PRIu64 ") - (%" PRIu64 " / %" PRIu64 ")", other->cycles,
-                    other->samples, baseline->cycles, baseline->samples);
+        figure_cell(line, "(%" PRIu64 " / %" PRIu64 ") - (%" PRIu64 " / %" PRIu64 ")", other->cycles, other->samples,
+                    baseline->cycles, baseline->samples);
     else
-        figure_cell(line, width, "(%" PRIu64 " * 100 / %" PRIu64 ") - (%" PRIu64 " * 100 / %" PRIu64 ")", other->period,
+        figure_cell(line, "(%" PRIu64 " * 100 / %" PRIu64 ") - (%" PRIu64 " * 100 / %" PRIu64 ")", other->period,
                     totals[side].period, baseline->period, totals[0].period);
 }
 
@@ -188,45 +180,33 @@ static void diff_columns(Line *line) {
 
 static void report_columns(Line *line) {
     share_column(line, "Overhead");
-    int width = line->view->show_samples ? figure_column(line, "Samples", 0, COUNT_WIDTH) : 0;
-    if (width)
-        figure_cell(line, width, "%" PRIu64, line->row->sides[0].samples);
+    if (line->view->show_samples) {
+        figure_column(line, "Samples", 0, COUNT_WIDTH);
+        figure_cell(line, "%" PRIu64, line->row->sides[0].samples);
+    }
     if (line->view->show_periods)
         period_column(line, "Period", 0, COUNT_WIDTH);
 }
 
 /* A key's cell is a short word, a name, or both. Returns the name. */
 static const char *key_text(const Profile *profile, const ProfileRow *row, size_t index, Word *ret_word) {
+    SortKey key = profile->query.keys.items[index];
+    SortKind kind = sort_key_infos[key].kind;
     SortValue value = row->keys->values[index];
-    const char *name = value.name ? names_text(&profile->names, value.name) : PROFILE_UNKNOWN;
     *ret_word = (Word){0};
-    switch (profile->query.keys.items[index]) {
-    case SORT_SYMBOL:
-    case SORT_SYMBOL_FROM:
-    case SORT_SYMBOL_TO:
-        if (value.number != CODE_UNKNOWN && value.number < N_CODE_LEVELS)
-            *ret_word = word_format("[%c] ", "?k.Hgu"[value.number]);
-        return name;
-    case SORT_CYCLES:
-        *ret_word = word_format("%" PRIu32, value.number);
-        if (value.number == 0)
-            *ret_word = (Word){"-"};
-        return "";
-    case SORT_MISPREDICT:
-        return value.number == ANSWER_UNKNOWN ? "N/A" : value.number == ANSWER_YES ? "Y" : "N";
-    case SORT_IN_TX:
-        return value.number == ANSWER_UNKNOWN ? "N/A" : value.number == ANSWER_YES ? "T" : ".";
-    case SORT_ABORT:
-        return value.number == ANSWER_UNKNOWN ? "N/A" : value.number == ANSWER_YES ? "A" : ".";
-    case SORT_WEIGHT:
+    if (kind == SORT_BY_FLAG)
+        return value.number == ANSWER_UNKNOWN ? "N/A" : sort_key_infos[key].answers[value.number == ANSWER_YES];
+    if (kind == SORT_BY_SYMBOL && value.number != CODE_UNKNOWN && value.number < N_CODE_LEVELS)
+        *ret_word = word_format("[%c] ", "?k.Hgu"[value.number]);
+    else if (kind == SORT_BY_NUMBER)
+        *ret_word = value.number ? word_format("%" PRIu32, value.number) : (Word){"-"};
+    else if (key == SORT_WEIGHT)
         *ret_word = word_format("%" PRIu64, profile_weight(row->sides));
+    else if (key == SORT_LOCAL_WEIGHT)
+        *ret_word = word_format("%.2f", profile_mean_weight(row->sides));
+    if (kind != SORT_BY_NAME && kind != SORT_BY_SYMBOL)
         return "";
-    case SORT_LOCAL_WEIGHT:
-        *ret_word = word_format("%.2f", (double)profile_weight(row->sides) / (double)row->sides->samples);
-        return "";
-    default:
-        return name;
-    }
+    return value.name ? names_text(&profile->names, value.name) : PROFILE_UNKNOWN;
 }
 
 static void key_column(Line *line, size_t index) {
@@ -238,7 +218,7 @@ static void key_column(Line *line, size_t index) {
     }
     Word word = {0};
     const char *name = line->part == PART_ROW ? key_text(profile, line->row, index, &word)
-                                              : sort_key_title(profile->query.keys.items[index]);
+                                              : sort_key_infos[profile->query.keys.items[index]].title;
     /* A spreadsheet would run a formula, and read on from a quote into the next cells. */
     if (line->view->separator && !*word.text && (csv_is_formula(name) || name[strspn(name, " ")] == '"'))
         word = (Word){"'"};
@@ -263,11 +243,13 @@ static void print_line(Line *line, Part part, const ProfileRow *row) {
 static void measure_keys(Line *line) {
     const Profile *profile = line->view->profile;
     for (size_t i = 0; i < profile->query.keys.n_items; i++) {
-        size_t width = strlen(sort_key_title(profile->query.keys.items[i]));
+        const SortKeyInfo *info = &sort_key_infos[profile->query.keys.items[i]];
+        size_t width = strlen(info->title);
         for (size_t row = 0; row < line->table->n_rows; row++) {
             Word word;
             size_t name_width = text_width(key_text(profile, &line->table->rows[row], i, &word));
-            width = MAX(width, strlen(word.text) + name_width);
+            if (info->kind != SORT_BY_SYMBOL || name_width <= SYMBOL_WIDTH_LIMIT)
+                width = MAX(width, strlen(word.text) + name_width);
         }
         line->key_widths[i] = (int)width;
     }
@@ -307,9 +289,9 @@ static void print_table(const ProfileView *view, const ProfileTable *table, FILE
 
     Line line = {.view = view, .table = table, .out = out};
     measure_keys(&line);
-    print_line(&line, PART_TITLES, NULL);
+    print_line(&line, PART_TITLES, &profile_blank_row);
     if (!view->separator) {
-        print_line(&line, PART_DOTS, NULL);
+        print_line(&line, PART_DOTS, &profile_blank_row);
         fputs("#\n", out);
     }
     for (size_t row = 0; row < table->n_rows; row++)
@@ -318,9 +300,7 @@ static void print_table(const ProfileView *view, const ProfileTable *table, FILE
 
 /* Every line that is not a row begins with `#`, a window's note too. */
 static void print_window(const Window *window, const char *label, FILE *out) {
-    Window bare = *window;
-    *bare.note = '\0';
-    window_print_heading(out, label, &bare);
+    fprintf(out, "%s %s\n", label, window_bounds(window).text);
     if (*window->note)
         fprintf(out, "# %s\n", window->note);
 }
@@ -348,11 +328,10 @@ static void print_windows(const ProfileView *view, FILE *out) {
             fprintf(out, "# Total Lost Samples/%zu: %" PRIu64 "\n#\n", side, view->profile->n_lost[side]);
 }
 
-void profile_print_text(const ProfileView *view, FILE *out) {
-    print_windows(view, out);
+void profile_write_text(Output *out, const ProfileView *view) {
+    print_windows(view, out->file);
     for (size_t i = 0; i < view->profile->n_tables; i++) {
-        if (i > 0)
-            fputc('\n', out);
-        print_table(view, &view->profile->tables[i], out);
+        output_text(out, "%s", i > 0 ? "\n" : "");
+        print_table(view, &view->profile->tables[i], out->file);
     }
 }

@@ -1,9 +1,9 @@
 /* Profiles in the layouts of `perf report --stdio` and `perf diff`, and as JSON and CSV. */
 #pragma once
 
-#include "base/json.h"
 #include "query/profile-diff.h"
 #include "query/window.h"
+#include "render/output.h"
 
 typedef struct ProfileView {
     const Profile *profile;
@@ -16,6 +16,5 @@ typedef struct ProfileView {
     const char *separator; /* or NULL */
 } ProfileView;
 
-void profile_print_text(const ProfileView *view, FILE *out);
-void profile_print_csv(const ProfileView *view, FILE *out);
-void profile_add_json(const ProfileView *view, JsonWriter *json);
+void profile_write_text(Output *out, const ProfileView *view);
+void profile_write_data(Output *out, const ProfileView *view);

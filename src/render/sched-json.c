@@ -76,7 +76,8 @@ static void add_elapsed(JsonWriter *json, const char *key, const SchedSide *side
     json_add_measured(json, key, side->measured && !side->since_boot, side->jiffies);
 }
 
-void sched_add_json(const SchedView *view, JsonWriter *json) {
+void sched_write_json(Output *out, const SchedView *view) {
+    JsonWriter *json = &out->json;
     json_open_object(json, "scheduler");
     if (view->n_sides == 1) {
         add_elapsed(json, "elapsed_jiffies", &view->sides[0]);

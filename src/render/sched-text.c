@@ -169,20 +169,20 @@ static bool print_group(const Page *page, const SchedGroup *group) {
     return begun;
 }
 
-void sched_print(const SchedView *view, const Style *style, FILE *out) {
+void sched_write_text(Output *out, const SchedView *view) {
     for (size_t i = 0; i < texts_count(&view->notes); i++)
-        fprintf(out, "%sNote:%s %s\n", style->notice, style->reset, texts_at(&view->notes, i));
+        output_text(out, "%sNote:%s %s\n", out->style->notice, out->style->reset, texts_at(&view->notes, i));
     if (!sched_view_measured(view))
         return;
     if (texts_count(&view->notes) > 0)
-        fputc('\n', out);
+        output_text(out, "\n");
 
-    Page page = {view, style, out};
+    Page page = {view, out->style, out->file};
     print_legend(&page);
     print_elapsed(&page);
     bool printed = false;
     for (size_t i = 0; i < view->n_groups; i++)
         printed |= print_group(&page, &view->groups[i]);
     if (!printed)
-        fputs("No scheduler statistic moved.\n", out);
+        output_text(out, "No scheduler statistic moved.\n");
 }

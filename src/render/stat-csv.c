@@ -1,188 +1,102 @@
-#include <inttypes.h>
-#include <math.h>
-
 #include "render/comparison-csv.h"
-#include "render/csv.h"
+#include "render/result.h"
 #include "render/stat.h"
 
-/* Unlike a Csv, this takes any separator and quotes as little as it can, as scripts expect of perf stat -x. */
-typedef struct Fields {
-    const StatResult *result;
-    const char *separator;
-    FILE *out;
-    bool in_row;
-} Fields;
-
-static void put_plain(Fields *fields, const char *text) {
-    fprintf(fields->out, "%s%s", fields->in_row ? fields->separator : "", text);
-    fields->in_row = true;
+static void add_cpus(Result *table, const StatResult *result, size_t row) {
+    const CpuGroup *cpus = &result->rows[row].cpus;
+    if (result->grouping != GROUP_ALL_CPUS)
+        result_add(table, (Column){cpu_grouping_name(result->grouping)}, cell_text(cpus->label.text));
+    if (result->grouping != GROUP_ALL_CPUS && result->grouping != GROUP_BY_CPU)
+        result_add(table, (Column){"cpus"}, cell_count(cpus->n_cpus));
 }
 
-static void put_text(Fields *fields, const char *text) {
-    text = text ? text : "";
-    bool is_formula = csv_is_formula(text);
-    if (!is_formula && !strchr(text, '"') && !strstr(text, fields->separator)) {
-        put_plain(fields, text);
-        return;
-    }
-    put_plain(fields, is_formula ? "\"'" : "\"");
-    for (; *text; text++)
-        fprintf(fields->out, *text == '"' ? "\"%c" : "%c", *text);
-    fputc('"', fields->out);
-}
-
-static void put_number(Fields *fields, long double value, int decimals) {
-    put_plain(fields, "");
-    if (isfinite(value))
-        fprintf(fields->out, "%.*Lf", decimals, value);
-}
-
-static void end_row(Fields *fields) {
-    fputc('\n', fields->out);
-    fields->in_row = false;
-}
-
-/* With NULL, the headings. */
-static void put_cpus(Fields *fields, const StatRow *row) {
-    CpuGrouping grouping = fields->result->grouping;
-    if (grouping != GROUP_ALL_CPUS)
-        put_text(fields, row ? row->cpus.label.text : cpu_grouping_name(grouping));
-    if (grouping != GROUP_ALL_CPUS && grouping != GROUP_BY_CPU)
-        put_plain(fields, row ? word_format("%u", row->cpus.n_cpus).text : "cpus");
-}
-
-static void put_cgroup(Fields *fields, const StatRow *row) {
-    if (fields->result->has_cgroups)
-        put_text(fields, row ? stat_cgroup_name(row->cgroup) : "cgroup");
-}
-
-static void put_figure(Fields *fields, size_t row, size_t column, size_t side) {
-    if (column == NO_COLUMN) {
-        put_plain(fields, "");
-        return;
-    }
-    const StatColumn *about = &fields->result->columns[column];
-    const StatFigure *figure = stat_figure(fields->result, row, column, side);
-    if (about->kind != STAT_EVENT)
-        put_number(fields, figure->value, about->kind == STAT_SHARE ? 2 : 3);
-    else if (isnan(figure->value))
-        put_text(fields, figure->is_unsupported ? "<not supported>" : "<not counted>");
-    else
-        put_number(fields, figure->value * about->scale, about->decimals);
-}
-
-static void put_running(Fields *fields, const StatFigure *figure) {
-    put_plain(fields, figure ? word_format("%" PRIu64, figure->running_ns).text : "");
-    /* As in perf, all of no time was counted where there was nothing to count. */
-    put_number(fields, !figure ? NAN : figure->is_idle ? 100 : figure->coverage, 2);
-}
-
-/* Either column may be NO_COLUMN. */
-static void print_line(Fields *fields, size_t row, size_t event, size_t metric, bool with_reason) {
-    const StatResult *result = fields->result;
-    const StatFigure *count = event == NO_COLUMN ? NULL : stat_current(result, row, event);
-    put_cpus(fields, &result->rows[row]);
-    put_figure(fields, row, event, result->n_sides - 1);
-    put_text(fields, count ? result->columns[event].unit : "");
-    put_text(fields, count ? result->columns[event].name : "");
-    put_cgroup(fields, &result->rows[row]);
-    put_running(fields, count);
-    put_figure(fields, row, metric, result->n_sides - 1);
-    put_text(fields, metric == NO_COLUMN ? "" : result->columns[metric].title);
-    const size_t columns[] = {event, metric};
-    for (size_t i = 0; i < N_ELEMENTS(columns) && result->n_sides > 1; i++) {
-        put_figure(fields, row, columns[i], 0);
-        put_number(fields, columns[i] == NO_COLUMN ? NAN : stat_change(result, row, columns[i]), 2);
-    }
-    const char *reason = count ? count->reason : NULL;
-    if (with_reason)
-        put_text(fields, reason || metric == NO_COLUMN ? reason : stat_current(result, row, metric)->reason);
-    end_row(fields);
-}
-
-static void print_event(Fields *fields, size_t row, size_t event, bool with_reason) {
-    const StatResult *result = fields->result;
-    size_t unprinted = event;
-    for (size_t column = 0; column < result->n_columns; column++)
-        if (result->columns[column].kind != STAT_EVENT && result->columns[column].beside == event) {
-            print_line(fields, row, unprinted, column, with_reason);
-            unprinted = NO_COLUMN;
-        }
-    if (unprinted != NO_COLUMN)
-        print_line(fields, row, event, NO_COLUMN, with_reason);
-}
-
-static void put_headings(Fields *fields, const char *const *headings) {
-    for (; *headings; headings++)
-        put_text(fields, *headings);
-}
-
-#define HEADINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-void stat_print_separated_lines(const StatResult *result, const char *separator, bool self_describing, FILE *out) {
-    Fields fields = {result, separator, out};
-    if (self_describing) {
-        put_cpus(&fields, NULL);
-        put_headings(&fields, HEADINGS("value", "unit", "event"));
-        put_cgroup(&fields, NULL);
-        put_headings(&fields, HEADINGS("running_ns", "coverage", "metric_value", "metric"));
-        if (result->n_sides > 1)
-            put_headings(&fields, HEADINGS("baseline_value", "change", "baseline_metric_value", "metric_change"));
-        put_text(&fields, "reason");
-        end_row(&fields);
-    }
-    for (size_t row = 0; row < result->n_rows; row++) {
-        for (size_t column = 0; column < result->n_columns; column++)
-            if (result->columns[column].kind == STAT_EVENT)
-                print_event(&fields, row, column, self_describing);
-        print_event(&fields, row, NO_COLUMN, self_describing);
-    }
+static void add_cgroup(Result *table, const StatResult *result, size_t row) {
+    if (result->has_cgroups)
+        result_add(table, (Column){"cgroup"}, cell_text(stat_cgroup_name(result->rows[row].cgroup)));
 }
 
 /* The side after the last stands for the change. */
-static void print_table_line(Fields *fields, size_t row, size_t side) {
-    static const char *const side_names[] = {"baseline", "current", "change"};
-    const StatResult *result = fields->result;
-    bool is_change = side == result->n_sides;
-    put_cpus(fields, &result->rows[row]);
-    put_cgroup(fields, &result->rows[row]);
-    if (result->n_sides > 1)
-        put_text(fields, side_names[MIN(side, N_ELEMENTS(side_names) - 1)]);
-    for (size_t column = 0; column < result->n_columns; column++) {
-        if (result->columns[column].kind == STAT_EVENT)
-            continue;
-        if (is_change)
-            put_number(fields, stat_change(result, row, column), 2);
-        else
-            put_figure(fields, row, column, side);
+static Cell figure_cell(const StatResult *result, size_t row, size_t column, size_t side) {
+    if (column == NO_COLUMN)
+        return cell_missing(NULL);
+    if (side == result->n_sides)
+        return cell_real(stat_change(result, row, column), 2);
+    const StatColumn *about = &result->columns[column];
+    const StatFigure *figure = stat_figure(result, row, column, side);
+    if (about->kind != STAT_EVENT)
+        return cell_real(figure->value, about->kind == STAT_SHARE ? 2 : 3);
+    if (isnan(figure->value))
+        return cell_text(figure->is_unsupported ? "<not supported>" : "<not counted>");
+    return cell_real(figure->value * about->scale, about->decimals);
+}
+
+static void add_line(Result *table, const StatResult *result, size_t row, StatLine line, bool with_reason) {
+    size_t current = result->n_sides - 1;
+    const StatFigure *count = line.event == NO_COLUMN ? NULL : stat_current(result, row, line.event);
+    const StatFigure *metric = line.metric == NO_COLUMN ? NULL : stat_current(result, row, line.metric);
+    add_cpus(table, result, row);
+    result_add(table, (Column){"value"}, figure_cell(result, row, line.event, current));
+    result_add(table, (Column){"unit"}, cell_text(count ? result->columns[line.event].unit : NULL));
+    result_add(table, (Column){"event"}, cell_text(count ? result->columns[line.event].name : NULL));
+    add_cgroup(table, result, row);
+    result_add(table, (Column){"running_ns"}, count ? cell_count(count->running_ns) : cell_missing(NULL));
+    /* As in perf, all of no time was counted where there was nothing to count. */
+    result_add(table, (Column){"coverage"}, cell_real(!count ? NAN : count->is_idle ? 100 : count->coverage, 2));
+    result_add(table, (Column){"metric_value"}, figure_cell(result, row, line.metric, current));
+    result_add(table, (Column){"metric"}, cell_text(metric ? result->columns[line.metric].title : NULL));
+    if (result->n_sides > 1) {
+        result_add(table, (Column){"baseline_value"}, figure_cell(result, row, line.event, 0));
+        result_add(table, (Column){"change"}, figure_cell(result, row, line.event, current + 1));
+        result_add(table, (Column){"baseline_metric_value"}, figure_cell(result, row, line.metric, 0));
+        result_add(table, (Column){"metric_change"}, figure_cell(result, row, line.metric, current + 1));
     }
-    put_number(fields, is_change ? NAN : stat_row_coverage(result, row, side), 2);
-    put_text(fields, is_change ? "" : stat_row_reason(result, row, side));
-    end_row(fields);
+    if (with_reason)
+        result_add(table, (Column){"reason"},
+                   cell_text(count && count->reason ? count->reason
+                             : metric               ? metric->reason
+                                                    : NULL));
 }
 
-void stat_print_separated_table(const StatResult *result, const char *separator, FILE *out) {
-    Fields fields = {result, separator, out};
-    put_cpus(&fields, NULL);
-    put_cgroup(&fields, NULL);
+static void add_metrics(Result *table, const StatResult *result, size_t row, size_t side) {
+    bool is_change = side == result->n_sides;
+    add_cpus(table, result, row);
+    add_cgroup(table, result, row);
     if (result->n_sides > 1)
-        put_text(&fields, "window");
-    for (const StatColumn *column = result->columns; column < result->columns + result->n_columns; column++)
+        result_add(table, (Column){"window"}, cell_text(is_change ? "change" : side == 0 ? "baseline" : "current"));
+    for (size_t i = 0; i < result->n_columns; i++) {
+        const StatColumn *column = &result->columns[i];
         if (column->kind != STAT_EVENT)
-            put_text(&fields, column->kind == STAT_SHARE ? column->name : column->title);
-    put_headings(&fields, HEADINGS("coverage", "reason"));
-    end_row(&fields);
-    for (size_t row = 0; row < result->n_rows; row++)
-        for (size_t side = 0; side < result->n_sides + (result->n_sides > 1); side++)
-            print_table_line(&fields, row, side);
+            result_add(table, (Column){column->kind == STAT_SHARE ? column->name : column->title},
+                       figure_cell(result, row, i, side));
+    }
+    result_add(table, (Column){"coverage"}, cell_real(is_change ? NAN : stat_row_coverage(result, row, side), 2));
+    result_add(table, (Column){"reason"}, cell_text(is_change ? NULL : stat_row_reason(result, row, side)));
 }
 
-void stat_print_comparison_csv(const StatResult *result, const char *section, FILE *out) {
+void stat_write_csv(Output *out, const StatResult *result) {
+    Result table = {out};
+    bool with_reason = !out->csv_headed;
+    size_t n_lines = result->metrics_only ? result->n_sides + (result->n_sides > 1) : result->lines.n;
+    if (n_lines == 0) {
+        result_heading(&table);
+        add_line(&table, result, 0, (StatLine){NO_COLUMN, NO_COLUMN}, with_reason);
+    }
+    for (size_t row = 0; row < result->n_rows; row++)
+        for (size_t i = 0; i < n_lines; i++) {
+            result_row(&table);
+            if (result->metrics_only)
+                add_metrics(&table, result, row, i);
+            else
+                add_line(&table, result, row, result->lines.items[i], with_reason);
+        }
+    result_end(&table);
+}
+
+void stat_write_comparison(Output *out, const StatResult *result, const char *section) {
     for (size_t row = 0; row < result->n_rows; row++)
         for (size_t column = 0; column < result->n_columns; column++) {
-            /* Times stay in nanoseconds. */
             const StatColumn *about = &result->columns[column];
-            double scale = about->kind == STAT_EVENT && strcasecmp(about->unit, "msec") != 0 ? about->scale : 1;
+            double scale = about->is_time ? 1 : about->scale;
             ComparedFigure figure = {
                 .section = section,
                 .scope = *result->rows[row].cgroup ? result->rows[row].cgroup : "all",
@@ -190,10 +104,10 @@ void stat_print_comparison_csv(const StatResult *result, const char *section, FI
                 .field = about->name,
                 .baseline = stat_figure(result, row, column, 0)->value * scale,
                 .current = stat_current(result, row, column)->value * scale,
+                .percent_change = stat_change(result, row, column),
             };
-            figure.percent_change = stat_change(result, row, column);
             if (stat_changes_in_points(about))
                 figure.percent_change *= 100 / (double)figure.baseline;
-            comparison_csv_row(out, &figure);
+            comparison_row(out, &figure);
         }
 }

@@ -9,10 +9,10 @@ static const char *or_null(const char *text) {
 /* Times stay in nanoseconds, and counts stay whole. */
 static void add_figure(JsonWriter *json, const StatColumn *column, const StatFigure *figure) {
     bool measured = !isnan(figure->value);
-    if (column->kind == STAT_EVENT && (column->scale == 1 || strcasecmp(column->unit, "msec") == 0))
+    if (column->kind == STAT_EVENT && (column->scale == 1 || column->is_time))
         json_add_measured(json, "value", measured, measured ? (uint64_t)figure->value : 0);
     else
-        json_add_double(json, "value", (double)figure->value * (column->kind == STAT_EVENT ? column->scale : 1));
+        json_add_double(json, "value", (double)figure->value * column->scale);
     json_add_double(json, "coverage", measured ? figure->coverage : NAN);
     json_add_string(json, "reason", figure->reason);
 }
@@ -26,8 +26,7 @@ static void add_figures(JsonWriter *json, const StatResult *result, size_t row, 
         json_open_object(json, NULL);
         json_add_string(json, kind == STAT_EVENT ? "event" : "metric", column->name);
         json_add_string(json, "pmu", or_null(column->pmu));
-        json_add_string(json, "unit",
-                        kind == STAT_EVENT && strcasecmp(column->unit, "msec") == 0 ? "ns" : column->unit);
+        json_add_string(json, "unit", column->is_time ? "ns" : column->unit);
         add_figure(json, column, stat_current(result, row, i));
         if (result->n_sides > 1) {
             json_open_object(json, "baseline");
@@ -60,7 +59,8 @@ static void add_topdown(JsonWriter *json, const StatResult *result, size_t row) 
     json_close(json);
 }
 
-void stat_add_json(const StatResult *result, JsonWriter *json) {
+void stat_write_json(Output *out, const StatResult *result) {
+    JsonWriter *json = &out->json;
     json_open_array(json, "rows");
     for (size_t i = 0; i < result->n_rows; i++) {
         const StatRow *row = &result->rows[i];

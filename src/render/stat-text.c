@@ -26,12 +26,12 @@ typedef struct Page {
     size_t n_blanks; /* owed before the next text, so that no line ends in blanks */
 } Page;
 
-static Page page_of(const StatResult *result, const Style *style, FILE *out) {
+static Page page_of(const StatResult *result, const Output *out) {
     static const size_t label_widths[] = {
         [GROUP_BY_CPU] = 6,    [GROUP_BY_CORE] = 18, [GROUP_BY_CACHE] = 22, [GROUP_BY_DIE] = 12,
         [GROUP_BY_SOCKET] = 6, [GROUP_BY_NODE] = 6,  [GROUP_ALL_CPUS] = 0,
     };
-    Page page = {result, style, out, label_widths[result->grouping], CGROUP_WIDTH, 0, EVENT_WIDTH};
+    Page page = {result, out->style, out->file, label_widths[result->grouping], CGROUP_WIDTH, 0, EVENT_WIDTH};
     for (size_t i = 0; i < result->n_rows; i++) {
         page.label_width = MAX(page.label_width, strlen(result->rows[i].cpus.label.text));
         page.cgroup_width = MAX(page.cgroup_width, text_width(stat_cgroup_name(result->rows[i].cgroup)));
@@ -179,50 +179,38 @@ static void put_event(Page *page, size_t row, size_t column) {
         put_right(page, event ? change_word(result, row, column).text : "", CHANGE_WIDTH, "");
 }
 
-/* The event's line, which also holds its first metric, and a line for each other. */
-static void print_event(Page *page, size_t row, size_t event) {
+static void print_line(Page *page, size_t row, StatLine line, const char **said) {
     const StatResult *result = page->result;
-    const char *said = NULL;
-    bool is_printed = event == NO_COLUMN;
-    for (size_t column = 0; column < result->n_columns; column++) {
-        if (result->columns[column].kind == STAT_EVENT || result->columns[column].beside != event)
-            continue;
-        put_event(page, row, is_printed ? NO_COLUMN : event);
-        put_metric(page, row, column);
-        bool has_values = !isnan(stat_current(result, row, column)->value + stat_figure(result, row, column, 0)->value);
-        if (!is_printed)
-            put_line_end(page, row, event, &said);
-        if (is_printed || !has_values)
-            put_line_end(page, row, column, &said);
-        end_line(page);
-        is_printed = true;
-    }
-    if (is_printed)
-        return;
-    put_event(page, row, event);
-    if (!isnan(stat_current(result, row, event)->value))
+    put_event(page, row, line.event);
+    if (line.metric != NO_COLUMN)
+        put_metric(page, row, line.metric);
+    else if (!isnan(stat_current(result, row, line.event)->value))
         page->n_blanks += METRIC_AREA_WIDTH;
-    put_line_end(page, row, event, &said);
+
+    *said = line.continues ? *said : NULL;
+    if (line.event != NO_COLUMN)
+        put_line_end(page, row, line.event, said);
+    if (line.metric != NO_COLUMN && (line.event == NO_COLUMN || isnan(stat_current(result, row, line.metric)->value +
+                                                                      stat_figure(result, row, line.metric, 0)->value)))
+        put_line_end(page, row, line.metric, said);
     end_line(page);
 }
 
-void stat_print_lines(const StatResult *result, const Style *style, FILE *out) {
-    Page page = page_of(result, style, out);
+static void print_lines(Page *page) {
+    const StatResult *result = page->result;
     if (result->n_sides > 1) {
-        put_cpus(&page, NULL);
-        put_right(&page, "COUNT1", COUNT_WIDTH, style->bold);
-        put_right(&page, "COUNT2", COUNT_WIDTH, style->bold);
-        page.n_blanks += page.unit_width + page.event_width + 2;
-        put_cgroup(&page, NULL);
-        put_right(&page, "PCT_CHANGE", CHANGE_WIDTH, style->bold);
-        end_line(&page);
+        put_cpus(page, NULL);
+        put_right(page, "COUNT1", COUNT_WIDTH, page->style->bold);
+        put_right(page, "COUNT2", COUNT_WIDTH, page->style->bold);
+        page->n_blanks += page->unit_width + page->event_width + 2;
+        put_cgroup(page, NULL);
+        put_right(page, "PCT_CHANGE", CHANGE_WIDTH, page->style->bold);
+        end_line(page);
     }
-    for (size_t row = 0; row < result->n_rows; row++) {
-        for (size_t column = 0; column < result->n_columns; column++)
-            if (result->columns[column].kind == STAT_EVENT)
-                print_event(&page, row, column);
-        print_event(&page, row, NO_COLUMN);
-    }
+    const char *said = NULL;
+    for (size_t row = 0; row < result->n_rows; row++)
+        for (size_t i = 0; i < result->lines.n; i++)
+            print_line(page, row, result->lines.items[i], &said);
 }
 
 static void begin_table_line(Page *page, const StatRow *row, const char *side) {
@@ -259,33 +247,37 @@ static void print_table_row(Page *page, size_t row) {
     end_line(page);
 }
 
-void stat_print_table(const StatResult *result, const Style *style, FILE *out) {
-    Page page = page_of(result, style, out);
+void stat_write_text(Output *out, const StatResult *result) {
+    Page page = page_of(result, out);
+    if (!result->metrics_only) {
+        print_lines(&page);
+        return;
+    }
     begin_table_line(&page, NULL, "");
     for (size_t i = 0; i < result->n_columns; i++)
-        put_cell(&page, &result->columns[i], result->columns[i].title, style->bold);
+        put_cell(&page, &result->columns[i], result->columns[i].title, out->style->bold);
     end_line(&page);
     for (size_t row = 0; row < result->n_rows; row++)
         print_table_row(&page, row);
 }
 
-void stat_print_title(const char *subject, FILE *out) {
+void stat_print_title(const char *subject, FILE *file) {
     char inert[1024];
     text_escape_controls(inert, sizeof inert, subject);
-    fprintf(out, "\n Performance counter stats for '%s':\n\n", inert);
+    fprintf(file, "\n Performance counter stats for '%s':\n\n", inert);
 }
 
-void stat_print_elapsed(const StatResult *result, FILE *out) {
-    fputc('\n', out);
+void stat_print_elapsed(const StatResult *result, FILE *file) {
+    fputc('\n', file);
     for (size_t side = 0; side < result->n_sides; side++) {
         uint64_t ns = result->elapsed_ns[side];
         Word seconds = word_format("%" PRIu64 ".%09" PRIu64, ns / NS_PER_SECOND, ns % NS_PER_SECOND);
-        fprintf(out, "%*s ", COUNT_WIDTH, ns ? seconds.text : "n/a");
+        fprintf(file, "%*s ", COUNT_WIDTH, ns ? seconds.text : "n/a");
     }
-    fputs("seconds time elapsed\n\n", out);
+    fputs("seconds time elapsed\n\n", file);
 }
 
-void stat_print_remarks(const StatResult *result, FILE *out) {
+void stat_print_remarks(const StatResult *result, FILE *file) {
     for (size_t i = 0; i < texts_count(&result->remarks); i++)
-        fprintf(out, "%s\n", texts_at(&result->remarks, i));
+        fprintf(file, "%s\n", texts_at(&result->remarks, i));
 }

@@ -1,32 +1,27 @@
 /* A StatResult in the layouts of perf stat. */
 #pragma once
 
-#include "base/json.h"
 #include "query/stat.h"
-#include "render/style.h"
+#include "render/output.h"
 
 /* As perf prints it: without the first slash, unless that is all. */
 static inline const char *stat_cgroup_name(const char *path) {
     return path + (path[0] == '/' && path[1]);
 }
 
-/* A line for each event, with its metrics beside it. */
-void stat_print_lines(const StatResult *result, const Style *style, FILE *out);
+/* A line for each event, with its metrics beside it; or for metrics only, a line for each row and a column for each. */
+void stat_write_text(Output *out, const StatResult *result);
 
-/* A line for each row and a column for each metric, as with --metric-only. */
-void stat_print_table(const StatResult *result, const Style *style, FILE *out);
+/* What perf prints before and after that. */
+void stat_print_title(const char *subject, FILE *file);
+void stat_print_elapsed(const StatResult *result, FILE *file);
+void stat_print_remarks(const StatResult *result, FILE *file);
 
-/* What perf prints before and after either. */
-void stat_print_title(const char *subject, FILE *out);
-void stat_print_elapsed(const StatResult *result, FILE *out);
-void stat_print_remarks(const StatResult *result, FILE *out);
-
-/* The fields of perf stat -x. `self_describing` adds a heading and the reasons. A table always has both. */
-void stat_print_separated_lines(const StatResult *result, const char *separator, bool self_describing, FILE *out);
-void stat_print_separated_table(const StatResult *result, const char *separator, FILE *out);
+/* The fields of perf stat -x, for an output with a separator. Reasons come with a heading. */
+void stat_write_csv(Output *out, const StatResult *result);
 
 /* Rows for the CSV of a diff. */
-void stat_print_comparison_csv(const StatResult *result, const char *section, FILE *out);
+void stat_write_comparison(Output *out, const StatResult *result, const char *section);
 
 /* Adds `rows` and the members that go with them. */
-void stat_add_json(const StatResult *result, JsonWriter *json);
+void stat_write_json(Output *out, const StatResult *result);

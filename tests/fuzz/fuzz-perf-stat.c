@@ -14,9 +14,11 @@ static void show(const Epoch *epoch, unsigned topdown_level, FILE *out) {
         {{"GenuineIntel-6-97-2"}}, counts_own_grouping(epoch), cgroups.paths, cgroups.n, topdown_level, none, none};
     if (stat_query(&request, (const Epoch *[]){epoch, epoch}, 2, &result, NULL) < 0)
         return;
-    stat_print_lines(&result, &plain, out);
-    stat_print_table(&result, &plain, out);
-    stat_print_separated_lines(&result, ",", true, out);
+    Output text = {OUTPUT_TEXT, out, &plain};
+    stat_write_text(&text, &result);
+    stat_write_csv(&(Output){OUTPUT_CSV, out, &plain, .csv_separator = ","}, &result);
+    result.metrics_only = true;
+    stat_write_text(&text, &result);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

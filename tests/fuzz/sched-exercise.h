@@ -16,7 +16,7 @@ static inline void sched_exercise(const Epoch *epoch) {
         CLEANUP(sched_view_clear) SchedView view = {requests[i]};
         view.request.changed_only = true;
         if (sched_view_build(&view, &(Error){""}) >= 0)
-            sched_print(&view, &plain, out);
+            sched_write(&(Output){OUTPUT_TEXT, out, &plain}, &view);
     }
 
     CLEANUP(host_changes_clear) HostChanges host = {0};
