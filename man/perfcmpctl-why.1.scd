@@ -6,7 +6,7 @@ perfcmpctl-why - explain who waited for a CPU, since when, and because of whom
 
 # SYNOPSIS
 
-*perfcmpctl why* [*--cgroup* _CGROUP_]... [_WINDOW_ | *--incident* _ID_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
+*perfcmpctl why* [*--cgroup* _CGROUP_]... [_WINDOW_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
 
 # DESCRIPTION
 
@@ -94,8 +94,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	waiting behind any of them is *self*.
 
 *--incident* _ID_
-	Explain an incident of *perfcmpctl-alerts*(1), with its victims first. The
-	window is the incident, up to the present while it fires.
+	The window of an incident, as in *perfcmpctl*(1). The incident's victims come first.
 
 *--csv*
 	Print a row for each cause: *kind*, *path*, *label*, *ns*, *percent*, *cpus*,

@@ -111,6 +111,10 @@ the last 60 seconds of the daemon's history, or the whole of a file.
 	By epoch numbers, both included; _A_*..* goes on to the newest. Numbers are
 	never used twice, and jump ahead after a crash.
 
+*--incident* _ID_
+	The epochs of an incident that *perfcmpctl-alerts*(1) lists, up to the newest
+	while it fires. In a comparison, the time before it is the baseline.
+
 A window snaps to what is stored: an epoch, or in older history a sum of 10
 seconds, a minute or 10 minutes, counts if its middle lies in the window. No
 stored sum reaches across a mark that a user made, a restart or a boot, so those
