@@ -1,6 +1,5 @@
 #include "base/buffer.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -27,11 +26,16 @@ int buffer_append(Buffer *buffer, const void *bytes, size_t size) {
 }
 
 int buffer_printf(Buffer *buffer, const char *format, ...) {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    int r = buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
+    return r;
+}
+
+int buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
+    char *text;
+    int length = vasprintf(&text, format, arguments);
     if (length < 0)
         return -ENOMEM;
 

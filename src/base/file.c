@@ -62,14 +62,14 @@ int file_write_all(int fd, const void *bytes, size_t size) {
     return 0;
 }
 
-int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, Error *error) {
+static int replace(const char *path, const void *bytes, size_t size, mode_t mode, int flags, Error *error) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, EINVAL, "%s is not a regular file; it was left alone", path);
     AUTO_FREE char *temporary = text_format("%s.XXXXXX", path);
     if (!temporary)
         return error_no_memory(error);
-    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
+    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC | flags);
     if (fd < 0)
         return error_system(error, errno, "cannot write %s", path);
 
@@ -80,4 +80,12 @@ int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, 
         return 0;
     unlink(temporary);
     return error_system(error, r, "cannot write %s", path);
+}
+
+int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, Error *error) {
+    return replace(path, bytes, size, mode, 0, error);
+}
+
+int file_replace_synced(const char *path, const void *bytes, size_t size, mode_t mode, Error *error) {
+    return replace(path, bytes, size, mode, O_SYNC, error);
 }

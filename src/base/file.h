@@ -23,3 +23,6 @@ MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
 
 /* Gives a file new content in one step, so that no reader sees part of it. Does not wait for the disk. */
 MUST_CHECK int file_replace(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);
+
+/* The same, but the content is on the disk before it takes the name, so that a power cut leaves the old or the new. */
+MUST_CHECK int file_replace_synced(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);

@@ -1,9 +1,8 @@
 #include "base/spawn.h"
 
-#include <signal.h>
 #include <spawn.h>
 
-int spawn_program(const char *const *words, int input, int output, pid_t *ret_pid) {
+int spawn_program(const char *const *words, int input, int output, const sigset_t *mask, pid_t *ret_pid) {
     /* glibc's two initialisers cannot fail. */
     CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -12,7 +11,7 @@ int spawn_program(const char *const *words, int input, int output, pid_t *ret_pi
 
     sigset_t none;
     sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, mask ? mask : &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     int errnum = input == STDIN_FILENO ? 0 : posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);

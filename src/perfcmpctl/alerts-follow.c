@@ -1,3 +1,8 @@
+/*
+ * An incident is two records in the store, firing and resolved, and the daemon runs no user commands. So a follower
+ * polls for records by sequence number, twice an epoch but between 2 and 20 times a second, and runs the hooks itself.
+ * Its cursor is saved after a hook has ended, so a follower that dies in between delivers that record again.
+ */
 #include "perfcmpctl/alerts-follow.h"
 
 #include <inttypes.h>
@@ -11,7 +16,6 @@
 #include "perfcmpctl/source.h"
 #include "render/incidents.h"
 
-/* It asks twice an epoch, within these bounds. */
 #define SHORTEST_POLL_NS (50 * NS_PER_MS)
 #define LONGEST_POLL_NS (500 * NS_PER_MS)
 #define SSH_RETRY_NS (10 * NS_PER_SECOND)
@@ -149,7 +153,7 @@ static int open_cursor(Follower *follower, const char *given, Error *error) {
 static void save_progress(Follower *follower) {
     Error error;
     if (follower->queue.progressed && follower->cursor && cursor_save(follower->cursor, &follower->queue, &error) < 0)
-        log_error("%s; hooks may get a record again after a restart", error.message);
+        log_error("%s; without its cursor, hooks may get a record again after a restart", error.message);
     follower->queue.progressed = false;
 }
 

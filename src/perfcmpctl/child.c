@@ -1,19 +1,8 @@
 #include "perfcmpctl/child.h"
 
-#include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
-static int spawn(char *const *command, const sigset_t *mask, pid_t *ret_pid, Error *error) {
-    posix_spawnattr_t attributes;
-    if (posix_spawnattr_init(&attributes) != 0)
-        return error_no_memory(error);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int errnum = posix_spawnp(ret_pid, command[0], NULL, &attributes, command, environ);
-    posix_spawnattr_destroy(&attributes);
-    return errnum ? error_system(error, errnum, "cannot run %s", command[0]) : 0;
-}
+#include "base/spawn.h"
 
 static int wait_and_relay(pid_t pid, const sigset_t *blocked, Error *error) {
     int status = 0;
@@ -40,9 +29,8 @@ int child_run(char *const *command, Error *error) {
     sigprocmask(SIG_BLOCK, &blocked, &before);
 
     pid_t pid = 0;
-    int r = spawn(command, &before, &pid, error);
-    if (r >= 0)
-        r = wait_and_relay(pid, &blocked, error);
+    int r = spawn_program((const char *const *)command, STDIN_FILENO, STDOUT_FILENO, &before, &pid);
+    r = r < 0 ? error_system(error, r, "cannot run %s", command[0]) : wait_and_relay(pid, &blocked, error);
 
     /* A signal to the whole process group may have ended the command before this process took its own copy. */
     while (sigtimedwait(&blocked, NULL, &(struct timespec){0}) > 0)

@@ -87,52 +87,29 @@ int cursor_load(const char *path, HookQueue *queue, Error *error) {
     return 0;
 }
 
-static int replace_file(const char *path, const char *text, size_t length) {
-    AUTO_FREE char *temporary = text_format("%s.new", path);
-    if (!temporary)
-        return -ENOMEM;
-    AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
-    int r = fd < 0 ? negative_errno() : file_write_all(fd, text, length);
-    return r >= 0 && (fsync(fd) < 0 || rename(temporary, path) < 0) ? negative_errno() : r;
-}
-
-static void add_position(JsonWriter *json, const char *key, const Hook *hook) {
-    json_add_u64(json, key, hook->done_sequence);
-}
-
-static void add_failures(JsonWriter *json, const char *key, const Hook *hook) {
-    if (hook->n_attempts == 0 && hook->failing_ns == 0)
-        return;
-    json_open_object(json, key);
-    json_add_u64(json, "attempts", hook->n_attempts);
-    json_add_u64(json, "for_ns", hook->failing_ns);
-    json_close(json);
-}
-
-static void add_by_hook(JsonWriter *json, const char *member, const HookQueue *queue,
-                        void (*add)(JsonWriter *json, const char *key, const Hook *hook)) {
-    json_open_object(json, member);
-    for (size_t i = 0; i < queue->n_hooks; i++) {
-        AUTO_FREE char *key = text_escape(queue->hooks[i].name, strlen(queue->hooks[i].name));
-        json->failed |= !key;
-        if (key)
-            add(json, key, &queue->hooks[i]);
-    }
-    json_close(json);
-}
-
 int cursor_save(const char *path, const HookQueue *queue, Error *error) {
-    CLEANUP(json_writer_clear) JsonWriter json = {0};
+    CLEANUP(json_writer_clear) JsonWriter json = {0}, failing = {0};
     json_add_u64(&json, "sequence", queue->delivered_sequence);
-    add_by_hook(&json, "hooks", queue, add_position);
-    add_by_hook(&json, "failing", queue, add_failures);
+    json_open_object(&json, "hooks");
+    for (const Hook *hook = queue->hooks; hook < queue->hooks + queue->n_hooks; hook++) {
+        AUTO_FREE char *key = text_escape(hook->name, strlen(hook->name));
+        if (!key)
+            return error_no_memory(error);
+        json_add_u64(&json, key, hook->done_sequence);
+        if (hook->n_attempts == 0 && hook->failing_ns == 0)
+            continue;
+        json_open_object(&failing, key);
+        json_add_u64(&failing, "attempts", hook->n_attempts);
+        json_add_u64(&failing, "for_ns", hook->failing_ns);
+        json_close(&failing);
+    }
+    json_close(&json);
 
-    AUTO_JSON json_object *tree = NULL;
-    int r = json_finish(&json, &tree, error);
-    if (r < 0)
-        return r;
+    AUTO_JSON json_object *failures = NULL, *tree = NULL;
+    if (json_finish(&failing, &failures, error) < 0)
+        return -ENOMEM;
+    json_add_tree(&json, "failing", failures);
     size_t length;
-    const char *text = json_serialize(tree, &length);
-    r = text ? replace_file(path, text, length) : -ENOMEM;
-    return r < 0 ? error_system(error, r, "cannot write the cursor %s", path) : 0;
+    const char *text = json_finish(&json, &tree, error) < 0 ? NULL : json_serialize(tree, &length);
+    return text ? file_replace_synced(path, text, length, 0600, error) : error_no_memory(error);
 }

@@ -57,6 +57,7 @@ static _Noreturn void become_hook(const char *path, int input, const Incident *i
     _exit(EXIT_CANNOT_RUN);
 }
 
+/* posix_spawn() would wait for the exec, so a hook on a file system that hangs would hold up all the others. */
 int hook_process_start(HookProcess *process, const char *path, const Incident *incident, unsigned attempt,
                        int64_t timeout_ns, Error *error) {
     AUTO_CLOSE int input = open_input(incident);

@@ -62,7 +62,7 @@ void output_page(const Invocation *invocation) {
 
     fflush(stdout);
     setenv("LESS", LESS_OPTIONS, false);
-    if (spawn_program((const char *[]){"/bin/sh", "-c", command, NULL}, reading, STDOUT_FILENO, &pager) >= 0) {
+    if (spawn_program((const char *[]){"/bin/sh", "-c", command, NULL}, reading, STDOUT_FILENO, NULL, &pager) >= 0) {
         dup2(writing, STDOUT_FILENO);
         /* The pager owns the terminal now; we end when it does. */
         signal(SIGINT, SIG_IGN);

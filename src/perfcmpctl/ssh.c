@@ -36,7 +36,8 @@ int ssh_connect(const char *host, const char *socket_path, int *ret_socket, pid_
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_system(error, errno, "cannot connect to ssh");
     AUTO_CLOSE int ours = pair[0];
-    int r = spawn_program((const char *[]){"ssh", "-xT", "--", host, command.data, NULL}, pair[1], pair[1], ret_pid);
+    int r =
+        spawn_program((const char *[]){"ssh", "-xT", "--", host, command.data, NULL}, pair[1], pair[1], NULL, ret_pid);
     close(pair[1]);
     if (r < 0)
         return error_system(error, r, "cannot run ssh");

@@ -1,4 +1,9 @@
-/* Windows are planned on headers alone, so that each is read only once its real bounds are settled. */
+/*
+ * Epochs add up, so a window is itself an epoch: the sum of those stored in its span. It is worked out by the client,
+ * through a History, and so is the same for the daemon and for every kind of file. A stored sum cannot be split, so a
+ * window snaps to whole ones, and its note says where that differs from what was asked. Windows are planned on headers
+ * alone, so that each is read only once its real bounds are settled.
+ */
 #include "query/window.h"
 
 #include <stdarg.h>

@@ -5,98 +5,88 @@
 #define BLOCK_INDENT 7
 #define EVENT_NAME_WIDTH 50
 
-typedef struct Printer {
-    const Listing *listing;
-    bool with_details;
-    const Style *style;
-    FILE *out;
-} Printer;
-
 /* In brackets. On a terminal it wraps after a blank or a comma; elsewhere it stays on one line, for grep. */
-static void print_block(const Printer *printer, const char *colour, const char *label, const char *text) {
+static void print_block(Output *out, const char *colour, const char *label, const char *text) {
     if (!text || !*text)
         return;
-    size_t width = printer->style->width;
+    size_t width = out->style->width;
     size_t column = BLOCK_INDENT + 1 + strlen(label);
-    fprintf(printer->out, "%*s%s[%s", BLOCK_INDENT, "", colour, label);
+    fprintf(out->file, "%*s%s[%s", BLOCK_INDENT, "", colour, label);
     for (const char *at = text; *at;) {
         size_t n_blanks = strspn(at, " ");
         size_t length = n_blanks + strcspn(at + n_blanks, " ,");
         length += at[length] == ',';
         if (width > 0 && at > text && column + length + 1 >= width) {
             column = BLOCK_INDENT + 1;
-            fprintf(printer->out, "\n%*s", (int)column, "");
+            fprintf(out->file, "\n%*s", (int)column, "");
             at += n_blanks;
             length -= n_blanks;
         }
-        fwrite(at, 1, length, printer->out);
+        fwrite(at, 1, length, out->file);
         column += length;
         at += length;
     }
-    fprintf(printer->out, "]%s\n", *colour ? printer->style->reset : "");
+    fprintf(out->file, "]%s\n", *colour ? out->style->reset : "");
 }
 
-static void print_obstacle(const Printer *printer, const char *obstacle) {
-    print_block(printer, printer->style->dim, "Not measurable here: ", obstacle);
+static void print_obstacle(Output *out, const char *obstacle) {
+    print_block(out, out->style->dim, "Not measurable here: ", obstacle);
 }
 
-static void print_events(const Printer *printer) {
-    const Listing *listing = printer->listing;
-    fputs("\nList of pre-defined events (to be used in -e or -M):\n", printer->out);
+static void print_events(Output *out, const Listing *listing, bool with_details) {
+    fputs("\nList of pre-defined events (to be used in -e or -M):\n", out->file);
     for (size_t i = 0; i < listing->events.n; i++) {
         const ListedEvent *event = &listing->events.items[i];
         if (i == 0 || strcmp(event->kind, event[-1].kind) != 0)
-            fputc('\n', printer->out);
-        int length = fprintf(printer->out, "  %s%s%s", event->name, *event->aliases ? " OR " : "", event->aliases);
-        fprintf(printer->out, "%*s [%s]\n", MAX(EVENT_NAME_WIDTH + 2 - length, 0), "", event->kind);
-        print_block(printer, "", "", event->description);
-        print_block(printer, "", "Unit: ", event->pmu);
-        if (printer->with_details && *event->encoding)
-            fprintf(printer->out, "%*s %s/%s/\n", BLOCK_INDENT, "", *event->pmu ? event->pmu : "cpu", event->encoding);
-        print_obstacle(printer, event->obstacle);
+            fputc('\n', out->file);
+        int length = fprintf(out->file, "  %s%s%s", event->name, *event->aliases ? " OR " : "", event->aliases);
+        fprintf(out->file, "%*s [%s]\n", MAX(EVENT_NAME_WIDTH + 2 - length, 0), "", event->kind);
+        print_block(out, "", "", event->description);
+        print_block(out, "", "Unit: ", event->pmu);
+        if (with_details && *event->encoding)
+            fprintf(out->file, "%*s %s/%s/\n", BLOCK_INDENT, "", *event->pmu ? event->pmu : "cpu", event->encoding);
+        print_obstacle(out, event->obstacle);
     }
 }
 
-static void print_metric(const Printer *printer, const ListedMetric *listed) {
+static void print_metric(Output *out, const ListedMetric *listed, bool with_details) {
     const Metric *metric = listed->metric;
-    fprintf(printer->out, "  %s\n", metric->key.name);
-    print_block(printer, "", "", metric->description);
-    if (printer->with_details) {
-        print_block(printer, "", "", metric->formula_text);
-        print_block(printer, "", "", metric->threshold_text);
+    fprintf(out->file, "  %s\n", metric->key.name);
+    print_block(out, "", "", metric->description);
+    if (with_details) {
+        print_block(out, "", "", metric->formula_text);
+        print_block(out, "", "", metric->threshold_text);
     }
-    print_block(printer, "", "Unit: ", metric->key.unit);
-    print_obstacle(printer, listed->obstacle);
+    print_block(out, "", "Unit: ", metric->key.unit);
+    print_obstacle(out, listed->obstacle);
 }
 
-static void print_groups(const Printer *printer) {
-    const Listing *listing = printer->listing;
-    fputs("\nMetric Groups:\n", printer->out);
+static void print_groups(Output *out, const Listing *listing, bool with_details) {
+    fputs("\nMetric Groups:\n", out->file);
     for (size_t i = 0; i < listing->memberships.n; i++) {
         const Membership *membership = &listing->memberships.items[i];
         if (i == 0 || membership->group != membership[-1].group) {
             const char *description = catalogue_group_description(&listing->catalogue, membership->group);
-            fprintf(printer->out, "\n%s%s:%s", printer->style->bold, membership->group, printer->style->reset);
-            fprintf(printer->out, description && *description ? " [%s]\n" : "%.0s\n", description ? description : "");
+            fprintf(out->file, "\n%s%s:%s", out->style->bold, membership->group, out->style->reset);
+            fprintf(out->file, description && *description ? " [%s]\n" : "%.0s\n", description ? description : "");
         }
-        print_metric(printer, membership->member);
+        print_metric(out, membership->member, with_details);
     }
 }
 
-static void print_listing(const Listing *listing, unsigned parts, bool with_details, const Style *style, FILE *out) {
-    Printer printer = {listing, with_details, style, out};
+static void print_listing(Output *out, const Listing *listing, unsigned parts, bool with_details) {
     if ((parts & LIST_EVENTS) && listing->events.n > 0)
-        print_events(&printer);
+        print_events(out, listing, with_details);
     if ((parts & LIST_GROUPS) && listing->memberships.n > 0) {
-        print_groups(&printer);
+        print_groups(out, listing, with_details);
     } else if ((parts & LIST_METRICS) && listing->metrics.n > 0) {
-        fputs("\nMetrics:\n\n", out);
+        fputs("\nMetrics:\n\n", out->file);
         for (size_t i = 0; i < listing->metrics.n; i++)
-            print_metric(&printer, &listing->metrics.items[i]);
+            print_metric(out, &listing->metrics.items[i], with_details);
     }
     const Catalogue *catalogue = &listing->catalogue;
     if (catalogue->cpuid.text[0])
-        fprintf(out, "\nCPU: %s%s\n", catalogue->cpuid.text,
+        fprintf(out->file, "\nCPU: %s%s\n", catalogue->cpuid.text,
                 catalogue->knows_cpu ? "" : " (unknown: only generic events and metrics are built in)");
 }
 
@@ -163,7 +153,7 @@ static void add_groups(Output *out, const Listing *listing) {
 
 void listing_show(Output *out, const Listing *listing, unsigned parts, bool with_details) {
     if (out->format == OUTPUT_TEXT) {
-        print_listing(listing, parts, with_details, out->style, out->file);
+        print_listing(out, listing, parts, with_details);
         return;
     }
     json_add_string(&out->json, "cpuid", *listing->catalogue.cpuid.text ? listing->catalogue.cpuid.text : NULL);

@@ -1,7 +1,6 @@
 #include "render/prose.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -14,14 +13,10 @@ void prose_clear(Prose *prose) {
 }
 
 void prose_add(Prose *prose, const char *format, ...) {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    prose->failed |= buffer_vprintf(&prose->text, format, arguments) < 0;
     va_end(arguments);
-    prose->failed |= length < 0 || buffer_append(&prose->text, text, (size_t)length) < 0;
-    if (length >= 0)
-        free(text);
 }
 
 /* A number stays on one line with its unit. */

@@ -9,77 +9,64 @@
 
 #include "render/result-writer.h"
 
-static void append(Result *table, const char *text) {
-    result_append(table, text, strlen(text));
+/* The first row is held in the table's text, until all of the heading is out. */
+static void put(Result *table, bool held, const char *text) {
+    if (held)
+        result_append(table, text, strlen(text));
+    else
+        fputs(text, table->out->file);
 }
 
-static void append_text(Result *table, const char *text) {
+static void put_text(Result *table, bool held, const char *text) {
     const char *separator = table->out->csv_separator;
     char first = text[strspn(text, " ")];
     bool is_formula = first && strchr("=+-@", first);
     if (!is_formula && !strchr(text, '"') && !(separator ? strstr(text, separator) : strpbrk(text, ",; "))) {
-        append(table, text);
+        put(table, held, text);
         return;
     }
-    append(table, is_formula ? "\"'" : "\"");
+    put(table, held, is_formula ? "\"'" : "\"");
     for (; *text; text++)
-        result_append(table, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    append(table, "\"");
+        put(table, held, *text == '"' ? "\"\"" : (char[]){*text, '\0'});
+    put(table, held, "\"");
 }
 
-static void append_cell(Result *table, const Cell *cell) {
-    char number[LDBL_MAX_10_EXP + 32];
-    switch (cell->type) {
-    case CELL_MISSING:
-        return;
-    case CELL_TEXT:
-        append_text(table, cell->text);
-        return;
-    case CELL_BOOL:
-    case CELL_COUNT:
-    case CELL_DURATION:
-        snprintf(number, sizeof number, "%" PRIu64, cell->count);
-        break;
-    case CELL_INTEGER:
-    case CELL_TIME:
-        snprintf(number, sizeof number, "%" PRId64, cell->integer);
-        break;
-    case CELL_REAL:
-    case CELL_PERCENT:
-        if (table->out->csv_separator)
-            snprintf(number, sizeof number, "%.*Lf", cell->decimals, cell->real);
-        else
-            snprintf(number, sizeof number, "%.*f", (double)cell->real == rint((double)cell->real) ? 0 : 4,
-                     (double)cell->real);
-        break;
-    }
-    append(table, number);
+static void put_number(Result *table, bool held, const Cell *cell) {
+    char text[LDBL_MAX_10_EXP + 32];
+    double real = (double)cell->real;
+    if (cell->type == CELL_INTEGER || cell->type == CELL_TIME)
+        snprintf(text, sizeof text, "%" PRId64, cell->integer);
+    else if (cell->type != CELL_REAL && cell->type != CELL_PERCENT)
+        snprintf(text, sizeof text, "%" PRIu64, cell->count);
+    else if (table->out->csv_separator)
+        snprintf(text, sizeof text, "%.*Lf", cell->decimals, cell->real);
+    else
+        snprintf(text, sizeof text, "%.*f", real == rint(real) ? 0 : 4, real);
+    put(table, held, text);
 }
 
-static void append_field(Result *table, const Cell *cell) {
-    append(table, table->position == 0 ? "" : table->out->csv_separator ?: ",");
-    append_cell(table, cell);
-}
-
-/* A line waits in the table's text until it ends, so the heading can go out first, key by key. */
 static void add(Result *table, const Column *column, const Cell *cell) {
-    if (!table->out->csv_headed) {
-        size_t start = table->text.size;
-        append_field(table, &(Cell){CELL_TEXT, .text = column->key});
-        if (!table->out->failed)
-            fputs(table->text.data + start, table->out->file);
-        table->text.size = start;
+    const char *separator = table->position == 0 ? "" : table->out->csv_separator ?: ",";
+    bool held = !table->out->csv_headed;
+    if (held) {
+        put(table, false, separator);
+        put_text(table, false, column->key);
     }
-    append_field(table, cell);
+    if (table->heading_only)
+        return;
+    put(table, held, separator);
+    if (cell->type == CELL_TEXT)
+        put_text(table, held, cell->text);
+    else if (cell->type != CELL_MISSING)
+        put_number(table, held, cell);
 }
 
 static void end_line(Result *table) {
     if (!table->out->csv_headed)
-        fputc('\n', table->out->file);
+        fprintf(table->out->file, "\n%s", table->text.data ?: "");
     table->out->csv_headed = true;
     if (!table->heading_only)
-        fprintf(table->out->file, "%s\n", table->text.data);
-    table->text.size = 0;
+        fputc('\n', table->out->file);
 }
 
 const ResultWriter csv_writer = {.add = add, .end_line = end_line};

@@ -1,8 +1,5 @@
 #include "render/result.h"
 
-#include <stdarg.h>
-#include <string.h>
-
 #include "render/result-writer.h"
 
 static const ResultWriter *const writers[] = {
@@ -90,30 +87,23 @@ void result_add(Result *table, Column column, Cell cell) {
 }
 
 void result_printf(Result *table, Column column, const char *format, ...) {
-    char *text;
+    CLEANUP(buffer_clear) Buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    table->out->failed = table->out->failed || vasprintf(&text, format, arguments) < 0;
+    table->out->failed |= buffer_vprintf(&text, format, arguments) < 0;
     va_end(arguments);
-    if (table->out->failed)
-        return;
-    result_add(table, column, cell_text(text));
-    free(text);
+    result_add(table, column, cell_text(text.data));
 }
 
 void result_reword(Result *table, const char *format, ...) {
     if (!table->last_shown || table->out->failed)
         return;
-    char *text;
+    table->text.size = table->cells[table->n_cells - 1].offset;
     va_list arguments;
     va_start(arguments, format);
-    table->out->failed = vasprintf(&text, format, arguments) < 0;
+    table->out->failed |= buffer_vprintf(&table->text, format, arguments) < 0;
     va_end(arguments);
-    if (table->out->failed)
-        return;
-    table->text.size = table->cells[table->n_cells - 1].offset;
-    result_append(table, text, strlen(text) + 1);
-    free(text);
+    result_append(table, "", 1);
 }
 
 void result_colour(Result *table, const char *colour) {

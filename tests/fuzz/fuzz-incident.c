@@ -10,8 +10,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     Incidents listed = {.items = &entry, .n_items = 1};
-    if (out && incidents_print(&listed, &(Style){"", "", "", "", "", ""}, out, NULL) >= 0)
-        incidents_print_csv(&listed, out);
+    for (OutputFormat format = OUTPUT_TEXT; out && format <= OUTPUT_CSV; format++) {
+        Output output = {format, out, &(Style){"", "", "", "", "", ""}};
+        incidents_show(&output, &listed);
+        json_writer_clear(&output.json);
+    }
 
     static const Rules rules = {{{.name = "run_delay", .cause = ANY_CAUSE, .n_epochs = 1}}, 1}, none;
     CLEANUP(incidents_clear) Incidents resolved = {0};

@@ -39,17 +39,10 @@ def bounds(window):
 @pytest.mark.parametrize("command, member", [
     (["why"], "window"), (["report"], "window"), (["cgroups"], "window"), (["timeline"], "window"),
     (["stat"], "window"), (["profile"], "window"), (["alerts", "test", "--config", "/dev/null"], "window"),
-    (["diff"], "current"), (["profile", "diff"], "window"),
+    (["diff"], "current"), (["profile", "diff"], "window"), (["topdown", "--cpuid", "GenuineIntel-6-8F"], "window"),
 ])
 def test_it_is_the_window(ctl, source, epochs, command, member):
     assert bounds(ctl.json(*command, *source, "--incident", 2)[member]) == epochs
-
-
-def test_topdown_takes_it_as_it_takes_those_epochs(ctl, source, epochs):
-    by_incident = ctl.run("topdown", *source, "--incident", 2, status=None)
-    by_epochs = ctl.run("topdown", *source, "--epochs", "%d..%d" % epochs, status=None)
-    assert by_incident.returncode != 2
-    assert (by_incident.stdout, by_incident.stderr) == (by_epochs.stdout, by_epochs.stderr)
 
 
 def test_the_baseline_is_the_time_before_unless_another_is_named(ctl, source, epochs):
