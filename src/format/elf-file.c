@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/quantity.h"
-
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 int path_open_beneath(int root_fd, const char *path) {
@@ -86,10 +84,11 @@ bool build_id_equal(const BuildId *a, const BuildId *b) {
     return a->size > 0 && memcmp(padded[0], padded[1], BUILD_ID_SIZE_LIMIT) == 0;
 }
 
-void build_id_path(const BuildId *id, char *ret_path) {
-    *ret_path = '\0';
+Word build_id_path(const BuildId *id) {
+    Word path = {""};
     for (size_t i = 0; i < id->size; i++)
-        ret_path += sprintf(ret_path, i == 0 ? "%02x/" : "%02x", id->bytes[i]);
+        path = word_format("%s%02x%s", path.text, id->bytes[i], i == 0 ? "/" : "");
+    return path;
 }
 
 /* The CRC-32 that .gnu_debuglink holds. */
@@ -119,9 +118,7 @@ static bool open_debug_file(int root_fd, const char *path, const BuildId *id, ui
 bool elf_find_debug_file(Elf *elf, int root_fd, const char *path, ElfFile *ret) {
     BuildId id = elf_build_id(elf);
     char candidate[PATH_MAX];
-    char id_path[BUILD_ID_PATH_SIZE];
-    build_id_path(&id, id_path);
-    snprintf(candidate, sizeof candidate, DEBUG_DIRECTORY "/.build-id/%s.debug", id_path);
+    snprintf(candidate, sizeof candidate, DEBUG_DIRECTORY "/.build-id/%s.debug", build_id_path(&id).text);
     if (id.size && open_debug_file(root_fd, candidate, &id, 0, ret))
         return true;
 

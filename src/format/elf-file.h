@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include "base/quantity.h"
 #include "format/code-map.h"
 
 /* Opens a path as if `root_fd` were the root directory, without reading or running anything. Returns an O_PATH fd. */
@@ -30,9 +31,8 @@ BuildId elf_build_id(Elf *elf);
 /* Equal as far as perf keeps them: older files pad every id to 20 bytes. */
 bool build_id_equal(const BuildId *a, const BuildId *b);
 
-/* Writes `ab/cdef...`, the id's name in a .build-id directory. */
-#define BUILD_ID_PATH_SIZE (2 * BUILD_ID_SIZE_LIMIT + 2)
-void build_id_path(const BuildId *id, char *ret_path);
+/* `ab/cdef...`, the id's name in a .build-id directory. */
+Word build_id_path(const BuildId *id);
 
 /* Looks by build id and by .gnu_debuglink, on disk only. `path` is where `elf` is. False if none belongs to it. */
 bool elf_find_debug_file(Elf *elf, int root_fd, const char *path, ElfFile *ret);

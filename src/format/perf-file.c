@@ -1,7 +1,6 @@
 #include "format/perf-file.h"
 
 #include <linux/perf_event.h>
-#include <stdarg.h>
 
 #include "base/array.h"
 
@@ -21,13 +20,6 @@ void perf_file_close(PerfFile *file) {
     free(file->events);
     free(file->ids);
     *file = (PerfFile){0};
-}
-
-void perf_file_damaged(PerfFile *file, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(file->damage, sizeof file->damage, format, arguments);
-    va_end(arguments);
 }
 
 /* Reads an offset and a size, and returns the part of the file that they name. */
@@ -93,7 +85,7 @@ static void read_feature_index(PerfFile *file, PerfCursor index, uint64_t bitmap
             continue;
         file->features[feature] = take_section(file, &index);
         if (file->features[feature].overrun)
-            perf_file_damaged(file, "it is cut short at byte %zu, after its last record", file->size);
+            error_write(&file->damage, 0, "it is cut short at byte %zu, after its last record", file->size);
     }
 }
 
@@ -110,9 +102,9 @@ static int open_file_mode(PerfFile *file, PerfCursor header, Error *error) {
 
     file->records = rest;
     if (data_size == 0) {
-        perf_file_damaged(file, "it was never finished, as when perf is killed or still running");
+        error_write(&file->damage, 0, "it was never finished, as when perf is killed or still running");
     } else if (data_size > rest.left) {
-        perf_file_damaged(file, "it is cut short at byte %zu", file->size);
+        error_write(&file->damage, 0, "it is cut short at byte %zu", file->size);
     } else {
         file->records.left = (size_t)data_size;
         perf_take(&rest, data_size, 1);

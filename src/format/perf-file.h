@@ -91,7 +91,7 @@ typedef struct PerfFile {
     size_t n_ids;
     size_t id_capacity;
     /* Empty, or what is wrong and at which byte. Opening and reading records can both set it. */
-    char damage[160];
+    Error damage;
     /* Reading records sets it: there is a hardware trace, such as Intel PT's, which is not decoded. */
     bool has_trace;
 } PerfFile;
@@ -105,9 +105,6 @@ void perf_file_close(PerfFile *file);
 
 /* The event that samples with this id belong to, or NULL. */
 const PerfEvent *perf_file_event(const PerfFile *file, uint64_t id);
-
-/* Replaces the note of damage. */
-void perf_file_damaged(PerfFile *file, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The record's bytes last until it returns. A negative result fails the walk. */
 typedef int (*PerfRecordVisitor)(const PerfRecord *record, void *context, Error *error);

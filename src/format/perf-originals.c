@@ -11,10 +11,8 @@
 #define KALLSYMS_SIZE_LIMIT ((size_t)256 << 20)
 
 static void cache_path(const BuildId *id, const char *name, char *ret_path) {
-    char id_path[BUILD_ID_PATH_SIZE];
-    build_id_path(id, id_path);
     const char *home = getenv("HOME");
-    snprintf(ret_path, PATH_MAX, "%s/.debug/.build-id/%s/%s", home ? home : "", id_path, name);
+    snprintf(ret_path, PATH_MAX, "%s/.debug/.build-id/%s/%s", home ? home : "", build_id_path(id).text, name);
 }
 
 static bool open_if_original(int root_fd, const char *path, const Dso *dso, const BuildId *id, ElfFile *ret) {

@@ -249,8 +249,8 @@ static int finish(Reader *reader) {
                                         state->origin[PROFILE_KEY_EVENT_CODE], n_lost) < 0)
             return -ENOMEM;
     }
-    if (reader->n_unreadable && !*reader->file->damage)
-        perf_file_damaged(reader->file, "%" PRIu64 " of its records are damaged", reader->n_unreadable);
+    if (reader->n_unreadable && !*reader->file->damage.message)
+        error_write(&reader->file->damage, 0, "%" PRIu64 " of its records are damaged", reader->n_unreadable);
     set_times(reader);
     return perf_file_add_host(reader->file, reader->epoch);
 }

@@ -9,10 +9,7 @@
 
 /* Each of the bits stands for one word. */
 static uint64_t n_words(uint64_t bits) {
-    uint64_t n = 0;
-    for (; bits; bits &= bits - 1)
-        n++;
-    return n;
+    return (uint64_t)__builtin_popcountll(bits);
 }
 
 static uint64_t take_if(PerfCursor *cursor, bool present, uint64_t otherwise) {

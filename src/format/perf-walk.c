@@ -51,7 +51,7 @@ int perf_record_take(PerfCursor *cursor, PerfRecord *ret) {
 }
 
 static int stop_at_damage(Walk *walk, size_t offset) {
-    perf_file_damaged(walk->file, "the record at byte %zu is damaged", offset);
+    error_write(&walk->file->damage, 0, "the record at byte %zu is damaged", offset);
     return 1;
 }
 
@@ -121,7 +121,8 @@ static int walk_records(PerfFile *file, PerfCursor whole, PerfCursor cursor, Per
         int r = perf_record_take(&cursor, &record);
         record.offset = offset;
         if (r == 0 && offset + cursor.left == whole.left) {
-            perf_file_damaged(file, "it is cut short at byte %zu, within the record at byte %zu", whole.left, offset);
+            error_write(&file->damage, 0, "it is cut short at byte %zu, within the record at byte %zu", whole.left,
+                        offset);
             return 0;
         }
         file->has_trace |= r > 0 && record.type == PERF_USER_AUXTRACE;
@@ -135,8 +136,8 @@ static int walk_records(PerfFile *file, PerfCursor whole, PerfCursor cursor, Per
             return MIN(r, 0);
         release_pages(&walk, offset);
     }
-    if (walk.inflated.pos > 0 && !*file->damage)
-        perf_file_damaged(file, "it is cut short at byte %zu, within a compressed record", whole.left);
+    if (walk.inflated.pos > 0 && !*file->damage.message)
+        error_write(&file->damage, 0, "it is cut short at byte %zu, within a compressed record", whole.left);
     return 0;
 }
 

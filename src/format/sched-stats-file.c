@@ -59,10 +59,6 @@ static int describe_domains(const PerfFile *file, SchedSnapshot *described, Erro
     return r;
 }
 
-static int copy_name(const SchedSnapshot *from, Name name, SchedSnapshot *to, Name *ret) {
-    return names_add(&to->names, names_text(&from->names, name), ret);
-}
-
 /* A CPU whose domains have changed in number since is left without names and spans. */
 static int finish_pass(Reader *reader, Error *error) {
     const SchedSnapshot *described = &reader->described;
@@ -73,8 +69,8 @@ static int finish_pass(Reader *reader, Error *error) {
         for (size_t j = 0; known && known->n_domains == cpu->n_domains && j < cpu->n_domains; j++) {
             const DomainSample *from = &described->domains[known->first_domain + j];
             DomainSample *to = &pass->domains[cpu->first_domain + j];
-            if (copy_name(described, from->name, pass, &to->name) < 0 ||
-                copy_name(described, from->span, pass, &to->span) < 0)
+            if (names_add(&pass->names, names_text(&described->names, from->name), &to->name) < 0 ||
+                names_add(&pass->names, names_text(&described->names, from->span), &to->span) < 0)
                 return error_no_memory(error);
         }
     }
@@ -144,12 +140,12 @@ int sched_stats_file_read(const void *data, size_t size, Epoch **ret, Error *err
     CLEANUP(perf_file_close) PerfFile file = {0};
     CLEANUP(reader_clear) Reader reader = {0};
     int r = perf_file_open(&file, data, size, error);
-    if (r >= 0 && !*file.damage)
+    if (r >= 0 && !*file.damage.message)
         r = describe_domains(&file, &reader.described, error);
-    if (r >= 0 && !*file.damage)
+    if (r >= 0 && !*file.damage.message)
         r = perf_file_walk(&file, read_record, &reader, error);
-    if (r >= 0 && *file.damage)
-        r = error_set(error, EBADMSG, "%s", file.damage);
+    if (r >= 0 && *file.damage.message)
+        r = error_set(error, EBADMSG, "%s", file.damage.message);
     if (r >= 0)
         r = finish_pass(&reader, error);
     if (r >= 0 && reader.series.n_snapshots == 1)

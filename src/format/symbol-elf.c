@@ -10,12 +10,8 @@ typedef struct Reader {
     GElf_Phdr segments[SEGMENT_LIMIT]; /* those that hold code */
     size_t n_segments;
     GElf_Half machine;
-    SymbolList list;
+    SymbolList *list;
 } Reader;
-
-static void reader_clear(Reader *reader) {
-    symbol_list_clear(&reader->list);
-}
 
 static void read_segments(Reader *reader, Elf *elf) {
     GElf_Phdr segment;
@@ -45,7 +41,7 @@ static int add_function(Reader *reader, ListedSymbol symbol, const char *name, c
         AUTO_FREE char *demangled = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
         char whole[SYMBOL_NAME_LIMIT + 1];
         snprintf(whole, sizeof whole, "%s%s", demangled ? demangled : name, suffix);
-        return symbol_list_add(&reader->list, symbol, whole);
+        return symbol_list_add(reader->list, symbol, whole);
     }
     return 0;
 }
@@ -138,7 +134,8 @@ static int add_stubs(Reader *reader, Elf *elf) {
 
 int elf_symbols_pack(Elf *elf, Elf *debug, Buffer *ret_table) {
     GElf_Ehdr header;
-    CLEANUP(reader_clear) Reader reader = {.machine = gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE};
+    CLEANUP(symbol_list_clear) SymbolList list = {0};
+    Reader reader = {.machine = gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE, .list = &list};
     read_segments(&reader, elf);
     int r = add_table(&reader, debug, SHT_SYMTAB);
     if (r == 0)
@@ -147,5 +144,5 @@ int elf_symbols_pack(Elf *elf, Elf *debug, Buffer *ret_table) {
         r = add_table(&reader, elf, SHT_DYNSYM);
     if (r < 0 || add_stubs(&reader, elf) < 0)
         return -ENOMEM;
-    return symbol_list_pack(&reader.list, ret_table);
+    return symbol_list_pack(&list, ret_table);
 }

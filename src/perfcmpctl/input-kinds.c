@@ -17,8 +17,8 @@ int perf_data_read(const Input *input, const PerfProfileOptions *options, Epoch 
     file.parts = input->parts;
     file.n_parts = input->n_parts;
     r = perf_profile_read(&file, options, ret, error);
-    if (r == 0 && *file.damage)
-        log_warning("%s: %s; using what is intact", input->name, file.damage);
+    if (r == 0 && *file.damage.message)
+        log_warning("%s: %s; using what is intact", input->name, file.damage.message);
     if (r == 0 && file.has_trace)
         log_warning("%s: beside these samples it has " PERF_TRACE_ADVICE, input->name);
     return r;

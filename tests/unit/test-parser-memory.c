@@ -116,7 +116,7 @@ static int parse_perf_data(const Buffer *input, Buffer *answer, Error *error) {
     int r = perf_file_open(&file, input->data, input->size, error);
     if (r >= 0)
         r = perf_profile_read(&file, &(PerfProfileOptions){0}, &epoch, error);
-    describe(answer, "%s", file.damage);
+    describe(answer, "%s", file.damage.message);
     return describe_epoch(r, &epoch, answer);
 }
 
