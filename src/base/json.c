@@ -1,18 +1,12 @@
 #include "base/json.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
-
-/* Upper bounds of what json-c and malloc() take to build a tree. */
-#define CONTAINER_BYTES 1024
-#define VALUE_BYTES 320
-#define BYTES_PER_CHARACTER 4
-#define HEAP_STEP_BYTES (UINT64_C(1) << 20)
 
 DEFINE_CLEANUP(json_tokener *, json_tokener_free);
 
@@ -144,23 +138,12 @@ const char *json_serialize(json_object *tree, size_t *ret_length) {
     return errno == ENOMEM ? NULL : text;
 }
 
-/* json-c 0.16 crashes, or drops parts of the text, if an allocation fails while it parses. So that is tried first. */
-static bool has_memory_for_tree(const char *text, size_t length) {
-    uint64_t size = HEAP_STEP_BYTES + (uint64_t)length * BYTES_PER_CHARACTER;
-    bool in_string = false;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\\')
-            i++;
-        else if (text[i] == '"')
-            in_string = !in_string;
-        else if (!in_string && text[i] == ',')
-            size += VALUE_BYTES;
-        else if (!in_string && (text[i] == '{' || text[i] == '['))
-            size += CONTAINER_BYTES + VALUE_BYTES;
-    }
-    size_t n_bytes = (size_t)MIN(size, SIZE_MAX);
-    void *room = mmap(NULL, n_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return room != MAP_FAILED && munmap(room, n_bytes) == 0;
+/* Where the next number can begin, or else the end. */
+static size_t find_next_number(const char *text, size_t from, size_t length) {
+    for (size_t at = from + 1; at < length; at++)
+        if ((isdigit((unsigned char)text[at]) || text[at] == '-') && strchr(":,[ \t\r\n", text[at - 1]))
+            return at;
+    return length;
 }
 
 static Word describe_place(const char *text, size_t offset) {
@@ -179,15 +162,26 @@ int json_parse(const char *text, size_t length, json_object **ret, Error *error)
     if (length > INT_MAX)
         return error_set(error, EFBIG, "the JSON text is larger than 2 GiB");
     CLEANUP(json_tokener_freep) json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
-    if (!tokener || !has_memory_for_tree(text, length))
+    if (!tokener)
         return error_no_memory(error);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
 
-    AUTO_JSON json_object *tree = json_tokener_parse_ex(tokener, text, (int)length);
-    enum json_tokener_error outcome = json_tokener_get_error(tokener);
+    /* Here too only errno tells of a piece that was dropped. Each number resets it, so it is checked before each. */
+    AUTO_JSON json_object *tree = NULL;
+    enum json_tokener_error outcome = json_tokener_continue;
+    size_t offset = 0;
+    while (outcome == json_tokener_continue && offset < length) {
+        errno = 0;
+        tree = json_tokener_parse_ex(tokener, text + offset, (int)(find_next_number(text, offset, length) - offset));
+        if (errno == ENOMEM)
+            return error_no_memory(error);
+        outcome = json_tokener_get_error(tokener);
+        offset += json_tokener_get_parse_end(tokener);
+    }
+    if (outcome == json_tokener_success && offset < length && text[offset])
+        outcome = json_tokener_error_parse_unexpected;
     if (outcome != json_tokener_success)
-        return error_set(error, EBADMSG, "bad JSON at %s: %s",
-                         describe_place(text, json_tokener_get_parse_end(tokener)).text,
+        return error_set(error, EBADMSG, "bad JSON at %s: %s", describe_place(text, offset).text,
                          outcome == json_tokener_continue ? "it ends too soon" : json_tokener_error_desc(outcome));
     *ret = TAKE_PTR(tree);
     return 0;

@@ -1,10 +1,10 @@
 /* Start-up: everything that needs root happens here or in the opener, and then root is given up. */
 #include <assert.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/heap.h"
 #include "base/log.h"
 #include "collect/schedstat-sysctl.h"
 #include "perfcmpd/config.h"
@@ -14,6 +14,7 @@
 
 #define EXIT_USAGE 2
 #define SERVICE_LIMIT 32
+#define LARGE_BLOCK_BYTES (512 << 10)
 
 typedef struct Arguments {
     const char *config;
@@ -123,7 +124,9 @@ static const OpenerService *const *list_services(void) {
 static void prepare_process(void) {
     umask(0022);
     daemon_block_signals();
-    heap_configure();
+
+    /* Large blocks get mappings of their own. By default that ends once one is freed, and threads then keep them. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
 
     /* Counters take several descriptors for each CPU. */
     struct rlimit limit;

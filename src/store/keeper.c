@@ -1,9 +1,9 @@
 #include "store/keeper.h"
 
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/heap.h"
 #include "base/log.h"
 #include "store/disk-writer.h"
 #include "store/retention.h"
@@ -107,13 +107,11 @@ static bool wait_until_due(Keeper *keeper) {
 static void *keep(void *context) {
     Keeper *keeper = context;
     while (wait_until_due(keeper)) {
-        int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
         if (!keeper_pass(keeper) && keeper->disk.may_open) {
             LOCK_SCOPE(&keeper->archive->lock);
             keeper_request(keeper, PASS_IN_TIME);
         }
-        if (heap_job_was_big(start_ns))
-            heap_trim();
+        malloc_trim(0);
     }
     return NULL;
 }

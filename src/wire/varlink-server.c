@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "base/heap.h"
 #include "base/log.h"
 #include "wire/workers.h"
 
@@ -22,7 +21,6 @@
 #define READ_CHUNK 4096
 
 typedef struct Connection {
-    Job job; /* first, so that a job is its connection */
     TAILQ_ENTRY(Connection) link;
     VarlinkServer *server;
     sd_event_source *source; /* owns the socket; NULL once it is closed */
@@ -67,7 +65,6 @@ static void end_request(Connection *connection) {
     const VarlinkRequest *request = &connection->request;
     if (request->method && request->method->on_worker)
         dispatch_after(connection->server, 0);
-    heap_give_back(request->reply.data, request->reply.size);
     varlink_request_clear(&connection->request);
     connection->n_sent = 0;
 }
@@ -172,26 +169,25 @@ static int dispatch(sd_event_source *source, uint64_t usec, void *context) {
          connection = TAILQ_NEXT(connection, link)) {
         if (!connection->awaits_worker)
             continue;
-        if (!make_room_for_reply(server, connection->uid)) {
+        if (!make_room_for_reply(server, connection->uid) || !workers_submit(server->workers, connection)) {
             dispatch_after(server, STALL_NS / 4);
             continue;
         }
         connection->awaits_worker = false;
         connection->on_worker = true;
         server->n_idle_workers--;
-        workers_submit(server->workers, &connection->job);
     }
     return 0;
 }
 
-static void answer_on_worker(Job *job, void *worker_context) {
-    Connection *connection = (Connection *)job;
+static void answer_on_worker(void *job, void *worker_context) {
+    Connection *connection = job;
     connection->answer_result =
         varlink_request_answer(&connection->request, &connection->server->options.service, worker_context);
 }
 
-static void finish_job(Job *job) {
-    Connection *connection = (Connection *)job;
+static void finish_job(void *job) {
+    Connection *connection = job;
     connection->on_worker = false;
     connection->server->n_idle_workers++;
     dispatch_after(connection->server, 0);
@@ -300,12 +296,7 @@ static void admit(VarlinkServer *server, int accepted) {
     Connection *connection = malloc(sizeof *connection);
     if (!connection)
         return;
-    *connection = (Connection){
-        .job = {.run = answer_on_worker, .finish = finish_job},
-        .server = server,
-        .number = ++server->n_accepted,
-        .uid = peer.uid,
-    };
+    *connection = (Connection){.server = server, .number = ++server->n_accepted, .uid = peer.uid};
     TAILQ_INSERT_TAIL(&server->connections, connection, link);
     server->n_connections++;
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_connection, connection) < 0 ||
@@ -355,7 +346,8 @@ int varlink_server_new(sd_event *event, int listener, const VarlinkServerOptions
     if (r >= 0)
         r = sd_event_add_time(event, &server->dispatcher, CLOCK_MONOTONIC, UINT64_MAX, 1, dispatch, server);
     r = r < 0 ? error_system(error, r, "cannot watch the socket")
-              : workers_new(event, options->worker_contexts, options->n_workers, &server->workers, error);
+              : workers_new(event, (JobHandlers){answer_on_worker, finish_job}, options->worker_contexts,
+                            options->n_workers, &server->workers, error);
     if (r < 0) {
         varlink_server_free(server);
         return r;

@@ -1,117 +1,71 @@
 #include "wire/workers.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <pthread.h>
-#include <sys/eventfd.h>
+#include <sys/socket.h>
 
-#include "base/heap.h"
+enum {
+    LOOP_END,
+    WORKER_END
+};
 
 typedef struct Worker {
-    Workers *pool;
+    const Workers *pool;
     void *context;
     pthread_t thread;
-    pthread_t predecessor;
 } Worker;
 
 struct Workers {
-    pthread_mutex_t lock;
-    pthread_cond_t work_waits;
-    Job *waiting;
-    Job *done;
-    bool stopping;
-    int wake_fd;
-    sd_event_source *wake_source;
+    JobHandlers handlers;
+    int sockets[2];
+    sd_event_source *source;
     Worker threads[WORKER_LIMIT];
     size_t n_threads;
 };
 
+static bool send_job(int socket, void *job) {
+    return TEMP_FAILURE_RETRY(send(socket, &job, sizeof job, MSG_NOSIGNAL)) > 0;
+}
+
 /* NULL when the pool stops. */
-static Job *take_job(Workers *workers) {
-    pthread_mutex_lock(&workers->lock);
-    while (!workers->waiting && !workers->stopping)
-        pthread_cond_wait(&workers->work_waits, &workers->lock);
-    Job *job = workers->stopping ? NULL : workers->waiting;
-    if (job)
-        workers->waiting = job->next;
-    pthread_mutex_unlock(&workers->lock);
-    return job;
-}
-
-static void *work(void *argument);
-
-static void *take_over(void *argument) {
-    pthread_join(((Worker *)argument)->predecessor, NULL);
-    heap_trim();
-    return work(argument);
-}
-
-/*
- * The small blocks that malloc caches for a thread lie all over the memory that a big job took, and each holds a page.
- * They are freed only when the thread ends. Returns whether another has taken its place.
- */
-static bool hand_over(Worker *worker) {
-    pthread_mutex_lock(&worker->pool->lock);
-    pthread_t successor;
-    worker->predecessor = pthread_self();
-    bool replaced = !worker->pool->stopping && pthread_create(&successor, NULL, take_over, worker) == 0;
-    if (replaced)
-        worker->thread = successor;
-    pthread_mutex_unlock(&worker->pool->lock);
-    return replaced;
+static void *receive_job(int socket) {
+    void *job = NULL;
+    return TEMP_FAILURE_RETRY(recv(socket, &job, sizeof job, 0)) > 0 ? job : NULL;
 }
 
 static void *work(void *argument) {
-    Worker *worker = argument;
-    Workers *workers = worker->pool;
+    const Worker *worker = argument;
+    int socket = worker->pool->sockets[WORKER_END];
     pthread_setname_np(pthread_self(), "perfcmpd-query");
-
-    for (Job *job; (job = take_job(workers));) {
-        int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
-        job->run(job, worker->context);
-
-        pthread_mutex_lock(&workers->lock);
-        job->next = workers->done;
-        workers->done = job;
-        pthread_mutex_unlock(&workers->lock);
-        eventfd_write(workers->wake_fd, 1);
-        if (heap_job_was_big(start_ns) && hand_over(worker))
-            break;
+    for (void *job; (job = receive_job(socket));) {
+        worker->pool->handlers.run(job, worker->context);
+        send_job(socket, job);
+        malloc_trim(0);
     }
     return NULL;
 }
 
-static int on_wake(sd_event_source *source, int fd, uint32_t events, void *context) {
+static int on_job_done(sd_event_source *source, int socket, uint32_t events, void *workers) {
     (void)source;
     (void)events;
-    Workers *workers = context;
-    eventfd_t count;
-    eventfd_read(fd, &count);
-
-    pthread_mutex_lock(&workers->lock);
-    Job *done = TAKE_PTR(workers->done);
-    pthread_mutex_unlock(&workers->lock);
-    while (done) {
-        Job *job = done;
-        done = job->next;
-        job->finish(job);
-    }
+    void *job = receive_job(socket);
+    if (job)
+        ((Workers *)workers)->handlers.finish(job);
     return 0;
 }
 
-int workers_new(sd_event *event, void *const *contexts, size_t n_workers, Workers **ret, Error *error) {
+int workers_new(sd_event *event, JobHandlers handlers, void *const *contexts, size_t n_workers, Workers **ret,
+                Error *error) {
     assert(n_workers <= WORKER_LIMIT);
     Workers *workers = malloc(sizeof *workers);
     if (!workers)
         return error_no_memory(error);
-    *workers = (Workers){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .work_waits = PTHREAD_COND_INITIALIZER,
-        .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-    };
+    *workers = (Workers){.handlers = handlers, .sockets = {-1, -1}};
 
-    int r = workers->wake_fd < 0
+    int r = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, workers->sockets) < 0
                 ? negative_errno()
-                : sd_event_add_io(event, &workers->wake_source, workers->wake_fd, EPOLLIN, on_wake, workers);
+                : sd_event_add_io(event, &workers->source, workers->sockets[LOOP_END], EPOLLIN, on_job_done, workers);
     while (r >= 0 && workers->n_threads < n_workers) {
         Worker *worker = &workers->threads[workers->n_threads];
         *worker = (Worker){.pool = workers, .context = contexts[workers->n_threads]};
@@ -129,23 +83,17 @@ int workers_new(sd_event *event, void *const *contexts, size_t n_workers, Worker
 Workers *workers_free(Workers *workers) {
     if (!workers)
         return NULL;
-    pthread_mutex_lock(&workers->lock);
-    workers->stopping = true;
-    pthread_cond_broadcast(&workers->work_waits);
-    pthread_mutex_unlock(&workers->lock);
+    shutdown(workers->sockets[LOOP_END], SHUT_WR);
     for (size_t i = 0; i < workers->n_threads; i++)
         pthread_join(workers->threads[i].thread, NULL);
 
-    sd_event_source_disable_unref(workers->wake_source);
-    closep(&workers->wake_fd);
+    sd_event_source_disable_unref(workers->source);
+    closep(&workers->sockets[LOOP_END]);
+    closep(&workers->sockets[WORKER_END]);
     free(workers);
     return NULL;
 }
 
-void workers_submit(Workers *workers, Job *job) {
-    pthread_mutex_lock(&workers->lock);
-    job->next = workers->waiting;
-    workers->waiting = job;
-    pthread_cond_signal(&workers->work_waits);
-    pthread_mutex_unlock(&workers->lock);
+bool workers_submit(Workers *workers, void *job) {
+    return send_job(workers->sockets[LOOP_END], job);
 }

@@ -1,4 +1,7 @@
-/* Threads that answer slow requests, so that the event loop never does. */
+/*
+ * Threads that answer slow requests, so that the event loop never does. A job is a pointer, which travels to a worker
+ * and back over a socket pair; whoever received it last owns what it points to.
+ */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -7,22 +10,19 @@
 
 #define WORKER_LIMIT 4
 
-typedef struct Job Job;
-
-/* Embedded in whatever the work is about. The workers own it from workers_submit() until `finish`. */
-struct Job {
-    Job *next;
-    void (*run)(Job *job, void *worker_context); /* on a worker */
-    void (*finish)(Job *job);                    /* on the event loop */
-};
+typedef struct JobHandlers {
+    void (*run)(void *job, void *worker_context); /* on a worker */
+    void (*finish)(void *job);                    /* on the event loop */
+} JobHandlers;
 
 typedef struct Workers Workers;
 
 /* One thread for each context. */
-MUST_CHECK int workers_new(sd_event *event, void *const *contexts, size_t n_workers, Workers **ret, Error *error);
+MUST_CHECK int workers_new(sd_event *event, JobHandlers handlers, void *const *contexts, size_t n_workers,
+                           Workers **ret, Error *error);
 
-/* Waits for the jobs that are running, and forgets all others without finishing them. */
+/* Waits until the submitted jobs have run, and does not finish them. */
 Workers *workers_free(Workers *workers);
 
 /* The caller keeps the queue: it has no more jobs unfinished than there are workers. */
-void workers_submit(Workers *workers, Job *job);
+bool workers_submit(Workers *workers, void *job);

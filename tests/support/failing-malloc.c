@@ -52,7 +52,7 @@ UNCHECKED static void *resize(void *block, size_t size) {
     return moved;
 }
 
-/* json-c does not survive a failure while it parses, which is why json_parse() first makes sure of the memory. */
+/* json-c 0.16 crashes if it cannot copy a key while it parses. */
 json_object *__real_json_tokener_parse_ex(json_tokener *tokener, const char *text, int length);
 json_object *__wrap_json_tokener_parse_ex(json_tokener *tokener, const char *text, int length);
 

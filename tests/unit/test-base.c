@@ -138,6 +138,26 @@ TEST(cpu_lists_come_back_in_order) {
     assert_int_equal(cpuset_count(&set), 6);
 }
 
+TEST(json_is_parsed_across_its_numbers) {
+    static const char *const cases[][2] = {
+        {"{\"a, 1\": [-1, 2.5e-3,\n3],\"b\":4} ", NULL},
+        {"{} 5", "byte 3: unexpected character"},
+        {"[1, 2, x]", "byte 7: unexpected character"},
+        {"[1, 2", "byte 5: it ends too soon"},
+        {"", "byte 0: it ends too soon"},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+        Error error;
+        AUTO_JSON json_object *tree = NULL;
+        int r = json_parse(cases[i][0], strlen(cases[i][0]), &tree, &error);
+        assert_int_equal(r, cases[i][1] ? -EBADMSG : 0);
+        if (r < 0)
+            assert_contains(error.message, cases[i][1]);
+        else
+            assert_string_equal(json_text(tree), "{\"a, 1\":[-1,2.5e-3,3],\"b\":4}");
+    }
+}
+
 TEST(json_members_are_not_coerced) {
     static const char text[] =
         "{\"minus\":-1,\"text\":\"12\",\"real\":1.5,\"huge\":18446744073709551615,\"nul\":\"a\\u0000b\"}";
@@ -164,6 +184,7 @@ int main(void) {
         cmocka_unit_test(names_become_inert_and_stay_distinct),
         cmocka_unit_test(cpu_lists_come_back_in_order),
         cmocka_unit_test(json_members_are_not_coerced),
+        cmocka_unit_test(json_is_parsed_across_its_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
