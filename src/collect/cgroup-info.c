@@ -1,5 +1,4 @@
-#include "collect/cgroup-info.h"
-
+/* Fills SECTION_CGROUP_INFO for the cgroups that the other collectors put in the epoch, so it samples last. */
 #include <string.h>
 
 #include "collect/cgroups.h"
@@ -30,20 +29,12 @@ static void stop(void *state) {
     name_files_free(info->files);
     workload_clear(&info->workload);
     buffer_clear(&info->path);
-    free(info);
 }
 
-static int start(CollectContext *context, void **ret_state, Error *error) {
-    CgroupInfo *info = calloc(1, sizeof *info);
-    if (!info)
-        return error_no_memory(error);
+static int start(void *state, CollectContext *context, Error *error) {
+    CgroupInfo *info = state;
     *info = (CgroupInfo){.context = context, .files = name_files_new(context)};
-    if (!info->files) {
-        stop(info);
-        return error_no_memory(error);
-    }
-    *ret_state = info;
-    return 0;
+    return info->files ? 0 : error_no_memory(error);
 }
 
 static int add_text(Epoch *epoch, const Buffer *text, Name *ret) {
@@ -100,7 +91,7 @@ static int sample(void *state, Epoch *epoch, Error *error) {
         {SECTION_CGROUPS, 0}, {SECTION_STARVING, STARVING_KEY_CGROUP}, {SECTION_STARVING, STARVING_KEY_HOLDER}};
 
     CgroupInfo *info = state;
-    const Cgroups *cgroups = info->context->peer(info->context->daemon, &cgroups_collector);
+    const Cgroups *cgroups = info->context->cgroups;
     if (!cgroups)
         return 0;
     Sampling sampling = {info, epoch, cgroups, name_files_source(info->files)};
@@ -117,6 +108,7 @@ static int sample(void *state, Epoch *epoch, Error *error) {
 
 const Collector cgroup_info_collector = {
     .name = "names",
+    .state_size = sizeof(CgroupInfo),
     .settings = &name_settings,
     .services = (const OpenerService *const[]){&name_file_service, NULL},
     .start = start,

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <libcgroup.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -21,24 +20,24 @@ static bool is_mounted(const char *path, long magic) {
     return statfs(path, &status) == 0 && status.f_type == magic;
 }
 
-/* libcgroup knows a hierarchy by its controllers only, and on a hybrid host v2 often has none. */
-static int find_v2(char *ret, size_t size) {
-    AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
-    if (!mounts)
-        return negative_errno();
-    char line[2 * PATH_MAX];
-    for (struct mntent entry; getmntent_r(mounts, &entry, line, sizeof line);) {
-        struct stat status;
-        if (strcmp(entry.mnt_type, "cgroup2") != 0 || !is_mounted(entry.mnt_dir, CGROUP2_SUPER_MAGIC) ||
-            stat(entry.mnt_dir, &status) < 0)
-            continue;
-        /* A mount of the whole hierarchy is better than one of a part. */
-        if (!ret[0] || status.st_ino == ROOT_CGROUP_ID)
-            snprintf(ret, size, "%s", entry.mnt_dir);
-        if (status.st_ino == ROOT_CGROUP_ID)
-            break;
-    }
-    return 0;
+static bool is_top_of_hierarchy(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == ROOT_CGROUP_ID;
+}
+
+/* A mount of the whole hierarchy is better than one of a part. */
+static void offer_mount(char chosen[PATH_MAX], const char *path, long magic) {
+    if (is_mounted(path, magic) && (!*chosen || (is_top_of_hierarchy(path) && !is_top_of_hierarchy(chosen))))
+        snprintf(chosen, PATH_MAX, "%s", path);
+}
+
+static void offer_mounts_of(const char *controller, char chosen[PATH_MAX], long magic) {
+    void *mounts = NULL;
+    char path[FILENAME_MAX];
+    for (int r = cgroup_get_subsys_mount_point_begin(controller, &mounts, path); r == 0;
+         r = cgroup_get_subsys_mount_point_next(&mounts, path))
+        offer_mount(chosen, path, magic);
+    cgroup_get_subsys_mount_point_end(&mounts);
 }
 
 static bool has_cpu_controller(const char *v2) {
@@ -53,21 +52,26 @@ static bool has_cpu_controller(const char *v2) {
     return false;
 }
 
-int cgroup_find_mounts(CgroupMounts *ret) {
+void cgroup_find_mounts(CgroupMounts *ret) {
     *ret = (CgroupMounts){0};
-    int r = find_v2(ret->v2, sizeof ret->v2);
-    if (r < 0)
-        return r;
-    /* Asked directly, because libcgroup 3.1 misses the v2 cpu controller of Linux 7.3. */
-    AUTO_FREE char *cpu = NULL;
-    if (ret->v2[0] && has_cpu_controller(ret->v2)) {
-        ret->cpu_version = CGROUP_CPU_V2;
-    } else if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpu", &cpu) == 0 &&
-               is_mounted(cpu, CGROUP_SUPER_MAGIC)) {
-        ret->cpu_version = CGROUP_CPU_V1;
-        snprintf(ret->cpu, sizeof ret->cpu, "%s", cpu);
+    if (cgroup_init() == 0) {
+        void *controllers = NULL;
+        struct cgroup_mount_point entry;
+        for (int r = cgroup_get_controller_begin(&controllers, &entry); r == 0;
+             r = cgroup_get_controller_next(&controllers, &entry))
+            offer_mounts_of(entry.name, ret->v2, CGROUP2_SUPER_MAGIC);
+        cgroup_get_controller_end(&controllers);
+        offer_mounts_of("cpu", ret->cpu, CGROUP_SUPER_MAGIC);
     }
-    return 0;
+    /* libcgroup knows a hierarchy by its controllers only, and on a hybrid host v2 often has none. */
+    offer_mount(ret->v2, CGROUP_UNIFIED_MOUNT, CGROUP2_SUPER_MAGIC);
+    offer_mount(ret->v2, CGROUP_HYBRID_MOUNT, CGROUP2_SUPER_MAGIC);
+
+    /* v2 is asked directly, because libcgroup 3.1 misses its cpu controller on Linux 7.3. */
+    if (*ret->cpu)
+        ret->cpu_version = CGROUP_CPU_V1;
+    else if (*ret->v2 && has_cpu_controller(ret->v2))
+        ret->cpu_version = CGROUP_CPU_V2;
 }
 
 /* A file that is not there, and a word such as `max` or `-1`, read as 0. */

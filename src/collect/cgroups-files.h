@@ -6,6 +6,10 @@
 /* The id of the top of a hierarchy. A cgroup namespace shows another cgroup as its root. */
 #define ROOT_CGROUP_ID 1
 
+/* Where systemd mounts v2, alone and beside v1. */
+#define CGROUP_UNIFIED_MOUNT "/sys/fs/cgroup"
+#define CGROUP_HYBRID_MOUNT "/sys/fs/cgroup/unified"
+
 typedef enum CgroupVersion {
     CGROUP_NO_CPU,
     CGROUP_CPU_V1,
@@ -18,7 +22,7 @@ typedef struct CgroupMounts {
     CgroupVersion cpu_version;
 } CgroupMounts;
 
-MUST_CHECK int cgroup_find_mounts(CgroupMounts *ret);
+void cgroup_find_mounts(CgroupMounts *ret);
 
 typedef struct CgroupLimits {
     uint64_t weight;   /* on cpu.weight's scale; 0 without the cpu controller */

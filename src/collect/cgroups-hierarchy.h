@@ -1,6 +1,7 @@
 /*
  * One mounted cgroup hierarchy, mirrored in memory. It is read once and then follows inotify, whose events wait in the
- * kernel until the next catch-up, so it never wakes the daemon.
+ * kernel until the next catch-up, so it never wakes the daemon. Each directory takes a watch, and everything is read
+ * again if the queue overflows. A removed cgroup keeps its name for 10 s and at least two epochs.
  */
 #pragma once
 

@@ -151,11 +151,9 @@ static void on_new_limit(void *userdata, const CgroupDirectory *node) {
 }
 
 static void mark_changes(Cgroups *cgroups) {
-    char name[sizeof cgroups->first_change + sizeof(Word)];
-    snprintf(name, sizeof name, "%s%s", cgroups->first_change,
-             cgroups->n_changes > 1 ? word_format(" and %zu more", cgroups->n_changes - 1).text : "");
     if (cgroups->n_changes > 0)
-        cgroups->context->mark(cgroups->context->daemon, MARK_LIMIT, name);
+        snprintf(cgroups->context->marks[MARK_LIMIT], sizeof *cgroups->context->marks, "%s%s", cgroups->first_change,
+                 cgroups->n_changes > 1 ? word_format(" and %zu more", cgroups->n_changes - 1).text : "");
     cgroups->n_changes = 0;
 }
 
@@ -200,15 +198,9 @@ static void cgroups_stop(void *state) {
     hierarchy_close(&cgroups->v2);
     hierarchy_close(&cgroups->v1);
     free(cgroups->throttled);
-    free(cgroups);
 }
 
-DEFINE_CLEANUP(Cgroups *, cgroups_stop);
-
-int cgroups_open(CollectContext *context, const CgroupMounts *mounts, Cgroups **ret, Error *error) {
-    CLEANUP(cgroups_stopp) Cgroups *cgroups = calloc(1, sizeof *cgroups);
-    if (!cgroups)
-        return error_no_memory(error);
+int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *mounts, Error *error) {
     cgroups->context = context;
     if (mounts->cpu_version != CGROUP_NO_CPU) {
         cgroups->cpu = mounts->cpu_version == CGROUP_CPU_V1 ? &cgroups->v1 : &cgroups->v2;
@@ -219,26 +211,25 @@ int cgroups_open(CollectContext *context, const CgroupMounts *mounts, Cgroups **
     if (r >= 0 && is_hybrid(cgroups))
         r = hierarchy_open(&cgroups->v1, mounts->cpu, error);
     if (r >= 0)
-        *ret = TAKE_PTR(cgroups);
+        context->cgroups = cgroups;
     return r;
 }
 
-static int cgroups_start(CollectContext *context, void **ret_state, Error *error) {
+static int cgroups_start(void *state, CollectContext *context, Error *error) {
     CgroupMounts mounts;
-    int r = cgroup_find_mounts(&mounts);
-    if (r < 0)
-        return error_system(error, r, "cannot read the list of mounts");
+    cgroup_find_mounts(&mounts);
     if (!mounts.v2[0])
         return error_set(error, ENOTSUP,
                          "%s, so there are no figures by cgroup; boot with systemd.unified_cgroup_hierarchy=1, "
-                         "or mount cgroup2 and put workloads in it",
+                         "or mount cgroup2 on " CGROUP_HYBRID_MOUNT " and put workloads in it",
                          mounts.cpu_version == CGROUP_CPU_V1 ? "this host has cgroup v1 only"
                                                              : "no cgroup v2 hierarchy is mounted");
-    return cgroups_open(context, &mounts, (Cgroups **)ret_state, error);
+    return cgroups_open(state, context, &mounts, error);
 }
 
 const Collector cgroups_collector = {
     .name = "cgroups",
+    .state_size = sizeof(Cgroups),
     .start = cgroups_start,
     .sample = cgroups_sample,
     .shortfall = cgroups_shortfall,

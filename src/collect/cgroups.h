@@ -1,19 +1,19 @@
 /*
  * The host's cgroups: the path behind each id, CPU limits and throttling. Ids and paths are those of the v2 hierarchy.
- * The collector does not run on a host that has none.
+ * The collector does not run on a host that has none. In a cgroup namespace, all other cgroups count as (outside).
+ *
+ * Limits are read when they are written, and cpu.stat only for a cgroup that has a limit and ran, so an idle cgroup
+ * costs no system call. What that file gained in an epoch is lost if the cgroup is removed before the epoch closes; the
+ * hook's own figure is then stored as unread. On a hybrid host, a v1 cgroup's limit and throttling belong to the v2
+ * cgroup of the same path, if a task ran within both.
  */
 #pragma once
 
 #include "collect/cgroups-files.h"
 #include "collect/collector.h"
 
-/* The collector's state. */
-typedef struct Cgroups Cgroups;
-
-extern const Collector cgroups_collector;
-
 /* Starts the collector on the hierarchies given, rather than on those of the host. */
-MUST_CHECK int cgroups_open(CollectContext *context, const CgroupMounts *mounts, Cgroups **ret, Error *error);
+MUST_CHECK int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *mounts, Error *error);
 
 /*
  * The cgroup's path as a name of the epoch being sampled, from memory. A removed cgroup keeps its

@@ -1,4 +1,9 @@
-/* A source of measurements. Each fails alone: the daemon reports the cause and goes on with the others. */
+/*
+ * A source of measurements. Each fails alone: the daemon reports the cause and goes on with the others.
+ *
+ * To add one, define its Collector, declare it at the end of this file, and list it in perfcmpd/config.c. Whatever
+ * takes privileges is a service of the opener.
+ */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -10,7 +15,9 @@
 #include "model/epoch.h"
 #include "model/mark.h"
 
-typedef struct Collector Collector;
+typedef struct Cgroups Cgroups;
+typedef struct Hook Hook;
+typedef struct Counters Counters;
 
 /* What the daemon lends its collectors, for as long as they run. Everything happens on the event loop's thread. */
 typedef struct CollectContext {
@@ -20,25 +27,28 @@ typedef struct CollectContext {
     int64_t interval_ns;
     uint32_t n_possible_cpus;
     CpuSet online; /* as of the sample being taken */
-    void *daemon;
-    /* The state of a collector that started earlier, or NULL if it is not running. */
-    void *(*peer)(void *daemon, const Collector *collector);
-    /* Names the end of the epoch being made. The name is raw bytes. */
-    void (*mark)(void *daemon, MarkKind kind, const char *name);
+    /* The collectors that later ones build on. Each puts itself here once it has started, and then runs to the end. */
+    Cgroups *cgroups;
+    Hook *hook;
+    Counters *counters;
+    /* Names for the end of the epoch being made, as raw bytes; empty for none. */
+    char marks[N_MARK_KINDS][2 * MARK_NAME_LIMIT];
 } CollectContext;
 
-struct Collector {
+typedef struct Collector {
     const char *name;
+    size_t state_size;
     const SettingsSection *settings;      /* optional */
     const OpenerService *const *services; /* optional; ends with NULL */
 
     /*
-     * Takes the first sample. The message of a failure gives the cause and the remedy, as `status` shows it. Returns
-     * -ECANCELED if a setting turns the source off. A collector that is not running is tried again on a reload.
+     * Takes the first sample, into a zeroed state. The message of a failure gives the cause and the remedy, as `status`
+     * shows it. Returns -ECANCELED if a setting turns the source off. After a failure, stop() is called, and a reload
+     * tries again.
      */
-    int (*start)(CollectContext *context, void **ret_state, Error *error);
-    /* Optional: the settings were reloaded. After a failure the collector is told of it by nothing but the log. */
-    int (*reconfigure)(void *state, Error *error);
+    int (*start)(void *state, CollectContext *context, Error *error);
+    /* Optional: the settings were reloaded. Returns false to be stopped and started anew. */
+    bool (*reconfigure)(void *state);
     /*
      * Adds what happened since the last sample to the epoch, whose header is filled, and sets covered_ns of the
      * sections that it measured. Collectors sample in the order in which they started. An epoch may be microseconds
@@ -56,4 +66,12 @@ struct Collector {
     /* Optional: adds figures of its own, such as overflows, as plain members of the open object. */
     void (*status)(void *state, JsonWriter *details);
     void (*stop)(void *state);
-};
+} Collector;
+
+extern const Collector host_collector;
+extern const Collector cgroups_collector;
+extern const Collector hook_collector;
+extern const Collector counters_collector;
+extern const Collector schedstat_collector;
+extern const Collector profile_collector;
+extern const Collector cgroup_info_collector;

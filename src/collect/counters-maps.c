@@ -1,52 +1,15 @@
 #include "collect/counters-maps.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-
-enum {
-    MAP_PLACES,
-    MAP_CPUS,
-    MAP_EVENTS,
-};
-
-const char *const counter_map_names[N_COUNTER_MAPS] = {"counter_places", "counter_cpus", "counter_events"};
-
-struct CounterMaps {
-    int fds[N_COUNTER_MAPS];
-    struct counter_place *places;
-    struct counter_cpu *cpus;
-    uint32_t n_cpus;
-};
-
-static uint32_t count_places(uint32_t n_cpus) {
-    return 2 * n_cpus * counter_places_per_table(n_cpus);
-}
-
-int counter_maps_prepare(struct bpf_object *object, uint32_t n_possible_cpus, Error *error) {
-    const uint32_t sizes[N_COUNTER_MAPS] = {count_places(n_possible_cpus), n_possible_cpus,
-                                            n_possible_cpus * COUNTER_SLOT_LIMIT};
-    for (size_t i = 0; i < N_COUNTER_MAPS; i++) {
-        struct bpf_map *map = bpf_object__find_map_by_name(object, counter_map_names[i]);
-        int r = map ? bpf_map__set_max_entries(map, sizes[i]) : -ENOENT;
-        if (r < 0)
-            return error_system(error, r, "cannot size the BPF map %s", counter_map_names[i]);
-    }
-    return 0;
-}
 
 static int take_place(struct counter_place *place, struct counter_cell_key key, CounterCells *cells) {
-    int r = counter_cells_reserve(cells, 1);
-    if (r >= 0) {
-        cells->keys[cells->n_cells] = key;
-        cells->cells[cells->n_cells++] = place->cell;
-    }
+    struct counter_cell *taken = counter_cells_add(cells, key);
+    if (taken)
+        *taken = place->cell;
     *place = (struct counter_place){0};
-    return r;
+    return taken ? 0 : -ENOMEM;
 }
 
-/* Leaves the table empty even if it fails. */
 static int drain_table(struct counter_place *table, uint32_t cpu, bool is_online, CounterCells *cells) {
     int r = 0;
     for (uint32_t number = table[COUNTER_PLACE_OTHER].next; number;) {
@@ -62,51 +25,36 @@ static int drain_table(struct counter_place *table, uint32_t cpu, bool is_online
     return r;
 }
 
-int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells, Error *error) {
+int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells) {
     size_t n_places = counter_places_per_table(maps->n_cpus);
     int r = 0;
     for (uint32_t cpu = 0; cpu < maps->n_cpus; cpu++)
         r |= drain_table(maps->places + (cpu * 2 + half) * n_places, cpu, cpuset_has(online, cpu), cells);
-    return r < 0 ? error_no_memory(error) : 0;
+    return r;
 }
 
-static int attach(CounterMaps *maps, const int *fds, uint32_t n_cpus, const CpuSet *online, Error *error) {
-    for (size_t i = 0; i < N_COUNTER_MAPS; i++) {
-        maps->fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, 3);
-        if (maps->fds[i] < 0)
-            return error_system(error, errno, "cannot keep the BPF map %s", counter_map_names[i]);
-    }
-    void *cpus = mmap(NULL, n_cpus * sizeof *maps->cpus, PROT_READ | PROT_WRITE, MAP_SHARED, maps->fds[MAP_CPUS], 0);
-    if (cpus == MAP_FAILED)
-        return error_system(error, errno, "cannot map the state of the counters");
-    maps->cpus = cpus;
-    maps->n_cpus = n_cpus;
-    void *places = mmap(NULL, count_places(n_cpus) * sizeof *maps->places, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        maps->fds[MAP_PLACES], 0);
-    if (places == MAP_FAILED)
+int counter_maps_attach(CounterMaps *maps, const CollectContext *context, Error *error) {
+    CounterMaps attached = {
+        .n_cpus = context->n_possible_cpus,
+        .events_fd = hook_map_fd(context->hook, HOOK_FD_COUNTER_EVENTS),
+        .places = hook_share(context->hook, HOOK_FD_COUNTER_PLACES),
+        .cpus = hook_share(context->hook, HOOK_FD_COUNTER_CPUS),
+    };
+    if (!attached.places || !attached.cpus)
         return error_system(error, errno, "cannot map the tables of counts");
-    maps->places = places;
 
     /* An earlier attachment may have left cells behind. */
     CLEANUP(counter_cells_clear) CounterCells stale = {0};
-    int r = counter_maps_drain(maps, 0, online, &stale, error);
-    return r < 0 ? r : counter_maps_drain(maps, 1, online, &stale, error);
-}
-
-int counter_maps_attach(const int *fds, uint32_t n_possible_cpus, const CpuSet *online, CounterMaps **ret,
-                        Error *error) {
-    CounterMaps *maps = malloc(sizeof *maps);
-    if (!maps)
-        return error_no_memory(error);
-    *maps = (CounterMaps){.fds = {-1, -1, -1}};
-    int r = attach(maps, fds, n_possible_cpus, online, error);
-    *ret = r < 0 ? counter_maps_detach(maps) : maps;
-    return r;
+    for (unsigned half = 0; half < N_HOOK_HALVES; half++)
+        if (counter_maps_drain(&attached, half, &context->online, &stale) < 0)
+            return error_no_memory(error);
+    *maps = attached;
+    return 0;
 }
 
 static void empty_slots(CounterMaps *maps, uint32_t cpu, uint32_t first, uint32_t end) {
     for (uint32_t slot = first; slot < end; slot++)
-        bpf_map_delete_elem(maps->fds[MAP_EVENTS], &(uint32_t){cpu * COUNTER_SLOT_LIMIT + slot});
+        bpf_map_delete_elem(maps->events_fd, &(uint32_t){cpu * COUNTER_SLOT_LIMIT + slot});
 }
 
 static void replace_setup(CounterMaps *maps, uint32_t cpu, uint64_t setup) {
@@ -114,25 +62,16 @@ static void replace_setup(CounterMaps *maps, uint32_t cpu, uint64_t setup) {
     empty_slots(maps, cpu, COUNTER_SETUP_SLOTS(setup), COUNTER_SETUP_SLOTS(old));
 }
 
-CounterMaps *counter_maps_detach(CounterMaps *maps) {
-    if (!maps)
-        return NULL;
+void counter_maps_detach(CounterMaps *maps) {
     for (uint32_t cpu = 0; cpu < maps->n_cpus; cpu++)
         replace_setup(maps, cpu, 0);
-    if (maps->places)
-        munmap(maps->places, count_places(maps->n_cpus) * sizeof *maps->places);
-    if (maps->cpus)
-        munmap(maps->cpus, maps->n_cpus * sizeof *maps->cpus);
-    for (size_t i = 0; i < N_COUNTER_MAPS; i++)
-        closep(&maps->fds[i]);
-    free(maps);
-    return NULL;
+    *maps = (CounterMaps){0};
 }
 
 int counter_maps_fill(CounterMaps *maps, uint32_t cpu, const int *event_fds, uint32_t n_slots, Error *error) {
-    for (uint32_t slot = 0; slot < n_slots; slot++) {
+    for (uint32_t slot = 0; cpu < maps->n_cpus && slot < n_slots; slot++) {
         uint32_t key = cpu * COUNTER_SLOT_LIMIT + slot;
-        int r = bpf_map_update_elem(maps->fds[MAP_EVENTS], &key, &event_fds[slot], BPF_ANY);
+        int r = bpf_map_update_elem(maps->events_fd, &key, &event_fds[slot], BPF_ANY);
         if (r < 0) {
             empty_slots(maps, cpu, 0, slot);
             return error_system(error, r, "cannot hand the counters of CPU %u to the switch hook", cpu);
@@ -142,10 +81,13 @@ int counter_maps_fill(CounterMaps *maps, uint32_t cpu, const int *event_fds, uin
 }
 
 void counter_maps_withdraw(CounterMaps *maps, uint32_t cpu) {
-    replace_setup(maps, cpu, 0);
+    if (cpu < maps->n_cpus)
+        replace_setup(maps, cpu, 0);
 }
 
 void counter_maps_publish(CounterMaps *maps, uint32_t cpu, uint64_t setup, int64_t enabled_ns, uint64_t budget_ppm) {
+    if (cpu >= maps->n_cpus)
+        return;
     struct counter_cpu *state = &maps->cpus[cpu];
     if (state->setup == 0)
         state->slice_start_ns = (uint64_t)enabled_ns;

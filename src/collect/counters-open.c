@@ -51,19 +51,15 @@ static int open_event(const CounterAttributes *event, const CounterRequest *requ
     return fd < 0 ? negative_errno() : (int)fd;
 }
 
-static int serve(const void *message, const OpenerFds *given, void *answer, OpenerFds *opened, Error *error) {
-    const CounterRequest *request = message;
-    CounterReply *reply = answer;
-    (void)given;
+static int serve(OpenerCall *call, Error *error) {
+    const CounterRequest *request = call->request;
+    CounterReply *reply = call->reply;
     if (request->cpu >= CPU_NUMBER_LIMIT || request->n_events > OPENER_FD_LIMIT)
         return error_set(error, EINVAL, "malformed request for counters");
 
     for (size_t i = 0; i < request->n_events; i++) {
-        int fd = open_event(&request->events[i], request, opened->n_fds ? opened->fds[0] : -1);
-        if (fd < 0)
-            reply->errnums[i] = fd;
-        else
-            opened->fds[opened->n_fds++] = fd;
+        int fd = open_event(&request->events[i], request, call->opened.n_fds ? call->opened.fds[0] : -1);
+        reply->errnums[i] = fd < 0 ? fd : opener_pass(call, fd);
     }
     return 0;
 }
@@ -77,7 +73,7 @@ const OpenerService counters_open_service = {
 int counters_open(Opener *opener, const CounterRequest *request, int *ret_fds, Error *error) {
     CounterReply reply;
     CLEANUP(opener_fds_close) OpenerFds opened = {0};
-    int r = opener_call(opener, &counters_open_service, request, NULL, &reply, &opened, error);
+    int r = opener_call(opener, &counters_open_service, request, &reply, &opened, error);
     if (r < 0)
         return r;
 

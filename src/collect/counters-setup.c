@@ -1,37 +1,17 @@
 /* Keeps the open counters in step with the settings, the online CPUs and the schedule. */
 #include "base/clock.h"
-#include "base/log.h"
 #include "collect/counters-settings.h"
 #include "collect/counters-state.h"
 #include "collect/counters-trial.h"
 
-/* Each turn of the duty cycle interrupts every CPU twice from one thread, so larger hosts take fewer, longer turns. */
-#define SHORTEST_DUTY_PERIOD_NS (200 * NS_PER_MS)
-#define DUTY_PERIOD_PER_CPU_NS (4 * NS_PER_MS)
-
-void counters_apply_schedule(void *state) {
-    Counters *counters = state;
-    bool is_paused = counter_pause_is_on(&counters->pause);
-    counter_set_switch(counters->set, !is_paused, !is_paused && counters->duty.is_on);
-    if (is_paused == counters->is_paused)
-        return;
-
-    counters->is_paused = is_paused;
-    log_info("counters: %s", is_paused ? "paused, the PMU is lent out" : "resumed");
-    if (counters->on_pause)
-        counters->on_pause(counters->on_pause_context, is_paused);
-}
-
 static uint64_t publish(Counters *counters, uint32_t cpu, uint32_t n_slots, int64_t enabled_ns) {
     uint64_t setup = COUNTER_SETUP(++counters->n_setups, n_slots);
-    if (counters->maps)
-        counter_maps_publish(counters->maps, cpu, setup, enabled_ns, counters->budget_ppm);
+    counter_maps_publish(&counters->maps, cpu, setup, enabled_ns, counters->budget_ppm);
     return setup;
 }
 
 static void close_cpu(Counters *counters, uint32_t cpu) {
-    if (counters->maps)
-        counter_maps_withdraw(counters->maps, cpu);
+    counter_maps_withdraw(&counters->maps, cpu);
     counter_set_close_cpu(counters->set, cpu);
 }
 
@@ -42,8 +22,8 @@ static bool should_count(const Counters *counters, uint32_t cpu) {
 static int open_cpu(Counters *counters, uint32_t cpu, Error *error) {
     CounterCpu *state = &counters->set->cpus[cpu];
     int r = counter_set_open_cpu(counters->set, counters->context->opener, cpu, error);
-    if (r >= 0 && state->is_open && counters->maps)
-        r = counter_maps_fill(counters->maps, cpu, state->fds, state->n_slots, error);
+    if (r >= 0 && state->is_open)
+        r = counter_maps_fill(&counters->maps, cpu, state->fds, state->n_slots, error);
     if (r < 0 || !state->is_open) {
         close_cpu(counters, cpu);
         return r;
@@ -67,29 +47,11 @@ int counters_follow_hotplug(Counters *counters, Error *error) {
 }
 
 static int follow_hook(Counters *counters, Error *error) {
-    const CollectContext *context = counters->context;
-    const Hook *hook = counters->set->plan.n_groups ? context->peer(context->daemon, &hook_collector) : NULL;
-    if (hook == counters->hook)
-        return 0;
-
-    counters->maps = counter_maps_detach(counters->maps);
-    counters->hook = NULL;
-    int r = hook ? counter_maps_attach(hook_counter_maps(hook), context->n_possible_cpus, &context->online,
-                                       &counters->maps, error)
-                 : 0;
-    if (r >= 0)
-        counters->hook = hook;
-    return r;
-}
-
-static int start_duty_cycle(Counters *counters, Error *error) {
-    bool is_needed = false;
-    for (size_t g = 0; g < counters->set->plan.n_groups; g++)
-        is_needed |= counters->set->groups[g].is_part_time;
-    int64_t period_ns = MAX(SHORTEST_DUTY_PERIOD_NS, DUTY_PERIOD_PER_CPU_NS * (int64_t)cpuset_count(&counters->online));
-    int r =
-        duty_cycle_start(&counters->duty, counters->context->event, period_ns, is_needed ? counters->part_time_ppm : 0);
-    return r < 0 ? error_system(error, r, "cannot time the part-time counters") : 0;
+    if (counters->set->plan.n_groups == 0)
+        counter_maps_detach(&counters->maps);
+    else if (counters->context->hook && !counters_use_hook(counters))
+        return counter_maps_attach(&counters->maps, counters->context, error);
+    return 0;
 }
 
 static int take_settings(Counters *counters, const SettingsBlock *block, Error *error) {
@@ -127,8 +89,7 @@ int counters_rebuild(Counters *counters, Error *error) {
     counter_set_free(counters->set);
     counters->set = TAKE_PTR(set);
     r = follow_hook(counters, error);
-    /* With no slots the hook still books how long each cgroup runs, so the time spent on opening lowers the coverage.
-     */
+    /* With no slots the hook still books how long each cgroup runs, so time spent on opening lowers the coverage. */
     for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++) {
         if (should_count(counters, cpu))
             publish(counters, cpu, 0, clock_now_ns(CLOCK_MONOTONIC));
@@ -136,7 +97,6 @@ int counters_rebuild(Counters *counters, Error *error) {
             close_cpu(counters, cpu);
     }
     if (r >= 0)
-        r = start_duty_cycle(counters, error);
-    counters_apply_schedule(counters);
+        r = counters_start_schedule(counters, error);
     return r < 0 ? r : counters_follow_hotplug(counters, error);
 }

@@ -3,11 +3,20 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
-#include "collect/counters-duty.h"
 #include "collect/counters-maps.h"
 #include "collect/counters-set.h"
 #include "collect/counters.h"
-#include "collect/hook.h"
+
+/* The timetable of the groups that count part of the time. */
+typedef struct DutyCycle {
+    bool is_on;
+    sd_event_source *timer; /* NULL with a share of 0 or 100% */
+    int64_t period_ns;
+    int64_t turn_ns;
+    int64_t period_start_ns;
+    int64_t turn_start_ns;
+    int64_t overrun_ns; /* by which late timers lengthened earlier turns */
+} DutyCycle;
 
 struct Counters {
     CollectContext *context;
@@ -20,13 +29,13 @@ struct Counters {
     bool is_outdated;
     LogLimit rebuild_log;
 
-    /* Both are NULL without the hook, or with nothing to count. */
-    const Hook *hook;
-    CounterMaps *maps;
+    CounterMaps maps; /* detached without the hook, or with nothing to count */
     uint64_t n_setups;
 
     DutyCycle duty;
-    CounterPause pause;
+    bool has_standing_pause;
+    sd_event_source *pause_timer; /* ends the standing pause, if that has an end */
+    size_t n_holds;
     bool is_paused;
     void (*on_pause)(void *context, bool paused);
     void *on_pause_context;
@@ -38,14 +47,18 @@ struct Counters {
     Buffer shortfall;
 };
 
+static inline bool counters_use_hook(const Counters *counters) {
+    return counters->maps.n_cpus > 0;
+}
+
 /* Plans, rehearses and opens a new set by the current settings. If planning fails, the old set stays. */
 MUST_CHECK int counters_rebuild(Counters *counters, Error *error);
 
 /* Closes the counters of CPUs that have been offline, and opens those of CPUs that have none. */
 MUST_CHECK int counters_follow_hotplug(Counters *counters, Error *error);
 
-/* Switches the groups as the pause and the duty cycle have it. */
-void counters_apply_schedule(void *state);
+/* Starts the duty cycle afresh, and switches the groups as it and the pause have it. */
+MUST_CHECK int counters_start_schedule(Counters *counters, Error *error);
 
 /* The Collector's functions of the same names. */
 const char *counters_shortfall(void *state);

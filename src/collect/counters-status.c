@@ -1,4 +1,5 @@
 /* What the counters collector tells about itself. */
+#include "base/clock.h"
 #include "collect/counters-problems.h"
 #include "collect/counters-state.h"
 
@@ -11,12 +12,12 @@ static int describe_shortfall(const Counters *counters, Buffer *text) {
     int r = counter_set_describe_problems(set, &counters->context->online, &counters->spared, text);
     if (r >= 0 && counters->is_paused)
         r = add_sentence(text, "the PMU is lent out; ",
-                         counters->pause.is_standing ? "`perfcmpctl counters resume` takes it back"
-                                                     : "it comes back when the command that borrowed it ends");
+                         counters->has_standing_pause ? "`perfcmpctl counters resume` takes it back"
+                                                      : "it comes back when the command that borrowed it ends");
     if (r < 0 || counter_set_unavailable(set))
         return r;
 
-    if (!counters->hook)
+    if (!counters_use_hook(counters))
         r = add_sentence(text, "counts are by CPU only: ", "dividing them among cgroups takes the switch hook");
     if (r >= 0 && cpuset_count(&counters->spared) > 0)
         r = add_sentence(text, "nohz_full CPUs are left undisturbed; ", "`nohz_full = yes` in [counters] counts there");
@@ -34,9 +35,9 @@ const char *counters_shortfall(void *state) {
 void counters_status(void *state, JsonWriter *details) {
     const Counters *counters = state;
     uint64_t n_readings = 0, spent_ns = 0;
-    if (!counters->maps)
+    if (!counters_use_hook(counters))
         return;
-    counter_maps_cost(counters->maps, &n_readings, &spent_ns);
+    counter_maps_cost(&counters->maps, &n_readings, &spent_ns);
     json_add_u64(details, "readings", n_readings);
     json_add_u64(details, "reading_time_ns", spent_ns);
     json_add_u64(details, "overflow_ns", counters->overflow_ns);
@@ -67,15 +68,14 @@ static void describe_events(const Counters *counters, JsonWriter *json) {
 }
 
 void counters_describe(const Counters *counters, JsonWriter *json) {
-    uint64_t remaining_ns = 0, n_readings = 0, spent_ns = 0;
-    bool is_timed = counter_pause_remaining(&counters->pause, &remaining_ns);
-    if (counters->maps)
-        counter_maps_cost(counters->maps, &n_readings, &spent_ns);
+    uint64_t due_us = 0, now_us = (uint64_t)(clock_now_ns(CLOCK_MONOTONIC) / NS_PER_US), n_readings, spent_ns;
+    bool is_timed = counters->pause_timer && sd_event_source_get_time(counters->pause_timer, &due_us) >= 0;
+    counter_maps_cost(&counters->maps, &n_readings, &spent_ns);
 
     json_add_bool(json, "paused", counters->is_paused);
-    json_add_bool(json, "standing_pause", counters->pause.is_standing);
-    json_add_measured(json, "remaining_ns", is_timed, remaining_ns);
-    json_add_u64(json, "holders", counters->pause.n_connections);
+    json_add_bool(json, "standing_pause", counters->has_standing_pause);
+    json_add_measured(json, "remaining_ns", is_timed, (due_us - MIN(due_us, now_us)) * NS_PER_US);
+    json_add_u64(json, "holders", counters->n_holds);
     json_add_double(json, "budget_percent", (double)counters->budget_ppm / 10000);
     json_add_double(json, "part_time_percent", (double)counters->part_time_ppm / 10000);
     json_add_measured(json, "reading_ns", n_readings > 0, n_readings ? spent_ns / n_readings : 0);

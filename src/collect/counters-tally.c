@@ -1,5 +1,6 @@
 #include "collect/counters-tally.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "collect/counters-problems.h"
 #include "model/section-cgroups.h"
@@ -24,47 +25,57 @@ typedef struct CpuTotals {
 typedef struct GroupTally {
     const CounterTally *tally;
     Epoch *epoch;
-    const Name *cgroups; /* by cell; NAME_EMPTY for the idle task and for whole CPUs */
     size_t g;
     CpuTotals *cpus;
     Name events[PLAN_GROUP_EVENT_LIMIT];
     bool is_usable[PLAN_GROUP_EVENT_LIMIT];
 } GroupTally;
 
+struct counter_cell *counter_cells_add(CounterCells *cells, struct counter_cell_key key) {
+    if (ARRAY_RESERVE(cells->items, cells->capacity, cells->n + 1) < 0)
+        return NULL;
+    cells->items[cells->n] = (CountedCell){.key = key};
+    return &cells->items[cells->n++].booked;
+}
+
+void counter_cells_clear(CounterCells *cells) {
+    free(cells->items);
+    *cells = (CounterCells){0};
+}
+
 static uint64_t in_stopwatch_time(const CounterTally *tally, uint64_t ns) {
     return (uint64_t)((double)ns * tally->clock_ratio);
 }
 
 /* NULL for a cell that is none of the group's business. */
-static const Placement *placement_of(const GroupTally *work, size_t i) {
+static const Placement *placement_of(const GroupTally *work, const CountedCell *cell) {
     const CounterSet *set = work->tally->set;
-    uint32_t cpu = work->tally->cells->keys[i].cpu;
-    if (cpu >= set->n_cpus || !set->cpus[cpu].was_counting || work->tally->cells->cells[i].ran_ns == 0)
+    uint32_t cpu = cell->key.cpu;
+    if (cpu >= set->n_cpus || !set->cpus[cpu].was_counting || cell->booked.ran_ns == 0)
         return NULL;
     return set->cpus[cpu].placements[work->g].is_wanted ? &set->cpus[cpu].placements[work->g] : NULL;
 }
 
-static uint64_t measured_ns(const GroupTally *work, size_t i, const Placement *placement) {
+static uint64_t measured_ns(const GroupTally *work, const CountedCell *cell, const Placement *placement) {
     const CounterTally *tally = work->tally;
-    const struct counter_cell *cell = &tally->cells->cells[i];
-    bool holds = placement->n_slots > 0 && cell->setup == tally->set->cpus[tally->cells->keys[i].cpu].setup;
-    return holds ? in_stopwatch_time(tally, cell->measured_ns) : 0;
+    bool holds = placement->n_slots > 0 && cell->booked.setup == tally->set->cpus[cell->key.cpu].setup;
+    return holds ? in_stopwatch_time(tally, cell->booked.measured_ns) : 0;
 }
 
 /* Software events run whenever they are measured. */
-static uint64_t stopwatch_ns(const GroupTally *work, size_t i, const Placement *placement) {
-    uint64_t measured = measured_ns(work, i, placement);
+static uint64_t stopwatch_ns(const GroupTally *work, const CountedCell *cell, const Placement *placement) {
+    uint64_t measured = measured_ns(work, cell, placement);
     if (measured == 0 || !work->tally->set->groups[work->g].planned->pmu)
         return measured;
-    return work->tally->cells->cells[i].counts[placement->first_slot + placement->n_slots - 1];
+    return cell->booked.counts[placement->first_slot + placement->n_slots - 1];
 }
 
-static uint64_t running_ns(const GroupTally *work, size_t i, const Placement *placement) {
-    const CpuTotals *cpu = &work->cpus[work->tally->cells->keys[i].cpu];
+static uint64_t running_ns(const GroupTally *work, const CountedCell *cell, const Placement *placement) {
+    const CpuTotals *cpu = &work->cpus[cell->key.cpu];
     /* A hypervisor's pause in the reading between two epochs moves stopwatch time from the later to the earlier. */
     if ((double)(cpu->stopwatch_ns + placement->stopwatch_lead_ns) >= UNBROKEN_SHARE * (double)cpu->measured_ns)
-        return measured_ns(work, i, placement);
-    return stopwatch_ns(work, i, placement);
+        return measured_ns(work, cell, placement);
+    return stopwatch_ns(work, cell, placement);
 }
 
 /* Adds up each CPU's times, and settles which events are dead. */
@@ -74,18 +85,19 @@ static void survey(GroupTally *work) {
     bool has_counted[PLAN_GROUP_EVENT_LIMIT] = {0};
     uint64_t work_ns[PLAN_GROUP_EVENT_LIMIT] = {0};
 
-    for (size_t i = 0; i < cells->n_cells; i++) {
-        const Placement *placement = placement_of(work, i);
+    for (size_t i = 0; i < cells->n; i++) {
+        const CountedCell *cell = &cells->items[i];
+        const Placement *placement = placement_of(work, cell);
         if (!placement)
             continue;
-        uint64_t ran_ns = stopwatch_ns(work, i, placement);
-        work->cpus[cells->keys[i].cpu].measured_ns += measured_ns(work, i, placement);
-        work->cpus[cells->keys[i].cpu].stopwatch_ns += ran_ns;
+        uint64_t ran_ns = stopwatch_ns(work, cell, placement);
+        work->cpus[cell->key.cpu].measured_ns += measured_ns(work, cell, placement);
+        work->cpus[cell->key.cpu].stopwatch_ns += ran_ns;
         for (size_t member = 0; ran_ns > 0 && member < group->planned->n_events; member++) {
             if (placement->slots[member] < 0)
                 continue;
-            has_counted[member] |= cells->cells[i].counts[placement->slots[member]] > 0;
-            work_ns[member] += work->cgroups[i] != NAME_EMPTY ? ran_ns : 0;
+            has_counted[member] |= cell->booked.counts[placement->slots[member]] > 0;
+            work_ns[member] += cell->cgroup != NAME_EMPTY ? ran_ns : 0;
         }
     }
     for (size_t member = 0; group->planned->pmu && member < group->planned->n_events; member++) {
@@ -119,13 +131,13 @@ static int add_to_cgroup(GroupTally *work, size_t member, Name cgroup, uint32_t 
 }
 
 /* An event with a problem gets rows too, which say for how long it was not counted. */
-static int add_cell(GroupTally *work, size_t i, const Placement *placement) {
-    const struct counter_cell *cell = &work->tally->cells->cells[i];
-    uint32_t cpu = work->tally->cells->keys[i].cpu;
-    uint64_t enabled_ns = in_stopwatch_time(work->tally, cell->ran_ns), ran_ns = running_ns(work, i, placement);
-    Name cgroup = work->cgroups[i];
+static int add_cell(GroupTally *work, const CountedCell *cell, const Placement *placement) {
+    uint32_t cpu = cell->key.cpu;
+    uint64_t enabled_ns = in_stopwatch_time(work->tally, cell->booked.ran_ns),
+             ran_ns = running_ns(work, cell, placement);
+    Name cgroup = cell->cgroup;
 
-    work->cpus[cpu].has_overflowed |= work->tally->cells->keys[i].cgroup_id == COUNTER_CGROUP_OTHER;
+    work->cpus[cpu].has_overflowed |= cell->key.cgroup_id == COUNTER_CGROUP_OTHER;
     if (cgroup != NAME_EMPTY) {
         work->cpus[cpu].busy_ns += enabled_ns;
         work->cpus[cpu].busy_unseen_ns += ran_ns ? 0 : enabled_ns;
@@ -133,7 +145,7 @@ static int add_cell(GroupTally *work, size_t i, const Placement *placement) {
     for (size_t member = 0; member < work->tally->set->groups[work->g].planned->n_events; member++) {
         int slot = work->is_usable[member] ? placement->slots[member] : -1;
         uint64_t values[N_COUNT_VALUES];
-        count_scale(slot < 0 ? 0 : cell->counts[slot], enabled_ns, slot < 0 ? 0 : ran_ns, values);
+        count_scale(slot < 0 ? 0 : cell->booked.counts[slot], enabled_ns, slot < 0 ? 0 : ran_ns, values);
         values_merge(&counts_by_cpu_schema, work->cpus[cpu].values[member], values);
         if (cgroup != NAME_EMPTY && add_to_cgroup(work, member, cgroup, cpu, values) < 0)
             return -ENOMEM;
@@ -199,12 +211,12 @@ static int add_cpu(GroupTally *work, uint32_t cpu) {
     return 0;
 }
 
-static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, Epoch *epoch) {
+static int add_group(const CounterTally *tally, size_t g, Epoch *epoch) {
     const CounterSet *set = tally->set;
     AUTO_FREE CpuTotals *cpus = calloc(set->n_cpus, sizeof *cpus);
     if (!cpus)
         return -ENOMEM;
-    GroupTally work = {.tally = tally, .epoch = epoch, .cgroups = cgroups, .g = g, .cpus = cpus};
+    GroupTally work = {.tally = tally, .epoch = epoch, .g = g, .cpus = cpus};
     survey(&work);
 
     int r = 0;
@@ -213,10 +225,11 @@ static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, E
         work.is_usable[member] = !problem;
         r = add_event(epoch, set->plan.groups[g].events[member].name, problem, &work.events[member]);
     }
-    for (size_t i = 0; r >= 0 && i < tally->cells->n_cells; i++) {
-        const Placement *placement = placement_of(&work, i);
+    for (size_t i = 0; r >= 0 && i < tally->cells->n; i++) {
+        const CountedCell *cell = &tally->cells->items[i];
+        const Placement *placement = placement_of(&work, cell);
         if (placement)
-            r = add_cell(&work, i, placement);
+            r = add_cell(&work, cell, placement);
     }
     if (r >= 0)
         r = add_uncounted_time(&work);
@@ -225,24 +238,22 @@ static int add_group(const CounterTally *tally, size_t g, const Name *cgroups, E
     return r;
 }
 
-static int name_cell(const CounterTally *tally, size_t i, Epoch *epoch, Name *ret) {
-    uint64_t id = tally->cells->keys[i].cgroup_id;
-    if (!tally->name_cgroup || id == COUNTER_CGROUP_IDLE || tally->cells->cells[i].ran_ns == 0)
+static int name_cell(const CounterTally *tally, CountedCell *cell, Epoch *epoch) {
+    uint64_t id = cell->key.cgroup_id;
+    if (!tally->name_cgroup || id == COUNTER_CGROUP_IDLE || cell->booked.ran_ns == 0)
         return 0;
     if (id == COUNTER_CGROUP_OTHER)
-        return names_add(&epoch->names, CGROUP_OTHER, ret);
-    return tally->name_cgroup(tally->context, id, epoch, ret);
+        return names_add(&epoch->names, CGROUP_OTHER, &cell->cgroup);
+    return tally->name_cgroup(tally->context, id, epoch, &cell->cgroup);
 }
 
 int counters_tally(const CounterTally *tally, Epoch *epoch) {
     const Plan *plan = &tally->set->plan;
-    AUTO_FREE Name *cgroups = calloc(tally->cells->n_cells + 1, sizeof *cgroups);
-    int r = cgroups ? 0 : -ENOMEM;
-
-    for (size_t i = 0; r >= 0 && i < tally->cells->n_cells; i++)
-        r = name_cell(tally, i, epoch, &cgroups[i]);
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < tally->cells->n; i++)
+        r = name_cell(tally, &tally->cells->items[i], epoch);
     for (size_t g = 0; r >= 0 && g < plan->n_groups; g++)
-        r = add_group(tally, g, cgroups, epoch);
+        r = add_group(tally, g, epoch);
     for (size_t i = 0; r >= 0 && i < plan->skipped.n; i++)
         r = add_event(epoch, plan->skipped.items[i].name, plan->skipped.items[i].text, &(Name){0});
     if (r < 0 || plan->n_groups == 0)

@@ -1,6 +1,8 @@
 /*
  * That a group opens proves little: the kernel checks it against an empty PMU, and takes any raw event on trust. So
- * each hardware group is rehearsed on one CPU before it is used.
+ * at the start and at each reload, each hardware group is pinned on one CPU for a moment while the daemon does some
+ * work. A group that gets no counters is not opened. An event that should be common but reads 0 is dead until it counts
+ * again. A group counts all the time if it fits beside the earlier such groups and two spare events.
  */
 #pragma once
 

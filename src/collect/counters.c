@@ -6,27 +6,12 @@
 #include "collect/counters-problems.h"
 #include "collect/counters-settings.h"
 #include "collect/counters-state.h"
-#include "collect/counters-tally.h"
 #include "model/section-facts.h"
 
 /* In a shorter epoch, the error of reading two clocks outweighs any slew. */
 #define SHORTEST_SLEW_NS (50 * NS_PER_MS)
 
-CounterPause *counters_pause(Counters *counters) {
-    return &counters->pause;
-}
-
-void counters_on_pause(Counters *counters, void (*callback)(void *context, bool paused), void *context) {
-    if (!counters)
-        return;
-    counters->on_pause = callback;
-    counters->on_pause_context = context;
-    if (callback && counters->is_paused)
-        callback(context, true);
-}
-
-/* How fast the kernel's own clock ran since the last call, against CLOCK_MONOTONIC, which NTP may slew by some percent.
- */
+/* How fast the kernel's clock ran since the last call, against CLOCK_MONOTONIC, which NTP may slew by some percent. */
 static double take_clock_ratio(Counters *counters) {
     /* Preemption between the two readings can only lower the lead, so the highest of a few is the true one. */
     int64_t now_ns = 0, lead_ns = INT64_MIN;
@@ -43,66 +28,59 @@ static double take_clock_ratio(Counters *counters) {
 
 static void stop(void *state) {
     Counters *counters = state;
-    duty_cycle_stop(&counters->duty);
-    counter_pause_clear(&counters->pause);
-    counter_maps_detach(counters->maps);
+    sd_event_source_disable_unref(counters->duty.timer);
+    sd_event_source_disable_unref(counters->pause_timer);
+    counter_maps_detach(&counters->maps);
     counter_set_free(counters->set);
     cpuset_clear(&counters->spared);
     cpuset_clear(&counters->online);
     buffer_clear(&counters->shortfall);
-    free(counters);
 }
 
-static int start(CollectContext *context, void **ret_state, Error *error) {
-    Counters *counters = malloc(sizeof *counters);
-    if (!counters)
-        return error_no_memory(error);
-    *counters = (Counters){
-        .context = context,
-        .duty = {.changed = counters_apply_schedule, .context = counters},
-        .pause = {.event = context->event, .changed = counters_apply_schedule, .context = counters},
-    };
+static int start(void *state, CollectContext *context, Error *error) {
+    Counters *counters = state;
+    counters->context = context;
     int r = counters_rebuild(counters, error);
-    if (r < 0) {
-        stop(counters);
+    if (r < 0)
         return r;
-    }
     take_clock_ratio(counters);
-    *ret_state = counters;
+    context->counters = counters;
     return 0;
 }
 
-static int reconfigure(void *state, Error *error) {
+static bool reconfigure(void *state) {
     Counters *counters = state;
-    int r = counters_rebuild(counters, error);
-    counters->is_outdated = r < 0;
-    return r;
+    Error error;
+    counters->is_outdated = counters_rebuild(counters, &error) < 0;
+    if (counters->is_outdated)
+        log_warning("counters: %s", error.message);
+    return true;
 }
 
 static int read_whole_cpus(CounterSet *set, CounterCells *cells, Error *error) {
-    if (counter_cells_reserve(cells, set->n_cpus) < 0)
-        return error_no_memory(error);
     for (uint32_t cpu = 0; cpu < set->n_cpus; cpu++) {
         if (!set->cpus[cpu].is_open)
             continue;
-        cells->keys[cells->n_cells] = (struct counter_cell_key){.cpu = cpu};
-        counter_set_read_cpu(set, cpu, &cells->cells[cells->n_cells++]);
+        struct counter_cell *cell = counter_cells_add(cells, (struct counter_cell_key){.cpu = cpu});
+        if (!cell)
+            return error_no_memory(error);
+        counter_set_read_cpu(set, cpu, cell);
     }
     return 0;
 }
 
 static int take_cells(Counters *counters, const Epoch *epoch, CounterCells *cells, Error *error) {
     const CollectContext *context = counters->context;
-    if (!counters->hook)
+    if (!counters_use_hook(counters))
         return read_whole_cpus(counters->set, cells, error);
-    if (counters->hook != context->peer(context->daemon, &hook_collector) || !epoch_measured(epoch, SECTION_CPUS))
+    if (!epoch_measured(epoch, SECTION_CPUS))
         return error_set(error, EAGAIN, "the switch hook, which divides the counts, did not close this epoch");
 
-    int r = counter_maps_drain(counters->maps, hook_closed_half(counters->hook), &context->online, cells, error);
-    for (size_t i = 0; i < cells->n_cells; i++)
-        if (cells->keys[i].cgroup_id == COUNTER_CGROUP_OTHER)
-            counters->overflow_ns += cells->cells[i].ran_ns;
-    return r;
+    int r = counter_maps_drain(&counters->maps, hook_closed_half(context->hook), &context->online, cells);
+    for (size_t i = 0; i < cells->n; i++)
+        if (cells->items[i].key.cgroup_id == COUNTER_CGROUP_OTHER)
+            counters->overflow_ns += cells->items[i].booked.ran_ns;
+    return r < 0 ? error_no_memory(error) : 0;
 }
 
 static int name_cgroup(void *cgroups, uint64_t id, Epoch *epoch, Name *ret) {
@@ -118,9 +96,8 @@ static int add_facts(const CounterSet *set, Epoch *epoch) {
 }
 
 static int add_counts(Counters *counters, Epoch *epoch, Error *error) {
-    const CollectContext *context = counters->context;
     CLEANUP(counter_cells_clear) CounterCells cells = {0};
-    Cgroups *cgroups = counters->hook ? context->peer(context->daemon, &cgroups_collector) : NULL;
+    Cgroups *cgroups = counters_use_hook(counters) ? counters->context->cgroups : NULL;
     CounterTally tally = {
         .set = counters->set,
         .cells = &cells,
@@ -149,13 +126,15 @@ static int sample(void *state, Epoch *epoch, Error *error) {
     if (counters->set->plan.n_pmus > 0 && !cpuset_equal(&counters->online, &counters->context->online))
         counters->is_outdated = true;
     Error cause;
-    if (counters->is_outdated && reconfigure(counters, &cause) < 0 && log_limit_allows(&counters->rebuild_log))
+    counters->is_outdated = counters->is_outdated && counters_rebuild(counters, &cause) < 0;
+    if (counters->is_outdated && log_limit_allows(&counters->rebuild_log))
         log_warning("counters: cannot set them up anew, and will keep trying: %s", cause.message);
     return r;
 }
 
 const Collector counters_collector = {
     .name = "counters",
+    .state_size = sizeof(Counters),
     .settings = &counters_settings,
     .services = (const OpenerService *const[]){&counters_open_service, NULL},
     .start = start,

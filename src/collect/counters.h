@@ -1,16 +1,23 @@
-/* Performance counters: one set for each CPU, divided among cgroups by the switch hook. */
+/*
+ * Performance counters. Each CPU has one set of events, however many cgroups there are. The switch hook reads them when
+ * the running cgroup changes and when an epoch closes, and adds their growth to a cell for that cgroup. Without the
+ * hook, the daemon reads them once an epoch and has counts by CPU only. The collector runs even with nothing to count,
+ * since every epoch needs its facts about the CPU.
+ *
+ * A CPU's events never count again once it has been offline, however briefly. That epoch is not counted on that CPU,
+ * and its events are opened anew.
+ *
+ * This is tested on the arm64 guest's emulated PMU and on a simulation of other families, and not on real silicon.
+ */
 #pragma once
 
 #include "collect/collector.h"
-#include "collect/counters-pause.h"
 
-/* The collector's state. */
-typedef struct Counters Counters;
-
-/* It runs even with nothing to count, since every epoch needs its facts about the CPU. */
-extern const Collector counters_collector;
-
-CounterPause *counters_pause(Counters *counters);
+/* The PMU is lent out while there is a standing pause, or anyone holds one. A duration of 0 has no end. */
+MUST_CHECK int counters_pause(Counters *counters, int64_t duration_ns, Error *error);
+void counters_resume(Counters *counters);
+void counters_hold(Counters *counters);
+void counters_release(Counters *counters);
 
 /*
  * For the one other user of the PMU in the daemon. The callback runs when the PMU is lent out or given back, and at

@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "bpf/counters-shared.h"
 #include "bpf/hook-shared.h"
 
 /* bpftool writes it, and not to our warnings. */
@@ -61,15 +62,18 @@ static int fit_to_kernel(struct hook_bpf *hook, Error *error) {
 }
 
 static int size_maps(struct hook_bpf *hook, const HookLayout *layout, Error *error) {
-    hook->rodata->n_cpus = layout->n_cpus;
+    uint32_t n_cpus = hook->rodata->n_cpus = layout->n_cpus;
     hook->rodata->n_cell_slots = layout->n_cell_slots;
     hook->rodata->n_pair_slots = layout->n_pair_slots;
-    if (bpf_map__set_max_entries(hook->maps.hook_cpus, layout->n_cpus) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_reports, layout->n_cpus) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_cells, 2 * layout->n_cpus * layout->n_cell_slots) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_pairs, 2 * layout->n_cpus * layout->n_pair_slots) < 0)
+    if (bpf_map__set_max_entries(hook->maps.hook_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_reports, n_cpus) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_cells, 2 * n_cpus * layout->n_cell_slots) < 0 ||
+        bpf_map__set_max_entries(hook->maps.hook_pairs, 2 * n_cpus * layout->n_pair_slots) < 0 ||
+        bpf_map__set_max_entries(hook->maps.counter_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(hook->maps.counter_places, 2 * n_cpus * counter_places_per_table(n_cpus)) < 0 ||
+        bpf_map__set_max_entries(hook->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT) < 0)
         return error_system(error, errno, "cannot size the BPF maps");
-    return counter_maps_prepare(hook->obj, layout->n_cpus, error);
+    return 0;
 }
 
 /* Tasks that are made from now on get their state as they are made. */
@@ -96,25 +100,27 @@ static int explain(Error *error, int errnum, const char *step) {
                      step, strerror(-errnum));
 }
 
-static int pass_back(OpenerFds *opened, int fd) {
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0)
-        return negative_errno();
-    opened->fds[opened->n_fds++] = copy;
-    return 0;
+static int pass_copy(OpenerCall *call, int fd) {
+    return opener_pass(call, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
-static int pass_all_back(struct hook_bpf *hook, OpenerFds *opened) {
-    const struct bpf_map *maps[] = {hook->maps.hook_cells, hook->maps.hook_pairs, hook->maps.hook_reports,
-                                    hook->maps.hook_births};
-    int r = pass_back(opened, bpf_program__fd(hook->progs.close_epoch));
+static int pass_all_back(struct hook_bpf *hook, HookLayout *layout, OpenerCall *call) {
+    const struct bpf_map *maps[HOOK_FD_CLOSE_PROGRAM] = {
+        [HOOK_FD_CELLS] = hook->maps.hook_cells,          [HOOK_FD_PAIRS] = hook->maps.hook_pairs,
+        [HOOK_FD_REPORTS] = hook->maps.hook_reports,      [HOOK_FD_COUNTER_PLACES] = hook->maps.counter_places,
+        [HOOK_FD_COUNTER_CPUS] = hook->maps.counter_cpus, [HOOK_FD_COUNTER_EVENTS] = hook->maps.counter_events,
+        [HOOK_FD_BIRTHS] = hook->maps.hook_births,
+    };
+    for (size_t i = 0; i < N_HOOK_ARRAYS; i++)
+        layout->array_bytes[i] = (size_t)bpf_map__value_size(maps[i]) * bpf_map__max_entries(maps[i]);
+    int r = 0;
     for (size_t i = 0; i < N_ELEMENTS(maps) && r >= 0; i++)
-        r = pass_back(opened, bpf_map__fd(maps[i]));
-    for (size_t i = 0; i < N_COUNTER_MAPS && r >= 0; i++)
-        r = pass_back(opened, bpf_object__find_map_fd_by_name(hook->obj, counter_map_names[i]));
+        r = pass_copy(call, bpf_map__fd(maps[i]));
+    if (r >= 0)
+        r = pass_copy(call, bpf_program__fd(hook->progs.close_epoch));
     for (int i = 0; i < hook->skeleton->prog_cnt && r >= 0; i++)
         if (*hook->skeleton->progs[i].link)
-            r = pass_back(opened, bpf_link__fd(*hook->skeleton->progs[i].link));
+            r = pass_copy(call, bpf_link__fd(*hook->skeleton->progs[i].link));
     return r;
 }
 
@@ -128,7 +134,8 @@ static uint64_t count_map_bytes(const struct hook_bpf *hook) {
     return bytes;
 }
 
-static int load(HookLayout *layout, OpenerFds *opened, Error *error) {
+static int load(OpenerCall *call, Error *error) {
+    HookLayout *layout = call->reply;
     int n_cpus = libbpf_num_possible_cpus();
     if (n_cpus < 0)
         return error_system(error, n_cpus, "cannot count the CPUs");
@@ -151,16 +158,14 @@ static int load(HookLayout *layout, OpenerFds *opened, Error *error) {
     if (r >= 0)
         r = adopt_tasks(hook);
     if (r >= 0)
-        r = pass_all_back(hook, opened);
+        r = pass_all_back(hook, layout, call);
     layout->map_bytes = count_map_bytes(hook);
     return r < 0 ? explain(error, r, "attach") : 0;
 }
 
-static int serve(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)request;
-    (void)given;
+static int serve(OpenerCall *call, Error *error) {
     libbpf_set_print(print_when_debugging);
-    int r = load(reply, opened, error);
+    int r = load(call, error);
     /* Reading the kernel's types took megabytes that the opener will not need again. */
     malloc_trim(0);
     return r;

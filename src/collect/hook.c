@@ -23,6 +23,7 @@ typedef struct CpuHistory {
 struct Hook {
     CollectContext *context;
     OpenerFds fds;
+    void *arrays[N_HOOK_ARRAYS]; /* mapped at their first use, since they then count as resident */
     HookTables tables;
     CpuHistory *cpus;
     struct ring_buffer *births;
@@ -31,22 +32,27 @@ struct Hook {
     uint64_t n_visits;
 };
 
-const int *hook_counter_maps(const Hook *hook) {
-    return &hook->fds.fds[HOOK_FD_FIRST_COUNTER_MAP];
+int hook_map_fd(const Hook *hook, unsigned map) {
+    return hook->fds.fds[map];
+}
+
+void *hook_share(Hook *hook, unsigned map) {
+    if (!hook->arrays[map]) {
+        void *memory =
+            mmap(NULL, hook->tables.layout.array_bytes[map], PROT_READ | PROT_WRITE, MAP_SHARED, hook->fds.fds[map], 0);
+        hook->arrays[map] = memory == MAP_FAILED ? NULL : memory;
+    }
+    return hook->arrays[map];
 }
 
 unsigned hook_closed_half(const Hook *hook) {
     return 1 - (unsigned)(hook->serial % 2);
 }
 
-static Cgroups *cgroups_of(const Hook *hook) {
-    return hook->context->peer(hook->context->daemon, &cgroups_collector);
-}
-
 static int on_birth(void *userdata, void *record, size_t size) {
     (void)size;
     const struct hook_birth *birth = record;
-    Cgroups *cgroups = cgroups_of(userdata);
+    Cgroups *cgroups = ((Hook *)userdata)->context->cgroups;
     /* Without memory the cgroup has no name, which is counted where it is missed. */
     if (cgroups && cgroups_note_birth(cgroups, birth->id, birth->parent_id, birth->name) < 0)
         log_debug("no memory for the name of a new cgroup");
@@ -121,7 +127,7 @@ static int hook_sample(void *state, Epoch *epoch, Error *error) {
     int r = close_epoch(hook, false, error);
     if (r < 0)
         return r;
-    Cgroups *cgroups = cgroups_of(hook);
+    Cgroups *cgroups = hook->context->cgroups;
     r = hook_drain(&hook->tables, hook_closed_half(hook), cgroups, epoch);
     if (account_cpus(hook, epoch) < 0 || r < 0 || (cgroups && cgroups_add_throttling(cgroups, epoch) < 0))
         return error_no_memory(error);
@@ -134,7 +140,7 @@ static int hook_sample(void *state, Epoch *epoch, Error *error) {
 }
 
 static const char *hook_shortfall(void *state) {
-    return cgroups_of(state) ? NULL : "it measures by CPU only while the source cgroups is not running";
+    return ((Hook *)state)->context->cgroups ? NULL : "it measures by CPU only while the source cgroups is not running";
 }
 
 static void hook_status(void *state, JsonWriter *details) {
@@ -154,46 +160,25 @@ static void hook_status(void *state, JsonWriter *details) {
     json_add_u64(details, "map_bytes", hook->tables.layout.map_bytes);
 }
 
-static size_t shared_size(const HookLayout *layout, int map) {
-    size_t per_cpu = map == HOOK_FD_CELLS   ? 2 * sizeof(struct hook_cell) * layout->n_cell_slots
-                     : map == HOOK_FD_PAIRS ? 2 * sizeof(struct hook_pair) * layout->n_pair_slots
-                                            : sizeof(struct hook_report);
-    return per_cpu * layout->n_cpus;
-}
-
-static void *share(const Hook *hook, int map) {
-    size_t size = shared_size(&hook->tables.layout, map);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, hook->fds.fds[map], 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
-static void unshare_map(const Hook *hook, int map, void *memory) {
-    if (memory)
-        munmap(memory, shared_size(&hook->tables.layout, map));
-}
-
 static void hook_stop(void *state) {
     Hook *hook = state;
     sd_event_source_disable_unref(hook->births_source);
     ring_buffer__free(hook->births);
-    unshare_map(hook, HOOK_FD_CELLS, hook->tables.cells);
-    unshare_map(hook, HOOK_FD_PAIRS, hook->tables.pairs);
-    unshare_map(hook, HOOK_FD_REPORTS, hook->tables.reports);
+    for (size_t i = 0; i < N_HOOK_ARRAYS; i++)
+        if (hook->arrays[i])
+            munmap(hook->arrays[i], hook->tables.layout.array_bytes[i]);
     opener_fds_close(&hook->fds);
     free(hook->tables.advances);
     free(hook->cpus);
-    free(hook);
 }
-
-DEFINE_CLEANUP(Hook *, hook_stop);
 
 static int connect_maps(Hook *hook) {
     HookTables *tables = &hook->tables;
     tables->advances = calloc(tables->layout.n_cpus, sizeof *tables->advances);
     hook->cpus = calloc(tables->layout.n_cpus, sizeof *hook->cpus);
-    tables->cells = share(hook, HOOK_FD_CELLS);
-    tables->pairs = share(hook, HOOK_FD_PAIRS);
-    tables->reports = share(hook, HOOK_FD_REPORTS);
+    tables->cells = hook_share(hook, HOOK_FD_CELLS);
+    tables->pairs = hook_share(hook, HOOK_FD_PAIRS);
+    tables->reports = hook_share(hook, HOOK_FD_REPORTS);
     int births_fd = hook->fds.fds[HOOK_FD_BIRTHS];
     hook->births = ring_buffer__new(births_fd, on_birth, hook, NULL);
     if (!tables->advances || !hook->cpus || !tables->cells || !tables->pairs || !tables->reports || !hook->births)
@@ -201,12 +186,10 @@ static int connect_maps(Hook *hook) {
     return sd_event_add_io(hook->context->event, &hook->births_source, births_fd, EPOLLIN, on_many_births, hook);
 }
 
-static int hook_start(CollectContext *context, void **ret_state, Error *error) {
-    CLEANUP(hook_stopp) Hook *hook = calloc(1, sizeof *hook);
-    if (!hook)
-        return error_no_memory(error);
+static int hook_start(void *state, CollectContext *context, Error *error) {
+    Hook *hook = state;
     hook->context = context;
-    int r = opener_call(context->opener, &hook_service, "", NULL, &hook->tables.layout, &hook->fds, error);
+    int r = opener_call(context->opener, &hook_service, NULL, &hook->tables.layout, &hook->fds, error);
     if (r < 0)
         return r;
     r = connect_maps(hook);
@@ -217,12 +200,13 @@ static int hook_start(CollectContext *context, void **ret_state, Error *error) {
         return r;
     hook_discard(&hook->tables, hook_closed_half(hook));
     account_cpus(hook, NULL);
-    *ret_state = TAKE_PTR(hook);
+    context->hook = hook;
     return 0;
 }
 
 const Collector hook_collector = {
     .name = "hook",
+    .state_size = sizeof(Hook),
     .services = (const OpenerService *const[]){&hook_service, NULL},
     .start = hook_start,
     .sample = hook_sample,

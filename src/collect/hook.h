@@ -1,21 +1,21 @@
 /*
  * The switch hook: CPU time, waits and their causes, by cgroup and CPU. Its kernel side books into one of two halves
- * of its tables; closing an epoch turns every CPU to the other half.
+ * of its tables; closing an epoch turns every CPU to the other half, and the daemon drains the first from shared
+ * memory. That takes no interrupt, unless the CPU has counters open, its task was moved, or it kept switching.
+ *
+ * Without a cgroup v2 hierarchy it measures by CPU only. bpf/hook.bpf.c tells how it measures.
  */
 #pragma once
 
 #include "collect/collector.h"
-
-/* The collector's state. */
-typedef struct Hook Hook;
+#include "collect/hook-loader.h"
 
 /* The hook books into one half of its tables while the daemon empties the other. */
 #define N_HOOK_HALVES 2
 
-extern const Collector hook_collector;
-
-/* The descriptors of the maps in counter_map_names, in that order. They stay the hook's. */
-const int *hook_counter_maps(const Hook *hook);
+/* A map's descriptor, and an array's memory or NULL with errno. Both stay the hook's. `map` is a HOOK_FD_ number. */
+int hook_map_fd(const Hook *hook, unsigned map);
+void *hook_share(Hook *hook, unsigned map);
 
 /*
  * The half, 0 or 1, that this epoch's sample closed: no CPU writes to it until the next sample. It holds if the epoch

@@ -1,5 +1,7 @@
-#include "collect/host.h"
-
+/*
+ * What the host is like: its identity and scheduler settings in SECTION_FACTS, and SECTION_TOPOLOGY. Every epoch has
+ * both, but the settings are read every 5 seconds, and the topology only for 3 seconds after the online CPUs change.
+ */
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
@@ -9,6 +11,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "collect/collector.h"
 #include "collect/host-topology.h"
 
 #define HOTPLUG_SETTLES_NS (3 * NS_PER_SECOND)
@@ -18,7 +21,7 @@
 
 typedef struct Host {
     CollectContext *context;
-    int debugfs_fd; /* the scheduler's directory, or -1 */
+    int debugfs_fd; /* the scheduler's directory, or negative */
     glob_t sysctls;
     Epoch *facts;
     int64_t facts_expire_ns;
@@ -42,15 +45,9 @@ static const char *const debugfs_tunables[] = {
 };
 
 /* Only debugfs's top directory is closed to other users, so the main process can read, and not write, beneath this. */
-static int open_debugfs(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)request;
-    (void)given;
-    (void)reply;
-    int fd = open("/sys/kernel/debug/sched", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return error_system(error, errno, "cannot open the scheduler's debugfs directory");
-    opened->fds[opened->n_fds++] = fd;
-    return 0;
+static int open_debugfs(OpenerCall *call, Error *error) {
+    int r = opener_pass(call, open("/sys/kernel/debug/sched", O_PATH | O_DIRECTORY | O_CLOEXEC));
+    return r < 0 ? error_system(error, r, "cannot open the scheduler's debugfs directory") : 0;
 }
 
 static const OpenerService debugfs_service = {.serve = open_debugfs};
@@ -191,16 +188,12 @@ static int host_sample(void *state, Epoch *epoch, Error *error) {
 }
 
 /* Also tries debugfs again, which may have been mounted since. */
-static int host_reconfigure(void *state, Error *error) {
-    (void)error;
+static bool host_reconfigure(void *state) {
     Host *host = state;
-    OpenerFds opened = {0};
-    if (host->debugfs_fd < 0 &&
-        opener_call(host->context->opener, &debugfs_service, NULL, NULL, NULL, &opened, NULL) >= 0 && opened.n_fds > 0)
-        host->debugfs_fd = take_fd(&opened.fds[0]);
-    opener_fds_close(&opened);
+    if (host->debugfs_fd < 0)
+        host->debugfs_fd = opener_open(host->context->opener, &debugfs_service, NULL, NULL);
     host->facts = epoch_free(host->facts);
-    return 0;
+    return true;
 }
 
 static void host_stop(void *state) {
@@ -209,25 +202,21 @@ static void host_stop(void *state) {
     globfree(&host->sysctls);
     epoch_free(host->facts);
     free(host->places);
-    free(host);
 }
 
-static int host_start(CollectContext *context, void **ret_state, Error *error) {
-    Host *host = calloc(1, sizeof *host);
-    if (!host)
-        return error_no_memory(error);
+static int host_start(void *state, CollectContext *context, Error *error) {
+    Host *host = state;
     *host = (Host){.context = context, .debugfs_fd = -1};
     if (glob("/proc/sys/kernel/sched_*", 0, NULL, &host->sysctls) == GLOB_NOSPACE ||
-        glob("/proc/sys/kernel/numa_balancing", GLOB_APPEND, NULL, &host->sysctls) == GLOB_NOSPACE) {
-        host_stop(host);
+        glob("/proc/sys/kernel/numa_balancing", GLOB_APPEND, NULL, &host->sysctls) == GLOB_NOSPACE)
         return error_no_memory(error);
-    }
-    *ret_state = host;
-    return host_reconfigure(host, error);
+    host_reconfigure(host);
+    return 0;
 }
 
 const Collector host_collector = {
     .name = "host",
+    .state_size = sizeof(Host),
     .services = (const OpenerService *const[]){&debugfs_service, NULL},
     .start = host_start,
     .reconfigure = host_reconfigure,

@@ -72,17 +72,14 @@ static int open_in(const char *folder, const FileRequest *request) {
 }
 
 /* The main process chooses among the default places only, so it cannot have anything else opened. */
-static int serve_file(const void *message, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)given, (void)reply;
-    const FileRequest *request = message;
+static int serve_file(OpenerCall *call, Error *error) {
+    const FileRequest *request = call->request;
     if (request->place >= N_PLACES || request->id[CONTAINER_ID_LENGTH] != '\0' ||
         (request->place == PLACE_DOCKER && strspn(request->id, "0123456789abcdef") != CONTAINER_ID_LENGTH))
         return error_set(error, EINVAL, "no such place for names");
     int fd = open_in(name_keys[request->place].initial, request);
-    if (fd < 0)
-        return error_system(error, fd, "cannot read in %s", name_keys[request->place].initial);
-    opened->fds[opened->n_fds++] = fd;
-    return 0;
+    return fd < 0 ? error_system(error, fd, "cannot read in %s", name_keys[request->place].initial)
+                  : opener_pass(call, fd);
 }
 
 const OpenerService name_file_service = {.request_size = sizeof(FileRequest), .serve = serve_file};
@@ -94,14 +91,11 @@ static int open_place(const NameFiles *files, Place place, const char *id) {
     int fd = *folder ? open_in(folder, &request) : -ENOENT;
     if (fd != -EACCES || strcmp(folder, name_keys[place].initial) != 0)
         return fd;
-
-    OpenerFds opened = {0};
-    int r = opener_call(files->context->opener, &name_file_service, &request, NULL, NULL, &opened, NULL);
-    return r < 0 ? r : opened.n_fds == 1 ? opened.fds[0] : -EIO;
+    return opener_open(files->context->opener, &name_file_service, &request, NULL);
 }
 
 static int read_folder(int *fd, Place place, NameMap *map) {
-    DIR *folder = fdopendir(*fd);
+    AUTO_CLOSEDIR DIR *folder = fdopendir(*fd);
     if (!folder)
         return negative_errno();
     take_fd(fd);
@@ -110,7 +104,6 @@ static int read_folder(int *fd, Place place, NameMap *map) {
     for (const struct dirent *entry; r >= 0 && n_entries++ < NAME_MAP_LIMIT && (entry = readdir(folder));)
         r = place == PLACE_POD_LOGS ? name_map_add_pod_folder(map, entry->d_name)
                                     : name_map_add_container_log(map, entry->d_name);
-    closedir(folder);
     return r;
 }
 

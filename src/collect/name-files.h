@@ -1,4 +1,7 @@
-/* Finds the names of pods and containers in the files of their runtimes, and remembers them. */
+/*
+ * Finds the names of pods and containers in the files of their runtimes, and remembers them. The files are read on the
+ * event loop, so a file system that hangs beneath them stops epochs.
+ */
 #pragma once
 
 #include "collect/collector.h"

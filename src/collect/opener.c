@@ -34,6 +34,13 @@ void opener_fds_close(OpenerFds *fds) {
         closep(&fds->fds[--fds->n_fds]);
 }
 
+int opener_pass(OpenerCall *call, int fd) {
+    if (fd < 0)
+        return negative_errno();
+    call->opened.fds[call->opened.n_fds++] = fd;
+    return 0;
+}
+
 static int send_message(int socket, Code code, const void *payload, size_t size, const OpenerFds *fds) {
     struct iovec parts[] = {{&code, sizeof code}, {(void *)payload, size}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = N_ELEMENTS(parts)};
@@ -49,18 +56,20 @@ static int send_message(int socket, Code code, const void *payload, size_t size,
     return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) < 0 ? negative_errno() : 0;
 }
 
-/* Returns -EMFILE if the message came but not all of its descriptors; any other failure ends the conversation. */
+/* Without `fds`, it accepts no descriptor. Returns -EMFILE if the message came but not all of its descriptors. */
 static int receive_message(int socket, Code *ret_code, Payload *payload, size_t *ret_size, OpenerFds *fds) {
     struct iovec parts[] = {{ret_code, sizeof *ret_code}, {payload, sizeof *payload}};
     Control control;
-    struct msghdr message = {
-        .msg_iov = parts, .msg_iovlen = N_ELEMENTS(parts), .msg_control = &control, .msg_controllen = sizeof control};
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = N_ELEMENTS(parts),
+                             .msg_control = &control,
+                             .msg_controllen = fds ? sizeof control : 0};
     ssize_t n = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
     if (n < 0)
         return negative_errno();
 
     const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
+    if (fds && rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
         fds->n_fds = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
         memcpy(fds->fds, control.bytes + CMSG_LEN(0), fds->n_fds * sizeof(int));
     }
@@ -70,41 +79,27 @@ static int receive_message(int socket, Code *ret_code, Payload *payload, size_t 
     return message.msg_flags & MSG_CTRUNC ? -EMFILE : 0;
 }
 
-static size_t count_services(const OpenerService *const *services) {
-    size_t n = 0;
-    while (services[n])
-        n++;
-    return n;
-}
-
 static int serve_one(int socket, const OpenerService *const *services) {
     static Payload request;
     static Payload reply;
-    CLEANUP(opener_fds_close) OpenerFds given = {.n_fds = 0};
-    CLEANUP(opener_fds_close) OpenerFds opened = {.n_fds = 0};
     Code index = -1;
     size_t size = 0;
-    int r = receive_message(socket, &index, &request, &size, &given);
-    if (r < 0 && r != -EMFILE)
+    int r = receive_message(socket, &index, &request, &size, NULL);
+    if (r < 0)
         return r;
-    if (index < 0 || (size_t)index >= count_services(services) || !services[index]->serve ||
-        size != services[index]->request_size)
+    const OpenerService *service = services[0];
+    for (Code i = 0; service && i != index;)
+        service = services[++i];
+    if (!service || !service->serve || size != service->request_size)
         return -EPROTO;
 
-    const OpenerService *service = services[index];
-    Error error = {"the opener ran out of file descriptors"};
-    if (r >= 0) {
-        error.message[0] = '\0';
-        memset(&reply, 0, service->reply_size);
-        r = service->serve(&request, &given, &reply, &opened, &error);
-    }
-    if (r >= 0) {
-        r = send_message(socket, r, &reply, service->reply_size, &opened);
-        if (r >= 0)
-            return 0;
+    Error error = {""};
+    OpenerCall call = {.request = &request, .reply = memset(&reply, 0, service->reply_size)};
+    r = service->serve(&call, &error);
+    if (r >= 0 && (r = send_message(socket, r, &reply, service->reply_size, &call.opened)) < 0)
         error_write(&error, -r, "the opener cannot pass its descriptors back");
-    }
-    return send_message(socket, r, &error, strlen(error.message) + 1, NULL);
+    opener_fds_close(&call.opened);
+    return r < 0 ? send_message(socket, r, &error, strlen(error.message) + 1, NULL) : 0;
 }
 
 __attribute__((noreturn)) static void run_opener(int socket, const OpenerService *const *services) {
@@ -159,8 +154,8 @@ pid_t opener_pid(const Opener *opener) {
     return opener->pid;
 }
 
-int opener_call(Opener *opener, const OpenerService *service, const void *request, const OpenerFds *given,
-                void *ret_reply, OpenerFds *ret_opened, Error *error) {
+int opener_call(Opener *opener, const OpenerService *service, const void *request, void *ret_reply,
+                OpenerFds *ret_opened, Error *error) {
     Code code = 0;
     while (opener->services[code] && opener->services[code] != service)
         code++;
@@ -170,7 +165,7 @@ int opener_call(Opener *opener, const OpenerService *service, const void *reques
     Payload reply;
     size_t size = 0;
     pthread_mutex_lock(&opener->lock);
-    int r = send_message(opener->socket, code, request, service->request_size, given);
+    int r = send_message(opener->socket, code, request, service->request_size, NULL);
     if (r >= 0)
         r = receive_message(opener->socket, &code, &reply, &size, &opened);
     pthread_mutex_unlock(&opener->lock);
@@ -186,4 +181,10 @@ int opener_call(Opener *opener, const OpenerService *service, const void *reques
         opened.n_fds = 0;
     }
     return (int)code;
+}
+
+int opener_open(Opener *opener, const OpenerService *service, const void *request, Error *error) {
+    OpenerFds opened = {.fds = {-EIO}};
+    int r = opener_call(opener, service, request, NULL, &opened, error);
+    return r < 0 ? r : opened.fds[0];
 }

@@ -1,6 +1,7 @@
 /*
  * The opener is the only process that keeps privileges. It loads programs, opens files and events, and passes the
- * descriptors back. It reads nothing but fixed-size requests from the main process, and trusts none of their fields.
+ * descriptors back over a socket pair. It reads nothing but fixed-size requests from the main process, and trusts none
+ * of their fields. When the main process is gone, however it ended, the opener undoes its changes to the host.
  */
 #pragma once
 
@@ -17,13 +18,21 @@ typedef struct OpenerFds {
 
 void opener_fds_close(OpenerFds *fds);
 
+/* One request, as a service sees it. */
+typedef struct OpenerCall {
+    const void *request;
+    void *reply;      /* starts zeroed */
+    OpenerFds opened; /* passed back after a success, and closed in any case */
+} OpenerCall;
+
+/* Takes over the result of a call such as open(), to be passed back. Returns 0, or that call's negative errno. */
+int opener_pass(OpenerCall *call, int fd);
+
 typedef struct OpenerService {
     size_t request_size;
     size_t reply_size;
-    /* NULL if there is only something to undo. Runs in the opener. The reply starts zeroed. Both sets of descriptors
-     * are closed afterwards. */
-    int (*serve)(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error);
-    /* Optional: runs in the opener once the main process is gone, however it ended. */
+    /* Both run in the opener, and either may be NULL. */
+    int (*serve)(OpenerCall *call, Error *error);
     void (*undo)(void);
 } OpenerService;
 
@@ -37,6 +46,9 @@ Opener *opener_stop(Opener *opener);
 
 pid_t opener_pid(const Opener *opener);
 
-/* Waits for the service's result. Any thread may call. `given` and `ret_opened` may be NULL. */
-MUST_CHECK int opener_call(Opener *opener, const OpenerService *service, const void *request, const OpenerFds *given,
-                           void *ret_reply, OpenerFds *ret_opened, Error *error);
+/* Waits for the service's result. Any thread may call. `ret_reply` and `ret_opened` may be NULL. */
+MUST_CHECK int opener_call(Opener *opener, const OpenerService *service, const void *request, void *ret_reply,
+                           OpenerFds *ret_opened, Error *error);
+
+/* The same for a service that opens one thing. Returns its descriptor, or a negative errno. */
+MUST_CHECK int opener_open(Opener *opener, const OpenerService *service, const void *request, Error *error);

@@ -1,6 +1,8 @@
 /*
  * The rings of all CPUs. Each has one for samples and one for the records of tasks, so that a storm of forks costs no
- * sample. An isolated CPU has only the second, which takes no timer and no counter.
+ * sample. An isolated CPU has only the second, which takes no timer and no counter; without it, a program started there
+ * would keep its parent's name elsewhere. A CPU that went offline and returned within one epoch is sampled again within
+ * 10 s.
  */
 #pragma once
 

@@ -34,10 +34,8 @@ PerfEvent event_request_layout(const EventRequest *request) {
     return event;
 }
 
-static int serve(const void *bytes, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)given;
-    (void)reply;
-    const EventRequest *request = bytes;
+static int serve(OpenerCall *call, Error *error) {
+    const EventRequest *request = call->request;
     PerfEvent layout = event_request_layout(request);
     if (request->rate > SAMPLING_RATE_LIMIT || request->cpu > INT32_MAX ||
         (layout.type != PERF_TYPE_HARDWARE && layout.type != PERF_TYPE_SOFTWARE && layout.type != PERF_TYPE_RAW))
@@ -67,11 +65,9 @@ static int serve(const void *bytes, const OpenerFds *given, void *reply, OpenerF
         .watermark = true,
         .wakeup_watermark = request->wakeup_bytes,
     };
-    long fd = syscall(SYS_perf_event_open, &attr, -1, (int)request->cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0)
-        return error_system(error, errno, "perf_event_open");
-    opened->fds[opened->n_fds++] = (int)fd;
-    return 0;
+    int r =
+        opener_pass(call, (int)syscall(SYS_perf_event_open, &attr, -1, (int)request->cpu, -1, PERF_FLAG_FD_CLOEXEC));
+    return r < 0 ? error_system(error, r, "perf_event_open") : 0;
 }
 
 const OpenerService profile_event_service = {.request_size = sizeof(EventRequest), .serve = serve};

@@ -19,18 +19,18 @@ bool job_start(Job *job, Dispatcher *dispatcher, const ReaderRequest *request) {
     dispatcher->paid_until_ns = MAX(dispatcher->paid_until_ns, now_ns) + START_COST_NS;
 
     Error error;
-    CLEANUP(opener_fds_close) OpenerFds opened = {.n_fds = 0};
-    if (opener_call(dispatcher->context->opener, &profile_reader_service, request, NULL, NULL, &opened, &error) < 0) {
+    AUTO_CLOSE int fd = opener_open(dispatcher->context->opener, &profile_reader_service, request, &error);
+    if (fd < 0) {
         log_debug("profile: %s", error.message);
         /* Each waiting sample would otherwise try again at once. */
         dispatcher->on_hold = true;
         return false;
     }
-    if (sd_event_add_io(dispatcher->context->event, &job->source, opened.fds[0], EPOLLIN, dispatcher->has_news,
+    if (sd_event_add_io(dispatcher->context->event, &job->source, fd, EPOLLIN, dispatcher->has_news,
                         dispatcher->userdata) < 0)
         return false;
     sd_event_source_set_io_fd_own(job->source, true);
-    take_fd(&opened.fds[0]);
+    take_fd(&fd);
     job->started_ns = now_ns;
     dispatcher->n_started++;
     return true;

@@ -225,10 +225,8 @@ static void reap_readers_from_now_on(void) {
     sigprocmask(SIG_UNBLOCK, &child, NULL);
 }
 
-static int serve(const void *bytes, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)given;
-    (void)reply;
-    const ReaderRequest *request = bytes;
+static int serve(OpenerCall *call, Error *error) {
+    const ReaderRequest *request = call->request;
     if (request->errand > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
         return error_set(error, EINVAL, "that is no errand for a reader");
     if (n_started == 0)
@@ -240,7 +238,7 @@ static int serve(const void *bytes, const OpenerFds *given, void *reply, OpenerF
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_system(error, errno, "cannot connect to a reader");
     AUTO_CLOSE int theirs = pair[1];
-    opened->fds[opened->n_fds++] = pair[0];
+    opener_pass(call, pair[0]);
     pid_t pid = fork();
     if (pid < 0)
         return error_system(error, errno, "cannot start a reader");

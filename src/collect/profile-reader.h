@@ -3,6 +3,9 @@
  * what it needs, gives up its privileges, limits its memory and time, and only then reads. Whatever a file or file
  * system does to it, the opener and the main process never wait for it.
  *
+ * A file is opened through /proc/PID/map_files, or beneath the root of the process or its parent, and only if it is a
+ * regular file with the mapped inode. The main process searches the symbols as they are sent, and trusts none of them.
+ *
  * It sends a ReaderGreeting, waits for one byte, and sends an int64_t (a size, or a negative errno) and so many bytes.
  */
 #pragma once

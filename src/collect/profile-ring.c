@@ -17,17 +17,16 @@ int sample_ring_open(SampleRing *ring, const CollectContext *context, EventReque
     while (data_size < size)
         data_size *= 2;
     request.wakeup_bytes = (uint32_t)(data_size / 4);
-    CLEANUP(opener_fds_close) OpenerFds opened = {.n_fds = 0};
-    int r = opener_call(context->opener, &profile_event_service, &request, NULL, NULL, &opened, error);
-    if (r < 0)
-        return r;
+    AUTO_CLOSE int fd = opener_open(context->opener, &profile_event_service, &request, error);
+    if (fd < 0)
+        return fd;
 
-    void *control = mmap(NULL, page_size() + data_size, PROT_READ | PROT_WRITE, MAP_SHARED, opened.fds[0], 0);
+    void *control = mmap(NULL, page_size() + data_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (control == MAP_FAILED)
         return error_set(error, errno == EPERM ? ENOMEM : errno,
                          "cannot map a buffer (%m); kernel.perf_event_mlock_kb and RLIMIT_MEMLOCK limit them");
-    *ring = (SampleRing){control, data_size, take_fd(&opened.fds[0])};
-    r = sd_event_add_io(context->event, &ring->source, ring->fd, EPOLLIN, filling, userdata);
+    *ring = (SampleRing){control, data_size, take_fd(&fd)};
+    int r = sd_event_add_io(context->event, &ring->source, ring->fd, EPOLLIN, filling, userdata);
     if (r < 0) {
         sample_ring_close(ring);
         return error_system(error, r, "cannot watch a buffer");

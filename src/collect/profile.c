@@ -1,9 +1,23 @@
-#include "collect/profile.h"
+/*
+ * The always-on profile: each CPU is sampled at a low rate, and the samples are named while their processes exist. No
+ * address, stack or other content of memory is stored.
+ *
+ * The rings (profile-cpus.h) are read at each epoch, between epochs, and when a quarter full. The resolver sorts their
+ * records by time, and decodes them with the code that reads perf.data.
+ */
+#include "collect/counters.h"
+#include "collect/profile-cpus.h"
+#include "collect/profile-resolver.h"
+#include "model/section-facts.h"
 
-#include "collect/profile-events.h"
-#include "collect/profile-reader.h"
-#include "collect/profile-sampler.h"
-#include "model/section-profile.h"
+/*
+ * The rings are also read between epochs, so that a program's files are opened while it still runs and its symbols are
+ * there by the end of the epoch. Waking costs more than all that is then done, so with the default interval this is
+ * once.
+ */
+#define TICK_NS (700 * NS_PER_MS)
+#define SOON_NS NS_PER_MS
+#define CPU_CHECK_INTERVAL_NS (5 * NS_PER_SECOND)
 
 enum {
     SETTING_ENABLED,
@@ -32,78 +46,214 @@ static const Setting settings[] = {
 };
 static const SettingsSection section = {"profile", settings, N_ELEMENTS(settings)};
 
+/* The settings that the events were opened by. */
+typedef struct SamplingPlan {
+    char event[32];
+    uint32_t rate; /* 0 if sampling is turned off */
+    bool branches;
+} SamplingPlan;
+
 typedef struct Profiler {
-    const CollectContext *context;
     SamplingPlan plan;
-    ProfileSampler *sampler; /* NULL if a reload stopped it, and then these say why: */
+    Dispatcher dispatcher;
+    SampledCpus cpus;
+    Resolver resolver;
+    sd_event_source *timer;
+    Counters *counters; /* if it shares the PMU with them */
+    int64_t next_cpu_check_ns;
+    /* Of the epoch being made. */
     int result;
     Error cause;
+    bool ran_throughout;
+    int64_t ran_ns;
+    int64_t counted_until_ns;
+    uint64_t n_lost_ever;
 } Profiler;
 
-static int configure(Profiler *profiler, Error *error) {
-    const SettingsBlock *block = settings_block(profiler->context->settings, &section);
-    SamplingPlan plan = {.rate = (uint32_t)setting_number(block, SETTING_RATE),
-                         .branches = setting_number(block, SETTING_BRANCHES)};
-    snprintf(plan.event, sizeof plan.event, "%s", setting_text(block, SETTING_EVENT));
-    bool enabled = setting_number(block, SETTING_ENABLED);
-    if (!enabled || plan.rate != profiler->plan.rate || plan.branches != profiler->plan.branches ||
-        strcmp(plan.event, profiler->plan.event) != 0)
-        profiler->sampler = profile_sampler_free(profiler->sampler);
-    profiler->plan = plan;
-    if (!enabled)
-        return error_set(error, ECANCELED, "it is turned off by `enabled = no` under [profile]");
-
-    int r = profiler->sampler ? 0 : profile_sampler_start(profiler->context, &plan, &profiler->sampler, error);
-    if (r == 0)
-        profile_sampler_renew_symbols(profiler->sampler, (size_t)setting_number(block, SETTING_SYMBOL_MEMORY));
-    return r;
+static void run(Profiler *profiler, bool may_call_opener) {
+    profiler->dispatcher.on_hold = !may_call_opener;
+    profiler->dispatcher.turned_away = false;
+    resolver_receive(&profiler->resolver);
+    uint64_t complete_ns;
+    if (sampled_cpus_drain(&profiler->cpus, &profiler->resolver.order, &complete_ns) < 0)
+        profiler->result = error_no_memory(&profiler->cause);
+    int r = resolver_run(&profiler->resolver, complete_ns, profiler->cpus.missed_tasks, &profiler->cause);
+    profiler->cpus.missed_tasks = false;
+    profiler->result = MIN(profiler->result, r);
 }
 
-static int start(CollectContext *context, void **ret_state, Error *error) {
-    AUTO_FREE Profiler *profiler = calloc(1, sizeof *profiler);
-    if (!profiler)
-        return error_no_memory(error);
-    profiler->context = context;
-    int r = configure(profiler, error);
-    if (r == 0)
-        *ret_state = TAKE_PTR(profiler);
-    return r;
+static void tick_after(Profiler *profiler, int64_t delay_ns) {
+    sd_event_source_set_time_relative(profiler->timer, (uint64_t)(delay_ns / NS_PER_US));
+    sd_event_source_set_enabled(profiler->timer, SD_EVENT_ONESHOT);
 }
 
-/* A failure is told by every epoch from now on. */
-static int reconfigure(void *state, Error *error) {
-    (void)error;
-    Profiler *profiler = state;
-    profiler->result = configure(profiler, &profiler->cause);
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+    (void)source;
+    (void)fd;
+    (void)events;
+    run(userdata, true);
     return 0;
 }
 
-static int sample(void *state, Epoch *epoch, Error *error) {
-    Profiler *profiler = state;
-    if (!profiler->sampler)
-        return error_set(error, profiler->result, "%s", profiler->cause.message);
-    return profile_sampler_sample(profiler->sampler, epoch, error);
+static int on_tick(sd_event_source *source, uint64_t due_us, void *userdata) {
+    (void)source;
+    (void)due_us;
+    Profiler *profiler = userdata;
+    run(profiler, true);
+    bool thorough = profiler->resolver.symbols.now_ns >= profiler->next_cpu_check_ns;
+    if (thorough)
+        profiler->next_cpu_check_ns = profiler->resolver.symbols.now_ns + CPU_CHECK_INTERVAL_NS;
+    sampled_cpus_follow(&profiler->cpus, thorough);
+    tick_after(profiler, TICK_NS);
+    return 0;
 }
 
-static const char *shortfall(void *state) {
-    const Profiler *profiler = state;
-    return profiler->sampler ? profile_sampler_shortfall(profiler->sampler) : NULL;
+static void count_running_time(Profiler *profiler) {
+    int64_t now_ns = clock_now_ns(CLOCK_BOOTTIME);
+    if (!profiler->cpus.paused)
+        profiler->ran_ns += now_ns - profiler->counted_until_ns;
+    profiler->counted_until_ns = now_ns;
 }
 
-static void status(void *state, JsonWriter *details) {
-    const Profiler *profiler = state;
-    if (profiler->sampler)
-        profile_sampler_status(profiler->sampler, details);
+static void on_pause(void *context, bool paused) {
+    Profiler *profiler = context;
+    count_running_time(profiler);
+    profiler->ran_throughout &= !paused;
+    sampled_cpus_pause(&profiler->cpus, paused);
 }
 
 static void stop(void *state) {
     Profiler *profiler = state;
-    profile_sampler_free(profiler->sampler);
-    free(profiler);
+    counters_on_pause(profiler->counters, NULL, NULL);
+    sd_event_source_disable_unref(profiler->timer);
+    resolver_clear(&profiler->resolver);
+    sampled_cpus_clear(&profiler->cpus);
+}
+
+static SamplingPlan plan_of(const SettingsBlock *block) {
+    SamplingPlan plan = {.branches = setting_number(block, SETTING_BRANCHES)};
+    if (setting_number(block, SETTING_ENABLED))
+        plan.rate = (uint32_t)setting_number(block, SETTING_RATE);
+    snprintf(plan.event, sizeof plan.event, "%s", setting_text(block, SETTING_EVENT));
+    return plan;
+}
+
+static bool reconfigure(void *state) {
+    Profiler *profiler = state;
+    const SettingsBlock *block = settings_block(profiler->cpus.context->settings, &section);
+    profiler->resolver.symbols.budget = (size_t)setting_number(block, SETTING_SYMBOL_MEMORY);
+    live_symbols_forget_files(&profiler->resolver.symbols, &profiler->resolver.tasks.known.dsos);
+
+    SamplingPlan plan = plan_of(block);
+    return plan.rate == profiler->plan.rate && plan.branches == profiler->plan.branches &&
+           strcmp(plan.event, profiler->plan.event) == 0;
+}
+
+static int start(void *state, CollectContext *context, Error *error) {
+    Profiler *profiler = state;
+    const SettingsBlock *block = settings_block(context->settings, &section);
+    profiler->plan = plan_of(block);
+    if (profiler->plan.rate == 0)
+        return error_set(error, ECANCELED, "it is turned off by `enabled = no` under [profile]");
+    PerfEvent event;
+    int r = sampling_event_parse(profiler->plan.event, &event, error);
+    if (r < 0)
+        return r;
+
+    EventRequest request = {.type = event.type,
+                            .config = event.config,
+                            .rate = profiler->plan.rate,
+                            .with_branches = profiler->plan.branches};
+    request.with_cgroup = context->cgroups && perf_event_controller_is_on_v2();
+    profiler->dispatcher = (Dispatcher){context, on_readable, profiler};
+    profiler->cpus = (SampledCpus){context, request, on_readable, profiler};
+    profiler->resolver = (Resolver){&profiler->cpus.sample_layout, event.name, context->cgroups};
+    profiler->resolver.tasks.dispatcher = profiler->resolver.symbols.dispatcher = &profiler->dispatcher;
+    profiler->resolver.symbols.budget = (size_t)setting_number(block, SETTING_SYMBOL_MEMORY);
+    r = sampled_cpus_start(&profiler->cpus, event.name, error);
+    if (r < 0)
+        return r;
+    r = sd_event_add_time_relative(context->event, &profiler->timer, CLOCK_MONOTONIC, 0, SOON_NS / NS_PER_US, on_tick,
+                                   profiler);
+    if (r < 0)
+        return error_system(error, r, "cannot set a timer");
+
+    profiler->counted_until_ns = clock_now_ns(CLOCK_BOOTTIME);
+    if (event.type != PERF_TYPE_SOFTWARE)
+        profiler->counters = context->counters;
+    counters_on_pause(profiler->counters, on_pause, profiler);
+    return 0;
+}
+
+static int note_coverage(Profiler *profiler, Epoch *epoch, Error *error) {
+    count_running_time(profiler);
+    uint64_t covered_ns =
+        MIN(epoch->header.covered_ns, profiler->ran_throughout ? UINT64_MAX : (uint64_t)profiler->ran_ns);
+    profiler->ran_throughout = !profiler->cpus.paused;
+    profiler->ran_ns = 0;
+    if (covered_ns == 0)
+        return error_set(error, ECANCELED, "the PMU is lent out; `perfcmpctl counters resume` takes it back");
+
+    epoch->tables[SECTION_PROFILE].covered_ns = covered_ns;
+    if (profiler->cpus.request.with_branches)
+        epoch->tables[SECTION_BRANCHES].covered_ns = covered_ns;
+    const char *no_branches = profiler->cpus.no_branches.message;
+    return *no_branches && facts_add(epoch, FACT_UNAVAILABLE BRANCHES_SOURCE, no_branches) < 0 ? error_no_memory(error)
+                                                                                               : 0;
+}
+
+static int sample(void *state, Epoch *epoch, Error *error) {
+    Profiler *profiler = state;
+    run(profiler, false);
+    if (resolver_deliver(&profiler->resolver, epoch, profiler->cpus.n_lost_samples) < 0)
+        profiler->result = error_no_memory(&profiler->cause);
+    profiler->n_lost_ever += profiler->cpus.n_lost_samples;
+    profiler->cpus.n_lost_samples = 0;
+
+    /* With short epochs the timer would otherwise never expire. */
+    bool check_is_overdue = profiler->resolver.symbols.now_ns >= profiler->next_cpu_check_ns + NS_PER_SECOND;
+    bool has_work = profiler->dispatcher.turned_away || check_is_overdue || sampled_cpus_lag(&profiler->cpus);
+    tick_after(profiler, has_work ? SOON_NS : TICK_NS);
+
+    int r = note_coverage(profiler, epoch, error);
+    if (profiler->result < 0)
+        r = error_set(error, profiler->result, "%s", profiler->cause.message);
+    profiler->result = 0;
+    return r;
+}
+
+static const char *shortfall(void *state) {
+    const Profiler *profiler = state;
+    const LiveSymbols *symbols = &profiler->resolver.symbols;
+    if (*profiler->cpus.shortfall.message)
+        return profiler->cpus.shortfall.message;
+    if (*profiler->cpus.no_branches.message)
+        return profiler->cpus.no_branches.message;
+    if (symbols->n_over_budget > 0)
+        return "some programs' symbols do not fit; raise `symbol_memory` under [profile]";
+    if (symbols->kernel_result < 0)
+        return "the kernel's symbols cannot be read; /proc/kallsyms must be opened with CAP_SYSLOG, and kernel.kptr_restrict be below 2";
+    return NULL;
+}
+
+static void status(void *state, JsonWriter *details) {
+    const Profiler *profiler = state;
+    const Resolver *resolver = &profiler->resolver;
+    json_add_string(details, "event", resolver->event_name);
+    json_add_u64(details, "rate", profiler->plan.rate);
+    json_add_u64(details, "sampled_cpus", profiler->cpus.n_sampled);
+    json_add_u64(details, "samples", resolver->n_samples);
+    json_add_u64(details, "lost_samples", profiler->n_lost_ever);
+    json_add_u64(details, "unnamed_samples", resolver->n_unnamed);
+    json_add_u64(details, "task_overflows", resolver->n_restarts);
+    json_add_u64(details, "readers", profiler->dispatcher.n_started);
+    json_add_u64(details, "unread_files", resolver->symbols.n_unread);
+    json_add_u64(details, "symbol_bytes", resolver->symbols.n_bytes);
 }
 
 const Collector profile_collector = {
     .name = "profile",
+    .state_size = sizeof(Profiler),
     .settings = &section,
     .services = (const OpenerService *const[]){&profile_event_service, &profile_reader_service, NULL},
     .start = start,

@@ -74,11 +74,8 @@ static void undo(void) {
     sysctl_restore();
 }
 
-static int serve(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)given;
-    (void)reply;
-    (void)opened;
-    int r = *(const uint8_t *)request ? turn_on() : sysctl_restore();
+static int serve(OpenerCall *call, Error *error) {
+    int r = *(const uint8_t *)call->request ? turn_on() : sysctl_restore();
     return r < 0 ? error_system(error, r, "cannot be set") : 0;
 }
 

@@ -1,11 +1,11 @@
-#include "collect/schedstat.h"
-
+/* The scheduler sections, from /proc/schedstat, or as far as the hook's SECTION_CPUS can stand in for it. */
 #include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "collect/collector.h"
 #include "collect/schedstat-sysctl.h"
 #include "format/schedstat-text.h"
 #include "model/domain-names.h"
@@ -45,21 +45,20 @@ typedef struct Schedstat {
     Error switched_off; /* why the sysctl is 0, if it is */
 } Schedstat;
 
-static int schedstat_reconfigure(void *state, Error *error) {
-    (void)error;
+static bool schedstat_reconfigure(void *state) {
     Schedstat *schedstat = state;
     if (schedstat->fd < 0)
-        return 0;
+        return true;
     uint8_t wanted =
         setting_number(settings_block(schedstat->context->settings, &schedstat_settings), SETTING_SET_SYSCTL) != 0;
     Error cause = {"was turned off by something else"};
-    if (opener_call(schedstat->context->opener, &sysctl_service, &wanted, NULL, NULL, NULL, &cause) >= 0 && !wanted)
+    if (opener_call(schedstat->context->opener, &sysctl_service, &wanted, NULL, NULL, &cause) >= 0 && !wanted)
         cause = (Error){"is 0, and set_sysctl forbids changing it"};
     error_write(
         &schedstat->switched_off, 0,
         "wake-ups and load balancing are not counted, because kernel.sched_schedstats %s; as root, run `sysctl kernel.sched_schedstats=1`",
         cause.message);
-    return 0;
+    return true;
 }
 
 /* Without the sysctl to read, the counters themselves have to tell. */
@@ -163,7 +162,6 @@ static void schedstat_stop(void *state) {
     buffer_clear(&schedstat->text);
     sched_snapshot_clear(&schedstat->before);
     sched_snapshot_clear(&schedstat->after);
-    free(schedstat);
 }
 
 static int open_file(Schedstat *schedstat, Error *error) {
@@ -178,25 +176,24 @@ static int open_file(Schedstat *schedstat, Error *error) {
     /* The sysctl is set only for a file that can be read, and the first reading that counts comes after it. */
     int r = read_snapshot(schedstat, &schedstat->before, error);
     if (r >= 0)
-        r = schedstat_reconfigure(schedstat, error);
+        schedstat_reconfigure(schedstat);
     schedstat->sysctl_fd = open(SYSCTL_PATH, O_RDONLY | O_CLOEXEC);
     schedstat->was_on = sysctl_is_on(schedstat);
     return r < 0 ? r : read_snapshot(schedstat, &schedstat->before, error);
 }
 
-static int schedstat_start(CollectContext *context, void **ret_state, Error *error) {
-    Schedstat *schedstat = calloc(1, sizeof *schedstat);
-    if (!schedstat)
-        return error_no_memory(error);
+static int schedstat_start(void *state, CollectContext *context, Error *error) {
+    (void)error;
+    Schedstat *schedstat = state;
     *schedstat = (Schedstat){.context = context, .sysctl_fd = -1, .has_before = true};
     if (open_file(schedstat, &schedstat->unusable) < 0)
         closep(&schedstat->fd);
-    *ret_state = schedstat;
     return 0;
 }
 
 const Collector schedstat_collector = {
     .name = "schedstat",
+    .state_size = sizeof(Schedstat),
     .settings = &schedstat_settings,
     .services = (const OpenerService *const[]){&sysctl_service, NULL},
     .start = schedstat_start,

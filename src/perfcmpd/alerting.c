@@ -54,10 +54,6 @@ static int report(const IncidentRecord *record, void *context, Error *error) {
     return 0;
 }
 
-static int64_t interval_of(const Settings *settings) {
-    return (int64_t)setting_number(settings_block(settings, &daemon_settings), DAEMON_INTERVAL);
-}
-
 static int resume_incidents(Alerting *alerting, Error *error) {
     CLEANUP(history_freep) History *history = NULL;
     CLEANUP(incidents_clear) Incidents firing = {.only_firing = true};
@@ -78,7 +74,7 @@ int alerting_new(Store *store, const Settings *settings, Alerting **ret, Error *
     IncidentSink sink = {report, alerting, store_next_incident_id(store)};
     int r = rules_load(settings, &rules, error);
     if (r >= 0)
-        r = alert_engine_new(&rules, interval_of(settings), sink, &alerting->engine, error);
+        r = alert_engine_new(&rules, config_interval_ns(settings), sink, &alerting->engine, error);
     if (r < 0)
         return r;
 
@@ -99,7 +95,7 @@ Alerting *alerting_free(Alerting *alerting) {
 int alerting_reconfigure(Alerting *alerting, const Settings *settings, Error *error) {
     Rules rules;
     int r = rules_load(settings, &rules, error);
-    return r < 0 ? r : alert_engine_reconfigure(alerting->engine, &rules, interval_of(settings), error);
+    return r < 0 ? r : alert_engine_reconfigure(alerting->engine, &rules, config_interval_ns(settings), error);
 }
 
 int alerting_observe(Alerting *alerting, const Epoch *epoch, Error *error) {

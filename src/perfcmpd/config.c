@@ -6,13 +6,6 @@
 #include "alert/rule.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/cgroup-info.h"
-#include "collect/cgroups.h"
-#include "collect/counters.h"
-#include "collect/hook.h"
-#include "collect/host.h"
-#include "collect/profile.h"
-#include "collect/schedstat.h"
 #include "perfcmpd/metrics.h"
 #include "store/store.h"
 
@@ -29,6 +22,10 @@ static const Setting daemon_setting_list[] = {
 };
 
 const SettingsSection daemon_settings = {"daemon", daemon_setting_list, N_ELEMENTS(daemon_setting_list)};
+
+int64_t config_interval_ns(const Settings *settings) {
+    return (int64_t)setting_number(settings_block(settings, &daemon_settings), DAEMON_INTERVAL);
+}
 
 static struct {
     const char *path;
@@ -64,35 +61,30 @@ void config_init(const char *path, const char *interval) {
 }
 
 /* The opener stays in the directory where the daemon was started, so a relative path keeps its meaning. */
-static int open_file(int flags, OpenerFds *opened, Error *error) {
+static int open_file(int flags, Error *error) {
     int fd = open(source.path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
-    if (fd < 0)
-        return errno == ENOENT && source.optional ? 0 : error_system(error, errno, "cannot read %s", source.path);
-    opened->fds[opened->n_fds++] = fd;
-    return 0;
+    return fd < 0 ? error_system(error, errno, "cannot read %s", source.path) : fd;
 }
 
-static int serve_config(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)request;
-    (void)given;
-    (void)reply;
-    int r = open_file(O_NONBLOCK, opened, error);
+static int serve_config(OpenerCall *call, Error *error) {
+    AUTO_CLOSE int fd = open_file(O_NONBLOCK, error);
+    if (fd < 0)
+        return fd;
     struct stat status;
-    if (r >= 0 && opened->n_fds && fstat(opened->fds[0], &status) == 0 && S_ISFIFO(status.st_mode))
+    if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
         return error_set(error, ESPIPE, "%s is a pipe, which cannot be read again", source.path);
-    return r;
+    return opener_pass(call, take_fd(&fd));
 }
 
 const OpenerService config_service = {.serve = serve_config};
 
 int config_load(Opener *opener, Settings **ret, Error *error) {
-    CLEANUP(opener_fds_close) OpenerFds file = {.n_fds = 0};
-    int r = opener ? opener_call(opener, &config_service, NULL, NULL, NULL, &file, error) : open_file(0, &file, error);
-    if (r < 0)
-        return r;
+    AUTO_CLOSE int fd = opener ? opener_open(opener, &config_service, NULL, error) : open_file(0, error);
+    if (fd < 0 && !(fd == -ENOENT && source.optional))
+        return fd;
 
     CLEANUP(buffer_clear) Buffer text = {0};
-    r = file.n_fds ? file_read_fd(file.fds[0], SETTINGS_SIZE_LIMIT, &text) : 0;
+    int r = fd >= 0 ? file_read_fd(fd, SETTINGS_SIZE_LIMIT, &text) : 0;
     /* The parser has the message for a file that is too large. */
     if (r < 0 && r != -EFBIG)
         return error_system(error, r, "cannot read %s", source.path);

@@ -8,6 +8,8 @@ enum {
 };
 extern const SettingsSection daemon_settings;
 
+int64_t config_interval_ns(const Settings *settings);
+
 /* In the order in which they start and sample; ends with NULL. */
 const Collector *const *config_collectors(void);
 

@@ -2,17 +2,16 @@
 
 #include "base/clock.h"
 #include "collect/counters.h"
-#include "perfcmpd/daemon.h"
+#include "perfcmpd/sampler.h"
 
 #define SHORTEST_PAUSE_NS NS_PER_MS
 
 /* Makes a change, if there is one, and replies with the state after it. */
-static int answer(VarlinkCall *call, Daemon *daemon, int (*change)(VarlinkCall *, CounterPause *, Error *),
-                  Error *error) {
-    Counters *counters = daemon_collector(daemon, &counters_collector);
+static int answer(VarlinkCall *call, Daemon *daemon, int (*change)(VarlinkCall *, Counters *, Error *), Error *error) {
+    Counters *counters = sampler_counters(daemon->sampler);
     if (!counters)
         return error_set(error, ENODEV, "the daemon's counters did not start; `perfcmpctl status` says why");
-    int r = change ? change(call, counters_pause(counters), error) : 0;
+    int r = change ? change(call, counters, error) : 0;
     if (r < 0)
         return r;
 
@@ -22,22 +21,31 @@ static int answer(VarlinkCall *call, Daemon *daemon, int (*change)(VarlinkCall *
     return 0;
 }
 
-static int begin_pause(VarlinkCall *call, CounterPause *pause, Error *error) {
+static int begin_pause(VarlinkCall *call, Counters *counters, Error *error) {
     int64_t duration_ns = 0;
     if (json_object_object_get(call->parameters, "duration_ns") &&
         (!json_member_i64(call->parameters, "duration_ns", &duration_ns) || duration_ns < SHORTEST_PAUSE_NS))
         return varlink_invalid(call, "duration_ns");
-    return counter_pause_begin(pause, duration_ns, error);
+    return counters_pause(counters, duration_ns, error);
 }
 
-static int end_pause(VarlinkCall *call, CounterPause *pause, Error *error) {
+static int end_pause(VarlinkCall *call, Counters *counters, Error *error) {
     (void)call, (void)error;
-    counter_pause_end(pause);
+    counters_resume(counters);
     return 0;
 }
 
-static int hold_pause(VarlinkCall *call, CounterPause *pause, Error *error) {
-    return counter_pause_hold(pause, call->connection, error);
+static void release_pause(void *daemon) {
+    counters_release(sampler_counters(((Daemon *)daemon)->sampler));
+}
+
+/* A connection holds at most one. */
+static int hold_pause(VarlinkCall *call, Counters *counters, Error *error) {
+    (void)error;
+    if (!*call->on_disconnect)
+        counters_hold(counters);
+    *call->on_disconnect = release_pause;
+    return 0;
 }
 
 static int method_get_state(VarlinkCall *call, void *daemon, Error *error) {
@@ -58,12 +66,6 @@ static int method_hold(VarlinkCall *call, void *daemon, Error *error) {
     return r < 0 ? r : answer(call, daemon, hold_pause, error);
 }
 
-static void disconnected(uint64_t connection, void *daemon) {
-    Counters *counters = daemon_collector(daemon, &counters_collector);
-    if (counters)
-        counter_pause_release(counters_pause(counters), connection);
-}
-
 static const VarlinkMethod methods[] = {
     {"GetState", method_get_state},
     {"Pause", method_pause},
@@ -71,9 +73,4 @@ static const VarlinkMethod methods[] = {
     {"Hold", method_hold},
 };
 
-const VarlinkInterface counters_interface = {
-    .name = "io.perfcmp.Counters",
-    .methods = methods,
-    .n_methods = N_ELEMENTS(methods),
-    .disconnected = disconnected,
-};
+const VarlinkInterface counters_interface = {"io.perfcmp.Counters", methods, N_ELEMENTS(methods)};

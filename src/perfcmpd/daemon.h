@@ -1,4 +1,8 @@
-/* What the daemon's parts share. Methods that run on the event loop get the Daemon, those on a worker a Reader. */
+/*
+ * The main process, which has no privileges. Its event loop samples, and moves bytes to and from clients without
+ * blocking. Two threads answer queries, and the store's writes history. The watchdog is fed only while epochs reach the
+ * store. Methods that run on the event loop get the Daemon, and those on a worker a Reader.
+ */
 #pragma once
 
 #include "collect/collector.h"
@@ -34,9 +38,6 @@ typedef struct Daemon {
     int64_t started_ns;
     int64_t changes_paid_until_ns;
 } Daemon;
-
-/* The state of a collector, or NULL if it is not running. */
-void *daemon_collector(Daemon *daemon, const Collector *collector);
 
 /* Rations the requests that disturb every CPU. `what` names their kind, in the plural. Returns 0 or -EBUSY. */
 MUST_CHECK int daemon_admit_change(Daemon *daemon, const char *what, Error *error);

@@ -1,7 +1,6 @@
 #include "perfcmpd/sampler.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,7 +12,6 @@
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define POSSIBLE_CPUS "/sys/devices/system/cpu/possible"
-#define MARKS_PER_EPOCH 16
 /* The two clocks are read one after the other; a larger difference than this is a suspend. */
 #define SUSPEND_THRESHOLD_NS (50 * NS_PER_MS)
 
@@ -22,11 +20,6 @@ typedef struct Instant {
     int64_t awake_ns;
     int64_t wall_ns;
 } Instant;
-
-typedef struct PendingMark {
-    MarkKind kind;
-    char *name;
-} PendingMark;
 
 struct Sampler {
     Daemon *daemon;
@@ -39,8 +32,6 @@ struct Sampler {
     uint64_t n_missed;
     int online_fd;
     Buffer online_list;
-    PendingMark marks[MARKS_PER_EPOCH];
-    size_t n_marks;
     LogLimit log_limit;
 };
 
@@ -56,19 +47,8 @@ static Instant instant_now(void) {
     return now;
 }
 
-void *daemon_collector(Daemon *daemon, const Collector *collector) {
-    return daemon->sampler ? sources_state(&daemon->sampler->sources, collector) : NULL;
-}
-
-static void *find_peer(void *sampler, const Collector *collector) {
-    return sources_state(&((Sampler *)sampler)->sources, collector);
-}
-
-static void queue_mark(void *context, MarkKind kind, const char *name) {
-    Sampler *sampler = context;
-    char *copy = sampler->n_marks < MARKS_PER_EPOCH ? strdup(name) : NULL;
-    if (copy)
-        sampler->marks[sampler->n_marks++] = (PendingMark){kind, copy};
+Counters *sampler_counters(const Sampler *sampler) {
+    return sampler->context.counters;
 }
 
 static void warn(Sampler *sampler, const char *what, const Error *error) {
@@ -77,13 +57,13 @@ static void warn(Sampler *sampler, const char *what, const Error *error) {
 }
 
 static void store_marks(Sampler *sampler) {
-    Error error;
-    for (size_t i = 0; i < sampler->n_marks; i++) {
-        if (store_mark(sampler->daemon->store, sampler->marks[i].kind, sampler->marks[i].name, &error) < 0)
+    for (MarkKind kind = 0; kind < N_MARK_KINDS; kind++) {
+        char *name = sampler->context.marks[kind];
+        Error error;
+        if (*name && store_mark(sampler->daemon->store, kind, name, &error) < 0)
             warn(sampler, "a mark was lost", &error);
-        free(sampler->marks[i].name);
+        *name = '\0';
     }
-    sampler->n_marks = 0;
 }
 
 static int follow_online_cpus(Sampler *sampler, Error *error) {
@@ -93,19 +73,17 @@ static int follow_online_cpus(Sampler *sampler, Error *error) {
     if (r < 0)
         return error_system(error, r, "cannot read " ONLINE_CPUS);
 
-    CLEANUP(cpuset_clear) CpuSet before = sampler->context.online;
-    sampler->context.online = (CpuSet){0};
+    CollectContext *context = &sampler->context;
     const char *list = text_strip(sampler->online_list.data);
-    r = cpuset_parse(&sampler->context.online, list, error);
-    if (r < 0) {
-        sampler->context.online = before;
-        before = (CpuSet){0};
-    } else if (before.n_words > 0 && !cpuset_equal(&before, &sampler->context.online)) {
-        char name[128];
-        snprintf(name, sizeof name, "CPUs online: %s", list);
-        queue_mark(sampler, MARK_HOTPLUG, name);
-    }
-    return r;
+    CLEANUP(cpuset_clear) CpuSet online = {0};
+    r = cpuset_parse(&online, list, error);
+    if (r < 0)
+        return r;
+    if (context->online.n_words > 0 && !cpuset_equal(&online, &context->online))
+        snprintf(context->marks[MARK_HOTPLUG], sizeof *context->marks, "CPUs online: %.114s", list);
+    cpuset_clear(&context->online);
+    context->online = (CpuSet){TAKE_PTR(online.words), online.n_words};
+    return 0;
 }
 
 /* Nothing ran while the host was suspended, so that time becomes a gap before the epoch and the rates stay true. */
@@ -128,6 +106,13 @@ static EpochHeader next_header(const Sampler *sampler, Instant now) {
     };
 }
 
+static void take_sample(Sampler *sampler, Epoch *epoch) {
+    Instant now = instant_now();
+    epoch->header = next_header(sampler, now);
+    sampler->sampled = now;
+    sources_sample(&sampler->sources, epoch);
+}
+
 int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error) {
     /* If either fails, nothing has been sampled, and the next epoch is simply longer. */
     AUTO_EPOCH Epoch *epoch = epoch_new();
@@ -135,15 +120,11 @@ int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error)
     if (r < 0)
         return r;
 
-    Instant now = instant_now();
-    epoch->header = next_header(sampler, now);
-    sampler->sampled = now;
-    sources_sample(&sampler->sources, epoch);
-
+    take_sample(sampler, epoch);
     r = epoch_bound(epoch) < 0 ? error_no_memory(error) : store_append(sampler->daemon->store, epoch, error);
     if (r < 0)
         return r;
-    sampler->stored_ns = now.awake_ns;
+    sampler->stored_ns = sampler->sampled.awake_ns;
     store_marks(sampler);
 
     Error alert_error;
@@ -176,10 +157,6 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *context) {
     return arm(sampler);
 }
 
-static int64_t configured_interval(const Daemon *daemon) {
-    return (int64_t)setting_number(settings_block(daemon->settings, &daemon_settings), DAEMON_INTERVAL);
-}
-
 static int count_possible_cpus(uint32_t *ret, Error *error) {
     CLEANUP(cpuset_clear) CpuSet possible = {0};
     int r = cpuset_read(&possible, POSSIBLE_CPUS, error);
@@ -200,16 +177,13 @@ static int start(Sampler *sampler, Error *error) {
     /* Sources take unequal times to start. A sample that is thrown away gives them all the same beginning. */
     sampler->sampled = instant_now();
     sources_configure(&sampler->sources, config_collectors(), &sampler->context);
-    AUTO_EPOCH Epoch *rehearsal = epoch_new();
-    if (!rehearsal)
+    AUTO_EPOCH Epoch *discarded = epoch_new();
+    if (!discarded)
         return error_no_memory(error);
-    Instant now = instant_now();
-    rehearsal->header = next_header(sampler, now);
-    sampler->sampled = now;
-    sources_sample(&sampler->sources, rehearsal);
+    take_sample(sampler, discarded);
 
-    sampler->stored_ns = now.awake_ns;
-    sampler->deadline_ns = now.awake_ns + sampler->context.interval_ns;
+    sampler->stored_ns = sampler->sampled.awake_ns;
+    sampler->deadline_ns = sampler->sampled.awake_ns + sampler->context.interval_ns;
     /* An accuracy of 0 would mean 250 ms. */
     r = sd_event_add_time(sampler->context.event, &sampler->timer, CLOCK_MONOTONIC,
                           (uint64_t)(sampler->deadline_ns / NS_PER_US), 1, on_deadline, sampler);
@@ -229,10 +203,7 @@ int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
         .event = daemon->event,
         .opener = daemon->opener,
         .settings = daemon->settings,
-        .interval_ns = configured_interval(daemon),
-        .daemon = sampler,
-        .peer = find_peer,
-        .mark = queue_mark,
+        .interval_ns = config_interval_ns(daemon->settings),
     };
     sampler->online_fd = open(ONLINE_CPUS, O_RDONLY | O_CLOEXEC);
 
@@ -253,8 +224,6 @@ Sampler *sampler_free(Sampler *sampler) {
         log_warning("the last epoch was lost: %s", error.message);
 
     sources_stop(&sampler->sources);
-    while (sampler->n_marks > 0)
-        free(sampler->marks[--sampler->n_marks].name);
     sd_event_source_disable_unref(sampler->timer);
     closep(&sampler->online_fd);
     buffer_clear(&sampler->online_list);
@@ -269,7 +238,7 @@ void sampler_reconfigure(Sampler *sampler) {
     if (sampler_close_epoch(sampler, NULL, &error) < 0)
         warn(sampler, "an epoch was missed", &error);
 
-    int64_t interval_ns = configured_interval(sampler->daemon);
+    int64_t interval_ns = config_interval_ns(sampler->daemon->settings);
     if (interval_ns != sampler->context.interval_ns) {
         sampler->context.interval_ns = interval_ns;
         sampler->deadline_ns = sampler->sampled.awake_ns + interval_ns;

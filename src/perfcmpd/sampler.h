@@ -1,4 +1,7 @@
-/* Makes the epochs: one at each multiple of the interval, counted from the start so that nothing drifts. */
+/*
+ * Makes the epochs: one at each multiple of the interval, counted from the start so that nothing drifts, and ahead of
+ * all other work of the event loop. A sample that is late makes one long epoch; time suspended becomes a gap.
+ */
 #pragma once
 
 #include "perfcmpd/daemon.h"
@@ -13,6 +16,9 @@ void sampler_reconfigure(Sampler *sampler);
 
 /* Closes the current epoch now, and gives its header. The schedule stays as it is. */
 MUST_CHECK int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error);
+
+/* NULL if that collector is not running. */
+Counters *sampler_counters(const Sampler *sampler);
 
 /* False once epochs are overdue. */
 bool sampler_is_making_epochs(const Sampler *sampler);

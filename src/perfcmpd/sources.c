@@ -20,22 +20,28 @@ static void note_result(Source *source, int result, const Error *cause) {
 }
 
 static const char *shortfall(const Source *source) {
-    return source->running && source->collector->shortfall ? source->collector->shortfall(source->state) : NULL;
+    return source->state && source->collector->shortfall ? source->collector->shortfall(source->state) : NULL;
+}
+
+static void stop(Source *source) {
+    if (source->state)
+        source->collector->stop(source->state);
+    free(TAKE_PTR(source->state));
 }
 
 static void configure(Source *source, CollectContext *context, bool is_reload) {
     const Collector *collector = source->collector;
-    Error error = {"it failed for an unknown reason"};
-    if (source->running) {
-        if (collector->reconfigure && collector->reconfigure(source->state, &error) < 0)
-            log_warning("%s: %s", collector->name, error.message);
+    if (source->state && (!collector->reconfigure || collector->reconfigure(source->state)))
         return;
-    }
-
-    int r = collector->start(context, &source->state, &error);
-    source->running = r >= 0;
     /* The epoch under way began before it did. */
-    source->n_samples_to_discard = is_reload;
+    source->n_samples_to_discard = is_reload && !source->state;
+    stop(source);
+
+    Error error = {"it failed for an unknown reason"};
+    source->state = calloc(1, collector->state_size);
+    int r = source->state ? collector->start(source->state, context, &error) : error_no_memory(&error);
+    if (r < 0)
+        stop(source);
     note_result(source, r, &error);
     if (shortfall(source))
         log_info("%s: %s", collector->name, shortfall(source));
@@ -54,17 +60,15 @@ void sources_configure(Sources *sources, const Collector *const *collectors, Col
 static void sample(Source *source, Epoch *epoch) {
     Error error = {"it failed for an unknown reason"};
     int r = source->collector->sample(source->state, epoch, &error);
-    if (r >= 0 && source->n_samples_to_discard == 0) {
+    if (r < 0 || source->n_samples_to_discard == 0)
         note_result(source, r, &error);
-        return;
-    }
-
-    if (r < 0) {
-        note_result(source, r, &error);
+    if (r < 0)
         source->n_samples_to_discard = r == -ECANCELED ? 0 : source->collector->n_samples_to_recover;
-    } else {
+    else if (source->n_samples_to_discard > 0)
         source->n_samples_to_discard--;
-    }
+    else
+        return;
+
     source->n_failed_samples += source->result < 0;
     for (Section section = 0; section < N_SECTIONS; section++)
         if (source->collector->sections & SECTION_BIT(section))
@@ -73,19 +77,12 @@ static void sample(Source *source, Epoch *epoch) {
 
 void sources_sample(Sources *sources, Epoch *epoch) {
     for (Source *source = sources->all; source < sources->all + sources->n; source++) {
-        if (source->running)
+        if (source->state)
             sample(source, epoch);
         if (source->result < 0 && facts_add(epoch, word_format(FACT_UNAVAILABLE "%s", source->collector->name).text,
                                             source->cause.message) < 0)
             log_debug("%s: the epoch lacks the reason for its absence", source->collector->name);
     }
-}
-
-void *sources_state(const Sources *sources, const Collector *collector) {
-    for (const Source *source = sources->all; source < sources->all + sources->n; source++)
-        if (source->collector == collector && source->running)
-            return source->state;
-    return NULL;
 }
 
 static const char *state_word(const Source *source) {
@@ -103,7 +100,7 @@ void sources_status(const Sources *sources, JsonWriter *status) {
         json_add_message(status, "reason", source->result < 0 ? source->cause.message : shortfall(source));
         json_add_u64(status, "failed_epochs", source->n_failed_samples);
         json_open_object(status, "details");
-        if (source->running && source->collector->status)
+        if (source->state && source->collector->status)
             source->collector->status(source->state, status);
         json_close(status);
         json_close(status);
@@ -112,10 +109,6 @@ void sources_status(const Sources *sources, JsonWriter *status) {
 }
 
 void sources_stop(Sources *sources) {
-    for (; sources->n > 0; sources->n--) {
-        Source *source = &sources->all[sources->n - 1];
-        if (source->running && source->collector->stop)
-            source->collector->stop(source->state);
-        source->running = false;
-    }
+    while (sources->n > 0)
+        stop(&sources->all[--sources->n]);
 }

@@ -1,4 +1,7 @@
-/* The running collectors: keeps each one's failure to itself, and remembers its cause. */
+/*
+ * The running collectors: keeps each one's failure to itself, and remembers its cause. After a failure, a source's next
+ * samples may hold what it left behind, so they are thrown away; so is the first of a source that a reload starts.
+ */
 #pragma once
 
 #include "collect/collector.h"
@@ -7,9 +10,8 @@
 
 typedef struct Source {
     const Collector *collector;
-    void *state;
-    bool running;
-    int result; /* of the start, or of the last sample */
+    void *state; /* NULL unless it runs */
+    int result;  /* of the start, or of the last sample */
     Error cause;
     uint64_t n_failed_samples;
     unsigned n_samples_to_discard;
@@ -25,7 +27,6 @@ typedef struct Sources {
 void sources_configure(Sources *sources, const Collector *const *collectors, CollectContext *context);
 
 void sources_sample(Sources *sources, Epoch *epoch);
-void *sources_state(const Sources *sources, const Collector *collector);
 
 /* Adds the array "sources". */
 void sources_status(const Sources *sources, JsonWriter *status);

@@ -101,21 +101,15 @@ int state_dir_open(StateDir *state, const char *path, const Identity *identity, 
 }
 
 /* Passes back the state directory and, if root had to open it, the history folder. */
-static int serve_claim(const void *request, const OpenerFds *given, void *reply, OpenerFds *opened, Error *error) {
-    (void)request;
-    (void)given;
-    (void)reply;
+static int serve_claim(OpenerCall *call, Error *error) {
     StateDir *state = opened_state;
     int r = state ? claim(state, 0, error) : error_set(error, ENOENT, "there is no state directory");
     if (r < 0)
         return r;
-    int fd = fcntl(state->fd, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return error_system(error, errno, "cannot pass on %s", state->path);
-    opened->fds[opened->n_fds++] = fd;
-    if (state->history_fd >= 0)
-        opened->fds[opened->n_fds++] = take_fd(&state->history_fd);
-    return 0;
+    r = opener_pass(call, fcntl(state->fd, F_DUPFD_CLOEXEC, 0));
+    if (r < 0)
+        return error_system(error, r, "cannot pass on %s", state->path);
+    return state->history_fd < 0 ? 0 : opener_pass(call, take_fd(&state->history_fd));
 }
 
 const OpenerService state_dir_service = {.serve = serve_claim};
@@ -132,7 +126,7 @@ int state_dir_enter(StateDir *state, Opener *opener, Error *error) {
 int state_dir_reenter(void *context, Error *error) {
     StateDir *state = context;
     CLEANUP(opener_fds_close) OpenerFds opened = {.n_fds = 0};
-    int r = opener_call(state->opener, &state_dir_service, NULL, NULL, NULL, &opened, error);
+    int r = opener_call(state->opener, &state_dir_service, NULL, NULL, &opened, error);
     if (r < 0)
         return r;
     closep(&state->fd);

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/quantity.h"
 #include "wire/socket-address.h"
+#include "wire/varlink-request.h"
 
 #define REPLY_SIZE_LIMIT ((size_t)512 << 20)
 #define REPLY_TIMEOUT_NS (2 * NS_PER_MINUTE)
@@ -69,23 +70,13 @@ static bool await_input(const VarlinkClient *client) {
 }
 
 static int send_call(VarlinkClient *client, const char *method, JsonWriter *parameters, Error *error) {
-    AUTO_JSON json_object *arguments = NULL;
-    int r = json_finish(parameters ? parameters : &(JsonWriter){0}, &arguments, error);
-    if (r < 0)
-        return r;
-
-    JsonWriter writer = {0};
-    json_add_string(&writer, "method", method);
-    json_add_tree(&writer, "parameters", arguments);
-    AUTO_JSON json_object *call = NULL;
-    size_t length = 0;
-    const char *text = json_finish(&writer, &call, error) < 0 ? NULL : json_serialize(call, &length);
-    if (!text)
+    CLEANUP(buffer_clear) Buffer call = {0};
+    if (varlink_write_message(&call, "method", method, parameters ? parameters : &(JsonWriter){0}) < 0)
         return error_no_memory(error);
 
     /* A failure is left for the read to find: the daemon may have said why before it hung up. */
-    for (size_t sent = 0; sent <= length;) {
-        ssize_t n = TEMP_FAILURE_RETRY(send(client->socket, text + sent, length + 1 - sent, MSG_NOSIGNAL));
+    for (size_t sent = 0; sent < call.size;) {
+        ssize_t n = TEMP_FAILURE_RETRY(send(client->socket, call.data + sent, call.size - sent, MSG_NOSIGNAL));
         if (n < 0)
             break;
         sent += (size_t)n;

@@ -47,25 +47,25 @@ int varlink_request_parse(VarlinkRequest *request, const VarlinkService *service
     return 0;
 }
 
-static int write_message(Buffer *reply, const char *error_name, JsonWriter *parameters) {
+int varlink_write_message(Buffer *bytes, const char *key, const char *name, JsonWriter *parameters) {
     AUTO_JSON json_object *content = NULL;
     AUTO_JSON json_object *message = NULL;
     if (json_finish(parameters, &content, NULL) < 0)
         return -ENOMEM;
 
     JsonWriter writer = {0};
-    if (error_name)
-        json_add_string(&writer, "error", error_name);
+    if (key)
+        json_add_string(&writer, key, name);
     json_add_tree(&writer, "parameters", content);
     size_t length = 0;
     const char *text = json_finish(&writer, &message, NULL) < 0 ? NULL : json_serialize(message, &length);
-    return text ? buffer_append(reply, text, length + 1) : -ENOMEM;
+    return text ? buffer_append(bytes, text, length + 1) : -ENOMEM;
 }
 
 static int write_error(Buffer *reply, const char *name, const char *field, const char *value) {
     JsonWriter details = {0};
     json_add_message(&details, field, value);
-    return write_message(reply, name, &details);
+    return varlink_write_message(reply, "error", name, &details);
 }
 
 int varlink_write_failure(Buffer *reply, const char *interface, int errnum, const char *message) {
@@ -74,7 +74,7 @@ int varlink_write_failure(Buffer *reply, const char *interface, int errnum, cons
     JsonWriter details = {0};
     json_add_message(&details, "message", message);
     json_add_i64(&details, "errno", abs(errnum));
-    return write_message(reply, name, &details);
+    return varlink_write_message(reply, "error", name, &details);
 }
 
 static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
@@ -87,7 +87,7 @@ static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
     json_add_string(info, NULL, SERVICE);
     for (const VarlinkInterface *const *interface = service->interfaces; *interface; interface++)
         json_add_string(info, NULL, (*interface)->name);
-    return write_message(&request->reply, NULL, info);
+    return varlink_write_message(&request->reply, NULL, NULL, info);
 }
 
 static const char *find_description(const VarlinkService *service, const char *interface) {
@@ -136,7 +136,7 @@ static int answer_description(VarlinkRequest *request, const VarlinkService *ser
     if (!description)
         return write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", wanted);
     json_add_string(&request->call.reply, "description", description);
-    return write_message(&request->reply, NULL, &request->call.reply);
+    return varlink_write_message(&request->reply, NULL, NULL, &request->call.reply);
 }
 
 static int answer_as_service(VarlinkRequest *request, const VarlinkService *service) {
@@ -160,7 +160,7 @@ static int answer_by_method(VarlinkRequest *request, const VarlinkService *servi
     int r = call->invalid_parameter ? -EINVAL : request->method->run(call, context, &error);
     if (call->invalid_parameter)
         return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", call->invalid_parameter);
-    if (r >= 0 && write_message(&request->reply, NULL, &call->reply) < 0)
+    if (r >= 0 && varlink_write_message(&request->reply, NULL, NULL, &call->reply) < 0)
         r = error_set(&error, ENOMEM, "the daemon ran out of memory");
     return r < 0 ? varlink_write_failure(&request->reply, request->interface->name, r, error.message) : 0;
 }

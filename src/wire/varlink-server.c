@@ -24,7 +24,7 @@ typedef struct Connection {
     TAILQ_ENTRY(Connection) link;
     VarlinkServer *server;
     sd_event_source *source; /* owns the socket; NULL once it is closed */
-    uint64_t number;
+    void (*on_disconnect)(void *loop_context);
     uid_t uid;
     Buffer input;
     VarlinkRequest request;
@@ -46,7 +46,6 @@ struct VarlinkServer {
     TAILQ_HEAD(, Connection) connections; /* the longest without progress first */
     size_t n_connections;
     size_t n_idle_workers;
-    uint64_t n_accepted;
     uint64_t n_dropped;
     LogLimit log_limit;
 };
@@ -71,12 +70,9 @@ static void end_request(Connection *connection) {
 
 static void connection_close(Connection *connection) {
     VarlinkServer *server = connection->server;
-    if (connection->source) {
-        connection->source = sd_event_source_disable_unref(connection->source);
-        for (const VarlinkInterface *const *interface = server->options.service.interfaces; *interface; interface++)
-            if ((*interface)->disconnected)
-                (*interface)->disconnected(connection->number, server->options.loop_context);
-    }
+    if (connection->source && connection->on_disconnect)
+        connection->on_disconnect(server->options.loop_context);
+    connection->source = sd_event_source_disable_unref(connection->source);
     /* A running job still uses it, and comes back here when it is done. */
     if (connection->on_worker && server->workers)
         return;
@@ -209,7 +205,7 @@ static int start_request(Connection *connection) {
     }
     buffer_consume(&connection->input, length + 1);
     connection->has_called = true;
-    request->call.connection = connection->number;
+    request->call.on_disconnect = &connection->on_disconnect;
 
     if (request->method && request->method->on_worker) {
         connection->awaits_worker = true;
@@ -296,7 +292,7 @@ static void admit(VarlinkServer *server, int accepted) {
     Connection *connection = malloc(sizeof *connection);
     if (!connection)
         return;
-    *connection = (Connection){.server = server, .number = ++server->n_accepted, .uid = peer.uid};
+    *connection = (Connection){.server = server, .uid = peer.uid};
     TAILQ_INSERT_TAIL(&server->connections, connection, link);
     server->n_connections++;
     if (sd_event_add_io(server->event, &connection->source, fd, EPOLLIN, on_connection, connection) < 0 ||

@@ -14,8 +14,8 @@ static inline const char *varlink_default_socket(void) {
 /* One call, as a method sees it. */
 typedef struct VarlinkCall {
     json_object *parameters; /* never NULL; each has a name and a type that the description declares */
-    /* Stays the same for one connection, and is never used again. */
-    uint64_t connection;
+    /* A method on the event loop can leave a function here, to run there when the connection ends. */
+    void (**on_disconnect)(void *context);
     JsonWriter reply;
     /* Set by varlink_invalid(). */
     const char *invalid_parameter;
@@ -39,6 +39,4 @@ typedef struct VarlinkInterface {
     const char *name; /* its description is the embedded file <name>.varlink */
     const VarlinkMethod *methods;
     size_t n_methods;
-    /* Optional: a connection has ended, so what it held can be released. Runs on the event loop. */
-    void (*disconnected)(uint64_t connection, void *context);
 } VarlinkInterface;

@@ -40,27 +40,22 @@ void fake_cgroups_remove(const FakeCgroups *fake, const char *path) {
     require(nftw(full, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
-static void keep_mark(void *daemon, MarkKind kind, const char *name) {
-    FakeCgroups *fake = daemon;
-    assert_int_equal(kind, MARK_LIMIT);
-    snprintf(fake->last_mark, sizeof fake->last_mark, "%s", name);
-}
-
 void fake_cgroups_start(FakeCgroups *fake) {
     /* Like cgroupfs, tmpfs does not use an inode number again. */
-    *fake = (FakeCgroups){.top = "/dev/shm/perfcmp-cgroups-XXXXXX", .context = {.daemon = fake, .mark = keep_mark}};
-    require(mkdtemp(fake->top));
+    *fake = (FakeCgroups){.top = "/dev/shm/perfcmp-cgroups-XXXXXX", .cgroups = calloc(1, cgroups_collector.state_size)};
+    require(fake->cgroups && mkdtemp(fake->top));
     fake_cgroups_make(fake, "v1");
     fake_cgroups_make(fake, "v2");
     CgroupMounts mounts = {.cpu_version = CGROUP_CPU_V1};
     snprintf(mounts.cpu, sizeof mounts.cpu, "%s/v1", fake->top);
     snprintf(mounts.v2, sizeof mounts.v2, "%s/v2", fake->top);
     Error error;
-    require_ok(cgroups_open(&fake->context, &mounts, &fake->cgroups, &error), error);
+    require_ok(cgroups_open(fake->cgroups, &fake->context, &mounts, &error), error);
 }
 
 void fake_cgroups_stop(FakeCgroups *fake) {
     cgroups_collector.stop(fake->cgroups);
+    free(fake->cgroups);
     fake_cgroups_remove(fake, "");
 }
 
@@ -68,7 +63,7 @@ Epoch *fake_cgroups_sample(FakeCgroups *fake) {
     Epoch *epoch = epoch_new();
     require(epoch);
     epoch->header.covered_ns = NS_PER_SECOND;
-    fake->last_mark[0] = '\0';
+    fake->context.marks[MARK_LIMIT][0] = '\0';
     Error error;
     require_ok(cgroups_collector.sample(fake->cgroups, epoch, &error), error);
     return epoch;

@@ -7,7 +7,6 @@ typedef struct FakeCgroups {
     char top[64]; /* holds the directories `v1` and `v2` */
     CollectContext context;
     Cgroups *cgroups;
-    char last_mark[512];
 } FakeCgroups;
 
 void fake_cgroups_start(FakeCgroups *fake);

@@ -103,18 +103,18 @@ TEST(setting_up_a_limit_is_no_change_of_it) {
     uint64_t cpu_id = make_limited(&fake, "v1/web");
     uint64_t id = fake_cgroups_make(&fake, "v2/web");
     epoch_free(fake_cgroups_sample(&fake));
-    assert_string_equal(fake.last_mark, "");
+    assert_string_equal(fake.context.marks[MARK_LIMIT], "");
     cgroups_note_activity(fake.cgroups, id, cpu_id);
 
     fake_cgroups_write(&fake, "v1/web/cpu.cfs_quota_us", "20000\n");
     fake_cgroups_write(&fake, "v1/web/cpu.shares", "512\n");
     epoch_free(fake_cgroups_sample(&fake));
-    assert_string_equal(fake.last_mark, "");
+    assert_string_equal(fake.context.marks[MARK_LIMIT], "");
     assert_int_equal(cgroups_limits(fake.cgroups, "/web").weight, 50);
 
     fake_cgroups_write(&fake, "v1/web/cpu.cfs_quota_us", "150000\n");
     epoch_free(fake_cgroups_sample(&fake));
-    assert_string_equal(fake.last_mark, "limit 1.5 CPUs for /web");
+    assert_string_equal(fake.context.marks[MARK_LIMIT], "limit 1.5 CPUs for /web");
 }
 
 TEST(period_counts_wrap_and_totals_restart) {

@@ -55,12 +55,11 @@ static void bench_clear(Bench *bench) {
 /* Every slice was measured, and there were two instructions to a cycle. */
 static struct counter_cell *book(Bench *bench, uint64_t cgroup, uint32_t cpu, uint64_t ran_ns, uint64_t stopwatch_ns,
                                  uint64_t cycles) {
-    CounterCells *cells = &bench->cells;
-    require(counter_cells_reserve(cells, 1) == 0);
-    cells->keys[cells->n_cells] = (struct counter_cell_key){.cgroup_id = cgroup, .cpu = cpu};
-    cells->cells[cells->n_cells] = (struct counter_cell){
+    struct counter_cell *cell = counter_cells_add(&bench->cells, (struct counter_cell_key){cgroup, cpu});
+    require(cell);
+    *cell = (struct counter_cell){
         .ran_ns = ran_ns, .setup = SETUP, .measured_ns = ran_ns, .counts = {cycles, 2 * cycles, stopwatch_ns}};
-    return &cells->cells[cells->n_cells++];
+    return cell;
 }
 
 static int name_cgroup(void *context, uint64_t id, Epoch *epoch, Name *ret) {
@@ -76,7 +75,7 @@ static void close_epoch(Bench *bench) {
                           .name_cgroup = name_cgroup};
     require(counters_tally(&tally, bench->epoch) == 0);
     require(epoch_add(bench->sum, bench->epoch, ALL_SECTIONS) == 0);
-    bench->cells.n_cells = 0;
+    bench->cells.n = 0;
     epoch_free(bench->epoch);
     begin_epoch(bench);
 }
@@ -155,7 +154,7 @@ TEST(slices_with_unlike_chances_are_scaled_apart) {
     BENCH(bench);
     book(&bench, 1, 0, 400 * MS, 400 * MS, 400);
     book(&bench, 1, 0, 400 * MS, 40 * MS, 4000)->measured_ns = 40 * MS;
-    bench.cells.keys[1].thinning = 3;
+    bench.cells.items[1].key.thinning = 3;
     close_epoch(&bench);
 
     assert_count(of_cgroup(&bench, "cycles", "/1"), 400 + 40000, 55);
