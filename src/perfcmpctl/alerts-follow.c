@@ -33,10 +33,10 @@ typedef struct Follower {
     int64_t poll_ns;
 } Follower;
 
-typedef struct Survey {
+typedef struct StartScan {
     uint64_t newest_sequence;
     Incidents firing;
-} Survey;
+} StartScan;
 
 static void follower_free(Follower *follower) {
     free(follower->cursor);
@@ -45,10 +45,10 @@ static void follower_free(Follower *follower) {
 }
 DEFINE_CLEANUP(Follower *, follower_free);
 
-static int survey_record(const IncidentRecord *record, void *context, Error *error) {
-    Survey *survey = context;
-    survey->newest_sequence = record->sequence;
-    int r = incidents_note(record, &survey->firing, error);
+static int scan_record(const IncidentRecord *record, void *context, Error *error) {
+    StartScan *scan = context;
+    scan->newest_sequence = record->sequence;
+    int r = incidents_note(record, &scan->firing, error);
     return r == -EBADMSG ? 0 : r;
 }
 
@@ -68,13 +68,13 @@ static int find_poll_interval(History *history, int64_t *ret_ns, Error *error) {
 
 /* A first start begins with what is firing, rather than with all that is over. */
 static int take_first_position(Follower *follower, History *history, Error *error) {
-    Survey survey = {.firing = {.only_firing = true}};
-    int r = history->incidents(history, 0, survey_record, &survey, error);
+    StartScan scan = {.firing = {.only_firing = true}};
+    int r = history->incidents(history, 0, scan_record, &scan, error);
     if (r >= 0)
         hook_queue_move(&follower->queue,
-                        survey.firing.n_items > 0 ? survey.firing.items[0].sequence - 1 : survey.newest_sequence);
+                        scan.firing.n_items > 0 ? scan.firing.items[0].sequence - 1 : scan.newest_sequence);
     follower->has_position = r >= 0;
-    incidents_clear(&survey.firing);
+    incidents_clear(&scan.firing);
     return r;
 }
 

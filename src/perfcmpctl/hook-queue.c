@@ -165,7 +165,7 @@ static void start(HookQueue *queue, Hook *hook, const HookRecord *record) {
         note_result(queue, hook, r, &failure);
 }
 
-static void shed_backlog(HookQueue *queue, Hook *hook) {
+static void drop_backlog(HookQueue *queue, Hook *hook) {
     if (queue->n_records < HOOK_QUEUE_LIMIT || !hook->failed_ns || hook->process.pid)
         return;
     const HookRecord *last = &queue->records[HOOK_QUEUE_LIMIT - HOOK_BACKLOG_LIMIT - 1];
@@ -225,7 +225,7 @@ int64_t hook_queue_run(HookQueue *queue) {
     scan_before_retries(queue, now_ns);
     for (size_t i = 0; i < queue->n_hooks; i++) {
         hook_process_enforce(&queue->hooks[i].process, now_ns);
-        shed_backlog(queue, &queue->hooks[i]);
+        drop_backlog(queue, &queue->hooks[i]);
     }
     /* Hooks that work get the free places first. */
     start_due(queue, false, now_ns);

@@ -44,7 +44,7 @@ static const Pmu *pmu_for(const Lister *lister, const char *unit) {
     return NULL;
 }
 
-static const char *obstacle_of(const Lister *lister, int errnum, const Error *reason) {
+static const char *keep_reason(const Lister *lister, int errnum, const Error *reason) {
     lister->listing->texts.failed |= errnum == -ENOMEM;
     if (strcmp(reason->message, NO_PMU_REASON) != 0)
         return texts_keep(&lister->listing->texts, reason->message);
@@ -64,7 +64,7 @@ static void add_event(Lister *lister, ListedEvent event) {
                 : machine_encode(&lister->machine, &listing->catalogue, pmu_for(lister, event.pmu), &spec,
                                  ORIGIN_LOADED, &encoding, &reason);
     if (r < 0)
-        event.obstacle = obstacle_of(lister, r, &reason);
+        event.reason = keep_reason(lister, r, &reason);
     APPEND(listing, listing->events, event);
 }
 
@@ -150,7 +150,7 @@ static void add_metric(Lister *lister, const Metric *metric) {
     int r = machine_needs(&lister->machine, &listing->catalogue, pmu_for(lister, metric->key.unit), metric->key.unit,
                           metric->formula, metric->key.origin, &needed, &reason);
     if (r < 0)
-        listed.obstacle = obstacle_of(lister, r, &reason);
+        listed.reason = keep_reason(lister, r, &reason);
     APPEND(listing, listing->metrics, listed);
 }
 
@@ -229,9 +229,9 @@ size_t listing_group_end(const Listing *listing, size_t first) {
     return end;
 }
 
-const char *listing_group_obstacle(const Listing *listing, size_t first) {
+const char *listing_group_reason(const Listing *listing, size_t first) {
     for (size_t i = first, end = listing_group_end(listing, first); i < end; i++)
-        if (!listing->memberships.items[i].member->obstacle)
+        if (!listing->memberships.items[i].member->reason)
             return NULL;
-    return listing->memberships.items[first].member->obstacle;
+    return listing->memberships.items[first].member->reason;
 }

@@ -19,12 +19,12 @@ typedef struct ListedEvent {
     const char *pmu;
     const char *description;
     const char *encoding; /* its terms; empty for a generic event */
-    const char *obstacle; /* why this host cannot measure it, or NULL */
+    const char *reason;   /* why this host cannot measure it, or NULL */
 } ListedEvent;
 
 typedef struct ListedMetric {
     const Metric *metric;
-    const char *obstacle;
+    const char *reason;
 } ListedMetric;
 
 /* A metric's place in one group. A metric with no group is in one of its own name. */
@@ -49,5 +49,5 @@ void listing_clear(Listing *listing);
 /* The index after the last membership of the group that begins at `first`. */
 size_t listing_group_end(const Listing *listing, size_t first);
 
-/* NULL if this host can measure any of the group's metrics; otherwise the first one's obstacle. */
-const char *listing_group_obstacle(const Listing *listing, size_t first);
+/* NULL if this host can measure any of the group's metrics; otherwise the first one's reason. */
+const char *listing_group_reason(const Listing *listing, size_t first);

@@ -107,7 +107,7 @@ static int parse_epochs(const char *text, ReadRequest *ret, Error *error) {
     return 0;
 }
 
-static int probe(const Planner *planner, ReadRequest request, EpochHeader *ret) {
+static int read_header(const Planner *planner, ReadRequest request, EpochHeader *ret) {
     AUTO_EPOCH Epoch *sum = NULL;
     int r = history_sum(planner->history, &request, &sum, planner->error);
     if (r >= 0)
@@ -119,7 +119,7 @@ static int choose_epochs(const Planner *planner, const char *text, Choice *choic
     ReadRequest request;
     int r = parse_epochs(text, &request, planner->error);
     if (r >= 0)
-        r = probe(planner, request, &choice->header);
+        r = read_header(planner, request, &choice->header);
     if (r < 0)
         return r;
     const EpochHeader *header = &choice->header;
@@ -148,7 +148,7 @@ static int keep_most_overlapping(Epoch **epoch, void *context, Error *error) {
 }
 
 /* For a span so short that no stored epoch has its middle there. */
-static int probe_nearest(const Planner *planner, Span span, EpochHeader *ret) {
+static int read_nearest_header(const Planner *planner, Span span, EpochHeader *ret) {
     Nearest nearest = {.wanted = span};
     int r = 0;
     for (int64_t margin_ns = NS_PER_SECOND;
@@ -196,9 +196,9 @@ static int choose_span(const Planner *planner, Span span, Choice *choice) {
     *choice = (Choice){0};
     if (outline_recorded_in(&planner->outline, span) == 0)
         return refuse_span(planner, span);
-    int r = probe(planner, (ReadRequest){.span = span}, &choice->header);
+    int r = read_header(planner, (ReadRequest){.span = span}, &choice->header);
     if (r >= 0 && choice->header.n_epochs == 0)
-        r = probe_nearest(planner, span, &choice->header);
+        r = read_nearest_header(planner, span, &choice->header);
     if (r < 0)
         return r;
     if (choice->header.n_epochs == 0)
@@ -261,7 +261,7 @@ static int choose_window(const Planner *planner, bool for_pair, Choice *choice) 
     if (options->epochs)
         return choose_epochs(planner, options->epochs, choice);
     if (!window_options_given(options) && !planner->outline.live)
-        return probe(planner, (ReadRequest){.first_epoch = 1, .last_epoch = UINT64_MAX}, &choice->header);
+        return read_header(planner, (ReadRequest){.first_epoch = 1, .last_epoch = UINT64_MAX}, &choice->header);
     Span span = {0};
     int r = options->around ? around_span(planner, !for_pair, &span) : range_span(planner, &span);
     return r < 0 ? r : choose_span(planner, span, choice);
@@ -284,9 +284,9 @@ static int choose_versus(const Planner *planner, const EpochHeader *current, Cho
 static int choose_halves(const Planner *planner, Span whole, Choice *baseline, Choice *current) {
     int64_t middle_ns = recorded_middle(&planner->outline, whole);
     *baseline = *current = (Choice){0};
-    int r = probe(planner, (ReadRequest){.span = {whole.start_ns, middle_ns}}, &baseline->header);
+    int r = read_header(planner, (ReadRequest){.span = {whole.start_ns, middle_ns}}, &baseline->header);
     if (r >= 0)
-        r = probe(planner, (ReadRequest){.span = {middle_ns, whole.end_ns}}, &current->header);
+        r = read_header(planner, (ReadRequest){.span = {middle_ns, whole.end_ns}}, &current->header);
     if (r < 0)
         return r;
     if (baseline->header.n_epochs == 0 || current->header.n_epochs == 0) {

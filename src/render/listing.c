@@ -29,8 +29,8 @@ static void print_block(Output *out, const char *colour, const char *label, cons
     fprintf(out->file, "]%s\n", *colour ? out->style->reset : "");
 }
 
-static void print_obstacle(Output *out, const char *obstacle) {
-    print_block(out, out->style->dim, "Not measurable here: ", obstacle);
+static void print_reason(Output *out, const char *reason) {
+    print_block(out, out->style->dim, "Not measurable here: ", reason);
 }
 
 static void print_events(Output *out, const Listing *listing, bool with_details) {
@@ -45,7 +45,7 @@ static void print_events(Output *out, const Listing *listing, bool with_details)
         print_block(out, "", "Unit: ", event->pmu);
         if (with_details && *event->encoding)
             fprintf(out->file, "%*s %s/%s/\n", BLOCK_INDENT, "", *event->pmu ? event->pmu : "cpu", event->encoding);
-        print_obstacle(out, event->obstacle);
+        print_reason(out, event->reason);
     }
 }
 
@@ -58,7 +58,7 @@ static void print_metric(Output *out, const ListedMetric *listed, bool with_deta
         print_block(out, "", "", metric->threshold_text);
     }
     print_block(out, "", "Unit: ", metric->key.unit);
-    print_obstacle(out, listed->obstacle);
+    print_reason(out, listed->reason);
 }
 
 static void print_groups(Output *out, const Listing *listing, bool with_details) {
@@ -94,9 +94,9 @@ static void add_text(Result *table, const char *key, const char *text) {
     result_add(table, (Column){key}, cell_text(text));
 }
 
-static void add_obstacle(Result *table, const char *obstacle) {
-    result_add(table, (Column){"measurable"}, cell_bool(!obstacle));
-    add_text(table, "reason", obstacle);
+static void add_reason(Result *table, const char *reason) {
+    result_add(table, (Column){"measurable"}, cell_bool(!reason));
+    add_text(table, "reason", reason);
 }
 
 static void add_events(Output *out, const Listing *listing) {
@@ -110,7 +110,7 @@ static void add_events(Output *out, const Listing *listing) {
         add_text(&table, "Unit", event->pmu);
         add_text(&table, "BriefDescription", event->description);
         add_text(&table, "Encoding", event->encoding);
-        add_obstacle(&table, event->obstacle);
+        add_reason(&table, event->reason);
     }
     result_end(&table);
 }
@@ -127,7 +127,7 @@ static void add_metrics(Output *out, const Listing *listing) {
         add_text(&table, "ScaleUnit", metric->scale_unit);
         add_text(&table, "Unit", metric->key.unit);
         add_text(&table, "BriefDescription", metric->description);
-        add_obstacle(&table, listing->metrics.items[i].obstacle);
+        add_reason(&table, listing->metrics.items[i].reason);
     }
     result_end(&table);
 }
@@ -146,7 +146,7 @@ static void add_groups(Output *out, const Listing *listing) {
             if (i == first || memberships[i].member->metric->key.name != memberships[i - 1].member->metric->key.name)
                 json_add_string(&out->json, NULL, memberships[i].member->metric->key.name);
         json_close(&out->json);
-        add_obstacle(&table, listing_group_obstacle(listing, first));
+        add_reason(&table, listing_group_reason(listing, first));
     }
     result_end(&table);
 }

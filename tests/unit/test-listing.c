@@ -21,9 +21,9 @@ TEST(every_built_in_metric_can_be_measured_on_its_own_cpu) {
         build(&machine, "TopdownL?", &listing);
         assert_true(listing.metrics.n >= 4);
         for (size_t j = 0; j < listing.metrics.n; j++)
-            if (listing.metrics.items[j].obstacle)
+            if (listing.metrics.items[j].reason)
                 fail_msg("%s on %s: %s", listing.metrics.items[j].metric->key.name, cpus[i].cpuid,
-                         listing.metrics.items[j].obstacle);
+                         listing.metrics.items[j].reason);
     }
 }
 
@@ -34,10 +34,10 @@ TEST(events_from_sysfs_are_listed_with_what_keeps_them_from_counting) {
     fake_machine_write(&machine, "sys/bus/event_source/devices/cpu/events/mem-stores.scale", "2\n");
     CLEANUP(listing_clear) Listing listing = {0};
     build(&machine, "mem-", &listing);
-    require(listing.events.n == 2 && listing.events.items[0].obstacle);
-    assert_contains(listing.events.items[0].obstacle, "ldlat");
+    require(listing.events.n == 2 && listing.events.items[0].reason);
+    assert_contains(listing.events.items[0].reason, "ldlat");
     assert_string_equal(listing.events.items[1].encoding, "event=0xd0,umask=0x82");
-    assert_null(listing.events.items[1].obstacle);
+    assert_null(listing.events.items[1].reason);
 }
 
 int main(void) {
