@@ -138,14 +138,14 @@ int code_map_put(CodeMap **map_address, const Mapping *mapping, size_t *n_everyw
 
     Mapping pieces[3];
     size_t n_pieces = 0;
-    bool has_room = map->n_mappings < CODE_MAP_LIMIT;
+    bool below_limit = map->n_mappings < CODE_MAP_LIMIT;
     if (first < past && map->mappings[first].start < mapping->start) {
         pieces[n_pieces] = map->mappings[first];
         pieces[n_pieces++].end = mapping->start;
     }
-    if (mapping->dso && has_room)
+    if (mapping->dso && below_limit)
         pieces[n_pieces++] = *mapping;
-    if (first < past && map->mappings[past - 1].end > mapping->end && has_room) {
+    if (first < past && map->mappings[past - 1].end > mapping->end && below_limit) {
         pieces[n_pieces] = map->mappings[past - 1];
         pieces[n_pieces].offset += mapping->end - pieces[n_pieces].start;
         pieces[n_pieces++].start = mapping->end;

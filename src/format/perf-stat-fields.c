@@ -58,7 +58,7 @@ static bool has_split_percent_at(const StatFields *fields, size_t index) {
 }
 
 /* 1,38,msec,task-clock,2,52%,1377786,100,00,0,CPUs utilized. Every line has the percentage, so that tells. */
-static void mend_decimal_commas(StatFields *fields, size_t first) {
+static void join_decimal_commas(StatFields *fields, size_t first) {
     size_t percent = first + (*fields->items[first] ? 4 : 2);
     while (percent < fields->n && !has_split_percent_at(fields, percent))
         percent++;
@@ -71,11 +71,11 @@ static void mend_decimal_commas(StatFields *fields, size_t first) {
         stat_fields_join(fields, first, first + 2);
 }
 
-void stat_fields_mend(StatFields *fields, size_t first) {
+void stat_fields_rejoin(StatFields *fields, size_t first) {
     if (first + 1 >= fields->n)
         return;
     if (fields->separator == ',')
-        mend_decimal_commas(fields, first);
+        join_decimal_commas(fields, first);
     else if (fields->separator == ' ' && strcasecmp(fields->items[first], "<not") == 0)
         stat_fields_join(fields, first, first + 2);
 }

@@ -18,6 +18,6 @@ void stat_fields_split(StatFields *fields, char *text, char separator);
 void stat_fields_join(StatFields *fields, size_t first, size_t end);
 
 /* Joins the pieces of `<not counted>` and of numbers with a decimal comma, from the count at `first` on. */
-void stat_fields_mend(StatFields *fields, size_t first);
+void stat_fields_rejoin(StatFields *fields, size_t first);
 
 bool stat_field_is_digits(const char *text);

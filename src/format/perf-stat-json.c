@@ -15,20 +15,20 @@ typedef struct Members {
 
 /* perf leaves backslashes in names as they are, writes the locale's decimal comma, and at times forgets a brace. */
 static int parse_as_perf_writes(const char *text, size_t length, json_object **ret) {
-    char mended[2 * PERF_STAT_LINE_LIMIT];
+    char repaired[2 * PERF_STAT_LINE_LIMIT];
     size_t n = 0;
     bool in_string = false;
     for (size_t i = 0; i < length; i++) {
         in_string ^= text[i] == '"';
         if (text[i] == '\\')
-            mended[n++] = '\\';
+            repaired[n++] = '\\';
         bool is_decimal_mark = !in_string && text[i] == ',' && i + 1 < length && isdigit((unsigned char)text[i + 1]);
-        mended[n++] = (char)(is_decimal_mark ? '.' : text[i]);
+        repaired[n++] = (char)(is_decimal_mark ? '.' : text[i]);
     }
-    while (n > 0 && strchr(", }", mended[n - 1]))
+    while (n > 0 && strchr(", }", repaired[n - 1]))
         n--;
-    mended[n++] = '}';
-    return json_parse_object(mended, n, ret, NULL);
+    repaired[n++] = '}';
+    return json_parse_object(repaired, n, ret, NULL);
 }
 
 static int parse_object(Slice line, json_object **ret, Error *error) {

@@ -154,7 +154,7 @@ static int parse_fields(StatFields *fields, PerfStatLine *line, Error *error) {
     line->n_cpus = 1;
     if (labelled && strcmp(line->scope, "cpu") != 0 && (i == fields->n || !stat_parse_cpu_count(item[i++], line)))
         return error_set(error, EBADMSG, "the number of CPUs is missing after the label");
-    stat_fields_mend(fields, i);
+    stat_fields_rejoin(fields, i);
     if (is_metric(fields, i, line))
         return (int)parse_metric(fields, i, line);
     if (i == fields->n || !stat_parse_reading(item[i], line))

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "format/perf-originals.h"
+#include "format/perf-dso-files.h"
 #include "format/symbol-elf.h"
 #include "format/symbol-kernel.h"
 
@@ -14,15 +14,15 @@
 /* Source lines need their files open. Objects past this many go without. */
 #define OPEN_OBJECT_LIMIT 128
 
-/* A Dso's state. */
-typedef struct Object {
+/* What has been loaded for a Dso. */
+typedef struct DsoState {
     Name name;
     Buffer table;
     ElfFile file;
     ElfFile debug;
     Dwarf *dwarf;
-    struct Object *older;
-} Object;
+    struct DsoState *older;
+} DsoState;
 
 typedef struct CachedPlace {
     const Dso *dso;
@@ -38,9 +38,9 @@ struct PerfSymbols {
     Names paths;
     BuildId *build_ids; /* by the path's number */
     size_t build_id_capacity;
-    Object *objects;
+    DsoState *objects;
     size_t n_open_objects;
-    const Object *kernel;
+    const DsoState *kernel;
     uint64_t kernel_shift;
     CachedPlace cache[1 << CACHE_BITS];
 };
@@ -80,7 +80,7 @@ PerfSymbols *perf_symbols_new(const PerfFile *file, Epoch *epoch, bool opens_fil
     return symbols;
 }
 
-static void close_files(Object *object) {
+static void close_files(DsoState *object) {
     dwarf_end(TAKE_PTR(object->dwarf));
     elf_file_close(&object->file);
     elf_file_close(&object->debug);
@@ -89,7 +89,7 @@ static void close_files(Object *object) {
 PerfSymbols *perf_symbols_free(PerfSymbols *symbols) {
     if (!symbols)
         return NULL;
-    for (Object *object = symbols->objects; object; object = object->older) {
+    for (DsoState *object = symbols->objects; object; object = object->older) {
         close_files(object);
         buffer_clear(&object->table);
     }
@@ -120,17 +120,17 @@ static int name_module(Names *names, const char *path, Name *ret) {
     return names_add_raw(names, name, ret);
 }
 
-static int load_kernel(PerfSymbols *symbols, const Dso *dso, Object *object) {
+static int load_kernel(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
     if (symbols->kernel)
         return 0;
     symbols->kernel = object;
     PerfCursor release = symbols->file->features[PERF_FEATURE_OSRELEASE];
-    return original_pack_kernel(dso, recorded_build_id(symbols, dso), perf_take_string(&release), &object->table,
-                                &symbols->kernel_shift);
+    return dso_pack_kernel(dso, recorded_build_id(symbols, dso), perf_take_string(&release), &object->table,
+                           &symbols->kernel_shift);
 }
 
-static int load_elf(PerfSymbols *symbols, const Dso *dso, Object *object) {
-    original_open_elf(dso, recorded_build_id(symbols, dso), &object->file, &object->debug);
+static int load_elf(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
+    dso_open_elf(dso, recorded_build_id(symbols, dso), &object->file, &object->debug);
     if (!object->file.elf)
         return 0;
     int r = elf_symbols_pack(object->file.elf, object->debug.elf, &object->table);
@@ -142,7 +142,7 @@ static int load_elf(PerfSymbols *symbols, const Dso *dso, Object *object) {
 }
 
 static int load(PerfSymbols *symbols, Dso *dso) {
-    Object *object = dso->state = calloc(1, sizeof *object);
+    DsoState *object = dso->state = calloc(1, sizeof *object);
     if (!object)
         return -ENOMEM;
     object->older = symbols->objects;
@@ -162,14 +162,14 @@ static int load(PerfSymbols *symbols, Dso *dso) {
 /* Returns the symbol's name, or NULL. */
 static const char *find_symbol(const PerfSymbols *symbols, const Frame *frame, Symbol *found, uint64_t *ret_offset) {
     const Dso *dso = frame->mapping.dso;
-    const Object *object = dso->state;
+    const DsoState *object = dso->state;
     uint64_t address = frame_file_offset(frame);
     if (dso->kind == DSO_KERNEL_PROGRAM) {
         *ret_offset = address - frame->mapping.start;
         return dso->path;
     }
     bool in_kernel = dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
-    const Object *source = in_kernel ? symbols->kernel : object;
+    const DsoState *source = in_kernel ? symbols->kernel : object;
     address += in_kernel ? symbols->kernel_shift : 0;
     if (!source || !symbol_table_find(&source->table, address, found))
         return NULL;
@@ -186,7 +186,7 @@ static const char *find_symbol(const PerfSymbols *symbols, const Frame *frame, S
                                                                                                              : NULL;
 }
 
-static int name_line(PerfSymbols *symbols, const Object *object, uint64_t offset, Name *ret) {
+static int name_line(PerfSymbols *symbols, const DsoState *object, uint64_t offset, Name *ret) {
     uint64_t address;
     Dwarf_Die unit;
     if (!object->dwarf || !elf_address_of_offset(object->file.elf, offset, &address) ||
@@ -211,7 +211,7 @@ static int name_in_dso(PerfSymbols *symbols, const Frame *frame, bool with_line,
     int r = dso->state ? 0 : load(symbols, dso);
     if (r < 0)
         return r;
-    const Object *object = dso->state;
+    const DsoState *object = dso->state;
     ret->dso = object->name;
 
     Symbol found;

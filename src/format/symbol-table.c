@@ -54,7 +54,7 @@ static int compare_symbols(const void *a, const void *b, void *names) {
 }
 
 /* Leaves one symbol for each address, and no label within a symbol of known size. */
-static void settle(SymbolList *list) {
+static void sort_and_deduplicate(SymbolList *list) {
     if (list->n_items > 1)
         qsort_r(list->items, list->n_items, sizeof *list->items, compare_symbols, list->names.data);
     size_t n_kept = 0;
@@ -83,7 +83,7 @@ static int append_symbol(Buffer *table, const char *names, const ListedSymbol *s
 }
 
 int symbol_list_pack(SymbolList *list, Buffer *ret_table) {
-    settle(list);
+    sort_and_deduplicate(list);
     uint64_t n_blocks = (list->n_items + BLOCK_SYMBOLS - 1) / BLOCK_SYMBOLS;
     size_t index_size = (size_t)n_blocks * sizeof(BlockEntry);
     ret_table->size = 0;

@@ -4,16 +4,16 @@
 #include "model/section-facts.h"
 
 /* The narrowest thing that holds all CPUs of a span. */
-typedef enum Reach {
-    REACH_NOT_YET_KNOWN,
-    REACH_CORE,
-    REACH_CACHE,
-    REACH_NODE,
-    REACH_NODES,
-} Reach;
+typedef enum Level {
+    LEVEL_NOT_YET_KNOWN,
+    LEVEL_CORE,
+    LEVEL_CACHE,
+    LEVEL_NODE,
+    LEVEL_NODES,
+} Level;
 
 /* A CPU that came online after the topology was read is passed over. */
-static int find_reach(const TopologyIndex *topology, const char *span, Reach *ret) {
+static int find_level(const TopologyIndex *topology, const char *span, Level *ret) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
     if (cpuset_parse(&cpus, span, NULL) < 0)
         return -ENOMEM;
@@ -27,20 +27,20 @@ static int find_reach(const TopologyIndex *topology, const char *span, Reach *re
             differs[i] = differs[i] || keys[i] != first[i];
     }
     if (differs[TOPOLOGY_KEY_NODE])
-        *ret = REACH_NODES;
+        *ret = LEVEL_NODES;
     else if (differs[TOPOLOGY_KEY_SOCKET] || differs[TOPOLOGY_KEY_CACHE])
-        *ret = REACH_NODE;
+        *ret = LEVEL_NODE;
     else
-        *ret = differs[TOPOLOGY_KEY_DIE] || differs[TOPOLOGY_KEY_CORE] ? REACH_CACHE : REACH_CORE;
+        *ret = differs[TOPOLOGY_KEY_DIE] || differs[TOPOLOGY_KEY_CORE] ? LEVEL_CACHE : LEVEL_CORE;
     return 0;
 }
 
-static const char *level_name(Reach reach, Reach next_wider, unsigned version) {
-    if (reach == REACH_CORE)
+static const char *level_name(Level level, Level next_wider, unsigned version) {
+    if (level == LEVEL_CORE)
         return "SMT";
-    if (reach == REACH_CACHE)
-        return next_wider == REACH_CACHE ? "CLS" : "MC";
-    if (reach == REACH_NODE)
+    if (level == LEVEL_CACHE)
+        return next_wider == LEVEL_CACHE ? "CLS" : "MC";
+    if (level == LEVEL_NODE)
         return version <= 15 ? "DIE" : "PKG";
     return "NUMA";
 }
@@ -49,21 +49,21 @@ int domains_name_by_topology(SchedSnapshot *snapshot, const Epoch *epoch) {
     if (!epoch_measured(epoch, SECTION_TOPOLOGY))
         return 0;
     CLEANUP(topology_index_clear) TopologyIndex topology = {0};
-    AUTO_FREE Reach *reach_of_span = calloc(names_count(&snapshot->names), sizeof *reach_of_span);
-    if (!reach_of_span || topology_index_build(epoch, &topology) < 0)
+    AUTO_FREE Level *level_of_span = calloc(names_count(&snapshot->names), sizeof *level_of_span);
+    if (!level_of_span || topology_index_build(epoch, &topology) < 0)
         return -ENOMEM;
 
     for (size_t i = 0; i < snapshot->n_cpus; i++) {
         DomainSample *domains = sched_snapshot_domains(snapshot, &snapshot->cpus[i]);
-        Reach next_wider = REACH_NOT_YET_KNOWN;
+        Level next_wider = LEVEL_NOT_YET_KNOWN;
         for (size_t j = snapshot->cpus[i].n_domains; j-- > 0;) {
-            Reach *reach = &reach_of_span[domains[j].span];
-            if (*reach == REACH_NOT_YET_KNOWN &&
-                find_reach(&topology, names_text(&snapshot->names, domains[j].span), reach) < 0)
+            Level *level = &level_of_span[domains[j].span];
+            if (*level == LEVEL_NOT_YET_KNOWN &&
+                find_level(&topology, names_text(&snapshot->names, domains[j].span), level) < 0)
                 return -ENOMEM;
-            if (names_add(&snapshot->names, level_name(*reach, next_wider, snapshot->layout), &domains[j].name) < 0)
+            if (names_add(&snapshot->names, level_name(*level, next_wider, snapshot->layout), &domains[j].name) < 0)
                 return -ENOMEM;
-            next_wider = *reach;
+            next_wider = *level;
         }
     }
     return 0;

@@ -20,19 +20,19 @@
 #define WRAPS_PER_DOMAIN_LIMIT 6
 
 /* What is known of each of the later snapshot's names. */
-typedef struct NameUse {
+typedef struct NameInfo {
     Name in_epoch;
     uint32_t rank; /* of a span: the most levels of its name that any CPU has beneath it */
     bool rebuilt;  /* of a CPU's widest span, which is its partition */
-} NameUse;
+} NameInfo;
 
-typedef struct Adder {
+typedef struct Subtraction {
     const SchedStretch *stretch; /* without `before` for the totals since boot */
     Epoch *epoch;
-    NameUse *uses;
+    NameInfo *names;
     uint64_t event_limit;
     bool counting;
-} Adder;
+} Subtraction;
 
 /* Events have 32 bits. Of the fields after them, pcount is a long, so it wraps on a 32-bit kernel. */
 static bool subtract_fields(const CpuSample *before, const CpuSample *after, size_t first, size_t end, uint64_t limit,
@@ -94,8 +94,8 @@ static bool subtract_domain(const DomainSample *before, const DomainSample *afte
     return n_wraps <= WRAPS_PER_DOMAIN_LIMIT;
 }
 
-static bool domains_rebuilt(const Adder *adder, const CpuSample *before, const CpuSample *after) {
-    const SchedStretch *stretch = adder->stretch;
+static bool domains_rebuilt(const Subtraction *subtraction, const CpuSample *before, const CpuSample *after) {
+    const SchedStretch *stretch = subtraction->stretch;
     if (before->n_domains != after->n_domains)
         return true;
     for (size_t i = 0; i < after->n_domains; i++) {
@@ -104,89 +104,91 @@ static bool domains_rebuilt(const Adder *adder, const CpuSample *before, const C
         uint64_t step[N_DOMAIN_FIELDS];
         if (strcmp(names_text(&stretch->before->names, earlier->span),
                    names_text(&stretch->after->names, later->span)) != 0 ||
-            !subtract_domain(earlier, later, adder->event_limit, step))
+            !subtract_domain(earlier, later, subtraction->event_limit, step))
             return true;
     }
     return false;
 }
 
-static NameUse *partition_of(const Adder *adder, const CpuSample *cpu) {
-    return &adder->uses[adder->stretch->after->domains[cpu->first_domain + cpu->n_domains - 1].span];
+static NameInfo *partition_of(const Subtraction *subtraction, const CpuSample *cpu) {
+    return &subtraction->names[subtraction->stretch->after->domains[cpu->first_domain + cpu->n_domains - 1].span];
 }
 
 /* The kernel rebuilds a whole partition at once, so one CPU that shows it speaks for those that happen not to. */
-static void find_rebuilt_partitions(Adder *adder) {
-    const SchedStretch *stretch = adder->stretch;
+static void find_rebuilt_partitions(Subtraction *subtraction) {
+    const SchedStretch *stretch = subtraction->stretch;
     for (size_t i = 0; i < stretch->after->n_cpus; i++) {
         const CpuSample *after = &stretch->after->cpus[i];
         const CpuSample *before = sched_snapshot_find_cpu(stretch->before, after->cpu);
-        if (after->n_domains > 0 && (!before || domains_rebuilt(adder, before, after)))
-            partition_of(adder, after)->rebuilt = true;
+        if (after->n_domains > 0 && (!before || domains_rebuilt(subtraction, before, after)))
+            partition_of(subtraction, after)->rebuilt = true;
     }
 }
 
 /* A CPU lacks a level that would repeat another, so spans and not positions say which levels are the same. */
-static uint32_t rank_of(const Adder *adder, const DomainSample *domains, size_t position) {
+static uint32_t rank_of(const Subtraction *subtraction, const DomainSample *domains, size_t position) {
     uint32_t next = 0;
     for (size_t i = 0; i <= position; i++)
         if (domains[i].name == domains[position].name)
-            next = MAX(next, adder->uses[domains[i].span].rank) + 1;
+            next = MAX(next, subtraction->names[domains[i].span].rank) + 1;
     return next - 1;
 }
 
-static void rank_spans(Adder *adder) {
-    const SchedSnapshot *snapshot = adder->stretch->after;
+static void rank_spans(Subtraction *subtraction) {
+    const SchedSnapshot *snapshot = subtraction->stretch->after;
     for (size_t i = 0; i < snapshot->n_cpus; i++) {
         const DomainSample *domains = sched_snapshot_domains(snapshot, &snapshot->cpus[i]);
         for (size_t position = 0; position < snapshot->cpus[i].n_domains; position++) {
             uint32_t n_beneath = 0;
             for (size_t lower = 0; lower < position; lower++)
                 n_beneath += domains[lower].name == domains[position].name;
-            NameUse *use = &adder->uses[domains[position].span];
+            NameInfo *info = &subtraction->names[domains[position].span];
             if (domains[position].span != NAME_EMPTY)
-                use->rank = MAX(use->rank, n_beneath);
+                info->rank = MAX(info->rank, n_beneath);
         }
     }
 }
 
-static int name_in_epoch(Adder *adder, Name name, Name *ret) {
-    NameUse *use = &adder->uses[name];
-    if (name != NAME_EMPTY && !use->in_epoch &&
-        names_add(&adder->epoch->names, names_text(&adder->stretch->after->names, name), &use->in_epoch) < 0)
+static int name_in_epoch(Subtraction *subtraction, Name name, Name *ret) {
+    NameInfo *info = &subtraction->names[name];
+    if (name != NAME_EMPTY && !info->in_epoch &&
+        names_add(&subtraction->epoch->names, names_text(&subtraction->stretch->after->names, name), &info->in_epoch) <
+            0)
         return -ENOMEM;
-    *ret = use->in_epoch;
+    *ret = info->in_epoch;
     return 0;
 }
 
 /* Without `earlier`, the rows say only that the domains exist. */
-static int add_domains(Adder *adder, const CpuSample *cpu, const DomainSample *earlier) {
-    const SchedStretch *stretch = adder->stretch;
+static int add_domains(Subtraction *subtraction, const CpuSample *cpu, const DomainSample *earlier) {
+    const SchedStretch *stretch = subtraction->stretch;
     const DomainSample *domains = sched_snapshot_domains(stretch->after, cpu);
     for (uint32_t i = 0; i < cpu->n_domains; i++) {
         uint32_t keys[N_DOMAIN_KEYS] = {
             [DOMAIN_KEY_CPU] = cpu->cpu,
-            [DOMAIN_KEY_RANK] = rank_of(adder, domains, i),
+            [DOMAIN_KEY_RANK] = rank_of(subtraction, domains, i),
             [DOMAIN_KEY_POSITION] = i,
             [DOMAIN_KEY_LAYOUT] = stretch->after->layout,
         };
         uint64_t values[N_DOMAIN_VALUES] = {0};
         if (earlier) {
-            subtract_domain(&earlier[i], &domains[i], adder->event_limit, values);
+            subtract_domain(&earlier[i], &domains[i], subtraction->event_limit, values);
             values[DOMAIN_COVERED_NS] = stretch->ns;
             values[DOMAIN_COVERED_JIFFIES] = stretch->jiffies;
         }
-        if (name_in_epoch(adder, domains[i].name, &keys[DOMAIN_KEY_NAME]) < 0 ||
-            name_in_epoch(adder, domains[i].span, &keys[DOMAIN_KEY_SPAN]) < 0 ||
-            table_merge_row(&adder->epoch->tables[SECTION_SCHED_DOMAINS], keys, values) < 0)
+        if (name_in_epoch(subtraction, domains[i].name, &keys[DOMAIN_KEY_NAME]) < 0 ||
+            name_in_epoch(subtraction, domains[i].span, &keys[DOMAIN_KEY_SPAN]) < 0 ||
+            table_merge_row(&subtraction->epoch->tables[SECTION_SCHED_DOMAINS], keys, values) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuSample *after, uint64_t *values) {
-    uint64_t ns = adder->stretch->ns;
+static void subtract_cpu(const Subtraction *subtraction, const CpuSample *before, const CpuSample *after,
+                         uint64_t *values) {
+    uint64_t ns = subtraction->stretch->ns;
     uint64_t step[N_SCHED_CPU_FIELDS];
-    if (subtract_fields(before, after, SCHED_RQ_CPU_TIME, N_SCHED_CPU_FIELDS, adder->event_limit, step)) {
+    if (subtract_fields(before, after, SCHED_RQ_CPU_TIME, N_SCHED_CPU_FIELDS, subtraction->event_limit, step)) {
         for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++)
             values[field] = step[field];
         values[SCHED_TIMES_COVERED_NS] = ns;
@@ -194,9 +196,9 @@ static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuS
         values[SCHED_BACKWARDS_NS] = ns;
     }
 
-    if (!adder->counting) {
+    if (!subtraction->counting) {
         values[SCHED_SWITCHED_OFF_NS] = ns;
-    } else if (subtract_fields(before, after, 0, SCHED_RQ_CPU_TIME, adder->event_limit, step)) {
+    } else if (subtract_fields(before, after, 0, SCHED_RQ_CPU_TIME, subtraction->event_limit, step)) {
         memcpy(values, step, SCHED_RQ_CPU_TIME * sizeof *step);
         values[SCHED_EVENTS_COVERED_NS] = ns;
     } else {
@@ -204,25 +206,25 @@ static void subtract_cpu(const Adder *adder, const CpuSample *before, const CpuS
     }
 }
 
-static int add_cpu(Adder *adder, const CpuSample *after, bool books_elapsed) {
+static int add_cpu(Subtraction *subtraction, const CpuSample *after, bool books_elapsed) {
     static const CpuSample cpu_at_boot = {0};
     static const DomainSample domains_at_boot[CPU_DOMAIN_LIMIT] = {0};
-    const SchedStretch *stretch = adder->stretch;
+    const SchedStretch *stretch = subtraction->stretch;
     uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_ELAPSED_JIFFIES] = books_elapsed ? stretch->jiffies : 0};
     const CpuSample *before = stretch->before ? sched_snapshot_find_cpu(stretch->before, after->cpu) : &cpu_at_boot;
     const DomainSample *earlier = NULL;
     if (!before) {
         values[SCHED_OFFLINE_NS] = stretch->ns;
     } else {
-        subtract_cpu(adder, before, after, values);
-        if (after->n_domains > 0 ? partition_of(adder, after)->rebuilt : before->n_domains > 0)
+        subtract_cpu(subtraction, before, after, values);
+        if (after->n_domains > 0 ? partition_of(subtraction, after)->rebuilt : before->n_domains > 0)
             values[SCHED_REBUILT_NS] = stretch->ns;
-        else if (adder->counting)
+        else if (subtraction->counting)
             earlier = stretch->before ? sched_snapshot_domains(stretch->before, before) : domains_at_boot;
     }
-    if (table_merge_row(&adder->epoch->tables[SECTION_SCHED_CPUS], KEYS(after->cpu), values) < 0)
+    if (table_merge_row(&subtraction->epoch->tables[SECTION_SCHED_CPUS], KEYS(after->cpu), values) < 0)
         return -ENOMEM;
-    return add_domains(adder, after, earlier);
+    return add_domains(subtraction, after, earlier);
 }
 
 static int add_departed_cpus(const SchedStretch *stretch, Table *cpus) {
@@ -236,16 +238,17 @@ static int add_departed_cpus(const SchedStretch *stretch, Table *cpus) {
 }
 
 static int add_stretch(const SchedStretch *stretch, bool counting, Epoch *epoch) {
-    AUTO_FREE NameUse *uses = calloc(names_count(&stretch->after->names), sizeof *uses);
-    if (!uses)
+    AUTO_FREE NameInfo *names = calloc(names_count(&stretch->after->names), sizeof *names);
+    if (!names)
         return -ENOMEM;
-    Adder adder = {stretch, epoch, uses, (MIN(stretch->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT, counting};
+    Subtraction subtraction = {stretch, epoch, names, (MIN(stretch->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT,
+                               counting};
     if (stretch->before)
-        find_rebuilt_partitions(&adder);
-    rank_spans(&adder);
+        find_rebuilt_partitions(&subtraction);
+    rank_spans(&subtraction);
 
     for (size_t i = 0; i < stretch->after->n_cpus; i++)
-        if (add_cpu(&adder, &stretch->after->cpus[i], i == 0) < 0)
+        if (add_cpu(&subtraction, &stretch->after->cpus[i], i == 0) < 0)
             return -ENOMEM;
     epoch->tables[SECTION_SCHED_CPUS].covered_ns += stretch->ns;
     epoch->tables[SECTION_SCHED_DOMAINS].covered_ns += stretch->ns;

@@ -95,7 +95,7 @@ static int64_t distance_to(Span span, int64_t ns) {
 }
 
 /* What the text could mean, narrowed to those meanings that were recorded if there are any. */
-typedef struct Meanings {
+typedef struct Candidates {
     const Outline *outline;
     size_t n_recorded; /* counts to 2 */
     int64_t time_ns[2];
@@ -103,27 +103,27 @@ typedef struct Meanings {
     bool has_nearest;
     int64_t nearest_ns;
     int64_t nearest_distance_ns;
-} Meanings;
+} Candidates;
 
-static void consider(Meanings *meanings, int64_t wall_ns) {
-    const Outline *outline = meanings->outline;
+static void consider(Candidates *candidates, int64_t wall_ns) {
+    const Outline *outline = candidates->outline;
     for (size_t i = 0; i < outline->n_stretches; i++) {
         const Stretch *stretch = &outline->stretches[i];
         int64_t distance_ns = distance_to(wall_span(stretch), wall_ns);
         int64_t time_ns = stretch->span.start_ns + MIN(wall_ns - stretch->wall_start_ns, HISTORY_TIME_LIMIT);
-        size_t n = meanings->n_recorded;
-        if (distance_ns == 0 && (n == 0 || (n == 1 && llabs(time_ns - meanings->time_ns[0]) > SAME_MOMENT_NS))) {
-            meanings->time_ns[n] = time_ns;
-            meanings->wall_ns[meanings->n_recorded++] = wall_ns;
+        size_t n = candidates->n_recorded;
+        if (distance_ns == 0 && (n == 0 || (n == 1 && llabs(time_ns - candidates->time_ns[0]) > SAME_MOMENT_NS))) {
+            candidates->time_ns[n] = time_ns;
+            candidates->wall_ns[candidates->n_recorded++] = wall_ns;
         }
-        if (meanings->has_nearest && distance_ns >= meanings->nearest_distance_ns)
+        if (candidates->has_nearest && distance_ns >= candidates->nearest_distance_ns)
             continue;
         /* An hour that the clock skipped belongs to neither neighbour. */
         int64_t earliest_ns = i > 0 ? stretch[-1].span.end_ns : -HISTORY_TIME_LIMIT / 2;
         int64_t latest_ns = i + 1 < outline->n_stretches ? stretch[1].span.start_ns : HISTORY_TIME_LIMIT;
-        meanings->has_nearest = true;
-        meanings->nearest_ns = MAX(MIN(time_ns, latest_ns), earliest_ns);
-        meanings->nearest_distance_ns = distance_ns;
+        candidates->has_nearest = true;
+        candidates->nearest_ns = MAX(MIN(time_ns, latest_ns), earliest_ns);
+        candidates->nearest_distance_ns = distance_ns;
     }
 }
 
@@ -166,61 +166,62 @@ static struct tm date_near(int64_t wall_ns, const TimeText *time, int n_days_lat
     return date;
 }
 
-static void consider_date(Meanings *meanings, struct tm date, const TimeText *time, Span allowed) {
+static void consider_date(Candidates *candidates, struct tm date, const TimeText *time, Span allowed) {
     int64_t instants[2];
     for (size_t i = 0, n = instants_on(date, time, instants); i < n; i++)
         if (distance_to(allowed, instants[i]) == 0)
-            consider(meanings, instants[i]);
+            consider(candidates, instants[i]);
 }
 
 /* A file may be from any day, so all of its days are tried; a live history means the latest. */
-static void consider_time_of_day(Meanings *meanings, const TimeText *time, const MomentContext *context) {
+static void consider_time_of_day(Candidates *candidates, const TimeText *time, const MomentContext *context) {
     const Outline *outline = context->outline;
     if (context->wall_after_ns) {
-        for (int day = 0; day < 2 && !meanings->has_nearest; day++)
-            consider_date(meanings, date_near(context->wall_after_ns, time, day), time,
+        for (int day = 0; day < 2 && !candidates->has_nearest; day++)
+            consider_date(candidates, date_near(context->wall_after_ns, time, day), time,
                           (Span){context->wall_after_ns - NS_PER_SECOND, INT64_MAX});
     } else if (outline->live) {
-        for (int day = 0; day > -2 && !meanings->has_nearest; day--)
-            consider_date(meanings, date_near(context->wall_now_ns, time, day), time, (Span){0, context->wall_now_ns});
+        for (int day = 0; day > -2 && !candidates->has_nearest; day--)
+            consider_date(candidates, date_near(context->wall_now_ns, time, day), time,
+                          (Span){0, context->wall_now_ns});
     } else {
         int64_t start_ns = outline->stretches[0].wall_start_ns;
         int64_t n_days = MIN(span_length(outline_span(outline)) / NS_PER_DAY, 400) + 1;
         for (int day = -1; day <= n_days; day++)
-            consider_date(meanings, date_near(start_ns, time, day), time, (Span){0, INT64_MAX});
+            consider_date(candidates, date_near(start_ns, time, day), time, (Span){0, INT64_MAX});
     }
 }
 
-static void consider_calendar(Meanings *meanings, const TimeText *time, const MomentContext *context) {
+static void consider_calendar(Candidates *candidates, const TimeText *time, const MomentContext *context) {
     const Span any = {-NS_PER_DAY, HISTORY_TIME_LIMIT};
     if (time->has_day_word) {
-        consider_date(meanings, date_near(context->wall_now_ns, time, -time->days_ago), time, any);
+        consider_date(candidates, date_near(context->wall_now_ns, time, -time->days_ago), time, any);
     } else if (!time->day) {
-        consider_time_of_day(meanings, time, context);
+        consider_time_of_day(candidates, time, context);
     } else if (time->year) {
-        consider_date(meanings,
+        consider_date(candidates,
                       (struct tm){.tm_year = time->year - 1900, .tm_mon = time->month - 1, .tm_mday = time->day}, time,
                       any);
     } else {
         int64_t end_ns = outline_wall_time(context->outline, outline_span(context->outline).end_ns);
         int last_year = date_near(end_ns, time, 0).tm_year;
         for (int year = last_year - 1; year <= last_year; year++)
-            consider_date(meanings, (struct tm){.tm_year = year, .tm_mon = time->month - 1, .tm_mday = time->day}, time,
-                          any);
+            consider_date(candidates, (struct tm){.tm_year = year, .tm_mon = time->month - 1, .tm_mday = time->day},
+                          time, any);
     }
 }
 
-static int refuse_ambiguous(const char *text, const Meanings *meanings, Error *error) {
-    const Outline *outline = meanings->outline;
+static int refuse_ambiguous(const char *text, const Candidates *candidates, Error *error) {
+    const Outline *outline = candidates->outline;
     int64_t end_ns = outline_span(outline).end_ns;
-    if (meanings->wall_ns[0] == meanings->wall_ns[1])
+    if (candidates->wall_ns[0] == candidates->wall_ns[1])
         return error_set(error, EINVAL,
                          "'%s' is ambiguous, because the clock was set back: write '%s ago' or '%s ago'; %s", text,
-                         duration_format(end_ns - meanings->time_ns[0]).text,
-                         duration_format(end_ns - meanings->time_ns[1]).text, availability_of(outline).text);
+                         duration_format(end_ns - candidates->time_ns[0]).text,
+                         duration_format(end_ns - candidates->time_ns[1]).text, availability_of(outline).text);
     return error_set(error, EINVAL, "'%s' is ambiguous: write '%s' or '%s'; %s", text,
-                     wall_time_format_as(meanings->wall_ns[0], "%F %T %z").text,
-                     wall_time_format_as(meanings->wall_ns[1], "%F %T %z").text, availability_of(outline).text);
+                     wall_time_format_as(candidates->wall_ns[0], "%F %T %z").text,
+                     wall_time_format_as(candidates->wall_ns[1], "%F %T %z").text, availability_of(outline).text);
 }
 
 int moment_parse(const char *text, const MomentContext *context, int64_t *ret_ns, Error *error) {
@@ -234,20 +235,20 @@ int moment_parse(const char *text, const MomentContext *context, int64_t *ret_ns
         return 0;
     }
 
-    Meanings meanings = {.outline = outline};
+    Candidates candidates = {.outline = outline};
     if (time.kind == TIME_UNIX)
-        consider(&meanings, time.ns);
+        consider(&candidates, time.ns);
     else
-        consider_calendar(&meanings, &time, context);
-    if (!meanings.has_nearest && *time.zone)
+        consider_calendar(&candidates, &time, context);
+    if (!candidates.has_nearest && *time.zone)
         return error_set(error, EINVAL,
                          "'%s': %s is not the local time zone then; write UTC or an offset such as +01:00", text,
                          time.zone);
-    if (!meanings.has_nearest)
+    if (!candidates.has_nearest)
         return error_set(error, EINVAL, "there was no '%s' here: the clocks went forward over it", text);
-    if (meanings.n_recorded > 1)
-        return refuse_ambiguous(text, &meanings, error);
-    *ret_ns = meanings.n_recorded ? meanings.time_ns[0] : meanings.nearest_ns;
+    if (candidates.n_recorded > 1)
+        return refuse_ambiguous(text, &candidates, error);
+    *ret_ns = candidates.n_recorded ? candidates.time_ns[0] : candidates.nearest_ns;
     return 0;
 }
 

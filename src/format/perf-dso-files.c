@@ -1,4 +1,4 @@
-#include "format/perf-originals.h"
+#include "format/perf-dso-files.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -15,7 +15,7 @@ static void cache_path(const BuildId *id, const char *name, char *ret_path) {
     snprintf(ret_path, PATH_MAX, "%s/.debug/.build-id/%s/%s", home ? home : "", build_id_path(id).text, name);
 }
 
-static bool open_if_original(int root_fd, const char *path, const Dso *dso, const BuildId *id, ElfFile *ret) {
+static bool open_if_recorded(int root_fd, const char *path, const Dso *dso, const BuildId *id, ElfFile *ret) {
     if (elf_file_open_beneath(ret, root_fd, path) < 0)
         return false;
     BuildId found = elf_build_id(ret->elf);
@@ -28,13 +28,13 @@ static bool open_if_original(int root_fd, const char *path, const Dso *dso, cons
 static bool open_cached(int root_fd, const char *name, const Dso *dso, const BuildId *id, ElfFile *ret) {
     char path[PATH_MAX];
     cache_path(id, name, path);
-    return id->size && open_if_original(root_fd, path, dso, id, ret);
+    return id->size && open_if_recorded(root_fd, path, dso, id, ret);
 }
 
-void original_open_elf(const Dso *dso, const BuildId *id, ElfFile *ret, ElfFile *ret_debug) {
+void dso_open_elf(const Dso *dso, const BuildId *id, ElfFile *ret, ElfFile *ret_debug) {
     AUTO_CLOSE int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool found = dso->kind == DSO_FILE
-                     ? open_if_original(root_fd, dso->path, dso, id, ret) || open_cached(root_fd, "elf", dso, id, ret)
+                     ? open_if_recorded(root_fd, dso->path, dso, id, ret) || open_cached(root_fd, "elf", dso, id, ret)
                      : open_cached(root_fd, "vdso", dso, id, ret);
     if (found && !elf_find_debug_file(ret->elf, root_fd, dso->path, ret_debug))
         open_cached(root_fd, "debug", dso, id, ret_debug);
@@ -72,8 +72,7 @@ static int pack_kallsyms(const char *path, const Dso *kernel, bool may_shift, Bu
     return kallsyms_pack(text.data, ret_table) == -ENOMEM ? -ENOMEM : 1;
 }
 
-int original_pack_kernel(const Dso *kernel, const BuildId *id, const char *release, Buffer *ret_table,
-                         uint64_t *ret_shift) {
+int dso_pack_kernel(const Dso *kernel, const BuildId *id, const char *release, Buffer *ret_table, uint64_t *ret_shift) {
     struct utsname host;
     bool is_running = id->size ? running_kernel_has(id) : uname(&host) == 0 && strcmp(host.release, release) == 0;
     /* Without a build id, only the same load address shows that it is the same kernel. */
