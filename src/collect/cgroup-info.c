@@ -14,15 +14,8 @@ typedef struct CgroupInfo {
     NameFiles *files;
     Workload workload;
     Buffer path;
+    Names described; /* in the epoch being sampled */
 } CgroupInfo;
-
-typedef struct Sampling {
-    CgroupInfo *info;
-    Epoch *epoch;
-    const Cgroups *cgroups;
-    NameSource *source;
-    Names described;
-} Sampling;
 
 static void stop(void *state) {
     CgroupInfo *info = state;
@@ -42,17 +35,18 @@ static int add_text(Epoch *epoch, const Buffer *text, Name *ret) {
     return text->size > 0 && text->size <= NAME_LENGTH_LIMIT ? names_add(&epoch->names, text->data, ret) : 0;
 }
 
-static int add_row(Sampling *sampling, const char *path, const Workload *workload) {
+static int add_row(CgroupInfo *info, Epoch *epoch) {
+    const char *path = info->path.data;
+    const Workload *workload = &info->workload;
     Name name, label, key;
-    if (names_find(&sampling->described, path, &name))
+    if (names_find(&info->described, path, &name))
         return 0;
-    if (names_add(&sampling->described, path, &name) < 0)
+    if (names_add(&info->described, path, &name) < 0)
         return -ENOMEM;
-    CgroupLimits limits = cgroups_limits(sampling->cgroups, path);
+    CgroupLimits limits = cgroups_limits(info->context->cgroups, path);
     if (workload->label.size == 0 && limits.weight == 0 && limits.quota_ns == 0)
         return 0;
 
-    Epoch *epoch = sampling->epoch;
     if (names_add(&epoch->names, path, &name) < 0 || add_text(epoch, &workload->label, &label) < 0 ||
         add_text(epoch, &workload->key, &key) < 0)
         return -ENOMEM;
@@ -64,9 +58,8 @@ static int add_row(Sampling *sampling, const char *path, const Workload *workloa
     return table_merge_row(&epoch->tables[SECTION_CGROUP_INFO], KEYS(name, label, key), values);
 }
 
-static int describe_with_ancestors(Sampling *sampling, const char *path) {
-    CgroupInfo *info = sampling->info;
-    if (path[0] != '/' || !path[1] || names_find(&sampling->described, path, &(Name){0}))
+static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *epoch, const char *path) {
+    if (path[0] != '/' || !path[1] || names_find(&info->described, path, &(Name){0}))
         return 0;
     workload_clear(&info->workload);
     info->path.size = 0;
@@ -75,9 +68,9 @@ static int describe_with_ancestors(Sampling *sampling, const char *path) {
         size_t parent_length = info->path.size, length = 1 + strcspn(path + 1, "/");
         r = buffer_append(&info->path, path, length);
         if (r >= 0)
-            r = workload_descend(&info->workload, info->path.data + parent_length + 1, sampling->source);
+            r = workload_descend(&info->workload, info->path.data + parent_length + 1, source);
         if (r >= 0)
-            r = add_row(sampling, info->path.data, &info->workload);
+            r = add_row(info, epoch);
         path += length;
     }
     return r;
@@ -91,17 +84,16 @@ static int sample(void *state, Epoch *epoch, Error *error) {
         {SECTION_CGROUPS, 0}, {SECTION_STARVING, STARVING_KEY_CGROUP}, {SECTION_STARVING, STARVING_KEY_HOLDER}};
 
     CgroupInfo *info = state;
-    const Cgroups *cgroups = info->context->cgroups;
-    if (!cgroups)
+    if (!info->context->cgroups)
         return 0;
-    Sampling sampling = {info, epoch, cgroups, name_files_source(info->files)};
+    NameSource *source = name_files_source(info->files);
     int r = 0;
     for (size_t i = 0; i < N_ELEMENTS(columns); i++) {
         const Table *table = &epoch->tables[columns[i].section];
         for (size_t row = 0; r >= 0 && row < table->n_rows; row++)
-            r = describe_with_ancestors(&sampling, epoch_text(epoch, table_keys(table, row)[columns[i].key]));
+            r = describe_with_ancestors(info, source, epoch, epoch_text(epoch, table_keys(table, row)[columns[i].key]));
     }
-    names_clear(&sampling.described);
+    names_clear(&info->described);
     epoch->tables[SECTION_CGROUP_INFO].covered_ns = epoch->header.covered_ns;
     return r < 0 ? error_no_memory(error) : 0;
 }

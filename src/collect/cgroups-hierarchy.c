@@ -62,13 +62,9 @@ static void node_free(void *pointer) {
 
 DEFINE_CLEANUP(CgroupDirectory *, node_free);
 
-static void stamp(const CgroupHierarchy *hierarchy, CgroupDirectory *node) {
+static void list_as_absent(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
     node->since_ns = clock_now_ns(CLOCK_MONOTONIC_COARSE);
     node->since_round = hierarchy->round;
-}
-
-static void list_as_absent(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
-    stamp(hierarchy, node);
     TAILQ_INSERT_TAIL(&hierarchy->absent, node, absent);
     hierarchy->n_absent++;
 }

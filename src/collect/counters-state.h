@@ -47,6 +47,8 @@ struct Counters {
     Buffer shortfall;
 };
 
+extern const SettingsSection counters_settings;
+
 static inline bool counters_use_hook(const Counters *counters) {
     return counters->maps.n_cpus > 0;
 }

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "collect/cgroups.h"
 #include "collect/counters-problems.h"
-#include "collect/counters-settings.h"
 #include "collect/counters-state.h"
 #include "model/section-facts.h"
 

@@ -109,7 +109,7 @@ static int start_loop(Daemon *daemon, Error *error) {
     for (size_t i = 0; r >= 0 && i < N_ELEMENTS(handled_signals); i++)
         r = sd_event_add_signal(daemon->event, NULL, handled_signals[i], on_signal, daemon);
     if (r >= 0)
-        r = sd_event_add_time(daemon->event, &daemon->watchdog, CLOCK_MONOTONIC, 0, 0, on_watchdog, daemon);
+        r = sd_event_add_time(daemon->event, NULL, CLOCK_MONOTONIC, 0, 0, on_watchdog, daemon);
     return r < 0 ? error_system(error, r, "cannot set up the event loop") : 0;
 }
 
@@ -157,16 +157,15 @@ static int start(Daemon *daemon, int listener, StateDir *state, Error *error) {
 }
 
 static int stop(Daemon *daemon, Error *error) {
-    daemon->server = varlink_server_free(daemon->server);
+    varlink_server_free(daemon->server);
     for (size_t i = 0; i < N_QUERY_THREADS; i++)
-        daemon->readers[i].history = history_free(daemon->readers[i].history);
-    daemon->metrics = metrics_free(daemon->metrics);
-    daemon->sampler = sampler_free(daemon->sampler);
-    daemon->alerting = alerting_free(daemon->alerting);
+        history_free(daemon->readers[i].history);
+    metrics_free(daemon->metrics);
+    sampler_free(daemon->sampler);
+    alerting_free(daemon->alerting);
     int r = daemon->store ? store_stop(daemon->store, error) : 0;
-    daemon->store = store_close(daemon->store);
-    daemon->watchdog = sd_event_source_disable_unref(daemon->watchdog);
-    daemon->event = sd_event_unref(daemon->event);
+    store_close(daemon->store);
+    sd_event_unref(daemon->event);
     return r;
 }
 

@@ -33,7 +33,6 @@ typedef struct Daemon {
     VarlinkServer *server;
     Metrics *metrics;
     Reader readers[N_QUERY_THREADS];
-    sd_event_source *watchdog;
     /* Both on CLOCK_BOOTTIME. */
     int64_t started_ns;
     int64_t changes_paid_until_ns;

@@ -165,7 +165,14 @@ static int count_possible_cpus(uint32_t *ret, Error *error) {
     return r;
 }
 
-static int start(Sampler *sampler, Error *error) {
+int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
+    Sampler *sampler = *ret = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return error_no_memory(error);
+    sampler->daemon = daemon;
+    sampler->context =
+        (CollectContext){daemon->event, daemon->opener, daemon->settings, config_interval_ns(daemon->settings)};
+    sampler->online_fd = open(ONLINE_CPUS, O_RDONLY | O_CLOEXEC);
     if (sampler->online_fd < 0)
         return error_system(error, errno, "cannot open " ONLINE_CPUS);
     int r = count_possible_cpus(&sampler->context.n_possible_cpus, error);
@@ -192,28 +199,6 @@ static int start(Sampler *sampler, Error *error) {
     if (r >= 0)
         r = sd_event_source_set_exit_on_failure(sampler->timer, true);
     return r < 0 ? error_system(error, r, "cannot set the epoch timer") : 0;
-}
-
-int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
-    Sampler *sampler = calloc(1, sizeof *sampler);
-    if (!sampler)
-        return error_no_memory(error);
-    sampler->daemon = daemon;
-    sampler->context = (CollectContext){
-        .event = daemon->event,
-        .opener = daemon->opener,
-        .settings = daemon->settings,
-        .interval_ns = config_interval_ns(daemon->settings),
-    };
-    sampler->online_fd = open(ONLINE_CPUS, O_RDONLY | O_CLOEXEC);
-
-    int r = start(sampler, error);
-    if (r < 0) {
-        sampler_free(sampler);
-        return r;
-    }
-    *ret = sampler;
-    return 0;
 }
 
 Sampler *sampler_free(Sampler *sampler) {

@@ -6,6 +6,7 @@
 
 #include "perfcmpd/daemon.h"
 
+/* The sampler is to be freed after a failure too. */
 MUST_CHECK int sampler_new(Daemon *daemon, Sampler **ret, Error *error);
 
 /* Closes a last, short epoch, so that a clean stop loses nothing. */

@@ -17,7 +17,7 @@
 #define STALL_NS (2 * NS_PER_SECOND)
 /* Clients never get the last descriptors, which sampling and the store may need. */
 #define RESERVED_DESCRIPTORS 32
-#define ACCEPT_PAUSE_US 250000
+#define ACCEPT_PAUSE_NS (250 * NS_PER_MS)
 #define READ_CHUNK 4096
 
 typedef struct Connection {
@@ -41,8 +41,7 @@ struct VarlinkServer {
     VarlinkServerOptions options;
     Workers *workers;
     sd_event_source *listener;
-    sd_event_source *accept_pause;
-    sd_event_source *dispatcher;          /* a timer */
+    sd_event_source *dispatcher;          /* a timer, which also ends a pause of the listener */
     TAILQ_HEAD(, Connection) connections; /* the longest without progress first */
     size_t n_connections;
     size_t n_idle_workers;
@@ -161,6 +160,7 @@ static int dispatch(sd_event_source *source, uint64_t usec, void *context) {
     (void)source;
     (void)usec;
     VarlinkServer *server = context;
+    sd_event_source_set_enabled(server->listener, SD_EVENT_ON);
     for (Connection *connection = TAILQ_FIRST(&server->connections); connection && server->n_idle_workers > 0;
          connection = TAILQ_NEXT(connection, link)) {
         if (!connection->awaits_worker)
@@ -302,12 +302,6 @@ static void admit(VarlinkServer *server, int accepted) {
         take_fd(&fd);
 }
 
-static int on_accept_pause_over(sd_event_source *source, uint64_t usec, void *context) {
-    (void)source;
-    (void)usec;
-    return sd_event_source_set_enabled(((VarlinkServer *)context)->listener, SD_EVENT_ON);
-}
-
 static int on_listener(sd_event_source *source, int listener, uint32_t events, void *context) {
     (void)events;
     VarlinkServer *server = context;
@@ -318,8 +312,7 @@ static int on_listener(sd_event_source *source, int listener, uint32_t events, v
         /* The client stays in the backlog, so trying again at once would spin. */
         if (log_limit_allows(&server->log_limit))
             log_warning("cannot accept a client: %s (said at most once a minute)", strerror(errno));
-        sd_event_source_set_time_relative(server->accept_pause, ACCEPT_PAUSE_US);
-        sd_event_source_set_enabled(server->accept_pause, SD_EVENT_ONESHOT);
+        dispatch_after(server, ACCEPT_PAUSE_NS);
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
     }
     return 0;
@@ -336,9 +329,6 @@ int varlink_server_new(sd_event *event, int listener, const VarlinkServerOptions
     int r = fcntl(listener, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : 0;
     if (r >= 0)
         r = sd_event_add_io(event, &server->listener, listener, EPOLLIN, on_listener, server);
-    if (r >= 0)
-        r = sd_event_add_time(event, &server->accept_pause, CLOCK_MONOTONIC, UINT64_MAX, 0, on_accept_pause_over,
-                              server);
     if (r >= 0)
         r = sd_event_add_time(event, &server->dispatcher, CLOCK_MONOTONIC, UINT64_MAX, 1, dispatch, server);
     r = r < 0 ? error_system(error, r, "cannot watch the socket")
@@ -361,7 +351,6 @@ VarlinkServer *varlink_server_free(VarlinkServer *server) {
         connection_close(connection);
     }
     sd_event_source_disable_unref(server->listener);
-    sd_event_source_disable_unref(server->accept_pause);
     sd_event_source_disable_unref(server->dispatcher);
     free(server);
     return NULL;

@@ -196,3 +196,20 @@ def test_in_a_cgroup_namespace_outside_tasks_are_not_charged_to_its_root(cgroups
     assert rows["/app"]["cpu_time_ns"] == pytest.approx(stretch.truth[loads[0]]["cpu_time_ns"], rel=0.01)
     assert rows["(outside)"]["cpu_time_ns"] >= 0.99 * stretch.truth[loads[1]]["cpu_time_ns"]
     assert "namespace" in source(inside, "cgroups")["reason"]
+
+
+@host
+@guests("v17")
+def test_a_v2_hierarchy_without_controllers_is_found(start_daemon):
+    """libcgroup 2.0 passes over such a mount, which systemd's hybrid layout has."""
+    hide = ('for list in /sys/fs/cgroup/cgroup.controllers /sys/fs/cgroup/unified/cgroup.controllers; do '
+            '[ ! -e $list ] || mount --bind /dev/null $list; done; exec "$@"')
+    daemon = start_daemon(CONFIG, prefix=["unshare", "--mount", "sh", "-ec", hide, "sh"])
+    assert source(daemon, "cgroups")["details"]["cgroups"] > 0
+
+
+@guests("v15", "v17")
+def test_a_v2_hierarchy_in_an_unusual_place_is_found(start_daemon):
+    move = 'umount -R /sys/fs/cgroup; mount -t cgroup2 none /mnt; exec "$@"'
+    daemon = start_daemon(CONFIG, prefix=["unshare", "--mount", "sh", "-ec", move, "sh"])
+    assert source(daemon, "cgroups")["details"]["cgroups"] > 0
