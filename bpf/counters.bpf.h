@@ -6,6 +6,7 @@
  *
  * Reading costs time, in a virtual machine a trap for each counter. A CPU that is over its budget measures only a
  * random part of the slices, each chosen before it begins, so that what a slice does cannot sway the choice.
+ * Slices with unlike chances are scaled apart, so a storm of short slices does not tilt the estimate.
  */
 #pragma once
 

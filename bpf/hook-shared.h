@@ -23,7 +23,11 @@ enum hook_pair_kind {
     HOOK_PAIR_KINDS,
 };
 
-/* One cgroup on one CPU. Slot 0 takes the cgroups that find no room. */
+/*
+ * One cgroup on one CPU. Slot 0 takes the cgroups that find no room.
+ *
+ * A new count takes a member here, a line in on_switch() that adds to it, and a line in add_cell_usage() of the daemon.
+ */
 struct hook_cell {
     __u64 cgroup;     /* 0 in a free slot */
     __u64 cpu_cgroup; /* where the cpu controller had one of its tasks, or 0 */
@@ -32,7 +36,8 @@ struct hook_cell {
     __u32 major_faults;
     __u32 next;
     __u64 switches;
-    __u64 migrations;
+    __u32 migrations; /* it grows only when a wait ends, as `waits` does */
+    __u32 spare;
     __u64 pcount;
     __u64 run_delay_ns;
     /* Parts of the run delay. Pairs hold others, and what is left is unattributed. */

@@ -1,4 +1,8 @@
-/* Long waits still in progress, which no switch can show. They are looked for from afar, without any lock. */
+/*
+ * Long waits still in progress, which no switch can show. When an epoch closes, up to 128 fair tasks queued on each
+ * busy CPU are looked at from afar, without any lock. Up to 8 cgroups a CPU are reported, for a task that has waited
+ * 250 ms since its last throttle. Real-time tasks, and those that have asked to wait, are passed over.
+ */
 #pragma once
 
 #include "hook-throttle.bpf.h"

@@ -1,4 +1,9 @@
-/* The hook's maps, the state of a CPU, and the tables that it books into. Times are on the CPU's run queue clock. */
+/*
+ * The hook's maps, the state of a CPU, and the tables that it books into. Times are on the CPU's run queue clock.
+ *
+ * A search gives up after 16 slots, so a table can overflow before it is full. A cgroup or neighbour without room
+ * counts as (other), a limit without room has no name, and the daemon's status counts the overflows.
+ */
 #pragma once
 
 #include "hook-shared.h"

@@ -4,6 +4,10 @@
  * No tracepoint tells. But the kernel keeps a running total for each group and CPU, and a task of the group runs or
  * migrates soon after a throttle ends. The total's growth is then placed in time as a window, which serves every task
  * that waited through it, wherever it ran before. A group that was never throttled costs two loads.
+ *
+ * The part of a wait inside a window is blamed on the limit, up to 12 levels above. A CPU keeps 8 windows for each of
+ * 128 groups, and a longer wait is scaled from them. Where the kernel has no throttle clock, as in 6.1, a window's end
+ * is estimated from the period.
  */
 #pragma once
 

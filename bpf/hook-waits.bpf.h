@@ -1,6 +1,13 @@
 /*
  * Run delay, as the kernel books it. A wait has one leg for each CPU that the task was queued on. The last leg is known
  * from the task's stamp when it gets the CPU, and an earlier one from the growth of its run delay when it migrates.
+ * Each is booked to its CPU when it ends, however many epochs it took. Whole waits fill a histogram.
+ *
+ * Since Linux 6.12, a sleeper that migrates before its delayed dequeue has its sleep booked as run delay. That time
+ * stays in the totals as `asleep`, and is left out of the histogram.
+ *
+ * Only the time of the host's latest move between cgroups is known, so when moves overlap, a moved task's first wait
+ * can be divided at the wrong moment.
  */
 #pragma once
 

@@ -4,6 +4,9 @@
  * A CPU's state and tables are written on that CPU, or by a migration that holds its run queue's lock. The tables of
  * an epoch hold the slices that ended in it. The daemon adds the slice in progress from each CPU's report, and takes
  * it off again in the next epoch, so a task that never switches is booked without being disturbed.
+ *
+ * Some kernels do not run the program at every switch; those count as missed. A slice whose beginning was missed is
+ * made up from the task's totals, and one whose end was missed is lost.
  */
 #include "hook-slices.bpf.h"
 #include "hook-starving.bpf.h"
