@@ -1,6 +1,7 @@
 /*
  * The daemon's CPU time for one epoch of a simulated host of 256 CPUs and 1,000 cgroups, 16 of them active on each CPU,
- * from the kernel's text and the hook's tables onwards. The kernel's own work in printing the text is not in it.
+ * from the kernel's text and the switch probe's tables onwards. The kernel's own work in printing the text is not in
+ * it.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "collect/hook-drain.h"
+#include "collect/switch-drain.h"
 #include "format/schedstat-text.h"
 #include "model/section-cgroups.h"
 #include "store/store.h"
@@ -38,7 +39,7 @@ typedef enum Stage {
 typedef struct Host {
     FakeCgroups fake;
     uint64_t cgroups[N_CGROUPS];
-    HookTables tables;
+    SwitchTables tables;
     Buffer text;
     SchedSnapshot before;
     SchedSnapshot after;
@@ -83,27 +84,27 @@ static void print_schedstat(Host *host, uint64_t second) {
     }
 }
 
-/* The hook scatters its entries over each table. */
+/* The switch probe scatters its entries over each table. */
 static void fill_cpu(Host *host, size_t cpu) {
-    const HookLayout *layout = &host->tables.layout;
-    struct hook_cell *cells = host->tables.cells + cpu * 2 * layout->n_cell_slots;
-    struct hook_pair *pairs = host->tables.pairs + cpu * 2 * layout->n_pair_slots;
+    const SwitchLayout *layout = &host->tables.layout;
+    struct switch_cell *cells = host->tables.cells + cpu * 2 * layout->n_cell_slots;
+    struct switch_pair *pairs = host->tables.pairs + cpu * 2 * layout->n_pair_slots;
     uint64_t active[ACTIVE_PER_CPU];
     for (size_t i = 0; i < ACTIVE_PER_CPU; i++)
         active[i] = host->cgroups[seeded_below(&host->seed, N_CGROUPS)];
 
     for (uint32_t i = 0; i < ACTIVE_PER_CPU; i++) {
         uint32_t slot = 1 + i * (layout->n_cell_slots / ACTIVE_PER_CPU);
-        struct hook_cell *cell = &cells[slot];
-        *cell = (struct hook_cell){.cgroup = active[i],
-                                   .next = cells[0].next,
-                                   .cpu_time_ns = noisy(host, 50000000),
-                                   .minor_faults = noisy(host, 300),
-                                   .switches = noisy(host, 190),
-                                   .migrations = noisy(host, 12),
-                                   .pcount = noisy(host, 190),
-                                   .idle_ns = noisy(host, 500000),
-                                   .longest_wait_ns = noisy(host, 3000000)};
+        struct switch_cell *cell = &cells[slot];
+        *cell = (struct switch_cell){.cgroup = active[i],
+                                     .next = cells[0].next,
+                                     .cpu_time_ns = noisy(host, 50000000),
+                                     .minor_faults = noisy(host, 300),
+                                     .switches = noisy(host, 190),
+                                     .migrations = noisy(host, 12),
+                                     .pcount = noisy(host, 190),
+                                     .idle_ns = noisy(host, 500000),
+                                     .longest_wait_ns = noisy(host, 3000000)};
         cells[0].next = slot;
         cell->run_delay_ns = cell->idle_ns;
         for (size_t bucket = 0; bucket < 24; bucket++)
@@ -111,8 +112,8 @@ static void fill_cpu(Host *host, size_t cpu) {
         for (uint32_t k = 0; k < CULPRITS_PER_CELL; k++) {
             uint32_t place =
                 1 + (i * CULPRITS_PER_CELL + k) * (layout->n_pair_slots / ACTIVE_PER_CPU / CULPRITS_PER_CELL);
-            pairs[place] = (struct hook_pair){active[(i + k + 1) % ACTIVE_PER_CPU], noisy(host, 2500000),
-                                              slot * HOOK_PAIR_KINDS + HOOK_PAIR_HELD, pairs[0].next};
+            pairs[place] = (struct switch_pair){active[(i + k + 1) % ACTIVE_PER_CPU], noisy(host, 2500000),
+                                                slot * SWITCH_PAIR_KINDS + SWITCH_PAIR_HELD, pairs[0].next};
             pairs[0].next = place;
             cell->run_delay_ns += pairs[place].ns;
         }
@@ -137,10 +138,10 @@ static void start(Host *host, const Settings *settings) {
                  seeded_next(&host->seed));
         host->cgroups[i] = fake_cgroups_make(&host->fake, path);
     }
-    HookLayout layout = hook_layout(N_CPUS);
-    host->tables = (HookTables){layout, calloc((size_t)2 * N_CPUS * layout.n_cell_slots, sizeof(struct hook_cell)),
-                                calloc((size_t)2 * N_CPUS * layout.n_pair_slots, sizeof(struct hook_pair)),
-                                calloc(N_CPUS, sizeof(struct hook_report)), calloc(N_CPUS, sizeof(HookAdvance))};
+    SwitchLayout layout = switch_layout(N_CPUS);
+    host->tables = (SwitchTables){layout, calloc((size_t)2 * N_CPUS * layout.n_cell_slots, sizeof(struct switch_cell)),
+                                  calloc((size_t)2 * N_CPUS * layout.n_pair_slots, sizeof(struct switch_pair)),
+                                  calloc(N_CPUS, sizeof(struct switch_report)), calloc(N_CPUS, sizeof(SwitchAdvance))};
     need(host->tables.cells && host->tables.pairs && host->tables.reports && host->tables.advances ? 0 : -ENOMEM);
     static Rules rules;
     need(rules_load(settings, &rules, &error));
@@ -172,7 +173,7 @@ static void make_epoch(Host *host, uint64_t second, int64_t ret_ns[N_STAGES]) {
     sched_snapshot_swap(&host->before, &host->after);
     ret_ns[PARSE] = lap(&since_ns);
 
-    need(hook_drain(&host->tables, 0, host->fake.cgroups, epoch));
+    need(switch_drain(&host->tables, 0, host->fake.cgroups, epoch));
     for (Section section = 0; section < N_SECTIONS; section++)
         if (epoch->tables[section].n_rows)
             epoch->tables[section].covered_ns = NS_PER_SECOND;
@@ -218,7 +219,7 @@ int main(void) {
     bool met = ms[PARSE] + ms[MERGE] <= BAR_MS;
     printf("256 CPUs, 1,000 cgroups, 16 active on each CPU; medians of %d epochs:\n", N_EPOCHS);
     printf("  parse %zu KiB of schedstat and subtract  %5.1f ms\n", host.text.size / 1024, ms[PARSE]);
-    printf("  merge the hook's tables                  %5.1f ms\n", ms[MERGE]);
+    printf("  merge the probe's tables                 %5.1f ms\n", ms[MERGE]);
     printf("  both                                     %5.1f ms (at most %d%s)\n", ms[PARSE] + ms[MERGE], BAR_MS,
            met ? "" : ": MISSED");
     printf("  then pack for the store                  %5.1f ms\n", ms[STORE]);

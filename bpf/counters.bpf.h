@@ -11,7 +11,7 @@
 #pragma once
 
 #include "counters-shared.h"
-#include "hook-state.bpf.h"
+#include "switch-state.bpf.h"
 
 /* A CPU may spend this much of its budget ahead; each further step halves the share of slices that it measures. */
 #define COUNTER_FREE_DEBT_NS 100000000ULL
@@ -41,11 +41,11 @@ static __always_inline struct counter_place *counter_place_at(__u32 tables, __u3
 /* Finds or takes a place, and returns its number. */
 GLOBAL __u32 counter_place_claim(__u32 tables, __u64 cgroup_id, __u32 thinning) {
     struct counter_place *head = counter_place_at(tables, COUNTER_PLACE_OTHER);
-    /* The slots of the hook's hash functions begin at 1. */
+    /* The slots of the switch probe's hash functions begin at 1. */
     __u32 n_slots = counter_places_per_table(n_cpus) - COUNTER_PLACE_FIRST_HASHED + 1;
     __u32 slot = first_slot(cgroup_id + ((__u64)thinning << 24), n_slots);
 #pragma nounroll
-    for (int probe = 0; head && probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_slots)) {
+    for (int step = 0; head && step < SEARCH_LIMIT; step++, slot = next_slot(slot, n_slots)) {
         __u32 number = slot - 1 + COUNTER_PLACE_FIRST_HASHED;
         struct counter_place *place = counter_place_at(tables, number);
         if (!place)

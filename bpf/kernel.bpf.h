@@ -1,4 +1,4 @@
-/* The few members of kernel structures that the hook reads. libbpf finds them by name in the running kernel's BTF. */
+/* The few members of kernel structures that the probe reads. libbpf finds them by name in the running kernel's BTF. */
 #pragma once
 
 #include <linux/bpf.h>

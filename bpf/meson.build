@@ -5,10 +5,10 @@ bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
 # linux/types.h includes asm/types.h, which Debian keeps under the build machine's multiarch name.
 multiarch = build_machine.cpu_family() + '-linux-gnu'
 
-hook_unlinked = custom_target(
-    input: 'hook.bpf.c',
-    output: 'hook.unlinked.o',
-    depfile: 'hook.unlinked.d',
+switch_unlinked = custom_target(
+    input: 'switch.bpf.c',
+    output: 'switch.unlinked.o',
+    depfile: 'switch.unlinked.d',
     command: [
         bpf_clang, '-target', host_machine.endian() == 'little' ? 'bpfel' : 'bpfeb', '-mcpu=v3',
         '-std=gnu11', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? '-Werror' : [],
@@ -19,15 +19,15 @@ hook_unlinked = custom_target(
 )
 
 # Linking leaves out the DWARF, which the skeleton would otherwise embed.
-hook_object = custom_target(
-    input: hook_unlinked,
-    output: 'hook.bpf.o',
+switch_object = custom_target(
+    input: switch_unlinked,
+    output: 'switch.bpf.o',
     command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
 )
 
 bpf_generated = custom_target(
-    input: hook_object,
-    output: 'hook.skel.h',
-    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'hook_bpf'],
+    input: switch_object,
+    output: 'switch.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'switch_bpf'],
     capture: true,
 )

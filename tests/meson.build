@@ -9,8 +9,8 @@ support = declare_dependency(
 
 unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
-    'expression', 'hook-drain', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
-    'standouts', 'stat', 'store', 'store-faults', 'why', 'window', 'workload',
+    'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
+    'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'why', 'window', 'workload',
     'result',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.

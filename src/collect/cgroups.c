@@ -68,7 +68,7 @@ bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id) {
     return node && node->is_present && (node->watch >= 0 || node->may_be_throttled);
 }
 
-int cgroups_note_birth(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {
+int cgroups_note_mkdir(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {
     return hierarchy_remember(&cgroups->v2, id, parent_id, raw_name);
 }
 

@@ -4,8 +4,8 @@
  *
  * Limits are read when they are written, and cpu.stat only for a cgroup that has a limit and ran, so an idle cgroup
  * costs no system call. What that file gained in an epoch is lost if the cgroup is removed before the epoch closes; the
- * hook's own figure is then stored as unread. On a hybrid host, a v1 cgroup's limit and throttling belong to the v2
- * cgroup of the same path, if a task ran within both.
+ * switch probe's own figure is then stored as unread. On a hybrid host, a v1 cgroup's limit and throttling belong to
+ * the v2 cgroup of the same path, if a task ran within both.
  */
 #pragma once
 
@@ -27,10 +27,10 @@ MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *r
  */
 CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path);
 
-/* For the hook, which sees every cgroup being made, even one that is gone before the hierarchy is looked at. */
-MUST_CHECK int cgroups_note_birth(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name);
+/* For the switch probe, which sees every cgroup being made, even one that is gone before the hierarchy is looked at. */
+MUST_CHECK int cgroups_note_mkdir(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name);
 
-/* For the hook: a task of cgroup `id` ran in this epoch, in the cpu controller's cgroup `cpu_id`. */
+/* For the switch probe: a task of cgroup `id` ran in this epoch, in the cpu controller's cgroup `cpu_id`. */
 void cgroups_note_activity(Cgroups *cgroups, uint64_t id, uint64_t cpu_id);
 
 /* The id of the cgroup that a limit of the cpu controller's cgroup `cpu_id` belongs to, or 0 if that is not certain. */

@@ -16,7 +16,7 @@
 #include "model/mark.h"
 
 typedef struct Cgroups Cgroups;
-typedef struct Hook Hook;
+typedef struct SwitchProbe SwitchProbe;
 typedef struct Counters Counters;
 
 /* What the daemon lends its collectors, for as long as they run. Everything happens on the event loop's thread. */
@@ -29,7 +29,7 @@ typedef struct CollectContext {
     CpuSet online; /* as of the sample being taken */
     /* The collectors that later ones build on. Each puts itself here once it has started, and then runs to the end. */
     Cgroups *cgroups;
-    Hook *hook;
+    SwitchProbe *probe;
     Counters *counters;
     /* Names for the end of the epoch being made, as raw bytes; empty for none. */
     char marks[N_MARK_KINDS][2 * MARK_NAME_LIMIT];
@@ -70,7 +70,7 @@ typedef struct Collector {
 
 extern const Collector host_collector;
 extern const Collector cgroups_collector;
-extern const Collector hook_collector;
+extern const Collector switch_probe_collector;
 extern const Collector counters_collector;
 extern const Collector schedstat_collector;
 extern const Collector profile_collector;

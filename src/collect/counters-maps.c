@@ -36,16 +36,16 @@ int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, C
 int counter_maps_attach(CounterMaps *maps, const CollectContext *context, Error *error) {
     CounterMaps attached = {
         .n_cpus = context->n_possible_cpus,
-        .events_fd = hook_map_fd(context->hook, HOOK_FD_COUNTER_EVENTS),
-        .places = hook_share(context->hook, HOOK_FD_COUNTER_PLACES),
-        .cpus = hook_share(context->hook, HOOK_FD_COUNTER_CPUS),
+        .events_fd = switch_probe_map_fd(context->probe, SWITCH_FD_COUNTER_EVENTS),
+        .places = switch_probe_share(context->probe, SWITCH_FD_COUNTER_PLACES),
+        .cpus = switch_probe_share(context->probe, SWITCH_FD_COUNTER_CPUS),
     };
     if (!attached.places || !attached.cpus)
         return error_system(error, errno, "cannot map the tables of counts");
 
     /* An earlier attachment may have left cells behind. */
     CLEANUP(counter_cells_clear) CounterCells stale = {0};
-    for (unsigned half = 0; half < N_HOOK_HALVES; half++)
+    for (unsigned half = 0; half < N_SWITCH_HALVES; half++)
         if (counter_maps_drain(&attached, half, &context->online, &stale) < 0)
             return error_no_memory(error);
     *maps = attached;

@@ -1,8 +1,8 @@
-/* The BPF maps through which the switch hook divides counts among cgroups. */
+/* The BPF maps through which the switch probe divides counts among cgroups. */
 #pragma once
 
 #include "collect/counters-tally.h"
-#include "collect/hook.h"
+#include "collect/switch-probe.h"
 
 /* A zeroed CounterMaps is detached, and has no CPUs to do anything on. */
 typedef struct CounterMaps {
@@ -19,7 +19,7 @@ void counter_maps_detach(CounterMaps *maps);
 /* Puts a CPU's events in its slots, in place of those of its last setup, which must have no slots in use. */
 MUST_CHECK int counter_maps_fill(CounterMaps *maps, uint32_t cpu, const int *event_fds, uint32_t n_slots, Error *error);
 
-/* Lets the hook book by this setup, whose counters all read 0 at `enabled_ns`. Unused slots are emptied. */
+/* Lets the switch probe book by this setup, whose counters all read 0 at `enabled_ns`. Unused slots are emptied. */
 void counter_maps_publish(CounterMaps *maps, uint32_t cpu, uint64_t setup, int64_t enabled_ns, uint64_t budget_ppm);
 
 /* Ends all booking on a CPU, and empties its slots. */

@@ -37,7 +37,7 @@ typedef struct CounterCpu {
 
     /* Cells made under any other setup tell only how long a cgroup ran. */
     uint64_t setup;
-    /* Without the hook: the last reading, and its time on CLOCK_MONOTONIC. */
+    /* Without the switch probe: the last reading, and its time on CLOCK_MONOTONIC. */
     uint64_t previous[COUNTER_SLOT_LIMIT];
     int64_t previous_ns;
 } CounterCpu;
@@ -70,5 +70,5 @@ bool counter_cpu_was_unplugged(const CounterCpu *cpu);
 /* Switches the hardware groups on every CPU. Software events hold no counter, so they stay on. */
 void counter_set_switch(CounterSet *set, bool full_time_on, bool part_time_on);
 
-/* For a host without the hook: makes one cell of everything that the CPU counted since the last call. */
+/* For a host without the switch probe: makes one cell of everything that the CPU counted since the last call. */
 void counter_set_read_cpu(CounterSet *set, uint32_t cpu, struct counter_cell *ret);

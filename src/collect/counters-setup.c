@@ -107,10 +107,10 @@ int counters_follow_hotplug(Counters *counters, Error *error) {
     return 0;
 }
 
-static int follow_hook(Counters *counters, Error *error) {
+static int follow_probe(Counters *counters, Error *error) {
     if (counters->set->plan.n_groups == 0)
         counter_maps_detach(&counters->maps);
-    else if (counters->context->hook && !counters_use_hook(counters))
+    else if (counters->context->probe && !counters_use_probe(counters))
         return counter_maps_attach(&counters->maps, counters->context, error);
     return 0;
 }
@@ -141,7 +141,7 @@ int counters_rebuild(Counters *counters, Error *error) {
     CLEANUP(counter_set_freep) CounterSet *set = counter_set_new(&plan, context->n_possible_cpus);
     if (!set)
         return error_no_memory(error);
-    r = counter_set_rehearse(set, context->opener, &context->online, error);
+    r = counter_set_trial_open(set, context->opener, &context->online, error);
     if (r >= 0)
         r = take_settings(counters, block, error);
     if (r < 0)
@@ -149,8 +149,9 @@ int counters_rebuild(Counters *counters, Error *error) {
 
     counter_set_free(counters->set);
     counters->set = TAKE_PTR(set);
-    r = follow_hook(counters, error);
-    /* With no slots the hook still books how long each cgroup runs, so time spent on opening lowers the coverage. */
+    r = follow_probe(counters, error);
+    /* With no slots the switch probe still books how long each cgroup runs, so time spent on opening lowers the
+     * coverage. */
     for (uint32_t cpu = 0; cpu < counters->set->n_cpus; cpu++) {
         if (should_count(counters, cpu))
             publish(counters, cpu, 0, clock_now_ns(CLOCK_MONOTONIC));

@@ -29,7 +29,7 @@ struct Counters {
     bool is_outdated;
     LogLimit rebuild_log;
 
-    CounterMaps maps; /* detached without the hook, or with nothing to count */
+    CounterMaps maps; /* detached without the switch probe, or with nothing to count */
     uint64_t n_setups;
 
     DutyCycle duty;
@@ -49,11 +49,11 @@ struct Counters {
 
 extern const SettingsSection counters_settings;
 
-static inline bool counters_use_hook(const Counters *counters) {
+static inline bool counters_use_probe(const Counters *counters) {
     return counters->maps.n_cpus > 0;
 }
 
-/* Plans, rehearses and opens a new set by the current settings. If planning fails, the old set stays. */
+/* Plans, tries and opens a new set by the current settings. If planning fails, the old set stays. */
 MUST_CHECK int counters_rebuild(Counters *counters, Error *error);
 
 /* Closes the counters of CPUs that have been offline, and opens those of CPUs that have none. */

@@ -17,7 +17,7 @@ static int describe_shortfall(const Counters *counters, Buffer *text) {
     if (r < 0 || counter_set_unavailable(set))
         return r;
 
-    if (!counters_use_hook(counters))
+    if (!counters_use_probe(counters))
         r = add_sentence(text, "counts are by CPU only: ", "dividing them among cgroups takes the switch hook");
     if (r >= 0 && cpuset_count(&counters->spared) > 0)
         r = add_sentence(text, "nohz_full CPUs are left undisturbed; ", "`nohz_full = yes` in [counters] counts there");
@@ -35,7 +35,7 @@ const char *counters_shortfall(void *state) {
 void counters_status(void *state, JsonWriter *details) {
     const Counters *counters = state;
     uint64_t n_readings = 0, spent_ns = 0;
-    if (!counters_use_hook(counters))
+    if (!counters_use_probe(counters))
         return;
     counter_maps_cost(&counters->maps, &n_readings, &spent_ns);
     json_add_u64(details, "readings", n_readings);

@@ -80,7 +80,7 @@ static int admit_full_time(Opener *opener, CounterRequest *full_time, const Coun
 }
 
 /* Returns 1, or 0 if this CPU refuses every member. */
-static int rehearse_group(CountedGroup *group, Opener *opener, uint32_t cpu, CounterRequest *full_time, Error *error) {
+static int try_group(CountedGroup *group, Opener *opener, uint32_t cpu, CounterRequest *full_time, Error *error) {
     const PlannedGroup *planned = group->planned;
     CounterRequest request = {.cpu = cpu, .pinned = true, .n_events = (uint32_t)planned->n_events};
     for (size_t member = 0; member < planned->n_events; member++)
@@ -110,24 +110,24 @@ static int rehearse_group(CountedGroup *group, Opener *opener, uint32_t cpu, Cou
  * This process's own CPU comes first, because the exercise happens there. On any other, an event may see too little
  * and pass for dead, until the first epoch in which it counts.
  */
-static int rehearse_somewhere(CountedGroup *group, Opener *opener, const CpuSet *online, CounterRequest *full_time,
-                              Error *error) {
+static int try_group_somewhere(CountedGroup *group, Opener *opener, const CpuSet *online, CounterRequest *full_time,
+                               Error *error) {
     int here = sched_getcpu(), r = 0;
     if (here >= 0 && planned_pmu_has(group->planned->pmu, (uint32_t)here))
-        r = rehearse_group(group, opener, (uint32_t)here, full_time, error);
+        r = try_group(group, opener, (uint32_t)here, full_time, error);
     CPUSET_FOREACH(cpu, online)
         if (r == 0 && planned_pmu_has(group->planned->pmu, cpu))
-            r = rehearse_group(group, opener, cpu, full_time, error);
+            r = try_group(group, opener, cpu, full_time, error);
     return r;
 }
 
-int counter_set_rehearse(CounterSet *set, Opener *opener, const CpuSet *online, Error *error) {
+int counter_set_trial_open(CounterSet *set, Opener *opener, const CpuSet *online, Error *error) {
     for (size_t p = 0; p < set->plan.n_pmus; p++) {
         CounterRequest full_time = {.pinned = true};
         for (size_t g = 0; g < set->plan.n_groups; g++) {
             if (set->groups[g].planned->pmu != &set->plan.pmus[p])
                 continue;
-            int r = rehearse_somewhere(&set->groups[g], opener, online, &full_time, error);
+            int r = try_group_somewhere(&set->groups[g], opener, online, &full_time, error);
             if (r < 0)
                 return r;
         }

@@ -9,4 +9,4 @@
 #include "collect/counters-set.h"
 
 /* Sets never_runs, is_part_time and is_dead in each group. Fails only if the opener does. */
-MUST_CHECK int counter_set_rehearse(CounterSet *set, Opener *opener, const CpuSet *online, Error *error);
+MUST_CHECK int counter_set_trial_open(CounterSet *set, Opener *opener, const CpuSet *online, Error *error);

@@ -70,12 +70,12 @@ static int read_whole_cpus(CounterSet *set, CounterCells *cells, Error *error) {
 
 static int take_cells(Counters *counters, const Epoch *epoch, CounterCells *cells, Error *error) {
     const CollectContext *context = counters->context;
-    if (!counters_use_hook(counters))
+    if (!counters_use_probe(counters))
         return read_whole_cpus(counters->set, cells, error);
     if (!epoch_measured(epoch, SECTION_CPUS))
         return error_set(error, EAGAIN, "the switch hook, which divides the counts, did not close this epoch");
 
-    int r = counter_maps_drain(&counters->maps, hook_closed_half(context->hook), &context->online, cells);
+    int r = counter_maps_drain(&counters->maps, switch_probe_closed_half(context->probe), &context->online, cells);
     for (size_t i = 0; i < cells->n; i++)
         if (cells->items[i].key.cgroup_id == COUNTER_CGROUP_OTHER)
             counters->overflow_ns += cells->items[i].booked.ran_ns;
@@ -96,7 +96,7 @@ static int add_facts(const CounterSet *set, Epoch *epoch) {
 
 static int add_counts(Counters *counters, Epoch *epoch, Error *error) {
     CLEANUP(counter_cells_clear) CounterCells cells = {0};
-    Cgroups *cgroups = counters_use_hook(counters) ? counters->context->cgroups : NULL;
+    Cgroups *cgroups = counters_use_probe(counters) ? counters->context->cgroups : NULL;
     CounterTally tally = {
         .set = counters->set,
         .cells = &cells,
@@ -141,7 +141,7 @@ const Collector counters_collector = {
     .sample = sample,
     .sections = SECTION_BIT(SECTION_EVENTS) | SECTION_BIT(SECTION_COUNTS_BY_CGROUP) |
                 SECTION_BIT(SECTION_COUNTS_BY_CPU) | SECTION_BIT(SECTION_COUNT_CELLS),
-    .n_samples_to_recover = N_HOOK_HALVES,
+    .n_samples_to_recover = N_SWITCH_HALVES,
     .shortfall = counters_shortfall,
     .status = counters_status,
     .stop = stop,

@@ -1,8 +1,8 @@
 /*
- * Performance counters. Each CPU has one set of events, however many cgroups there are. The switch hook reads them when
- * the running cgroup changes and when an epoch closes, and adds their growth to a cell for that cgroup. Without the
- * hook, the daemon reads them once an epoch and has counts by CPU only. The collector runs even with nothing to count,
- * since every epoch needs its facts about the CPU.
+ * Performance counters. Each CPU has one set of events, however many cgroups there are. The switch probe reads them
+ * when the running cgroup changes and when an epoch closes, and adds their growth to a cell for that cgroup. Without
+ * the switch probe, the daemon reads them once an epoch and has counts by CPU only. The collector runs even with
+ * nothing to count, since every epoch needs its facts about the CPU.
  *
  * A CPU's events never count again once it has been offline, however briefly. That epoch is not counted on that CPU,
  * and its events are opened anew.

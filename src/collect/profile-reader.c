@@ -79,9 +79,9 @@ static Opened open_program(const ReaderRequest *request) {
 }
 
 static Opened open_subject(const ReaderRequest *request) {
-    if (request->errand == READ_ELF)
+    if (request->kind == READ_ELF)
         return open_program(request);
-    if (request->errand == READ_MAPS)
+    if (request->kind == READ_MAPS)
         return (Opened){open_in_proc(request->tid, "maps", O_RDONLY), -1};
     /* The unit's sandbox hides the file, and has systemd open it as the standard input instead. */
     int fd = is_named(STDIN_FILENO, KALLSYMS_PATH) ? dup(STDIN_FILENO) : open(KALLSYMS_PATH, O_RDONLY | O_CLOEXEC);
@@ -196,9 +196,9 @@ static int run_reader(const ReaderRequest *request, int socket) {
         return EXIT_SUCCESS;
 
     CLEANUP(buffer_clear) Buffer answer = {0};
-    int r = request->errand == READ_MAPS  ? read_maps(opened.fd, &answer)
-            : request->errand == READ_ELF ? read_elf(&opened, request->path, &answer)
-                                          : read_kernel(opened.fd, &answer);
+    int r = request->kind == READ_MAPS  ? read_maps(opened.fd, &answer)
+            : request->kind == READ_ELF ? read_elf(&opened, request->path, &answer)
+                                        : read_kernel(opened.fd, &answer);
     int64_t size = r < 0 ? r : (int64_t)answer.size;
     bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
                 (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);
@@ -227,8 +227,8 @@ static void reap_readers_from_now_on(void) {
 
 static int serve(OpenerCall *call, Error *error) {
     const ReaderRequest *request = call->request;
-    if (request->errand > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
-        return error_set(error, EINVAL, "that is no errand for a reader");
+    if (request->kind > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
+        return error_set(error, EINVAL, "that is no job for a reader");
     if (n_started == 0)
         reap_readers_from_now_on();
     if (n_started - (unsigned)n_reaped >= READER_LIMIT)

@@ -16,14 +16,14 @@
 #define READER_MEMORY_LIMIT ((size_t)512 << 20)
 #define READER_SECONDS_LIMIT 60
 
-typedef enum ReaderErrand {
+typedef enum ReaderJobKind {
     READ_MAPS,   /* the executable lines of /proc/PID/maps */
     READ_ELF,    /* a symbol table */
     READ_KERNEL, /* a symbol table */
-} ReaderErrand;
+} ReaderJobKind;
 
 typedef struct ReaderRequest {
-    uint32_t errand;
+    uint32_t kind;
     uint32_t tid;
     /* The rest is for READ_ELF. The parent's root serves where the task is gone. */
     uint32_t parent_pid;

@@ -1,4 +1,4 @@
-/* The scheduler sections, from /proc/schedstat, or as far as the hook's SECTION_CPUS can stand in for it. */
+/* The scheduler sections, from /proc/schedstat, or as far as the switch probe's SECTION_CPUS can stand in for it. */
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -117,11 +117,11 @@ static uint64_t elapsed_jiffies(const Epoch *epoch) {
     return (uint64_t)(end_ns / tick_ns - (end_ns - (int64_t)epoch->header.covered_ns) / tick_ns);
 }
 
-static int sample_hook(const Schedstat *schedstat, Epoch *epoch) {
-    const Table *hooked = &epoch->tables[SECTION_CPUS];
+static int sample_probe(const Schedstat *schedstat, Epoch *epoch) {
+    const Table *probed = &epoch->tables[SECTION_CPUS];
     Table *cpus = &epoch->tables[SECTION_SCHED_CPUS];
-    for (size_t row = 0; row < hooked->n_rows; row++) {
-        const uint64_t *usage = table_values(hooked, row);
+    for (size_t row = 0; row < probed->n_rows; row++) {
+        const uint64_t *usage = table_values(probed, row);
         const uint64_t values[N_SCHED_CPU_VALUES] = {
             [SCHED_RQ_CPU_TIME] = usage[USAGE_CPU_TIME_NS],
             [SCHED_RUN_DELAY] = usage[USAGE_RUN_DELAY_NS],
@@ -129,10 +129,10 @@ static int sample_hook(const Schedstat *schedstat, Epoch *epoch) {
             [SCHED_TIMES_COVERED_NS] = usage[CPUS_ONLINE_NS],
             [SCHED_ELAPSED_JIFFIES] = row == 0 ? elapsed_jiffies(epoch) : 0,
         };
-        if (table_merge_row(cpus, table_keys(hooked, row), values) < 0)
+        if (table_merge_row(cpus, table_keys(probed, row), values) < 0)
             return -ENOMEM;
     }
-    cpus->covered_ns = hooked->covered_ns;
+    cpus->covered_ns = probed->covered_ns;
     return facts_add(epoch, FACT_UNAVAILABLE "schedstat", schedstat->unusable.message);
 }
 
@@ -140,7 +140,7 @@ static int schedstat_sample(void *state, Epoch *epoch, Error *error) {
     Schedstat *schedstat = state;
     if (schedstat->fd >= 0)
         return sample_file(schedstat, epoch, error);
-    return sample_hook(schedstat, epoch) < 0 ? error_no_memory(error) : 0;
+    return sample_probe(schedstat, epoch) < 0 ? error_no_memory(error) : 0;
 }
 
 static const char *schedstat_shortfall(void *state) {

@@ -35,8 +35,8 @@ static struct {
 
 const Collector *const *config_collectors(void) {
     static const Collector *const all[] = {
-        &host_collector,      &cgroups_collector, &hook_collector,        &counters_collector,
-        &schedstat_collector, &profile_collector, &cgroup_info_collector, NULL};
+        &host_collector,      &cgroups_collector, &switch_probe_collector, &counters_collector,
+        &schedstat_collector, &profile_collector, &cgroup_info_collector,  NULL};
     return all;
 }
 

@@ -158,7 +158,7 @@ def test_a_reload_changes_the_events_and_a_bad_one_changes_nothing(start_daemon,
 
 
 @pytest.mark.host
-def test_without_the_hook_cpus_are_still_counted(start_daemon, start_load):
+def test_without_the_switch_probe_cpus_are_still_counted(start_daemon, start_load):
     hide_btf = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"]
     daemon = start_daemon(CONFIG, prefix=hide_btf)
     load = start_load("fault", cpus=ONLINE[-1:], rate=100, held=True)

@@ -144,7 +144,7 @@ def test_two_spinners_on_one_cpu_wait_as_long_as_they_run(running, start_load):
 
 
 @pytest.mark.host
-def test_without_the_file_the_hook_stands_in(start_daemon):
+def test_without_the_file_the_switch_probe_stands_in(start_daemon):
     hide = ["unshare", "--mount", "sh", "-c", 'mount --bind /dev/null /proc/schedstat && exec "$@"', "sh"]
     daemon = start_daemon(prefix=hide if SCHEDSTAT.exists() else ())
     daemon.wait_epoch(4)

@@ -23,7 +23,7 @@
 
 #include "base/macro.h"
 #include "bpf/counters-shared.h"
-#include "bpf/hook-shared.h"
+#include "bpf/switch-shared.h"
 
 #define ANY (-1)
 #define CPU_LIMIT 1024U
@@ -55,9 +55,9 @@ typedef struct Event {
 /* By the kernel's id, in memory that the opener shares with the main process. */
 static Event *events;
 static Event *slots[CPU_LIMIT * COUNTER_SLOT_LIMIT];
-/* Its own views of two of the hook's maps. */
+/* Its own views of two of the switch probe's maps. */
 static struct counter_place *places;
-static const struct hook_report *reports;
+static const struct switch_report *reports;
 static __u32 n_cpus;
 static void *(*real_mmap)(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 static long (*real_syscall)(long number, ...);
@@ -174,9 +174,9 @@ static void *pointer(__u64 address) {
 }
 
 /* A CPU that has counters is closed by a visit of its own, which may have to be repeated. */
-static void after_closing(const struct hook_close_request *request) {
+static void after_closing(const struct switch_close_request *request) {
     size_t cpu = request->first_cpu;
-    if (!places || request->mode == HOOK_CLOSE_AFAR || reports[cpu].serial != request->serial)
+    if (!places || request->mode == SWITCH_CLOSE_AFAR || reports[cpu].serial != request->serial)
         return;
     Rules rules;
     read_rules(&rules);
@@ -190,7 +190,7 @@ static void after_closing(const struct hook_close_request *request) {
 static void after_bpf(int command, const union bpf_attr *request) {
     if (command == BPF_MAP_UPDATE_ELEM && map_is(request->map_fd, "counter_events"))
         slots[*(__u32 *)pointer(request->key) % N_ELEMENTS(slots)] = event_of(*(int *)pointer(request->value));
-    if (command == BPF_PROG_TEST_RUN && request->test.ctx_size_in == sizeof(struct hook_close_request))
+    if (command == BPF_PROG_TEST_RUN && request->test.ctx_size_in == sizeof(struct switch_close_request))
         after_closing(pointer(request->test.ctx_in));
 }
 
@@ -199,7 +199,7 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
     set_up();
     if (fd >= 0 && map_is((__u32)fd, "counter_places"))
         places = real_mmap(NULL, size, protection, flags, fd, offset);
-    if (fd >= 0 && map_is((__u32)fd, "hook_reports")) {
+    if (fd >= 0 && map_is((__u32)fd, "switch_reports")) {
         reports = real_mmap(NULL, size, protection, flags, fd, offset);
         n_cpus = (__u32)(size / sizeof *reports);
     }

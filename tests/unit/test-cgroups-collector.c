@@ -61,7 +61,7 @@ TEST(a_flood_of_dead_names_is_forgotten_oldest_first) {
     const uint64_t first = UINT64_C(1) << 40;
     const uint64_t last = first + 10000;
     for (uint64_t id = first; id <= last; id++)
-        require(cgroups_note_birth(fake.cgroups, id, parent, "brief") == 0);
+        require(cgroups_note_mkdir(fake.cgroups, id, parent, "brief") == 0);
     for (int round = 1; round <= 3; round++) {
         AUTO_EPOCH Epoch *epoch = fake_cgroups_sample(&fake);
         assert_string_equal(name_of(&fake, epoch, first), round < 3 ? "/jobs/brief" : CGROUP_OUTSIDE);

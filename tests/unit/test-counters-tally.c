@@ -1,4 +1,4 @@
-/* From the hook's cells to the sections of counts. */
+/* From the switch probe's cells to the sections of counts. */
 #include "support/unit.h"
 
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-#include "collect/hook-loader.h"
+#include "collect/switch-loader.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -7,15 +7,15 @@
 #include <string.h>
 
 #include "bpf/counters-shared.h"
-#include "bpf/hook-shared.h"
+#include "bpf/switch-shared.h"
 
 /* bpftool writes it, and not to our warnings. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion"
-#include "bpf/hook.skel.h"
+#include "bpf/switch.skel.h"
 #pragma GCC diagnostic pop
 
-DEFINE_CLEANUP(struct hook_bpf *, hook_bpf__destroy);
+DEFINE_CLEANUP(struct switch_bpf *, switch_bpf__destroy);
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
 DEFINE_CLEANUP(struct btf *, btf__free);
 
@@ -26,9 +26,9 @@ DEFINE_CLEANUP(struct btf *, btf__free);
 /* Any multiple of 8 ends each table of pairs with a cache line. */
 #define PAIR_SLOTS_PER_8_CELLS 40U
 
-HookLayout hook_layout(uint32_t n_cpus) {
+SwitchLayout switch_layout(uint32_t n_cpus) {
     uint32_t n_cell_slots = MIN(MAX(CELL_SLOTS_ON_HOST / n_cpus, CELL_SLOTS_LEAST), CELL_SLOTS_MOST);
-    return (HookLayout){n_cpus, n_cell_slots, n_cell_slots / 8 * PAIR_SLOTS_PER_8_CELLS};
+    return (SwitchLayout){n_cpus, n_cell_slots, n_cell_slots / 8 * PAIR_SLOTS_PER_8_CELLS};
 }
 
 PRINTF_LIKE(2, 0) static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list values) {
@@ -44,7 +44,7 @@ static bool kernel_has_member(const struct btf *btf, const char *structure, cons
     return false;
 }
 
-static int fit_to_kernel(struct hook_bpf *hook, Error *error) {
+static int fit_to_kernel(struct switch_bpf *probe, Error *error) {
     static const char *const needs[][3] = {
         {"task_struct", "sched_info", "CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT"},
         {"cfs_rq", "rq", "CONFIG_FAIR_GROUP_SCHED"},
@@ -58,27 +58,27 @@ static int fit_to_kernel(struct hook_bpf *hook, Error *error) {
         if (!kernel_has_member(btf, needs[i][0], needs[i][1]))
             return error_set(error, ENOTSUP, "the kernel has no %s.%s; boot one built with %s", needs[i][0],
                              needs[i][1], needs[i][2]);
-    return bpf_program__set_autoload(hook->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
+    return bpf_program__set_autoload(probe->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
 }
 
-static int size_maps(struct hook_bpf *hook, const HookLayout *layout, Error *error) {
-    uint32_t n_cpus = hook->rodata->n_cpus = layout->n_cpus;
-    hook->rodata->n_cell_slots = layout->n_cell_slots;
-    hook->rodata->n_pair_slots = layout->n_pair_slots;
-    if (bpf_map__set_max_entries(hook->maps.hook_cpus, n_cpus) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_reports, n_cpus) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_cells, 2 * n_cpus * layout->n_cell_slots) < 0 ||
-        bpf_map__set_max_entries(hook->maps.hook_pairs, 2 * n_cpus * layout->n_pair_slots) < 0 ||
-        bpf_map__set_max_entries(hook->maps.counter_cpus, n_cpus) < 0 ||
-        bpf_map__set_max_entries(hook->maps.counter_places, 2 * n_cpus * counter_places_per_table(n_cpus)) < 0 ||
-        bpf_map__set_max_entries(hook->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT) < 0)
+static int size_maps(struct switch_bpf *probe, const SwitchLayout *layout, Error *error) {
+    uint32_t n_cpus = probe->rodata->n_cpus = layout->n_cpus;
+    probe->rodata->n_cell_slots = layout->n_cell_slots;
+    probe->rodata->n_pair_slots = layout->n_pair_slots;
+    if (bpf_map__set_max_entries(probe->maps.switch_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_reports, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_cells, 2 * n_cpus * layout->n_cell_slots) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_pairs, 2 * n_cpus * layout->n_pair_slots) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_places, 2 * n_cpus * counter_places_per_table(n_cpus)) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT) < 0)
         return error_system(error, errno, "cannot size the BPF maps");
     return 0;
 }
 
 /* Tasks that are made from now on get their state as they are made. */
-static int adopt_tasks(struct hook_bpf *hook) {
-    CLEANUP(bpf_link__destroyp) struct bpf_link *link = bpf_program__attach_iter(hook->progs.adopt_task, NULL);
+static int adopt_tasks(struct switch_bpf *probe) {
+    CLEANUP(bpf_link__destroyp) struct bpf_link *link = bpf_program__attach_iter(probe->progs.adopt_task, NULL);
     AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
     if (fd < 0)
         return negative_errno();
@@ -104,30 +104,30 @@ static int pass_copy(OpenerCall *call, int fd) {
     return opener_pass(call, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
-static int pass_all_back(struct hook_bpf *hook, HookLayout *layout, OpenerCall *call) {
-    const struct bpf_map *maps[HOOK_FD_CLOSE_PROGRAM] = {
-        [HOOK_FD_CELLS] = hook->maps.hook_cells,          [HOOK_FD_PAIRS] = hook->maps.hook_pairs,
-        [HOOK_FD_REPORTS] = hook->maps.hook_reports,      [HOOK_FD_COUNTER_PLACES] = hook->maps.counter_places,
-        [HOOK_FD_COUNTER_CPUS] = hook->maps.counter_cpus, [HOOK_FD_COUNTER_EVENTS] = hook->maps.counter_events,
-        [HOOK_FD_BIRTHS] = hook->maps.hook_births,
+static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerCall *call) {
+    const struct bpf_map *maps[SWITCH_FD_CLOSE_PROGRAM] = {
+        [SWITCH_FD_CELLS] = probe->maps.switch_cells,        [SWITCH_FD_PAIRS] = probe->maps.switch_pairs,
+        [SWITCH_FD_REPORTS] = probe->maps.switch_reports,    [SWITCH_FD_COUNTER_PLACES] = probe->maps.counter_places,
+        [SWITCH_FD_COUNTER_CPUS] = probe->maps.counter_cpus, [SWITCH_FD_COUNTER_EVENTS] = probe->maps.counter_events,
+        [SWITCH_FD_MKDIRS] = probe->maps.switch_mkdirs,
     };
-    for (size_t i = 0; i < N_HOOK_ARRAYS; i++)
+    for (size_t i = 0; i < N_SWITCH_ARRAYS; i++)
         layout->array_bytes[i] = (size_t)bpf_map__value_size(maps[i]) * bpf_map__max_entries(maps[i]);
     int r = 0;
     for (size_t i = 0; i < N_ELEMENTS(maps) && r >= 0; i++)
         r = pass_copy(call, bpf_map__fd(maps[i]));
     if (r >= 0)
-        r = pass_copy(call, bpf_program__fd(hook->progs.close_epoch));
-    for (int i = 0; i < hook->skeleton->prog_cnt && r >= 0; i++)
-        if (*hook->skeleton->progs[i].link)
-            r = pass_copy(call, bpf_link__fd(*hook->skeleton->progs[i].link));
+        r = pass_copy(call, bpf_program__fd(probe->progs.close_epoch));
+    for (int i = 0; i < probe->skeleton->prog_cnt && r >= 0; i++)
+        if (*probe->skeleton->progs[i].link)
+            r = pass_copy(call, bpf_link__fd(*probe->skeleton->progs[i].link));
     return r;
 }
 
-static uint64_t count_map_bytes(const struct hook_bpf *hook) {
+static uint64_t count_map_bytes(const struct switch_bpf *probe) {
     uint64_t bytes = 0;
     const struct bpf_map *map;
-    bpf_object__for_each_map(map, hook->obj) {
+    bpf_object__for_each_map(map, probe->obj) {
         uint64_t entry_size = bpf_map__key_size(map) + bpf_map__value_size(map);
         bytes += MAX(entry_size, 1) * bpf_map__max_entries(map);
     }
@@ -135,31 +135,31 @@ static uint64_t count_map_bytes(const struct hook_bpf *hook) {
 }
 
 static int load(OpenerCall *call, Error *error) {
-    HookLayout *layout = call->reply;
+    SwitchLayout *layout = call->reply;
     int n_cpus = libbpf_num_possible_cpus();
     if (n_cpus < 0)
         return error_system(error, n_cpus, "cannot count the CPUs");
-    *layout = hook_layout((uint32_t)n_cpus);
+    *layout = switch_layout((uint32_t)n_cpus);
 
-    CLEANUP(hook_bpf__destroyp) struct hook_bpf *hook = hook_bpf__open();
-    if (!hook)
+    CLEANUP(switch_bpf__destroyp) struct switch_bpf *probe = switch_bpf__open();
+    if (!probe)
         return explain(error, negative_errno(), "open");
-    int r = fit_to_kernel(hook, error);
+    int r = fit_to_kernel(probe, error);
     if (r >= 0)
-        r = size_maps(hook, layout, error);
+        r = size_maps(probe, layout, error);
     if (r < 0)
         return r;
-    r = hook_bpf__load(hook);
+    r = switch_bpf__load(probe);
     if (r < 0)
         return explain(error, r, "load");
 
-    bpf_program__set_autoattach(hook->progs.adopt_task, false);
-    r = hook_bpf__attach(hook);
+    bpf_program__set_autoattach(probe->progs.adopt_task, false);
+    r = switch_bpf__attach(probe);
     if (r >= 0)
-        r = adopt_tasks(hook);
+        r = adopt_tasks(probe);
     if (r >= 0)
-        r = pass_all_back(hook, layout, call);
-    layout->map_bytes = count_map_bytes(hook);
+        r = pass_all_back(probe, layout, call);
+    layout->map_bytes = count_map_bytes(probe);
     return r < 0 ? explain(error, r, "attach") : 0;
 }
 
@@ -171,4 +171,4 @@ static int serve(OpenerCall *call, Error *error) {
     return r;
 }
 
-const OpenerService hook_service = {.reply_size = sizeof(HookLayout), .serve = serve};
+const OpenerService switch_loader_service = {.reply_size = sizeof(SwitchLayout), .serve = serve};

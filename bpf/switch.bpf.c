@@ -1,5 +1,5 @@
 /*
- * The switch hook. sched_switch does the work; the other tracepoints tell what a switch cannot see.
+ * The switch probe. sched_switch does the work; the other tracepoints tell what a switch cannot see.
  *
  * A CPU's state and tables are written on that CPU, or by a migration that holds its run queue's lock. The tables of
  * an epoch hold the slices that ended in it. The daemon adds the slice in progress from each CPU's report, and takes
@@ -8,11 +8,11 @@
  * Some kernels do not run the program at every switch; those count as missed. A slice whose beginning was missed is
  * made up from the task's totals, and one whose end was missed is lost.
  */
-#include "hook-slices.bpf.h"
-#include "hook-starving.bpf.h"
-#include "hook-waits.bpf.h"
+#include "switch-slices.bpf.h"
+#include "switch-starving.bpf.h"
+#include "switch-waits.bpf.h"
 
-#define BIRTHS_SIZE (256 * 1024)
+#define MKDIRS_SIZE (256 * 1024)
 #define CLOSE_ATTEMPTS 4
 
 /* The kernel lets only such programs read its structures. */
@@ -20,8 +20,8 @@ char LICENSE[] SEC("license") = "GPL";
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, BIRTHS_SIZE);
-} hook_births SEC(".maps");
+    __uint(max_entries, MKDIRS_SIZE);
+} switch_mkdirs SEC(".maps");
 
 static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
     return task->pid ? task_cgroup(task) : IDLE_CGROUP;
@@ -29,7 +29,7 @@ static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
 
 /*
  * Begins the slice of a running task whose arrival was not seen: the first on a CPU, or one after a switch for which
- * the kernel did not run the hook.
+ * the kernel did not run the switch probe.
  */
 GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -82,7 +82,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
     if (unlikely(state->slice.task != (__u64)prev))
         slice_catch_up(state, now_ns);
-    struct hook_cell *cell = slice_end(state, tables, prev, now_ns);
+    struct switch_cell *cell = slice_end(state, tables, prev, now_ns);
     if (cell)
         cell->switches++;
     if (unlikely(task_is_throttled(prev)))
@@ -153,29 +153,29 @@ SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
     if (cgroup->root->hierarchy_id != 0)
         return 0;
-    struct hook_birth birth = {.id = cgroup->kn->id, .parent_id = cgroup->self.parent->cgroup->kn->id};
-    __u64 size = bpf_probe_read_kernel_str(birth.name, sizeof birth.name, BPF_CORE_READ(cgroup, kn, name));
+    struct switch_mkdir made = {.id = cgroup->kn->id, .parent_id = cgroup->self.parent->cgroup->kn->id};
+    __u64 size = bpf_probe_read_kernel_str(made.name, sizeof made.name, BPF_CORE_READ(cgroup, kn, name));
     barrier_var(size);
     /* A name that fills the buffer may have been cut. */
-    if (size >= sizeof birth.name)
+    if (size >= sizeof made.name)
         return 0;
-    bool is_filling = bpf_ringbuf_query(&hook_births, BPF_RB_AVAIL_DATA) > BIRTHS_SIZE / 4;
-    bpf_ringbuf_output(&hook_births, &birth, offsetof(struct hook_birth, name) + size,
+    bool is_filling = bpf_ringbuf_query(&switch_mkdirs, BPF_RB_AVAIL_DATA) > MKDIRS_SIZE / 4;
+    bpf_ringbuf_output(&switch_mkdirs, &made, offsetof(struct switch_mkdir, name) + size,
                        is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return 0;
 }
 
 /* Returns 0 if the slice's task is not the running one, or is no longer in the slice's cgroup. */
-GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u64 mode, __u64 now_ns) {
+GLOBAL int report_slice(struct cpu_state *state, struct switch_report *report, __u64 mode, __u64 now_ns) {
     if (!state || !report)
         return 0;
     const struct task_struct *task = task_at(state->slice.task);
     const struct rq *rq = rq_at(state->rq);
     /* The kernel stops tracing a CPU before the last switches that take it offline. */
     report->cgroup = IDLE_CGROUP;
-    report->progress = (struct hook_progress){0};
+    report->progress = (struct switch_progress){0};
     if (BPF_CORE_READ(rq, curr) != task)
-        return mode == HOOK_CLOSE_OFFLINE;
+        return mode == SWITCH_CLOSE_OFFLINE;
     report->cgroup = state->slice.cgroup;
     if (report->cgroup == IDLE_CGROUP)
         return 1;
@@ -193,7 +193,7 @@ GLOBAL int report_slice(struct cpu_state *state, struct hook_report *report, __u
 }
 
 /* Reports the slice in progress and turns the CPU to a half, as one step. Returns 0 if that could not be done. */
-static __always_inline int turn_half(struct cpu_state *state, struct hook_report *report, __u64 half, __u64 mode,
+static __always_inline int turn_half(struct cpu_state *state, struct switch_report *report, __u64 half, __u64 mode,
                                      __u64 now_ns) {
 #pragma nounroll
     for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
@@ -226,15 +226,15 @@ GLOBAL int restart_slice(struct cpu_state *state) {
 /* Counters can be read on their own CPU only. */
 GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
     struct cpu_state *state = cpu_state_of(cpu);
-    struct hook_report *report = bpf_map_lookup_elem(&hook_reports, &cpu);
-    if (!state || !report || (mode == HOOK_CLOSE_AFAR && counters_are_open(cpu)))
+    struct switch_report *report = bpf_map_lookup_elem(&switch_reports, &cpu);
+    if (!state || !report || (mode == SWITCH_CLOSE_AFAR && counters_are_open(cpu)))
         return 0;
-    if (mode == HOOK_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
+    if (mode == SWITCH_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
         return 0;
     __builtin_memset(report, 0, sizeof *report);
     if (!turn_half(state, report, serial % 2, mode, now_ns))
         return 0;
-    if (mode == HOOK_CLOSE_HERE)
+    if (mode == SWITCH_CLOSE_HERE)
         counters_book(cpu, state->slice.cgroup, 1 - serial % 2);
     const struct rq *rq = rq_at(state->rq);
     if (rq && bpf_core_field_exists(struct rq, prev_steal_time))
@@ -252,11 +252,11 @@ __u64 closing_ns;
 
 /* Attached to nothing: the daemon runs it. */
 SEC("raw_tp")
-int close_epoch(const struct hook_close_request *request) {
-    if (request->mode == HOOK_CLOSE_AFAR)
+int close_epoch(const struct switch_close_request *request) {
+    if (request->mode == SWITCH_CLOSE_AFAR)
         closing_ns = task_rq(bpf_get_current_task_btf())->clock;
 #pragma nounroll
-    for (__u32 i = 0; i < HOOK_CLOSE_BATCH && i < request->n_cpus; i++)
+    for (__u32 i = 0; i < SWITCH_CLOSE_BATCH && i < request->n_cpus; i++)
         close_cpu(request->first_cpu + i, request->serial, request->mode, closing_ns);
     return 0;
 }

@@ -1,4 +1,4 @@
-"""The switch hook's figures, against the kernel's own account of each thread."""
+"""The switch probe's figures, against the kernel's own account of each thread."""
 import os
 import re
 import subprocess

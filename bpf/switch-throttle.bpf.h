@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "hook-timeline.bpf.h"
+#include "switch-timeline.bpf.h"
 
 #define WINDOW_OPEN (~0ULL)
 #define THROTTLE_WAYS 4
@@ -210,7 +210,7 @@ struct stretch {
 
 /* Divides a wait between the log's windows and those who held the CPU outside them. */
 GLOBAL int throttle_blame(const struct timeline *timeline, struct throttle_log *log, struct victim *victim,
-                          struct hook_cell *cell, const struct stretch *wait) {
+                          struct switch_cell *cell, const struct stretch *wait) {
     if (!log || !victim || !cell || !wait)
         return 0;
     __u64 from_ns = wait->from_ns;
@@ -234,6 +234,6 @@ GLOBAL int throttle_blame(const struct timeline *timeline, struct throttle_log *
     }
     timeline_blame(timeline, victim, cell, from_ns, to_ns);
     if (throttled_ns)
-        blame_pair(victim, cell, HOOK_PAIR_THROTTLED, log->limit, victim_scaled(victim, throttled_ns));
+        blame_pair(victim, cell, SWITCH_PAIR_THROTTLED, log->limit, victim_scaled(victim, throttled_ns));
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "collect/hook-drain.h"
+#include "collect/switch-drain.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 #include "tests/support/fake-cgroups.h"
@@ -13,11 +13,11 @@ typedef struct Rig {
     FakeCgroups fake;
     uint64_t web;
     uint64_t batch;
-    struct hook_cell cells[2 * N_SLOTS];
-    struct hook_pair pairs[2 * N_SLOTS];
-    struct hook_report report;
-    HookAdvance advance;
-    HookTables tables;
+    struct switch_cell cells[2 * N_SLOTS];
+    struct switch_pair pairs[2 * N_SLOTS];
+    struct switch_report report;
+    SwitchAdvance advance;
+    SwitchTables tables;
     Epoch *epoch;
 } Rig;
 
@@ -36,7 +36,7 @@ static void rig_stop(Rig *rig) {
 static void drain(Rig *rig) {
     epoch_free(rig->epoch);
     rig->epoch = fake_cgroups_sample(&rig->fake);
-    require(hook_drain(&rig->tables, 0, rig->fake.cgroups, rig->epoch) == 0);
+    require(switch_drain(&rig->tables, 0, rig->fake.cgroups, rig->epoch) == 0);
     static const Rig empty;
     assert_memory_equal(rig->cells, empty.cells, sizeof empty.cells);
     assert_memory_equal(rig->pairs, empty.pairs, sizeof empty.pairs);
@@ -62,18 +62,18 @@ static uint64_t web_blames(const Rig *rig, BlameKind kind, const char *culprit) 
 TEST(a_slice_over_three_epochs_is_booked_once) {
     CLEANUP(rig_stop) Rig rig;
     rig_start(&rig);
-    rig.report = (struct hook_report){.cgroup = rig.web, .progress = {300, 7}};
+    rig.report = (struct switch_report){.cgroup = rig.web, .progress = {300, 7}};
     drain(&rig);
     assert_int_equal(usage(&rig, "/web", USAGE_CPU_TIME_NS), 300);
 
-    rig.report.progress = (struct hook_progress){1300, 9};
+    rig.report.progress = (struct switch_progress){1300, 9};
     drain(&rig);
     assert_int_equal(usage(&rig, "/web", USAGE_CPU_TIME_NS), 1000);
     assert_int_equal(usage(&rig, "/web", USAGE_MINOR_FAULTS), 2);
 
     rig.cells[0].next = 2;
-    rig.cells[2] = (struct hook_cell){.cgroup = rig.web, .cpu_time_ns = 1500, .minor_faults = 9, .switches = 1};
-    rig.report = (struct hook_report){.cgroup = rig.batch, .progress = {800}};
+    rig.cells[2] = (struct switch_cell){.cgroup = rig.web, .cpu_time_ns = 1500, .minor_faults = 9, .switches = 1};
+    rig.report = (struct switch_report){.cgroup = rig.batch, .progress = {800}};
     drain(&rig);
     assert_int_equal(usage(&rig, "/web", USAGE_CPU_TIME_NS), 200);
     assert_int_equal(usage(&rig, "/web", USAGE_MINOR_FAULTS), 0);
@@ -84,10 +84,10 @@ TEST(a_slice_over_three_epochs_is_booked_once) {
 TEST(a_slice_that_ends_with_no_room_is_booked_once) {
     CLEANUP(rig_stop) Rig rig;
     rig_start(&rig);
-    rig.report = (struct hook_report){.cgroup = rig.web, .progress = {300}};
+    rig.report = (struct switch_report){.cgroup = rig.web, .progress = {300}};
     drain(&rig);
-    rig.cells[0] = (struct hook_cell){.cpu_time_ns = 500, .switches = 1};
-    rig.report = (struct hook_report){0};
+    rig.cells[0] = (struct switch_cell){.cpu_time_ns = 500, .switches = 1};
+    rig.report = (struct switch_report){0};
     drain(&rig);
     assert_int_equal(usage(&rig, CGROUP_OTHER, USAGE_CPU_TIME_NS), 200);
     assert_int_equal(rig.tables.n_cell_overflows, 1);
@@ -97,12 +97,12 @@ TEST(the_parts_of_blame_add_up_to_the_run_delay) {
     CLEANUP(rig_stop) Rig rig;
     rig_start(&rig);
     rig.cells[0].next = 3;
-    rig.cells[3] = (struct hook_cell){
+    rig.cells[3] = (struct switch_cell){
         .cgroup = rig.web, .run_delay_ns = 1000, .self_ns = 1, .idle_ns = 2, .asleep_ns = 4, .unpaired_ns = {8, 16}};
-    rig.pairs[0] = (struct hook_pair){.next = 1, .ns = 1};
-    rig.pairs[1] = (struct hook_pair){rig.batch, 32, 3 * HOOK_PAIR_KINDS + HOOK_PAIR_HELD, 2};
+    rig.pairs[0] = (struct switch_pair){.next = 1, .ns = 1};
+    rig.pairs[1] = (struct switch_pair){rig.batch, 32, 3 * SWITCH_PAIR_KINDS + SWITCH_PAIR_HELD, 2};
     /* An id of the cpu controller's hierarchy means nothing in the other. */
-    rig.pairs[2] = (struct hook_pair){rig.batch, 64, 3 * HOOK_PAIR_KINDS + HOOK_PAIR_THROTTLED};
+    rig.pairs[2] = (struct switch_pair){rig.batch, 64, 3 * SWITCH_PAIR_KINDS + SWITCH_PAIR_THROTTLED};
     drain(&rig);
 
     assert_int_equal(usage(&rig, "/web", USAGE_RUN_DELAY_NS), 1000);
@@ -119,7 +119,7 @@ TEST(the_parts_of_blame_add_up_to_the_run_delay) {
 
 TEST(no_two_tables_share_a_cache_line) {
     for (uint32_t n_cpus = 1; n_cpus <= 8192; n_cpus++)
-        assert_int_equal(hook_layout(n_cpus).n_pair_slots * sizeof(struct hook_pair) % 64, 0);
+        assert_int_equal(switch_layout(n_cpus).n_pair_slots * sizeof(struct switch_pair) % 64, 0);
 }
 
 int main(void) {

@@ -1,12 +1,12 @@
-/* What the kernel side of the switch hook shares with the daemon. None of it holds a kernel address. */
+/* What the kernel side of the switch probe shares with the daemon. None of it holds a kernel address. */
 #pragma once
 
 #include <linux/types.h>
 
-#define HOOK_WAIT_BUCKETS 50
+#define SWITCH_WAIT_BUCKETS 50
 
 /* How much a task has done, in the kernel's own running totals or in differences of them. */
-struct hook_progress {
+struct switch_progress {
     __u64 cpu_time_ns;
     __u64 minor_faults;
     __u64 major_faults;
@@ -17,10 +17,10 @@ struct hook_progress {
  * the slots in use, so that draining costs nothing for the others.
  */
 
-enum hook_pair_kind {
-    HOOK_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
-    HOOK_PAIR_THROTTLED, /* the culprit is the cpu controller's cgroup whose limit it was */
-    HOOK_PAIR_KINDS,
+enum switch_pair_kind {
+    SWITCH_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
+    SWITCH_PAIR_THROTTLED, /* the culprit is the cpu controller's cgroup whose limit it was */
+    SWITCH_PAIR_KINDS,
 };
 
 /*
@@ -28,7 +28,7 @@ enum hook_pair_kind {
  *
  * A new count takes a member here, a line in on_switch() that adds to it, and a line in add_cell_usage() of the daemon.
  */
-struct hook_cell {
+struct switch_cell {
     __u64 cgroup;     /* 0 in a free slot */
     __u64 cpu_cgroup; /* where the cpu controller had one of its tasks, or 0 */
     __u64 cpu_time_ns;
@@ -44,26 +44,26 @@ struct hook_cell {
     __u64 self_ns;
     __u64 idle_ns;
     __u64 asleep_ns;
-    __u64 unpaired_ns[HOOK_PAIR_KINDS]; /* the culprit is not known or found no room */
+    __u64 unpaired_ns[SWITCH_PAIR_KINDS]; /* the culprit is not known or found no room */
     __u64 longest_wait_ns;
-    __u32 waits[HOOK_WAIT_BUCKETS];
+    __u32 waits[SWITCH_WAIT_BUCKETS];
 };
 
-_Static_assert(sizeof(struct hook_cell) % 64 == 0, "CPUs must not share a cache line");
+_Static_assert(sizeof(struct switch_cell) % 64 == 0, "CPUs must not share a cache line");
 
 /* The part of a cell's run delay that another cgroup caused. Slot 0 counts in `ns` the times that there was no room. */
-struct hook_pair {
+struct switch_pair {
     __u64 culprit; /* 0 in a free slot */
     __u64 ns;
-    __u32 owner; /* the cell's slot times HOOK_PAIR_KINDS, plus the kind */
+    __u32 owner; /* the cell's slot times SWITCH_PAIR_KINDS, plus the kind */
     __u32 next;
 };
 
-#define HOOK_STARVING_NS 250000000ULL
-#define HOOK_STARVING_LIMIT 8
+#define SWITCH_STARVING_NS 250000000ULL
+#define SWITCH_STARVING_LIMIT 8
 
 /* A CPU at the moment when it turned to the other half. */
-struct hook_report {
+struct switch_report {
     __u64 serial; /* of the request that closed it */
     __u64 steal_ns;
     __u64 untracked_waits; /* these two are running totals */
@@ -71,31 +71,31 @@ struct hook_report {
     /* The slice in progress, which will be booked whole when it ends. The cgroup is 0 on an idle CPU. */
     __u64 cgroup;
     __u64 cpu_cgroup;
-    struct hook_progress progress;
-    struct hook_starving {
+    struct switch_progress progress;
+    struct switch_starving {
         __u64 cgroup; /* 0 from the first unused entry on */
         __u64 waited_ns;
-    } starving[HOOK_STARVING_LIMIT];
+    } starving[SWITCH_STARVING_LIMIT];
 };
 
-#define HOOK_CLOSE_BATCH 16
+#define SWITCH_CLOSE_BATCH 16
 
-enum hook_close_mode {
-    HOOK_CLOSE_AFAR,    /* leaves open the CPUs that must be visited */
-    HOOK_CLOSE_HERE,    /* the program runs on the CPU */
-    HOOK_CLOSE_OFFLINE, /* the CPU cannot be visited */
+enum switch_close_mode {
+    SWITCH_CLOSE_AFAR,    /* leaves open the CPUs that must be visited */
+    SWITCH_CLOSE_HERE,    /* the program runs on the CPU */
+    SWITCH_CLOSE_OFFLINE, /* the CPU cannot be visited */
 };
 
 /* The argument of the program that closes an epoch. CPUs go on in half `serial % 2`. */
-struct hook_close_request {
+struct switch_close_request {
     __u64 serial;
     __u64 mode;
     __u64 first_cpu;
-    __u64 n_cpus; /* at most HOOK_CLOSE_BATCH */
+    __u64 n_cpus; /* at most SWITCH_CLOSE_BATCH */
 };
 
 /* A new cgroup. The record ends with the name's NUL. */
-struct hook_birth {
+struct switch_mkdir {
     __u64 id;
     __u64 parent_id;
     char name[264];

@@ -1,24 +1,24 @@
-#include "collect/hook-drain.h"
+#include "collect/switch-drain.h"
 
 #include <string.h>
 
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 
-_Static_assert(HOOK_WAIT_BUCKETS == N_WAIT_BUCKETS, "the hook fills the histogram of SECTION_WAITS");
+_Static_assert(SWITCH_WAIT_BUCKETS == N_WAIT_BUCKETS, "the probe fills the histogram of SECTION_WAITS");
 
 /* One CPU's closed tables, and where they go. */
 typedef struct Drain {
     uint32_t cpu;
-    struct hook_cell *cells;
-    struct hook_pair *pairs;
-    const struct hook_report *report;
-    HookAdvance *advance;
+    struct switch_cell *cells;
+    struct switch_pair *pairs;
+    const struct switch_report *report;
+    SwitchAdvance *advance;
     Cgroups *cgroups;
     Epoch *epoch;
 } Drain;
 
-static Drain drain_of(const HookTables *tables, uint32_t cpu, unsigned half, Cgroups *cgroups, Epoch *epoch) {
+static Drain drain_of(const SwitchTables *tables, uint32_t cpu, unsigned half, Cgroups *cgroups, Epoch *epoch) {
     size_t index = (size_t)cpu * 2 + half;
     return (Drain){
         .cpu = cpu,
@@ -60,13 +60,13 @@ static void settle(uint64_t *value, __u64 *advanced) {
     *advanced -= common;
 }
 
-static void take_off_advance(uint64_t usage[N_USAGE_VALUES], struct hook_progress *advanced) {
+static void take_off_advance(uint64_t usage[N_USAGE_VALUES], struct switch_progress *advanced) {
     settle(&usage[USAGE_CPU_TIME_NS], &advanced->cpu_time_ns);
     settle(&usage[USAGE_MINOR_FAULTS], &advanced->minor_faults);
     settle(&usage[USAGE_MAJOR_FAULTS], &advanced->major_faults);
 }
 
-static int add_cell_usage(const Drain *drain, const struct hook_cell *cell, bool has_advanced_slice) {
+static int add_cell_usage(const Drain *drain, const struct switch_cell *cell, bool has_advanced_slice) {
     uint64_t usage[N_USAGE_VALUES] = {
         [USAGE_CPU_TIME_NS] = cell->cpu_time_ns,
         [USAGE_RUN_DELAY_NS] = cell->run_delay_ns,
@@ -83,11 +83,11 @@ static int add_cell_usage(const Drain *drain, const struct hook_cell *cell, bool
 
 /* The slices that ended, less the advance on the first of them, and a new advance on the one in progress. */
 static int add_cpu_usage(const Drain *drain) {
-    HookAdvance *advance = drain->advance;
-    const struct hook_report *report = drain->report;
+    SwitchAdvance *advance = drain->advance;
+    const struct switch_report *report = drain->report;
     bool has_cell = false;
     for (uint32_t slot = drain->cells[0].next; slot; slot = drain->cells[slot].next) {
-        const struct hook_cell *cell = &drain->cells[slot];
+        const struct switch_cell *cell = &drain->cells[slot];
         has_cell |= cell->cgroup == advance->cgroup;
         if (drain->cgroups)
             cgroups_note_activity(drain->cgroups, cell->cgroup, cell->cpu_cgroup);
@@ -114,9 +114,9 @@ static int add_blame(const Drain *drain, Name victim, BlameKind kind, Name culpr
 }
 
 /* Takes the pair's part off its cell's run delay. */
-static int add_pair(const Drain *drain, const struct hook_pair *pair) {
-    struct hook_cell *cell = &drain->cells[pair->owner / HOOK_PAIR_KINDS];
-    bool is_held = pair->owner % HOOK_PAIR_KINDS == HOOK_PAIR_HELD;
+static int add_pair(const Drain *drain, const struct switch_pair *pair) {
+    struct switch_cell *cell = &drain->cells[pair->owner / SWITCH_PAIR_KINDS];
+    bool is_held = pair->owner % SWITCH_PAIR_KINDS == SWITCH_PAIR_HELD;
     uint64_t culprit_id = is_held ? pair->culprit : cgroups_limit_owner(drain->cgroups, pair->culprit);
     Name victim;
     Name culprit = NAME_EMPTY;
@@ -131,13 +131,13 @@ static int add_pair(const Drain *drain, const struct hook_pair *pair) {
     return add_blame(drain, victim, is_held ? BLAME_HELD : BLAME_THROTTLED, culprit, ns);
 }
 
-static int add_cell_waits(const Drain *drain, const struct hook_cell *cell) {
+static int add_cell_waits(const Drain *drain, const struct switch_cell *cell) {
     if (!cell->run_delay_ns && !cell->pcount)
         return 0;
     Name victim;
     Name other = NAME_EMPTY;
     if (name_of(drain, cell->cgroup, &victim) < 0 ||
-        (cell->unpaired_ns[HOOK_PAIR_HELD] && name_of(drain, 0, &other) < 0))
+        (cell->unpaired_ns[SWITCH_PAIR_HELD] && name_of(drain, 0, &other) < 0))
         return -ENOMEM;
     const struct {
         BlameKind kind;
@@ -145,8 +145,8 @@ static int add_cell_waits(const Drain *drain, const struct hook_cell *cell) {
         uint64_t ns;
     } parts[] = {
         {BLAME_HELD, victim, cell->self_ns},
-        {BLAME_HELD, other, cell->unpaired_ns[HOOK_PAIR_HELD]},
-        {BLAME_THROTTLED, NAME_EMPTY, cell->unpaired_ns[HOOK_PAIR_THROTTLED]},
+        {BLAME_HELD, other, cell->unpaired_ns[SWITCH_PAIR_HELD]},
+        {BLAME_THROTTLED, NAME_EMPTY, cell->unpaired_ns[SWITCH_PAIR_THROTTLED]},
         {BLAME_IDLE, NAME_EMPTY, cell->idle_ns},
         {BLAME_ASLEEP, NAME_EMPTY, cell->asleep_ns},
         {BLAME_UNATTRIBUTED, NAME_EMPTY, UINT64_MAX},
@@ -171,13 +171,13 @@ static int add_cell_waits(const Drain *drain, const struct hook_cell *cell) {
 }
 
 static int add_starving(const Drain *drain) {
-    const struct hook_report *report = drain->report;
-    for (size_t i = 0; i < HOOK_STARVING_LIMIT && report->starving[i].cgroup; i++) {
+    const struct switch_report *report = drain->report;
+    for (size_t i = 0; i < SWITCH_STARVING_LIMIT && report->starving[i].cgroup; i++) {
         Name victim;
-        Name holder;
+        Name running;
         uint64_t waited_ns = report->starving[i].waited_ns;
-        if (name_of(drain, report->starving[i].cgroup, &victim) < 0 || name_of(drain, report->cgroup, &holder) < 0 ||
-            table_merge_row(&drain->epoch->tables[SECTION_STARVING], KEYS(victim, holder), &waited_ns) < 0)
+        if (name_of(drain, report->starving[i].cgroup, &victim) < 0 || name_of(drain, report->cgroup, &running) < 0 ||
+            table_merge_row(&drain->epoch->tables[SECTION_STARVING], KEYS(victim, running), &waited_ns) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -199,26 +199,26 @@ static int add_cpu_waits(const Drain *drain) {
 static void finish_cpu(const Drain *drain) {
     uint32_t slot = 0;
     do {
-        struct hook_cell *cell = &drain->cells[slot];
+        struct switch_cell *cell = &drain->cells[slot];
         slot = cell->next;
-        *cell = (struct hook_cell){0};
+        *cell = (struct switch_cell){0};
     } while (slot);
     do {
-        struct hook_pair *pair = &drain->pairs[slot];
+        struct switch_pair *pair = &drain->pairs[slot];
         slot = pair->next;
-        *pair = (struct hook_pair){0};
+        *pair = (struct switch_pair){0};
     } while (slot);
-    *drain->advance = (HookAdvance){drain->report->cgroup, drain->report->progress};
+    *drain->advance = (SwitchAdvance){drain->report->cgroup, drain->report->progress};
 }
 
-void hook_discard(HookTables *tables, unsigned half) {
+void switch_discard(SwitchTables *tables, unsigned half) {
     for (uint32_t cpu = 0; cpu < tables->layout.n_cpus; cpu++) {
         Drain drain = drain_of(tables, cpu, half, NULL, NULL);
         finish_cpu(&drain);
     }
 }
 
-int hook_drain(HookTables *tables, unsigned half, Cgroups *cgroups, Epoch *epoch) {
+int switch_drain(SwitchTables *tables, unsigned half, Cgroups *cgroups, Epoch *epoch) {
     int r = 0;
     for (uint32_t cpu = 0; cpu < tables->layout.n_cpus && r >= 0; cpu++) {
         Drain drain = drain_of(tables, cpu, half, cgroups, epoch);
@@ -231,6 +231,6 @@ int hook_drain(HookTables *tables, unsigned half, Cgroups *cgroups, Epoch *epoch
         Drain drain = drain_of(tables, cpu, half, cgroups, epoch);
         r = add_cpu_waits(&drain);
     }
-    hook_discard(tables, half);
+    switch_discard(tables, half);
     return r;
 }

@@ -1,16 +1,16 @@
 /*
- * The hook's maps, the state of a CPU, and the tables that it books into. Times are on the CPU's run queue clock.
+ * The probe's maps, the state of a CPU, and the tables that it books into. Times are on the CPU's run queue clock.
  *
  * A search gives up after 16 slots, so a table can overflow before it is full. A cgroup or neighbour without room
  * counts as (other), a limit without room has no name, and the daemon's status counts the overflows.
  */
 #pragma once
 
-#include "hook-shared.h"
 #include "kernel.bpf.h"
+#include "switch-shared.h"
 
 #define IDLE_CGROUP 0
-#define PROBE_LIMIT 16
+#define SEARCH_LIMIT 16
 
 /* Set by the loader. */
 const volatile __u32 n_cpus = 1;
@@ -23,7 +23,7 @@ struct slice {
     __u64 task;
     __u64 cgroup;
     __u32 slot; /* of the cgroup's cell, unless the epoch has changed since */
-    struct hook_progress base;
+    struct switch_progress base;
 };
 
 /* Where a slice stood when its task was put into another cgroup. */
@@ -32,18 +32,18 @@ struct move {
     __u64 cgroup;
     __u64 at_ns;
     bool counters_are_booked;
-    struct hook_progress progress;
+    struct switch_progress progress;
 };
 
 #define TIMELINE_LEVELS 11
 #define TIMELINE_LENGTH 32
 
 struct timeline {
-    __u64 holder;
+    __u64 running;
     __u64 since_ns;
     __u8 newest[TIMELINE_LEVELS];
-    struct holding {
-        __u64 holder;
+    struct timeline_entry {
+        __u64 running;
         __u64 until_ns;
     } levels[TIMELINE_LEVELS][TIMELINE_LENGTH];
 };
@@ -92,7 +92,7 @@ struct {
     __uint(max_entries, 1);
     __type(key, __u32);
     __type(value, struct cpu_state);
-} hook_cpus SEC(".maps");
+} switch_cpus SEC(".maps");
 
 #define SHARED_ARRAY(value_type)           \
     struct {                               \
@@ -103,12 +103,12 @@ struct {
         __type(value, value_type);         \
     }
 
-SHARED_ARRAY(struct hook_cell) hook_cells SEC(".maps");
-SHARED_ARRAY(struct hook_pair) hook_pairs SEC(".maps");
-SHARED_ARRAY(struct hook_report) hook_reports SEC(".maps");
+SHARED_ARRAY(struct switch_cell) switch_cells SEC(".maps");
+SHARED_ARRAY(struct switch_pair) switch_pairs SEC(".maps");
+SHARED_ARRAY(struct switch_report) switch_reports SEC(".maps");
 
 static __always_inline struct cpu_state *cpu_state_of(__u32 cpu) {
-    return bpf_map_lookup_elem(&hook_cpus, &cpu);
+    return bpf_map_lookup_elem(&switch_cpus, &cpu);
 }
 
 static __always_inline __u32 gate_half(__u64 gate) {
@@ -148,14 +148,14 @@ static __always_inline __u32 next_slot(__u32 slot, __u32 n_slots) {
     return slot + 1 < n_slots ? slot + 1 : 1;
 }
 
-static __always_inline struct hook_cell *cell_at(__u32 tables, __u32 slot) {
+static __always_inline struct switch_cell *cell_at(__u32 tables, __u32 slot) {
     __u32 index = tables * n_cell_slots + slot;
-    return bpf_map_lookup_elem(&hook_cells, &index);
+    return bpf_map_lookup_elem(&switch_cells, &index);
 }
 
-static __always_inline struct hook_pair *pair_at(__u32 tables, __u32 slot) {
+static __always_inline struct switch_pair *pair_at(__u32 tables, __u32 slot) {
     __u32 index = tables * n_pair_slots + slot;
-    return bpf_map_lookup_elem(&hook_pairs, &index);
+    return bpf_map_lookup_elem(&switch_pairs, &index);
 }
 
 /*
@@ -168,15 +168,15 @@ static __always_inline struct hook_pair *pair_at(__u32 tables, __u32 slot) {
 GLOBAL __u32 cell_claim(__u32 tables, __u64 cgroup) {
     __u32 slot = first_slot(cgroup, n_cell_slots);
 #pragma nounroll
-    for (int probe = 0; probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_cell_slots)) {
-        struct hook_cell *cell = cell_at(tables, slot);
+    for (int step = 0; step < SEARCH_LIMIT; step++, slot = next_slot(slot, n_cell_slots)) {
+        struct switch_cell *cell = cell_at(tables, slot);
         if (!cell)
             break;
         if (cell->cgroup == cgroup)
             return slot;
         if (cell->cgroup)
             continue;
-        struct hook_cell *head = cell_at(tables, 0);
+        struct switch_cell *head = cell_at(tables, 0);
         if (!head)
             break;
         cell->cgroup = cgroup;
@@ -188,21 +188,21 @@ GLOBAL __u32 cell_claim(__u32 tables, __u64 cgroup) {
 }
 
 /* `slot` comes in as a guess. */
-static __always_inline struct hook_cell *cell_find_at(__u32 tables, __u64 cgroup, __u32 *slot) {
-    struct hook_cell *cell = cell_at(tables, *slot);
+static __always_inline struct switch_cell *cell_find_at(__u32 tables, __u64 cgroup, __u32 *slot) {
+    struct switch_cell *cell = cell_at(tables, *slot);
     if (likely(cell && cell->cgroup == cgroup))
         return cell;
     *slot = cell_claim(tables, cgroup);
     return cell_at(tables, *slot);
 }
 
-static __always_inline struct hook_cell *cell_find(__u32 tables, __u64 cgroup, __u32 *ret_slot) {
+static __always_inline struct switch_cell *cell_find(__u32 tables, __u64 cgroup, __u32 *ret_slot) {
     *ret_slot = first_slot(cgroup, n_cell_slots);
     return cell_find_at(tables, cgroup, ret_slot);
 }
 
-static __always_inline __u32 pair_owner(__u32 cell_slot, enum hook_pair_kind kind) {
-    return cell_slot * HOOK_PAIR_KINDS + kind;
+static __always_inline __u32 pair_owner(__u32 cell_slot, enum switch_pair_kind kind) {
+    return cell_slot * SWITCH_PAIR_KINDS + kind;
 }
 
 static __always_inline __u32 pair_first_slot(__u32 owner, __u64 culprit) {
@@ -212,16 +212,16 @@ static __always_inline __u32 pair_first_slot(__u32 owner, __u64 culprit) {
 /* Returns 0 if there is no room. */
 GLOBAL int pair_add(__u32 tables, __u32 owner, __u64 culprit, __u64 ns) {
     __u32 slot = pair_first_slot(owner, culprit);
-    struct hook_pair *head = pair_at(tables, 0);
+    struct switch_pair *head = pair_at(tables, 0);
     if (!head)
         return 0;
 #pragma nounroll
-    for (int probe = 0; probe < PROBE_LIMIT; probe++, slot = next_slot(slot, n_pair_slots)) {
-        struct hook_pair *pair = pair_at(tables, slot);
+    for (int step = 0; step < SEARCH_LIMIT; step++, slot = next_slot(slot, n_pair_slots)) {
+        struct switch_pair *pair = pair_at(tables, slot);
         if (!pair)
             break;
         if (!pair->culprit) {
-            *pair = (struct hook_pair){.culprit = culprit, .ns = ns, .owner = owner, .next = head->next};
+            *pair = (struct switch_pair){.culprit = culprit, .ns = ns, .owner = owner, .next = head->next};
             head->next = slot;
             return 1;
         }
@@ -244,23 +244,24 @@ struct victim {
     __u64 scale; /* above SCALE_ONE where a part of the wait stands for all of it */
 };
 
-static __always_inline void blame_pair(const struct victim *victim, struct hook_cell *cell, enum hook_pair_kind kind,
-                                       __u64 culprit, __u64 ns) {
+static __always_inline void blame_pair(const struct victim *victim, struct switch_cell *cell,
+                                       enum switch_pair_kind kind, __u64 culprit, __u64 ns) {
     __u32 owner = pair_owner(victim->slot, kind);
-    struct hook_pair *pair = pair_at(victim->tables, pair_first_slot(owner, culprit));
+    struct switch_pair *pair = pair_at(victim->tables, pair_first_slot(owner, culprit));
     if (likely(culprit && pair && pair->culprit == culprit && pair->owner == owner))
         pair->ns += ns;
     else if (!culprit || !pair_add(victim->tables, owner, culprit, ns))
         cell->unpaired_ns[kind] += ns;
 }
 
-static __always_inline void blame_holder(const struct victim *victim, struct hook_cell *cell, __u64 holder, __u64 ns) {
-    if (holder == IDLE_CGROUP)
+static __always_inline void blame_running(const struct victim *victim, struct switch_cell *cell, __u64 running,
+                                          __u64 ns) {
+    if (running == IDLE_CGROUP)
         cell->idle_ns += ns;
-    else if (holder == cell->cgroup)
+    else if (running == cell->cgroup)
         cell->self_ns += ns;
     else
-        blame_pair(victim, cell, HOOK_PAIR_HELD, holder, ns);
+        blame_pair(victim, cell, SWITCH_PAIR_HELD, running, ns);
 }
 
 static __always_inline __u64 victim_scaled(const struct victim *victim, __u64 ns) {

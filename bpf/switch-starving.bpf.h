@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "hook-throttle.bpf.h"
+#include "switch-throttle.bpf.h"
 
 /* The kernel moves a task to the front of its CPU's list when it runs or wakes, so the walk begins at the back. */
 #define STARVING_WALK_LIMIT 128
@@ -47,11 +47,11 @@ static __always_inline __u64 unthrottled_wait_ns(struct cpu_state *state, const 
     return excess(now_ns, since_ns + excess(probe_queue_throttled_ns(queue), log->total_ns));
 }
 
-GLOBAL int starving_add(struct hook_report *report, __u64 cgroup, __u64 waited_ns) {
-    for (int i = 0; report && i < HOOK_STARVING_LIMIT; i++) {
-        struct hook_starving *entry = &report->starving[i];
+GLOBAL int starving_add(struct switch_report *report, __u64 cgroup, __u64 waited_ns) {
+    for (int i = 0; report && i < SWITCH_STARVING_LIMIT; i++) {
+        struct switch_starving *entry = &report->starving[i];
         if (!entry->cgroup || entry->cgroup == cgroup) {
-            *entry = (struct hook_starving){cgroup, greatest(entry->waited_ns, waited_ns)};
+            *entry = (struct switch_starving){cgroup, greatest(entry->waited_ns, waited_ns)};
             break;
         }
     }
@@ -59,24 +59,24 @@ GLOBAL int starving_add(struct hook_report *report, __u64 cgroup, __u64 waited_n
 }
 
 /* Returns 0 if the task is not on this CPU, which means that the list has changed under the walk. */
-GLOBAL int starving_check(struct cpu_state *state, struct hook_report *report, __u64 task_address, __u64 now_ns) {
+GLOBAL int starving_check(struct cpu_state *state, struct switch_report *report, __u64 task_address, __u64 now_ns) {
     const struct task_struct *task = task_at(task_address);
     const struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
     if (!state || (__u64)BPF_CORE_READ(queue, rq) != state->rq)
         return 0;
     __u64 stamp_ns = BPF_CORE_READ(task, sched_info.last_queued);
-    if (!stamp_ns || stamp_ns + HOOK_STARVING_NS > now_ns)
+    if (!stamp_ns || stamp_ns + SWITCH_STARVING_NS > now_ns)
         return 1;
     if (bpf_core_field_exists(task->se.sched_delayed) && BPF_CORE_READ(task, se.sched_delayed))
         return 1;
     __u64 woken_ns = state->late_wakeup_ns[(__u32)BPF_CORE_READ(task, pid) % LATE_WAKEUPS];
     __u64 waited_ns = unthrottled_wait_ns(state, queue, greatest(stamp_ns, woken_ns), now_ns);
-    if (waited_ns >= HOOK_STARVING_NS && task_has_ordinary_weight(task_address))
+    if (waited_ns >= SWITCH_STARVING_NS && task_has_ordinary_weight(task_address))
         starving_add(report, probe_task_cgroup(task), waited_ns);
     return 1;
 }
 
-GLOBAL int starving_scan(struct cpu_state *state, struct hook_report *report, __u64 now_ns) {
+GLOBAL int starving_scan(struct cpu_state *state, struct switch_report *report, __u64 now_ns) {
     const struct rq *rq = rq_at(state ? state->rq : 0);
     if (BPF_CORE_READ(rq, nr_running) < 2)
         return 0;

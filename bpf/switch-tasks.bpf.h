@@ -1,4 +1,4 @@
-/* What the hook remembers of each task. */
+/* What the switch probe remembers of each task. */
 #pragma once
 
 #include "kernel.bpf.h"
@@ -8,8 +8,8 @@ struct task_state {
     __u64 run_delay_ns;
     __u64 pcount;
     __u64 migrations;
-    __u64 cgroup;          /* where it last ran */
-    __u64 earlier_legs_ns; /* of the wait in progress */
+    __u64 cgroup;              /* where it last ran */
+    __u64 earlier_segments_ns; /* of the wait in progress */
     __u64 late_wakeup_ns;
     /* As of the end of its last slice, for a next one whose beginning goes unseen. */
     __u64 minor_faults;
@@ -22,10 +22,10 @@ struct {
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
     __type(value, struct task_state);
-} hook_tasks SEC(".maps");
+} switch_tasks SEC(".maps");
 
 static __always_inline struct task_state *task_state_of(struct task_struct *task) {
-    return bpf_task_storage_get(&hook_tasks, task, NULL, 0);
+    return bpf_task_storage_get(&switch_tasks, task, NULL, 0);
 }
 
 static __always_inline void task_state_reset(struct task_state *known, const struct task_struct *task) {
@@ -42,5 +42,5 @@ static __always_inline void task_state_reset(struct task_state *known, const str
 static __always_inline void task_state_create(struct task_struct *task) {
     struct task_state initial;
     task_state_reset(&initial, task);
-    bpf_task_storage_get(&hook_tasks, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    bpf_task_storage_get(&switch_tasks, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }

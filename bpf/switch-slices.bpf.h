@@ -2,32 +2,32 @@
 #pragma once
 
 #include "counters.bpf.h"
-#include "hook-tasks.bpf.h"
-#include "hook-timeline.bpf.h"
+#include "switch-tasks.bpf.h"
+#include "switch-timeline.bpf.h"
 
 /* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
 
-static __always_inline void task_progress(const struct task_struct *task, struct hook_progress *ret) {
+static __always_inline void task_progress(const struct task_struct *task, struct switch_progress *ret) {
     ret->cpu_time_ns = task->se.sum_exec_runtime;
     ret->minor_faults = task->min_flt;
     ret->major_faults = task->maj_flt;
 }
 
-static __always_inline void probe_task_progress(const struct task_struct *task, struct hook_progress *ret) {
+static __always_inline void probe_task_progress(const struct task_struct *task, struct switch_progress *ret) {
     BPF_CORE_READ_INTO(&ret->cpu_time_ns, task, se.sum_exec_runtime);
     ret->minor_faults = BPF_CORE_READ(task, min_flt);
     ret->major_faults = BPF_CORE_READ(task, maj_flt);
 }
 
-static __always_inline void progress_subtract(struct hook_progress *progress, const struct hook_progress *base) {
+static __always_inline void progress_subtract(struct switch_progress *progress, const struct switch_progress *base) {
     progress->cpu_time_ns = excess(progress->cpu_time_ns, base->cpu_time_ns);
     progress->minor_faults = excess(progress->minor_faults, base->minor_faults);
     progress->major_faults = excess(progress->major_faults, base->major_faults);
 }
 
-static __always_inline struct hook_cell *slice_book(struct cpu_state *state, __u32 tables,
-                                                    const struct hook_progress *now) {
-    struct hook_cell *cell = cell_find_at(tables, state->slice.cgroup, &state->slice.slot);
+static __always_inline struct switch_cell *slice_book(struct cpu_state *state, __u32 tables,
+                                                      const struct switch_progress *now) {
+    struct switch_cell *cell = cell_find_at(tables, state->slice.cgroup, &state->slice.slot);
     if (likely(cell)) {
         cell->cpu_time_ns += now->cpu_time_ns - state->slice.base.cpu_time_ns;
         cell->minor_faults += now->minor_faults - state->slice.base.minor_faults;
@@ -36,14 +36,14 @@ static __always_inline struct hook_cell *slice_book(struct cpu_state *state, __u
     return cell;
 }
 
-static __always_inline bool progress_is_ordered(const struct hook_progress *earlier,
-                                                const struct hook_progress *later) {
+static __always_inline bool progress_is_ordered(const struct switch_progress *earlier,
+                                                const struct switch_progress *later) {
     return earlier->cpu_time_ns <= later->cpu_time_ns && earlier->minor_faults <= later->minor_faults &&
            earlier->major_faults <= later->major_faults;
 }
 
 /* Books what the task did before it was moved to its old cgroup. */
-GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now, __u64 now_ns) {
+GLOBAL int slice_split(struct cpu_state *state, const struct switch_progress *now, __u64 now_ns) {
     /* The note was written without a lock. */
     if (!state || !now || !progress_is_ordered(&state->slice.base, &state->move.progress) ||
         !progress_is_ordered(&state->move.progress, now))
@@ -61,11 +61,11 @@ GLOBAL int slice_split(struct cpu_state *state, const struct hook_progress *now,
 }
 
 /* Returns the cell that the slice went to; NULL for the idle task. */
-static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u32 tables, struct task_struct *task,
-                                                   __u64 now_ns) {
+static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __u32 tables, struct task_struct *task,
+                                                     __u64 now_ns) {
     if (state->slice.cgroup == IDLE_CGROUP)
         return NULL;
-    struct hook_progress now;
+    struct switch_progress now;
     task_progress(task, &now);
     if (unlikely(now.minor_faults + now.major_faults !=
                  state->slice.base.minor_faults + state->slice.base.major_faults)) {
@@ -77,7 +77,7 @@ static __always_inline struct hook_cell *slice_end(struct cpu_state *state, __u3
     }
     if (unlikely(state->move.slice_serial == state->slice.serial))
         slice_split(state, &now, now_ns);
-    struct hook_cell *cell = slice_book(state, tables, &now);
+    struct switch_cell *cell = slice_book(state, tables, &now);
     if (unlikely(cell && !cell->cpu_cgroup))
         cell->cpu_cgroup = task_cpu_cgroup(task);
     return cell;
