@@ -101,7 +101,7 @@ static void fill_cpu(Host *host, size_t cpu) {
                                      .cpu_time_ns = noisy(host, 50000000),
                                      .minor_faults = noisy(host, 300),
                                      .switches = noisy(host, 190),
-                                     .migrations = noisy(host, 12),
+                                     .migrations = (uint32_t)noisy(host, 12),
                                      .pcount = noisy(host, 190),
                                      .idle_ns = noisy(host, 500000),
                                      .longest_wait_ns = noisy(host, 3000000)};
