@@ -37,7 +37,7 @@ endforeach
 
 tool_names = [
     'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-history', 'make-sample-recording',
-    'timed-sleeper',
+    'stage-recording', 'timed-sleeper',
 ]
 if host_machine.cpu_family() == 'x86_64'
     tool_names += 'tsc-rate'

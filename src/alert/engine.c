@@ -4,7 +4,7 @@
 
 #include "model/section-facts.h"
 
-#define ENGINE_SECTIONS (MEASURE_SECTIONS | SECTION_BIT(SECTION_FACTS))
+#define ENGINE_SECTIONS (FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS))
 #define WATCH_LIMIT N_ELEMENTS(((Rules *)NULL)->items)
 
 struct AlertEngine {
@@ -79,7 +79,7 @@ int alert_engine_resume(AlertEngine *engine, const IncidentEntry *entry, Error *
     for (size_t i = 0; i < engine->n_watches; i++) {
         const Rule *rule = watch_rule(engine->watches[i]);
         if (strcmp(rule->name, entry->incident.rule) == 0 && metric &&
-            strcmp(measure_infos[rule->measure].name, metric) == 0 && !watch_is_firing(engine->watches[i]))
+            strcmp(fields[rule->field].metric, metric) == 0 && !watch_is_firing(engine->watches[i]))
             return watch_resume(engine->watches[i], entry, error);
     }
 
@@ -95,19 +95,21 @@ int alert_engine_resume(AlertEngine *engine, const IncidentEntry *entry, Error *
 }
 
 static int take_step(AlertEngine *engine, const Epoch *epoch, Error *error) {
-    CLEANUP(census_clear) Census census = {0};
-    int r = census_take(epoch, &census, error);
+    SectionMask sections = SECTION_BIT(SECTION_CGROUP_INFO) | field_sections(FIELD_RUN_DELAY);
+    for (size_t i = 0; i < engine->n_watches; i++)
+        sections |= field_sections(watch_rule(engine->watches[i])->field);
+    CLEANUP(frame_clear) Frame frame = {0};
+    int r = frame_build(&frame, epoch, sections, error);
     if (r < 0)
         return r;
 
     bool after_gap = epoch->header.span.start_ns - engine->observed_until_ns > engine->interval_ns / 2;
     engine->n_steps += after_gap ? 2 : 1;
     engine->observed_until_ns = epoch->header.span.end_ns;
-    Step step = {.census = &census, .number = engine->n_steps, .header = epoch->header};
+    Step step = {.frame = &frame, .number = engine->n_steps, .header = epoch->header};
     /* One long epoch counts once, and so do many short ones; a sum from older history counts for its members. */
     uint64_t n_intervals = epoch->header.covered_ns / (uint64_t)engine->interval_ns;
     step.header.n_epochs = MAX(MIN(epoch->header.n_epochs, n_intervals), (uint64_t)1);
-    census_figures(&census, NULL, 0, &step.host);
 
     for (size_t i = 0; i < engine->n_watches; i++) {
         int observed = watch_observe(engine->watches[i], &step, &engine->sink, error);

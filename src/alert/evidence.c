@@ -5,9 +5,11 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "model/section-blame.h"
+#include "query/blame-text.h"
 
-#define EVIDENCE_SECTIONS (BLAME_SECTIONS | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING))
+#define EVIDENCE_SECTIONS                                                                           \
+    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | \
+     SECTION_BIT(SECTION_STARVING))
 #define EVIDENCE_NAME_LIMIT 4096
 #define EVIDENCE_ROW_LIMIT 16384
 #define EVIDENCE_PATH_LIMIT 256
@@ -82,47 +84,52 @@ static bool has_descendant_among(const Names *paths, Name ancestor) {
     return false;
 }
 
-static void add_sufferer(const Evidence *evidence, const CgroupNode *node, bool own_tasks_only, Sufferers *list) {
+static uint64_t waited_ns(const Frame *frame, const CgroupNode *node, bool own_tasks_only) {
+    return (own_tasks_only ? &frame_row(frame, node)->own : &frame_row(frame, node)->total)->usage[USAGE_RUN_DELAY_NS];
+}
+
+static void add_sufferer(const Evidence *evidence, const Frame *frame, const CgroupNode *node, bool own_tasks_only,
+                         Sufferers *list) {
     list->items[list->n_items++] = (Sufferer){
         .path = node->path,
         .own_tasks_only = own_tasks_only,
         .is_newcomer = names_find(&evidence->newcomers, node->path, &(Name){0}),
-        .ns = (own_tasks_only ? node->own_usage : node->usage)[USAGE_RUN_DELAY_NS],
+        .ns = waited_ns(frame, node, own_tasks_only),
     };
 }
 
 /* Beneath a cgroup, or with NULL on the host. */
-static void list_longest_waiters(const Evidence *evidence, const CgroupTree *tree, const CgroupNode *top,
-                                 Sufferers *list) {
-    size_t first = top ? (size_t)(top - tree->nodes) : 0, end = first;
+static void list_longest_waiters(const Evidence *evidence, const Frame *frame, const CgroupNode *top, Sufferers *list) {
+    const CgroupTree *tree = &frame->tree;
+    size_t first = top ? cgroup_number(tree, top) : 0, end = first;
     uint64_t most_ns = 0;
     for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++)
-        most_ns = MAX(most_ns, tree->nodes[end].own_usage[USAGE_RUN_DELAY_NS]);
+        most_ns = MAX(most_ns, waited_ns(frame, &tree->nodes[end], true));
     for (size_t i = first; i < end; i++)
-        if (tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS] > most_ns / 20)
-            add_sufferer(evidence, &tree->nodes[i], true, list);
+        if (waited_ns(frame, &tree->nodes[i], true) > most_ns / 20)
+            add_sufferer(evidence, frame, &tree->nodes[i], true, list);
 }
 
 /*
  * An ancestor breaks a rule whenever its descendant does, and is no further victim unless its own tasks waited. One
  * that breaks it alone stands for those that waited beneath it, unless a user's rule asked about it.
  */
-static void list_sufferers(const Evidence *evidence, const Rule *rule, const CgroupTree *tree, Sufferers *list) {
+static void list_sufferers(const Evidence *evidence, const Rule *rule, const Frame *frame, Sufferers *list) {
     for (Name name = 1; name < names_count(&evidence->paths); name++) {
         const char *path = names_text(&evidence->paths, name);
-        const CgroupNode *node = cgroup_tree_find(tree, path);
-        if (rule->measure == MEASURE_STARVING)
+        const CgroupNode *node = cgroup_tree_find(&frame->tree, path);
+        if (rule->field == FIELD_STARVING)
             list->items[list->n_items++] = starving_sufferer(evidence->sum, path);
         else if (node && has_descendant_among(&evidence->paths, name)) {
-            if (node->own_usage[USAGE_RUN_DELAY_NS] > node->usage[USAGE_RUN_DELAY_NS] / 4)
-                add_sufferer(evidence, node, true, list);
+            if (waited_ns(frame, node, true) > waited_ns(frame, node, false) / 4)
+                add_sufferer(evidence, frame, node, true, list);
         } else if (node && rule->built_in)
-            list_longest_waiters(evidence, tree, node, list);
+            list_longest_waiters(evidence, frame, node, list);
         else if (node)
-            add_sufferer(evidence, node, false, list);
+            add_sufferer(evidence, frame, node, false, list);
     }
     if (list->n_items == 0 && !*rule->cgroup)
-        list_longest_waiters(evidence, tree, NULL, list);
+        list_longest_waiters(evidence, frame, NULL, list);
 }
 
 static int compare_sufferers(const void *left, const void *right) {
@@ -133,8 +140,7 @@ static int compare_sufferers(const void *left, const void *right) {
 }
 
 static int causes_of(const Epoch *epoch, const Sufferer *sufferer, bool firing, Causes *ret, Error *error) {
-    int r = sufferer->own_tasks_only ? blame_own_causes(epoch, sufferer->path, ret, error)
-                                     : blame_causes(epoch, &sufferer->path, 1, ret, error);
+    int r = blame_causes(epoch, (Scope){{&sufferer->path, 1}, sufferer->own_tasks_only}, ret, error);
     if (r < 0 || !firing)
         return r;
     CauseKind kind = !sufferer->holder                               ? CAUSE_UNATTRIBUTED
@@ -151,22 +157,22 @@ static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *
                              amount_format(first->starving_ns).text, first->holder ? ", behind " : "",
                              first->holder ? tree_name_of(tree, first->holder) : "");
 
-    uint64_t waited_ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
-    int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(waited_ns).text,
+    uint64_t ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+    int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(ns).text,
                           duration_format((int64_t)epoch->header.covered_ns).text);
     const Cause *cause = causes_main(causes);
     if (r >= 0 && cause)
-        r = buffer_printf(text, ", %.0f%% ", 100.0 * (double)cause->ns / (double)waited_ns);
+        r = buffer_printf(text, ", %.0f%% ", 100.0 * (double)cause->ns / (double)ns);
     return r < 0 || !cause ? r : cause_describe(cause, tree, text);
 }
 
 static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Rule *rule, double peak,
                      const Sufferers *list, const Causes *first_causes) {
     int r = 0;
-    bool of_waiting = rule->measure == MEASURE_RUN_DELAY || rule->measure == MEASURE_STARVING;
+    bool of_waiting = rule->field == FIELD_RUN_DELAY || rule->field == FIELD_STARVING;
     if (!of_waiting || list->n_items == 0)
-        r = buffer_printf(text, "%s reached %s%s", measure_infos[rule->measure].phrase,
-                          measure_format(rule->measure, peak).text, list->n_items > 0 ? "; " : "");
+        r = buffer_printf(text, "%s reached %s%s", fields[rule->field].phrase, field_format(rule->field, peak).text,
+                          list->n_items > 0 ? "; " : "");
     if (r >= 0 && list->n_items > 0)
         r = describe_waiting(text, epoch, tree, &list->items[0], first_causes);
     if (r >= 0 && list->n_items > 1)
@@ -177,19 +183,20 @@ static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, c
 int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, bool firing, size_t limit,
                       JsonWriter *json, Error *error) {
     const Epoch *epoch = evidence->sum;
-    CLEANUP(cgroup_tree_clear) CgroupTree tree = {0};
-    int r = cgroup_tree_build(epoch, &tree, error);
+    CLEANUP(frame_clear) Frame frame = {0};
+    const CgroupTree *tree = &frame.tree;
+    int r = frame_build(&frame, epoch, SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO), error);
     if (r < 0)
         return r;
-    AUTO_FREE Sufferer *items = calloc(tree.n_nodes + names_count(&evidence->paths), sizeof *items);
+    AUTO_FREE Sufferer *items = calloc(tree->n_nodes + names_count(&evidence->paths), sizeof *items);
     if (!items)
         return error_no_memory(error);
     Sufferers list = {items};
-    list_sufferers(evidence, rule, &tree, &list);
+    list_sufferers(evidence, rule, &frame, &list);
     ARRAY_SORT(items, list.n_items, compare_sufferers);
 
     CLEANUP(buffer_clear) Buffer summary = {0};
-    if (list.n_items == 0 && summarise(&summary, epoch, &tree, rule, peak, &list, NULL) < 0)
+    if (list.n_items == 0 && summarise(&summary, epoch, tree, rule, peak, &list, NULL) < 0)
         return error_no_memory(error);
     json_open_array(json, "victims");
     for (size_t i = 0; i < MIN(list.n_items, limit); i++) {
@@ -197,11 +204,11 @@ int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, b
         r = causes_of(epoch, &items[i], firing, &causes, error);
         if (r < 0)
             return r;
-        if (i == 0 && summarise(&summary, epoch, &tree, rule, peak, &list, &causes) < 0)
+        if (i == 0 && summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0)
             return error_no_memory(error);
         json_open_object(json, NULL);
-        tree_add_name_json(&tree, items[i].path, json);
-        causes_add_json(&causes, &tree, MIN(limit, (size_t)CAUSE_LIMIT), json);
+        tree_add_name_json(tree, items[i].path, json);
+        causes_add_json(&causes, tree, MIN(limit, (size_t)CAUSE_LIMIT), json);
         json_add_measured(json, "starving_ns", items[i].starving_ns > 0, items[i].starving_ns);
         json_close(json);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "alert/rule.h"
+#include "base/json.h"
 
 /* A zeroed Evidence is empty. */
 typedef struct Evidence {

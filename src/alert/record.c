@@ -55,7 +55,7 @@ static int add_findings(JsonWriter *json, const RecordFacts *facts, size_t limit
     }
     if (!facts->evidence->sum)
         return error_no_memory(error);
-    json_add_string(json, "metric", measure_infos[facts->rule->measure].name);
+    json_add_string(json, "metric", fields[facts->rule->field].metric);
     double peak = add_triggers(json, facts->subjects, facts->rule, limit);
     return evidence_add_json(facts->evidence, facts->rule, peak, !facts->reason, limit, json, error);
 }

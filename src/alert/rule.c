@@ -33,11 +33,9 @@ enum {
 };
 
 static int parse_spike(const char *text, Rule *rule, Error *error) {
-    char *rest;
-    rule->spike = strtod(text, &rest);
-    bool plain = rest == text + strspn(text, "0123456789.");
-    rest += strspn(rest, " ");
-    if (!plain || !(rule->spike > 1 && rule->spike <= 1e6) || (*rest && strcasecmp(rest, "x") != 0))
+    const char *rest = decimal_parse(text, &rule->spike);
+    rest = rest ? text_skip_blanks(rest) : NULL;
+    if (!rest || !(rule->spike > 1 && rule->spike <= 1e6) || (*rest && strcasecmp(rest, "x") != 0))
         return error_set(error, EINVAL, "'%.100s' is not a spike factor; write a number above 1, like 4 or 2.5", text);
     return 0;
 }
@@ -92,22 +90,22 @@ static int check_pattern(const char *text, Error *error) {
 }
 
 static int check_metric(const char *text, Error *error) {
-    return measure_parse(text, &(Measure){0}, error);
+    return field_parse(text, &(Field){0}, error);
 }
 
 static int check_floor(const char *text, Error *error) {
-    return measure_parse_value(MEASURE_RUN_DELAY, text, &(double){0}, error);
+    return field_parse_value(FIELD_RUN_DELAY, text, &(double){0}, error);
 }
 
 static int check_combination(const Rule *rule, bool has_threshold, Error *error) {
-    const MeasureInfo *info = &measure_infos[rule->measure];
+    const FieldInfo *info = &fields[rule->field];
     if (!has_threshold && rule->spike == 0)
         return error_set(error, EINVAL, "a rule needs a threshold, a spike factor or both");
-    if (rule->cause != ANY_CAUSE && rule->measure != MEASURE_RUN_DELAY)
-        return error_set(error, EINVAL, "only run_delay has causes, not %s", info->name);
-    if (info->host_only && *rule->cgroup)
-        return error_set(error, EINVAL, "%s is measured for the host only, not for cgroups", info->name);
-    if (rule->measure == MEASURE_STARVING && (rule->spike > 0 || rule->threshold < SHORTEST_STARVING_NS))
+    if (rule->cause != ANY_CAUSE && rule->field != FIELD_RUN_DELAY)
+        return error_set(error, EINVAL, "only run_delay has causes, not %s", info->metric);
+    if (field_is_host_only(rule->field) && *rule->cgroup)
+        return error_set(error, EINVAL, "%s is measured for the host only, not for cgroups", info->metric);
+    if (rule->field == FIELD_STARVING && (rule->spike > 0 || rule->threshold < SHORTEST_STARVING_NS))
         return error_set(error, EINVAL, "starving takes a threshold of at least %s, and no spike factor",
                          duration_format(SHORTEST_STARVING_NS).text);
     return 0;
@@ -123,10 +121,10 @@ static int parse_rule(const SettingsBlock *block, Rule *rule, Error *error) {
     snprintf(rule->name, sizeof rule->name, "%s", name);
 
     const char *threshold = setting_text(block, RULE_THRESHOLD), *spike = setting_text(block, RULE_SPIKE);
-    int r = measure_parse(setting_text(block, RULE_METRIC), &rule->measure, error);
-    rule->threshold = measure_infos[rule->measure].least;
+    int r = field_parse(setting_text(block, RULE_METRIC), &rule->field, error);
+    rule->threshold = fields[rule->field].least;
     if (r >= 0 && *threshold)
-        r = measure_parse_value(rule->measure, threshold, &rule->threshold, error);
+        r = field_parse_value(rule->field, threshold, &rule->threshold, error);
     if (r >= 0 && *spike)
         r = parse_spike(spike, rule, error);
     if (r >= 0)
@@ -184,12 +182,12 @@ const SettingsSection rule_settings = {
 
 static int load_built_in(const SettingsBlock *block, Rules *rules, Error *error) {
     Rule *spike = &rules->items[rules->n_items++], *starving = &rules->items[rules->n_items++];
-    *spike = (Rule){SPIKE_RULE_NAME, .built_in = true, .measure = MEASURE_RUN_DELAY, .cause = ANY_CAUSE,
+    *spike = (Rule){SPIKE_RULE_NAME, .built_in = true, .field = FIELD_RUN_DELAY, .cause = ANY_CAUSE,
                     .deviations = BUILT_IN_DEVIATIONS};
     *starving =
-        (Rule){STARVING_RULE_NAME, .built_in = true, .measure = MEASURE_STARVING,
+        (Rule){STARVING_RULE_NAME, .built_in = true, .field = FIELD_STARVING,
                .cause = ANY_CAUSE, .n_epochs = 1,    .threshold = (double)setting_number(block, ALERT_STARVING)};
-    int r = measure_parse_value(MEASURE_RUN_DELAY, setting_text(block, ALERT_FLOOR), &spike->threshold, error);
+    int r = field_parse_value(FIELD_RUN_DELAY, setting_text(block, ALERT_FLOOR), &spike->threshold, error);
     if (r >= 0)
         r = parse_spike(setting_text(block, ALERT_SPIKE), spike, error);
     if (r >= 0)
@@ -215,7 +213,7 @@ int rules_load(const Settings *settings, Rules *ret, Error *error) {
 }
 
 bool rule_equal(const Rule *a, const Rule *b) {
-    return strcmp(a->name, b->name) == 0 && strcmp(a->cgroup, b->cgroup) == 0 && a->measure == b->measure &&
+    return strcmp(a->name, b->name) == 0 && strcmp(a->cgroup, b->cgroup) == 0 && a->field == b->field &&
            a->cause == b->cause && a->threshold == b->threshold && a->spike == b->spike &&
            a->deviations == b->deviations && a->n_epochs == b->n_epochs && a->duration_ns == b->duration_ns &&
            a->relearn_ns == b->relearn_ns;

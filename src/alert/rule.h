@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/settings.h"
-#include "query/measure.h"
+#include "query/frame.h"
 
 #define RULE_LIMIT 32
 #define RULE_NAME_LIMIT 64
@@ -16,7 +16,7 @@ typedef struct Rule {
     char name[RULE_NAME_LIMIT + 1];
     char cgroup[RULE_PATTERN_LIMIT + 1]; /* as for --cgroup; empty for the host and every cgroup */
     bool built_in;
-    Measure measure;
+    Field field;
     CauseKind cause; /* the part of run delay that counts, or ANY_CAUSE */
     /* A value is too high if it passes all three bars. The last two are 0 in a rule that needs no baseline. */
     double threshold;

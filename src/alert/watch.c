@@ -5,9 +5,9 @@
 
 #include "alert/record.h"
 #include "base/array.h"
-#include "model/section-blame.h"
 #include "model/section-facts.h"
 #include "query/cgroup-select.h"
+#include "query/change.h"
 
 /* A subject is calm again below this share of the way from its usual value to its bar. */
 #define CALM_SHARE 0.75
@@ -92,40 +92,42 @@ static int add_reading(Watch *watch, const Step *step, const char *key, Reading 
     return 0;
 }
 
-static int read_figures(Watch *watch, const Step *step, const CgroupNode *node, const Figures *figures) {
-    const Rule *rule = &watch->rule;
-    Reading reading = {
-        .path = node ? node->path : NULL,
-        .value =
-            rule->cause == ANY_CAUSE ? figures_value(figures, rule->measure) : figures_cause_rate(figures, rule->cause),
-    };
-    return add_reading(watch, step, node ? node_key(node) : "", reading, figures_value(figures, MEASURE_CPU_TIME));
+static Amount amount_for(const Rule *rule, const Figures *figures) {
+    return rule->cause == ANY_CAUSE
+               ? figures->of[rule->field]
+               : (Amount){figures->sums.causes[rule->cause], figures->of[FIELD_THROTTLED].covered_ns};
 }
 
-static int read_starving(Watch *watch, const Step *step, const CgroupSelection *chosen) {
-    const Epoch *epoch = step->census->epoch;
+/* With no node, the host's. */
+static int read_figures(Watch *watch, const Step *step, const CgroupNode *node) {
+    Figures figures = node ? frame_figures(step->frame, (Scope){cgroup_alone(node)}) : step->frame->host;
+    Reading reading = {.path = node ? node->path : NULL,
+                       .value = field_value(watch->rule.field, amount_for(&watch->rule, &figures))};
+    return add_reading(watch, step, node ? cgroup_key(node) : "", reading, figures_value(&figures, FIELD_CPU_TIME));
+}
+
+static int read_starving(Watch *watch, const Step *step, const CgroupSet *chosen) {
+    const Epoch *epoch = step->frame->epoch;
     const Table *table = &epoch->tables[SECTION_STARVING];
     int r = 0;
     for (size_t row = 0; r >= 0 && row < table->n_rows; row++) {
         Reading reading = {.path = epoch_text(epoch, table_keys(table, row)[STARVING_KEY_CGROUP]),
                            .value = (double)table_values(table, row)[STARVING_LONGEST_NS]};
-        if (!chosen || cgroup_selection_covers(chosen, reading.path))
+        if (!chosen || cgroup_set_find_outermost(*chosen, reading.path))
             r = add_reading(watch, step, reading.path, reading, 0);
     }
     return r;
 }
 
-static int read_cgroups(Watch *watch, const Step *step, const CgroupSelection *chosen) {
-    const CgroupTree *tree = &step->census->tree;
+static int read_cgroups(Watch *watch, const Step *step, const CgroupSet *chosen) {
+    const CgroupTree *tree = &step->frame->tree;
     int r = 0;
     for (size_t i = 0; r >= 0 && i < tree->n_nodes; i++) {
         const CgroupNode *node = &tree->nodes[i];
-        bool ran = node->usage[USAGE_CPU_TIME_NS] > 0 || node->usage[USAGE_RUN_DELAY_NS] > 0;
-        if (!ran || !(chosen ? cgroup_selection_has(chosen, node->path) : node->depth > 0))
-            continue;
-        Figures figures;
-        census_node_figures(step->census, node, &figures);
-        r = read_figures(watch, step, node, &figures);
+        const uint64_t *usage = step->frame->rows[i].total.usage;
+        bool ran = usage[USAGE_CPU_TIME_NS] > 0 || usage[USAGE_RUN_DELAY_NS] > 0;
+        if (ran && (chosen ? cgroup_set_find(*chosen, node->path) != NULL : node->depth > 0))
+            r = read_figures(watch, step, node);
     }
     return r;
 }
@@ -133,20 +135,18 @@ static int read_cgroups(Watch *watch, const Step *step, const CgroupSelection *c
 static int take_readings(Watch *watch, const Step *step, Error *error) {
     const Rule *rule = &watch->rule;
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
-    const CgroupSelection *chosen = *rule->cgroup ? &selection : NULL;
-    int r =
-        chosen ? cgroup_selection_add(&selection, step->census->epoch, (const char *const[]){rule->cgroup, NULL}, error)
-               : 0;
-    if (r < 0)
+    const CgroupSet *chosen = *rule->cgroup ? &selection.named : NULL;
+    int r = chosen ? cgroup_select(&selection, &step->frame->epoch, 1, (const char *[]){rule->cgroup, NULL}, error) : 0;
+    if (r < 0 && r != -ENOENT)
         return r;
 
     watch->n_readings = 0;
     r = subjects_sweep(&watch->subjects, step->number);
-    if (r >= 0 && rule->measure == MEASURE_STARVING)
+    if (r >= 0 && rule->field == FIELD_STARVING)
         r = read_starving(watch, step, chosen);
     else if (r >= 0)
-        r = read_figures(watch, step, NULL, &step->host);
-    if (r >= 0 && rule->measure != MEASURE_STARVING && !measure_infos[rule->measure].host_only)
+        r = read_figures(watch, step, NULL);
+    if (r >= 0 && rule->field != FIELD_STARVING && !field_is_host_only(rule->field))
         r = read_cgroups(watch, step, chosen);
     return r < 0 ? error_no_memory(error) : 0;
 }
@@ -154,7 +154,7 @@ static int take_readings(Watch *watch, const Step *step, Error *error) {
 /* Until a cgroup has a baseline, it is held to the host's, which includes it. Percentiles do not add up that way. */
 static void set_bar(const Watch *watch, Subject *subject) {
     const Baseline *baseline = &subject->baseline;
-    if (baseline->n_epochs < N_EPOCHS_TO_ARM && measure_infos[watch->rule.measure].unit != UNIT_NS)
+    if (baseline->n_epochs < N_EPOCHS_TO_ARM && fields[watch->rule.field].unit != UNIT_WAIT)
         baseline = &watch->subjects.items[SUBJECT_HOST].baseline;
     subject->bar = baseline_bar(baseline, &watch->rule);
     subject->usual = watch->rule.spike > 0 ? baseline->mean : 0;
@@ -211,7 +211,7 @@ static Verdict judge(Watch *watch, const Step *step) {
 
 static bool is_newcomer(const Subject *subject) {
     double usual = subject->baseline.n_epochs < N_EPOCHS_TO_ARM ? 0 : subject->baseline.cpu_time_mean;
-    return subject->cpu_time > 1.5 * usual + measure_infos[MEASURE_CPU_TIME].least;
+    return level_rose(usual, subject->cpu_time, fields[FIELD_CPU_TIME].least);
 }
 
 static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdict) {
@@ -225,7 +225,7 @@ static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdic
         if (n_streak == 0)
             return 0;
     }
-    int r = evidence_add_epoch(evidence, step->census->epoch);
+    int r = evidence_add_epoch(evidence, step->frame->epoch);
     for (size_t i = 0; r >= 0 && i < watch->n_readings; i++) {
         const Reading *reading = &watch->readings[i];
         const Subject *subject = &watch->subjects.items[reading->subject];
@@ -245,7 +245,7 @@ static int report(Watch *watch, const char *reason, const EpochHeader *now, Inci
 }
 
 static int fire(Watch *watch, const Step *step, const Verdict *verdict, IncidentSink *sink, Error *error) {
-    const char *host = facts_get(step->census->epoch, FACT_HOSTNAME);
+    const char *host = facts_get(step->frame->epoch, FACT_HOSTNAME);
     watch->course = (Course){.id = sink->next_id, .broken = verdict->longest_streak};
     snprintf(watch->course.host, sizeof watch->course.host, "%s",
              host && strlen(host) < sizeof watch->course.host ? host : "");
@@ -275,10 +275,6 @@ static int resolve(Watch *watch, const char *reason, bool relearn, const EpochHe
     return 0;
 }
 
-static bool is_measured(const Rule *rule, const Step *step) {
-    return step->host.covered_ns[rule->cause == ANY_CAUSE ? rule->measure : MEASURE_THROTTLED] > 0;
-}
-
 int watch_observe(Watch *watch, const Step *step, IncidentSink *sink, Error *error) {
     int r = take_readings(watch, step, error);
     if (r < 0)
@@ -299,8 +295,8 @@ int watch_observe(Watch *watch, const Step *step, IncidentSink *sink, Error *err
     watch->n_calm_epochs += step->header.n_epochs;
     if (watch->n_calm_epochs < N_EPOCHS_TO_RESOLVE)
         return 0;
-    return resolve(watch, is_measured(&watch->rule, step) ? "recovered" : "not measured", false, &step->header, sink,
-                   error);
+    bool measured = amount_for(&watch->rule, &step->frame->host).covered_ns > 0;
+    return resolve(watch, measured ? "recovered" : "not measured", false, &step->header, sink, error);
 }
 
 int watch_resume(Watch *watch, const IncidentEntry *entry, Error *error) {

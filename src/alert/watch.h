@@ -18,8 +18,7 @@ typedef struct IncidentSink {
 
 /* An epoch as the rules see it. */
 typedef struct Step {
-    const Census *census;
-    Figures host;
+    const Frame *frame;
     uint64_t number;    /* skips one over a gap */
     EpochHeader header; /* whose n_epochs is how many epochs of the usual length it counts for */
 } Step;

@@ -155,7 +155,10 @@ static int add_cell_waits(const Drain *drain, const struct switch_cell *cell) {
     for (size_t i = 0; i < N_ELEMENTS(parts); i++) {
         uint64_t ns = MIN(parts[i].ns, left_ns);
         left_ns -= ns;
-        if (add_blame(drain, victim, parts[i].kind, parts[i].culprit, ns) < 0)
+        if (add_blame(drain, victim, parts[i].kind, parts[i].culprit, ns) < 0 ||
+            (parts[i].kind == BLAME_ASLEEP && ns > 0 &&
+             table_merge_row(&drain->epoch->tables[SECTION_CPUS], KEYS(drain->cpu),
+                             (uint64_t[N_CPUS_VALUES]){[CPUS_ASLEEP_NS] = ns}) < 0))
             return -ENOMEM;
     }
 

@@ -15,6 +15,37 @@
 /* A holder is named only if it caused at least this fraction of the victim's run delay. */
 #define LEAST_SHARE_DIVISOR 200
 
+const char *const cause_kind_names[N_CAUSE_KINDS] = {
+    [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
+    [CAUSE_IDLE] = "idle",           [CAUSE_ASLEEP] = "asleep", [CAUSE_UNATTRIBUTED] = "unattributed",
+};
+
+CauseKind cause_kind(const uint32_t *keys, bool inside) {
+    switch (keys[BLAME_KEY_KIND]) {
+    case BLAME_HELD:
+        return inside ? CAUSE_SELF : CAUSE_NEIGHBOUR;
+    case BLAME_THROTTLED:
+        return CAUSE_THROTTLED;
+    case BLAME_IDLE:
+        return CAUSE_IDLE;
+    case BLAME_ASLEEP:
+        return CAUSE_ASLEEP;
+    default:
+        return CAUSE_UNATTRIBUTED;
+    }
+}
+
+bool blame_is_within_cgroup(const Epoch *epoch, const uint32_t *keys) {
+    return keys[BLAME_KEY_VICTIM] == keys[BLAME_KEY_CULPRIT] &&
+           cgroup_is_real(epoch_text(epoch, keys[BLAME_KEY_VICTIM]));
+}
+
+uint64_t causes_unexplained_ns(uint64_t run_delay_ns, const uint64_t by_kind[N_CAUSE_KINDS]) {
+    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+        run_delay_ns -= MIN(run_delay_ns, by_kind[kind]);
+    return run_delay_ns;
+}
+
 typedef struct RankedRow {
     uint32_t keys[3];
     uint64_t ns;
@@ -29,9 +60,8 @@ static int compare_rows(const void *left, const void *right) {
 }
 
 static bool names_a_neighbour(const Epoch *epoch, const RankedRow *row) {
-    const char *last_part = strrchr(epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]), '/');
     return row->keys[BLAME_KEY_KIND] == BLAME_HELD && row->keys[BLAME_KEY_CULPRIT] != row->keys[BLAME_KEY_VICTIM] &&
-           last_part && strcmp(last_part + 1, CGROUP_OTHER) != 0;
+           cgroup_is_real(epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]));
 }
 
 /* The length of the path of the nearest cgroup that holds both; 0 for the root. */
@@ -48,7 +78,7 @@ static size_t shared_length(const char *a, const char *b) {
 static int pool(Epoch *epoch, RankedRow *row) {
     const char *victim = epoch_text(epoch, row->keys[BLAME_KEY_VICTIM]);
     size_t length = shared_length(victim, epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]));
-    AUTO_FREE char *name = text_format("%.*s%s" CGROUP_OTHER, (int)length, victim, length ? "/" : "");
+    AUTO_FREE char *name = text_format("%.*s%s", (int)length, victim, length ? CGROUP_POOL : CGROUP_OTHER);
     return name ? names_add(&epoch->names, name, &row->keys[BLAME_KEY_CULPRIT]) : -ENOMEM;
 }
 

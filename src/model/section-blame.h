@@ -15,8 +15,8 @@ typedef enum BlameKind {
 
 /*
  * SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. In a large table the lesser holders of
- * each victim are pooled. A pool is named CGROUP_OTHER, beneath the ancestor that its members share with the victim
- * unless that is the root, so that it counts as self or as a neighbour exactly when they would have.
+ * each victim are pooled. The pool is that of the ancestor which its members share with the victim, or
+ * CGROUP_OTHER if that is the root, so that it counts as self or as a neighbour exactly when they would have.
  */
 enum {
     BLAME_KEY_VICTIM,
@@ -28,6 +28,28 @@ enum {
 };
 extern const Schema blame_schema;
 
+/* What blame comes to for the cgroups asked about. */
+typedef enum CauseKind {
+    CAUSE_THROTTLED,
+    CAUSE_SELF,
+    CAUSE_NEIGHBOUR,
+    CAUSE_IDLE,
+    CAUSE_ASLEEP,
+    CAUSE_UNATTRIBUTED,
+    N_CAUSE_KINDS,
+} CauseKind;
+
+/* As in JSON and in the configuration. */
+extern const char *const cause_kind_names[N_CAUSE_KINDS];
+
+/* Of a row of blame. `inside` says that its culprit is among the cgroups asked about. */
+CauseKind cause_kind(const uint32_t *keys, bool inside);
+
+/* Whether a row's victim and culprit are one cgroup. A pool holds many, so waiting within it is not known to be. */
+bool blame_is_within_cgroup(const Epoch *epoch, const uint32_t *keys);
+
+uint64_t causes_unexplained_ns(uint64_t run_delay_ns, const uint64_t by_kind[N_CAUSE_KINDS]);
+
 /*
  * SECTION_STARVING: long waits still in progress when the epoch closed, of unthrottled tasks of ordinary weight. The
  * holder is the cgroup that was on their CPU.
@@ -37,6 +59,7 @@ enum {
     STARVING_KEY_HOLDER
 };
 enum {
-    STARVING_LONGEST_NS
+    STARVING_LONGEST_NS,
+    N_STARVING_VALUES
 };
 extern const Schema starving_schema;

@@ -1,27 +1,25 @@
 #include "model/section-cgroups.h"
 
 #include <math.h>
-#include <string.h>
 
-/* SECTION_CPUS has these beside its own, which have the ids 8 and 9. */
-#define USAGE_COLUMNS                                                                                           \
-    [USAGE_CPU_TIME_NS] = {"cpu_time_ns", MERGE_SUM, 1}, [USAGE_RUN_DELAY_NS] = {"run_delay_ns", MERGE_SUM, 2}, \
-    [USAGE_PCOUNT] = {"pcount", MERGE_SUM, 3}, [USAGE_SWITCHES] = {"switches", MERGE_SUM, 4},                   \
-    [USAGE_MIGRATIONS] = {"migrations", MERGE_SUM, 5}, [USAGE_MINOR_FAULTS] = {"minor_faults", MERGE_SUM, 6},   \
-    [USAGE_MAJOR_FAULTS] = {"major_faults", MERGE_SUM, 7}
+#define USAGE(field, column, id, key, ...) [column] = {(key), MERGE_SUM, (id)},
+#define FIELD(...)
 
 static const KeyColumn by_cgroup[] = {{"cgroup", KEY_CGROUP, 1}};
 static const KeyColumn by_cpu[] = {{"cpu", KEY_CPU, 1}};
 static const KeyColumn by_cgroup_and_cpu[] = {{"cgroup", KEY_CGROUP, 1}, {"cpu", KEY_CPU, 2}};
 
-static const ValueColumn usage_values[N_USAGE_VALUES] = {USAGE_COLUMNS};
+static const ValueColumn usage_values[N_USAGE_VALUES] = {
+#include "model/field-table.def"
+};
 const Schema cgroups_schema = {.name = "cgroups", SCHEMA_COLUMNS(by_cgroup, usage_values)};
 const Schema cells_schema = {.name = "cells", SCHEMA_COLUMNS(by_cgroup_and_cpu, usage_values), .is_detail = true};
 
 static const ValueColumn cpus_values[N_CPUS_VALUES] = {
-    USAGE_COLUMNS,
+#include "model/field-table.def"
     [CPUS_ONLINE_NS] = {"online_ns", MERGE_SUM, 8},
     [CPUS_STEAL_NS] = {"steal_ns", MERGE_SUM, 9},
+    [CPUS_ASLEEP_NS] = {"asleep_ns", MERGE_SUM, 10},
 };
 const Schema cpus_schema = {.name = "cpus", SCHEMA_COLUMNS(by_cpu, cpus_values)};
 
@@ -46,25 +44,17 @@ uint64_t wait_bucket_end_ns(size_t bucket) {
     return (bucket % 2 ? UINT64_C(1536) : UINT64_C(1024)) << (bucket / 2);
 }
 
-bool waits_percentile(const uint64_t *values, double share, uint64_t *ret_ns) {
+uint64_t waits_percentile(const uint64_t *values, double share) {
     const uint64_t *buckets = values + WAITS_FIRST_BUCKET;
     double n_waits = 0;
     for (size_t i = 0; i < N_WAIT_BUCKETS; i++)
         n_waits += (double)buckets[i];
     if (n_waits == 0)
-        return false;
+        return 0;
 
     double rank = fmax(1, ceil(share * n_waits));
     size_t bucket = 0;
     for (double seen = (double)buckets[0]; seen < rank && bucket + 1 < N_WAIT_BUCKETS;)
         seen += (double)buckets[++bucket];
-    *ret_ns = MIN(wait_bucket_end_ns(bucket), values[WAITS_LONGEST_NS]);
-    return true;
-}
-
-bool cgroup_path_within(const char *path, const char *ancestor) {
-    if (strcmp(ancestor, "/") == 0)
-        return path[0] == '/';
-    size_t length = strlen(ancestor);
-    return strncmp(path, ancestor, length) == 0 && (path[length] == '\0' || path[length] == '/');
+    return MIN(wait_bucket_end_ns(bucket), values[WAITS_LONGEST_NS]);
 }

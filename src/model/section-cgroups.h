@@ -4,21 +4,16 @@
  */
 #pragma once
 
+#include "model/cgroup-set.h"
 #include "model/epoch.h"
-
-/* Paths begin with a slash; these two do not, and lie beneath no cgroup. */
-#define CGROUP_OTHER "(other)"     /* what did not fit a table */
-#define CGROUP_OUTSIDE "(outside)" /* tasks outside the daemon's cgroup namespace */
 
 /* The values of SECTION_CGROUPS (by cgroup), SECTION_CELLS (by cgroup and CPU) and, first, of SECTION_CPUS. */
 enum {
-    USAGE_CPU_TIME_NS,
-    USAGE_RUN_DELAY_NS,
-    USAGE_PCOUNT,
-    USAGE_SWITCHES,
-    USAGE_MIGRATIONS,
-    USAGE_MINOR_FAULTS,
-    USAGE_MAJOR_FAULTS,
+#define USAGE(field, column, ...) column,
+#define FIELD(...)
+#include "model/field-table.def"
+#undef USAGE
+#undef FIELD
     N_USAGE_VALUES,
 };
 enum {
@@ -32,6 +27,7 @@ extern const Schema cells_schema;
 enum {
     CPUS_ONLINE_NS = N_USAGE_VALUES,
     CPUS_STEAL_NS,
+    CPUS_ASLEEP_NS, /* the part of its run delay that is BLAME_ASLEEP */
     N_CPUS_VALUES
 };
 extern const Schema cpus_schema;
@@ -51,8 +47,8 @@ extern const Schema waits_schema;
 /* The length at which a bucket ends; UINT64_MAX for the last. */
 uint64_t wait_bucket_end_ns(size_t bucket);
 
-/* The length that this share of a row's waits did not exceed, rounded up to its bucket's end. False with no waits. */
-bool waits_percentile(const uint64_t *values, double share, uint64_t *ret_ns);
+/* The length that this share of a row's waits did not exceed, rounded up to its bucket's end. 0 with no waits. */
+uint64_t waits_percentile(const uint64_t *values, double share);
 
 /* SECTION_THROTTLING, by cgroup: cpu.stat's figures for the cgroup's own limit. */
 enum {
@@ -88,6 +84,3 @@ enum {
     N_CGROUP_INFO_VALUES,
 };
 extern const Schema cgroup_info_schema;
-
-/* True if `path` is `ancestor` or lies beneath it. */
-bool cgroup_path_within(const char *path, const char *ancestor);

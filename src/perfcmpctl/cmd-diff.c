@@ -1,15 +1,19 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "format/perf-stat.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/diff-basis.h"
-#include "perfcmpctl/diff-heading.h"
-#include "perfcmpctl/diff-signal.h"
+#include "perfcmpctl/diff.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/sched-options.h"
 #include "perfcmpctl/source.h"
+#include "query/topdown.h"
+#include "render/cgroup-changes.h"
+#include "render/diff-heading.h"
+#include "render/sched.h"
+#include "render/standouts.h"
 
+#define DIFF_SECTIONS (SCHED_VIEW_SECTIONS | FRAME_SECTIONS | TOPDOWN_SECTIONS)
 #define HZ_LIMIT 100000
 
 typedef struct Diff {
@@ -18,26 +22,17 @@ typedef struct Diff {
     Window current;
     char *older_path;
     SchedView view;
+    CgroupSelection selection;
+    Field extra;
 } Diff;
 
-/* The scheduler's tables stand between these. */
-static const DiffPart *const leading_parts[] = {&heading_diff_part, &standouts_diff_part};
-static const DiffPart *const trailing_parts[] = {&cgroups_diff_part, &counters_diff_part};
-
 static void diff_clear(Diff *diff) {
+    comparison_clear(&diff->input.comparison);
+    cgroup_selection_clear(&diff->selection);
     sched_view_clear(&diff->view);
     window_clear(&diff->baseline);
     window_clear(&diff->current);
     free(diff->older_path);
-}
-
-static SectionMask wanted_sections(void) {
-    SectionMask sections = SCHED_VIEW_SECTIONS;
-    for (size_t i = 0; i < N_ELEMENTS(leading_parts); i++)
-        sections |= leading_parts[i]->sections;
-    for (size_t i = 0; i < N_ELEMENTS(trailing_parts); i++)
-        sections |= trailing_parts[i]->sections;
-    return sections;
 }
 
 static int read_hz(Invocation *invocation, uint64_t *hz, Error *error) {
@@ -71,7 +66,7 @@ static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
     char *const *files = invocation->operands;
     size_t n_files = invocation->n_operands;
     if (n_files == 0)
-        return source_window_pair(invocation, wanted_sections(), &diff->baseline, &diff->current, error);
+        return source_window_pair(invocation, DIFF_SECTIONS, &diff->baseline, &diff->current, error);
     if (n_files > 2)
         return usage_error(invocation, error, "diff compares two files, not %zu", n_files);
     if (invocation->input || invocation->window.versus)
@@ -80,11 +75,11 @@ static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
         return usage_error(invocation, error, "only one side can be standard input");
 
     /* Window options choose the same part of each file. */
-    int r = source_window_in(invocation, files[n_files - 1], wanted_sections(), &diff->current, error);
+    int r = source_window_in(invocation, files[n_files - 1], DIFF_SECTIONS, &diff->current, error);
     if (r >= 0 && n_files == 1)
         r = find_older_file(files[0], &diff->older_path, error);
     return r < 0 ? r
-                 : source_window_in(invocation, n_files == 1 ? diff->older_path : files[0], wanted_sections(),
+                 : source_window_in(invocation, n_files == 1 ? diff->older_path : files[0], DIFF_SECTIONS,
                                     &diff->baseline, error);
 }
 
@@ -94,7 +89,7 @@ static int check_comparable(const Window *window, const Window *other, Error *er
     if (window->origin && !has_counts && perf_stat_saved(other->sum))
         return error_set(error, ENODATA, "%s holds no counters to compare with those of %s", window->origin,
                          other->origin);
-    SectionMask compared = wanted_sections() & ~(SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_TOPOLOGY));
+    SectionMask compared = DIFF_SECTIONS & ~(SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_TOPOLOGY));
     for (Section section = 0; section < N_SECTIONS; section++)
         if (!window->origin || ((compared & SECTION_BIT(section)) && epoch_measured(window->sum, section)))
             return 0;
@@ -103,42 +98,43 @@ static int check_comparable(const Window *window, const Window *other, Error *er
                      window->origin);
 }
 
-static int show_parts(const DiffPart *const *parts, size_t n_parts, const DiffInput *input, Output *out, Error *error) {
-    OutputFormat format = input->invocation->format;
-    int r = 0;
-    for (size_t i = 0; r >= 0 && i < n_parts; i++) {
-        const DiffPart *part = parts[i];
-        if (part->write)
-            r = part->write(input, out, error);
-        else if (format == OUTPUT_JSON && part->add_json)
-            r = part->add_json(input, &out->json, error);
-        else if (format == OUTPUT_CSV && part->print_csv)
-            r = part->print_csv(input, stdout, error);
-        else if (format == OUTPUT_TEXT && part->print)
-            r = part->print(input, stdout, error);
-    }
-    return r;
+static int compare_cgroups(Diff *diff, Error *error) {
+    DiffInput *input = &diff->input;
+    const Epoch *epochs[] = {diff->baseline.sum, diff->current.sum};
+    /* The cgroups of perf stat's files are among the counters. */
+    const char **patterns = diff_has_perf_stat(input) ? NULL : input->invocation->cgroups;
+    const char *unmeasured = cgroups_unmeasured(epochs[CURRENT]) ?: cgroups_unmeasured(epochs[BASELINE]);
+    if (unmeasured && patterns && *patterns)
+        return error_set(error, ENODATA, "--cgroup needs figures by cgroup: %s", unmeasured);
+    int r = cgroup_select(&diff->selection, epochs, N_SIDES, patterns, error);
+    if (r >= 0)
+        r = comparison_make(&input->comparison, &diff->baseline, &diff->current, &diff->selection, error);
+    input->comparison.totals = input->basis == BASIS_TOTALS;
+    uint64_t n_epochs = MIN(epochs[BASELINE]->header.n_epochs, epochs[CURRENT]->header.n_epochs);
+    bool is_tested = input->basis == BASIS_RATES || option_given(input->invocation, "fail-if");
+    return r < 0 || !is_tested || n_epochs < CHANGE_MIN_STEPS ? r : comparison_read_steps(&input->comparison, error);
 }
 
 static int show(const Diff *diff, Error *error) {
     Output *out = output_begin(diff->input.invocation);
-    int r = show_parts(leading_parts, N_ELEMENTS(leading_parts), &diff->input, out, error);
-    if (r < 0)
-        return r;
-    out->csv_headed = true;
+    diff_heading_write(&diff->baseline, &diff->current, diff->input.basis, out);
+    standouts_write(&diff->input.comparison, out);
     sched_write(out, &diff->view);
-    r = show_parts(trailing_parts, N_ELEMENTS(trailing_parts), &diff->input, out, error);
+    cgroup_changes_write(&diff->input.comparison, diff->extra, out);
+    int r = diff_counters_write(&diff->input, out, error);
     return r < 0 ? r : output_flush(out, error);
 }
 
 static int run(Invocation *invocation, Error *error) {
-    CLEANUP(diff_clear) Diff diff = {.input = {invocation, &diff.baseline, &diff.current}};
+    CLEANUP(diff_clear) Diff diff = {.input = {invocation, &diff.baseline, &diff.current}, .extra = NO_FIELD};
     SchedRequest *request = &diff.view.request;
     int r = sched_options_read(invocation, request, error);
     if (r >= 0)
         r = read_hz(invocation, request->hz, error);
     if (r >= 0)
         r = fail_if_check(invocation, error);
+    if (r >= 0)
+        r = option_field(invocation, "metric", false, &diff.extra, error);
     if (r >= 0)
         r = read_sides(invocation, &diff, error);
     if (r >= 0)
@@ -155,6 +151,8 @@ static int run(Invocation *invocation, Error *error) {
     request->epochs[1] = diff.current.sum;
     r = sched_view_build(&diff.view, error);
     if (r >= 0)
+        r = compare_cgroups(&diff, error);
+    if (r >= 0)
         r = show(&diff, error);
     return r < 0 ? r : fail_if_judge(&diff.input, error);
 }
@@ -170,7 +168,8 @@ const Command diff_command = {
     .options =
         (const Option[]){
             SCHED_OPTIONS,
-            FAIL_IF_OPTION,
+            {"fail-if", 0, "CONDITION", "Exit with status 3 if it holds, as 'run_delay>+20%'; may be repeated"},
+            {"metric", 'm', "NAME", "also show this metric of a rule in the table of cgroups"},
             TOTALS_OPTION,
             RATES_OPTION,
             {"hz", 0, "A[,B]", "the CONFIG_HZ of each side, where a file does not record it"},

@@ -155,11 +155,10 @@ static int select_cgroups(const Invocation *invocation, Request *request, Error 
     if (!*invocation->cgroups)
         return 0;
     request->query.cgroups = &request->cgroups;
-    const Window *windows = request->windows;
-    int r = cgroup_select(&request->cgroups, windows[0].sum, windows[1].sum, invocation->cgroups, error);
-    for (size_t i = 2; r >= 0 && i < request->n_sides; i++)
-        r = cgroup_selection_add(&request->cgroups, windows[i].sum, invocation->cgroups, error);
-    return r;
+    const Epoch *epochs[PROFILE_SIDE_LIMIT];
+    for (size_t i = 0; i < request->n_sides; i++)
+        epochs[i] = request->windows[i].sum;
+    return cgroup_select(&request->cgroups, epochs, request->n_sides, invocation->cgroups, error);
 }
 
 static bool has_rows(const Profile *profile) {

@@ -18,6 +18,7 @@ static const char help[] = "Keys\n"
                            "  Up Down PgUp PgDn Home   choose a cgroup (also j and k)\n"
                            "  Enter or w               why that cgroup waited; for /, the whole host\n"
                            "  s                        sort by run delay, CPU, p99, throttling or name\n"
+                           "  m                        show another metric, and sort by it\n"
                            "  /                        filter by name; Esc clears it\n"
                            "  Left Right               one window earlier or later (also h and l)\n"
                            "  [ ]                      ten windows earlier or later\n"
@@ -37,6 +38,7 @@ static const char help[] = "Keys\n"
                            "Busy and Waiting have a cell for each CPU, after their mean.\n";
 
 static void top_clear(Top *top) {
+    cgroup_selection_clear(&top->workloads);
     overview_free(top->current);
     overview_free(top->baseline);
     free(top->selected_path);
@@ -96,6 +98,22 @@ static void change_length(Top *top, bool longer) {
     }
 }
 
+static void next_order(Top *top) {
+    static const Field orders[] = {FIELD_RUN_DELAY, FIELD_CPU_TIME, FIELD_P99, FIELD_THROTTLED, NO_FIELD};
+    size_t i = 0;
+    while (i < N_ELEMENTS(orders) - 1 && orders[i] != top->order)
+        i++;
+    top->order = orders[(i + 1) % N_ELEMENTS(orders)];
+}
+
+/* After the last comes none. */
+static void next_metric(Top *top) {
+    do
+        top->extra = (top->extra + 1) % (N_FIELDS + 1);
+    while (top->extra != NO_FIELD && (!fields[top->extra].metric || field_is_host_only(top->extra)));
+    top->order = top->extra != NO_FIELD ? top->extra : FIELD_RUN_DELAY;
+}
+
 static void on_table_key(Top *top, int key, size_t room) {
     switch (key) {
     case '\n':
@@ -108,7 +126,8 @@ static void on_table_key(Top *top, int key, size_t room) {
         top->first_page_line = 0;
         break;
     case 's':
-        top->order = (top->order + 1) % N_OVERVIEW_ORDERS;
+    case 'm':
+        (key == 's' ? next_order : next_metric)(top);
         top_arrange(top);
         break;
     case '/':
@@ -181,8 +200,11 @@ static void interact(Top *top) {
 static int run(Invocation *invocation, Error *error) {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_set(error, ENOTTY, "top needs a terminal; for a pipe or a file, use `perfcmpctl cgroups`");
-    CLEANUP(top_clear) Top top = {.invocation = invocation};
-    int r = top_begin(&top, error);
+    CLEANUP(top_clear) Top top = {.invocation = invocation, .extra = NO_FIELD};
+    int r = option_field(invocation, "metric", false, &top.extra, error);
+    top.order = top.extra != NO_FIELD ? top.extra : FIELD_RUN_DELAY;
+    if (r >= 0)
+        r = top_begin(&top, error);
     if (r < 0)
         return r;
 
@@ -211,5 +233,6 @@ const Command top_command = {
                 "  perfcmpctl top --last 1m\n"
                 "  perfcmpctl top -i spike.pcmp\n",
     .takes = TAKES_INPUT | TAKES_WINDOW,
+    .options = (const Option[]){{"metric", 'm', "NAME", "also show this metric of a rule, and sort by it"}, {0}},
     .run = run,
 };

@@ -9,35 +9,32 @@
 #include "query/cgroup-select.h"
 #include "render/why.h"
 
-/* The paths of an incident's victims, sorted. */
-static size_t list_victims(const Incident *incident, const char *paths[WHY_VICTIM_LIMIT]) {
+static CgroupSet list_victims(const Incident *incident, const char *paths[WHY_VICTIM_LIMIT]) {
     size_t n = 0;
     for (size_t i = 0; i < MIN(json_length(incident->victims), (size_t)WHY_VICTIM_LIMIT); i++)
         if ((paths[n] = incident_text(json_object_array_get_idx(incident->victims, i), "path")))
             n++;
     paths_sort(paths, n);
-    return n;
+    return (CgroupSet){paths, n};
 }
 
-static int print_answer(const Invocation *invocation, const Why *why, const Incident *incident, Error *error) {
-    if (invocation->format == OUTPUT_JSON) {
-        CLEANUP(json_writer_clear) JsonWriter json = {0};
-        if (incident)
-            json_add_tree(&json, "incident", incident->tree);
-        int r = why_add_json(why, &json, error);
-        return r < 0 ? r : output_json(&json, error);
+/* Paths that only the baseline has stand for what replaced them. */
+static CgroupSet cgroups_to_explain(const CgroupSelection *selection, const Epoch *epoch) {
+    for (size_t i = 0; i < selection->named.n_paths; i++)
+        if (names_find(&epoch->names, selection->named.paths[i], &(Name){0}))
+            return selection->named;
+    return selection->followed;
+}
+
+static void write_answer(const Why *why, const Incident *incident, Output *out) {
+    AUTO_FREE char *label = NULL;
+    if (incident->tree) {
+        label = text_format("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule, incident_state(incident));
+        out->failed |= !label;
     }
-    if (invocation->format == OUTPUT_CSV) {
-        why_print_csv(why, stdout);
-        return 0;
-    }
-    output_page(invocation);
-    AUTO_FREE char *label = incident ? text_format("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule,
-                                                   incident_state(incident))
-                                     : NULL;
-    if (incident && !label)
-        return error_no_memory(error);
-    return why_print(why, label ? label : "", output_style(), stdout, error);
+    if (incident->tree && out->format == OUTPUT_JSON)
+        json_add_tree(&out->json, "incident", incident->tree);
+    why_write(why, label ?: "", out);
 }
 
 static int run(Invocation *invocation, Error *error) {
@@ -47,22 +44,19 @@ static int run(Invocation *invocation, Error *error) {
                                       : source_window(invocation, WHY_SECTIONS, &window, error);
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     if (r >= 0 && invocation->cgroups[0])
-        r = cgroup_select(&selection, window.sum, baseline.sum, invocation->cgroups, error);
+        r = cgroup_select(&selection, (const Epoch *[]){window.sum, baseline.sum}, baseline.sum ? 2 : 1,
+                          invocation->cgroups, error);
     if (r < 0)
         return r;
 
     const char *victims[WHY_VICTIM_LIMIT];
-    WhyRequest request = {
-        .window = &window,
-        .baseline = baseline.sum ? &baseline : NULL,
-        .paths = cgroup_selection_paths(&selection),
-        .n_paths = selection.n_paths,
-        .first_victims = victims,
-        .n_first_victims = list_victims(&invocation->incident, victims),
-    };
+    WhyRequest request = {&window, baseline.sum ? &baseline : NULL, cgroups_to_explain(&selection, window.sum),
+                          list_victims(&invocation->incident, victims)};
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
-    return r < 0 ? r : print_answer(invocation, &why, invocation->incident.tree ? &invocation->incident : NULL, error);
+    if (r >= 0)
+        write_answer(&why, &invocation->incident, output_begin(invocation));
+    return r;
 }
 
 const Command why_command = {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "alert/incident.h"
+#include "model/field.h"
 #include "query/window.h"
 #include "render/output.h"
 #include "wire/varlink-client.h"
@@ -89,6 +90,9 @@ MUST_CHECK int option_number(Invocation *invocation, const char *name, uint64_t 
                              uint64_t *value, Error *error);
 /* The same for a duration above zero. */
 MUST_CHECK int option_duration(Invocation *invocation, const char *name, int64_t *ns, Error *error);
+
+/* The same for a metric; unless `host_only` ones are allowed, for one that cgroups have. */
+MUST_CHECK int option_field(Invocation *invocation, const char *name, bool host_only, Field *field, Error *error);
 
 #define usage_error(invocation, error, ...) ((invocation)->bad_usage = true, error_set((error), EINVAL, __VA_ARGS__))
 

@@ -1,8 +1,7 @@
-/* Every command and part of a diff, each defined in a cmd-*.c or diff-*.c file. */
+/* Every command, each defined in a cmd-*.c file. */
 #pragma once
 
 #include "perfcmpctl/command.h"
-#include "perfcmpctl/diff-part.h"
 
 extern const Command diff_command;
 extern const Command report_command;
@@ -22,7 +21,3 @@ extern const Command export_command;
 extern const Command counters_command;
 extern const Command status_command;
 extern const Command bridge_command;
-
-extern const DiffPart standouts_diff_part;
-extern const DiffPart cgroups_diff_part;
-extern const DiffPart counters_diff_part;

@@ -1,6 +1,5 @@
 /* The parts of `diff` that are tables of `stat`: the events of perf stat's files, and topdown. */
-#include "format/perf-stat.h"
-#include "perfcmpctl/commands.h"
+#include "perfcmpctl/diff.h"
 #include "query/stat-cgroups.h"
 #include "query/topdown.h"
 #include "render/stat.h"
@@ -67,9 +66,7 @@ static int write_table(const CounterTable *table, const DiffInput *input, Output
     return MIN(r, 0);
 }
 
-static int write_tables(const DiffInput *input, Output *out, Error *error) {
+int diff_counters_write(const DiffInput *input, Output *out, Error *error) {
     int r = write_table(&counters, input, out, error);
     return r < 0 ? r : write_table(&topdown, input, out, error);
 }
-
-const DiffPart counters_diff_part = {TOPDOWN_SECTIONS | SECTION_BIT(SECTION_CPUS), .write = write_tables};

@@ -253,3 +253,12 @@ int option_duration(Invocation *invocation, const char *name, int64_t *ns, Error
         return usage_error(invocation, error, "--%s: %s", name, cause.message);
     return text && *ns == 0 ? usage_error(invocation, error, "--%s must be longer than nothing", name) : 0;
 }
+
+int option_field(Invocation *invocation, const char *name, bool host_only, Field *field, Error *error) {
+    const char *text = option_value(invocation, name);
+    if (text && field_parse(text, field, error) < 0)
+        return usage_error(invocation, error, "--%s: %s", name, error->message);
+    if (text && !host_only && field_is_host_only(*field))
+        return usage_error(invocation, error, "--%s: %s is not measured for cgroups", name, fields[*field].metric);
+    return 0;
+}

@@ -6,10 +6,9 @@
 #include "model/section-facts.h"
 #include "perfcmpctl/top-paint.h"
 #include "perfcmpctl/top.h"
-#include "query/cgroup-report.h"
+#include "query/blame.h"
 #include "query/topdown.h"
 #include "query/wall-time.h"
-#include "render/cgroup-figures.h"
 
 #define LABEL_WIDTH 9
 #define CPU_CELL_LIMIT 6
@@ -22,6 +21,7 @@
 #define THROTTLED_WIDTH 6
 #define TREND_WIDTH (N_TREND_STEPS + 2)
 #define CHANGE_WIDTH 7
+#define EXTRA_WIDTH 14
 
 /* A trend is scaled to its own peak, but never so far that this little waiting looks like much. */
 #define QUIET_RATE 0.01
@@ -61,16 +61,19 @@ static void draw_title(Pen *pen, const Top *top) {
 
 /* Where CPUs outnumber the columns, a cell shows the worst of its neighbours. */
 static void draw_heat_line(Pen *pen, const Overview *overview, bool waiting) {
-    size_t room = (size_t)MAX(COLS - LABEL_WIDTH - 7, 1);
-    size_t per_cell = (overview->n_cpus + room - 1) / room;
-    size_t cell_width = MIN(room / overview->n_cpus, CPU_CELL_LIMIT);
+    size_t room = (size_t)MAX(COLS - LABEL_WIDTH - 7, 1), n_cpus = 1;
+    CPUSET_FOREACH(cpu, &overview->cpus)
+        n_cpus = cpu + 1;
+    size_t per_cell = (n_cpus + room - 1) / room;
+    size_t cell_width = MIN(room / n_cpus, CPU_CELL_LIMIT);
     double sum = 0;
     double n_online = 0;
     Pen cells = {.y = pen->y, .x = LABEL_WIDTH + 7};
-    for (size_t first = 0; first < overview->n_cpus; first += per_cell) {
+    for (uint32_t first = 0; first < n_cpus; first += (uint32_t)per_cell) {
         double worst = NAN;
-        for (size_t cpu = first; cpu < MIN(first + per_cell, overview->n_cpus); cpu++) {
-            double value = waiting ? overview->cpus[cpu].waiting : overview->cpus[cpu].busy;
+        for (uint32_t cpu = first; cpu < MIN(first + per_cell, n_cpus); cpu++) {
+            Figures figures = frame_figures(&overview->frame, (Scope){.is_cpu = true, .cpu = cpu});
+            double value = figures_value(&figures, waiting ? FIELD_RUN_DELAY : FIELD_CPU_TIME) / NS_PER_SECOND;
             worst = fmax(worst, value);
             sum += isnan(value) ? 0 : value;
             n_online += !isnan(value);
@@ -119,26 +122,30 @@ typedef struct Layout {
 } Layout;
 
 static Layout choose_layout(const Top *top) {
-    Layout layout = {.changes = top->baseline != NULL, .trends = !top->baseline || COLS >= 100};
+    Layout layout = {.changes = top->baseline != NULL,
+                     .trends = (!top->baseline && top->extra == NO_FIELD) || COLS >= 100};
     int left = COLS - CPU_WIDTH - DELAY_WIDTH - P99_WIDTH - THROTTLED_WIDTH - (layout.trends ? TREND_WIDTH : 1) -
-               (layout.changes ? 2 * CHANGE_WIDTH : 0);
+               (layout.changes ? 2 * CHANGE_WIDTH : 0) - (top->extra != NO_FIELD ? EXTRA_WIDTH : 0);
     layout.name_width = MAX(MIN(left * 3 / 5, 60), 8);
     layout.cause_width = MAX(left - layout.name_width, 1);
     return layout;
 }
 
 static void draw_heading(Pen *pen, const Top *top, Layout layout) {
-    const char *marks[N_OVERVIEW_ORDERS] = {"", "", "", "", ""};
-    marks[top->order] = "*";
-    paint(pen, layout.name_width, INK_BOLD, "%sCGROUP", marks[OVERVIEW_BY_NAME]);
-    paint(pen, -CPU_WIDTH, INK_BOLD, "%sCPU%%", marks[OVERVIEW_BY_CPU]);
+    const char *marks[N_FIELDS + 1];
+    for (Field field = 0; field <= NO_FIELD; field++)
+        marks[field] = field == top->order ? "*" : "";
+    paint(pen, layout.name_width, INK_BOLD, "%sCGROUP", marks[NO_FIELD]);
+    paint(pen, -CPU_WIDTH, INK_BOLD, "%sCPU%%", marks[FIELD_CPU_TIME]);
     if (layout.changes)
         paint(pen, -CHANGE_WIDTH, INK_BOLD, "CHANGE");
-    paint(pen, -DELAY_WIDTH, INK_BOLD, "%sDELAY%%", marks[OVERVIEW_BY_DELAY]);
+    paint(pen, -DELAY_WIDTH, INK_BOLD, "%sDELAY%%", marks[FIELD_RUN_DELAY]);
     if (layout.changes)
         paint(pen, -CHANGE_WIDTH, INK_BOLD, "CHANGE");
-    paint(pen, -P99_WIDTH, INK_BOLD, "%sP99", marks[OVERVIEW_BY_P99]);
-    paint(pen, -THROTTLED_WIDTH, INK_BOLD, "%sTHR%%", marks[OVERVIEW_BY_THROTTLING]);
+    paint(pen, -P99_WIDTH, INK_BOLD, "%sP99", marks[FIELD_P99]);
+    paint(pen, -THROTTLED_WIDTH, INK_BOLD, "%sTHR%%", marks[FIELD_THROTTLED]);
+    if (top->extra != NO_FIELD)
+        paint(pen, -EXTRA_WIDTH, INK_BOLD, "%s%s", marks[top->extra], fields[top->extra].title);
     paint(pen, layout.trends ? TREND_WIDTH : 1, INK_BOLD, "%s", layout.trends ? " TREND" : "");
     paint(pen, layout.cause_width, INK_BOLD, "CAUSE");
     paint_end_line(pen);
@@ -153,24 +160,22 @@ static void paint_rate(Pen *pen, int width, Ink ink, double rate) {
         paint(pen, -width, ink, "%.*f", percent < 99.95 ? 1 : 0, percent);
 }
 
-static void paint_change(Pen *pen, double before, double after) {
-    double ratio = after / before;
-    Word word = ratio >= 10 ? word_format("%.0fx", ratio) : word_format("%+.0f%%", 100 * (ratio - 1));
-    if (isnan(before) || isnan(after))
-        word = word_format("n/a");
-    else if (before == 0)
-        word = word_format("%s", after > 0 ? "new" : "+0%");
-    else if (ratio >= 9999.5)
-        word = word_format(">9999x");
-    paint(pen, -CHANGE_WIDTH, ratio >= 2 ? INK_NOTICE : INK_PLAIN, "%s", word.text);
+static void paint_change(Pen *pen, const Top *top, const CgroupNode *node, Field field) {
+    Scope scope = {cgroup_workload_if_moved(&top->workloads, node->path)};
+    double before = field_value(field, frame_figures(&top->baseline->frame, scope).of[field]);
+    double after = field_value(field, frame_figures(&top->current->frame, scope).of[field]);
+    paint(pen, -CHANGE_WIDTH, after / before >= 2 ? INK_NOTICE : INK_PLAIN, "%s",
+          before > 0 && after / before >= 9999.5 ? ">9999x" : change_format(before, after).text);
 }
 
-static void paint_trend(Pen *pen, const Trend *trend) {
+static void paint_trend(Pen *pen, const Overview *overview, const CgroupNode *node) {
     double peak = QUIET_RATE;
-    for (size_t k = 0; k < N_TREND_STEPS; k++)
-        peak = fmax(peak, trend->steps[k]);
-    for (size_t k = 0; k < N_TREND_STEPS; k++)
-        paint_level(pen, trend->steps[k] / peak, waiting_ink(trend->steps[k]));
+    for (int part = 0; part < N_TREND_STEPS; part++)
+        peak = fmax(peak, overview_trend(overview, node, part));
+    for (int part = 0; part < N_TREND_STEPS; part++) {
+        double rate = overview_trend(overview, node, part);
+        paint_level(pen, rate / peak, waiting_ink(rate));
+    }
     paint(pen, 1, INK_PLAIN, " ");
 }
 
@@ -184,38 +189,40 @@ static const char *short_name(const CgroupNode *node, const char *path) {
 static void paint_cause(Pen *pen, int width, const Overview *overview, const CgroupNode *node) {
     CLEANUP(causes_clear) Causes causes = {0};
     if (!epoch_measured(overview->window.sum, SECTION_BLAME) ||
-        blame_causes(overview->window.sum, &node->path, node->depth > 0 || *node->path != '/', &causes, NULL) < 0) {
+        blame_causes(overview->window.sum, (Scope){{&node->path, strcmp(node->path, "/") != 0}}, &causes, NULL) < 0) {
         paint(pen, width, INK_PLAIN, "n/a");
         return;
     }
     const Cause *cause = causes_main(&causes);
     if (cause && cause->kind == CAUSE_NEIGHBOUR && cause->path)
         paint(pen, width, INK_PLAIN, "%s",
-              short_name(cgroup_tree_find(&overview->census.tree, cause->path), cause->path));
+              short_name(cgroup_tree_find(&overview->frame.tree, cause->path), cause->path));
     else
         paint(pen, width, INK_PLAIN, cause ? "(%s)" : "%s", cause ? cause_kind_names[cause->kind] : "");
 }
 
 static void draw_row(Pen *pen, const Top *top, Layout layout, const CgroupNode *node) {
     const Overview *overview = top->current;
-    Figures figures;
-    census_node_figures(&overview->census, node, &figures);
-    double cpu = figures_value(&figures, MEASURE_CPU_TIME);
-    double delay = figures_value(&figures, MEASURE_RUN_DELAY);
-    double throttled = figures_value(&figures, MEASURE_THROTTLED);
+    Figures figures = frame_figures(&overview->frame, (Scope){cgroup_alone(node)});
+    double cpu = figures_value(&figures, FIELD_CPU_TIME);
+    double delay = figures_value(&figures, FIELD_RUN_DELAY);
+    double p99 = figures_value(&figures, FIELD_P99);
+    double throttled = figures_value(&figures, FIELD_THROTTLED);
 
     paint(pen, layout.name_width, INK_PLAIN, "%*s%s", (int)node->depth, "", short_name(node, node->path));
     paint_rate(pen, CPU_WIDTH, INK_PLAIN, cpu);
     if (layout.changes)
-        paint_change(pen, overview_earlier_value(top->baseline, node, MEASURE_CPU_TIME), cpu);
+        paint_change(pen, top, node, FIELD_CPU_TIME);
     paint_rate(pen, DELAY_WIDTH, waiting_ink(delay / NS_PER_SECOND), delay);
     if (layout.changes)
-        paint_change(pen, overview_earlier_value(top->baseline, node, MEASURE_RUN_DELAY), delay);
-    paint(pen, -P99_WIDTH, INK_PLAIN, "%s", time_cell(figures_value(&figures, MEASURE_P99)).text);
+        paint_change(pen, top, node, FIELD_RUN_DELAY);
+    paint(pen, -P99_WIDTH, INK_PLAIN, "%s", isnan(p99) ? "-" : field_format(FIELD_P99, p99).text);
     paint_rate(pen, THROTTLED_WIDTH, throttled > 0 ? INK_BAD : INK_PLAIN, throttled);
+    if (top->extra != NO_FIELD)
+        paint(pen, -EXTRA_WIDTH, INK_PLAIN, "%s", field_format(top->extra, figures_value(&figures, top->extra)).text);
     paint(pen, 1, INK_PLAIN, " ");
     if (layout.trends)
-        paint_trend(pen, &overview->trends[node - overview->census.tree.nodes]);
+        paint_trend(pen, overview, node);
     paint_cause(pen, layout.cause_width, overview, node);
     paint_end_line(pen);
 }
@@ -226,14 +233,14 @@ static size_t lines_left(const Pen *pen) {
 
 static size_t draw_table(Pen *pen, Top *top) {
     const Overview *overview = top->current;
-    if (overview->n_cpus > 0) {
+    if (cpuset_count(&overview->cpus) > 0) {
         draw_heat_line(pen, overview, false);
         draw_heat_line(pen, overview, true);
     }
     draw_topdown(pen, top);
     pen->y++;
-    if (!epoch_measured(overview->window.sum, SECTION_CGROUPS)) {
-        paint(pen, 0, INK_NOTICE, "No figures by cgroup: %s", cgroups_unmeasured_reason(overview->window.sum));
+    if (cgroups_unmeasured(overview->window.sum)) {
+        paint(pen, 0, INK_NOTICE, "No figures by cgroup: %s", cgroups_unmeasured(overview->window.sum));
         return 1;
     }
 

@@ -41,6 +41,14 @@ int top_begin(Top *top, Error *error) {
     return r;
 }
 
+static void join_workloads(Top *top) {
+    cgroup_selection_clear(&top->workloads);
+    if (top->baseline &&
+        cgroup_select(&top->workloads, (const Epoch *[]){top->baseline->window.sum, top->current->window.sum}, 2, NULL,
+                      &top->notice) < 0)
+        top->baseline = overview_free(top->baseline);
+}
+
 void top_arrange(Top *top) {
     Overview *current = top->current;
     if (!current || overview_arrange(current, top->order, top->filter, &top->trouble) < 0)
@@ -69,6 +77,7 @@ static int read_current(Top *top, bool force, Error *error) {
     overview_free(top->current);
     top->current = overview;
     top->current->window.origin = top->invocation->input;
+    join_workloads(top);
     return 0;
 }
 
@@ -112,6 +121,7 @@ void top_pin_baseline(Top *top) {
     else if (top->current && source_history(top->invocation, &history, &top->notice) >= 0 &&
              overview_read(history, top->current->window.sum->header.span, &top->baseline, &top->notice) >= 0)
         top->baseline->window.origin = top->invocation->input;
+    join_workloads(top);
 }
 
 static int read_like(const Overview *shown, History *history, Window *ret, Error *error) {
@@ -134,13 +144,13 @@ static int explain(Top *top, unsigned width, FILE *out, Error *error) {
         return r;
 
     const char *path = top->current->n_rows ? top->current->rows[top->selected_row]->path : "/";
-    WhyRequest request = {.window = &window,
-                          .baseline = top->baseline ? &baseline : NULL,
-                          .paths = &path,
-                          .n_paths = strcmp(path, "/") != 0};
+    WhyRequest request = {&window, top->baseline ? &baseline : NULL, {&path, strcmp(path, "/") != 0}};
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
-    return r < 0 ? r : why_print(&why, "", &(Style){"", "", "", "", "", "", width}, out, error);
+    Output output = {OUTPUT_TEXT, out, &(Style){"", "", "", "", "", "", width}};
+    if (r >= 0)
+        why_write(&why, "", &output);
+    return r < 0 ? r : output_flush(&output, error);
 }
 
 void top_open_why(Top *top, unsigned width) {

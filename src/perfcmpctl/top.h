@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfcmpctl/command.h"
+#include "query/cgroup-select.h"
 #include "query/overview.h"
 
 typedef struct Top {
@@ -14,7 +15,10 @@ typedef struct Top {
     Overview *current; /* NULL until there is an epoch */
     Overview *baseline;
 
-    OverviewOrder order;
+    CgroupSelection workloads; /* of both, while there is a baseline */
+
+    Field order; /* NO_FIELD for the names' */
+    Field extra; /* a further column, or NO_FIELD */
     char filter[64];
     bool typing_filter;
     char *selected_path;

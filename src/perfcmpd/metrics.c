@@ -10,9 +10,9 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Lines of fields that are separated by tabs, which no inert name has. */
+/* Lines of values between tabs, which no inert name has. Each new field renumbers the families, so it counts them. */
 #define HANDOVER_FILE "export-totals"
-#define HANDOVER_TITLE "perfcmp totals " PERFCMP_VERSION
+#define HANDOVER_TITLE word_format("perfcmp totals " PERFCMP_VERSION ", %d families", N_FAMILIES).text
 #define HANDOVER_SIZE_LIMIT ((size_t)64 << 20)
 
 /* The first scrape reaches no further back than this, so it is quick and not full of cgroups that are long gone. */
@@ -46,7 +46,7 @@ struct Metrics {
 
 static int write_handover(const Totals *totals, Error *error) {
     CLEANUP(buffer_clear) Buffer text = {0};
-    int r = buffer_printf(&text, HANDOVER_TITLE "\t%jd\n", (intmax_t)totals->until_ns);
+    int r = buffer_printf(&text, "%s\t%jd\n", HANDOVER_TITLE, (intmax_t)totals->until_ns);
     for (size_t row = 0; r >= 0 && row < totals->series.n_rows; row++) {
         SeriesKey key = totals_series_key(totals, row);
         r = buffer_printf(&text, "%u\t%u\t%ju\t%s\t%s\t%s\n", key.family, key.part,
@@ -74,8 +74,9 @@ static bool read_series(Totals *totals, char *line) {
     key.subject = strsep(&line, "\t");
     key.detail = strsep(&line, "\t");
     key.workload = line;
-    return line && totals_add_to_series(totals, &key, value) >= 0 &&
-           (family != FAMILY_CGROUP_TIME || totals_track(totals, key.subject, 0, totals->until_ns) >= 0);
+    bool is_unused = family >= FAMILY_FIELDS && family < FAMILY_CGROUP_EVENTS && !fields[family - FAMILY_FIELDS].family;
+    return line && !is_unused && totals_add_to_series(totals, &key, value) >= 0 &&
+           (family != FAMILY_FIELDS + FIELD_CPU_TIME || totals_track(totals, key.subject, 0, totals->until_ns) >= 0);
 }
 
 static bool read_handover(char *text, int64_t now_ns, Totals *totals) {

@@ -8,8 +8,6 @@
 #include "perfcmpd/metrics.h"
 #include "perfcmpd/own-cost.h"
 #include "perfcmpd/sampler.h"
-#include "query/cgroup-changes.h"
-#include "query/cgroup-report.h"
 #include "render/cgroup-changes.h"
 #include "render/cgroup-report.h"
 #include "render/window-heading.h"
@@ -177,6 +175,11 @@ static int check_fits_a_reply(const Window *window, Error *error) {
                      n_cgroups, REPLY_CGROUP_LIMIT);
 }
 
+static int reply_with(VarlinkCall *call, const Output *out, Error *error) {
+    call->reply = out->json;
+    return out->failed ? error_no_memory(error) : 0;
+}
+
 static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
     WindowOptions options = {0};
     CLEANUP(window_clear) Window window = {0};
@@ -187,35 +190,40 @@ static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
     if (r >= 0)
         r = check_fits_a_reply(&window, error);
     if (r >= 0)
-        r = cgroup_report_build(window.sum, &(CgroupReportOptions){0}, &report, error);
+        r = cgroup_report_build(&report, &window, &(CgroupReportOptions){NULL, FIELD_KERNEL_RUN_DELAY, UINT64_MAX},
+                                error);
     if (r < 0)
         return r;
-    window_add_json(&call->reply, "window", &window);
-    cgroup_report_add_json(&report, &call->reply);
-    return 0;
+    Output out = {OUTPUT_JSON, .style = &(Style){0}};
+    cgroup_report_write(&report, &out);
+    return reply_with(call, &out, error);
 }
 
 static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
     WindowOptions options = {0};
     CLEANUP(window_clear) Window baseline = {0};
     CLEANUP(window_clear) Window current = {0};
-    CLEANUP(cgroup_changes_clear) CgroupChanges changes = {0};
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    CLEANUP(comparison_clear) Comparison comparison = {0};
     int r = read_window_options(call, &options);
     if (r >= 0)
-        r = window_read_pair(((Reader *)context)->history, &options, CGROUP_CHANGES_SECTIONS, &baseline, &current,
-                             error);
+        r = window_read_pair(((Reader *)context)->history, &options, FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS),
+                             &baseline, &current, error);
     if (r >= 0)
         r = check_fits_a_reply(&baseline, error);
     if (r >= 0)
         r = check_fits_a_reply(&current, error);
     if (r >= 0)
-        r = cgroup_changes_build(baseline.sum, current.sum, NULL, &changes, error);
+        r = cgroup_select(&selection, (const Epoch *[]){baseline.sum, current.sum}, N_SIDES, NULL, error);
+    if (r >= 0)
+        r = comparison_make(&comparison, &baseline, &current, &selection, error);
     if (r < 0)
         return r;
-    window_add_json(&call->reply, "baseline", &baseline);
-    window_add_json(&call->reply, "current", &current);
-    cgroup_changes_add_json(&changes, &call->reply);
-    return 0;
+    Output out = {OUTPUT_JSON, .style = &(Style){0}};
+    output_window(&out, "baseline", NULL, &baseline);
+    output_window(&out, "current", NULL, &current);
+    cgroup_changes_write(&comparison, NO_FIELD, &out);
+    return reply_with(call, &out, error);
 }
 
 static int get_metrics(VarlinkCall *call, void *context, Error *error) {

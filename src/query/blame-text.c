@@ -2,19 +2,18 @@
 
 #include <string.h>
 
-static const char *label_of(const CgroupTree *tree, const char *path) {
-    const CgroupNode *node = path ? cgroup_tree_find(tree, path) : NULL;
-    return node && *node->label ? node->label : NULL;
+const char *cgroup_name(const CgroupNode *node) {
+    return strcmp(node->path, "/") == 0 ? "/ (root cgroup)" : *node->label ? node->label : node->path;
 }
 
 const char *tree_name_of(const CgroupTree *tree, const char *path) {
-    const char *label = strcmp(path, "/") == 0 ? "/ (root cgroup)" : label_of(tree, path);
-    return label ? label : path;
+    return cgroup_name(cgroup_tree_find(tree, path) ?: &(CgroupNode){path, .label = ""});
 }
 
 void tree_add_name_json(const CgroupTree *tree, const char *path, JsonWriter *json) {
+    const CgroupNode *node = cgroup_tree_find(tree, path);
     json_add_string(json, "path", path);
-    json_add_string(json, "label", label_of(tree, path));
+    json_add_string(json, "label", node && *node->label ? node->label : NULL);
 }
 
 int cause_describe(const Cause *cause, const CgroupTree *tree, Buffer *text) {
@@ -45,16 +44,16 @@ static void add_cause_json(const Cause *cause, const CgroupTree *tree, JsonWrite
 }
 
 void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json) {
-    CauseTotals pooled = {0};
+    uint64_t pooled_ns[N_CAUSE_KINDS] = {0};
     json_add_u64(json, "run_delay_ns", causes->run_delay_ns);
     json_open_array(json, "causes");
     for (size_t i = 0; i < causes->n_items; i++)
         if (i < limit || !causes->items[i].path)
             add_cause_json(&causes->items[i], tree, json);
         else
-            pooled.ns[causes->items[i].kind] += causes->items[i].ns;
+            pooled_ns[causes->items[i].kind] += causes->items[i].ns;
     for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
-        if (pooled.ns[kind] > 0)
-            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled.ns[kind]}, tree, json);
+        if (pooled_ns[kind] > 0)
+            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled_ns[kind]}, tree, json);
     json_close(json);
 }

@@ -6,6 +6,7 @@
 #include "query/blame.h"
 
 /* What a cgroup is shown as: its label, or else its path. */
+const char *cgroup_name(const CgroupNode *node);
 const char *tree_name_of(const CgroupTree *tree, const char *path);
 
 /* Adds `path` and `label`. The path may be NULL. */

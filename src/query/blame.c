@@ -3,20 +3,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "model/section-blame.h"
-#include "query/cgroup-select.h"
-
-const char *const cause_kind_names[N_CAUSE_KINDS] = {
-    [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
-    [CAUSE_IDLE] = "idle",           [CAUSE_ASLEEP] = "asleep", [CAUSE_UNATTRIBUTED] = "unattributed",
-};
-
-/* Whose waiting is being explained. */
-typedef struct Victims {
-    const char *const *paths;
-    size_t n_paths;
-    bool with_descendants; /* or else there is one path */
-} Victims;
 
 /* What one name of the epoch is to the victims, and the time that it is blamed for. */
 typedef struct Party {
@@ -27,32 +13,6 @@ typedef struct Party {
 
 static void add_ns(uint64_t *sum, uint64_t ns) {
     *sum = value_merge(MERGE_SUM, *sum, ns);
-}
-
-static CauseKind cause_kind(uint32_t blame_kind, bool same_side) {
-    switch (blame_kind) {
-    case BLAME_HELD:
-        return same_side ? CAUSE_SELF : CAUSE_NEIGHBOUR;
-    case BLAME_THROTTLED:
-        return CAUSE_THROTTLED;
-    case BLAME_IDLE:
-        return CAUSE_IDLE;
-    case BLAME_ASLEEP:
-        return CAUSE_ASLEEP;
-    default:
-        return CAUSE_UNATTRIBUTED;
-    }
-}
-
-/* The pooled rows hold many cgroups, so waiting within one of them is not known to be self-inflicted. */
-static bool is_same_cgroup(const Epoch *epoch, const uint32_t *keys) {
-    return keys[BLAME_KEY_VICTIM] == keys[BLAME_KEY_CULPRIT] && epoch_text(epoch, keys[BLAME_KEY_VICTIM])[0] == '/';
-}
-
-static uint64_t unexplained_ns(uint64_t run_delay_ns, const uint64_t *by_kind) {
-    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
-        run_delay_ns -= MIN(run_delay_ns, by_kind[kind]);
-    return run_delay_ns;
 }
 
 void causes_clear(Causes *causes) {
@@ -100,13 +60,11 @@ int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Er
     return 0;
 }
 
-static const char *const *outermost_holding(const Victims *victims, const char *path) {
-    if (victims->with_descendants)
-        return paths_find_outermost(victims->paths, victims->n_paths, path);
-    return strcmp(path, victims->paths[0]) == 0 ? victims->paths : NULL;
+static const char *const *outermost_holding(const Scope *scope, const char *path) {
+    return scope->own_tasks ? cgroup_set_find(scope->cgroups, path) : cgroup_set_find_outermost(scope->cgroups, path);
 }
 
-static void charge_parties(const Epoch *epoch, const Victims *victims, Party *parties) {
+static void charge_parties(const Epoch *epoch, const CgroupSet *victims, Party *parties) {
     const Table *blame = &epoch->tables[SECTION_BLAME];
     for (size_t row = 0; row < blame->n_rows; row++) {
         const uint32_t *keys = table_keys(blame, row);
@@ -114,8 +72,8 @@ static void charge_parties(const Epoch *epoch, const Victims *victims, Party *pa
             continue;
         uint64_t ns = table_values(blame, row)[BLAME_NS];
         Party *culprit = &parties[keys[BLAME_KEY_CULPRIT]];
-        bool inside = culprit->within && **culprit->within == '/';
-        CauseKind kind = cause_kind(keys[BLAME_KEY_KIND], victims->n_paths > 0 ? inside : is_same_cgroup(epoch, keys));
+        bool inside = culprit->within && cgroup_is_real(*culprit->within);
+        CauseKind kind = cause_kind(keys, victims->n_paths > 0 ? inside : blame_is_within_cgroup(epoch, keys));
         if (kind == CAUSE_SELF && inside)
             add_ns(&culprit->held_inside_ns, ns);
         else
@@ -124,7 +82,7 @@ static void charge_parties(const Epoch *epoch, const Victims *victims, Party *pa
 }
 
 /* A `self` cause for each of the victims' paths beneath which the CPU was held. */
-static int list_own_causes(const Epoch *epoch, const Victims *victims, const Party *parties, Causes *causes) {
+static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const Party *parties, Causes *causes) {
     AUTO_FREE struct {
         uint64_t ns;
         Name main_holder;
@@ -166,13 +124,14 @@ static int list_other_causes(const Epoch *epoch, const Party *parties, Causes *c
     return 0;
 }
 
-static int explain(const Epoch *epoch, const Victims *victims, Causes *ret, Error *error) {
+int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Error *error) {
+    const CgroupSet *victims = &scope.cgroups;
     size_t n_names = names_count(&epoch->names);
     AUTO_FREE Party *parties = calloc(n_names, sizeof *parties);
     if (!parties)
         return error_no_memory(error);
     for (Name name = 1; name < n_names; name++)
-        parties[name].within = outermost_holding(victims, epoch_text(epoch, name));
+        parties[name].within = outermost_holding(&scope, epoch_text(epoch, name));
     charge_parties(epoch, victims, parties);
 
     uint64_t run_delay_ns = 0;
@@ -181,23 +140,9 @@ static int explain(const Epoch *epoch, const Victims *victims, Causes *ret, Erro
         if (victims->n_paths == 0 || parties[table_keys(usage, row)[0]].within)
             add_ns(&run_delay_ns, table_values(usage, row)[USAGE_RUN_DELAY_NS]);
 
-    CLEANUP(causes_clear) Causes causes = {0};
-    if (list_own_causes(epoch, victims, parties, &causes) < 0 || list_other_causes(epoch, parties, &causes) < 0)
+    if (list_own_causes(epoch, victims, parties, causes) < 0 || list_other_causes(epoch, parties, causes) < 0)
         return error_no_memory(error);
-    int r = causes_add(&causes, CAUSE_UNATTRIBUTED, NULL, unexplained_ns(run_delay_ns, causes.by_kind), error);
-    if (r < 0)
-        return r;
-    *ret = causes;
-    causes = (Causes){0};
-    return 0;
-}
-
-int blame_causes(const Epoch *epoch, const char *const *paths, size_t n_paths, Causes *ret, Error *error) {
-    return explain(epoch, &(Victims){.paths = paths, .n_paths = n_paths, .with_descendants = true}, ret, error);
-}
-
-int blame_own_causes(const Epoch *epoch, const char *path, Causes *ret, Error *error) {
-    return explain(epoch, &(Victims){.paths = &path, .n_paths = 1}, ret, error);
+    return causes_add(causes, CAUSE_UNATTRIBUTED, NULL, causes_unexplained_ns(run_delay_ns, causes->by_kind), error);
 }
 
 const Cause *causes_main(const Causes *causes) {
@@ -205,39 +150,4 @@ const Cause *causes_main(const Causes *causes) {
         if (causes->items[i].kind != CAUSE_ASLEEP)
             return &causes->items[i];
     return NULL;
-}
-
-int blame_totals(const Epoch *epoch, const CgroupTree *tree, CauseTotals **ret, Error *error) {
-    AUTO_FREE CauseTotals *totals = calloc(tree->n_nodes + 1, sizeof *totals);
-    AUTO_FREE const CgroupNode **node_of = calloc(names_count(&epoch->names), sizeof *node_of);
-    if (!totals || !node_of)
-        return error_no_memory(error);
-
-    CauseTotals *host = &totals[tree->n_nodes];
-    const Table *blame = &epoch->tables[SECTION_BLAME];
-    for (size_t row = 0; row < blame->n_rows; row++) {
-        const uint32_t *keys = table_keys(blame, row);
-        uint64_t ns = table_values(blame, row)[BLAME_NS];
-        add_ns(&host->ns[cause_kind(keys[BLAME_KEY_KIND], is_same_cgroup(epoch, keys))], ns);
-
-        const CgroupNode **victim = &node_of[keys[BLAME_KEY_VICTIM]];
-        if (!*victim)
-            *victim = cgroup_tree_find(tree, epoch_text(epoch, keys[BLAME_KEY_VICTIM]));
-        const char *culprit = epoch_text(epoch, keys[BLAME_KEY_CULPRIT]);
-        bool inside = false;
-        for (const CgroupNode *node = *victim; node; node = node->parent) {
-            inside = inside || (culprit[0] == '/' && cgroup_path_within(culprit, node->path));
-            add_ns(&totals[node - tree->nodes].ns[cause_kind(keys[BLAME_KEY_KIND], inside)], ns);
-        }
-    }
-
-    uint64_t host_delay_ns = 0;
-    for (size_t i = 0; i < tree->n_nodes; i++) {
-        const CgroupNode *node = &tree->nodes[i];
-        add_ns(&totals[i].ns[CAUSE_UNATTRIBUTED], unexplained_ns(node->usage[USAGE_RUN_DELAY_NS], totals[i].ns));
-        add_ns(&host_delay_ns, node->own_usage[USAGE_RUN_DELAY_NS]);
-    }
-    add_ns(&host->ns[CAUSE_UNATTRIBUTED], unexplained_ns(host_delay_ns, host->ns));
-    *ret = TAKE_PTR(totals);
-    return 0;
 }

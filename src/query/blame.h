@@ -1,22 +1,7 @@
 /* The causes of a cgroup's run delay: blame, which is stored between single cgroups, rolled up the tree. */
 #pragma once
 
-#include "query/cgroup-tree.h"
-
-#define BLAME_SECTIONS (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME))
-
-typedef enum CauseKind {
-    CAUSE_THROTTLED,
-    CAUSE_SELF,
-    CAUSE_NEIGHBOUR,
-    CAUSE_IDLE,
-    CAUSE_ASLEEP,
-    CAUSE_UNATTRIBUTED,
-    N_CAUSE_KINDS,
-} CauseKind;
-
-/* As in JSON and in the configuration. */
-extern const char *const cause_kind_names[N_CAUSE_KINDS];
+#include "query/frame.h"
 
 typedef struct Cause {
     CauseKind kind;
@@ -39,24 +24,13 @@ typedef struct Causes {
 void causes_clear(Causes *causes);
 
 /*
- * The causes for some cgroups (sorted) taken together, each with its descendants; waiting behind any of them is `self`.
- * With no paths, the causes for the host, where `self` is a task waiting behind another of the very same cgroup. Texts
- * are borrowed from the epoch and from `paths`.
+ * Waiting behind any of the scope's cgroups is `self`; for the host, a task's waiting behind another of the very same
+ * cgroup is. Texts are borrowed from the epoch and from the scope. Clear the causes after a failure too.
  */
-MUST_CHECK int blame_causes(const Epoch *epoch, const char *const *paths, size_t n_paths, Causes *ret, Error *error);
-
-/* The same for the tasks that are directly in one cgroup. */
-MUST_CHECK int blame_own_causes(const Epoch *epoch, const char *path, Causes *ret, Error *error);
+MUST_CHECK int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Error *error);
 
 /* Adds time to a cause, and to the totals. */
 MUST_CHECK int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Error *error);
 
 /* The largest cause that is real waiting, or NULL. */
 const Cause *causes_main(const Causes *causes);
-
-typedef struct CauseTotals {
-    uint64_t ns[N_CAUSE_KINDS];
-} CauseTotals;
-
-/* What blame_causes() gives in by_kind, for all nodes of the epoch's tree in one pass, and last for the host. */
-MUST_CHECK int blame_totals(const Epoch *epoch, const CgroupTree *tree, CauseTotals **ret, Error *error);

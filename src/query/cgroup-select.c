@@ -3,9 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/text.h"
-#include "query/cgroup-tree.h"
 
 typedef struct Pattern {
     char *name; /* inert, as typed */
@@ -15,9 +13,11 @@ typedef struct Pattern {
 } Pattern;
 
 void cgroup_selection_clear(CgroupSelection *selection) {
-    for (size_t i = 0; i < selection->n_paths; i++)
-        free(selection->paths[i]);
-    free(selection->paths);
+    cgroup_tree_clear(&selection->tree);
+    free((void *)selection->named.paths);
+    free((void *)selection->followed.paths);
+    free(selection->by_workload);
+    free(selection->workloads);
     *selection = (CgroupSelection){0};
 }
 
@@ -60,181 +60,117 @@ static bool path_matches(const Pattern *pattern, const char *path) {
            (*leaf && (text_matches(pattern, pattern->name, leaf) || strcmp(pattern->unit, leaf) == 0));
 }
 
-static int select_path(CgroupSelection *selection, const char *path) {
-    if (ARRAY_RESERVE(selection->paths, selection->capacity, selection->n_paths + 1) < 0)
-        return -ENOMEM;
-    selection->paths[selection->n_paths] = strdup(path);
-    return selection->paths[selection->n_paths] ? (selection->n_paths++, 0) : -ENOMEM;
-}
-
-static int add_with_ancestors(Names *paths, const char *path) {
-    Name name;
-    if (names_find(paths, path, &name))
-        return 0;
-    AUTO_FREE char *prefix = strdup(path);
-    if (!prefix || names_add(paths, path, &name) < 0 || (*path == '/' && names_add(paths, "/", &name) < 0))
-        return -ENOMEM;
-
-    char *slash = prefix;
-    for (unsigned depth = 1; depth < CGROUP_DEPTH_LIMIT && (slash = strchr(slash + 1, '/')); depth++) {
-        *slash = '\0';
-        if (names_add(paths, prefix, &name) < 0)
-            return -ENOMEM;
-        *slash = '/';
-    }
-    return 0;
-}
-
-static int list_paths(const Epoch *epoch, Names *paths) {
-    for (Section section = 0; section < N_SECTIONS; section++) {
-        const Table *table = &epoch->tables[section];
-        for (size_t key = 0; key < table->schema->n_keys; key++) {
-            const char *column = table->schema->keys[key].name;
-            bool names_cgroups = strcmp(column, "cgroup") == 0 || strcmp(column, "victim") == 0;
-            for (size_t row = 0; names_cgroups && row < table->n_rows; row++)
-                if (add_with_ancestors(paths, epoch_text(epoch, table_keys(table, row)[key])) < 0)
-                    return -ENOMEM;
+/* Marks the nodes that it names. A cgroup answers to every label that it had. */
+static int mark_matches(const CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, const char *typed,
+                        bool *named, Error *error) {
+    CLEANUP(pattern_clear) Pattern pattern = {0};
+    if (pattern_init(&pattern, typed) < 0)
+        return error_no_memory(error);
+    bool found = false;
+    for (size_t i = 0; *typed && i < tree->n_nodes; i++)
+        if (path_matches(&pattern, tree->nodes[i].path))
+            found = named[i] = true;
+    for (const Epoch *const *epoch = epochs; epoch < epochs + n_epochs; epoch++) {
+        const Table *info = &(*epoch)->tables[SECTION_CGROUP_INFO];
+        for (size_t row = 0; row < info->n_rows; row++) {
+            const uint32_t *keys = table_keys(info, row);
+            const char *label = epoch_text(*epoch, keys[CGROUP_INFO_KEY_LABEL]);
+            const CgroupNode *node = cgroup_tree_find(tree, epoch_text(*epoch, keys[CGROUP_INFO_KEY_CGROUP]));
+            if (node && *label && text_matches(&pattern, pattern.name, label))
+                found = named[cgroup_number(tree, node)] = true;
         }
     }
-    return 0;
+    return found
+               ? 0
+               : error_set(error, ENOENT,
+                           "no cgroup that ran in this window matches '%s'; `perfcmpctl cgroups` lists those that did",
+                           typed);
 }
 
-static int select_by_label(CgroupSelection *selection, const Epoch *epoch, const Pattern *pattern) {
-    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
-    for (size_t row = 0; row < info->n_rows; row++) {
-        const uint32_t *keys = table_keys(info, row);
-        const char *label = epoch_text(epoch, keys[CGROUP_INFO_KEY_LABEL]);
-        if (*label && text_matches(pattern, pattern->name, label) &&
-            select_path(selection, epoch_text(epoch, keys[CGROUP_INFO_KEY_CGROUP])) < 0)
-            return -ENOMEM;
+static int compare_by_workload(const void *left, const void *right) {
+    const CgroupNode *a = *(const CgroupNode *const *)left, *b = *(const CgroupNode *const *)right;
+    return strcmp(cgroup_key(a), cgroup_key(b)) ?: strcmp(a->path, b->path);
+}
+
+/* Returns a mark for each node, none of them set; NULL without memory. */
+static bool *join_windows(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs) {
+    const CgroupTree *tree = &selection->tree;
+    selection->n_epochs = n_epochs;
+    if (cgroup_tree_build(&selection->tree, epochs, n_epochs, ALL_SECTIONS) < 0)
+        return NULL;
+    AUTO_FREE const CgroupNode **nodes = calloc(tree->n_nodes + 1, sizeof *nodes);
+    selection->by_workload = calloc(tree->n_nodes + 1, sizeof *selection->by_workload);
+    selection->workloads = calloc(tree->n_nodes + 1, sizeof *selection->workloads);
+    if (!nodes || !selection->by_workload || !selection->workloads)
+        return NULL;
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        nodes[i] = &tree->nodes[i];
+    qsort(nodes, tree->n_nodes, sizeof *nodes, compare_by_workload);
+
+    for (size_t first = 0, end = 0; first < tree->n_nodes; first = end) {
+        for (; end < tree->n_nodes && strcmp(cgroup_key(nodes[first]), cgroup_key(nodes[end])) == 0; end++)
+            selection->by_workload[end] = nodes[end]->path;
+        for (size_t i = first; i < end; i++)
+            selection->workloads[cgroup_number(tree, nodes[i])] =
+                (CgroupSet){selection->by_workload + first, end - first};
     }
-    return 0;
+    return calloc(tree->n_nodes + 1, sizeof(bool));
 }
 
-/* Appends, unsorted. */
-static int select_matches(CgroupSelection *selection, const Epoch *epoch, const char *typed) {
-    CLEANUP(pattern_clear) Pattern pattern = {0};
-    CLEANUP(names_clear) Names paths = {0};
-    if (!epoch || !*typed)
-        return 0;
-    if (pattern_init(&pattern, typed) < 0 || list_paths(epoch, &paths) < 0)
+CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path) {
+    CgroupSet workload = cgroup_workload(selection, path);
+    for (size_t i = 0; i < workload.n_paths; i++)
+        if ((size_t)__builtin_popcountll(cgroup_tree_find(&selection->tree, workload.paths[i])->epochs) <
+            selection->n_epochs)
+            return workload;
+    return cgroup_alone(cgroup_tree_find(&selection->tree, path));
+}
+
+static int gather_marked(const CgroupTree *tree, const bool *marked, CgroupSet *ret) {
+    const char **paths = calloc(tree->n_nodes + 1, sizeof *paths);
+    if (!paths)
         return -ENOMEM;
-
-    for (Name name = 1; name < names_count(&paths); name++)
-        if (path_matches(&pattern, names_text(&paths, name)) && select_path(selection, names_text(&paths, name)) < 0)
-            return -ENOMEM;
-    return select_by_label(selection, epoch, &pattern);
-}
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-void paths_sort(const char **paths, size_t n_paths) {
-    ARRAY_SORT(paths, n_paths, compare_paths);
-}
-
-static void sort_unique(CgroupSelection *selection) {
-    ARRAY_SORT(selection->paths, selection->n_paths, compare_paths);
-    size_t n_kept = 0;
-    for (size_t i = 0; i < selection->n_paths; i++)
-        if (n_kept > 0 && strcmp(selection->paths[n_kept - 1], selection->paths[i]) == 0)
-            free(selection->paths[i]);
-        else
-            selection->paths[n_kept++] = selection->paths[i];
-    selection->n_paths = n_kept;
-}
-
-int cgroup_selection_add(CgroupSelection *selection, const Epoch *epoch, const char *const *patterns, Error *error) {
-    for (; *patterns; patterns++)
-        if (select_matches(selection, epoch, *patterns) < 0)
-            return error_no_memory(error);
-    sort_unique(selection);
+    *ret = (CgroupSet){paths};
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        if (marked[i])
+            paths[ret->n_paths++] = tree->nodes[i].path;
+    paths_sort(paths, ret->n_paths);
     return 0;
 }
 
-int cgroup_select(CgroupSelection *selection, const Epoch *epoch, const Epoch *other, const char *const *patterns,
+static int follow_marked(CgroupSelection *selection, bool *marked, bool only_moved, Error *error) {
+    const CgroupTree *tree = &selection->tree;
+    if (gather_marked(tree, marked, &selection->named) < 0)
+        return error_no_memory(error);
+    /* Each workload is looked at once, from its first cgroup. */
+    for (size_t i = 0; selection->n_epochs > 1 && i < tree->n_nodes; i++) {
+        CgroupSet workload = selection->workloads[i];
+        bool is_named = false;
+        for (size_t k = 0; workload.paths[0] == tree->nodes[i].path && k < workload.n_paths; k++)
+            is_named = is_named || cgroup_set_find(selection->named, workload.paths[k]);
+        if (!is_named || (only_moved && cgroup_workload_if_moved(selection, workload.paths[0]).n_paths == 1))
+            continue;
+        for (size_t k = 0; k < workload.n_paths; k++)
+            marked[cgroup_number(tree, cgroup_tree_find(tree, workload.paths[k]))] = true;
+    }
+    return gather_marked(tree, marked, &selection->followed) < 0 ? error_no_memory(error) : 0;
+}
+
+int cgroup_select(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs, const char *const *patterns,
                   Error *error) {
-    for (; *patterns; patterns++) {
-        size_t n_before = selection->n_paths;
-        if (select_matches(selection, epoch, *patterns) < 0 || select_matches(selection, other, *patterns) < 0)
-            return error_no_memory(error);
-        if (selection->n_paths == n_before)
-            return error_set(
-                error, ENOENT,
-                "no cgroup that ran in this window matches '%s'; `perfcmpctl cgroups` lists those that did", *patterns);
-    }
-    sort_unique(selection);
-    return 0;
+    AUTO_FREE bool *marked = join_windows(selection, epochs, n_epochs);
+    int r = marked ? 0 : error_no_memory(error);
+    for (; r >= 0 && patterns && *patterns; patterns++)
+        r = mark_matches(&selection->tree, epochs, n_epochs, *patterns, marked, error);
+    return r < 0 ? r : follow_marked(selection, marked, false, error);
 }
 
-static int list_workloads(const CgroupSelection *selection, const Epoch *epoch, Names *workloads) {
-    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
-    for (size_t row = 0; row < info->n_rows; row++) {
-        const uint32_t *keys = table_keys(info, row);
-        if (cgroup_selection_has(selection, epoch_text(epoch, keys[CGROUP_INFO_KEY_CGROUP])) &&
-            names_add(workloads, epoch_text(epoch, keys[CGROUP_INFO_KEY_WORKLOAD]), &(Name){0}) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-static int select_by_workload(CgroupSelection *selection, const Epoch *epoch, const Names *workloads) {
-    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
-    for (size_t row = 0; row < info->n_rows; row++) {
-        const uint32_t *keys = table_keys(info, row);
-        const char *workload = epoch_text(epoch, keys[CGROUP_INFO_KEY_WORKLOAD]);
-        if (*workload && names_find(workloads, workload, &(Name){0}) &&
-            select_path(selection, epoch_text(epoch, keys[CGROUP_INFO_KEY_CGROUP])) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-int cgroup_selection_follow_workloads(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
-                                      Error *error) {
-    CLEANUP(names_clear) Names workloads = {0};
-    int r = 0;
-    for (size_t i = 0; r >= 0 && i < n_epochs; i++)
-        r = list_workloads(selection, epochs[i], &workloads);
-    for (size_t i = 0; r >= 0 && i < n_epochs; i++)
-        r = select_by_workload(selection, epochs[i], &workloads);
-    sort_unique(selection);
-    return r < 0 ? error_no_memory(error) : 0;
-}
-
-typedef struct Prefix {
-    const char *text;
-    size_t length;
-} Prefix;
-
-static int compare_prefix(const void *key, const void *element) {
-    const Prefix *prefix = key;
-    const char *path = *(char *const *)element;
-    int order = strncmp(prefix->text, path, prefix->length);
-    return order ? order : -(path[prefix->length] != '\0');
-}
-
-static const char *const *find_prefix(const char *const *paths, size_t n_paths, const char *path, size_t length) {
-    Prefix prefix = {path, length};
-    return n_paths > 0 ? bsearch(&prefix, paths, n_paths, sizeof *paths, compare_prefix) : NULL;
-}
-
-const char *const *paths_find_outermost(const char *const *paths, size_t n_paths, const char *path) {
-    const char *const *found = NULL;
-    for (const char *slash = strchr(path, '/'); slash && !found; slash = strchr(slash + 1, '/'))
-        found = find_prefix(paths, n_paths, path, MAX((size_t)(slash - path), (size_t)1));
-    return found ? found : find_prefix(paths, n_paths, path, strlen(path));
-}
-
-bool paths_cover(const char *const *paths, size_t n_paths, const char *path) {
-    return n_paths == 0 || paths_find_outermost(paths, n_paths, path);
-}
-
-bool cgroup_selection_has(const CgroupSelection *selection, const char *path) {
-    return find_prefix(cgroup_selection_paths(selection), selection->n_paths, path, strlen(path));
-}
-
-bool cgroup_selection_covers(const CgroupSelection *selection, const char *path) {
-    return paths_find_outermost(cgroup_selection_paths(selection), selection->n_paths, path);
+int cgroup_follow(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs, CgroupSet named,
+                  Error *error) {
+    AUTO_FREE bool *marked = join_windows(selection, epochs, n_epochs);
+    if (!marked)
+        return error_no_memory(error);
+    for (size_t i = 0; i < selection->tree.n_nodes; i++)
+        marked[i] = cgroup_set_find(named, selection->tree.nodes[i].path);
+    return follow_marked(selection, marked, true, error);
 }

@@ -1,48 +1,42 @@
-/* Which cgroups a --cgroup option means. */
+/*
+ * Which cgroups a --cgroup option means, and which are the same workload. This is the one way to follow a workload
+ * across a deploy: cgroups of any of the windows belong together if they have the same cgroup_key(), as replicas do
+ * too.
+ */
 #pragma once
 
-#include "model/epoch.h"
+#include "model/cgroup-tree.h"
 
-/* Sorted paths, none repeated. A zeroed CgroupSelection is empty. */
+/* A zeroed CgroupSelection is empty. Its sets are empty, and so stand for the host, if nothing was asked for. */
 typedef struct CgroupSelection {
-    char **paths;
-    size_t n_paths;
-    size_t capacity;
+    CgroupTree tree; /* of all the windows, whose labels it borrows */
+    CgroupSet named;
+    CgroupSet followed; /* with the other cgroups of their workloads, if there are several windows */
+
+    size_t n_epochs;
+    const char **by_workload;
+    CgroupSet *workloads; /* by cgroup_number() */
 } CgroupSelection;
 
 void cgroup_selection_clear(CgroupSelection *selection);
 
 /*
- * Adds the cgroups that the patterns name, among all that occur in any section of the epoch and their ancestors. A
+ * Finds the cgroups that the patterns name, among all that occur in any section of the epochs and their ancestors. A
  * pattern is a path (with or without the mount point or the first slash), a glob, a unit name or `namespace/pod`; the
- * last needs SECTION_CGROUP_INFO. `patterns` ends with NULL. Call it once for each window of a comparison.
+ * last needs SECTION_CGROUP_INFO, as following does. `patterns` is NULL or ends with NULL. Fails with -ENOENT if one
+ * names nothing. Clear the selection after a failure too.
  */
-MUST_CHECK int cgroup_selection_add(CgroupSelection *selection, const Epoch *epoch, const char *const *patterns,
-                                    Error *error);
-
-/* The same for one or two epochs (`other` may be NULL), failing with -ENOENT if a pattern names nothing in either. */
-MUST_CHECK int cgroup_select(CgroupSelection *selection, const Epoch *epoch, const Epoch *other,
+MUST_CHECK int cgroup_select(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
                              const char *const *patterns, Error *error);
 
-/* Adds the cgroups that the chosen ones' workloads had before or after a deploy. */
-MUST_CHECK int cgroup_selection_follow_workloads(CgroupSelection *selection, const Epoch *const *epochs,
-                                                 size_t n_epochs, Error *error);
+/* The same for cgroups that are known already. To keep replicas apart, it follows only workloads that moved. */
+MUST_CHECK int cgroup_follow(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs, CgroupSet named,
+                             Error *error);
 
-static inline const char *const *cgroup_selection_paths(const CgroupSelection *selection) {
-    return (const char *const *)selection->paths;
+/* All cgroups of the workload that a cgroup of its tree belongs to. */
+static inline CgroupSet cgroup_workload(const CgroupSelection *selection, const char *path) {
+    return selection->workloads[cgroup_number(&selection->tree, cgroup_tree_find(&selection->tree, path))];
 }
 
-bool cgroup_selection_has(const CgroupSelection *selection, const char *path);
-
-/* True if the path is selected or lies beneath one that is. */
-bool cgroup_selection_covers(const CgroupSelection *selection, const char *path);
-
-/* Queries take several cgroups as an array of paths. It must be sorted, as a selection's is, and is searched by halves.
- */
-void paths_sort(const char **paths, size_t n_paths);
-
-/* The shortest of them that `path` is or lies beneath, or NULL. */
-const char *const *paths_find_outermost(const char *const *paths, size_t n_paths, const char *path);
-
-/* True if there are no paths, or `path` is or lies beneath one of them. */
-bool paths_cover(const char *const *paths, size_t n_paths, const char *path);
+/* The same if any of them is missing from a window, as after a deploy; otherwise the cgroup alone. */
+CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path);

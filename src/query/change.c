@@ -11,6 +11,25 @@
 #define BURST_HEIGHT 5 /* times the highest step of the other side */
 #define N_STEPS_TO_DISMISS 8
 
+double change_percent(long double before, long double after) {
+    if (before == 0 && !isnan(after))
+        return after == 0 ? 0 : INFINITY;
+    double percent = (double)(100 * (after - before) / fabsl(before));
+    /* Equal rates over unequal times differ by rounding. */
+    return fabs(percent) < 1e-11 ? 0 : percent;
+}
+
+Word change_format(double before, double after) {
+    double percent = change_percent(before, after);
+    if (!isfinite(percent))
+        return word_format(isnan(percent) ? "n/a" : "new");
+    return percent >= 900 ? word_format("%.0fx", after / before) : word_format("%+.0f%%", percent);
+}
+
+bool level_rose(double before, double after, double least) {
+    return after > 1.5 * before + least;
+}
+
 typedef struct Side {
     const Point *points;
     size_t n_points;

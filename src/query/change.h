@@ -1,7 +1,16 @@
 /* Tells a change between two series from their normal variation. Neighbouring epochs are not taken as independent. */
 #pragma once
 
-#include "base/macro.h"
+#include "base/quantity.h"
+
+/* INFINITY from nothing to something, and NAN unless both were measured. */
+double change_percent(long double before, long double after);
+
+/* The same in few characters: `+20%`, `168x`, `new`. */
+Word change_format(double before, double after);
+
+/* For levels without steps to test: up by half, and by `least` more. */
+bool level_rose(double before, double after, double least);
 
 /* With fewer steps on a side, there is no spread to judge by. */
 #define CHANGE_MIN_STEPS 3
@@ -30,6 +39,10 @@ Change change_between(const Point *before, size_t n_before, const Point *after, 
  * chance in any of the `n_tests` comparisons that were made.
  */
 bool change_stands_out(const Change *change, double least, size_t n_tests);
+
+static inline bool change_rose(const Change *change, double least, size_t n_tests) {
+    return change->after > change->before && change_stands_out(change, least, n_tests);
+}
 
 /* True if there are steps enough to say that the change is ordinary. Many a change is neither this nor stands out. */
 bool change_is_noise(const Change *change);

@@ -17,9 +17,8 @@ static int parse_bound(char *text, Condition *condition, Error *error) {
 
     condition->kind = is_percent ? CONDITION_PERCENT : is_signed ? CONDITION_DIFFERENCE : CONDITION_LEVEL;
     if (is_percent) {
-        char *rest;
-        condition->bound = strtod(text, &rest);
-        if (rest == text || rest != text + strspn(text, "0123456789.") || strcmp(text_strip(rest), "%") != 0)
+        const char *rest = decimal_parse(text, &condition->bound);
+        if (!rest || strcmp(text_skip_blanks(rest), "%") != 0)
             return error_set(error, EINVAL, "'%s' is not a percentage; write it like 20%% or 2.5%%", text);
     } else if (condition->on_elapsed) {
         int64_t ns;
@@ -29,7 +28,7 @@ static int parse_bound(char *text, Condition *condition, Error *error) {
         condition->bound = (double)ns;
     } else {
         condition->per_second = strchr(text, '/') != NULL;
-        int r = measure_parse_value(condition->measure, text, &condition->bound, error);
+        int r = field_parse_value(condition->field, text, &condition->bound, error);
         if (r < 0)
             return r;
     }
@@ -49,7 +48,7 @@ int condition_parse(const char *text, Condition *ret, Error *error) {
     *sign = '\0';
     const char *name = text_strip(copy);
     condition.on_elapsed = strcasecmp(name, ELAPSED_NAME) == 0;
-    int r = condition.on_elapsed ? 0 : measure_parse(name, &condition.measure, error);
+    int r = condition.on_elapsed ? 0 : field_parse(name, &condition.field, error);
     if (r < 0)
         error_write(error, 0, "%s, " ELAPSED_NAME, error ? error->message : "");
     if (r >= 0)
@@ -65,14 +64,14 @@ Outcome condition_judge(const Condition *condition, const Change *change) {
         return OUTCOME_NOT_MEASURED;
 
     double value = compares ? change->after - change->before : change->after;
-    if (condition->kind == CONDITION_PERCENT && value != 0)
-        value = change->before > 0 ? 100 * value / change->before : INFINITY;
+    if (condition->kind == CONDITION_PERCENT)
+        value = change_percent(change->before, change->after);
     bool met = value == condition->bound ? condition->or_equal : (value > condition->bound) == condition->above;
     if (!met)
         return OUTCOME_NOT_MET;
 
     /* `cpu_time<+10%` asks for the lack of a change, and an extreme is one event, not a mean with a spread. */
     bool asks_for_change = compares && (condition->above ? condition->bound >= 0 : condition->bound <= 0);
-    bool is_extreme = condition->measure == MEASURE_LONGEST || condition->measure == MEASURE_STARVING;
+    bool is_extreme = fields[condition->field].unit == UNIT_WAIT && fields[condition->field].percentile == 0;
     return asks_for_change && !is_extreme && change_is_noise(change) ? OUTCOME_NOISE : OUTCOME_MET;
 }

@@ -1,8 +1,8 @@
-/* A condition on how a measure differs between two windows, such as `run_delay>+20%`. */
+/* A condition on how a field differs between two windows, such as `run_delay>+20%`. */
 #pragma once
 
+#include "model/field.h"
 #include "query/change.h"
-#include "query/measure.h"
 
 typedef enum ConditionKind {
     CONDITION_PERCENT,    /* run_delay>+20% */
@@ -11,7 +11,7 @@ typedef enum ConditionKind {
 } ConditionKind;
 
 typedef struct Condition {
-    Measure measure; /* unless it is on the time elapsed */
+    Field field; /* a time, if it is on the time elapsed */
     bool on_elapsed;
     ConditionKind kind;
     bool above; /* or below */

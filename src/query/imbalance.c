@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "query/cpu-usage.h"
-#include "query/measure.h"
+#include "base/clock.h"
 
 /* Of a CPU's time, and of the longest queue. */
 #define QUEUED_SHARE 0.05
@@ -16,26 +15,28 @@ typedef struct CpuLoad {
     double waiting;
 } CpuLoad;
 
-static CpuLoad load_of(const Table *table, size_t row) {
-    CpuUsage usage = cpu_usage_of(table, table_values(table, row));
-    double online_ns = (double)usage.online_ns;
+static CpuLoad load_of(const Frame *frame, uint32_t cpu) {
+    Figures figures = frame_figures(frame, (Scope){.is_cpu = true, .cpu = cpu});
     /* A CPU that was away for much of the window may have been away during the queues. */
-    if (online_ns < 0.9 * (double)table->covered_ns)
-        return (CpuLoad){table_keys(table, row)[0], .busy = 1};
-    return (CpuLoad){table_keys(table, row)[0], ((double)usage.busy_ns + (double)usage.steal_ns) / online_ns,
-                     (double)usage.run_delay_ns / online_ns};
+    if (!((double)figures.of[FIELD_CPU_TIME].covered_ns > 0.9 * (double)frame->host.of[FIELD_CPU_TIME].covered_ns))
+        return (CpuLoad){cpu, .busy = 1};
+    double busy = figures_value(&figures, FIELD_CPU_TIME) + fmax(figures_value(&figures, FIELD_STEAL), 0);
+    return (CpuLoad){cpu, busy / NS_PER_SECOND, figures_value(&figures, FIELD_RUN_DELAY) / NS_PER_SECOND};
 }
 
-static void count_only(const Epoch *epoch, const char *const *paths, size_t n_paths, CpuLoad *loads) {
-    const Table *cpus = &epoch->tables[SECTION_CPUS], *cells = &epoch->tables[SECTION_CELLS];
-    for (size_t row = 0; row < cpus->n_rows; row++)
-        loads[row].waiting = 0;
+static int compare_cpu(const void *cpu, const void *load) {
+    return COMPARE(*(const uint32_t *)cpu, ((const CpuLoad *)load)->cpu);
+}
+
+static void count_only(const Epoch *epoch, CgroupSet cgroups, CpuLoad *loads, size_t n_loads) {
+    const Table *cells = &epoch->tables[SECTION_CELLS];
+    for (size_t i = 0; i < n_loads; i++)
+        loads[i].waiting = 0;
     for (size_t row = 0; cells->covered_ns > 0 && row < cells->n_rows; row++) {
         const uint32_t *keys = table_keys(cells, row);
-        const uint64_t *cpu = table_find(cpus, KEYS(keys[CELL_KEY_CPU]));
-        if (cpu && paths_cover(paths, n_paths, epoch_text(epoch, keys[CELL_KEY_CGROUP])))
-            loads[(size_t)(cpu - cpus->values) / N_CPUS_VALUES].waiting +=
-                (double)table_values(cells, row)[USAGE_RUN_DELAY_NS] / (double)cells->covered_ns;
+        CpuLoad *load = bsearch(&keys[CELL_KEY_CPU], loads, n_loads, sizeof *loads, compare_cpu);
+        if (load && cgroup_set_covers(cgroups, epoch_text(epoch, keys[CELL_KEY_CGROUP])))
+            load->waiting += (double)table_values(cells, row)[USAGE_RUN_DELAY_NS] / (double)cells->covered_ns;
     }
 }
 
@@ -63,23 +64,17 @@ static int sort_cpus(const CpuLoad *loads, size_t n_loads, Imbalance *imbalance)
     return 0;
 }
 
-int imbalance_find(const Epoch *epoch, const char *const *paths, size_t n_paths, Imbalance *ret, Error *error) {
-    *ret = (Imbalance){0};
-    const Table *table = n_paths > 0 ? &epoch->tables[SECTION_CPUS] : cpu_usage_table(epoch);
-    if (table->covered_ns == 0)
-        return 0;
-    AUTO_FREE CpuLoad *loads = calloc(table->n_rows + 1, sizeof *loads);
+int imbalance_find(const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error *error) {
+    CLEANUP(cpuset_clear) CpuSet cpus = {0};
+    AUTO_FREE CpuLoad *loads = frame_add_cpus(frame, &cpus) < 0 ? NULL : calloc(cpuset_count(&cpus) + 1, sizeof *loads);
     if (!loads)
         return error_no_memory(error);
-    for (size_t row = 0; row < table->n_rows; row++)
-        loads[row] = load_of(table, row);
-    if (n_paths > 0)
-        count_only(epoch, paths, n_paths, loads);
-    if (sort_cpus(loads, table->n_rows, ret) < 0) {
-        imbalance_clear(ret);
-        return error_no_memory(error);
-    }
-    return 0;
+    size_t n_loads = 0;
+    CPUSET_FOREACH(cpu, &cpus)
+        loads[n_loads++] = load_of(frame, cpu);
+    if (cgroups.n_paths > 0)
+        count_only(frame->epoch, cgroups, loads, n_loads);
+    return sort_cpus(loads, n_loads, ret) < 0 ? error_no_memory(error) : 0;
 }
 
 void imbalance_clear(Imbalance *imbalance) {

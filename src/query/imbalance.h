@@ -1,10 +1,7 @@
 /* CPUs on which tasks queued while other CPUs had nothing to do. */
 #pragma once
 
-#include "base/cpuset.h"
-#include "model/epoch.h"
-
-#define IMBALANCE_SECTIONS (SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_SCHED_CPUS))
+#include "query/frame.h"
 
 /* Both sets are empty unless both have members. */
 typedef struct Imbalance {
@@ -14,9 +11,9 @@ typedef struct Imbalance {
 } Imbalance;
 
 /*
- * Looks at the waiting of some cgroups, or with no paths at all of it. A CPU counts as idle only if it was busy for
+ * For cgroups, the epoch needs SECTION_CELLS. A CPU counts as idle only if it was busy for
  * less than half as long as the queues lasted, so that a burst on all CPUs in a quiet window is not taken for one.
+ * Clear the result after a failure too.
  */
-MUST_CHECK int imbalance_find(const Epoch *epoch, const char *const *paths, size_t n_paths, Imbalance *ret,
-                              Error *error);
+MUST_CHECK int imbalance_find(const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error *error);
 void imbalance_clear(Imbalance *imbalance);

@@ -3,37 +3,41 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "query/cgroup-select.h"
 #include "query/series.h"
 
 #define MARK_REACH_NS (2 * NS_PER_MINUTE)
 
 typedef struct Search {
-    SeriesRequest request;
-    Span window;
+    const Window *window;
+    CgroupSet cgroups;
 } Search;
 
-static int read_span(Search *search, Span span, Series **ret, Error *error) {
-    search->request.bounds = (EpochHeader){.span = span};
-    return series_read(&search->request, ret, error);
+static int read_span(const Search *search, Span span, Series *series, Error *error) {
+    if (series_add_line(series, (Scope){search->cgroups}, FIELD_RUN_DELAY) < 0)
+        return error_no_memory(error);
+    return series_sample(series, search->window->history, &(EpochHeader){.span = span},
+                         search->window->sum->tables[SECTION_CGROUPS].n_rows, error);
 }
 
 /* Long steps place the beginning roughly, so the two that it lies in are read again in short ones. */
-static int find_beginning(Search *search, const Series *coarse, const Surge *surge, EpochHeader *ret, Error *error) {
+static int find_beginning(const Search *search, const Series *coarse, const Surge *surge, EpochHeader *ret,
+                          Error *error) {
     *ret = coarse->steps[surge->first];
     if (ret->n_epochs == 1)
         return 0;
-    AUTO_FREE Series *fine = NULL;
+    CLEANUP(series_clear) Series fine = {0};
     int r = read_span(search, (Span){coarse->steps[surge->first - 1].span.start_ns, ret->span.end_ns}, &fine, error);
     if (r < 0)
         return r;
 
+    Points points = series_points(&fine, 0);
     double bar = (surge->change.before + surge->change.after) / 2, excess = 0, most = 0;
-    for (size_t i = fine->n_steps; i-- > 0;) {
-        const Point *point = &fine->whole[MEASURE_RUN_DELAY][i];
-        excess += (point->value - bar) * point->weight;
+    for (size_t i = points.n; i-- > 0;) {
+        excess += (points.at[i].value - bar) * points.at[i].weight;
         if (excess > most) {
             most = excess;
-            *ret = fine->steps[i];
+            *ret = fine.steps[i];
         }
     }
     return 0;
@@ -53,29 +57,30 @@ static int find_mark(const Outline *outline, const EpochHeader *first_step, Onse
     return 0;
 }
 
-static int search_from(Search *search, const Outline *outline, int64_t start_ns, Onset *ret, Error *error) {
-    AUTO_FREE Series *series = NULL;
-    int r = read_span(search, (Span){start_ns, search->window.end_ns}, &series, error);
+static int search_span(const Search *search, const Outline *outline, Span span, Onset *ret, Error *error) {
+    CLEANUP(series_clear) Series series = {0};
+    int r = read_span(search, span, &series, error);
     if (r < 0)
         return r;
+    Points points = series_points(&series, 0);
     size_t first_inside = 0;
-    while (first_inside < series->n_steps && series->steps[first_inside].span.end_ns <= search->window.start_ns)
+    while (first_inside < points.n &&
+           series.steps[first_inside].span.end_ns <= search->window->sum->header.span.start_ns)
         first_inside++;
     Surge surge;
-    if (!surge_find(series->whole[MEASURE_RUN_DELAY], series->n_steps, first_inside,
-                    measure_infos[MEASURE_RUN_DELAY].least, &surge))
+    if (!surge_find(points.at, points.n, first_inside, fields[FIELD_RUN_DELAY].least, &surge))
         return 0;
 
     EpochHeader first;
-    r = find_beginning(search, series, &surge, &first, error);
+    r = find_beginning(search, &series, &surge, &first, error);
     if (r < 0)
         return r;
-    const EpochHeader *last = &series->steps[surge.end - 1], *calm = &series->steps[surge.first_calm];
+    const EpochHeader *last = &series.steps[surge.end - 1], *calm = &series.steps[surge.first_calm];
     *ret = (Onset){
         .found = true,
         .began = {first.first, first.wall_start_ns},
         /* One low step may be a dip. */
-        .over = surge.end + 1 < series->n_steps,
+        .over = surge.end + 1 < points.n,
         .ended = {last->last, last->wall_start_ns ? last->wall_end_ns : 0},
         .calm_rate = surge.change.before,
         .surge_rate = surge.change.after,
@@ -85,7 +90,21 @@ static int search_from(Search *search, const Outline *outline, int64_t start_ns,
     return find_mark(outline, &first, ret, error);
 }
 
-int onset_find(const Window *window, const char *const *paths, size_t n_paths, Onset *ret, Error *error) {
+/* A deploy is no beginning, so the cgroups' forerunners count too. */
+static int search_from(const Window *window, CgroupSet cgroups, const Outline *outline, int64_t start_ns, Onset *ret,
+                       Error *error) {
+    Span span = window->sum->header.span;
+    AUTO_EPOCH Epoch *earlier = NULL;
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    ReadRequest request = {.span = {start_ns, span.start_ns}, .sections = SECTION_BIT(SECTION_CGROUP_INFO)};
+    int r = cgroups.n_paths > 0 ? history_sum(window->history, &request, &earlier, error) : 0;
+    if (r >= 0 && earlier)
+        r = cgroup_follow(&selection, (const Epoch *[]){earlier, window->sum}, 2, cgroups, error);
+    Search search = {window, selection.followed.n_paths > selection.named.n_paths ? selection.followed : cgroups};
+    return r < 0 ? r : search_span(&search, outline, (Span){start_ns, span.end_ns}, ret, error);
+}
+
+int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error) {
     static const int64_t reaches[] = {1, 16, 256};
     *ret = (Onset){0};
     CLEANUP(outline_clear) Outline outline = {0};
@@ -93,16 +112,12 @@ int onset_find(const Window *window, const char *const *paths, size_t n_paths, O
     if (r < 0 || outline.n_stretches == 0)
         return r;
 
-    Search search = {{.history = window->history,
-                      .n_cgroups = window->sum->tables[SECTION_CGROUPS].n_rows,
-                      .paths = paths,
-                      .n_paths = n_paths},
-                     window->sum->header.span};
-    int64_t available_ns = MAX(search.window.start_ns - outline.stretches[0].span.start_ns, (int64_t)0);
+    Span span = window->sum->header.span;
+    int64_t available_ns = MAX(span.start_ns - outline.stretches[0].span.start_ns, (int64_t)0);
     for (size_t i = 0; r >= 0 && !ret->found && i < N_ELEMENTS(reaches); i++) {
-        bool all = span_length(search.window) > available_ns / reaches[i];
-        int64_t reach_ns = all ? available_ns : span_length(search.window) * reaches[i];
-        r = search_from(&search, &outline, search.window.start_ns - reach_ns, ret, error);
+        bool all = span_length(span) > available_ns / reaches[i];
+        int64_t reach_ns = all ? available_ns : span_length(span) * reaches[i];
+        r = search_from(window, cgroups, &outline, span.start_ns - reach_ns, ret, error);
         if (all)
             break;
     }

@@ -1,6 +1,7 @@
 /* When the waiting in a window began, which may be long before the window did. */
 #pragma once
 
+#include "model/cgroup-set.h"
 #include "query/window.h"
 
 typedef struct Moment {
@@ -24,6 +25,6 @@ typedef struct Onset {
     int64_t mark_lead_ns;
 } Onset;
 
-/* For some cgroups together, or with no paths for the host. Looks back up to 256 times the window's length. */
-MUST_CHECK int onset_find(const Window *window, const char *const *paths, size_t n_paths, Onset *ret, Error *error);
+/* Looks back up to 256 times the window's length. */
+MUST_CHECK int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error);
 void onset_clear(Onset *onset);

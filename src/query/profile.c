@@ -158,7 +158,7 @@ static int add_section(Profile *profile, Side *side, Section section) {
         uint32_t table_index = side->table_of_event[keys[PROFILE_KEY_EVENT]];
         if (figures.samples == 0 || table_index >= profile->n_tables ||
             (query->cgroups &&
-             !cgroup_selection_covers(query->cgroups, epoch_text(side->epoch, keys[PROFILE_KEY_CGROUP]))))
+             !cgroup_set_covers(query->cgroups->followed, epoch_text(side->epoch, keys[PROFILE_KEY_CGROUP]))))
             continue;
 
         ProfileTable *table = &profile->tables[table_index];

@@ -2,97 +2,81 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-#include "model/section-blame.h"
+#include "base/array.h"
 
-/* Snapping to stored epochs can add a step at either end. */
-#define MOST_STEPS (SERIES_STEP_LIMIT - 8)
+#define MOST_STEPS 120
 #define FEWEST_STEPS 24
 #define CGROUP_STEP_BUDGET 24000
 
-typedef struct Reading {
-    const SeriesRequest *request;
-    Series *series;
-} Reading;
-
-/* The points of the workload that a cgroup belongs to, or NULL if it is not followed. */
-static Point *workload_points(const Reading *reading, const char *path, Measure measure) {
-    const CgroupNode *node = cgroup_tree_find(reading->request->tree, path);
-    Name name;
-    if (!node || !names_find(reading->request->workloads, node_key(node), &name))
-        return NULL;
-    return reading->series->workloads[name][measure];
+void series_clear(Series *series) {
+    free(series->lines);
+    free(series->steps);
+    free(series->amounts);
+    *series = (Series){0};
 }
 
-static void add_workloads(const Reading *reading, const Epoch *epoch, size_t step) {
-    const Table *usage = &epoch->tables[SECTION_CGROUPS], *blame = &epoch->tables[SECTION_BLAME];
-    if (usage->covered_ns == 0)
-        return;
-    for (Name name = 0; name < names_count(reading->request->workloads); name++)
-        for (Measure measure = 0; measure < N_WORKLOAD_MEASURES; measure++)
-            reading->series->workloads[name][measure][step].weight = (double)usage->covered_ns;
+int series_add_line(Series *series, Scope scope, Field field) {
+    if (ARRAY_RESERVE(series->lines, series->line_capacity, series->n_lines + 1) < 0)
+        return -ENOMEM;
+    series->lines[series->n_lines++] = (Line){scope, field};
+    return 0;
+}
 
-    double to_rate = (double)NS_PER_SECOND / (double)usage->covered_ns;
-    for (size_t row = 0; row < usage->n_rows; row++)
-        for (Measure measure = 0; measure < N_WORKLOAD_MEASURES; measure++) {
-            Point *points = workload_points(reading, epoch_text(epoch, table_keys(usage, row)[0]), measure);
-            size_t column = measure == MEASURE_RUN_DELAY ? USAGE_RUN_DELAY_NS : USAGE_CPU_TIME_NS;
-            if (points)
-                points[step].value += (double)table_values(usage, row)[column] * to_rate;
-        }
-    for (size_t row = 0; row < blame->n_rows; row++) {
-        const uint32_t *keys = table_keys(blame, row);
-        if (keys[BLAME_KEY_KIND] != BLAME_ASLEEP)
-            continue;
-        Point *points = workload_points(reading, epoch_text(epoch, keys[BLAME_KEY_VICTIM]), MEASURE_RUN_DELAY);
-        if (points)
-            points[step].value = fmax(points[step].value - (double)table_values(blame, row)[BLAME_NS] * to_rate, 0);
-    }
+static bool same_scope(const Scope *a, const Scope *b) {
+    return a->cgroups.paths == b->cgroups.paths && a->cgroups.n_paths == b->cgroups.n_paths &&
+           a->own_tasks == b->own_tasks && a->is_cpu == b->is_cpu && a->cpu == b->cpu;
 }
 
 static int add_step(Epoch **epoch, void *context, Error *error) {
-    const Reading *reading = context;
-    Series *series = reading->series;
-    CLEANUP(census_clear) Census census = {0};
-    int r = census_take(*epoch, &census, error);
+    Series *series = context;
+    size_t first = series->n_steps * series->n_lines;
+    if (first + series->n_lines > SERIES_VALUE_LIMIT)
+        return error_set(error, E2BIG, "that is more than %d values; choose a longer --step", SERIES_VALUE_LIMIT);
+    if (ARRAY_RESERVE(series->steps, series->step_capacity, series->n_steps + 1) < 0 ||
+        ARRAY_RESERVE(series->amounts, series->amount_capacity, first + series->n_lines) < 0)
+        return error_no_memory(error);
+    CLEANUP(frame_clear) Frame frame = {0};
+    int r = frame_build(&frame, *epoch, FRAME_SECTIONS, error);
     if (r < 0)
         return r;
 
-    size_t step = series->n_steps++;
-    series->steps[step] = (*epoch)->header;
+    series->steps[series->n_steps++] = (*epoch)->header;
     Figures figures;
-    census_figures(&census, reading->request->paths, reading->request->n_paths, &figures);
-    figures_add(&series->total, &figures);
-    for (Measure measure = 0; measure < N_MEASURES; measure++) {
-        double value = figures_value(&figures, measure);
-        if (!isnan(value))
-            series->whole[measure][step] = (Point){value, (double)figures.covered_ns[measure]};
+    for (size_t i = 0; i < series->n_lines; i++) {
+        const Line *line = &series->lines[i];
+        if (i == 0 || !same_scope(&line->scope, &line[-1].scope))
+            figures = frame_figures(&frame, line->scope);
+        series->amounts[first + i] = figures.of[line->field];
     }
-    if (reading->request->workloads)
-        add_workloads(reading, *epoch, step);
-    return series->n_steps == SERIES_STEP_LIMIT;
+    return 0;
 }
 
-int series_read(const SeriesRequest *request, Series **ret, Error *error) {
-    size_t n_workloads = request->workloads ? names_count(request->workloads) : 0;
-    AUTO_FREE Series *series = calloc(1, sizeof *series + n_workloads * sizeof series->workloads[0]);
-    if (!series)
-        return error_no_memory(error);
+static int read_steps(Series *series, History *history, ReadRequest request, Error *error) {
+    for (const Line *line = series->lines; line < series->lines + series->n_lines; line++)
+        request.sections |= line->scope.is_cpu ? FRAME_CPU_SECTIONS : field_sections(line->field);
+    return history->read(history, &request, add_step, series, error);
+}
 
-    const EpochHeader *bounds = &request->bounds;
-    size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (request->n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
-    bool few = bounds->first > 0 && bounds->last - bounds->first < n_steps;
-    ReadRequest read = {
-        .first_epoch = few ? bounds->first : 0,
-        .last_epoch = few ? bounds->last : 0,
-        .span = bounds->span,
-        .sections = MEASURE_SECTIONS,
-        .step_ns = few ? STEP_FINEST : (bounds->span.end_ns - bounds->span.start_ns) / (int64_t)n_steps + 1,
-    };
-    bool empty = !few && span_length(bounds->span) <= 0;
-    int r = empty ? 0 : request->history->read(request->history, &read, add_step, &(Reading){request, series}, error);
-    if (r < 0)
-        return r;
-    *ret = TAKE_PTR(series);
-    return 0;
+int series_read(Series *series, History *history, Span span, int64_t step_ns, Error *error) {
+    return span_length(span) > 0 ? read_steps(series, history, (ReadRequest){.span = span, .step_ns = step_ns}, error)
+                                 : 0;
+}
+
+int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups, Error *error) {
+    size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
+    if (bounds->first > 0 && bounds->last - bounds->first < n_steps)
+        return read_steps(series, history, (ReadRequest){bounds->first, bounds->last, bounds->span, 0, STEP_FINEST},
+                          error);
+    return series_read(series, history, bounds->span, span_length(bounds->span) / (int64_t)n_steps + 1, error);
+}
+
+Points series_points(const Series *series, size_t line) {
+    Points points = {.n = MIN(series->n_steps, N_ELEMENTS(points.at))};
+    for (size_t step = 0; step < points.n; step++) {
+        Amount amount = series_amount(series, line, step);
+        double value = field_value(series->lines[line].field, amount);
+        if (!isnan(value))
+            points.at[step] = (Point){value, (double)amount.covered_ns};
+    }
+    return points;
 }

@@ -1,37 +1,54 @@
-/* A span of history in steps, for the statistics: every measure of the whole, and two of each chosen workload. */
+/* A span of history read once, into a frame for each step, of which some lines are kept. */
 #pragma once
 
 #include "query/change.h"
-#include "query/measure.h"
+#include "query/frame.h"
 #include "store/history.h"
 
-/* What is followed for single workloads, whose own tasks alone count, so that a change is not told once per level. */
-#define N_WORKLOAD_MEASURES 2
-_Static_assert(MEASURE_RUN_DELAY < N_WORKLOAD_MEASURES && MEASURE_CPU_TIME < N_WORKLOAD_MEASURES, "they come first");
+/* Steps times lines. */
+#define SERIES_VALUE_LIMIT 1000000
 
-#define SERIES_STEP_LIMIT 128
+typedef struct Line {
+    Scope scope;
+    Field field;
+} Line;
 
-typedef struct SeriesRequest {
-    History *history;
-    /* Of the span to read: it is read by epoch number if it has them. */
-    EpochHeader bounds;
-    size_t n_cgroups; /* about how many there are: each step costs by that, so a big host gets fewer */
-    /* The whole: these cgroups together, or with none the host. */
-    const char *const *paths;
-    size_t n_paths;
-    /* Optional: the keys (node_key) to follow, and the tree of the whole span, which tells each path's key. */
-    const Names *workloads;
-    const CgroupTree *tree;
-} SeriesRequest;
-
+/* A zeroed Series is empty. It borrows its lines' paths. */
 typedef struct Series {
-    Figures total; /* of the whole, over all steps */
+    Line *lines;
+    size_t n_lines;
+    size_t line_capacity;
+    /* One for each step in which anything was recorded; longer than a step where history is coarser. */
+    EpochHeader *steps;
     size_t n_steps;
-    EpochHeader steps[SERIES_STEP_LIMIT];
-    Point whole[N_MEASURES][SERIES_STEP_LIMIT];
-    /* By the workload's Name. */
-    Point workloads[][N_WORKLOAD_MEASURES][SERIES_STEP_LIMIT];
+    size_t step_capacity;
+    Amount *amounts;
+    size_t amount_capacity;
 } Series;
 
-/* The result is one allocation. A history of one epoch gives one step. */
-MUST_CHECK int series_read(const SeriesRequest *request, Series **ret, Error *error);
+void series_clear(Series *series);
+
+/* Before it is read. Lines of one scope cost least side by side. Returns 0 or -ENOMEM. */
+MUST_CHECK int series_add_line(Series *series, Scope scope, Field field);
+
+/* In steps of this length. */
+MUST_CHECK int series_read(Series *series, History *history, Span span, int64_t step_ns, Error *error);
+
+/*
+ * In as many steps as the statistics want: 120, or down to 24 as each costs by the number of cgroups. If there are
+ * fewer epochs than that and the bounds have their numbers, each is a step.
+ */
+MUST_CHECK int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups,
+                             Error *error);
+
+static inline Amount series_amount(const Series *series, size_t line, size_t step) {
+    return series->amounts[step * series->n_lines + line];
+}
+
+/* One line of a sampled series. Snapping to stored epochs can add a step at either end. */
+typedef struct Points {
+    Point at[128];
+    size_t n;
+} Points;
+
+Points series_points(const Series *series, size_t line);

@@ -31,14 +31,14 @@ static int add_path(StatCgroups *cgroups, const char *path, Error *error) {
 }
 
 /* perf matches basic expressions, unanchored, against paths without their first slash. */
-static int add_by_regex(StatCgroups *cgroups, const CgroupSelection *all, const char *pattern, Error *error) {
+static int add_by_regex(StatCgroups *cgroups, const CgroupTree *all, const char *pattern, Error *error) {
     regex_t regex;
     int outcome = strpbrk(pattern, "{}[]()|*+?^$") ? regcomp(&regex, pattern, REG_NOSUB) : REG_BADPAT;
     if (outcome != 0)
         return outcome == REG_ESPACE ? error_no_memory(error) : -ENOENT;
     int r = -ENOENT;
-    for (size_t i = 0; i < all->n_paths && r != -ENOMEM; i++) {
-        const char *path = all->paths[i];
+    for (size_t i = 0; i < all->n_nodes && r != -ENOMEM; i++) {
+        const char *path = all->nodes[i].path;
         /* glibc reports a lack of memory as no match. */
         errno = 0;
         if (path[0] == '/' && regexec(&regex, path + (path[1] != '\0'), 0, NULL, 0) == 0)
@@ -53,16 +53,11 @@ static int add_by_regex(StatCgroups *cgroups, const CgroupSelection *all, const 
 int stat_cgroups_add_matching(StatCgroups *cgroups, const Epoch *const *epochs, size_t n_epochs, const char *pattern,
                               Error *error) {
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
-    const Epoch *other = n_epochs > 1 ? epochs[1] : NULL;
-    int r = cgroup_select(&selection, epochs[0], other, (const char *[]){pattern, NULL}, error);
-    if (r == -ENOENT) {
-        for (size_t i = 0; i < n_epochs; i++)
-            if (cgroup_selection_add(&selection, epochs[i], (const char *[]){"*", NULL}, error) < 0)
-                return -ENOMEM;
-        return add_by_regex(cgroups, &selection, pattern, error);
-    }
-    for (size_t i = 0; i < selection.n_paths && r >= 0; i++)
-        r = add_path(cgroups, selection.paths[i], error);
+    int r = cgroup_select(&selection, epochs, n_epochs, (const char *[]){pattern, NULL}, error);
+    if (r == -ENOENT)
+        return add_by_regex(cgroups, &selection.tree, pattern, error);
+    for (size_t i = 0; i < selection.named.n_paths && r >= 0; i++)
+        r = add_path(cgroups, selection.named.paths[i], error);
     return r;
 }
 

@@ -6,8 +6,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "model/section-counters.h"
-#include "query/blame.h"
-#include "query/cpu-usage.h"
+#include "query/frame.h"
 #include "query/topdown.h"
 #include "query/totals.h"
 
@@ -26,15 +25,13 @@ typedef struct Candidate {
 typedef struct Addition {
     const Totals *old;
     const Epoch *sum;
-    CgroupTree tree;
-    CauseTotals *causes; /* by node, then for the host; NULL where blame was not measured */
+    Frame frame;
     Totals next;
     bool failed;
 } Addition;
 
 static void addition_clear(Addition *addition) {
-    cgroup_tree_clear(&addition->tree);
-    free(addition->causes);
+    frame_clear(&addition->frame);
     totals_clear(&addition->next);
 }
 
@@ -42,8 +39,9 @@ static void add(Addition *addition, Family family, const char *subject, const ch
     addition->failed |= totals_add_to_series(&addition->next, &(SeriesKey){family, subject, detail}, value) < 0;
 }
 
-static double activity_ns(const CgroupNode *node) {
-    return node ? (double)node->usage[USAGE_CPU_TIME_NS] + (double)node->usage[USAGE_RUN_DELAY_NS] : 0;
+static double activity_ns(const Frame *frame, const CgroupNode *node) {
+    const uint64_t *usage = node ? frame_row(frame, node)->total.usage : NULL;
+    return usage ? (double)usage[USAGE_CPU_TIME_NS] + (double)usage[USAGE_RUN_DELAY_NS] : 0;
 }
 
 static double claim(const Candidate *candidate) {
@@ -66,23 +64,24 @@ static size_t list_candidates(const Addition *addition, Candidate *candidates) {
     for (size_t row = 0; row < old->cgroups.n_rows; row++) {
         const char *path = names_text(&old->names, table_keys(&old->cgroups, row)[0]);
         const uint64_t *values = table_values(&old->cgroups, row);
-        double activity = activity_ns(cgroup_tree_find(&addition->tree, path));
+        double activity = activity_ns(&addition->frame, cgroup_tree_find(&addition->frame.tree, path));
         int64_t active_at_ns = activity > 0 ? now_ns : (int64_t)values[TRACKED_ACTIVE_AT_NS];
         if (active_at_ns > now_ns - FORGET_IDLE_AFTER_NS)
             candidates[n++] =
                 (Candidate){path, (double)values[TRACKED_WEIGHT_NS] * decay + activity, active_at_ns, true};
     }
-    for (size_t i = 0; i < addition->tree.n_nodes; i++) {
-        const CgroupNode *node = &addition->tree.nodes[i];
-        if (activity_ns(node) > 0 && !totals_tracks(old, node->path))
-            candidates[n++] = (Candidate){node->path, activity_ns(node), now_ns, false};
+    for (size_t i = 0; i < addition->frame.tree.n_nodes; i++) {
+        const CgroupNode *node = &addition->frame.tree.nodes[i];
+        double activity = activity_ns(&addition->frame, node);
+        if (activity > 0 && !totals_tracks(old, node->path))
+            candidates[n++] = (Candidate){node->path, activity, now_ns, false};
     }
     return n;
 }
 
 static int choose_cgroups(Addition *addition, size_t limit) {
     AUTO_FREE Candidate *candidates =
-        calloc(addition->old->cgroups.n_rows + addition->tree.n_nodes + 1, sizeof *candidates);
+        calloc(addition->old->cgroups.n_rows + addition->frame.tree.n_nodes + 1, sizeof *candidates);
     if (!candidates)
         return -ENOMEM;
     size_t n = list_candidates(addition, candidates);
@@ -105,15 +104,16 @@ static void carry_over(Addition *addition) {
     const Totals *old = addition->old;
     for (size_t row = 0; row < old->series.n_rows; row++) {
         SeriesKey key = totals_series_key(old, row);
-        bool renamed = key.family == FAMILY_CGROUP_INFO && has_names(cgroup_tree_find(&addition->tree, key.subject));
+        bool renamed =
+            key.family == FAMILY_CGROUP_INFO && has_names(cgroup_tree_find(&addition->frame.tree, key.subject));
         if (key.family < FAMILY_CGROUP_INFO || (totals_tracks(&addition->next, key.subject) && !renamed))
             addition->failed |= totals_add_to_series(&addition->next, &key, *table_values(&old->series, row)) < 0;
     }
 }
 
-static void add_causes(Addition *addition, Family family, const char *subject, size_t node_number) {
-    for (CauseKind kind = 0; addition->causes && kind < N_CAUSE_KINDS; kind++)
-        add(addition, family, subject, cause_kind_names[kind], addition->causes[node_number].ns[kind]);
+static void add_causes(Addition *addition, Family family, const char *subject, const Figures *figures) {
+    for (CauseKind kind = 0; epoch_measured(addition->sum, SECTION_BLAME) && kind < N_CAUSE_KINDS; kind++)
+        add(addition, family, subject, cause_kind_names[kind], figures->sums.causes[kind]);
 }
 
 static void add_host(Addition *addition) {
@@ -122,73 +122,71 @@ static void add_host(Addition *addition) {
     for (size_t i = 0; i < N_ELEMENTS(sections); i++)
         add(addition, FAMILY_MEASURED, NULL, section_schema(sections[i])->name,
             addition->sum->tables[sections[i]].covered_ns);
-    add_causes(addition, FAMILY_CAUSES, NULL, addition->tree.n_nodes);
+    add_causes(addition, FAMILY_CAUSES, NULL, &addition->frame.host);
 }
 
 static void add_cpus(Addition *addition) {
-    const Table *cpus = cpu_usage_table(addition->sum);
-    for (size_t row = 0; row < cpus->n_rows; row++) {
-        Word cpu = word_format("%u", table_keys(cpus, row)[0]);
-        CpuUsage usage = cpu_usage_of(cpus, table_values(cpus, row));
-        add(addition, FAMILY_CPU_ONLINE, cpu.text, NULL, usage.online_ns);
-        add(addition, FAMILY_CPU_TIME, cpu.text, NULL, usage.busy_ns);
-        add(addition, FAMILY_CPU_RUN_DELAY, cpu.text, NULL, usage.run_delay_ns);
-        add(addition, FAMILY_CPU_TIMESLICES, cpu.text, NULL, usage.pcount);
-        if (epoch_measured(addition->sum, SECTION_CPUS))
-            add(addition, FAMILY_CPU_STEAL, cpu.text, NULL, usage.steal_ns);
+    static const Field in_order[] = {FIELD_CPU_TIME, FIELD_KERNEL_RUN_DELAY, FIELD_PCOUNT, FIELD_STEAL};
+    CLEANUP(cpuset_clear) CpuSet cpus = {0};
+    addition->failed |= frame_add_cpus(&addition->frame, &cpus) < 0;
+    CPUSET_FOREACH(cpu, &cpus) {
+        Word name = word_format("%u", cpu);
+        Figures figures = frame_figures(&addition->frame, (Scope){.is_cpu = true, .cpu = cpu});
+        add(addition, FAMILY_CPU_ONLINE, name.text, NULL, figures.of[FIELD_CPU_TIME].covered_ns);
+        for (unsigned i = 0; i < N_ELEMENTS(in_order); i++)
+            if (figures.of[in_order[i]].covered_ns > 0)
+                add(addition, FAMILY_CPU_TIME + i, name.text, NULL, figures.of[in_order[i]].value);
     }
 }
 
-static void add_waits(Addition *addition, const CgroupNode *node, uint64_t asleep_ns) {
-    SeriesKey key = {FAMILY_CGROUP_WAITS, node->path};
+static void add_waits(Addition *addition, const char *path, const Figures *figures) {
+    SeriesKey key = {FAMILY_CGROUP_WAITS, path};
     uint64_t n_waits = 0;
     for (size_t bucket = 0; key.part < N_WAIT_PARTS; key.part++) {
         for (; bucket < N_WAIT_BUCKETS && wait_bucket_end_ns(bucket) <= wait_part_end_ns(key.part); bucket++)
-            n_waits = value_merge(MERGE_SUM, n_waits, node->waits[WAITS_FIRST_BUCKET + bucket]);
+            n_waits = value_merge(MERGE_SUM, n_waits, figures->sums.waits[WAITS_FIRST_BUCKET + bucket]);
         addition->failed |= totals_add_to_series(&addition->next, &key, n_waits) < 0;
     }
-    uint64_t run_delay_ns = node->usage[USAGE_RUN_DELAY_NS];
-    addition->failed |= totals_add_to_series(&addition->next, &key, run_delay_ns - MIN(asleep_ns, run_delay_ns)) < 0;
+    addition->failed |= totals_add_to_series(&addition->next, &key, figures->of[FIELD_RUN_DELAY].value) < 0;
 }
 
-static void add_cgroup(Addition *addition, size_t node_number) {
-    const CgroupNode *node = &addition->tree.nodes[node_number];
-    const char *path = node->path;
+static void add_field(Addition *addition, const char *path, const Figures *figures, Field field) {
+    const FieldInfo *info = &fields[field];
+    Field first = field;
+    while (info->kind && first > 0 && fields[first - 1].kind && strcmp(fields[first - 1].family, info->family) == 0)
+        first--;
+    /* A counter that skipped what was read of a limit would fall further behind cpu.stat. */
+    if (info->section == SECTION_THROTTLING ? !figures->of[FIELD_LIMIT_PERIODS].value : !figures->of[field].covered_ns)
+        return;
+    if (field == FIELD_LONGEST)
+        add_waits(addition, path, figures);
+    else if (field == FIELD_RUN_DELAY)
+        add_causes(addition, FAMILY_FIELDS + field, path, figures);
+    else
+        add(addition, FAMILY_FIELDS + first, path, info->kind, figures->of[field].value);
+}
+
+static void add_cgroup(Addition *addition, const CgroupNode *node) {
     if (has_names(node))
         addition->failed |=
             totals_add_to_series(&addition->next,
-                                 &(SeriesKey){FAMILY_CGROUP_INFO, path, node->label, 0, node->workload}, 1) < 0;
-    for (unsigned value = USAGE_CPU_TIME_NS; value <= USAGE_MIGRATIONS; value++)
-        add(addition, FAMILY_CGROUP_TIME + value, path, NULL, node->usage[value]);
-    add(addition, FAMILY_CGROUP_FAULTS, path, "minor", node->usage[USAGE_MINOR_FAULTS]);
-    add(addition, FAMILY_CGROUP_FAULTS, path, "major", node->usage[USAGE_MAJOR_FAULTS]);
-
-    add_causes(addition, FAMILY_CGROUP_CAUSES, path, node_number);
-    if (addition->tree.waits_covered_ns)
-        add_waits(addition, node, addition->causes ? addition->causes[node_number].ns[CAUSE_ASLEEP] : 0);
-    for (unsigned value = 0; node->throttling[THROTTLING_PERIODS] && value < N_THROTTLING_FIGURES; value++)
-        add(addition, FAMILY_CGROUP_PERIODS + value, path, NULL, node->throttling[value]);
+                                 &(SeriesKey){FAMILY_CGROUP_INFO, node->path, node->label, 0, node->workload}, 1) < 0;
+    Figures figures = frame_figures(&addition->frame, (Scope){cgroup_alone(node)});
+    for (Field field = 0; field < N_FIELDS; field++)
+        if (fields[field].family)
+            add_field(addition, node->path, &figures, field);
 }
 
 static void add_events(Addition *addition) {
     const Epoch *sum = addition->sum;
-    const Table *counts = &sum->tables[SECTION_COUNTS_BY_CGROUP];
-    CLEANUP(table_clear) Table by_node = {.schema = counts->schema};
-    for (size_t row = 0; row < counts->n_rows; row++) {
-        const uint32_t *keys = table_keys(counts, row);
-        const CgroupNode *node = cgroup_tree_find_or_other(&addition->tree, epoch_text(sum, keys[COUNT_KEY_CGROUP]));
-        for (; node; node = node->parent)
-            addition->failed |=
-                table_merge_row(&by_node, KEYS(keys[COUNT_KEY_EVENT], (uint32_t)(node - addition->tree.nodes)),
-                                table_values(counts, row)) < 0;
-    }
-
-    for (size_t row = 0; row < by_node.n_rows; row++) {
-        const uint32_t *keys = table_keys(&by_node, row);
-        const char *path = addition->tree.nodes[keys[COUNT_KEY_CGROUP]].path;
+    CLEANUP(table_clear) Table counts = {0};
+    addition->failed |= roll_up_table(&addition->frame.tree, sum, SECTION_COUNTS_BY_CGROUP, &counts) < 0;
+    for (size_t row = 0; row < counts.n_rows; row++) {
+        const uint32_t *keys = table_keys(&counts, row);
+        const char *path = addition->frame.tree.nodes[keys[COUNT_KEY_CGROUP]].path;
         uint64_t count;
         if (totals_tracks(&addition->next, path) && !event_problem(sum, keys[COUNT_KEY_EVENT]) &&
-            count_estimate(table_values(&by_node, row), &count))
+            count_estimate(table_values(&counts, row), &count))
             add(addition, FAMILY_CGROUP_EVENTS, path, epoch_text(sum, keys[COUNT_KEY_EVENT]), count);
     }
 }
@@ -220,9 +218,7 @@ int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *err
 
     CLEANUP(addition_clear) Addition addition = {.old = totals, .sum = sum};
     totals_init(&addition.next, sum->header.span.end_ns);
-    int r = cgroup_tree_build(sum, &addition.tree, error);
-    if (r >= 0 && epoch_measured(sum, SECTION_BLAME))
-        r = blame_totals(sum, &addition.tree, &addition.causes, error);
+    int r = frame_build(&addition.frame, sum, TOTALS_SECTIONS, error);
     if (r < 0)
         return r;
     if (choose_cgroups(&addition, cgroup_limit) < 0)
@@ -231,9 +227,9 @@ int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *err
     carry_over(&addition);
     add_host(&addition);
     add_cpus(&addition);
-    for (size_t i = 0; addition.tree.usage_covered_ns && i < addition.tree.n_nodes; i++)
-        if (totals_tracks(&addition.next, addition.tree.nodes[i].path))
-            add_cgroup(&addition, i);
+    for (size_t i = 0; epoch_measured(sum, SECTION_CGROUPS) && i < addition.frame.tree.n_nodes; i++)
+        if (totals_tracks(&addition.next, addition.frame.tree.nodes[i].path))
+            add_cgroup(&addition, &addition.frame.tree.nodes[i]);
     add_events(&addition);
     r = add_slots(&addition, error);
     if (r < 0)

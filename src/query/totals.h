@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/epoch.h"
+#include "model/field.h"
 
 #define TOTALS_SECTIONS                                                                                     \
     (ALL_SECTIONS &                                                                                         \
@@ -23,21 +23,13 @@ typedef enum Family {
     FAMILY_CPU_STEAL,
     /* The subject is a cgroup. */
     FAMILY_CGROUP_INFO,
-    FAMILY_CGROUP_TIME,
-    FAMILY_CGROUP_RUN_DELAY,
-    FAMILY_CGROUP_TIMESLICES,
-    FAMILY_CGROUP_SWITCHES,
-    FAMILY_CGROUP_MIGRATIONS,
-    FAMILY_CGROUP_FAULTS,
-    FAMILY_CGROUP_WAITS,
-    FAMILY_CGROUP_CAUSES,
-    FAMILY_CGROUP_PERIODS,
-    FAMILY_CGROUP_THROTTLED_PERIODS,
-    FAMILY_CGROUP_THROTTLED,
-    FAMILY_CGROUP_EVENTS,
+    FAMILY_FIELDS, /* plus a Field, for each that has a family */
+    FAMILY_CGROUP_EVENTS = FAMILY_FIELDS + N_FIELDS,
     FAMILY_CGROUP_SLOTS,
     N_FAMILIES,
 } Family;
+
+#define FAMILY_CGROUP_WAITS (FAMILY_FIELDS + FIELD_LONGEST)
 
 /*
  * The detail is the value of the family's own label, and in FAMILY_CGROUP_INFO the cgroup's label. The part is 0, but

@@ -5,9 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "model/section-blame.h"
 #include "model/section-facts.h"
-#include "query/rise.h"
 
 /* Waiting is worth explaining from this share of the CPU time on, unless it is slight in itself too. */
 #define QUIET_SHARE_OF_CPU_TIME 0.01
@@ -17,8 +15,11 @@
 #define FEWEST_SAMPLES 5
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
 
+/* A cause further down cannot make up half of a rise that is worth telling. */
+#define N_CAUSES_CONSIDERED 16
+
 const Causes *why_leading_causes(const Why *why) {
-    return why->request->n_paths == 0 && why->n_victims > 0 ? &why->victims[0].causes : &why->causes;
+    return why->request->cgroups.n_paths == 0 && why->n_victims > 0 ? &why->victims[0].causes : &why->causes;
 }
 
 static const char *culprit_path(const Cause *cause) {
@@ -34,11 +35,11 @@ const Culprit *why_culprit(const Why *why, const Cause *cause) {
 }
 
 static bool is_quiet(const Why *why) {
-    double rate = figures_value(&why->figures, MEASURE_RUN_DELAY);
-    if (why->starving.path || figures_value(&why->figures, MEASURE_LONGEST) >= NOTABLE_WAIT_NS)
+    double rate = figures_value(&why->figures, FIELD_RUN_DELAY);
+    if (why->starving.path || figures_value(&why->figures, FIELD_LONGEST) >= NOTABLE_WAIT_NS)
         return false;
-    return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, MEASURE_CPU_TIME) ||
-           (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, MEASURE_P99) < SHORT_WAIT_NS);
+    return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, FIELD_CPU_TIME) ||
+           (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, FIELD_P99) < SHORT_WAIT_NS);
 }
 
 static int choose_baseline(Why *why, Error *error) {
@@ -50,7 +51,7 @@ static int choose_baseline(Why *why, Error *error) {
     Span span = window->sum->header.span;
     ReadRequest request = {
         .span = why->onset.found ? why->onset.calm : (Span){span.start_ns - span_length(span), span.start_ns},
-        .sections = MEASURE_SECTIONS,
+        .sections = FRAME_SECTIONS,
     };
     why->own_baseline = (Window){.history = window->history, .origin = window->origin};
     int r = history_sum(window->history, &request, &why->own_baseline.sum, error);
@@ -59,10 +60,9 @@ static int choose_baseline(Why *why, Error *error) {
     return r;
 }
 
-static bool workload_rose(const Why *why, const CgroupNode *node, Measure measure, Change *ret) {
-    *ret = (Change){.before = NAN, .after = NAN};
-    return comparison_of_workload(&why->comparison, node_key(node), measure, ret) && ret->after > ret->before &&
-           change_stands_out(ret, measure_infos[measure].least, why->comparison.workloads.n_texts);
+static bool workload_rose(const Why *why, const CgroupNode *node, Field field, Change *ret) {
+    *ret = comparison_of_workload(&why->comparison, cgroup_workload(&why->selection, node->path), field);
+    return change_rose(ret, fields[field].least, why->comparison.n_tested);
 }
 
 static int compare_victims(const void *left, const void *right) {
@@ -76,25 +76,15 @@ static int compare_victims(const void *left, const void *right) {
 
 /* Who waits more because it now does more comes after who waits more for doing the same. */
 static Victim victim_of(const Why *why, const CgroupNode *node) {
-    const WhyRequest *request = why->request;
-    const Epoch *epoch = request->window->sum;
-    Victim victim = {.node = node};
-    uint64_t ns = node->own_usage[USAGE_RUN_DELAY_NS];
-    Name name;
-    if (names_find(&epoch->names, node->path, &name)) {
-        const uint64_t *asleep = table_find(&epoch->tables[SECTION_BLAME], KEYS(name, BLAME_ASLEEP, NAME_EMPTY));
-        ns -= asleep ? MIN(ns, asleep[BLAME_NS]) : 0;
-        victim.waits = table_find(&epoch->tables[SECTION_WAITS], KEYS(name));
-    }
-    victim.rate = (double)ns * NS_PER_SECOND / (double)why_tree(why)->usage_covered_ns;
-
+    Figures own = why_own_figures(why, node);
+    Victim victim = {node, .rate = figures_value(&own, FIELD_RUN_DELAY)};
     Change delay, work;
-    victim.stands_out = workload_rose(why, node, MEASURE_RUN_DELAY, &delay) &&
-                        victim.rate >= 0.02 * figures_value(&why->figures, MEASURE_RUN_DELAY);
+    victim.stands_out = workload_rose(why, node, FIELD_RUN_DELAY, &delay) &&
+                        victim.rate >= 0.02 * figures_value(&why->figures, FIELD_RUN_DELAY);
     /* Replicas share a workload, and its past. */
     victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
-    victim.rank = victim.stands_out ? 2U - workload_rose(why, node, MEASURE_CPU_TIME, &work) : 0;
-    if (request->n_first_victims > 0 && paths_cover(request->first_victims, request->n_first_victims, node->path))
+    victim.rank = victim.stands_out ? 2U - workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
+    if (cgroup_set_find_outermost(why->request->first_victims, node->path))
         victim.rank += 3;
     return victim;
 }
@@ -105,9 +95,9 @@ static int find_victims(Why *why, Error *error) {
     if (!all)
         return error_no_memory(error);
     size_t n_all = 0;
-    for (size_t i = 0; tree->usage_covered_ns > 0 && i < tree->n_nodes; i++)
-        if (tree->nodes[i].own_usage[USAGE_RUN_DELAY_NS] > 0 &&
-            paths_cover(why->request->paths, why->request->n_paths, tree->nodes[i].path))
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 &&
+            cgroup_set_covers(why->request->cgroups, tree->nodes[i].path))
             all[n_all++] = victim_of(why, &tree->nodes[i]);
     ARRAY_SORT(all, n_all, compare_victims);
 
@@ -115,14 +105,15 @@ static int find_victims(Why *why, Error *error) {
     for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
         Victim *victim = &why->victims[why->n_victims++];
         *victim = all[i];
-        r = blame_own_causes(why->request->window->sum, victim->node->path, &victim->causes, error);
+        r = blame_causes(why->request->window->sum, (Scope){cgroup_alone(victim->node), .own_tasks = true},
+                         &victim->causes, error);
     }
     return r;
 }
 
-static double cpus_used(const CgroupTree *tree, const char *path, bool own) {
-    const CgroupNode *node = cgroup_tree_find(tree, path);
-    return node ? (double)(own ? node->own_usage : node->usage)[USAGE_CPU_TIME_NS] / (double)tree->usage_covered_ns : 0;
+static double cpus_used(const Frame *frame, const CgroupNode *node, bool own) {
+    Figures figures = frame_figures(frame, (Scope){cgroup_alone(node), own});
+    return figures_value(&figures, FIELD_CPU_TIME) / NS_PER_SECOND;
 }
 
 static int find_functions(const Why *why, bool own, Culprit *culprit) {
@@ -133,23 +124,22 @@ static int find_functions(const Why *why, bool own, Culprit *culprit) {
 }
 
 static int add_culprit(Why *why, const Cause *cause) {
-    const CgroupTree *tree = why_tree(why);
-    const char *path = cause ? culprit_path(cause) : NULL;
-    const CgroupNode *node = path ? cgroup_tree_find(tree, path) : NULL;
+    const CgroupNode *node = cgroup_tree_find(why_tree(why), cause ? culprit_path(cause) : NULL);
     if (!node || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
         return 0;
 
     /* A limit holds all that lies beneath it, while a CPU is held by a cgroup's own task. */
-    bool own = node->has_own_tasks && cause->kind != CAUSE_THROTTLED;
-    uint64_t n_periods = node->throttling[THROTTLING_PERIODS];
+    const Sums *sums = &frame_row(why_frame(why), node)->own;
+    bool own = (sums->usage[USAGE_CPU_TIME_NS] || sums->usage[USAGE_RUN_DELAY_NS]) && cause->kind != CAUSE_THROTTLED;
     Culprit culprit = {
         .path = node->path,
-        .cpus = cpus_used(tree, path, own),
-        .cpus_during = cpus_used(&why->during.tree, path, own),
-        .throttled_share = n_periods ? (double)node->throttling[THROTTLING_THROTTLED_PERIODS] / (double)n_periods : NAN,
+        .cpus = cpus_used(why_frame(why), node, own),
+        .cpus_during = cpus_used(&why->during, node, own),
+        .throttled_share =
+            (double)sums->throttling[THROTTLING_THROTTLED_PERIODS] / (double)sums->throttling[THROTTLING_PERIODS],
     };
     Change work;
-    culprit.rose = workload_rose(why, node, MEASURE_CPU_TIME, &work);
+    culprit.rose = workload_rose(why, node, FIELD_CPU_TIME, &work);
     culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
 
     for (const CgroupNode *above = node; above; above = above->parent) {
@@ -172,7 +162,7 @@ static void find_starving(Why *why) {
         Starving starving = {epoch_text(epoch, keys[STARVING_KEY_CGROUP]), epoch_text(epoch, keys[STARVING_KEY_HOLDER]),
                              table_values(table, row)[STARVING_LONGEST_NS]};
         if (starving.ns >= NS_PER_SECOND && starving.ns > why->starving.ns &&
-            paths_cover(why->request->paths, why->request->n_paths, starving.path))
+            cgroup_set_covers(why->request->cgroups, starving.path))
             why->starving = starving;
     }
 }
@@ -186,13 +176,41 @@ static int read_during(Why *why, Error *error) {
         r = history_sum(window->history, &(ReadRequest){.span = span, .sections = WHY_SECTIONS}, &why->own_during,
                         error);
     bool narrower = why->own_during && epoch_measured(why->own_during, SECTION_CGROUPS);
-    return r < 0 ? r : census_take(narrower ? why->own_during : window->sum, &why->during, error);
+    return r < 0 ? r
+                 : frame_build(&why->during, narrower ? why->own_during : window->sum, SECTION_BIT(SECTION_CGROUPS),
+                               error);
 }
 
-static int leading_causes_in(const Why *why, const Epoch *epoch, Causes *ret, Error *error) {
-    return why_leading_causes(why) == &why->causes
-               ? blame_causes(epoch, why->request->paths, why->request->n_paths, ret, error)
-               : blame_own_causes(epoch, why->victims[0].node->path, ret, error);
+/* Culprits are followed across deploys. */
+static const char *culprit_key(const Why *why, const Cause *cause) {
+    const CgroupNode *node = cgroup_tree_find(&why->selection.tree, cause->path);
+    return node ? cgroup_key(node) : cause->path ?: "";
+}
+
+/* The rate of a cause, or with NULL of all real waiting. */
+static double rate_of(const Why *why, const Causes *causes, const Epoch *epoch, const Cause *like) {
+    double ns = 0;
+    for (const Cause *cause = causes->items; cause && cause < causes->items + causes->n_items; cause++)
+        if (cause->kind != CAUSE_ASLEEP &&
+            (!like || (cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0)))
+            ns += (double)cause->ns;
+    return ns / (double)epoch->tables[SECTION_BLAME].covered_ns;
+}
+
+/* The largest cause may have been there all along. That of a rise makes up more than half of it. */
+static void lead_with_cause_of_rise(Why *why, const Causes *earlier) {
+    const Causes *later = &why->causes_during;
+    const Epoch *before = why->baseline->sum, *during = why->during.epoch;
+    double rate_before = rate_of(why, earlier, before, NULL), rate = rate_of(why, later, during, NULL), most = 0.5;
+    for (size_t i = 0; level_rose(rate_before, rate, 0) && i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
+        const Cause *cause = &later->items[i];
+        double growth = rate_of(why, later, during, cause) - rate_of(why, earlier, before, cause);
+        if (growth / (rate - rate_before) > most) {
+            most = growth / (rate - rate_before);
+            why->lead = cause;
+            why->share_of_rise = fmin(most, 1);
+        }
+    }
 }
 
 static int choose_lead(Why *why, Error *error) {
@@ -201,18 +219,15 @@ static int choose_lead(Why *why, Error *error) {
     if (r < 0 || !why->baseline || !(why->onset.found || why->change_stands_out))
         return r;
 
+    Scope scope = {why->selection.followed};
+    if (why_leading_causes(why) != &why->causes)
+        scope = (Scope){cgroup_workload_if_moved(&why->selection, why->victims[0].node->path), .own_tasks = true};
     CLEANUP(causes_clear) Causes earlier = {0};
-    r = leading_causes_in(why, why->baseline->sum, &earlier, error);
+    r = blame_causes(why->baseline->sum, scope, &earlier, error);
     if (r >= 0)
-        r = leading_causes_in(why, why->during.epoch, &why->causes_during, error);
-    RiseSide before = {&earlier, &why->comparison.baseline.tree, why->baseline->sum->tables[SECTION_BLAME].covered_ns};
-    RiseSide after = {&why->causes_during, &why->during.tree, why->during.epoch->tables[SECTION_BLAME].covered_ns};
-    double share;
-    const Cause *cause = r < 0 ? NULL : rise_main_cause(&before, &after, &share);
-    if (cause) {
-        why->lead = cause;
-        why->share_of_rise = share;
-    }
+        r = blame_causes(why->during.epoch, scope, &why->causes_during, error);
+    if (r >= 0)
+        lead_with_cause_of_rise(why, &earlier);
     return r;
 }
 
@@ -224,9 +239,9 @@ static int find_causes(Why *why, Error *error) {
         why->unblamed = why->unblamed ? why->unblamed : "this source does not record who waited behind whom";
     }
     if (!epoch_measured(epoch, SECTION_CGROUPS))
-        return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.amounts[MEASURE_RUN_DELAY], error);
+        return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
 
-    int r = blame_causes(epoch, request->paths, request->n_paths, &why->causes, error);
+    int r = blame_causes(epoch, (Scope){request->cgroups}, &why->causes, error);
     if (r >= 0)
         r = find_victims(why, error);
     if (r >= 0)
@@ -240,26 +255,33 @@ static int find_causes(Why *why, Error *error) {
 }
 
 static void judge_changes(Why *why) {
-    why->change = comparison_of_whole(&why->comparison, MEASURE_RUN_DELAY);
-    why->change_stands_out = change_stands_out(&why->change, measure_infos[MEASURE_RUN_DELAY].least, 1);
-    why->steal = comparison_of_whole(&why->comparison, MEASURE_STEAL);
-    why->steal_rose =
-        why->steal.after > why->steal.before && change_stands_out(&why->steal, measure_infos[MEASURE_STEAL].least, 1);
+    why->change = comparison_of_whole(&why->comparison, FIELD_RUN_DELAY);
+    why->change_stands_out = change_stands_out(&why->change, fields[FIELD_RUN_DELAY].least, 1);
+    why->steal = comparison_of_whole(&why->comparison, FIELD_STEAL);
+    why->steal_rose = change_rose(&why->steal, fields[FIELD_STEAL].least, 1);
+}
+
+static int compare_with_baseline(Why *why, Error *error) {
+    const Window *baseline = why->baseline ?: &why->own_baseline, *window = why->request->window;
+    int r = cgroup_follow(&why->selection, (const Epoch *[]){baseline->sum, window->sum}, N_SIDES,
+                          why->request->cgroups, error);
+    if (r >= 0)
+        r = comparison_make(&why->comparison, baseline, window, &why->selection, error);
+    return r < 0 ? r : comparison_read_steps(&why->comparison, error);
 }
 
 int why_explain(const WhyRequest *request, Why *why, Error *error) {
     *why = (Why){.request = request};
-    int r = onset_find(request->window, request->paths, request->n_paths, &why->onset, error);
+    int r = onset_find(request->window, request->cgroups, &why->onset, error);
     if (r >= 0)
         r = choose_baseline(why, error);
     if (r >= 0)
-        r = comparison_make(why->baseline ? why->baseline : &why->own_baseline, request->window, request->paths,
-                            request->n_paths, &why->comparison, error);
+        r = compare_with_baseline(why, error);
     if (r < 0)
         return r;
 
-    census_figures(&why->comparison.current, request->paths, request->n_paths, &why->figures);
-    why->measured = why->figures.covered_ns[MEASURE_RUN_DELAY] > 0;
+    why->figures = frame_figures(why_frame(why), (Scope){request->cgroups});
+    why->measured = why->figures.of[FIELD_RUN_DELAY].covered_ns > 0;
     find_starving(why);
     why->quiet = is_quiet(why);
     judge_changes(why);
@@ -269,7 +291,7 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
     const uint64_t *by_kind = why->causes.by_kind;
     bool queued = by_kind[CAUSE_SELF] / 2 + by_kind[CAUSE_NEIGHBOUR] / 2 >= why->causes.run_delay_ns / 4;
     if (r >= 0 && !why->quiet && (queued || why->unblamed))
-        r = imbalance_find(request->window->sum, request->paths, request->n_paths, &why->imbalance, error);
+        r = imbalance_find(why_frame(why), request->cgroups, &why->imbalance, error);
     return r;
 }
 
@@ -278,11 +300,12 @@ void why_clear(Why *why) {
         causes_clear(&why->victims[i].causes);
     causes_clear(&why->causes);
     causes_clear(&why->causes_during);
-    census_clear(&why->during);
+    frame_clear(&why->during);
     epoch_free(why->own_during);
     imbalance_clear(&why->imbalance);
     onset_clear(&why->onset);
     comparison_clear(&why->comparison);
+    cgroup_selection_clear(&why->selection);
     window_clear(&why->own_baseline);
     *why = (Why){0};
 }

@@ -1,12 +1,14 @@
 /* Who waited for a CPU in a window, since when, and because of whom. */
 #pragma once
 
+#include "query/blame-text.h"
+#include "query/comparison.h"
 #include "query/imbalance.h"
 #include "query/onset.h"
 #include "query/profile-hottest.h"
-#include "query/standouts.h"
 
-#define WHY_SECTIONS (MEASURE_SECTIONS | IMBALANCE_SECTIONS | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS))
+#define WHY_SECTIONS \
+    (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
@@ -15,22 +17,17 @@ typedef struct WhyRequest {
     const Window *window;
     /* Optional. Without it, the calm before the onset, or else the equally long window just before. */
     const Window *baseline;
-    /* The cgroups asked about, sorted; with none, the host. */
-    const char *const *paths;
-    size_t n_paths;
-    /* Cgroups to list before all others, such as an incident's; sorted. */
-    const char *const *first_victims;
-    size_t n_first_victims;
+    CgroupSet cgroups;
+    CgroupSet first_victims; /* to list before all others, such as an incident's */
 } WhyRequest;
 
 /* A cgroup's own tasks, without its descendants'. */
 typedef struct Victim {
     const CgroupNode *node;
     Causes causes;
-    const uint64_t *waits; /* a row of SECTION_WAITS, or NULL */
-    double rate;           /* run delay in nanoseconds a second, less sleep */
-    double rate_before;    /* NAN without a baseline */
-    bool stands_out;       /* the rise is beyond its normal variation */
+    double rate;        /* run delay in nanoseconds a second, less sleep */
+    double rate_before; /* NAN without a baseline */
+    bool stands_out;    /* the rise is beyond its normal variation */
     unsigned rank;
 } Victim;
 
@@ -59,6 +56,7 @@ typedef struct Why {
     const WhyRequest *request;
     Window own_baseline;
     const Window *baseline; /* NULL if there is no history for one */
+    CgroupSelection selection;
     Comparison comparison;
     Figures figures;
     bool measured;
@@ -72,7 +70,7 @@ typedef struct Why {
     size_t n_victims;
     /* The part of the window in which the waiting was raised: all of it unless an onset or an end lies within. */
     Epoch *own_during;
-    Census during;
+    Frame during;
     Causes causes_during;
     /* The cause to act on, or NULL: the one behind the rise, or else the largest of why_leading_causes(). */
     const Cause *lead;
@@ -90,8 +88,16 @@ typedef struct Why {
 MUST_CHECK int why_explain(const WhyRequest *request, Why *why, Error *error);
 void why_clear(Why *why);
 
+static inline const Frame *why_frame(const Why *why) {
+    return &why->comparison.frames[CURRENT];
+}
+
 static inline const CgroupTree *why_tree(const Why *why) {
-    return &why->comparison.current.tree;
+    return &why_frame(why)->tree;
+}
+
+static inline Figures why_own_figures(const Why *why, const CgroupNode *node) {
+    return frame_figures(why_frame(why), (Scope){cgroup_alone(node), .own_tasks = true});
 }
 
 static inline const char *why_name_of(const Why *why, const char *path) {

@@ -1,9 +1,10 @@
 #include "render/cgroup-changes.h"
 
-#include <math.h>
+#include <string.h>
 
-#include "render/cgroup-figures.h"
+#include "base/array.h"
 #include "render/comparison-csv.h"
+#include "render/field-cells.h"
 
 #define N_SHOWN 10
 #define RULE "----------------------------------------------------------------------------------------------------\n"
@@ -11,149 +12,192 @@
 /* Smaller changes of run delay get no colour. */
 #define NOTABLE_PERCENT 50
 
-static bool compares_rates(const CgroupChanges *changes) {
-    double before = (double)changes->trees[BASELINE_SIDE].usage_covered_ns;
-    return !changes->totals && fabs((double)changes->trees[CURRENT_SIDE].usage_covered_ns - before) > 0.01 * before;
+typedef struct Row {
+    CgroupSet workload;
+    const CgroupNode *node;     /* the busiest, of the current side if it has any */
+    const char *paths[N_SIDES]; /* the busiest of each side, or NULL if none ran */
+    bool asked_for;             /* the root, or what a pattern named: listed first, whatever changed */
+    /* How far its own tasks' CPU time and run delay moved, in total or per second. Parents do not repeat a child's. */
+    double movement;
+} Row;
+
+static void figures_of(const Comparison *comparison, Scope scope, Figures ret[N_SIDES]) {
+    for (size_t side = 0; side < N_SIDES; side++)
+        ret[side] = frame_figures(&comparison->frames[side], scope);
 }
 
-/* INFINITY for what was nothing before. */
-static double percent_change(const CgroupChanges *changes, uint64_t before, uint64_t after) {
-    if (before == 0)
-        return after ? INFINITY : 0;
-    double ratio = (double)after / (double)before;
-    if (compares_rates(changes))
-        ratio *= (double)changes->trees[BASELINE_SIDE].usage_covered_ns /
-                 (double)changes->trees[CURRENT_SIDE].usage_covered_ns;
-    return 100 * (ratio - 1);
+static const char *busiest_path(const Frame *frame, CgroupSet workload) {
+    const CgroupNode *busiest = NULL;
+    for (size_t i = 0; i < workload.n_paths; i++) {
+        const CgroupNode *node = cgroup_tree_find(&frame->tree, workload.paths[i]);
+        if (node && (!busiest || frame_row(frame, node)->total.usage[USAGE_CPU_TIME_NS] >
+                                     frame_row(frame, busiest)->total.usage[USAGE_CPU_TIME_NS]))
+            busiest = node;
+    }
+    return busiest ? busiest->path : NULL;
 }
 
-static double usage_change(const CgroupChanges *changes, const CgroupChange *row, size_t value) {
-    return percent_change(changes, row->sides[BASELINE_SIDE].usage[value], row->sides[CURRENT_SIDE].usage[value]);
+static double movement_of(const Comparison *comparison, CgroupSet workload) {
+    Figures own[N_SIDES];
+    figures_of(comparison, (Scope){workload, .own_tasks = true}, own);
+    double movement = 0;
+    for (Field field = FIELD_CPU_TIME; field <= FIELD_KERNEL_RUN_DELAY; field++)
+        movement += comparison->totals
+                        ? fabs((double)own[CURRENT].of[field].value - (double)own[BASELINE].of[field].value)
+                        : fabs(figures_value(&own[CURRENT], field) - figures_value(&own[BASELINE], field));
+    return movement;
 }
 
-static bool throttling_known(const CgroupChanges *changes, const CgroupChange *row, size_t side) {
-    return changes->trees[side].throttling_covered_ns > 0 && row->path[0] == '/' &&
-           throttling_was_read(row->sides[side].throttling);
+/* False for a workload that is not chosen, or that neither frame has. */
+static bool make_row(const Comparison *comparison, CgroupSet workload, Row *ret) {
+    const CgroupSelection *selection = comparison->selection;
+    *ret = (Row){workload, .movement = movement_of(comparison, workload)};
+    ret->asked_for = selection->named.n_paths > 0 ? cgroup_set_find(selection->followed, workload.paths[0]) != NULL
+                                                  : strcmp(workload.paths[0], "/") == 0;
+    bool is_chosen = false;
+    for (size_t side = 0; side < N_SIDES; side++) {
+        const char *path = ret->paths[side] = busiest_path(&comparison->frames[side], workload);
+        ret->node = cgroup_tree_find(&selection->tree, path) ?: ret->node;
+        is_chosen |= path && cgroup_set_covers(selection->followed, path);
+    }
+    return is_chosen;
 }
 
-static double add_usage_cells(Grid *grid, const CgroupChanges *changes, const CgroupChange *row, size_t value) {
-    for (size_t side = 0; side < N_CGROUP_SIDES; side++)
-        grid_add(grid, "%s", amount_format(row->sides[side].usage[value]).text);
-    double percent = usage_change(changes, row, value);
-    grid_add(grid, "%s", isinf(percent) ? "new" : word_format("%.2f%%", percent).text);
+static int compare_rows(const void *left, const void *right) {
+    const Row *a = left, *b = right;
+    return COMPARE(b->asked_for, a->asked_for) ?: COMPARE(b->movement, a->movement)
+                                                      ?: strcmp(a->node->path, b->node->path);
+}
+
+static bool is_compared(Field field) {
+    return fields[field].key && !fields[field].not_compared;
+}
+
+static void write_json_row(const Comparison *comparison, const Row *row, const Figures *sides, Result *table) {
+    result_row(table);
+    result_add(table, (Column){"path"}, cell_text(row->node->path));
+    result_add(table, (Column){"label"}, cell_text(row->node->label));
+    result_add(table, (Column){"workload"}, cell_text(row->node->workload));
+    for (size_t side = 0; side < N_SIDES; side++) {
+        result_open_group(table, side == BASELINE ? "baseline" : "current");
+        result_add(table, (Column){"path"}, cell_text(row->paths[side]));
+        for (Field field = 0; field < N_FIELDS; field++)
+            if (is_compared(field))
+                result_add_field(table, (Column){fields[field].key}, &sides[side], field);
+        result_close_group(table);
+    }
+    result_add(table, (Column){"cpu_time_pct_change"},
+               cell_real(comparison_percent(comparison, FIELD_CPU_TIME, sides), 2));
+    result_add(table, (Column){"run_delay_pct_change"},
+               cell_real(comparison_percent(comparison, FIELD_KERNEL_RUN_DELAY, sides), 2));
+}
+
+/* The totals that both sides have, and of the lengths of waits the one that may stand out. */
+static void write_csv_rows(const Comparison *comparison, const Row *row, const Figures *sides, Output *out) {
+    for (Field field = 0; field < N_FIELDS; field++) {
+        Amount before = sides[BASELINE].of[field], after = sides[CURRENT].of[field];
+        bool is_wait = fields[field].unit == UNIT_WAIT;
+        if (is_compared(field) && (is_wait ? fields[field].stands_out : before.covered_ns && after.covered_ns))
+            comparison_row(out, &(ComparedFigure){"cgroup", row->node->path, NULL, fields[field].key,
+                                                  is_wait ? field_value(field, before) : (long double)before.value,
+                                                  is_wait ? field_value(field, after) : (long double)after.value,
+                                                  comparison_percent(comparison, field, sides)});
+    }
+}
+
+static void add_sides(Result *table, const Figures *sides, Field field, const char *title) {
+    for (size_t side = 0; side < N_SIDES; side++)
+        result_add_field(table, (Column){NULL, word_format("%s%zu", title, side + 1).text}, &sides[side], field);
+}
+
+static double add_change(const Comparison *comparison, Result *table, const Figures *sides, Field field) {
+    add_sides(table, sides, field, word_format("%s%s", fields[field].title, fields[field].percentile ? "_" : "").text);
+    double percent = comparison_percent(comparison, field, sides);
+    result_add(table, (Column){NULL, "PCT_CHANGE"}, cell_percent(percent, 2));
+    if (isinf(percent))
+        result_reword(table, "new");
     return percent;
 }
 
-static void add_row(Grid *grid, const CgroupChanges *changes, const CgroupChange *row, bool with_throttling,
-                    const Style *style) {
-    add_usage_cells(grid, changes, row, USAGE_CPU_TIME_NS);
-    double percent = add_usage_cells(grid, changes, row, USAGE_RUN_DELAY_NS);
-    if (fabs(percent) >= NOTABLE_PERCENT)
-        grid_colour(grid, percent > 0 ? style->bad : style->good);
-    for (size_t side = 0; side < N_CGROUP_SIDES; side++)
-        grid_add(grid, "%s",
-                 changes->trees[side].waits_covered_ns ? time_cell(waits_figure(row->sides[side].waits, 0.99)).text
-                                                       : "n/a");
-    for (size_t side = 0; with_throttling && side < N_CGROUP_SIDES; side++)
-        grid_add(grid, "%s",
-                 throttling_known(changes, row, side)
-                     ? amount_format(row->sides[side].throttling[THROTTLING_THROTTLED_NS]).text
-                     : "n/a");
-    grid_add_cgroup(grid, row->path, row->label);
+static bool has_any(const Figures *sides, Field field) {
+    return sides[BASELINE].of[field].value > 0 || sides[CURRENT].of[field].value > 0;
 }
 
-static bool was_throttled(const CgroupChange *row) {
-    return row->sides[BASELINE_SIDE].throttling[THROTTLING_THROTTLED_NS] > 0 ||
-           row->sides[CURRENT_SIDE].throttling[THROTTLING_THROTTLED_NS] > 0;
-}
-
-static bool is_shown(const CgroupChanges *changes, size_t i) {
-    const CgroupChange *row = &changes->rows[i];
-    /* A limit may be set on a parent that has no tasks of its own. */
-    return row->asked_for || (row->movement > 0 ? i <= N_SHOWN : was_throttled(row));
-}
-
-int cgroup_changes_print(const CgroupChanges *changes, const Style *style, FILE *out, Error *error) {
-    if (changes->unmeasured) {
-        fprintf(out, "CGROUPS: n/a (%s)\n", changes->unmeasured);
-        return 0;
-    }
-
-    bool with_throttling = false;
+/* Moves those to show to the front, and returns how many they are. */
+static size_t choose_shown(const Comparison *comparison, Row *rows, size_t n_rows, bool *ret_throttled) {
     size_t n_shown = 0;
-    for (size_t i = 0; i < changes->n_rows; i++) {
-        n_shown += is_shown(changes, i);
-        with_throttling |= is_shown(changes, i) && was_throttled(&changes->rows[i]);
+    *ret_throttled = false;
+    for (size_t i = 0; i < n_rows; i++) {
+        Figures sides[N_SIDES];
+        figures_of(comparison, (Scope){rows[i].workload}, sides);
+        /* A limit may be set on a parent that has no tasks of its own. */
+        if (!rows[i].asked_for && (rows[i].movement > 0 ? i > N_SHOWN : !has_any(sides, FIELD_AT_LIMIT)))
+            continue;
+        *ret_throttled |= has_any(sides, FIELD_THROTTLED);
+        rows[n_shown++] = rows[i];
     }
-    GridColumn columns[] = {{"CPU_TIME1"},  {"CPU_TIME2"},  {"PCT_CHANGE"}, {"RUN_DELAY1"},
-                            {"RUN_DELAY2"}, {"PCT_CHANGE"}, {"WAIT_P99_1"}, {"WAIT_P99_2"},
-                            {"THROTTLED1"}, {"THROTTLED2"}, {NULL}};
-    size_t n_columns = N_ELEMENTS(columns) - (with_throttling ? 0 : 2);
-    columns[n_columns - 1] = (GridColumn){"CGROUP", .left_aligned = true};
-
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = n_columns};
-    for (size_t i = 0; i < changes->n_rows; i++)
-        if (is_shown(changes, i))
-            add_row(&grid, changes, &changes->rows[i], with_throttling, style);
-
-    fprintf(out, "CGROUPS: the %zu of %zu that changed most, each with its descendants%s\n" RULE, n_shown,
-            changes->n_rows, compares_rates(changes) ? "; PCT_CHANGE compares rates" : "");
-    int r = grid_print(&grid, style, out, error);
-    fputs(RULE, out);
-    return r;
+    return n_shown;
 }
 
-static void side_add_json(const CgroupChanges *changes, const CgroupChange *row, size_t side, JsonWriter *json) {
-    json_open_object(json, side == BASELINE_SIDE ? "baseline" : "current");
-    json_add_string(json, "path", row->sides[side].path);
-    usage_add_json(row->sides[side].usage, json);
-    waits_add_json(row->sides[side].waits, json);
-    json_add_measured(json, "throttled_ns", throttling_known(changes, row, side),
-                      row->sides[side].throttling[THROTTLING_THROTTLED_NS]);
-    json_close(json);
+static void write_text(const Comparison *comparison, Row *rows, size_t n_rows, Field extra, Output *out) {
+    bool throttled;
+    size_t n_shown = choose_shown(comparison, rows, n_rows, &throttled);
+    bool scales = comparison_scales(comparison, comparison->whole[BASELINE].of[FIELD_CPU_TIME].covered_ns,
+                                    comparison->whole[CURRENT].of[FIELD_CPU_TIME].covered_ns);
+    output_text(out, "CGROUPS: the %zu of %zu that changed most, each with its descendants%s\n" RULE, n_shown, n_rows,
+                scales ? "; PCT_CHANGE compares rates" : "");
+    Result table = {out};
+    for (const Row *row = rows; row < rows + n_shown; row++) {
+        Figures sides[N_SIDES];
+        figures_of(comparison, (Scope){row->workload}, sides);
+        result_row(&table);
+        add_change(comparison, &table, sides, FIELD_CPU_TIME);
+        double percent = add_change(comparison, &table, sides, FIELD_KERNEL_RUN_DELAY);
+        if (fabs(percent) >= NOTABLE_PERCENT)
+            result_colour(&table, percent > 0 ? out->style->bad : out->style->good);
+        add_sides(&table, sides, FIELD_P99, "WAIT_P99_");
+        if (throttled)
+            add_sides(&table, sides, FIELD_THROTTLED, fields[FIELD_THROTTLED].title);
+        if (extra != NO_FIELD)
+            add_change(comparison, &table, sides, extra);
+        result_add_cgroup(&table, FIT_KEPT, row->node->path, row->node->label);
+    }
+    result_end(&table);
+    output_text(out, RULE);
 }
 
-void cgroup_changes_add_json(const CgroupChanges *changes, JsonWriter *json) {
-    if (changes->unmeasured) {
-        json_add_null(json, "cgroups");
+void cgroup_changes_write(const Comparison *comparison, Field extra, Output *out) {
+    const Epoch *baseline = comparison->frames[BASELINE].epoch, *current = comparison->frames[CURRENT].epoch;
+    const char *unmeasured = cgroups_unmeasured(current) ?: cgroups_unmeasured(baseline);
+    /* Files from perf and dumps of /proc/schedstat never have cgroups; that needs no remark. */
+    if (unmeasured && baseline->header.wall_end_ns && current->header.wall_end_ns)
+        output_text(out, "CGROUPS: n/a (%s)\n", unmeasured);
+    if (unmeasured && out->format == OUTPUT_JSON)
+        json_add_null(&out->json, "cgroups");
+    if (unmeasured)
+        return;
+
+    const CgroupSelection *selection = comparison->selection;
+    AUTO_FREE Row *rows = calloc(selection->tree.n_nodes + 1, sizeof *rows);
+    size_t n_rows = 0;
+    out->failed |= !rows;
+    for (size_t i = 0; rows && i < selection->tree.n_nodes; i++)
+        if (selection->workloads[i].paths[0] == selection->tree.nodes[i].path)
+            n_rows += make_row(comparison, selection->workloads[i], &rows[n_rows]);
+    ARRAY_SORT(rows, n_rows, compare_rows);
+    if (out->format == OUTPUT_TEXT) {
+        write_text(comparison, rows, n_rows, extra, out);
         return;
     }
-    json_open_array(json, "cgroups");
-    for (size_t i = 0; i < changes->n_rows; i++) {
-        const CgroupChange *row = &changes->rows[i];
-        json_open_object(json, NULL);
-        json_add_string(json, "path", row->path);
-        json_add_string(json, "label", *row->label ? row->label : NULL);
-        json_add_string(json, "workload", *row->workload ? row->workload : NULL);
-        for (size_t side = 0; side < N_CGROUP_SIDES; side++)
-            side_add_json(changes, row, side, json);
-        json_add_double(json, "cpu_time_pct_change", usage_change(changes, row, USAGE_CPU_TIME_NS));
-        json_add_double(json, "run_delay_pct_change", usage_change(changes, row, USAGE_RUN_DELAY_NS));
-        json_close_row(json);
+
+    Result table = {out, "cgroups"};
+    for (size_t i = 0; i < n_rows; i++) {
+        Figures sides[N_SIDES];
+        figures_of(comparison, (Scope){rows[i].workload}, sides);
+        if (out->format == OUTPUT_JSON)
+            write_json_row(comparison, &rows[i], sides, &table);
+        else
+            write_csv_rows(comparison, &rows[i], sides, out);
     }
-    json_close(json);
-}
-
-static void print_csv_rows(const CgroupChanges *changes, const CgroupChange *row, FILE *out) {
-    const CgroupSide *before = &row->sides[BASELINE_SIDE];
-    const CgroupSide *after = &row->sides[CURRENT_SIDE];
-    for (size_t i = 0; i < N_USAGE_VALUES; i++)
-        comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, cgroups_schema.values[i].name,
-                                                  before->usage[i], after->usage[i], usage_change(changes, row, i)});
-
-    double p99_before = waits_figure(before->waits, 0.99);
-    double p99_after = waits_figure(after->waits, 0.99);
-    comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, "wait_p99_ns", p99_before, p99_after,
-                                              100 * (p99_after / p99_before - 1)});
-    if (throttling_known(changes, row, BASELINE_SIDE) && throttling_known(changes, row, CURRENT_SIDE))
-        comparison_csv_row(out, &(ComparedFigure){"cgroup", row->path, NULL, "throttled_ns",
-                                                  before->throttling[THROTTLING_THROTTLED_NS],
-                                                  after->throttling[THROTTLING_THROTTLED_NS],
-                                                  percent_change(changes, before->throttling[THROTTLING_THROTTLED_NS],
-                                                                 after->throttling[THROTTLING_THROTTLED_NS])});
-}
-
-void cgroup_changes_print_csv(const CgroupChanges *changes, FILE *out) {
-    for (size_t i = 0; i < changes->n_rows; i++)
-        print_csv_rows(changes, &changes->rows[i], out);
+    result_end(&table);
 }

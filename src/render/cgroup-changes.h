@@ -1,13 +1,8 @@
-/* Two windows' cgroups as a table of those that changed most, or all of them as JSON or CSV. */
+/* Two windows' cgroups side by side. A workload that moved to new paths in a deploy is one row. */
 #pragma once
 
-#include "base/json.h"
-#include "query/cgroup-changes.h"
-#include "render/style.h"
+#include "query/comparison.h"
+#include "render/output.h"
 
-MUST_CHECK int cgroup_changes_print(const CgroupChanges *changes, const Style *style, FILE *out, Error *error);
-
-/* Adds "cgroups": an array, or null if they were not measured. */
-void cgroup_changes_add_json(const CgroupChanges *changes, JsonWriter *json);
-
-void cgroup_changes_print_csv(const CgroupChanges *changes, FILE *out);
+/* JSON and CSV have all rows and fields. Text has those that changed most, and `extra` if it is not NO_FIELD. */
+void cgroup_changes_write(const Comparison *comparison, Field extra, Output *out);

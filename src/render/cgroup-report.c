@@ -1,193 +1,181 @@
 #include "render/cgroup-report.h"
 
-#include <inttypes.h>
-#include <string.h>
+#include "model/section-counters.h"
+#include "query/cgroup-select.h"
+#include "render/field-cells.h"
+#include "render/window-heading.h"
 
-#include "render/cgroup-figures.h"
-#include "render/csv.h"
-
-/* Leaves room in a grid for the other columns; JSON and CSV have every event. */
+/* In text; JSON and CSV have every event. */
 #define EVENT_COLUMN_LIMIT 8
 
-static void add_usage_cells(Grid *grid, const uint64_t *usage, uint64_t covered_ns) {
-    grid_add(grid, "%s", amount_format(usage[USAGE_CPU_TIME_NS]).text);
-    grid_add(grid, "%.1f", 100 * (double)usage[USAGE_CPU_TIME_NS] / (double)covered_ns);
-    grid_add(grid, "%s", amount_format(usage[USAGE_RUN_DELAY_NS]).text);
-    grid_add(grid, "%" PRIu64, usage[USAGE_PCOUNT]);
+void cgroup_report_clear(CgroupReport *report) {
+    frame_clear(&report->frame);
+    free(report->rows);
+    table_clear(&report->counts);
+    table_clear(&report->cells);
+    cpuset_clear(&report->cpus);
+    *report = (CgroupReport){0};
 }
 
-static void add_wide_cells(Grid *grid, const uint64_t *usage) {
-    for (size_t value = USAGE_SWITCHES; value <= USAGE_MAJOR_FAULTS; value++)
-        grid_add(grid, "%" PRIu64, usage[value]);
+static int check_measured(const Epoch *epoch, bool per_cpu, Error *error) {
+    if (cgroups_unmeasured(epoch))
+        return error_set(error, ENODATA, "there are no figures by cgroup: %s", cgroups_unmeasured(epoch));
+    if (per_cpu && epoch->tables[SECTION_CELLS].covered_ns < epoch->tables[SECTION_CGROUPS].covered_ns)
+        return error_set(
+            error, ENODATA,
+            "part of this window keeps totals by cgroup and by CPU, but no longer each cgroup on each CPU; "
+            "choose a more recent one, or leave out --per-cpu");
+    return 0;
 }
 
-static bool throttling_known(const CgroupReport *report, const CgroupNode *node) {
-    return report->tree.throttling_covered_ns > 0 && node->path[0] == '/' && throttling_was_read(node->throttling);
-}
-
-/* Where the cell may be cut, a container's path would crowd out its name. */
-static void add_name_cell(Grid *grid, const CgroupNode *node) {
-    if (grid->columns[grid->n_columns - 1].fit == GRID_NAME && cgroup_label_adds_to_path(node->path, node->label))
-        grid_add(grid, "%s", node->label);
-    else
-        grid_add_cgroup(grid, node->path, node->label);
-}
-
-static void add_row(Grid *grid, const CgroupReport *report, const CgroupRow *row, bool wide, const Style *style) {
-    const CgroupNode *node = row->node;
-    add_usage_cells(grid, node->usage, report->tree.usage_covered_ns);
-    static const double shares[] = {0.5, 0.99, 1};
-    for (size_t i = 0; i < N_ELEMENTS(shares); i++)
-        grid_add(grid, "%s",
-                 report->tree.waits_covered_ns ? time_cell(waits_figure(node->waits, shares[i])).text : "n/a");
-
-    uint64_t throttled_ns = node->throttling[THROTTLING_THROTTLED_NS];
-    grid_add(grid, "%s", throttling_known(report, node) ? amount_format(throttled_ns).text : "n/a");
-    if (throttled_ns > 0)
-        grid_colour(grid, style->bad);
-
-    if (wide)
-        add_wide_cells(grid, node->usage);
-    for (size_t i = 0; wide && i < MIN(report->n_events, EVENT_COLUMN_LIMIT); i++)
-        grid_add(grid, "%s", row->counts[i].measured ? word_format("%" PRIu64, row->counts[i].scaled).text : "n/a");
-    add_name_cell(grid, node);
-}
-
-static void add_cpu_rows(Grid *grid, const CgroupReport *report, const CgroupRow *row, bool wide) {
-    for (const CgroupOnCpu *on = row->cpus; on && on < row->cpus + row->n_cpus; on++) {
-        grid_add(grid, "%" PRIu32, on->cpu);
-        add_usage_cells(grid, on->usage, report->tree.usage_covered_ns);
-        if (wide)
-            add_wide_cells(grid, on->usage);
-        add_name_cell(grid, row->node);
+static void list_events(CgroupReport *report, const Table *events) {
+    for (size_t row = 0; row < events->n_rows && report->n_events < REPORT_EVENT_LIMIT; row++) {
+        Name event = table_keys(events, row)[EVENT_KEY_NAME];
+        size_t i = 0;
+        while (i < report->n_events && report->events[i] != event)
+            i++;
+        report->events[i] = event;
+        report->n_events = MAX(report->n_events, i + 1);
     }
 }
 
-static size_t add_titles(GridColumn *columns, size_t n, const char *const *titles, size_t n_titles) {
-    for (size_t i = 0; i < n_titles; i++)
-        columns[n++] = (GridColumn){.title = titles[i]};
-    return n;
+static int roll_up_cells(CgroupReport *report) {
+    int r = roll_up_table(&report->frame.tree, report->frame.epoch, SECTION_CELLS, &report->cells);
+    for (size_t row = 0; r >= 0 && row < report->cells.n_rows; row++)
+        r = cpuset_add(&report->cpus, table_keys(&report->cells, row)[CELL_KEY_CPU]);
+    return r;
 }
 
-static void fit_to_terminal(GridColumn *columns, size_t n) {
-    static const char *const optional[] = {"TIMESLICES", "WAIT_P50", "WAIT_MAX"};
-    for (size_t i = 0; i < n; i++)
-        for (size_t k = 0; k < N_ELEMENTS(optional); k++)
-            if (strcmp(columns[i].title, optional[k]) == 0)
-                columns[i].fit = GRID_OPTIONAL;
-    columns[n - 1].fit = GRID_NAME;
+int cgroup_report_build(CgroupReport *report, const Window *window, const CgroupReportOptions *options, Error *error) {
+    const Epoch *epoch = window->sum;
+    const CgroupTree *tree = &report->frame.tree;
+    *report = (CgroupReport){window, *options};
+    CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
+    int r = check_measured(epoch, options->per_cpu, error);
+    if (r >= 0 && options->patterns && *options->patterns)
+        r = cgroup_select(&chosen, &epoch, 1, options->patterns, error);
+    if (r >= 0)
+        r = frame_build(&report->frame, epoch, FRAME_SECTIONS, error);
+    if (r < 0)
+        return r;
+
+    list_events(report, &epoch->tables[SECTION_EVENTS]);
+    report->rows = frame_rank(&report->frame, options->order, false);
+    if (!report->rows || roll_up_table(tree, epoch, SECTION_COUNTS_BY_CGROUP, &report->counts) < 0 ||
+        (options->per_cpu && roll_up_cells(report) < 0))
+        return error_no_memory(error);
+    for (size_t i = 0; i < tree->n_nodes && report->n_rows < options->limit; i++)
+        if (cgroup_set_covers(chosen.named, report->rows[i].node->path))
+            report->rows[report->n_rows++] = report->rows[i];
+    return 0;
 }
 
-int cgroup_report_print(const CgroupReport *report, bool wide, const Style *style, FILE *out, Error *error) {
-    static const char *const cpu_title[] = {"CPU"};
-    static const char *const usage_titles[] = {"CPU_TIME", "CPU%", "RUN_DELAY", "TIMESLICES"};
-    static const char *const wait_titles[] = {"WAIT_P50", "WAIT_P99", "WAIT_MAX", "THROTTLED"};
-    static const char *const wide_titles[] = {"SWITCHES", "MIGRATIONS", "MINOR_FAULTS", "MAJOR_FAULTS"};
-    bool per_cpu = report->per_cpu;
-    GridColumn columns[GRID_COLUMN_LIMIT];
-    size_t n = add_titles(columns, 0, cpu_title, per_cpu);
-    n = add_titles(columns, n, usage_titles, N_ELEMENTS(usage_titles));
-    n = add_titles(columns, n, wait_titles, per_cpu ? 0 : N_ELEMENTS(wait_titles));
-    n = add_titles(columns, n, wide_titles, wide ? N_ELEMENTS(wide_titles) : 0);
-    n = add_titles(columns, n, report->events, wide && !per_cpu ? MIN(report->n_events, EVENT_COLUMN_LIMIT) : 0);
-    columns[n++] = (GridColumn){"CGROUP", .left_aligned = true};
-    if (!wide && style->height > 0)
-        fit_to_terminal(columns, n);
-
-    CLEANUP(grid_clear) Grid grid = {.columns = columns, .n_columns = n};
-    for (size_t i = 0; i < report->n_rows; i++)
-        if (per_cpu)
-            add_cpu_rows(&grid, report, &report->rows[i], wide);
-        else
-            add_row(&grid, report, &report->rows[i], wide, style);
-    return grid_print(&grid, style, out, error);
+/* Where there is a terminal to fit. */
+static ColumnFit fit_of(const CgroupReport *report, const Result *table, ColumnFit fit) {
+    return !report->options.wide && table->out->style->height > 0 ? fit : FIT_KEPT;
 }
 
-static void row_add_json(const CgroupReport *report, const CgroupRow *row, JsonWriter *json) {
-    const CgroupNode *node = row->node;
-    json_add_string(json, "path", node->path);
-    json_add_string(json, "label", *node->label ? node->label : NULL);
-    usage_add_json(node->usage, json);
-    waits_add_json(node->waits, json);
-    for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
-        json_add_measured(json, throttling_schema.values[i].name, throttling_known(report, node), node->throttling[i]);
+static void add_field(const CgroupReport *report, Result *table, const Figures *figures, Field field) {
+    const FieldInfo *info = &fields[field];
+    bool is_shown =
+        info->shown <= (report->options.wide ? SHOWN_IF_WIDE : SHOWN_IF_IT_FITS) || field == report->options.order;
+    Column column = {info->key, is_shown ? info->title : NULL,
+                     .fit = fit_of(report, table, info->shown == SHOWN_IF_IT_FITS ? FIT_OPTIONAL : FIT_KEPT)};
+    result_add_field(table, column, figures, field);
+    if (field == FIELD_CPU_TIME)
+        result_add(table, (Column){NULL, "CPU%"}, cell_real(figures_value(figures, field) / 1e7, 1));
+    if (field == FIELD_THROTTLED && figures->of[field].value > 0)
+        result_colour(table, table->out->style->bad);
+}
 
-    json_open_object(json, "counters");
-    for (size_t i = 0; i < report->n_events; i++)
-        json_add_measured(json, report->events[i], row->counts[i].measured, row->counts[i].scaled);
-    json_close(json);
-    if (!report->per_cpu)
-        return;
+/* In text, the wide ones come last. */
+static void add_fields(const CgroupReport *report, Result *table, const Figures *figures, bool of_one_cpu) {
+    for (int last = 0; last < 2; last++)
+        for (Field field = 0; field < N_FIELDS; field++)
+            if (last == (table->out->format == OUTPUT_TEXT && fields[field].shown >= SHOWN_IF_WIDE) &&
+                (!of_one_cpu || fields[field].section == SECTION_CGROUPS))
+                add_field(report, table, figures, field);
+}
 
-    json_open_array(json, "cpus");
-    for (size_t i = 0; i < row->n_cpus; i++) {
-        json_open_object(json, NULL);
-        json_add_u64(json, "cpu", row->cpus[i].cpu);
-        usage_add_json(row->cpus[i].usage, json);
-        json_close(json);
+/* The count of part of a window would pass for the whole's beside the other columns. */
+static bool counted_throughout(const Epoch *epoch, Name event) {
+    const uint64_t *sound = table_find(&epoch->tables[SECTION_EVENTS], KEYS(event, NAME_EMPTY));
+    return sound && epoch_measured(epoch, SECTION_COUNTS_BY_CGROUP) &&
+           (double)sound[EVENT_HELD_NS] >= 0.99 * (double)epoch->tables[SECTION_CGROUPS].covered_ns;
+}
+
+static void add_counters(const CgroupReport *report, Result *table, uint32_t cgroup) {
+    const Epoch *epoch = report->frame.epoch;
+    result_open_group(table, "counters");
+    for (size_t i = 0; i < report->n_events; i++) {
+        const char *event = epoch_text(epoch, report->events[i]);
+        const uint64_t *values = table_find(&report->counts, KEYS(report->events[i], cgroup));
+        uint64_t count = 0;
+        bool measured = values && counted_throughout(epoch, report->events[i]) && count_estimate(values, &count);
+        result_add(table, (Column){event, report->options.wide && i < EVENT_COLUMN_LIMIT ? event : NULL},
+                   cell_if(measured, cell_count(count)));
     }
-    json_close(json);
+    result_close_group(table);
 }
 
-void cgroup_report_add_json(const CgroupReport *report, JsonWriter *json) {
-    json_add_u64(json, "covered_ns", report->tree.usage_covered_ns);
-    json_open_array(json, "cgroups");
-    for (size_t i = 0; i < report->n_rows; i++) {
-        json_open_object(json, NULL);
-        row_add_json(report, &report->rows[i], json);
-        json_close_row(json);
+static void add_cpu(const CgroupReport *report, Result *table, uint32_t cpu, const uint64_t *usage) {
+    Figures figures = {0};
+    for (Field field = 0; usage && field < N_FIELDS; field++)
+        if (fields[field].section == SECTION_CGROUPS)
+            figures.of[field] = (Amount){usage[fields[field].column], report->frame.host.of[field].covered_ns};
+    result_add(table, (Column){"cpu", "CPU"}, cell_count(cpu));
+    add_fields(report, table, &figures, true);
+}
+
+/* The row of a cgroup, or with `usage` of a cgroup on one CPU. With no node, a heading. */
+static void add_row(const CgroupReport *report, Result *table, const CgroupNode *node, uint32_t cpu,
+                    const uint64_t *usage) {
+    const char *path = node ? node->path : "", *label = node ? node->label : "";
+    (node ? result_row : result_heading)(table);
+    result_add(table, (Column){"path"}, cell_text(path));
+    result_add(table, (Column){"label"}, cell_text(label));
+    if (report->options.per_cpu && table->out->format != OUTPUT_JSON) {
+        add_cpu(report, table, cpu, usage);
+    } else {
+        Figures figures = frame_figures(&report->frame, (Scope){{&path, 1}});
+        add_fields(report, table, &figures, false);
+        add_counters(report, table, node ? cgroup_number(&report->frame.tree, node) : 0);
     }
-    json_close(json);
+    result_add_cgroup(table, fit_of(report, table, FIT_NAME), path, label);
 }
 
-static void print_csv_heading(const CgroupReport *report, Csv *csv) {
-    csv_text(csv, "path");
-    csv_text(csv, "label");
-    if (report->per_cpu)
-        csv_text(csv, "cpu");
-    for (size_t i = 0; i < N_USAGE_VALUES; i++)
-        csv_text(csv, cgroups_schema.values[i].name);
-    if (!report->per_cpu) {
-        fputs(",wait_p50_ns,wait_p99_ns,wait_max_ns", csv->out);
-        for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
-            csv_text(csv, throttling_schema.values[i].name);
-        for (size_t i = 0; i < report->n_events; i++)
-            csv_text(csv, report->events[i]);
-    }
-    csv_end_row(csv);
-}
-
-static void begin_csv_row(Csv *csv, const CgroupNode *node, const CgroupOnCpu *on) {
-    csv_text(csv, node->path);
-    csv_text(csv, node->label);
-    if (on)
-        csv_u64(csv, on->cpu);
-    for (size_t i = 0; i < N_USAGE_VALUES; i++)
-        csv_u64(csv, on ? on->usage[i] : node->usage[i]);
-}
-
-static void print_csv_row(const CgroupReport *report, const CgroupRow *row, Csv *csv) {
-    begin_csv_row(csv, row->node, NULL);
-    csv_double(csv, waits_figure(row->node->waits, 0.5));
-    csv_double(csv, waits_figure(row->node->waits, 0.99));
-    csv_double(csv, waits_figure(row->node->waits, 1));
-    for (size_t i = 0; i < N_THROTTLING_FIGURES; i++)
-        csv_measured(csv, throttling_known(report, row->node), row->node->throttling[i]);
-    for (size_t i = 0; i < report->n_events; i++)
-        csv_measured(csv, row->counts[i].measured, row->counts[i].scaled);
-    csv_end_row(csv);
-}
-
-void cgroup_report_print_csv(const CgroupReport *report, FILE *out) {
-    Csv csv = {.out = out};
-    print_csv_heading(report, &csv);
-    for (size_t i = 0; i < report->n_rows; i++) {
-        const CgroupRow *row = &report->rows[i];
-        if (!report->per_cpu)
-            print_csv_row(report, row, &csv);
-        for (size_t k = 0; k < row->n_cpus; k++) {
-            begin_csv_row(&csv, row->node, &row->cpus[k]);
-            csv_end_row(&csv);
+/* JSON has a cgroup's CPUs within its row; the others have a row for each. */
+static void add_cgroup(const CgroupReport *report, Result *table, const CgroupNode *node) {
+    bool nests = table->out->format == OUTPUT_JSON;
+    if (nests || !report->options.per_cpu)
+        add_row(report, table, node, 0, NULL);
+    Result cpus = {table->out, "cpus"};
+    CPUSET_FOREACH(cpu, &report->cpus) {
+        const uint64_t *usage = table_find(&report->cells, KEYS(cgroup_number(&report->frame.tree, node), cpu));
+        if (usage && nests) {
+            result_row(&cpus);
+            add_cpu(report, &cpus, cpu, usage);
+        } else if (usage) {
+            add_row(report, table, node, cpu, usage);
         }
     }
+    if (report->options.per_cpu)
+        result_end(&cpus);
+}
+
+void cgroup_report_write(const CgroupReport *report, Output *out) {
+    const Epoch *epoch = report->window->sum;
+    uint64_t covered_ns = epoch->tables[SECTION_CGROUPS].covered_ns;
+    output_window(out, "window", "Window", report->window);
+    if (out->format == OUTPUT_JSON)
+        json_add_u64(&out->json, "covered_ns", covered_ns);
+    if (covered_ns < epoch->header.covered_ns / 100 * 99)
+        output_text(out, "Cgroups were measured for %s of it.\n", duration_format((int64_t)covered_ns).text);
+    output_text(out, "\n");
+
+    Result table = {out, "cgroups"};
+    add_row(report, &table, NULL, 0, NULL);
+    for (size_t i = 0; i < report->n_rows; i++)
+        add_cgroup(report, &table, report->rows[i].node);
+    result_end(&table);
 }

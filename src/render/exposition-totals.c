@@ -22,25 +22,22 @@ static const TotalsFamily families[N_FAMILIES] = {
     [FAMILY_CPU_TIMESLICES] = COUNTER("cpu_timeslices", "Times that a task got the CPU.", NULL),
     [FAMILY_CPU_STEAL] = COUNTER("cpu_steal_seconds", "Time that the hypervisor kept the CPU.", NULL),
     [FAMILY_CGROUP_INFO] = {{"cgroup_info", METRIC_GAUGE, "The name and the workload of a cgroup; always 1."}, "name"},
-    [FAMILY_CGROUP_TIME] = COUNTER("cgroup_cpu_seconds", "CPU time of the cgroup and its descendants.", NULL),
-    [FAMILY_CGROUP_RUN_DELAY] =
-        COUNTER("cgroup_run_delay_seconds", "Time that its runnable tasks waited for a CPU.", NULL),
-    [FAMILY_CGROUP_TIMESLICES] = COUNTER("cgroup_timeslices", "Times that one of its tasks got a CPU.", NULL),
-    [FAMILY_CGROUP_SWITCHES] = COUNTER("cgroup_switches", "Times that one of its tasks left a CPU.", NULL),
-    [FAMILY_CGROUP_MIGRATIONS] = COUNTER("cgroup_migrations", "Moves of its tasks between CPUs.", NULL),
-    [FAMILY_CGROUP_FAULTS] = COUNTER("cgroup_page_faults", "Page faults of its tasks.", "kind"),
-    [FAMILY_CGROUP_WAITS] = {{"cgroup_wait_seconds", METRIC_HISTOGRAM, "Lengths of its tasks' waits for a CPU."}, NULL},
-    [FAMILY_CGROUP_CAUSES] = COUNTER("cgroup_run_delay_cause_seconds", "Its run delay by cause.", "cause"),
-    [FAMILY_CGROUP_PERIODS] = COUNTER("cgroup_limit_periods", "Periods of its own CPU limit in which it ran.", NULL),
-    [FAMILY_CGROUP_THROTTLED_PERIODS] =
-        COUNTER("cgroup_throttled_periods", "Periods in which it hit that limit.", NULL),
-    [FAMILY_CGROUP_THROTTLED] = COUNTER("cgroup_throttled_seconds", "Time throttled by it, summed over CPUs.", NULL),
     [FAMILY_CGROUP_EVENTS] = COUNTER("cgroup_events", "Performance counter events, scaled for multiplexing.", "event"),
     [FAMILY_CGROUP_SLOTS] = COUNTER("cgroup_topdown_slots", "Pipeline slots by topdown category.", "category"),
 };
 
 static const MetricFamily left_out = {"cgroups_without_series", METRIC_GAUGE,
                                       "Active cgroups beyond the limit, which count only in their ancestors."};
+
+static TotalsFamily describe(Family family) {
+    if (family < FAMILY_FIELDS || family >= FAMILY_CGROUP_EVENTS)
+        return families[family];
+    const FieldInfo *info = &fields[family - FAMILY_FIELDS];
+    return (TotalsFamily){{info->family, family == FAMILY_CGROUP_WAITS ? METRIC_HISTOGRAM : METRIC_COUNTER, info->help},
+                          info == &fields[FIELD_RUN_DELAY] ? "cause"
+                          : info->kind                     ? "kind"
+                                                           : NULL};
+}
 
 static int compare_series(const void *a, const void *b, void *totals) {
     SeriesKey left = totals_series_key(totals, *(const size_t *)a);
@@ -53,8 +50,8 @@ static int compare_series(const void *a, const void *b, void *totals) {
     return order ? order : COMPARE(left.part, right.part);
 }
 
-static void add_wait_part(Exposition *exposition, const SeriesKey *key, uint64_t value) {
-    const MetricFamily *metric = &families[FAMILY_CGROUP_WAITS].metric;
+static void add_wait_part(Exposition *exposition, const TotalsFamily *family, const SeriesKey *key, uint64_t value) {
+    const MetricFamily *metric = &family->metric;
     const Label cgroup[] = {{"cgroup", key->subject}, {0}};
     if (key->part == WAIT_SUM_PART) {
         exposition_add_sample(exposition, metric, "_sum", cgroup, value);
@@ -69,8 +66,7 @@ static void add_wait_part(Exposition *exposition, const SeriesKey *key, uint64_t
         exposition_add_sample(exposition, metric, "_count", cgroup, value);
 }
 
-static void add_series(Exposition *exposition, const SeriesKey *key, uint64_t value) {
-    const TotalsFamily *family = &families[key->family];
+static void add_series(Exposition *exposition, const TotalsFamily *family, const SeriesKey *key, uint64_t value) {
     Label labels[4] = {{0}};
     size_t n = 0;
     if (key->family >= FAMILY_CPU_ONLINE)
@@ -96,10 +92,11 @@ void exposition_add_totals(Exposition *exposition, const Totals *totals) {
     Family current = N_FAMILIES;
     for (size_t i = 0; i < n; i++) {
         SeriesKey key = totals_series_key(totals, order[i]);
+        TotalsFamily family = describe(key.family);
         if (key.family != current)
-            exposition_begin_family(exposition, &families[key.family].metric);
+            exposition_begin_family(exposition, &family.metric);
         current = key.family;
-        (current == FAMILY_CGROUP_WAITS ? add_wait_part : add_series)(exposition, &key,
+        (current == FAMILY_CGROUP_WAITS ? add_wait_part : add_series)(exposition, &family, &key,
                                                                       *table_values(&totals->series, order[i]));
     }
     exposition_begin_family(exposition, &left_out);

@@ -47,13 +47,11 @@ size_t prose_wrap(Prose *prose, const Style *style) {
     return n_lines;
 }
 
-int prose_print(Prose *prose, const char *colour, const Style *style, FILE *out, Error *error) {
-    if (prose->failed)
-        return error_no_memory(error);
-    prose_wrap(prose, style);
-    for (size_t at = 0, length; at < prose->text.size; at += length + 1) {
+void prose_write(Prose *prose, const char *colour, Output *out) {
+    out->failed |= prose->failed;
+    prose_wrap(prose, out->style);
+    for (size_t at = 0, length; !out->failed && at < prose->text.size; at += length + 1) {
         length = strcspn(prose->text.data + at, "\n");
-        fprintf(out, "%s%.*s%s\n", colour, (int)length, prose->text.data + at, *colour ? style->reset : "");
+        output_text(out, "%s%.*s%s\n", colour, (int)length, prose->text.data + at, *colour ? out->style->reset : "");
     }
-    return 0;
 }

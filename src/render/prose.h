@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
-#include "render/style.h"
+#include "render/output.h"
 
-/* Start with `CLEANUP(prose_clear) Prose prose = {0}`. A failure waits for prose_print(). */
+/* Start with `CLEANUP(prose_clear) Prose prose = {0}`. A failure waits for prose_write(). */
 typedef struct Prose {
     Buffer text;
     bool failed;
@@ -20,4 +19,4 @@ void prose_add(Prose *prose, const char *format, ...) PRINTF_LIKE(2, 3);
 size_t prose_wrap(Prose *prose, const Style *style);
 
 /* Prints it wrapped, in one of the style's codes or "". */
-MUST_CHECK int prose_print(Prose *prose, const char *colour, const Style *style, FILE *out, Error *error);
+void prose_write(Prose *prose, const char *colour, Output *out);

@@ -1,9 +1,23 @@
-/* The changes that stand out. Windows that could not be judged print nothing. */
+/* The changes between two windows that stand out from the variation within them. */
 #pragma once
 
-#include "query/standouts.h"
-#include "render/style.h"
+#include "query/comparison.h"
+#include "render/output.h"
 
-/* `whole` is what to call the host or the chosen cgroups. */
-MUST_CHECK int standouts_print(const Standouts *standouts, const char *whole, const Style *style, FILE *out,
-                               Error *error);
+typedef struct Standout {
+    const CgroupNode *workload; /* one of its cgroups, or NULL for the whole */
+    Field field;
+    Change change;
+} Standout;
+
+/* Weightiest first. */
+typedef struct Standouts {
+    Standout items[N_FIELDS + TESTED_WORKLOAD_LIMIT * N_WORKLOAD_FIELDS];
+    size_t n_items;
+    bool judged; /* false if the windows have too few steps */
+} Standouts;
+
+void standouts_find(const Comparison *comparison, Standouts *ret);
+
+/* Windows that could not be judged have no such part, and null in JSON. */
+void standouts_write(const Comparison *comparison, Output *out);

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -52,13 +53,13 @@ static int64_t column_start(const Picture *picture, size_t column) {
 /* A point goes to the column that has its middle, and a long one also to the empty columns that it lies across. */
 static void place_points(Picture *picture) {
     const Timeline *timeline = picture->timeline;
-    for (size_t point = 0; point < timeline->n_points; point++) {
-        Column *column = &picture->columns[column_at(picture, span_middle(timeline->points[point].span))];
+    for (size_t point = 0; point < timeline->series.n_steps; point++) {
+        Column *column = &picture->columns[column_at(picture, span_middle(timeline->series.steps[point].span))];
         if (column->n_points++ == 0)
             column->first_point = point;
     }
-    for (size_t point = 0; point < timeline->n_points; point++) {
-        Span span = timeline->points[point].span;
+    for (size_t point = 0; point < timeline->series.n_steps; point++) {
+        Span span = timeline->series.steps[point].span;
         for (size_t i = column_at(picture, span.start_ns); i <= column_at(picture, span.end_ns); i++) {
             int64_t middle_ns = MIN(column_start(picture, i) + timeline->step_ns / 2, timeline->span.end_ns - 1);
             Span middle = {middle_ns, middle_ns + 1};
@@ -69,16 +70,17 @@ static void place_points(Picture *picture) {
     }
 }
 
-/* Nanoseconds of run delay a second, or NAN. */
+/* A field_value(), or NAN. Of the lengths of waits, the highest. */
 static double rate_of(const Timeline *timeline, size_t series, Column points) {
-    double run_delay_ns = 0;
-    double covered_ns = 0;
+    Amount sum = {0};
     for (size_t i = 0; i < points.n_points; i++) {
-        Delay delay = timeline_delay(timeline, points.first_point + i, series);
-        run_delay_ns += (double)delay.run_delay_ns;
-        covered_ns += (double)delay.covered_ns;
+        Amount amount = series_amount(&timeline->series, series, points.first_point + i);
+        sum.value =
+            value_merge(fields[timeline->field].unit == UNIT_WAIT ? MERGE_MAX : MERGE_SUM, sum.value, amount.value);
+        sum.covered_ns = value_merge(MERGE_SUM, sum.covered_ns, amount.covered_ns);
     }
-    return covered_ns > 0 ? run_delay_ns / covered_ns * NS_PER_SECOND : NAN;
+    /* No wait at all is a calm, not a lack of data. */
+    return sum.covered_ns > 0 && sum.value == 0 ? 0 : field_value(timeline->field, sum);
 }
 
 static double peak_of(const Picture *picture, size_t series) {
@@ -88,12 +90,14 @@ static double peak_of(const Picture *picture, size_t series) {
     return peak;
 }
 
-static Word rate_format(double rate) {
-    return isnan(rate) ? word_format("n/a") : amount_format((uint64_t)fmin(round(rate), 1e18));
+/* The heading says that it is per second. */
+static Word rate_format(Field field, double rate) {
+    return fields[field].unit == UNIT_COUNT && rate < 9.95 ? word_format("%.1f", rate)
+                                                           : field_format_total(field, rate);
 }
 
 static void print_glyphs(const Picture *picture, size_t series, double scale) {
-    bool is_heat = picture->timeline->series[series].kind == SERIES_CPU;
+    bool is_heat = picture->timeline->series.lines[series].scope.is_cpu;
     double top_level = (double)(is_heat ? N_ELEMENTS(shades) : N_ELEMENTS(bars)) - 1;
     for (size_t i = 0; i < picture->n_columns; i++) {
         double rate = rate_of(picture->timeline, series, picture->columns[i]);
@@ -107,12 +111,13 @@ static void print_glyphs(const Picture *picture, size_t series, double scale) {
 }
 
 /* On a terminal, a long name loses its beginning, which cgroups tend to share. */
-static void print_name(const Picture *picture, const TimelineSeries *series) {
-    if (series->kind != SERIES_CGROUP) {
-        fprintf(picture->out, " %s\n", series->kind == SERIES_HOST ? "host" : word_format("cpu%u", series->cpu).text);
+static void print_name(const Picture *picture, const Line *line) {
+    const CgroupNode *node = timeline_cgroup(picture->timeline, line);
+    if (!node) {
+        fprintf(picture->out, " %s\n", line->scope.is_cpu ? word_format("cpu%u", line->scope.cpu).text : "host");
         return;
     }
-    const char *whole = *series->label ? series->label : series->path;
+    const char *whole = *node->label ? node->label : node->path;
     const char *name = whole;
     size_t room = picture->style->width - MIN(picture->style->width, FIGURES_WIDTH + picture->n_columns + 2);
     if (room >= 16 && text_width(name) > room + 1)
@@ -121,26 +126,39 @@ static void print_name(const Picture *picture, const TimelineSeries *series) {
     fprintf(picture->out, " %s%s\n", name == whole ? "" : "…", name);
 }
 
+static void print_legend(const Picture *picture, double cpu_scale) {
+    const Timeline *timeline = picture->timeline;
+    const FieldInfo *info = &fields[timeline->field];
+    fprintf(picture->out, "%c%s%s, %s to a column. ", toupper((unsigned char)*info->phrase), info->phrase + 1,
+            info->unit == UNIT_WAIT ? "" : " per second", duration_format(timeline->step_ns).text);
+    if (!timeline->series.lines[timeline->series.n_lines - 1].scope.is_cpu) {
+        fputs("Each line is scaled to its own peak.\n", picture->out);
+        return;
+    }
+    fprintf(picture->out, "The shades ·░▒▓█ run from 0 to %s.\n", rate_format(timeline->field, cpu_scale).text);
+    if (timeline->field == FIELD_RUN_DELAY && frame_cpus_include_sleep(&timeline->frame))
+        fputs("The CPUs' rows include sleep that the kernel miscounted: this history does not have it by CPU.\n",
+              picture->out);
+}
+
 static void print_series(const Picture *picture) {
     const Timeline *timeline = picture->timeline;
+    const Line *lines = timeline->series.lines;
     double cpu_scale = 0;
-    for (size_t i = 0; i < timeline->n_series; i++)
-        if (timeline->series[i].kind == SERIES_CPU)
+    for (size_t i = 0; i < timeline->series.n_lines; i++)
+        if (lines[i].scope.is_cpu)
             cpu_scale = fmax(cpu_scale, peak_of(picture, i));
+    print_legend(picture, cpu_scale);
 
-    fprintf(picture->out, "Run delay per second, %s to a column. ", duration_format(timeline->step_ns).text);
-    if (timeline->series[timeline->n_series - 1].kind == SERIES_CPU)
-        fprintf(picture->out, "The shades ·░▒▓█ run from 0 to %s.\n\n", rate_format(cpu_scale).text);
-    else
-        fputs("Each line is scaled to its own peak.\n\n", picture->out);
-
-    fprintf(picture->out, "%s%8s %8s%s\n", picture->style->bold, "MEAN", "PEAK", picture->style->reset);
-    for (size_t i = 0; i < timeline->n_series; i++) {
+    fprintf(picture->out, "\n%s%8s %8s%s\n", picture->style->bold,
+            fields[timeline->field].unit == UNIT_WAIT ? "WINDOW" : "MEAN", "PEAK", picture->style->reset);
+    for (size_t i = 0; i < timeline->series.n_lines; i++) {
+        Figures whole = frame_figures(&timeline->frame, lines[i].scope);
         double peak = peak_of(picture, i);
-        fprintf(picture->out, "%8s %8s ", rate_format(rate_of(timeline, i, (Column){0, timeline->n_points})).text,
-                rate_format(peak).text);
-        print_glyphs(picture, i, timeline->series[i].kind == SERIES_CPU ? cpu_scale : peak);
-        print_name(picture, &timeline->series[i]);
+        fprintf(picture->out, "%8s %8s ", rate_format(timeline->field, figures_value(&whole, timeline->field)).text,
+                rate_format(timeline->field, peak).text);
+        print_glyphs(picture, i, lines[i].scope.is_cpu ? cpu_scale : peak);
+        print_name(picture, &lines[i]);
     }
 }
 
@@ -209,7 +227,7 @@ static void print_gaps(const Picture *picture) {
         fprintf(picture->out, "  and %zu more gaps\n", n_gaps - EVENTS_LISTED);
 }
 
-int timeline_print(const Timeline *timeline, const Style *style, FILE *out, Error *error) {
+int timeline_draw(const Timeline *timeline, Output *out, Error *error) {
     /* A sliver at the end joins the column before it. */
     int64_t n_columns = MAX((span_length(timeline->span) + timeline->step_ns / 2) / timeline->step_ns, 1);
     if (n_columns > COLUMN_LIMIT)
@@ -218,7 +236,7 @@ int timeline_print(const Timeline *timeline, const Style *style, FILE *out, Erro
     if (!columns)
         return error_no_memory(error);
 
-    Picture picture = {timeline, style, out, columns, (size_t)n_columns};
+    Picture picture = {timeline, out->style, out->file, columns, (size_t)n_columns};
     place_points(&picture);
     print_series(&picture);
     print_axis(&picture);

@@ -13,8 +13,8 @@ typedef struct Rivals {
 } Rivals;
 
 static const char *leading_victim(const Why *why) {
-    if (why->request->n_paths == 1)
-        return why->request->paths[0];
+    if (why->request->cgroups.n_paths == 1)
+        return why->request->cgroups.paths[0];
     return why->n_victims > 0 ? why->victims[0].node->path : NULL;
 }
 
@@ -34,7 +34,7 @@ static Rivals rivals_of(const Why *why, const Cause *cause) {
 }
 
 static bool is_pod(const Why *why, const char *path) {
-    const CgroupNode *node = path ? cgroup_tree_find(why_tree(why), path) : NULL;
+    const CgroupNode *node = cgroup_tree_find(why_tree(why), path);
     return node && text_after(node->workload, "pod:");
 }
 
@@ -43,7 +43,7 @@ static bool has_imbalance(const Why *why) {
 }
 
 static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advice) {
-    if (!cause->path || cause->path[0] != '/')
+    if (!cause->path || !cgroup_is_real(cause->path))
         return buffer_printf(
             advice, "The CPU went to cgroups that are not named here; list the busiest with `perfcmpctl cgroups`.");
     const char *name = why_name_of(why, cause->path);
@@ -104,7 +104,7 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
 int why_advise(const Why *why, Buffer *advice) {
     if (!why->measured || why->quiet)
         return 0;
-    if (why->starving.path && why->starving.ns > why->figures.amounts[MEASURE_RUN_DELAY] / 4)
+    if (why->starving.path && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)
         return buffer_printf(advice,
                              "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), "
                              "or for kernel code that does not yield.");

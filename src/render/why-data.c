@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "render/csv.h"
 #include "render/why.h"
 #include "render/window-heading.h"
 
@@ -11,12 +10,10 @@ static void add_rate(JsonWriter *json, const char *key, double rate) {
     json_add_measured(json, key, isfinite(rate), isfinite(rate) ? (uint64_t)fmin(round(rate), 0x1p63) : 0);
 }
 
-static void add_waits(JsonWriter *json, const uint64_t *waits) {
-    uint64_t p50_ns = 0, p99_ns = 0;
-    bool any = waits && waits_percentile(waits, 0.5, &p50_ns) && waits_percentile(waits, 0.99, &p99_ns);
-    json_add_measured(json, "p50_ns", any, p50_ns);
-    json_add_measured(json, "p99_ns", any, p99_ns);
-    json_add_measured(json, "longest_ns", any, any ? waits[WAITS_LONGEST_NS] : 0);
+static void add_waits(JsonWriter *json, Figures figures) {
+    for (Field field = FIELD_P50; field <= FIELD_LONGEST; field++)
+        json_add_measured(json, word_format("%s_ns", fields[field].metric).text, figures.of[field].value > 0,
+                          figures.of[field].value);
 }
 
 static void add_onset(JsonWriter *json, const Onset *onset) {
@@ -42,7 +39,7 @@ static void add_victims(JsonWriter *json, const Why *why) {
         json_open_object(json, NULL);
         tree_add_name_json(why_tree(why), victim->node->path, json);
         causes_add_json(&victim->causes, why_tree(why), VICTIM_CAUSE_LIMIT, json);
-        add_waits(json, victim->waits);
+        add_waits(json, why_own_figures(why, victim->node));
         add_rate(json, "ns_per_s", victim->rate);
         add_rate(json, "before_ns_per_s", victim->rate_before);
         json_add_bool(json, "stands_out", victim->stands_out);
@@ -108,19 +105,19 @@ static void add_observations(JsonWriter *json, const Why *why) {
     json_close(json);
 }
 
-int why_add_json(const Why *why, JsonWriter *json, Error *error) {
+void why_write_json(const Why *why, Output *out) {
+    JsonWriter *json = &out->json;
     CLEANUP(buffer_clear) Buffer advice = {0};
-    if (why_advise(why, &advice) < 0)
-        return error_no_memory(error);
+    out->failed |= why_advise(why, &advice) < 0;
 
-    window_add_json(json, "window", why->request->window);
+    output_window(out, "window", NULL, why->request->window);
     if (why->baseline)
-        window_add_json(json, "baseline", why->baseline);
+        output_window(out, "baseline", NULL, why->baseline);
     else
         json_add_null(json, "baseline");
     json_open_array(json, "cgroups");
-    for (size_t i = 0; i < why->request->n_paths; i++)
-        json_add_string(json, NULL, why->request->paths[i]);
+    for (size_t i = 0; i < why->request->cgroups.n_paths; i++)
+        json_add_string(json, NULL, why->request->cgroups.paths[i]);
     json_close(json);
 
     if (why->measured) {
@@ -133,31 +130,11 @@ int why_add_json(const Why *why, JsonWriter *json, Error *error) {
         json_add_null(json, "quiet");
     }
     json_add_string(json, "reason", why->unblamed);
-    add_waits(json, why->figures.waits);
+    add_waits(json, why->figures);
     json_add_bool(json, "stands_out", why->change_stands_out);
     add_onset(json, &why->onset);
     add_victims(json, why);
     add_culprits(json, why);
     add_observations(json, why);
     json_add_string(json, "advice", advice.size > 0 ? advice.data : NULL);
-    return 0;
-}
-
-void why_print_csv(const Why *why, FILE *out) {
-    fputs("kind,path,label,ns,percent,cpus,weight,limit_cpus\n", out);
-    Csv csv = {.out = out};
-    for (size_t i = 0; i < why->causes.n_items; i++) {
-        const Cause *cause = &why->causes.items[i];
-        const Culprit *culprit = why_culprit(why, cause);
-        const CgroupNode *node = cause->path ? cgroup_tree_find(why_tree(why), cause->path) : NULL;
-        csv_text(&csv, cause_kind_names[cause->kind]);
-        csv_text(&csv, cause->path);
-        csv_text(&csv, node ? node->label : NULL);
-        csv_u64(&csv, cause->ns);
-        csv_double(&csv, 100.0 * (double)cause->ns / (double)why->causes.run_delay_ns);
-        csv_double(&csv, culprit ? culprit->cpus : NAN);
-        csv_measured(&csv, culprit && culprit->weight > 0, culprit ? culprit->weight : 0);
-        csv_double(&csv, culprit && culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
-        csv_end_row(&csv);
-    }
 }

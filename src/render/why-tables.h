@@ -2,10 +2,13 @@
 #pragma once
 
 #include "query/why.h"
-#include "render/style.h"
+#include "render/output.h"
 
 /* Each has a blank line before it. They give up rows, down to one each, to fit in `n_lines`. */
-MUST_CHECK int why_print_tables(const Why *why, size_t n_lines, const Style *style, FILE *out, Error *error);
+void why_write_tables(const Why *why, size_t n_lines, Output *out);
+
+/* A row for every cause. */
+void why_write_causes(const Why *why, Output *out);
 
 /* A number of CPUs, without the unit. */
 Word why_cpus_format(double cpus);

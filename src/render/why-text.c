@@ -16,7 +16,7 @@
 #define NOTABLE_STEAL_SHARE 0.1
 
 static Word rate_format(double rate) {
-    return measure_format(MEASURE_RUN_DELAY, rate);
+    return field_format(FIELD_RUN_DELAY, rate);
 }
 
 static Word moment_format(const Why *why, Moment moment) {
@@ -28,11 +28,12 @@ static Word moment_format(const Why *why, Moment moment) {
 
 static void say_subject(Prose *prose, const Why *why) {
     const WhyRequest *request = why->request;
-    if (request->n_paths == 1)
+    if (request->cgroups.n_paths == 1)
         prose_add(prose, "%s",
-                  strcmp(request->paths[0], "/") == 0 ? "All cgroups" : why_name_of(why, request->paths[0]));
-    else if (request->n_paths > 1)
-        prose_add(prose, "The %zu cgroups", request->n_paths);
+                  strcmp(request->cgroups.paths[0], "/") == 0 ? "All cgroups"
+                                                              : why_name_of(why, request->cgroups.paths[0]));
+    else if (request->cgroups.n_paths > 1)
+        prose_add(prose, "The %zu cgroups", request->cgroups.n_paths);
     else
         prose_add(prose, "Tasks on this host");
 }
@@ -75,19 +76,19 @@ static void say_answer(Prose *prose, const Why *why) {
 
 static void say_quiet(Prose *prose, const Why *why) {
     say_subject(prose, why);
-    prose_add(prose, " waited %s in all", amount_format(why->figures.amounts[MEASURE_RUN_DELAY]).text);
-    if (why->figures.waits[WAITS_LONGEST_NS] > 0)
-        prose_add(prose, ", at most %s at a time,", amount_format(why->figures.waits[WAITS_LONGEST_NS]).text);
+    prose_add(prose, " waited %s in all", amount_format(why->figures.of[FIELD_RUN_DELAY].value).text);
+    if (why->figures.of[FIELD_LONGEST].value > 0)
+        prose_add(prose, ", at most %s at a time,", amount_format(why->figures.of[FIELD_LONGEST].value).text);
     prose_add(prose, " and ran for %s. If something was slow, look at I/O, locks, memory or the code itself.\n",
-              amount_format(why->figures.amounts[MEASURE_CPU_TIME]).text);
-    if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.amounts[MEASURE_RUN_DELAY])
+              amount_format(why->figures.of[FIELD_CPU_TIME].value).text);
+    if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.of[FIELD_RUN_DELAY].value)
         prose_add(prose, "Another %s that the kernel counts as run delay was sleep.\n",
                   amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
 }
 
 static void say_when(Prose *prose, const Why *why) {
     const Onset *onset = &why->onset;
-    const char *whose = why->request->n_paths == 0 ? "the host's run delay" : "run delay";
+    const char *whose = why->request->cgroups.n_paths == 0 ? "the host's run delay" : "run delay";
     const EpochHeader *header = &why->request->window->sum->header;
     Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
     if (onset->found) {
@@ -159,10 +160,8 @@ static void say_host(Prose *prose, const Why *why) {
         prose_add(prose, " sat %.0f%% idle.\n", 100 * why->imbalance.idle_share);
     }
 
-    Figures host;
-    census_figures(&why->comparison.current, NULL, 0, &host);
     double notable =
-        fmax(NOTABLE_STEAL_SHARE * figures_value(&host, MEASURE_CPU_TIME), measure_infos[MEASURE_STEAL].least);
+        fmax(NOTABLE_STEAL_SHARE * figures_value(&why_frame(why)->host, FIELD_CPU_TIME), fields[FIELD_STEAL].least);
     if (why->steal_rose)
         prose_add(prose, "Steal time rose from %s to %s", rate_format(why->steal.before).text,
                   rate_format(why->steal.after).text);
@@ -219,21 +218,21 @@ static size_t room_for_tables(Page *page, const Style *style) {
     return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
 }
 
-int why_print(const Why *why, const char *label, const Style *style, FILE *out, Error *error) {
+void why_write(const Why *why, const char *label, Output *out) {
+    if (out->format != OUTPUT_TEXT) {
+        (out->format == OUTPUT_JSON ? why_write_json : why_write_causes)(why, out);
+        return;
+    }
     CLEANUP(page_clear) Page page = {0};
     write_page(why, label, &page);
-    int r = prose_print(&page.heading, "", style, out, error);
-    if (r >= 0)
-        r = prose_print(&page.answer, style->bold, style, out, error);
-    if (r >= 0)
-        r = prose_print(&page.details, "", style, out, error);
-    if (r >= 0 && why->measured && !why->quiet)
-        r = why_print_tables(why, room_for_tables(&page, style), style, out, error);
-    if (r >= 0 && page.remarks.text.size > 0)
-        fputc('\n', out);
-    if (r >= 0)
-        r = prose_print(&page.remarks, "", style, out, error);
-    if (r >= 0 && page.command)
-        fprintf(out, "  %s\n", page.command);
-    return r;
+    prose_write(&page.heading, "", out);
+    prose_write(&page.answer, out->style->bold, out);
+    prose_write(&page.details, "", out);
+    if (why->measured && !why->quiet)
+        why_write_tables(why, room_for_tables(&page, out->style), out);
+    if (page.remarks.text.size > 0)
+        output_text(out, "\n");
+    prose_write(&page.remarks, "", out);
+    if (page.command)
+        output_text(out, "  %s\n", page.command);
 }

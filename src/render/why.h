@@ -3,14 +3,12 @@
 
 #include "base/buffer.h"
 #include "query/why.h"
-#include "render/style.h"
+#include "render/output.h"
 
-/* Fits the style's screen. The label goes before the window's bounds. */
-MUST_CHECK int why_print(const Why *why, const char *label, const Style *style, FILE *out, Error *error);
-MUST_CHECK int why_add_json(const Why *why, JsonWriter *json, Error *error);
+/* Text fits the style's screen, and has the label before the window's bounds. */
+void why_write(const Why *why, const char *label, Output *out);
 
-/* A row for each cause. */
-void why_print_csv(const Why *why, FILE *out);
+void why_write_json(const Why *why, Output *out);
 
 /* Appends sentences on what to try, if anything. Returns 0 or -ENOMEM. */
 MUST_CHECK int why_advise(const Why *why, Buffer *advice);

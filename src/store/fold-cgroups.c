@@ -4,114 +4,36 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "model/section-cgroups.h"
+#include "model/cgroup-tree.h"
 
-typedef struct Node {
-    Name path; /* in the tree's names */
-    Name parent;
-    uint64_t weight; /* with descendants */
-    size_t length;
-    bool kept;
-} Node;
+typedef struct Folder {
+    Epoch *epoch;
+    bool (*keeps)(const char *path, const void *context);
+    const void *context;
+    Name *new_names; /* by the epoch's names; NAME_EMPTY until one is needed */
+} Folder;
 
-/* Every cgroup that the epoch names, and their ancestors. nodes[path] is a path's node, and nodes[0] the root. */
-typedef struct Tree {
-    Names paths;
-    Node *nodes;
-    size_t capacity;
-    Name *node_of;  /* by the epoch's names */
-    Name *new_name; /* likewise; NAME_EMPTY for one that stays */
-} Tree;
-
-static void tree_clear(Tree *tree) {
-    names_clear(&tree->paths);
-    free(tree->nodes);
-    free(tree->node_of);
-    free(tree->new_name);
-}
-
-static int add_path(Tree *tree, const char *path, Name *ret) {
-    AUTO_FREE char *rest = strdup(path);
-    if (!rest)
+static int choose_new_name(const Folder *folder, Name name, Name *ret) {
+    const char *path = epoch_text(folder->epoch, name);
+    *ret = name;
+    if (path[0] != '/' || !path[1] || folder->keeps(path, folder->context))
+        return 0;
+    AUTO_FREE char *prefix = strdup(path);
+    if (!prefix)
         return -ENOMEM;
-    for (Name child = NAME_EMPTY;;) {
-        size_t n_known = names_count(&tree->paths);
-        Name name;
-        if (ARRAY_RESERVE(tree->nodes, tree->capacity, n_known + 1) < 0 || names_add(&tree->paths, rest, &name) < 0)
-            return -ENOMEM;
-        *(child ? &tree->nodes[child].parent : ret) = name;
-        if (name < n_known)
-            return 0;
-        tree->nodes[name] = (Node){.path = name, .length = strlen(rest)};
-        child = name;
-        *strrchr(rest, '/') = '\0';
+    char *kept_end = prefix;
+    for (char *slash; (slash = strchr(kept_end + 1, '/')) && slash > kept_end + 1; kept_end = slash) {
+        *slash = '\0';
+        if (!folder->keeps(prefix, folder->context))
+            break;
+        *slash = '/';
     }
+    AUTO_FREE char *pool = text_format("%.*s" CGROUP_POOL, (int)(kept_end - prefix), path);
+    return !pool || names_add(&folder->epoch->names, pool, ret) < 0 ? -ENOMEM : 0;
 }
 
-static int add_column(Tree *tree, const Epoch *epoch, const Table *table, size_t column) {
-    for (size_t row = 0; row < table->n_rows; row++) {
-        Name name = table_keys(table, row)[column];
-        const char *path = epoch_text(epoch, name);
-        if (!tree->node_of[name] && path[0] == '/' && path[1] && add_path(tree, path, &tree->node_of[name]) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-static int build_tree(Tree *tree, const Epoch *epoch) {
-    for (Section section = 0; section < N_SECTIONS; section++) {
-        const Table *table = &epoch->tables[section];
-        for (size_t column = 0; column < table->schema->n_keys; column++)
-            if (table->schema->keys[column].kind == KEY_CGROUP && add_column(tree, epoch, table, column) < 0)
-                return -ENOMEM;
-    }
-    const Table *cgroups = &epoch->tables[SECTION_CGROUPS];
-    for (size_t row = 0; row < cgroups->n_rows; row++) {
-        const uint64_t *usage = table_values(cgroups, row);
-        uint64_t weight = value_merge(MERGE_SUM, usage[USAGE_CPU_TIME_NS], usage[USAGE_RUN_DELAY_NS]);
-        for (Name node = tree->node_of[*table_keys(cgroups, row)]; node; node = tree->nodes[node].parent)
-            tree->nodes[node].weight = value_merge(MERGE_SUM, tree->nodes[node].weight, weight);
-    }
-    return 0;
-}
-
-/* A cgroup comes before its descendants, so whatever is kept has its ancestors kept too. */
-static int compare_nodes(const void *left, const void *right) {
-    const Node *a = left;
-    const Node *b = right;
-    if (a->weight != b->weight)
-        return COMPARE(b->weight, a->weight);
-    return a->length != b->length ? COMPARE(a->length, b->length) : COMPARE(a->path, b->path);
-}
-
-static int choose_kept(Tree *tree, size_t limit) {
-    size_t n_nodes = tree->paths.n_texts;
-    AUTO_FREE Node *ranked = calloc(n_nodes, sizeof *ranked);
-    if (!ranked)
-        return -ENOMEM;
-    memcpy(ranked, tree->nodes + 1, n_nodes * sizeof *ranked);
-    ARRAY_SORT(ranked, n_nodes, compare_nodes);
-    for (size_t i = 0; i < limit; i++)
-        tree->nodes[ranked[i].path].kept = true;
-    return 0;
-}
-
-static int choose_new_names(Tree *tree, Epoch *epoch, size_t n_names) {
-    for (Name name = 1; name < n_names; name++) {
-        Name node = tree->node_of[name];
-        if (!node || tree->nodes[node].kept)
-            continue;
-        while (node && !tree->nodes[node].kept)
-            node = tree->nodes[node].parent;
-        AUTO_FREE char *other = text_format("%s/" CGROUP_OTHER, names_text(&tree->paths, node));
-        if (!other || names_add(&epoch->names, other, &tree->new_name[name]) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-static int fold_section(const Tree *tree, Epoch *epoch, Section section) {
-    Table *table = &epoch->tables[section];
+static int fold_section(const Folder *folder, Section section) {
+    Table *table = &folder->epoch->tables[section];
     const Schema *schema = table->schema;
     CLEANUP(table_clear) Table former = {.schema = schema};
     table_swap_rows(table, &former);
@@ -119,10 +41,13 @@ static int fold_section(const Tree *tree, Epoch *epoch, Section section) {
         uint32_t keys[TABLE_KEY_LIMIT] = {0};
         bool folded = false;
         for (size_t column = 0; column < schema->n_keys; column++) {
-            uint32_t key = table_keys(&former, row)[column];
-            Name new_name = schema->keys[column].kind == KEY_CGROUP ? tree->new_name[key] : NAME_EMPTY;
-            keys[column] = new_name ? new_name : key;
-            folded |= new_name != NAME_EMPTY;
+            uint32_t key = keys[column] = table_keys(&former, row)[column];
+            if (schema->keys[column].kind != KEY_CGROUP)
+                continue;
+            if (!folder->new_names[key] && choose_new_name(folder, key, &folder->new_names[key]) < 0)
+                return -ENOMEM;
+            keys[column] = folder->new_names[key];
+            folded |= keys[column] != key;
         }
         /* Labels and limits do not add up. */
         if (!(folded && section == SECTION_CGROUP_INFO) && table_merge_row(table, keys, table_values(&former, row)) < 0)
@@ -131,20 +56,53 @@ static int fold_section(const Tree *tree, Epoch *epoch, Section section) {
     return 0;
 }
 
+int fold_cgroups_except(Epoch *epoch, bool (*keeps)(const char *path, const void *context), const void *context) {
+    AUTO_FREE Name *new_names = calloc(names_count(&epoch->names), sizeof *new_names);
+    int r = new_names ? 0 : -ENOMEM;
+    for (Section section = 0; r >= 0 && section < N_SECTIONS; section++)
+        r = fold_section(&(Folder){epoch, keeps, context, new_names}, section);
+    return r;
+}
+
+typedef struct Ranked {
+    const CgroupNode *node;
+    uint64_t weight;
+} Ranked;
+
+/* A cgroup comes before its descendants, so whatever is kept has its ancestors kept too. */
+static int compare_ranked(const void *left, const void *right) {
+    const Ranked *a = left, *b = right;
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
+    return a->node->depth != b->node->depth ? COMPARE(a->node->depth, b->node->depth) : COMPARE(a->node, b->node);
+}
+
+static bool is_among(const char *path, const void *names) {
+    return names_find(names, path, &(Name){0});
+}
+
 int fold_cgroups(Epoch *epoch, size_t limit) {
-    size_t n_names = names_count(&epoch->names);
-    if (n_names <= limit)
+    if (names_count(&epoch->names) <= limit)
         return 0;
-    CLEANUP(tree_clear)
-    Tree tree = {.node_of = calloc(n_names, sizeof(Name)), .new_name = calloc(n_names, sizeof(Name))};
-    if (!tree.node_of || !tree.new_name || build_tree(&tree, epoch) < 0)
+    CLEANUP(cgroup_tree_clear) CgroupTree tree = {0};
+    int r = cgroup_tree_build(&tree, &(const Epoch *){epoch}, 1, ALL_SECTIONS);
+    if (r < 0 || tree.n_nodes <= limit + 1)
+        return r;
+    AUTO_FREE Ranked *ranked = calloc(tree.n_nodes, sizeof *ranked);
+    if (!ranked)
         return -ENOMEM;
-    if (!tree.nodes || tree.paths.n_texts <= limit)
-        return 0;
-    if (choose_kept(&tree, limit) < 0 || choose_new_names(&tree, epoch, n_names) < 0)
-        return -ENOMEM;
-    for (Section section = 0; section < N_SECTIONS; section++)
-        if (fold_section(&tree, epoch, section) < 0)
+    for (size_t i = 0; i < tree.n_nodes; i++)
+        ranked[i].node = &tree.nodes[i];
+    for (RollUp up = {&tree, epoch, SECTION_CGROUPS}; roll_up_next(&up);) {
+        uint64_t *weight = &ranked[cgroup_number(&tree, up.node)].weight;
+        *weight = value_merge(MERGE_SUM, *weight, up.values[USAGE_CPU_TIME_NS]);
+        *weight = value_merge(MERGE_SUM, *weight, up.values[USAGE_RUN_DELAY_NS]);
+    }
+    ARRAY_SORT(ranked, tree.n_nodes, compare_ranked);
+
+    CLEANUP(names_clear) Names kept = {0};
+    for (size_t i = 0; i < tree.n_nodes && kept.n_texts < limit; i++)
+        if (ranked[i].node->depth > 0 && names_add(&kept, ranked[i].node->path, &(Name){0}) < 0)
             return -ENOMEM;
-    return 0;
+    return fold_cgroups_except(epoch, is_among, &kept);
 }

@@ -1,4 +1,7 @@
-/* Keeps a sum bounded on a host that never stops making cgroups. */
+/*
+ * Keeps a sum bounded on a host that never stops making cgroups. A folded cgroup's rows, in every section, go to the
+ * pool (CGROUP_POOL) of its nearest kept ancestor, so the totals of all kept cgroups and of every CPU stay the same.
+ */
 #pragma once
 
 #include "model/epoch.h"
@@ -7,9 +10,9 @@
 #define FOLDED_CGROUP_LIMIT 4096
 #define WINDOW_CGROUP_LIMIT 32768
 
-/*
- * Keeps the `limit` cgroups whose subtrees ran and waited most. Each other one's rows, in every section, go to a child
- * named CGROUP_OTHER of its nearest kept ancestor, so the totals of all kept cgroups and of every CPU stay the same.
- * Returns 0 or -ENOMEM.
- */
+/* Keeps the `limit` cgroups whose subtrees ran and waited most. Returns 0 or -ENOMEM. */
 MUST_CHECK int fold_cgroups(Epoch *epoch, size_t limit);
+
+/* Keeps the root and those that the function chooses, which should include their ancestors. */
+MUST_CHECK int fold_cgroups_except(Epoch *epoch, bool (*keeps)(const char *path, const void *context),
+                                   const void *context);

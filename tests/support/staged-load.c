@@ -102,6 +102,11 @@ static int read_steps(History *history, const ReadRequest *request, EpochVisitor
     return MIN(r, 0);
 }
 
+static int no_incidents(History *history, uint64_t after_sequence, IncidentVisitor visit, void *context, Error *error) {
+    (void)history, (void)after_sequence, (void)visit, (void)context, (void)error;
+    return 0;
+}
+
 static void free_history(History *history) {
     StagedHistory *staged = (StagedHistory *)history;
     for (size_t i = 0; i < staged->n_epochs; i++)
@@ -113,7 +118,8 @@ static void free_history(History *history) {
 History *staged_history(void) {
     StagedHistory *staged = calloc(1, sizeof *staged);
     require(staged);
-    staged->history = (History){.outline = outline, .read = read_steps, .free = free_history};
+    staged->history =
+        (History){.outline = outline, .read = read_steps, .incidents = no_incidents, .free = free_history};
     return &staged->history;
 }
 

@@ -72,10 +72,19 @@ TEST(bounding_twice_changes_nothing_more) {
     assert_int_equal(epoch->tables[SECTION_BLAME].n_rows, n_rows);
 }
 
+TEST(a_real_cgroup_named_like_the_pool_is_blamed_for_its_own_time_only) {
+    AUTO_EPOCH Epoch *epoch = everyone_blames_everyone();
+    blame(epoch, "/s2/u3", BLAME_HELD, "/s2/" CGROUP_OTHER, 40000);
+    require(epoch_bound(epoch) == 0);
+    assert_int_equal(sum(epoch, "/", BLAME_HELD, "/s2/" CGROUP_OTHER), 40000);
+    assert_true(sum(epoch, "/s2/u3", BLAME_HELD, "/s2" CGROUP_POOL) > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pooling_keeps_totals_sides_and_main_culprits),
         cmocka_unit_test(bounding_twice_changes_nothing_more),
+        cmocka_unit_test(a_real_cgroup_named_like_the_pool_is_blamed_for_its_own_time_only),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

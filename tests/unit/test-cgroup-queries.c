@@ -1,7 +1,9 @@
+#include <math.h>
+
 #include "base/clock.h"
-#include "query/cgroup-changes.h"
-#include "query/cgroup-report.h"
 #include "query/cgroup-select.h"
+#include "render/cgroup-report.h"
+#include "store/fold-cgroups.h"
 #include "tests/support/unit.h"
 
 static Name name(Epoch *epoch, const char *text) {
@@ -44,9 +46,8 @@ TEST(figures_include_descendants_and_nothing_else) {
     AUTO_EPOCH Epoch *epoch = example();
     CLEANUP(cgroup_report_clear) CgroupReport report = {0};
     Error error;
-    require_ok(
-        cgroup_report_build(epoch, &(CgroupReportOptions){.order = CGROUPS_BY_PATH, .per_cpu = true}, &report, &error),
-        error);
+    CgroupReportOptions options = {.order = NO_FIELD, .limit = UINT64_MAX, .per_cpu = true};
+    require_ok(cgroup_report_build(&report, &(Window){epoch}, &options, &error), error);
 
     static const struct {
         const char *path;
@@ -65,10 +66,15 @@ TEST(figures_include_descendants_and_nothing_else) {
     };
     require(report.n_rows == N_ELEMENTS(expected));
     for (size_t i = 0; i < N_ELEMENTS(expected); i++) {
-        const CgroupRow *row = &report.rows[i];
-        assert_string_equal(row->node->path, expected[i].path);
-        assert_int_equal(row->node->usage[USAGE_CPU_TIME_NS], expected[i].total);
-        assert_int_equal(row->cpus[row->n_cpus - 1].usage[USAGE_CPU_TIME_NS], expected[i].on_last_cpu);
+        const CgroupNode *node = report.rows[i].node;
+        uint32_t number = cgroup_number(&report.frame.tree, node);
+        const uint64_t *on_last_cpu =
+            table_find(&report.cells, KEYS(number, 1)) ?: table_find(&report.cells, KEYS(number, 0));
+        assert_string_equal(node->path, expected[i].path);
+        assert_int_equal(frame_figures(&report.frame, (Scope){cgroup_alone(node)}).of[FIELD_CPU_TIME].value,
+                         expected[i].total);
+        require(on_last_cpu);
+        assert_int_equal(on_last_cpu[USAGE_CPU_TIME_NS], expected[i].on_last_cpu);
     }
 }
 
@@ -76,9 +82,10 @@ TEST(lost_detail_and_unmeasured_cgroups_are_refused) {
     AUTO_EPOCH Epoch *epoch = example();
     CLEANUP(cgroup_report_clear) CgroupReport report = {0};
     epoch->tables[SECTION_CELLS].covered_ns /= 2;
-    assert_int_equal(cgroup_report_build(epoch, &(CgroupReportOptions){.per_cpu = true}, &report, NULL), -ENODATA);
+    assert_int_equal(cgroup_report_build(&report, &(Window){epoch}, &(CgroupReportOptions){.per_cpu = true}, NULL),
+                     -ENODATA);
     table_clear(&epoch->tables[SECTION_CGROUPS]);
-    assert_int_equal(cgroup_report_build(epoch, &(CgroupReportOptions){0}, &report, NULL), -ENODATA);
+    assert_int_equal(cgroup_report_build(&report, &(Window){epoch}, &(CgroupReportOptions){0}, NULL), -ENODATA);
 }
 
 TEST(patterns_name_one_cgroup_in_many_ways) {
@@ -100,16 +107,18 @@ TEST(patterns_name_one_cgroup_in_many_ways) {
     for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
         CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
         Error error;
-        require_ok(cgroup_select(&chosen, epoch, NULL, (const char *[]){cases[i][0], NULL}, &error), error);
-        require(chosen.n_paths == 1);
-        assert_string_equal(chosen.paths[0], cases[i][1]);
+        require_ok(cgroup_select(&chosen, (const Epoch *[]){epoch}, 1, (const char *[]){cases[i][0], NULL}, &error),
+                   error);
+        require(chosen.named.n_paths == 1);
+        assert_string_equal(chosen.named.paths[0], cases[i][1]);
     }
 
     CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
-    assert_int_equal(cgroup_select(&chosen, epoch, NULL, (const char *[]){"we", NULL}, NULL), -ENOENT);
-    assert_int_equal(cgroup_select(&chosen, epoch, NULL, (const char *[]){"web", NULL}, NULL), 0);
-    assert_true(cgroup_selection_covers(&chosen, "/system.slice/web.service/worker"));
-    assert_false(cgroup_selection_covers(&chosen, "/system.slice/web.service.d"));
+    assert_int_equal(cgroup_select(&chosen, (const Epoch *[]){epoch}, 1, (const char *[]){"we", NULL}, NULL), -ENOENT);
+    cgroup_selection_clear(&chosen);
+    assert_int_equal(cgroup_select(&chosen, (const Epoch *[]){epoch}, 1, (const char *[]){"web", NULL}, NULL), 0);
+    assert_true(cgroup_set_covers(chosen.named, "/system.slice/web.service/worker"));
+    assert_false(cgroup_set_covers(chosen.named, "/system.slice/web.service.d"));
 }
 
 TEST(a_workload_is_one_row_across_a_deploy) {
@@ -118,23 +127,66 @@ TEST(a_workload_is_one_row_across_a_deploy) {
     ran(after, "/kubepods/pod2", 0, 1000);
     call(after, "/kubepods/pod2", "shop/cart-2", "shop/cart");
 
-    CLEANUP(cgroup_changes_clear) CgroupChanges changes = {0};
+    CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
     Error error;
-    require_ok(cgroup_changes_build(before, after, (const char *[]){"shop/cart-2", NULL}, &changes, &error), error);
-    require(changes.n_rows == 1);
-    assert_string_equal(changes.rows[0].sides[BASELINE_SIDE].path, "/kubepods/pod1");
-    assert_int_equal(changes.rows[0].sides[BASELINE_SIDE].usage[USAGE_CPU_TIME_NS], 8);
-    assert_int_equal(changes.rows[0].sides[CURRENT_SIDE].usage[USAGE_CPU_TIME_NS], 1000);
+    require_ok(
+        cgroup_select(&chosen, (const Epoch *[]){before, after}, 2, (const char *[]){"shop/cart-2", NULL}, &error),
+        error);
+    require(chosen.named.n_paths == 1 && chosen.followed.n_paths == 2);
+    assert_string_equal(chosen.followed.paths[0], "/kubepods/pod1");
+    assert_string_equal(chosen.followed.paths[1], "/kubepods/pod2");
+}
+
+TEST(a_replica_is_followed_only_across_a_deploy) {
+    AUTO_EPOCH Epoch *before = example();
+    AUTO_EPOCH Epoch *after = example();
+    call(before, "/kubepods/pod2", "shop/cart-2", "shop/cart");
+    call(after, "/kubepods/pod2", "shop/cart-2", "shop/cart");
+    const char *replica = "/kubepods/pod2";
+    for (size_t expected = 1; expected <= 3; expected += 2) {
+        CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
+        Error error;
+        require_ok(cgroup_follow(&chosen, (const Epoch *[]){before, after}, 2, (CgroupSet){&replica, 1}, &error),
+                   error);
+        assert_int_equal(chosen.followed.n_paths, expected);
+        call(before, "/kubepods/pod0", "shop/cart-0", "shop/cart");
+    }
+}
+
+TEST(a_real_cgroup_named_like_the_pool_keeps_its_own_time) {
+    AUTO_EPOCH Epoch *epoch = one_second();
+    ran(epoch, "/a/" CGROUP_OTHER, 0, 1000);
+    for (unsigned i = 0; i < 10; i++)
+        ran(epoch, word_format("/a/%u", i).text, 0, 1);
+    require(fold_cgroups(epoch, 2) == 0);
+
+    CLEANUP(frame_clear) Frame frame = {0};
+    require(frame_build(&frame, epoch, FRAME_SECTIONS, NULL) == 0);
+    static const char *const paths[] = {"/a", "/a/" CGROUP_OTHER, "/a" CGROUP_POOL};
+    static const uint64_t expected[] = {1010, 1000, 10};
+    for (size_t i = 0; i < N_ELEMENTS(paths); i++)
+        assert_int_equal(frame_figures(&frame, (Scope){{&paths[i], 1}}).of[FIELD_CPU_TIME].value, expected[i]);
+    assert_int_equal(frame.tree.n_nodes, 4);
+}
+
+TEST(a_column_that_older_epochs_lack_is_a_rate_over_the_others) {
+    AUTO_EPOCH Epoch *epoch = example();
+    for (unsigned halves = 1; halves <= 2; halves++) {
+        require(table_add_unmeasured(&epoch->tables[SECTION_CGROUPS], USAGE_CPU_TIME_NS, NS_PER_SECOND / 2) == 0);
+        CLEANUP(frame_clear) Frame frame = {0};
+        require(frame_build(&frame, epoch, FRAME_SECTIONS, NULL) == 0);
+        double rate = figures_value(&frame.host, FIELD_CPU_TIME);
+        assert_true(halves == 1 ? rate == 2 * 63 : isnan(rate));
+    }
 }
 
 TEST(percentiles_round_up_to_their_bucket) {
     uint64_t waits[N_WAITS_VALUES] = {[WAITS_LONGEST_NS] = 2500};
-    uint64_t ns;
-    assert_false(waits_percentile(waits, 0.5, &ns));
+    assert_int_equal(waits_percentile(waits, 0.5), 0);
     waits[WAITS_FIRST_BUCKET + 1] = 99; /* from 1024 to 1536 ns */
     waits[WAITS_FIRST_BUCKET + 3] = 1;  /* from 2048 to 3072 ns */
-    assert_true(waits_percentile(waits, 0.99, &ns) && ns == 1536);
-    assert_true(waits_percentile(waits, 0.999, &ns) && ns == 2500);
+    assert_int_equal(waits_percentile(waits, 0.99), 1536);
+    assert_int_equal(waits_percentile(waits, 0.999), 2500);
 }
 
 int main(void) {
@@ -143,6 +195,9 @@ int main(void) {
         cmocka_unit_test(lost_detail_and_unmeasured_cgroups_are_refused),
         cmocka_unit_test(patterns_name_one_cgroup_in_many_ways),
         cmocka_unit_test(a_workload_is_one_row_across_a_deploy),
+        cmocka_unit_test(a_replica_is_followed_only_across_a_deploy),
+        cmocka_unit_test(a_real_cgroup_named_like_the_pool_keeps_its_own_time),
+        cmocka_unit_test(a_column_that_older_epochs_lack_is_a_rate_over_the_others),
         cmocka_unit_test(percentiles_round_up_to_their_bucket),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "query/condition.h"
-#include "query/standouts.h"
+#include "render/standouts.h"
 #include "tests/support/staged-load.h"
 #include "tests/support/unit.h"
 
@@ -27,26 +27,29 @@ static Findings compare_halves(History *history, size_t n_epochs) {
     Error error;
     CLEANUP(window_clear) Window before = {.history = history};
     CLEANUP(window_clear) Window after = {.history = history};
-    require_ok(history_sum(history, &(ReadRequest){1, n_epochs, .sections = MEASURE_SECTIONS}, &before.sum, &error),
+    require_ok(history_sum(history, &(ReadRequest){1, n_epochs, .sections = FRAME_SECTIONS}, &before.sum, &error),
                error);
-    require_ok(history_sum(history, &(ReadRequest){n_epochs + 1, 2 * n_epochs, .sections = MEASURE_SECTIONS},
-                           &after.sum, &error),
+    require_ok(history_sum(history, &(ReadRequest){n_epochs + 1, 2 * n_epochs, .sections = FRAME_SECTIONS}, &after.sum,
+                           &error),
                error);
 
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     CLEANUP(comparison_clear) Comparison comparison = {0};
-    CLEANUP(standouts_clear) Standouts standouts = {0};
+    Standouts standouts;
     Condition condition;
-    require_ok(comparison_make(&before, &after, NULL, 0, &comparison, &error), error);
-    require_ok(standouts_find(&comparison, &standouts, &error), error);
+    require_ok(cgroup_select(&selection, (const Epoch *[]){before.sum, after.sum}, N_SIDES, NULL, &error), error);
+    require_ok(comparison_make(&comparison, &before, &after, &selection, &error), error);
+    require_ok(comparison_read_steps(&comparison, &error), error);
+    standouts_find(&comparison, &standouts);
     require_ok(condition_parse("run_delay>+5%", &condition, &error), error);
     assert_true(standouts.judged);
 
-    Change whole = comparison_of_whole(&comparison, MEASURE_RUN_DELAY);
+    Change whole = comparison_of_whole(&comparison, FIELD_RUN_DELAY);
     Findings findings = {standouts.n_items, .fail_if = condition_judge(&condition, &whole)};
     for (size_t i = 0; i < standouts.n_items; i++) {
         const Standout *standout = &standouts.items[i];
         findings.found_shift |=
-            standout->name && strcmp(standout->name, "/0") == 0 && standout->measure == MEASURE_RUN_DELAY;
+            standout->workload && strcmp(standout->workload->path, "/0") == 0 && standout->field == FIELD_RUN_DELAY;
     }
     return findings;
 }
@@ -169,7 +172,7 @@ TEST(conditions_compare_as_written) {
 TEST(bad_conditions_name_their_fault) {
     static const char *const cases[][2] = {
         {"run_delay", "with the quotes"},
-        {"delay>+20%", "there are run_delay"},
+        {"delay>+20%", "longest, run_delay, throttled"},
         {"run_delay>20%", "write +20%"},
         {"run_delay>+20", "200ms/s"},
         {"p99>", "like 5ms"},

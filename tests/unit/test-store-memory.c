@@ -32,11 +32,12 @@ static void query(const Rig *rig, History *history) {
     Error error;
     CLEANUP(window_clear) Window window = {0};
     CLEANUP(timeline_clear) Timeline timeline = {0};
-    if (window_read(history, &(WindowOptions){.last = "1h"}, TIMELINE_SECTIONS, &window, &error) < 0)
+    if (window_read(history, &(WindowOptions){.last = "1h"}, timeline_sections(FIELD_RUN_DELAY), &window, &error) < 0)
         return;
     rig_check_sum(rig, window.sum, 0);
-    if (timeline_build(&window, &(TimelineOptions){.n_cgroups = 2, .step_ns = NS_PER_SECOND}, &timeline, &error) >= 0)
-        assert_int_equal(timeline.n_points, rig->n_given);
+    if (timeline_build(&timeline, &window,
+                       &(TimelineOptions){FIELD_RUN_DELAY, .n_cgroups = 2, .step_ns = NS_PER_SECOND}, &error) >= 0)
+        assert_int_equal(timeline.series.n_steps, rig->n_given);
 }
 
 static void save_and_query(const Rig *rig) {

@@ -11,7 +11,7 @@
 static uint64_t ms_of(const Epoch *epoch, const char *path, CauseKind kind) {
     Error error;
     CLEANUP(causes_clear) Causes causes = {0};
-    require_ok(blame_causes(epoch, &path, path != NULL, &causes, &error), error);
+    require_ok(blame_causes(epoch, (Scope){{&path, path != NULL}}, &causes, &error), error);
     return causes.by_kind[kind] / NS_PER_MS;
 }
 
@@ -29,7 +29,8 @@ TEST(blame_between_children_is_self_for_their_parent) {
 }
 
 TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
-    static const char *const paths[] = {"/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", CGROUP_OTHER};
+    static const char *const paths[] = {"/",    "/a",     "/a/x",           "/a/x/1",    "/a/y",
+                                        "/a.b", "/c/d/e", "/a" CGROUP_POOL, CGROUP_OTHER};
     Noise noise = {7};
     for (size_t round = 0; round < 50; round++) {
         AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
@@ -43,17 +44,19 @@ TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
         table_values(&epoch->tables[SECTION_CGROUPS], 0)[USAGE_RUN_DELAY_NS] += 1000;
 
         Error error;
-        CLEANUP(census_clear) Census census = {0};
-        require_ok(census_take(epoch, &census, &error), error);
-        for (size_t i = 0; i <= census.tree.n_nodes; i++) {
-            const CgroupNode *node = i < census.tree.n_nodes ? &census.tree.nodes[i] : NULL;
+        CLEANUP(frame_clear) Frame frame = {0};
+        require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
+        for (size_t i = 0; i <= frame.tree.n_nodes; i++) {
+            const CgroupNode *node = i < frame.tree.n_nodes ? &frame.tree.nodes[i] : NULL;
             CLEANUP(causes_clear) Causes causes = {0};
-            require_ok(blame_causes(epoch, node ? &node->path : NULL, node != NULL, &causes, &error), error);
-            assert_memory_equal(causes.by_kind, census.causes[i].ns, sizeof causes.by_kind);
+            Scope scope = {node ? cgroup_alone(node) : (CgroupSet){0}};
+            Figures figures = frame_figures(&frame, scope);
+            require_ok(blame_causes(epoch, scope, &causes, &error), error);
+            assert_memory_equal(causes.by_kind, figures.sums.causes, sizeof causes.by_kind);
             uint64_t sum = 0;
             for (size_t j = 0; j < causes.n_items; j++)
                 sum += causes.items[j].ns;
-            assert_int_equal(sum, node ? node->usage[USAGE_RUN_DELAY_NS] : causes.run_delay_ns);
+            assert_int_equal(sum, figures.of[FIELD_KERNEL_RUN_DELAY].value);
         }
     }
 }
@@ -63,7 +66,7 @@ static char *explain(History *history, const char *path) {
     Error error;
     CLEANUP(window_clear) Window window = {0};
     require_ok(window_read(history, &(WindowOptions){.last = "60s"}, WHY_SECTIONS, &window, &error), error);
-    WhyRequest request = {.window = &window, .paths = &path, .n_paths = path != NULL};
+    WhyRequest request = {.window = &window, .cgroups = {&path, path != NULL}};
     CLEANUP(why_clear) Why why = {0};
     require_ok(why_explain(&request, &why, &error), error);
 
@@ -71,7 +74,9 @@ static char *explain(History *history, const char *path) {
     size_t size, n_lines = 0;
     FILE *out = open_memstream(&text, &size);
     require(out);
-    require_ok(why_print(&why, "", &(Style){"", "", "", "", "", "", 80, 24}, out, &error), error);
+    Output output = {OUTPUT_TEXT, out, &(Style){"", "", "", "", "", "", 80, 24}};
+    why_write(&why, "", &output);
+    assert_false(output.failed);
     fclose(out);
     if (getenv("PERFCMP_DEBUG"))
         fputs(text, stderr);
@@ -184,7 +189,7 @@ TEST(several_cgroups_are_explained_together) {
     paths_sort(paths, N_ELEMENTS(paths));
     Error error;
     CLEANUP(causes_clear) Causes causes = {0};
-    require_ok(blame_causes(epoch, paths, N_ELEMENTS(paths), &causes, &error), error);
+    require_ok(blame_causes(epoch, (Scope){{paths, N_ELEMENTS(paths)}}, &causes, &error), error);
     require(causes.n_items == 2);
     assert_int_equal(causes.run_delay_ns, 300 * NS_PER_MS);
     assert_string_equal(causes.items[0].path, "/a.b");
@@ -199,7 +204,9 @@ TEST(a_burst_on_all_cpus_is_no_imbalance) {
     stage_cpu(epoch, 1, 0.2, 0.01, 0);
     Error error;
     CLEANUP(imbalance_clear) Imbalance imbalance = {0};
-    require_ok(imbalance_find(epoch, NULL, 0, &imbalance, &error), error);
+    CLEANUP(frame_clear) Frame frame = {0};
+    require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
+    require_ok(imbalance_find(&frame, (CgroupSet){0}, &imbalance, &error), error);
     assert_int_equal(cpuset_count(&imbalance.idle), 0);
 }
 

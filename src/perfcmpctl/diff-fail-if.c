@@ -1,64 +1,20 @@
-#include "perfcmpctl/diff-signal.h"
-
+/* diff --fail-if: judges conditions on the two windows, for the exit status. */
 #include <math.h>
 
 #include "base/clock.h"
-#include "perfcmpctl/commands.h"
-#include "perfcmpctl/output.h"
-#include "query/cgroup-select.h"
+#include "perfcmpctl/diff.h"
 #include "query/condition.h"
 #include "query/stat-cgroups.h"
 #include "query/stat.h"
-#include "render/standouts.h"
-
-/* The cgroups of --cgroup, with those that the same workloads had before or after a deploy. */
-typedef struct Scope {
-    CgroupSelection selection;
-    Comparison comparison;
-} Scope;
-
-static void scope_clear(Scope *scope) {
-    comparison_clear(&scope->comparison);
-    cgroup_selection_clear(&scope->selection);
-}
-
-static int compare(const DiffInput *input, Scope *scope, Error *error) {
-    const Epoch *epochs[] = {input->baseline->sum, input->current->sum};
-    int r = cgroup_select(&scope->selection, epochs[0], epochs[1], input->invocation->cgroups, error);
-    if (r >= 0)
-        r = cgroup_selection_follow_workloads(&scope->selection, epochs, N_ELEMENTS(epochs), error);
-    if (r < 0)
-        return r;
-    return comparison_make(input->baseline, input->current, cgroup_selection_paths(&scope->selection),
-                           scope->selection.n_paths, &scope->comparison, error);
-}
-
-static int print_standouts(const DiffInput *input, FILE *out, Error *error) {
-    uint64_t n_epochs = MIN(input->baseline->sum->header.n_epochs, input->current->sum->header.n_epochs);
-    /* Epochs vary in their rates, which says nothing of totals. */
-    if (output_style()->width == 0 || n_epochs < CHANGE_MIN_STEPS || input->basis == BASIS_TOTALS)
-        return 0;
-    CLEANUP(scope_clear) Scope scope = {0};
-    CLEANUP(standouts_clear) Standouts standouts = {0};
-    int r = compare(input, &scope, error);
-    if (r >= 0)
-        r = standouts_find(&scope.comparison, &standouts, error);
-    return r < 0 ? r
-                 : standouts_print(&standouts, scope.selection.n_paths > 0 ? "chosen cgroups" : "host", output_style(),
-                                   out, error);
-}
-
-/* Blame, which is large, is read with the steps, and so only when it is needed. */
-const DiffPart standouts_diff_part = {CGROUP_TREE_SECTIONS, print_standouts};
 
 int fail_if_check(Invocation *invocation, Error *error) {
     size_t position = 0;
     for (const char *text; (text = option_next(invocation, "fail-if", &position));) {
         Condition condition;
         int r = condition_parse(text, &condition, error);
-        if (r >= 0 && measure_infos[condition.measure].host_only && invocation->cgroups[0])
+        if (r >= 0 && field_is_host_only(condition.field) && invocation->cgroups[0])
             r = error_set(error, EINVAL, "%s is measured for the host only, not for --cgroup",
-                          measure_infos[condition.measure].name);
+                          fields[condition.field].metric);
         if (r < 0) {
             invocation->bad_usage = true;
             error_prefix(error, "--fail-if");
@@ -68,16 +24,11 @@ int fail_if_check(Invocation *invocation, Error *error) {
     return 0;
 }
 
-/* perf stat's files have some of the measures as events, for all that they counted or for one cgroup. */
-static int change_of_event(const DiffInput *input, Measure measure, bool in_total, Change *ret, Error *error) {
-    static const char *const events[N_MEASURES][2] = {
-        [MEASURE_CPU_TIME] = {"task-clock"},
-        [MEASURE_SWITCHES] = {"context-switches"},
-        [MEASURE_MIGRATIONS] = {"cpu-migrations"},
-        [MEASURE_MAJOR_FAULTS] = {"major-faults"},
-    };
+/* perf stat's files have some of the fields as events, for all that they counted or for one cgroup. */
+static int change_of_event(const DiffInput *input, Field field, bool in_total, Change *ret, Error *error) {
+    const char *const events[] = {fields[field].event, NULL};
     *ret = (Change){NAN, NAN};
-    if (!events[measure][0])
+    if (!events[0])
         return 0;
 
     const Epoch *epochs[] = {input->baseline->sum, input->current->sum};
@@ -89,7 +40,7 @@ static int change_of_event(const DiffInput *input, Measure measure, bool in_tota
         r = stat_cgroups_add_matching(&cgroups, epochs, N_ELEMENTS(epochs), *patterns, error);
     if (r >= 0 && cgroups.n > 1)
         return error_set(error, ENODATA, "the cgroups of perf stat's files may overlap; choose one with --cgroup");
-    StatRequest request = {.grouping = GROUP_ALL_CPUS, cgroups.paths, 1, 0, events[measure], &events[measure][1]};
+    StatRequest request = {.grouping = GROUP_ALL_CPUS, cgroups.paths, 1, 0, events, &events[1]};
     if (r >= 0)
         r = stat_query(&request, epochs, N_ELEMENTS(epochs), &result, error);
     for (size_t side = 0; r >= 0 && side < N_ELEMENTS(epochs); side++) {
@@ -107,43 +58,43 @@ static double seconds_without_gap(const Window *window) {
 }
 
 /* A total has no steps, so its figures alone decide. */
-static int find_change(const DiffInput *input, const Scope *scope, const Condition *condition, bool in_total,
-                       Change *ret, Error *error) {
+static int find_change(const DiffInput *input, const Condition *condition, bool in_total, Change *ret, Error *error) {
     if (condition->on_elapsed) {
         *ret = (Change){window_elapsed_ns(input->baseline), window_elapsed_ns(input->current)};
         return 0;
     }
     if (diff_has_perf_stat(input))
-        return change_of_event(input, condition->measure, in_total, ret, error);
-    *ret = comparison_of_whole(&scope->comparison, condition->measure);
+        return change_of_event(input, condition->field, in_total, ret, error);
+    *ret = comparison_of_whole(&input->comparison, condition->field);
     if (in_total)
         *ret = (Change){round(ret->before * seconds_without_gap(input->baseline)),
                         round(ret->after * seconds_without_gap(input->current))};
     return 0;
 }
 
-static int judge(const DiffInput *input, const Scope *scope, const char *text, Error *error) {
+static int judge(const DiffInput *input, const char *text, Error *error) {
     Condition condition;
     int r = condition_parse(text, &condition, error);
     if (r < 0)
         return r;
-    const MeasureInfo *info = condition.on_elapsed ? &(MeasureInfo){ELAPSED_NAME, "time elapsed", UNIT_NS}
-                                                   : &measure_infos[condition.measure];
-    bool in_total = input->basis == BASIS_TOTALS && info->unit != UNIT_NS && !condition.per_second;
+    const FieldInfo *info = condition.on_elapsed
+                                ? &(FieldInfo){.unit = UNIT_WAIT, .metric = ELAPSED_NAME, .phrase = "time elapsed"}
+                                : &fields[condition.field];
+    bool in_total = input->basis == BASIS_TOTALS && info->unit != UNIT_WAIT && !condition.per_second;
     Change change;
-    r = find_change(input, scope, &condition, in_total, &change, error);
+    r = find_change(input, &condition, in_total, &change, error);
     if (r < 0)
         return r;
 
     Outcome outcome = condition_judge(&condition, &change);
     if (outcome == OUTCOME_NOT_MEASURED)
-        return error_set(error, ENODATA, "cannot judge '%s': %s was not measured %s both windows", text, info->name,
+        return error_set(error, ENODATA, "cannot judge '%s': %s was not measured %s both windows", text, info->metric,
                          in_total ? "throughout" : "in");
-    Word (*format)(Measure, double) = in_total || condition.on_elapsed ? measure_format_total : measure_format;
+    Word (*format)(Field, double) = in_total || condition.on_elapsed ? field_format_total : field_format;
     if (outcome != OUTCOME_NOT_MET)
         fprintf(stderr, "perfcmpctl: '%s' %s: %s went from %s to %s%s\n", text,
                 outcome == OUTCOME_MET ? "holds" : "is not counted", info->phrase,
-                format(condition.measure, change.before).text, format(condition.measure, change.after).text,
+                format(condition.field, change.before).text, format(condition.field, change.after).text,
                 outcome == OUTCOME_MET ? "" : ", which is within its normal variation");
     return outcome == OUTCOME_MET;
 }
@@ -162,12 +113,11 @@ int fail_if_judge(const DiffInput *input, Error *error) {
         return usage_error(input->invocation, error,
                            "perf stat's rows of CPUs or cgroups do not tell a job from a "
                            "window of time, and these differ in length; give --fail-if --totals for a job, or --rates");
-    CLEANUP(scope_clear) Scope scope = {0};
-    int r = compare(input, &scope, error), status = 0;
+    int r = 0, status = 0;
     size_t position = 0;
     fflush(stdout);
     for (const char *text; r >= 0 && (text = option_next(input->invocation, "fail-if", &position));) {
-        r = judge(input, &scope, text, error);
+        r = judge(input, text, error);
         status = r > 0 ? EXIT_CONDITION_HELD : status;
     }
     return r < 0 ? r : status;

@@ -1,0 +1,146 @@
+#include "model/cgroup-tree.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+void cgroup_tree_clear(CgroupTree *tree) {
+    free(tree->nodes);
+    free(tree->by_path);
+    names_clear(&tree->paths);
+    *tree = (CgroupTree){0};
+}
+
+/* Which key says whose row it is; n_keys in a section that is not by cgroup. */
+static size_t owner_key(const Schema *schema) {
+    size_t key = 0;
+    while (key < schema->n_keys && schema->keys[key].kind != KEY_CGROUP)
+        key++;
+    return key;
+}
+
+/* Until the nodes are sorted, that of path number n is nodes[n - 1]. */
+static int add_node(CgroupTree *tree, const char *path, unsigned depth, Name *ret) {
+    if (ARRAY_RESERVE(tree->nodes, tree->capacity, tree->n_nodes + 1) < 0 || names_add(&tree->paths, path, ret) < 0)
+        return -ENOMEM;
+    if (*ret > tree->n_nodes)
+        tree->nodes[tree->n_nodes++] =
+            (CgroupNode){.path = names_text(&tree->paths, *ret), .depth = depth, .label = "", .workload = ""};
+    return 0;
+}
+
+static int add_path(CgroupTree *tree, const char *path, Name *ret) {
+    if (*path != '/')
+        return add_node(tree, path, 0, ret);
+    AUTO_FREE char *prefix = strdup(path);
+    int r = prefix ? add_node(tree, "/", 0, ret) : -ENOMEM;
+    unsigned depth = 1;
+    for (char *slash = prefix; r >= 0 && depth < CGROUP_DEPTH_LIMIT && (slash = strchr(slash + 1, '/'));) {
+        if (slash[-1] == '/')
+            continue;
+        *slash = '\0';
+        r = add_node(tree, prefix, depth++, ret);
+        *slash = '/';
+    }
+    return r < 0 ? r : add_node(tree, path, depth, ret);
+}
+
+static void describe_node(CgroupNode *node, const Epoch *epoch, size_t row) {
+    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
+    const uint32_t *keys = table_keys(info, row);
+    /* A pod's name may have become known only later. */
+    if (keys[CGROUP_INFO_KEY_LABEL] != NAME_EMPTY)
+        node->label = epoch_text(epoch, keys[CGROUP_INFO_KEY_LABEL]);
+    if (keys[CGROUP_INFO_KEY_WORKLOAD] != NAME_EMPTY)
+        node->workload = epoch_text(epoch, keys[CGROUP_INFO_KEY_WORKLOAD]);
+    values_merge(info->schema, node->info, table_values(info, row));
+}
+
+static int add_epoch(CgroupTree *tree, const Epoch *epoch, size_t number, SectionMask sections) {
+    AUTO_FREE Name *in_tree = calloc(names_count(&epoch->names), sizeof *in_tree);
+    if (!in_tree)
+        return -ENOMEM;
+    for (Section section = 0; section < N_SECTIONS; section++) {
+        const Table *table = &epoch->tables[section];
+        size_t key = owner_key(table->schema);
+        if (!(sections & SECTION_BIT(section)) || key == table->schema->n_keys)
+            continue;
+        for (size_t row = 0; row < table->n_rows; row++) {
+            Name path = table_keys(table, row)[key];
+            if (path == NAME_EMPTY)
+                continue;
+            if (!in_tree[path] && add_path(tree, epoch_text(epoch, path), &in_tree[path]) < 0)
+                return -ENOMEM;
+            if (section == SECTION_CGROUP_INFO) {
+                describe_node(&tree->nodes[in_tree[path] - 1], epoch, row);
+                tree->nodes[in_tree[path] - 1].epochs |= UINT64_C(1) << number;
+            }
+        }
+    }
+    return 0;
+}
+
+/* The slash sorts first, so that /a/b comes before /a.b, and the real cgroups before the others. */
+static int compare_nodes(const void *left, const void *right) {
+    const unsigned char *a = (const unsigned char *)((const CgroupNode *)left)->path;
+    const unsigned char *b = (const unsigned char *)((const CgroupNode *)right)->path;
+    for (; *a && *a == *b; a++)
+        b++;
+    return (*a == '/' ? 1 : *a) - (*b == '/' ? 1 : *b);
+}
+
+static void link_nodes(CgroupTree *tree) {
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        Name name;
+        if (names_find(&tree->paths, tree->nodes[i].path, &name))
+            tree->by_path[name] = &tree->nodes[i];
+        const CgroupNode *above = i > 0 ? &tree->nodes[i - 1] : NULL;
+        while (above && above->depth >= tree->nodes[i].depth)
+            above = above->parent;
+        tree->nodes[i].parent = above;
+    }
+}
+
+int cgroup_tree_build(CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, SectionMask sections) {
+    for (size_t i = 0; i < MIN(n_epochs, (size_t)CGROUP_TREE_EPOCH_LIMIT); i++)
+        if (add_epoch(tree, epochs[i], i, sections) < 0)
+            return -ENOMEM;
+    tree->by_path = calloc(names_count(&tree->paths), sizeof *tree->by_path);
+    if (!tree->by_path)
+        return -ENOMEM;
+    ARRAY_SORT(tree->nodes, tree->n_nodes, compare_nodes);
+    link_nodes(tree);
+    return 0;
+}
+
+const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path) {
+    Name name;
+    return path && tree->by_path && names_find(&tree->paths, path, &name) ? tree->by_path[name] : NULL;
+}
+
+bool roll_up_next(RollUp *up) {
+    const Table *table = &up->epoch->tables[up->section];
+    up->node = up->node ? up->node->parent : NULL;
+    up->is_own = !up->node;
+    for (; !up->node && up->next_row < table->n_rows; up->next_row++) {
+        up->keys = table_keys(table, up->next_row);
+        up->values = table_values(table, up->next_row);
+        up->node = cgroup_tree_find(up->tree, epoch_text(up->epoch, up->keys[owner_key(table->schema)]));
+        if (!up->node)
+            up->node = cgroup_tree_find(up->tree, CGROUP_OTHER);
+    }
+    return up->node;
+}
+
+int roll_up_table(const CgroupTree *tree, const Epoch *epoch, Section section, Table *ret) {
+    const Schema *schema = section_schema(section);
+    *ret = (Table){.schema = schema};
+    for (RollUp up = {tree, epoch, section}; roll_up_next(&up);) {
+        uint32_t keys[TABLE_KEY_LIMIT];
+        memcpy(keys, up.keys, schema->n_keys * sizeof *keys);
+        keys[owner_key(schema)] = cgroup_number(tree, up.node);
+        if (table_merge_row(ret, keys, up.values) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,0 +1,77 @@
+/*
+ * The cgroups that some epochs name, with their ancestors. An epoch's rows count a cgroup's own tasks only; RollUp is
+ * the one way to add them to its ancestors.
+ */
+#pragma once
+
+#include "model/section-cgroups.h"
+
+/* Ancestors below this depth get no node of their own, which bounds what one path in a file can cost. */
+#define CGROUP_DEPTH_LIMIT 64
+#define CGROUP_TREE_EPOCH_LIMIT 64
+
+typedef struct CgroupNode {
+    const char *path;
+    const struct CgroupNode *parent;
+    unsigned depth; /* 0 for the root, and for what lies beneath no cgroup */
+
+    /* From SECTION_CGROUP_INFO, in the latest epoch that tells. The texts are "" where none does. */
+    const char *label;
+    const char *workload;
+    uint64_t info[N_CGROUP_INFO_VALUES];
+    uint64_t epochs; /* a bit for each that has the cgroup there */
+} CgroupNode;
+
+/* Nodes are in tree order: each is followed by its descendants. A zeroed CgroupTree is empty. */
+typedef struct CgroupTree {
+    CgroupNode *nodes;
+    size_t n_nodes;
+    size_t capacity;
+    Names paths;
+    const CgroupNode **by_path; /* indexed by the Name in `paths` */
+} CgroupTree;
+
+/* From the rows of these sections. Labels are borrowed from the epochs. Returns 0 or -ENOMEM; clear it either way. */
+MUST_CHECK int cgroup_tree_build(CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, SectionMask sections);
+void cgroup_tree_clear(CgroupTree *tree);
+
+/* NULL if there is none, or for NULL. */
+const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path);
+
+static inline uint32_t cgroup_number(const CgroupTree *tree, const CgroupNode *node) {
+    return (uint32_t)(node - tree->nodes);
+}
+
+static inline CgroupSet cgroup_alone(const CgroupNode *node) {
+    return (CgroupSet){&node->path, 1};
+}
+
+/* What a cgroup is followed by across deploys: its workload, or else its path. */
+static inline const char *cgroup_key(const CgroupNode *node) {
+    return *node->workload ? node->workload : node->path;
+}
+
+/*
+ * Visits each row of a section, for its own cgroup and then for each ancestor:
+ *
+ *     for (RollUp up = {tree, epoch, section}; roll_up_next(&up);)
+ *
+ * A cgroup that the tree lacks counts as CGROUP_OTHER, where its time went if it did not fit the switch probe's table.
+ */
+typedef struct RollUp {
+    const CgroupTree *tree;
+    const Epoch *epoch;
+    Section section;
+
+    const CgroupNode *node;
+    bool is_own;
+    const uint32_t *keys;
+    const uint64_t *values;
+
+    size_t next_row;
+} RollUp;
+
+bool roll_up_next(RollUp *up);
+
+/* Makes `ret` the section with descendants included, and a cgroup_number() for each cgroup. Returns 0 or -ENOMEM. */
+MUST_CHECK int roll_up_table(const CgroupTree *tree, const Epoch *epoch, Section section, Table *ret);

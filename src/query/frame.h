@@ -1,0 +1,94 @@
+/*
+ * The cgroup frame: one window's cgroups by fields. Every figure that a command shows of a cgroup, a CPU or the host
+ * comes from here, so commands cannot disagree.
+ */
+#pragma once
+
+#include "base/cpuset.h"
+#include "model/cgroup-tree.h"
+#include "model/field.h"
+#include "model/section-blame.h"
+
+/* With these, a frame has every field. */
+#define FRAME_SECTIONS                                                                               \
+    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_WAITS) | SECTION_BIT(SECTION_THROTTLING) |   \
+     SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_STARVING) | \
+     FRAME_CPU_SECTIONS)
+
+#define FRAME_CPU_SECTIONS (SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_SCHED_CPUS))
+
+/* The stored columns that fields are read from, added up. */
+typedef struct Sums {
+    uint64_t usage[N_USAGE_VALUES];
+    uint64_t waits[N_WAITS_VALUES];
+    uint64_t throttling[N_THROTTLING_VALUES]; /* of the cgroups' own limits, never of their descendants' */
+    uint64_t starving[N_STARVING_VALUES];
+    uint64_t causes[N_CAUSE_KINDS]; /* they add up to the kernel's run delay */
+} Sums;
+
+typedef struct Figures {
+    Amount of[N_FIELDS];
+    Sums sums;
+} Figures;
+
+static inline double figures_value(const Figures *figures, Field field) {
+    return field_value(field, figures->of[field]);
+}
+
+typedef struct FrameRow {
+    Sums own;
+    Sums total; /* with descendants */
+} FrameRow;
+
+/* A zeroed Frame is empty. It borrows the epoch. */
+typedef struct Frame {
+    const Epoch *epoch;
+    SectionMask sections;
+    CgroupTree tree;
+    FrameRow *rows; /* by cgroup_number() */
+    Figures host;   /* from /proc/schedstat if need be */
+} Frame;
+
+/* Fields outside the sections are not measured. Clear the frame after a failure too. */
+MUST_CHECK int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error);
+void frame_clear(Frame *frame);
+
+static inline const FrameRow *frame_row(const Frame *frame, const CgroupNode *node) {
+    return &frame->rows[cgroup_number(&frame->tree, node)];
+}
+
+/* Whose figures are wanted. A zeroed Scope is the host. */
+typedef struct Scope {
+    CgroupSet cgroups; /* taken together */
+    bool own_tasks;    /* without their descendants */
+    bool is_cpu;
+    uint32_t cpu;
+} Scope;
+
+static inline bool field_is_by_cpu(Field field) {
+    return fields[field].section == SECTION_CGROUPS || field_is_host_only(field);
+}
+
+/* A cgroup that the frame lacks did nothing. What only the host has is the host's for cgroups too. */
+Figures frame_figures(const Frame *frame, Scope scope);
+
+typedef struct RankedCgroup {
+    const CgroupNode *node;
+    uint64_t value;
+} RankedCgroup;
+
+/* All its cgroups, the largest first and ties in the tree's order, as for NO_FIELD. NULL without memory. */
+RankedCgroup *frame_rank(const Frame *frame, Field field, bool own_tasks);
+
+/* Adds the CPUs that it has figures for. Returns 0 or -ENOMEM. */
+MUST_CHECK int frame_add_cpus(const Frame *frame, CpuSet *cpus);
+
+/* Whether the CPUs' run delay has sleep in it, which epochs of format 1 know by cgroup only. */
+static inline bool frame_cpus_include_sleep(const Frame *frame) {
+    const Table *cpus = &frame->epoch->tables[SECTION_CPUS];
+    return frame->host.sums.causes[CAUSE_ASLEEP] > 0 &&
+           table_column_covered_ns(cpus, CPUS_ASLEEP_NS) < cpus->covered_ns;
+}
+
+/* Why an epoch has no figures by cgroup, or NULL if it has. */
+const char *cgroups_unmeasured(const Epoch *epoch);

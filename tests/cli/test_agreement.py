@@ -1,0 +1,147 @@
+"""Commands agree with each other, and a result is the same on a terminal, in a pipe and in JSON."""
+import csv
+import re
+import subprocess
+
+import pytest
+
+from harness.paths import tool
+from harness.terminal import Terminal
+
+HELD, THROTTLED, IDLE, ASLEEP = range(4)
+SECOND = 10**9
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Makes a recording of N epochs; SCENE(i) gives the rows of each."""
+    def make(n_epochs, scene):
+        path = tmp_path / "staged.pcmp"
+        rows = [row for i in range(n_epochs) for row in [("epoch",), *scene(i)]]
+        subprocess.run([tool("stage-recording"), path], check=True, text=True,
+                       input="".join("\t".join(map(str, row)) + "\n" for row in rows))
+        return path
+    return make
+
+
+def top(ctl, tmp_path, *args):
+    return Terminal(tmp_path, ctl.command("top", *args), {})
+
+
+def words_of(text, name):
+    return next(line for line in text.splitlines() if name in line.split()).split()
+
+
+def by_path(rows):
+    return {row["path"]: row for row in rows if row.get("path")}
+
+
+def surge(i):
+    return [("run", "/web", 0.5), ("wait", "/web", 0.5 if i >= 20 else 0.01, HELD, "/batch")]
+
+
+def test_standouts_are_the_same_in_a_pipe_in_json_and_in_csv(ctl, stage):
+    path = stage(40, surge)
+    assert re.search(r"^  run delay +10.0 ms/s +500 ms/s +50x +/web$", ctl("diff", "-i", path), re.M)
+    standouts = ctl.json("diff", "-i", path)["standouts"]
+    assert [(row["metric"], row["path"], row["baseline"], row["current"], row["pct_change"]) for row in standouts] == [
+        ("run_delay", where, SECOND // 100, SECOND // 2, 4900) for where in (None, "/web")]
+    rows = [row for row in csv.reader(ctl("diff", "-i", path, "--csv").splitlines()) if row[0] == "standout"]
+    assert rows == [["standout", where, "", "run_delay", "10000000", "500000000", "4900"] for where in ("all", "/web")]
+
+
+def test_no_standouts_differ_from_too_few_epochs_to_tell(ctl, stage):
+    path = stage(20, surge)
+    assert ctl.json("diff", "-i", path)["standouts"] == []
+    assert ctl.json("diff", "-i", path, "--epochs", "3..4")["standouts"] is None
+
+
+def test_throttled_is_the_time_that_tasks_were_held_back_by_any_limit(ctl, stage, tmp_path):
+    path = stage(10, lambda i: [("run", "/pod/app", 0.5), ("wait", "/pod/app", 3.25, THROTTLED, "/pod"),
+                                ("limit", "/pod", 1.5)])
+    rows = by_path(ctl.json("cgroups", "-i", path)["cgroups"])
+    assert [(rows[name]["throttled_wait_ns"], rows[name]["throttled_ns"]) for name in ("/pod", "/pod/app")] == [
+        (32.5 * SECOND, 15 * SECOND), (32.5 * SECOND, 0)]
+
+    text = ctl("cgroups", "-i", path, "--wide")
+    titles = words_of(text, "THROTTLED")
+    assert titles.index("THROTTLED") < titles.index("AT_OWN_LIMIT")
+    assert re.search(r" 32.5 s( +0){4} +15.0 s .*/pod$", text, re.M)
+    assert re.search(r" 32.5 s( +0){5} .*/pod/app$", text, re.M)
+    assert re.search(r"16.2 s +16.2 s +/pod/app$", ctl("diff", "-i", path, "--cgroup", "app"), re.M)
+    series = by_path(ctl.json("timeline", "-i", path, "--metric", "throttled")["series"])
+    assert series["/pod/app"]["throttled_wait_ns"] == [3.25 * SECOND] * 10
+    with top(ctl, tmp_path, "-i", path) as terminal:
+        assert words_of(terminal.wait("app"), "app")[4] == "325"
+
+
+def test_miscounted_sleep_is_waiting_nowhere(ctl, stage, tmp_path):
+    path = stage(10, lambda i: [("run", "/web", 0.5), ("wait", "/web", 0.25, IDLE),
+                                ("wait", "/web", 4 if i >= 5 else 0, ASLEEP)])
+    assert ctl.json("why", "-i", path)["victims"][0]["ns_per_s"] == SECOND // 4
+    for options in [], ["--cpus"]:
+        series = ctl.json("timeline", "-i", path, *options)["series"]
+        assert [line["run_delay_ns"] for line in series] == [[SECOND // 4] * 10] * 2
+    with top(ctl, tmp_path, "-i", path) as terminal:
+        screen = terminal.wait("web")
+        assert words_of(screen, "Waiting")[1] == "25%"
+        _, _, delay, _, _, trend, _ = words_of(screen, "web")
+        assert (delay, trend) == ("25.0", "█" * 10)
+
+
+def deploy(i):
+    path = "/new" if i >= 100 else "/old"
+    return [("name", path, f"shop/web{path}", "pod:shop/web"), ("run", path, 0.5),
+            ("wait", path, 0.3 + i % 2 / 100, HELD, path)]
+
+
+@pytest.mark.parametrize("options", [["--cgroup", "/new"], ["--cgroup", "/new", "--vs", "90s"],
+                                     ["--cgroup", "/old", "--vs", "90s"]])
+def test_a_deploy_is_no_beginning_for_why(ctl, stage, options):
+    path = stage(160, deploy)
+    why = ctl.json("why", "-i", path, "--last", "60s", *options)
+    assert why["run_delay_ns"] == pytest.approx(60 * 0.305 * SECOND)
+    assert (why["onset"], why["stands_out"], why["rise"]) == (None, False, None)
+    assert "run delay is 305 ms/s, and was 305 ms/s" in ctl("why", "-i", path, "--last", "60s", *options)
+
+
+def metrics_of_rules(ctl):
+    return re.search(r"there are (.*)", ctl.error("timeline", "--metric", "nonsense", status=2))[1].split(", ")
+
+
+def test_a_timeline_draws_every_metric_that_a_rule_can_use(ctl, stage, tmp_path):
+    path = stage(40, surge)
+    metrics = metrics_of_rules(ctl)
+    assert {"run_delay", "throttled", "p99", "steal", "starving", "switches"} < set(metrics)
+    config = tmp_path / "rules.conf"
+    for metric in metrics:
+        config.write_text(f"[rule test]\nmetric = {metric}\n" + ("threshold = 1s" if metric == "starving" else "spike = 4"))
+        ctl("alerts", "test", "-i", path, "--config", config)
+        if metric in ("sched_count", "ttwu_count"):
+            assert "was not measured" in ctl.error("timeline", "-i", path, "--metric", metric)
+        else:
+            assert " host\n" in ctl("timeline", "-i", path, "--metric", metric)
+    series = by_path(ctl.json("timeline", "-i", path, "--metric", "CPU-time")["series"])
+    assert series["/web"]["cpu_time_ns"] == [SECOND // 2] * 40
+    assert "CPU time per second" in ctl("timeline", "-i", path, "--metric", "cpu_time", "--cpus")
+
+
+@pytest.mark.parametrize(("args", "cause"), [
+    (["timeline", "--metric", "p99", "--cpus"], "not measured by CPU"),
+    (["timeline", "--metric", "steal", "--cgroup", "/"], "not measured for cgroups"),
+    (["diff", "--metric", "steal"], "not measured for cgroups"),
+    (["cgroups", "--sort", "nonsense"], "delay, cpu and path"),
+])
+def test_a_metric_that_does_not_apply_is_bad_usage(ctl, args, cause):
+    assert cause in ctl.error(*args, status=2)
+
+
+def test_any_metric_can_be_a_column(ctl, stage, tmp_path):
+    path = stage(40, surge)
+    assert "MIGRATIONS" in ctl("cgroups", "-i", path, "--sort", "migrations")
+    assert re.search(r"WAITED1 +WAITED2 +PCT_CHANGE +CGROUP\n.* 200 ms +10.0 s +4900.00% +/\n",
+                     ctl("diff", "-i", path, "--metric", "run_delay"))
+    with top(ctl, tmp_path, "-i", path, "--metric", "switches") as terminal:
+        assert "0/s" in words_of(terminal.wait("*SWITCHES"), "web")
+        terminal.press("m")
+        terminal.wait("*MIGRATIONS")
