@@ -3,7 +3,9 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#define HOOK(event) EVENT_TYPE_HOOK, HOOK_##event
+#include "model/section-cgroups.h"
+
+#define HOOK(value) EVENT_TYPE_HOOK, 1U << USAGE_##value
 #define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
 #define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
 #define CACHE(cache, result) \
@@ -11,14 +13,14 @@
         (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_READ << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
 const GenericEvent generic_events[] = {
-    {"task-clock", NULL, HOOK(TASK_CLOCK), "Time that tasks spent on a CPU", .is_time = true},
+    {"task-clock", NULL, HOOK(CPU_TIME_NS), "Time that tasks spent on a CPU", .is_time = true},
     {"context-switches", "cs", HOOK(SWITCHES), "Times that a task left a CPU"},
     {"cpu-migrations", "migrations", HOOK(MIGRATIONS), "Times that a task ran on another CPU than before"},
-    {"page-faults", "faults", HOOK(FAULTS), "Page faults, minor and major"},
-    {"minor-faults", NULL, HOOK(MINOR_FAULTS), "Page faults that needed no I/O"},
-    {"major-faults", NULL, HOOK(MAJOR_FAULTS), "Page faults that waited for I/O"},
-    {"run-delay", "run_delay", HOOK(RUN_DELAY), "Time that runnable tasks waited for a CPU", .is_time = true},
-    {"timeslices", "pcount", HOOK(TIMESLICES), "Times that a task got a CPU"},
+    {"page-faults", "faults", HOOK(MINOR_FAULTS) | 1U << USAGE_MAJOR_FAULTS, "Page faults, minor and major"},
+    {"minor-faults", NULL, HOOK(MINOR_FAULTS), "Page faults that needed no I/O", .is_part = true},
+    {"major-faults", NULL, HOOK(MAJOR_FAULTS), "Page faults that waited for I/O", .is_part = true},
+    {"run-delay", "run_delay", HOOK(RUN_DELAY_NS), "Time that runnable tasks waited for a CPU", .is_time = true},
+    {"timeslices", "pcount", HOOK(PCOUNT), "Times that a task got a CPU"},
 
     {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "Core clock cycles while not halted"},
     {"instructions", NULL, HARDWARE(INSTRUCTIONS), "Instructions retired"},

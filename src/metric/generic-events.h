@@ -3,20 +3,8 @@
 
 #include "base/macro.h"
 
-/* In place of a perf event type: the switch hook measures it, and the config is a HookEvent. */
+/* In place of a perf event type: the switch hook measures it, and the config has a bit for each USAGE value in it. */
 #define EVENT_TYPE_HOOK UINT32_MAX
-
-typedef enum HookEvent {
-    HOOK_TASK_CLOCK,
-    HOOK_SWITCHES,
-    HOOK_MIGRATIONS,
-    HOOK_FAULTS,
-    HOOK_MINOR_FAULTS,
-    HOOK_MAJOR_FAULTS,
-    HOOK_RUN_DELAY,
-    HOOK_TIMESLICES,
-    N_HOOK_EVENTS,
-} HookEvent;
 
 typedef struct GenericEvent {
     const char *name;
@@ -26,9 +14,10 @@ typedef struct GenericEvent {
     const char *description; /* NULL for a perf event that the hook measures too */
     bool may_be_zero;
     bool is_time; /* counted in nanoseconds and shown in milliseconds */
+    bool is_part; /* of another, so `stat` shows it only if asked */
 } GenericEvent;
 
-/* The hook's events come first, in the order of HookEvent. A NULL name ends the array. */
+/* The hook's events come first. A NULL name ends the array. */
 extern const GenericEvent generic_events[];
 
 bool generic_needs_counter(const GenericEvent *event);

@@ -112,11 +112,11 @@ static void add_counted(CountColumns *columns, const Epoch *epoch, size_t row, b
 }
 
 static void add_hook_events(CountColumns *columns, const char *problem) {
-    for (size_t i = 0; i < N_HOOK_EVENTS; i++) {
+    for (const GenericEvent *event = generic_events; event->type == EVENT_TYPE_HOOK; event++) {
         CountColumn *column = add_column(columns);
         if (!column)
             return;
-        column->hook = &generic_events[i];
+        column->hook = event;
         column->name = column->hook->name;
         column->problem = problem;
         column->may_be_zero = true;

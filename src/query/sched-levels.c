@@ -47,12 +47,10 @@ static int find_levels(const Epoch *epoch, SideLevels *side, uint8_t *level_of_r
     return 0;
 }
 
-static bool both_named(const SideLevels *sides, size_t a, size_t b) {
-    return *sides[0].levels[a].name && *sides[1].levels[b].name;
-}
-
-static bool both_unpaired(const SideLevels *sides, size_t a, size_t b) {
-    return sides[0].partner[a] == UNPAIRED && sides[1].partner[b] == UNPAIRED;
+/* Levels that have names on both sides pair by those alone. */
+static bool may_pair(const SideLevels *sides, size_t a, size_t b) {
+    bool both_named = *sides[0].levels[a].name && *sides[1].levels[b].name;
+    return sides[0].partner[a] == UNPAIRED && sides[1].partner[b] == UNPAIRED && !both_named;
 }
 
 static void pair(SideLevels *sides, size_t a, size_t b) {
@@ -63,7 +61,7 @@ static void pair(SideLevels *sides, size_t a, size_t b) {
 static void pair_by_name(SideLevels *sides) {
     for (size_t a = 0; a < sides[0].n_levels; a++)
         for (size_t b = 0; b < sides[1].n_levels; b++)
-            if (both_named(sides, a, b) && same_level(&sides[0].levels[a], &sides[1].levels[b]))
+            if (*sides[0].levels[a].name && same_level(&sides[0].levels[a], &sides[1].levels[b]))
                 pair(sides, a, b);
 }
 
@@ -96,7 +94,7 @@ static bool pair_by_span(SideLevels *sides, const SharedSpans *shared) {
     size_t best_b = 0;
     for (size_t a = 0; a < sides[0].n_levels; a++)
         for (size_t b = 0; b < sides[1].n_levels; b++)
-            if (shared->counts[a][b] > most && both_unpaired(sides, a, b) && !both_named(sides, a, b)) {
+            if (shared->counts[a][b] > most && may_pair(sides, a, b)) {
                 most = shared->counts[a][b];
                 best_a = a;
                 best_b = b;
@@ -118,8 +116,7 @@ static bool pair_by_order(SideLevels *sides) {
     bool paired = false;
     for (size_t a = 0; a < sides[0].n_levels; a++)
         for (size_t b = 0; b < sides[1].n_levels; b++)
-            if (sides[0].highest_position[a] == sides[1].highest_position[b] && both_unpaired(sides, a, b) &&
-                !both_named(sides, a, b)) {
+            if (sides[0].highest_position[a] == sides[1].highest_position[b] && may_pair(sides, a, b)) {
                 pair(sides, a, b);
                 paired = true;
             }

@@ -185,34 +185,29 @@ static int add_domain_row(SchedView *view, SchedGroup *group, size_t side, size_
     return 0;
 }
 
-typedef struct RowOrder {
-    uint32_t cpu;
-    uint64_t covered_ns;
-    size_t row;
-} RowOrder;
-
 /* By CPU, and then so that the span that held longest is seen last. */
-static int compare_rows(const void *left, const void *right) {
-    const RowOrder *a = left;
-    const RowOrder *b = right;
-    if (a->cpu != b->cpu)
-        return COMPARE(a->cpu, b->cpu);
-    return a->covered_ns != b->covered_ns ? COMPARE(a->covered_ns, b->covered_ns) : COMPARE(a->row, b->row);
+static int compare_rows(const void *left, const void *right, void *rows) {
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    int order = COMPARE(table_keys(rows, a)[DOMAIN_KEY_CPU], table_keys(rows, b)[DOMAIN_KEY_CPU]);
+    if (order == 0)
+        order = COMPARE(table_values(rows, a)[DOMAIN_COVERED_NS], table_values(rows, b)[DOMAIN_COVERED_NS]);
+    return order ? order : COMPARE(a, b);
 }
 
 static int add_domain_rows(SchedView *view, const CpuGroups *united, size_t side) {
     const Table *rows = &view->sides[side].epoch->tables[SECTION_SCHED_DOMAINS];
-    AUTO_FREE RowOrder *order = calloc(rows->n_rows + 1, sizeof *order);
+    AUTO_FREE size_t *order = calloc(rows->n_rows + 1, sizeof *order);
     if (!order)
         return -ENOMEM;
     for (size_t row = 0; row < rows->n_rows; row++)
-        order[row] = (RowOrder){table_keys(rows, row)[DOMAIN_KEY_CPU], table_values(rows, row)[DOMAIN_COVERED_NS], row};
-    ARRAY_SORT(order, rows->n_rows, compare_rows);
+        order[row] = row;
+    qsort_r(order, rows->n_rows, sizeof *order, compare_rows, (void *)rows);
 
     for (size_t i = 0; i < rows->n_rows; i++) {
         SchedGroup *groups[2];
-        for (size_t j = groups_of(view, united, side, order[i].cpu, groups); j-- > 0;)
-            if (add_domain_row(view, groups[j], side, order[i].row) < 0)
+        for (size_t j = groups_of(view, united, side, table_keys(rows, order[i])[DOMAIN_KEY_CPU], groups); j-- > 0;)
+            if (add_domain_row(view, groups[j], side, order[i]) < 0)
                 return -ENOMEM;
     }
     return 0;

@@ -84,9 +84,9 @@ static bool add_event_of_each_pmu(Chooser *chooser, const char *name) {
 
 static void add_default_events(Chooser *chooser) {
     const CountColumns *columns = measured(chooser);
-    for (HookEvent event = 0; event < N_HOOK_EVENTS && !chooser->reader->counts->is_saved; event++)
-        if (event != HOOK_MINOR_FAULTS && event != HOOK_MAJOR_FAULTS)
-            add_event(chooser, generic_events[event].name, "");
+    for (size_t i = 0; i < columns->n; i++)
+        if (columns->items[i].hook && !columns->items[i].hook->is_part)
+            add_event(chooser, columns->items[i].name, "");
     for (size_t i = 0; i < columns->n; i++)
         if (!columns->items[i].hook)
             add_measured(chooser, &columns->items[i]);
