@@ -117,7 +117,11 @@ static int read_windows(Invocation *invocation, Request *request, Error *error) 
         request->query.subject == PROFILE_OF_SAMPLES ? SECTION_BIT(SECTION_PROFILE) : PROFILE_SECTIONS;
     /* A cgroup that ran too little to be sampled is still a cgroup. */
     if (*invocation->cgroups)
-        sections |= SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO);
+        sections |= SECTION_BIT(SECTION_CGROUPS);
+    if (*invocation->cgroups || (request->is_diff && sort_keys_have(&request->query.keys, SORT_CGROUP))) {
+        sections |= SECTION_BIT(SECTION_CGROUP_INFO);
+        request->query.cgroups = &request->cgroups;
+    }
     if (!request->is_diff)
         return source_window(invocation, sections, request->windows, error);
     if (invocation->n_operands == 1)
@@ -151,16 +155,6 @@ static int check_measured(const Window *window, ProfileSubject subject, Error *e
     return 0;
 }
 
-static int select_cgroups(const Invocation *invocation, Request *request, Error *error) {
-    if (!*invocation->cgroups)
-        return 0;
-    request->query.cgroups = &request->cgroups;
-    const Epoch *epochs[PROFILE_SIDE_LIMIT];
-    for (size_t i = 0; i < request->n_sides; i++)
-        epochs[i] = request->windows[i].sum;
-    return cgroup_select(&request->cgroups, epochs, request->n_sides, invocation->cgroups, error);
-}
-
 static bool has_rows(const Profile *profile) {
     for (size_t i = 0; i < profile->n_tables; i++)
         if (profile->tables[i].n_rows > 0)
@@ -168,12 +162,16 @@ static bool has_rows(const Profile *profile) {
     return false;
 }
 
-static int show(Invocation *invocation, const Request *request, Error *error) {
+static int show(Invocation *invocation, Request *request, Error *error) {
     const Epoch *sides[PROFILE_SIDE_LIMIT];
     for (size_t i = 0; i < request->n_sides; i++)
         sides[i] = request->windows[i].sum;
     CLEANUP(profile_freep) Profile *profile = NULL;
-    int r = profile_build(&request->query, sides, request->n_sides, &profile, error);
+    int r = request->query.cgroups
+                ? cgroup_select(&request->cgroups, sides, request->n_sides, invocation->cgroups, error)
+                : 0;
+    if (r >= 0)
+        r = profile_build(&request->query, sides, request->n_sides, &profile, error);
     if (r < 0)
         return r;
     if (request->is_diff)
@@ -246,8 +244,6 @@ static int run(Invocation *invocation, Error *error) {
         r = read_windows(invocation, &request, error);
     for (size_t i = 0; r >= 0 && i < request.n_sides; i++)
         r = check_measured(&request.windows[i], request.query.subject, error);
-    if (r >= 0)
-        r = select_cgroups(invocation, &request, error);
     return r < 0 ? r : show(invocation, &request, error);
 }
 

@@ -1,50 +1,33 @@
 /* `stat` and `topdown`, which differ only in their columns. */
 #include <ctype.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/diff-basis.h"
 #include "perfcmpctl/output.h"
 #include "perfcmpctl/sched-options.h"
 #include "perfcmpctl/source.h"
-#include "query/stat-cgroups.h"
 #include "render/stat.h"
 #include "render/window-heading.h"
-
-/* Ends with NULL. */
-typedef struct Words {
-    char **items;
-    size_t n;
-    size_t capacity;
-} Words;
 
 typedef struct StatRun {
     Invocation *invocation;
     StatRequest request;
-    Words events;
-    Words metrics;
-    Words patterns;
+    Words patterns; /* ends with NULL */
+    Texts texts;    /* of the words */
     Window windows[STAT_SIDE_LIMIT];
     size_t n_windows;
     Basis basis;
-    StatCgroups cgroups;
     StatResult result;
 } StatRun;
 
-static void words_clear(Words *words) {
-    for (size_t i = 0; i < words->n; i++)
-        free(words->items[i]);
-    free(words->items);
-}
-
 static void stat_run_clear(StatRun *run) {
-    words_clear(&run->events);
-    words_clear(&run->metrics);
-    words_clear(&run->patterns);
+    free(run->request.events.items);
+    free(run->request.metrics.items);
+    free(run->patterns.items);
+    texts_clear(&run->texts);
     for (size_t i = 0; i < STAT_SIDE_LIMIT; i++)
         window_clear(&run->windows[i]);
-    stat_cgroups_clear(&run->cgroups);
     stat_result_clear(&run->result);
 }
 
@@ -52,32 +35,22 @@ static size_t plain_item_length(const char *list) {
     return strcspn(list, ",");
 }
 
-static int words_add(Words *words, const char *text, size_t length, Error *error) {
-    char *word = ARRAY_RESERVE(words->items, words->capacity, words->n + 2) < 0 ? NULL : strndup(text, length);
-    if (!word)
-        return error_no_memory(error);
-    text_strip(word);
-    words->items[words->n++] = word;
-    words->items[words->n] = NULL;
-    return 0;
-}
-
-static const char *const *words_list(const Words *words) {
-    static const char *const none[] = {NULL};
-    return words->n > 0 ? (const char *const *)words->items : none;
+static void add_word(StatRun *run, Words *words, const char *word) {
+    run->texts.failed |= ARRAY_APPEND(*words, word) < 0;
 }
 
 /* The items of each occurrence of an option. The `ignored` characters before an item are dropped. */
-static int split_option(Invocation *invocation, const char *option, size_t (*item_length)(const char *),
-                        const char *ignored, Words *words, Error *error) {
-    int r = 0;
+static int split_option(StatRun *run, const char *option, size_t (*item_length)(const char *), const char *ignored,
+                        Words *words, Error *error) {
     size_t position = 0;
-    for (const char *list; r >= 0 && (list = option_next(invocation, option, &position));)
-        for (; r >= 0 && *(list += strspn(list, ignored)); list += item_length(list))
-            r = words_add(words, list, item_length(list), error);
-    if (r >= 0 && words->n == 0 && option_given(invocation, option))
-        return usage_error(invocation, error, "--%s names nothing", option);
-    return r;
+    for (const char *list; (list = option_next(run->invocation, option, &position));)
+        for (; *(list += strspn(list, ignored)); list += item_length(list)) {
+            AUTO_FREE char *item = strndup(list, item_length(list));
+            add_word(run, words, texts_keep(&run->texts, item ? text_strip(item) : NULL));
+        }
+    if (words->n == 0 && option_given(run->invocation, option) && !run->texts.failed)
+        return usage_error(run->invocation, error, "--%s names nothing", option);
+    return 0;
 }
 
 static int read_hints(Invocation *invocation, MachineHints *hints, Error *error) {
@@ -117,28 +90,29 @@ static int read_options(StatRun *run, Error *error) {
     if (r >= 0)
         r = check_separator(invocation, error);
     if (r >= 0)
-        r = split_option(invocation, "event", event_list_item_length, ", {}", &run->events, error);
+        r = split_option(run, "event", event_list_item_length, ", {}", &request->events, error);
     if (r >= 0)
-        r = split_option(invocation, "metrics", plain_item_length, ", ", &run->metrics, error);
+        r = split_option(run, "metrics", plain_item_length, ", ", &request->metrics, error);
     if (r >= 0)
-        r = split_option(invocation, "for-each-cgroup", plain_item_length, ", ", &run->patterns, error);
+        r = split_option(run, "for-each-cgroup", plain_item_length, ", ", &run->patterns, error);
+    for (const char **pattern = invocation->cgroups; *pattern; pattern++)
+        add_word(run, &run->patterns, *pattern);
+    add_word(run, &run->patterns, NULL);
+    request->cgroups = run->patterns.items;
+
     /* Beside other events or metrics, the shares are metrics like any other. */
-    bool has_others = run->events.n + run->metrics.n > 0;
-    for (unsigned i = 1; has_others && i <= level && r >= 0; i++) {
-        Word group = word_format("TopdownL%u", i);
-        r = words_add(&run->metrics, group.text, strlen(group.text), error);
-    }
+    bool has_others = request->events.n + request->metrics.n > 0;
+    for (unsigned i = 1; has_others && i <= level; i++)
+        add_word(run, &request->metrics, texts_format(&run->texts, "TopdownL%u", i));
     request->topdown_level = has_others ? 0 : (unsigned)level;
-    request->metrics_only = (is_topdown && run->events.n == 0) || option_given(invocation, "metric-only");
-    request->events = words_list(&run->events);
-    request->metrics = words_list(&run->metrics);
-    return r;
+    request->metrics_only = (is_topdown && request->events.n == 0) || option_given(invocation, "metric-only");
+    return r >= 0 && run->texts.failed ? error_no_memory(error) : r;
 }
 
 static int read_windows(StatRun *run, Error *error) {
     Invocation *invocation = run->invocation;
     /* A file may have rows for cgroups and CPUs without being asked, and holds little enough to read it all. */
-    bool names_cgroups = run->patterns.n > 0 || invocation->cgroups[0];
+    bool names_cgroups = run->request.cgroups[0] != NULL;
     SectionMask sections =
         invocation->input ? counts_sections(GROUP_BY_CPU, true) : counts_sections(run->request.grouping, names_cgroups);
     run->n_windows = invocation->window.versus ? 2 : 1;
@@ -152,22 +126,10 @@ static int read_windows(StatRun *run, Error *error) {
 
 static int query(StatRun *run, Error *error) {
     const Epoch *epochs[STAT_SIDE_LIMIT] = {run->windows[0].sum, run->windows[1].sum};
-    int r = 0;
-    for (size_t i = 0; i < run->patterns.n && r >= 0; i++)
-        r = stat_cgroups_add_matching(&run->cgroups, epochs, run->n_windows, run->patterns.items[i], error);
-    for (const char **pattern = run->invocation->cgroups; *pattern && r >= 0; pattern++)
-        r = stat_cgroups_add_matching(&run->cgroups, epochs, run->n_windows, *pattern, error);
-    if (r >= 0 && run->cgroups.n == 0)
-        r = stat_cgroups_add_default(&run->cgroups, epochs[run->n_windows - 1], error);
-    if (r < 0)
-        return r;
-
     if (run->request.grouping == GROUP_ALL_CPUS)
         run->request.grouping = counts_own_grouping(epochs[run->n_windows - 1]);
     run->request.totals = run->basis == BASIS_TOTALS;
-    run->request.cgroups = run->cgroups.paths;
-    run->request.n_cgroups = run->cgroups.n;
-    r = stat_query(&run->request, epochs, run->n_windows, &run->result, error);
+    int r = stat_query(&run->request, epochs, run->n_windows, &run->result, error);
     run->invocation->bad_usage |= r == -EINVAL;
     return r;
 }

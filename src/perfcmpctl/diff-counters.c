@@ -1,6 +1,5 @@
 /* The parts of `diff` that are tables of `stat`: the events of perf stat's files, and topdown. */
 #include "perfcmpctl/diff.h"
-#include "query/stat-cgroups.h"
 #include "query/topdown.h"
 #include "render/stat.h"
 
@@ -17,32 +16,22 @@ static const CounterTable topdown = {"topdown", "Topdown: shares of pipeline slo
 
 /* Returns 1 with a result, and 0 where there is no such table, which on most hosts needs no remark in every diff. */
 static int compare(const CounterTable *table, const DiffInput *input, StatResult *result, Error *error) {
-    static const char *const none[] = {NULL};
     const Epoch *epochs[] = {input->baseline->sum, input->current->sum};
     bool (*may_have)(const Epoch *) = table == &topdown ? topdown_may_be_available : perf_stat_saved;
     if (!may_have(epochs[0]) && !may_have(epochs[1]))
         return 0;
 
-    CLEANUP(stat_cgroups_clear) StatCgroups cgroups = {0};
     const char **patterns = input->invocation->cgroups;
-    int r = *patterns && perf_stat_saved(epochs[1]) ? 0 : stat_cgroups_add_default(&cgroups, epochs[1], error);
-    if (r >= 0 && !*patterns && table == &topdown)
-        r = stat_cgroups_add_busiest(&cgroups, epochs[1], N_BUSIEST_CGROUPS, error);
-    for (; *patterns && r >= 0; patterns++)
-        r = stat_cgroups_add_matching(&cgroups, epochs, N_ELEMENTS(epochs), *patterns, error);
-
     StatRequest request = {
         .grouping = GROUP_ALL_CPUS,
-        .cgroups = cgroups.paths,
-        .n_cgroups = cgroups.n,
+        .cgroups = patterns,
+        .with_default = !perf_stat_saved(epochs[1]),
+        .n_busiest = table == &topdown && !*patterns ? N_BUSIEST_CGROUPS : 0,
         .topdown_level = table->topdown_level,
-        .events = none,
-        .metrics = none,
         .metrics_only = table == &topdown,
         .totals = input->basis == BASIS_TOTALS,
     };
-    if (r >= 0)
-        r = stat_query(&request, epochs, N_ELEMENTS(epochs), result, error);
+    int r = stat_query(&request, epochs, N_ELEMENTS(epochs), result, error);
     return r == -ENODATA && table == &topdown ? 0 : r < 0 ? r : 1;
 }
 

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "perfcmpctl/diff.h"
 #include "query/condition.h"
-#include "query/stat-cgroups.h"
 #include "query/stat.h"
 
 int fail_if_check(Invocation *invocation, Error *error) {
@@ -26,28 +25,12 @@ int fail_if_check(Invocation *invocation, Error *error) {
 
 /* perf stat's files have some of the fields as events, for all that they counted or for one cgroup. */
 static int change_of_event(const DiffInput *input, Field field, bool in_total, Change *ret, Error *error) {
-    const char *const events[] = {fields[field].event, NULL};
-    *ret = (Change){NAN, NAN};
-    if (!events[0])
-        return 0;
-
     const Epoch *epochs[] = {input->baseline->sum, input->current->sum};
-    CLEANUP(stat_cgroups_clear) StatCgroups cgroups = {0};
-    CLEANUP(stat_result_clear) StatResult result = {0};
-    const char **patterns = input->invocation->cgroups;
-    int r = *patterns ? 0 : stat_cgroups_add_default(&cgroups, epochs[1], error);
-    for (; *patterns && r >= 0; patterns++)
-        r = stat_cgroups_add_matching(&cgroups, epochs, N_ELEMENTS(epochs), *patterns, error);
-    if (r >= 0 && cgroups.n > 1)
-        return error_set(error, ENODATA, "the cgroups of perf stat's files may overlap; choose one with --cgroup");
-    StatRequest request = {.grouping = GROUP_ALL_CPUS, cgroups.paths, 1, 0, events, &events[1]};
-    if (r >= 0)
-        r = stat_query(&request, epochs, N_ELEMENTS(epochs), &result, error);
-    for (size_t side = 0; r >= 0 && side < N_ELEMENTS(epochs); side++) {
-        const StatFigure *figure = stat_figure(&result, 0, 0, side);
-        double seconds = figure->covered_ns ? (double)figure->covered_ns / NS_PER_SECOND : NAN;
-        *(side ? &ret->after : &ret->before) = (double)figure->value / (in_total ? 1 : seconds);
-    }
+    double counts[] = {NAN, NAN};
+    int r = fields[field].event
+                ? stat_event_counts(epochs, input->invocation->cgroups, fields[field].event, in_total, counts, error)
+                : 0;
+    *ret = (Change){counts[0], counts[1]};
     return r;
 }
 

@@ -18,6 +18,7 @@ void cgroup_selection_clear(CgroupSelection *selection) {
     free((void *)selection->followed.paths);
     free(selection->by_workload);
     free(selection->workloads);
+    free(selection->latest);
     *selection = (CgroupSelection){0};
 }
 
@@ -101,29 +102,36 @@ static bool *join_windows(CgroupSelection *selection, const Epoch *const *epochs
     AUTO_FREE const CgroupNode **nodes = calloc(tree->n_nodes + 1, sizeof *nodes);
     selection->by_workload = calloc(tree->n_nodes + 1, sizeof *selection->by_workload);
     selection->workloads = calloc(tree->n_nodes + 1, sizeof *selection->workloads);
-    if (!nodes || !selection->by_workload || !selection->workloads)
+    selection->latest = calloc(tree->n_nodes + 1, sizeof *selection->latest);
+    if (!nodes || !selection->by_workload || !selection->workloads || !selection->latest)
         return NULL;
     for (size_t i = 0; i < tree->n_nodes; i++)
         nodes[i] = &tree->nodes[i];
     qsort(nodes, tree->n_nodes, sizeof *nodes, compare_by_workload);
 
     for (size_t first = 0, end = 0; first < tree->n_nodes; first = end) {
-        for (; end < tree->n_nodes && strcmp(cgroup_key(nodes[first]), cgroup_key(nodes[end])) == 0; end++)
+        const CgroupNode *latest = nodes[first];
+        bool moved = false;
+        for (; end < tree->n_nodes && strcmp(cgroup_key(nodes[first]), cgroup_key(nodes[end])) == 0; end++) {
             selection->by_workload[end] = nodes[end]->path;
-        for (size_t i = first; i < end; i++)
+            latest = nodes[end]->epochs > latest->epochs ? nodes[end] : latest;
+            moved |= (size_t)__builtin_popcountll(nodes[end]->epochs) < n_epochs;
+        }
+        for (size_t i = first; i < end; i++) {
             selection->workloads[cgroup_number(tree, nodes[i])] =
                 (CgroupSet){selection->by_workload + first, end - first};
+            selection->latest[cgroup_number(tree, nodes[i])] = moved ? latest : nodes[i];
+        }
     }
     return calloc(tree->n_nodes + 1, sizeof(bool));
 }
 
 CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path) {
     CgroupSet workload = cgroup_workload(selection, path);
-    for (size_t i = 0; i < workload.n_paths; i++)
-        if ((size_t)__builtin_popcountll(cgroup_tree_find(&selection->tree, workload.paths[i])->epochs) <
-            selection->n_epochs)
-            return workload;
-    return cgroup_alone(cgroup_tree_find(&selection->tree, path));
+    const CgroupNode *first = cgroup_tree_find(&selection->tree, workload.paths[0]);
+    const CgroupNode *last = cgroup_tree_find(&selection->tree, workload.paths[workload.n_paths - 1]);
+    bool moved = cgroup_latest(selection, first) == cgroup_latest(selection, last);
+    return moved ? workload : cgroup_alone(cgroup_tree_find(&selection->tree, path));
 }
 
 static int gather_marked(const CgroupTree *tree, const bool *marked, CgroupSet *ret) {

@@ -15,7 +15,8 @@ typedef struct CgroupSelection {
 
     size_t n_epochs;
     const char **by_workload;
-    CgroupSet *workloads; /* by cgroup_number() */
+    CgroupSet *workloads;      /* by cgroup_number() */
+    const CgroupNode **latest; /* likewise */
 } CgroupSelection;
 
 void cgroup_selection_clear(CgroupSelection *selection);
@@ -40,3 +41,8 @@ static inline CgroupSet cgroup_workload(const CgroupSelection *selection, const 
 
 /* The same if any of them is missing from a window, as after a deploy; otherwise the cgroup alone. */
 CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path);
+
+/* The one of those that stands for them all: a cgroup of the latest window that has any. */
+static inline const CgroupNode *cgroup_latest(const CgroupSelection *selection, const CgroupNode *node) {
+    return selection->latest[cgroup_number(&selection->tree, node)];
+}

@@ -21,17 +21,13 @@ Reason reason_of(Operand operand) {
     return reason;
 }
 
-static const char *cgroup_of_row(const CountReader *reader) {
-    return reader->counts->cgroups[reader->row / reader->counts->cpu_groups.n_groups];
-}
-
-static const CpuGroup *cpus_of_row(const CountReader *reader) {
-    const CpuGroups *groups = &reader->counts->cpu_groups;
+static const CpuGroup *cpus_of_row(CountReader *reader) {
+    const CpuGroups *groups = &reader->counts.cpu_groups;
     return &groups->groups[reader->row % groups->n_groups];
 }
 
-static EventCount read_column(const CountReader *reader, size_t index) {
-    const Counts *counts = reader->counts;
+static EventCount read_column(CountReader *reader, size_t index) {
+    const Counts *counts = &reader->counts;
     const CountColumn *column = &counts->columns.items[index];
     EventCount event = {operand_of(1), .coverage = 1, .column = column};
     if (reader->row == NO_ROW)
@@ -62,15 +58,15 @@ static EventCount read_column(const CountReader *reader, size_t index) {
     return event;
 }
 
-static size_t find_column(const CountReader *reader, const char *name) {
-    return count_columns_find(&reader->counts->columns, name, reader->evaluator.unit);
+static size_t find_column(CountReader *reader, const char *name) {
+    return count_columns_find(&reader->counts.columns, name, reader->evaluator.unit);
 }
 
 /* perf prints an event once for each PMU of a hybrid CPU, and the first may be one on which the task hardly ran. */
-static size_t find_telling_column(const CountReader *reader, const char *name) {
-    const CountColumn *columns = reader->counts->columns.items;
+static size_t find_telling_column(CountReader *reader, const char *name) {
+    const CountColumn *columns = reader->counts.columns.items;
     size_t found = find_column(reader, name);
-    if (!reader->counts->is_saved || found == NO_COLUMN)
+    if (!reader->counts.is_saved || found == NO_COLUMN)
         return found;
     for (size_t i = columns[found].next_alike; i != NO_COLUMN; i = columns[i].next_alike)
         if (read_column(reader, i).coverage > FAR_BETTER_COVERAGE * read_column(reader, found).coverage)
@@ -78,10 +74,9 @@ static size_t find_telling_column(const CountReader *reader, const char *name) {
     return found;
 }
 
-EventCount count_reader_event(const CountReader *reader, const char *name) {
+EventCount count_reader_event(CountReader *reader, const char *name) {
     EventCount first = {operand_lacking(name, lack_absent)};
-    for (size_t i = find_telling_column(reader, name); i != NO_COLUMN;
-         i = reader->counts->columns.items[i].next_alike) {
+    for (size_t i = find_telling_column(reader, name); i != NO_COLUMN; i = reader->counts.columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
         if (!event.operand.lack)
             return event;
@@ -90,10 +85,10 @@ EventCount count_reader_event(const CountReader *reader, const char *name) {
     return first;
 }
 
-EventCount count_reader_occurrence(const CountReader *reader, const char *name, size_t occurrence) {
+EventCount count_reader_occurrence(CountReader *reader, const char *name, size_t occurrence) {
     size_t i = find_column(reader, name);
     for (; i != NO_COLUMN && occurrence > 0; occurrence--)
-        i = reader->counts->columns.items[i].next_alike;
+        i = reader->counts.columns.items[i].next_alike;
     return i == NO_COLUMN ? (EventCount){operand_lacking(name, lack_absent)} : read_column(reader, i);
 }
 
@@ -110,13 +105,13 @@ static double for_whole_window(const Counts *counts, const EventCount *event) {
 static void relate_groups(CountReader *reader, const char *anchor) {
     double reference = 0;
     for (size_t i = find_telling_column(reader, anchor); i != NO_COLUMN;
-         i = reader->counts->columns.items[i].next_alike) {
+         i = reader->counts.columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
         double unrelated = 1;
         double *factor = event.column->group == NO_COLUMN ? &unrelated : &reader->group_factors[event.column->group];
         if (event.count == 0)
             continue;
-        double count = for_whole_window(reader->counts, &event);
+        double count = for_whole_window(&reader->counts, &event);
         if (*factor == 0)
             *factor = reference > 0 ? reference / count : 1;
         if (reference == 0)
@@ -129,7 +124,7 @@ void count_reader_choose(CountReader *reader, size_t row, const char *pmu) {
         return;
     reader->row = row;
     reader->evaluator.unit = pmu;
-    memset(reader->group_factors, 0, reader->counts->columns.n * sizeof *reader->group_factors);
+    memset(reader->group_factors, 0, reader->counts.columns.n * sizeof *reader->group_factors);
     relate_groups(reader, "slots");
     relate_groups(reader, "cycles");
 }
@@ -139,17 +134,17 @@ void count_reader_begin(CountReader *reader) {
     reader->n_traced = 0;
 }
 
-bool count_reader_pmu_ran(const CountReader *reader, bool counted) {
-    const CountColumns *columns = &reader->counts->columns;
+bool count_reader_pmu_ran(CountReader *reader, bool counted) {
+    const CountColumns *columns = &reader->counts.columns;
     for (size_t i = 0; i < columns->n; i++)
         if (columns->items[i].on_core && strcmp(columns->items[i].pmu, reader->evaluator.unit) == 0 &&
-            counts_cell(reader->counts, reader->row, i)[counted ? COUNT_RUNNING_NS : COUNT_ENABLED_NS] > 0)
+            counts_cell(&reader->counts, reader->row, i)[counted ? COUNT_RUNNING_NS : COUNT_ENABLED_NS] > 0)
             return true;
     return false;
 }
 
 static Operand event_value(CountReader *reader, const char *name) {
-    const Counts *counts = reader->counts;
+    const Counts *counts = &reader->counts;
     if (strcmp(name, "duration_time") == 0)
         return counts->elapsed_ns ? operand_of((double)counts->elapsed_ns / NS_PER_SECOND)
                                   : operand_lacking(name, lack_absent);
@@ -184,10 +179,10 @@ static Operand count_places(Counts *counts, const char *name, CpuGrouping groupi
     return operand_of(is_highest ? groups.groups[groups.n_groups - 1].place[0] + 1.0 : (double)groups.n_groups);
 }
 
-static Operand slots_per_cycle(const CountReader *reader, const char *name) {
-    const char *recorded = facts_get(reader->counts->epoch, FACT_PMU_SLOTS);
-    const Metric *width = catalogue_metric(&reader->counts->catalogue, "tma_info_pipeline_width",
-                                           reader->evaluator.unit, ORIGIN_BUILT_IN);
+static Operand slots_per_cycle(CountReader *reader, const char *name) {
+    const char *recorded = facts_get(reader->counts.epoch, FACT_PMU_SLOTS);
+    const Metric *width =
+        catalogue_metric(&reader->counts.catalogue, "tma_info_pipeline_width", reader->evaluator.unit, ORIGIN_BUILT_IN);
     double slots = strtod(recorded ? recorded : width ? width->formula_text : "0", NULL);
     return slots > 0 ? operand_of(slots) : operand_lacking(name, "is not recorded");
 }
@@ -203,14 +198,15 @@ static Operand literal_value(CountReader *reader, const char *name) {
                   {"#num_packages", GROUP_BY_SOCKET}};
     _Static_assert(N_ELEMENTS(places) == N_ELEMENTS(reader->places), "one for each");
 
-    const Counts *counts = reader->counts;
+    const Counts *counts = &reader->counts;
     if (strcmp(name, "#smt_known") == 0)
         return operand_of(counts->smt != SMT_UNKNOWN);
     if (strcmp(name, "#smt_on") == 0)
         return counts->smt == SMT_UNKNOWN ? operand_lacking("whether SMT was on", "is not recorded; give --smt")
                                           : operand_of(counts->smt == SMT_ON);
     if (strcmp(name, "#core_wide") == 0) {
-        const char *cgroup = reader->row == NO_ROW ? counts->cgroups[0] : cgroup_of_row(reader);
+        const char *cgroup =
+            counts->cgroups->paths.items[reader->row == NO_ROW ? 0 : reader->row / counts->cpu_groups.n_groups];
         bool has_all_tasks = !*cgroup || strcmp(cgroup, "/") == 0;
         /* The daemon counts the events that suit a single thread. */
         return operand_of(counts->smt == SMT_OFF ||
@@ -223,7 +219,7 @@ static Operand literal_value(CountReader *reader, const char *name) {
     for (size_t i = 0; i < N_ELEMENTS(places); i++)
         if (strcmp(name, places[i].name) == 0) {
             if (!reader->places[i].lack && reader->places[i].value == 0)
-                reader->places[i] = count_places(reader->counts, places[i].name, places[i].grouping);
+                reader->places[i] = count_places(&reader->counts, places[i].name, places[i].grouping);
             return reader->places[i];
         }
     return operand_lacking(name, "is not recorded");
@@ -238,22 +234,27 @@ static Operand answer(Question question, const char *name, void *context) {
 
     size_t column = find_column(reader, name);
     if (question == ASK_HAS_EVENT)
-        return operand_of(column != NO_COLUMN && !reader->counts->columns.items[column].problem);
+        return operand_of(column != NO_COLUMN && !reader->counts.columns.items[column].problem);
     if (column == NO_COLUMN)
         return operand_lacking(name, lack_absent);
     if (question == ASK_AGGREGATED)
         return operand_of(reader->row == NO_ROW ? 1 : cpus_of_row(reader)->n_cpus);
-    bool has_one_source = !reader->counts->is_saved || strncmp(name, "unc_", 4) != 0;
+    bool has_one_source = !reader->counts.is_saved || strncmp(name, "unc_", 4) != 0;
     return has_one_source ? operand_of(1) : operand_lacking(name, "comes from an unknown number of PMUs");
 }
 
-int count_reader_open(CountReader *reader, Counts *counts, Error *error) {
-    *reader = (CountReader){counts, {&counts->catalogue, "", answer, reader}, NO_ROW};
-    reader->group_factors = calloc(counts->columns.n + 1, sizeof *reader->group_factors);
+int count_reader_open(CountReader *reader, const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping,
+                      const StatCgroups *cgroups, Error *error) {
+    *reader = (CountReader){.evaluator = {&reader->counts.catalogue, "", answer, reader}, .row = NO_ROW};
+    int r = counts_build(epoch, hints, grouping, cgroups, &reader->counts, error);
+    if (r < 0)
+        return r;
+    reader->group_factors = calloc(reader->counts.columns.n + 1, sizeof *reader->group_factors);
     return reader->group_factors ? evaluator_prepare(&reader->evaluator, error) : error_no_memory(error);
 }
 
 void count_reader_close(CountReader *reader) {
+    counts_clear(&reader->counts);
     evaluator_clear(&reader->evaluator);
     free(TAKE_PTR(reader->group_factors));
 }

@@ -23,7 +23,7 @@ typedef struct EventCount {
 
 /* It must not be moved once open. A zeroed one may be closed. */
 typedef struct CountReader {
-    Counts *counts;
+    Counts counts;
     Evaluator evaluator;
     size_t row; /* NO_ROW before one is chosen: then every event that the window has reads as 1 */
     double *group_factors;
@@ -34,20 +34,22 @@ typedef struct CountReader {
     size_t n_traced;
 } CountReader;
 
-MUST_CHECK int count_reader_open(CountReader *reader, Counts *counts, Error *error);
+/* Builds the counts, as counts_build() does. Close it either way. */
+MUST_CHECK int count_reader_open(CountReader *reader, const Epoch *epoch, const MachineHints *hints,
+                                 CpuGrouping grouping, const StatCgroups *cgroups, Error *error);
 void count_reader_close(CountReader *reader);
 
 void count_reader_choose(CountReader *reader, size_t row, const char *pmu);
 void count_reader_begin(CountReader *reader);
 
 /* From the first group in which the event was counted, unless perf counted it far longer in a later one. */
-EventCount count_reader_event(const CountReader *reader, const char *name);
+EventCount count_reader_event(CountReader *reader, const char *name);
 
 /* Just the one that has this many like it before it. */
-EventCount count_reader_occurrence(const CountReader *reader, const char *name, size_t occurrence);
+EventCount count_reader_occurrence(CountReader *reader, const char *name, size_t occurrence);
 
 /* True if any event of the chosen PMU was enabled in the row, or with `counted`, if any counted. */
-bool count_reader_pmu_ran(const CountReader *reader, bool counted);
+bool count_reader_pmu_ran(CountReader *reader, bool counted);
 
 /* Unscaled. It lacks a value, too, if a rule withholds it or it is not a finite number. */
 Operand count_reader_metric(CountReader *reader, const Metric *metric);

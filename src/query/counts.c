@@ -4,38 +4,19 @@
 #include "metric/machine.h"
 #include "model/section-cgroups.h"
 
-#define NO_KEY SIZE_MAX
-
-/* Where a section has its keys. */
-typedef struct Layout {
-    Section section;
-    size_t event_key;
-    size_t cgroup_key;
-    size_t cpu_key;
-} Layout;
-
 typedef struct Sources {
-    Layout hook;
-    Layout counters;
+    Section hook;
+    Section counters;
+    size_t hook_cpu_key;
+    size_t counters_cpu_key;
 } Sources;
 
-static const Sources by_cpu = {{SECTION_CPUS, NO_KEY, NO_KEY, 0},
-                               {SECTION_COUNTS_BY_CPU, COUNT_KEY_EVENT, NO_KEY, COUNT_KEY_CPU}};
-static const Sources by_cgroup = {{SECTION_CGROUPS, NO_KEY, 0, NO_KEY},
-                                  {SECTION_COUNTS_BY_CGROUP, COUNT_KEY_EVENT, COUNT_KEY_CGROUP, NO_KEY}};
-static const Sources by_both = {{SECTION_CELLS, NO_KEY, CELL_KEY_CGROUP, CELL_KEY_CPU},
-                                {SECTION_COUNT_CELLS, COUNT_KEY_EVENT, COUNT_KEY_CGROUP, COUNT_KEY_CELL_CPU}};
-
-typedef struct Adder {
-    Counts *counts;
-    Names cgroups;           /* numbered in the order of counts->cgroups, from 1 */
-    size_t system;           /* the index of WHOLE_SYSTEM, or NO_ROW */
-    size_t *column_plus_one; /* by Name */
-    char path[NAME_LENGTH_LIMIT + 1];
-} Adder;
+static const Sources by_cpu = {SECTION_CPUS, SECTION_COUNTS_BY_CPU, 0, COUNT_KEY_CPU};
+static const Sources by_cgroup = {SECTION_CGROUPS, SECTION_COUNTS_BY_CGROUP};
+static const Sources by_both = {SECTION_CELLS, SECTION_COUNT_CELLS, CELL_KEY_CPU, COUNT_KEY_CELL_CPU};
 
 static SectionMask sources_mask(const Sources *sources) {
-    return SECTION_BIT(sources->hook.section) | SECTION_BIT(sources->counters.section);
+    return SECTION_BIT(sources->hook) | SECTION_BIT(sources->counters);
 }
 
 SectionMask counts_sections(CpuGrouping grouping, bool with_cgroups) {
@@ -123,107 +104,82 @@ static SmtState recorded_smt(const Counts *counts) {
     return SMT_UNKNOWN;
 }
 
-static uint64_t hook_count(const uint64_t *usage, HookEvent event) {
-    static const size_t values[N_HOOK_EVENTS] = {
-        [HOOK_TASK_CLOCK] = USAGE_CPU_TIME_NS,    [HOOK_SWITCHES] = USAGE_SWITCHES,
-        [HOOK_MIGRATIONS] = USAGE_MIGRATIONS,     [HOOK_FAULTS] = USAGE_MINOR_FAULTS,
-        [HOOK_MINOR_FAULTS] = USAGE_MINOR_FAULTS, [HOOK_MAJOR_FAULTS] = USAGE_MAJOR_FAULTS,
-        [HOOK_RUN_DELAY] = USAGE_RUN_DELAY_NS,    [HOOK_TIMESLICES] = USAGE_PCOUNT,
-    };
-    return value_merge(MERGE_SUM, usage[values[event]], event == HOOK_FAULTS ? usage[USAGE_MAJOR_FAULTS] : 0);
-}
+/* One section, while its rows are being added. */
+typedef struct Adder {
+    Counts *counts;
+    Section section;
+    size_t cpu_key;
+    const size_t *column_plus_one; /* by the Name of an event; NULL in a section of the hook's */
+} Adder;
 
-static void add_to_row(const Adder *adder, size_t row, size_t column, const uint64_t *values) {
+static void add_row(const Adder *adder, size_t cgroup, const uint32_t *keys, const uint64_t *values) {
     Counts *counts = adder->counts;
-    uint64_t(*cells)[N_COUNT_VALUES] = counts->cells + row * counts->columns.n;
-    if (column != NO_COLUMN) {
-        values_merge(&count_cells_schema, cells[column], values);
+    const CountColumns *columns = &counts->columns;
+    size_t group =
+        counts->grouping == GROUP_ALL_CPUS ? 0 : cpu_groups_find_cpu(&counts->cpu_groups, keys[adder->cpu_key]);
+    if (group == NO_GROUP)
+        return;
+    uint64_t(*cells)[N_COUNT_VALUES] = counts->cells + (cgroup * counts->cpu_groups.n_groups + group) * columns->n;
+    if (adder->column_plus_one) {
+        size_t column_plus_one = adder->column_plus_one[keys[COUNT_KEY_EVENT]];
+        if (column_plus_one)
+            values_merge(&count_cells_schema, cells[column_plus_one - 1], values);
         return;
     }
     /* The hook's columns are the last. */
-    for (HookEvent event = 0; event < N_HOOK_EVENTS; event++) {
-        uint64_t *count = &cells[counts->columns.n - N_HOOK_EVENTS + event][COUNT_SCALED];
-        *count = value_merge(MERGE_SUM, *count, hook_count(values, event));
-    }
+    for (size_t i = columns->n; i-- > 0 && columns->items[i].hook;)
+        for (size_t value = 0; value < N_USAGE_VALUES; value++)
+            if (columns->items[i].hook->config & 1U << value)
+                cells[i][COUNT_SCALED] = value_merge(MERGE_SUM, cells[i][COUNT_SCALED], values[value]);
 }
 
-static void add_to_cgroups(Adder *adder, const char *path, size_t group, size_t column, const uint64_t *values) {
-    size_t n_groups = adder->counts->cpu_groups.n_groups;
-    snprintf(adder->path, sizeof adder->path, "%s", path);
-    for (;;) {
-        Name name;
-        if (names_find(&adder->cgroups, adder->path, &name) && name != NAME_EMPTY)
-            add_to_row(adder, (name - 1) * n_groups + group, column, values);
-        char *slash = strrchr(adder->path, '/');
-        if (!slash || strcmp(adder->path, "/") == 0 || adder->counts->is_saved)
-            return;
-        slash[slash == adder->path] = '\0';
-    }
+static void add_to_system(const Adder *adder) {
+    const Table *table = &adder->counts->epoch->tables[adder->section];
+    size_t system_plus_one = adder->counts->cgroups->system_plus_one;
+    for (size_t row = 0; system_plus_one && row < table->n_rows; row++)
+        add_row(adder, system_plus_one - 1, table_keys(table, row), table_values(table, row));
 }
 
-static void add_section(Adder *adder, const Layout *layout) {
-    const Counts *counts = adder->counts;
-    const Table *table = &counts->epoch->tables[layout->section];
-    for (size_t row = 0; row < table->n_rows; row++) {
-        const uint32_t *keys = table_keys(table, row);
-        size_t column = layout->event_key == NO_KEY ? NO_COLUMN : adder->column_plus_one[keys[layout->event_key]] - 1;
-        size_t group =
-            counts->grouping == GROUP_ALL_CPUS ? 0 : cpu_groups_find_cpu(&counts->cpu_groups, keys[layout->cpu_key]);
-        if ((layout->event_key == NO_KEY ? counts->is_saved : column == NO_COLUMN) || group == NO_GROUP)
-            continue;
-        if (layout->cgroup_key == NO_KEY)
-            add_to_row(adder, adder->system * counts->cpu_groups.n_groups + group, column, table_values(table, row));
-        else
-            add_to_cgroups(adder, epoch_text(counts->epoch, keys[layout->cgroup_key]), group, column,
-                           table_values(table, row));
+static void add_to_cgroups(const Adder *adder) {
+    const StatCgroups *cgroups = adder->counts->cgroups;
+    for (RollUp up = {&cgroups->all.tree, adder->counts->epoch, adder->section}; roll_up_next(&up);) {
+        size_t row_plus_one = cgroups->row_plus_one[cgroup_number(up.tree, cgroup_latest(&cgroups->all, up.node))];
+        /* perf's counts of a cgroup include its descendants already. */
+        if (row_plus_one && (up.is_own || !adder->counts->is_saved))
+            add_row(adder, row_plus_one - 1, up.keys, up.values);
     }
-}
-
-static void adder_clear(Adder *adder) {
-    names_clear(&adder->cgroups);
-    free(adder->column_plus_one);
 }
 
 static int add_up(Counts *counts, const Sources *sources, Error *error) {
-    size_t n_rows = counts->n_cgroups * counts->cpu_groups.n_groups;
+    size_t n_rows = counts->cgroups->paths.n * counts->cpu_groups.n_groups;
     if (n_rows > COUNT_CELL_LIMIT / MAX(counts->columns.n, (size_t)1))
         return error_set(error, E2BIG, "that makes more than %d counts; choose fewer cgroups, or larger groups of CPUs",
                          COUNT_CELL_LIMIT);
-    CLEANUP(adder_clear) Adder adder = {counts, .system = NO_ROW};
     counts->cells = calloc(n_rows * counts->columns.n + 1, sizeof *counts->cells);
-    adder.column_plus_one = calloc(names_count(&counts->epoch->names), sizeof *adder.column_plus_one);
-    if (!counts->cells || !adder.column_plus_one)
+    AUTO_FREE size_t *column_plus_one = calloc(names_count(&counts->epoch->names), sizeof *column_plus_one);
+    if (!counts->cells || !column_plus_one)
         return error_no_memory(error);
-
     for (size_t i = 0; i < counts->columns.n; i++)
         if (!counts->columns.items[i].hook)
-            adder.column_plus_one[counts->columns.items[i].source] = i + 1;
-    for (size_t i = 0; i < counts->n_cgroups; i++) {
-        Name name;
-        adder.system = *counts->cgroups[i] ? adder.system : i;
-        /* The system's stand-in keeps the numbers in step, and is no path. */
-        if (names_add(&adder.cgroups, *counts->cgroups[i] ? counts->cgroups[i] : "system wide", &name) < 0)
-            return error_no_memory(error);
-    }
-    if (adder.system != NO_ROW) {
-        add_section(&adder, &by_cpu.hook);
-        add_section(&adder, &by_cpu.counters);
-    }
+            column_plus_one[counts->columns.items[i].source] = i + 1;
+
+    add_to_system(&(Adder){counts, by_cpu.hook, by_cpu.hook_cpu_key});
+    add_to_system(&(Adder){counts, by_cpu.counters, by_cpu.counters_cpu_key, column_plus_one});
     if (sources != &by_cpu) {
-        add_section(&adder, &sources->hook);
-        add_section(&adder, &sources->counters);
+        add_to_cgroups(&(Adder){counts, sources->hook, sources->hook_cpu_key});
+        add_to_cgroups(&(Adder){counts, sources->counters, sources->counters_cpu_key, column_plus_one});
     }
     return 0;
 }
 
 static int check_coverage(Counts *counts, const Sources *sources, Error *error) {
     const Table *tables = counts->epoch->tables;
-    counts->hook_covered_ns = tables[sources->hook.section].covered_ns;
-    counts->counters_covered_ns = tables[sources->counters.section].covered_ns;
+    counts->hook_covered_ns = tables[sources->hook].covered_ns;
+    counts->counters_covered_ns = tables[sources->counters].covered_ns;
     if (sources != &by_both)
         return 0;
-    counts->lost_detail = counts->hook_covered_ns < tables[by_cgroup.hook.section].covered_ns ||
-                          counts->counters_covered_ns < tables[by_cgroup.counters.section].covered_ns;
+    counts->lost_detail = counts->hook_covered_ns < tables[by_cgroup.hook].covered_ns ||
+                          counts->counters_covered_ns < tables[by_cgroup.counters].covered_ns;
     if (counts->lost_detail && counts->hook_covered_ns == 0 && counts->counters_covered_ns == 0)
         return error_set(error, ENODATA,
                          "history this old no longer keeps counts by cgroup and CPU together; ask for cgroups or for "
@@ -238,15 +194,15 @@ static const char *hook_problem(const Counts *counts) {
     return reason ? reason : "the switch hook measured nothing in this window";
 }
 
-int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping, const char *const *cgroups,
-                 size_t n_cgroups, Counts *counts, Error *error) {
-    *counts = (Counts){.epoch = epoch, .grouping = grouping, .cgroups = cgroups, .n_cgroups = n_cgroups};
+int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping, const StatCgroups *cgroups,
+                 Counts *counts, Error *error) {
+    *counts = (Counts){.epoch = epoch, .grouping = grouping, .cgroups = cgroups};
     counts->is_saved = perf_stat_saved(epoch);
     counts->smt = hints->smt != SMT_UNKNOWN ? hints->smt : recorded_smt(counts);
     counts->elapsed_ns = facts_know_seconds(epoch) ? epoch->header.covered_ns : 0;
 
     const Sources *sources = &by_cpu;
-    if (n_cgroups > 1 || (n_cgroups == 1 && *cgroups[0]))
+    if (cgroups->paths.n > (cgroups->system_plus_one ? 1 : 0))
         sources = grouping == GROUP_ALL_CPUS ? &by_cgroup : &by_both;
     int r = check_coverage(counts, sources, error);
     if (r >= 0)

@@ -4,12 +4,10 @@
 #include "model/section-counters.h"
 #include "query/count-columns.h"
 #include "query/cpu-groups.h"
+#include "query/stat-cgroups.h"
 
 #define COUNT_CELL_LIMIT 2000000
 #define NO_ROW SIZE_MAX
-
-/* Among the cgroups to count: everything on the CPUs, the idle task included. */
-#define WHOLE_SYSTEM ""
 
 typedef enum SmtState {
     SMT_UNKNOWN,
@@ -35,8 +33,7 @@ typedef struct Counts {
 
     CpuGrouping grouping;
     CpuGroups cpu_groups; /* with GROUP_ALL_CPUS, one group without a label */
-    const char *const *cgroups;
-    size_t n_cgroups;
+    const StatCgroups *cgroups;
     uint64_t (*cells)[N_COUNT_VALUES];
     /* The time that the hook's and the counters' figures are for, which older history can cut short. */
     uint64_t hook_covered_ns;
@@ -49,9 +46,9 @@ SectionMask counts_sections(CpuGrouping grouping, bool with_cgroups);
 /* What the rows of saved perf output cover; GROUP_ALL_CPUS for any other epoch. */
 CpuGrouping counts_own_grouping(const Epoch *epoch);
 
-/* The epoch and the cgroups' paths, of which none is repeated, are borrowed. A cgroup includes its descendants. */
+/* The epoch, which is one of the cgroups' own, is borrowed, as they are. A cgroup includes its descendants. */
 MUST_CHECK int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping,
-                            const char *const *cgroups, size_t n_cgroups, Counts *counts, Error *error);
+                            const StatCgroups *cgroups, Counts *counts, Error *error);
 void counts_clear(Counts *counts);
 
 /* NO_ROW if the window has no such group of CPUs. */

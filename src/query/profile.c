@@ -115,13 +115,21 @@ static int rename_into(Profile *profile, Side *side, Name *name) {
     return 0;
 }
 
+static int rename_cgroup(Profile *profile, Side *side, Name *name) {
+    const CgroupSelection *cgroups = profile->query.cgroups;
+    const CgroupNode *node = cgroups ? cgroup_tree_find(&cgroups->tree, epoch_text(side->epoch, *name)) : NULL;
+    return node ? names_add(&profile->names, cgroup_latest(cgroups, node)->path, name)
+                : rename_into(profile, side, name);
+}
+
 static int add_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys,
                    const ProfileFigures *figures, bool is_block) {
     uint32_t keys[2 + 2 * N_SORT_KEYS] = {is_block ? source_keys[BRANCH_KEY_BLOCK_START] : NO_BLOCK,
                                           is_block ? source_keys[BRANCH_KEY_BLOCK_END] : NO_BLOCK};
     for (size_t i = 0; i < profile->query.keys.n_items; i++) {
-        SortValue value = sort_key_value(profile->query.keys.items[i], source_keys);
-        if (rename_into(profile, side, &value.name) < 0)
+        SortKey key = profile->query.keys.items[i];
+        SortValue value = sort_key_value(key, source_keys);
+        if ((key == SORT_CGROUP ? rename_cgroup : rename_into)(profile, side, &value.name) < 0)
             return -ENOMEM;
         memcpy(&keys[2 + 2 * i], &value, sizeof value);
     }

@@ -16,7 +16,10 @@ typedef enum ProfileSubject {
 typedef struct ProfileQuery {
     ProfileSubject subject;
     SortKeys keys;
-    /* NULL for all. What lies outside is left out of the totals too. */
+    /*
+     * Of all sides, or NULL. What lies outside its cgroups is left out of the totals too, and the cgroups of a workload
+     * that moved go by the latest of their paths.
+     */
     const CgroupSelection *cgroups;
     /* Names separated by commas, or NULL for all. A branch passes if either of its ends does. */
     const char *comms;

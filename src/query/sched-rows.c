@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "query/change.h"
+
 static const char *const cpu_descriptions[N_SCHED_CPU_FIELDS] = {
     "times a task yielded",         "obsolete, always 0",
     "passes through the scheduler", "passes that went idle",
@@ -168,24 +170,12 @@ static long double compared(const SchedView *view, const SchedTable *table, cons
     return figure.total / (table->sides[side].coverage[row->class].ns * view->sides[side].time_scale);
 }
 
-static double change_of(const SchedView *view, const SchedTable *table, const SchedRow *row) {
-    long double before = compared(view, table, row, 0);
-    long double after = compared(view, table, row, 1);
-    if (isnan(before) || isnan(after))
-        return NAN;
-    if (before == 0)
-        return after == 0 ? 0 : INFINITY;
-    double change = (double)(after - before) / (double)before * 100;
-    /* Equal rates over unequal times differ by rounding. */
-    return fabs(change) < 1e-11 ? 0 : change;
-}
-
 static void fill_row(const SchedView *view, const SchedTable *table, SchedRow *row) {
     for (size_t side = 0; side < SIDE_LIMIT; side++) {
         row->sides[side] = figure_of(view, table, row, side);
         row->moved |= isfinite(row->sides[side].total) && row->sides[side].total > 0;
     }
-    row->change = change_of(view, table, row);
+    row->change = change_percent(compared(view, table, row, 0), compared(view, table, row, 1));
     if (!isnan(row->change))
         row->moved = row->change != 0;
 }

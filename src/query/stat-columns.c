@@ -41,7 +41,7 @@ static void add_column(Chooser *chooser, StatColumn column) {
 }
 
 static CountColumns *measured(const Chooser *chooser) {
-    return &chooser->reader->counts->columns;
+    return &chooser->reader->counts.columns;
 }
 
 static const char *shown_pmu(const Chooser *chooser, const char *pmu) {
@@ -63,7 +63,7 @@ static StatColumn event_column(const Chooser *chooser, const CountColumn *event)
 
 /* The daemon repeats an event only to have it in several groups. In perf's output each may be of another PMU. */
 static void add_measured(Chooser *chooser, const CountColumn *event) {
-    if (!event->is_share && (event->occurrence == 0 || chooser->reader->counts->is_saved))
+    if (!event->is_share && (event->occurrence == 0 || chooser->reader->counts.is_saved))
         add_column(chooser, event_column(chooser, event));
 }
 
@@ -93,7 +93,7 @@ static void add_default_events(Chooser *chooser) {
 }
 
 static bool could_be_measured(const Chooser *chooser, const EventSpec *spec) {
-    const Catalogue *catalogue = &chooser->reader->counts->catalogue;
+    const Catalogue *catalogue = &chooser->reader->counts.catalogue;
     return !spec->name[0] || generic_event(spec->name) ||
            catalogue_event(catalogue, spec->name, "cpu_core", ORIGIN_LOADED) ||
            catalogue_event(catalogue, spec->name, "cpu_atom", ORIGIN_LOADED);
@@ -120,7 +120,7 @@ static int add_named_event(Chooser *chooser, CountReader *readers, size_t n_read
 
 /* The column of the first event that the reader traced, if it is shown. */
 static size_t first_traced_column(Chooser *chooser) {
-    const CountReader *reader = chooser->reader;
+    CountReader *reader = chooser->reader;
     size_t index =
         reader->n_traced ? count_columns_find(measured(chooser), reader->trace[0], reader->evaluator.unit) : NO_COLUMN;
     if (index == NO_COLUMN)
@@ -131,7 +131,7 @@ static size_t first_traced_column(Chooser *chooser) {
 
 /* True if the reader traced an event that is, or one that is not, counted by a core PMU. */
 static bool traced_any(const Chooser *chooser, bool on_core) {
-    const CountReader *reader = chooser->reader;
+    CountReader *reader = chooser->reader;
     for (size_t i = 0; i < reader->n_traced; i++) {
         size_t index = count_columns_find(measured(chooser), reader->trace[i], reader->evaluator.unit);
         if ((index == NO_COLUMN || measured(chooser)->items[index].on_core) == on_core)
@@ -171,7 +171,7 @@ static void add_metric(Chooser *chooser, const Metric *metric, bool was_named) {
 
 /* False if no metric of this side has the name or is in such a group. */
 static bool add_metrics(Chooser *chooser, const char *name, bool was_named) {
-    const Catalogue *catalogue = &chooser->reader->counts->catalogue;
+    const Catalogue *catalogue = &chooser->reader->counts.catalogue;
     bool found = false;
     for (size_t turn = 0; turn < measured(chooser)->n_pmus; turn++) {
         const char *pmu = measured(chooser)->pmus[turn];
@@ -189,7 +189,7 @@ static int add_named_metrics(Chooser *chooser, CountReader *readers, size_t n_re
     bool found = false;
     for (chooser->reader = readers; chooser->reader < readers + n_readers; chooser->reader++)
         found |= add_metrics(chooser, name, true);
-    const Counts *counts = readers[n_readers - 1].counts;
+    const Counts *counts = &readers[n_readers - 1].counts;
     bool is_topdown = strncasecmp(name, "TopdownL", strlen("TopdownL")) == 0 || strncasecmp(name, "tma_", 4) == 0;
     int r =
         is_topdown && (!found || !topdown_may_be_available(counts->epoch)) ? topdown_check_available(counts, error) : 0;
@@ -199,12 +199,12 @@ static int add_named_metrics(Chooser *chooser, CountReader *readers, size_t n_re
                            name, counts->catalogue.cpuid.text[0] ? " on this CPU" : " without --cpuid");
 }
 
-static void add_shares(Chooser *chooser, const CountReader *readers, size_t n_readers) {
+static void add_shares(Chooser *chooser, CountReader *readers, size_t n_readers) {
     Share end = chooser->request->topdown_level > 1 ? N_SHARES : N_LEVEL_1_SHARES;
     for (Share share = 0; share < end; share++)
-        for (const CountReader *reader = readers; reader < readers + n_readers; reader++)
-            for (size_t i = 0; i < reader->counts->columns.n_pmus; i++)
-                if (topdown_has_share(reader->counts, share, reader->counts->columns.pmus[i]))
+        for (CountReader *reader = readers; reader < readers + n_readers; reader++)
+            for (size_t i = 0; i < reader->counts.columns.n_pmus; i++)
+                if (topdown_has_share(&reader->counts, share, reader->counts.columns.pmus[i]))
                     add_column(chooser, (StatColumn){STAT_SHARE, share_names[share].key, "", share_names[share].title,
                                                      "%", .scale = 1, .decimals = 1, .beside = NO_COLUMN});
 }
@@ -230,13 +230,13 @@ int stat_choose_columns(const StatRequest *request, CountReader *readers, size_t
     }
 
     int r = 0;
-    for (const char *const *name = request->events; *name && r >= 0; name++)
-        r = add_named_event(&chooser, readers, n_readers, *name, error);
-    for (const char *const *name = request->metrics; *name && r >= 0; name++)
-        r = add_named_metrics(&chooser, readers, n_readers, *name, error);
-    for (size_t side = n_readers; side-- > 0 && !request->metrics[0];) {
+    for (size_t i = 0; i < request->events.n && r >= 0; i++)
+        r = add_named_event(&chooser, readers, n_readers, request->events.items[i], error);
+    for (size_t i = 0; i < request->metrics.n && r >= 0; i++)
+        r = add_named_metrics(&chooser, readers, n_readers, request->metrics.items[i], error);
+    for (size_t side = n_readers; side-- > 0 && request->metrics.n == 0;) {
         chooser.reader = &readers[side];
-        if (!request->events[0])
+        if (request->events.n == 0)
             add_default_events(&chooser);
         add_metrics(&chooser, DEFAULT_METRICS, false);
     }

@@ -2,21 +2,22 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "query/change.h"
 #include "query/stat-columns.h"
 #include "query/topdown.h"
 
 typedef struct Sides {
-    Counts counts[STAT_SIDE_LIMIT];
+    StatCgroups cgroups;
     CountReader readers[STAT_SIDE_LIMIT];
     size_t n;
 } Sides;
 
 static void sides_clear(Sides *sides) {
-    for (size_t side = 0; side < STAT_SIDE_LIMIT; side++) {
+    for (size_t side = 0; side < STAT_SIDE_LIMIT; side++)
         count_reader_close(&sides->readers[side]);
-        counts_clear(&sides->counts[side]);
-    }
+    stat_cgroups_clear(&sides->cgroups);
 }
 
 void stat_result_clear(StatResult *result) {
@@ -52,10 +53,7 @@ double stat_change(const StatResult *result, size_t row, size_t column) {
         return NAN;
     if (stat_changes_in_points(&result->columns[column]) || isnan(before) || isnan(after))
         return after - before;
-    before *= length_ratio(result, row, column);
-    if (before == 0)
-        return after == 0 ? 0 : INFINITY;
-    return 100 * (after - before) / fabs(before);
+    return change_percent(before * length_ratio(result, row, column), after);
 }
 
 double stat_row_coverage(const StatResult *result, size_t row, size_t side) {
@@ -84,7 +82,7 @@ static StatFigure figure_lacking(StatResult *result, Operand operand) {
 }
 
 static StatFigure read_event(StatResult *result, CountReader *reader, const StatColumn *column) {
-    const Counts *counts = reader->counts;
+    const Counts *counts = &reader->counts;
     EventCount event = counts->is_saved || column->occurrence > 0
                            ? count_reader_occurrence(reader, column->name, column->occurrence)
                            : count_reader_event(reader, column->name);
@@ -125,12 +123,12 @@ static Share share_named(const char *name) {
 
 static StatFigure read_metric(StatResult *result, CountReader *reader, const StatColumn *column) {
     const Metric *metric =
-        catalogue_metric(&reader->counts->catalogue, column->name, reader->evaluator.unit, ORIGIN_LOADED);
+        catalogue_metric(&reader->counts.catalogue, column->name, reader->evaluator.unit, ORIGIN_LOADED);
     if (!metric)
         return figure_lacking(result, operand_lacking(column->name, "is not defined for this CPU"));
 
     Share share = metric_topdown_level(metric) > 0 ? share_named(metric->key.name) : N_SHARES;
-    if (share < N_SHARES && topdown_metric(reader->counts, share, reader->evaluator.unit, ORIGIN_LOADED) == metric) {
+    if (share < N_SHARES && topdown_metric(&reader->counts, share, reader->evaluator.unit, ORIGIN_LOADED) == metric) {
         TopdownShares shares;
         topdown_of_pmu(reader, metric_topdown_level(metric), ORIGIN_LOADED, &shares);
         return figure_of_share(result, &shares, share);
@@ -146,7 +144,7 @@ static StatFigure read_metric(StatResult *result, CountReader *reader, const Sta
 
 static void fill_row(const StatRequest *request, StatResult *result, CountReader *reader, size_t row, size_t side,
                      size_t own_row) {
-    const CountColumns *measured = &reader->counts->columns;
+    const CountColumns *measured = &reader->counts.columns;
     TopdownShares shares;
     if (request->topdown_level > 0 && own_row != NO_ROW)
         topdown_of_row(reader, own_row, request->topdown_level, &shares);
@@ -167,15 +165,16 @@ static void fill_row(const StatRequest *request, StatResult *result, CountReader
 }
 
 /* Each cgroup gets the groups of CPUs of all sides. */
-static int make_rows(const StatRequest *request, const Sides *sides, StatResult *result, Error *error) {
+static int make_rows(const Sides *sides, StatResult *result, Error *error) {
     CLEANUP(cpu_groups_clear) CpuGroups groups = {0};
-    if (cpu_groups_unite(&sides->counts[0].cpu_groups, &sides->counts[sides->n - 1].cpu_groups, &groups) >= 0)
-        result->rows = calloc(request->n_cgroups * groups.n_groups + 1, sizeof *result->rows);
+    if (cpu_groups_unite(&sides->readers[0].counts.cpu_groups, &sides->readers[sides->n - 1].counts.cpu_groups,
+                         &groups) >= 0)
+        result->rows = calloc(sides->cgroups.paths.n * groups.n_groups + 1, sizeof *result->rows);
     if (!result->rows)
         return error_no_memory(error);
 
-    for (size_t cgroup = 0; cgroup < request->n_cgroups; cgroup++) {
-        const char *path = texts_keep(&result->texts, request->cgroups[cgroup]);
+    for (size_t cgroup = 0; cgroup < sides->cgroups.paths.n; cgroup++) {
+        const char *path = texts_keep(&result->texts, sides->cgroups.paths.items[cgroup]);
         result->has_cgroups |= *path != '\0';
         for (size_t i = 0; i < groups.n_groups; i++)
             result->rows[result->n_rows++] = (StatRow){groups.groups[i], path};
@@ -193,12 +192,12 @@ static int fill_figures(const StatRequest *request, Sides *sides, StatResult *re
     if (!result->figures)
         return error_no_memory(error);
 
-    size_t rows_per_cgroup = result->n_rows / request->n_cgroups;
+    size_t rows_per_cgroup = result->n_rows / sides->cgroups.paths.n;
     for (size_t side = 0; side < sides->n; side++) {
         for (size_t row = 0; row < result->n_rows; row++)
             fill_row(request, result, &sides->readers[side], row, side,
-                     counts_row(&sides->counts[side], row / rows_per_cgroup, &result->rows[row].cpus));
-        result->texts.failed |= sides->counts[side].columns.texts.failed;
+                     counts_row(&sides->readers[side].counts, row / rows_per_cgroup, &result->rows[row].cpus));
+        result->texts.failed |= sides->readers[side].counts.columns.texts.failed;
     }
     return 0;
 }
@@ -213,9 +212,11 @@ static void remark_on_coverage(StatResult *result, const Counts *counts, const c
 }
 
 static void describe_sides(const StatRequest *request, const Sides *sides, StatResult *result) {
-    bool shows_default = request->topdown_level == 0 && !request->events[0] && !request->metrics[0];
+    bool shows_default = request->topdown_level == 0 && request->events.n + request->metrics.n == 0;
+    if (sides->cgroups.has_moved)
+        add_remark(result, "A workload that moved to other cgroups is one row, under its latest path.");
     for (size_t side = 0; side < sides->n; side++) {
-        const Counts *counts = &sides->counts[side];
+        const Counts *counts = &sides->readers[side].counts;
         result->elapsed_ns[side] = counts->elapsed_ns;
         if (request->topdown_level == 0)
             remark_on_coverage(result, counts, "the switch hook", counts->hook_covered_ns);
@@ -236,8 +237,8 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
 }
 
 static void compare_modifiers(const Sides *sides, StatResult *result) {
-    const char *before = sides->counts[0].columns.shared_modifiers;
-    const char *after = sides->counts[sides->n - 1].columns.shared_modifiers;
+    const char *before = sides->readers[0].counts.columns.shared_modifiers;
+    const char *after = sides->readers[sides->n - 1].counts.columns.shared_modifiers;
     result->modifiers_differ = strcmp(before, after) != 0;
     if (result->modifiers_differ)
         add_remark(result, "The events' modifiers differ (%s, then %s), so metrics are not compared.",
@@ -248,7 +249,7 @@ static void compare_modifiers(const Sides *sides, StatResult *result) {
 static int check_available(const StatRequest *request, const Sides *sides, Error *error) {
     int r = 0;
     for (size_t side = 0; side < sides->n; side++) {
-        const Counts *counts = &sides->counts[side];
+        const Counts *counts = &sides->readers[side].counts;
         const char *reason = facts_unavailable(counts->epoch, "hook");
         if (request->topdown_level > 0)
             r = topdown_check_available(counts, error);
@@ -270,6 +271,16 @@ static bool has_metrics(const StatResult *result) {
     return false;
 }
 
+static int choose_cgroups(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatCgroups *cgroups,
+                          Error *error) {
+    int r = stat_cgroups_open(cgroups, epochs, n_epochs, error);
+    if (r >= 0 && (request->with_default || !request->cgroups[0]))
+        r = stat_cgroups_add_default(cgroups, request->n_busiest, error);
+    for (const char *const *pattern = request->cgroups; *pattern && r >= 0; pattern++)
+        r = stat_cgroups_add_matching(cgroups, *pattern, error);
+    return r;
+}
+
 int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
                Error *error) {
     CLEANUP(sides_clear) Sides sides = {.n = n_epochs};
@@ -277,13 +288,10 @@ int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_
                            .n_sides = n_epochs,
                            .totals = request->totals,
                            .metrics_only = request->metrics_only};
-    int r = 0;
-    for (size_t side = 0; side < n_epochs && r >= 0; side++) {
-        r = counts_build(epochs[side], &request->hints, request->grouping, request->cgroups, request->n_cgroups,
-                         &sides.counts[side], error);
-        if (r >= 0)
-            r = count_reader_open(&sides.readers[side], &sides.counts[side], error);
-    }
+    int r = choose_cgroups(request, epochs, n_epochs, &sides.cgroups, error);
+    for (size_t side = 0; side < n_epochs && r >= 0; side++)
+        r = count_reader_open(&sides.readers[side], epochs[side], &request->hints, request->grouping, &sides.cgroups,
+                              error);
     if (r >= 0)
         r = check_available(request, &sides, error);
     if (r >= 0)
@@ -291,7 +299,7 @@ int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_
     if (r >= 0 && request->metrics_only && !has_metrics(result))
         r = error_set(error, ENODATA, "no metric can be made of these events");
     if (r >= 0)
-        r = make_rows(request, &sides, result, error);
+        r = make_rows(&sides, result, error);
     if (r >= 0)
         r = fill_figures(request, &sides, result, error);
     if (r < 0)
@@ -299,4 +307,19 @@ int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_
     compare_modifiers(&sides, result);
     describe_sides(request, &sides, result);
     return result->texts.failed || result->remarks.failed ? error_no_memory(error) : 0;
+}
+
+int stat_event_counts(const Epoch *const epochs[STAT_SIDE_LIMIT], const char *const *cgroups, const char *event,
+                      bool in_total, double ret[STAT_SIDE_LIMIT], Error *error) {
+    CLEANUP(stat_result_clear) StatResult result = {0};
+    StatRequest request = {.grouping = GROUP_ALL_CPUS, .cgroups = cgroups, .events = {&event, 1}};
+    int r = stat_query(&request, epochs, STAT_SIDE_LIMIT, &result, error);
+    if (r >= 0 && result.n_rows > 1)
+        return error_set(error, ENODATA, "the cgroups of perf stat's files may overlap; choose one with --cgroup");
+    for (size_t side = 0; r >= 0 && side < STAT_SIDE_LIMIT; side++) {
+        const StatFigure *figure = stat_figure(&result, 0, 0, side);
+        double seconds = figure->covered_ns ? (double)figure->covered_ns / NS_PER_SECOND : NAN;
+        ret[side] = (double)figure->value / (in_total ? 1 : seconds);
+    }
+    return r;
 }

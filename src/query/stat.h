@@ -6,17 +6,20 @@
 #define STAT_SIDE_LIMIT 2
 #define STAT_REMARK_LIMIT 8
 
+typedef ARRAY_OF(const char *) Words;
+
 typedef struct StatRequest {
     MachineHints hints;
     CpuGrouping grouping;
-    /* Paths, or WHOLE_SYSTEM; at least one, and none twice. */
+    /* Patterns, ending with NULL. With none, or `with_default`, the rows of stat_cgroups_add_default() come first. */
     const char *const *cgroups;
-    size_t n_cgroups;
+    bool with_default;
+    size_t n_busiest;
     /* With a level, the columns are the topdown shares and nothing else. */
     unsigned topdown_level;
-    /* Names, ending with NULL. With neither, everything that was measured, and the default metrics of that. */
-    const char *const *events;
-    const char *const *metrics;
+    /* With neither, everything that was measured, and the default metrics of that. */
+    Words events;
+    Words metrics;
     bool metrics_only;
     bool totals; /* compare these, whatever the windows' lengths */
 } StatRequest;
@@ -87,6 +90,13 @@ typedef struct StatResult {
 MUST_CHECK int stat_query(const StatRequest *request, const Epoch *const *epochs, size_t n_epochs, StatResult *result,
                           Error *error);
 void stat_result_clear(StatResult *result);
+
+/*
+ * An event's count in two epochs, in total or per second, of all that they counted or of the one cgroup that the
+ * patterns name. NAN where it was not counted.
+ */
+MUST_CHECK int stat_event_counts(const Epoch *const epochs[STAT_SIDE_LIMIT], const char *const *cgroups,
+                                 const char *event, bool in_total, double ret[STAT_SIDE_LIMIT], Error *error);
 
 static inline StatFigure *stat_figure(const StatResult *result, size_t row, size_t column, size_t side) {
     return &result->figures[(row * result->n_columns + column) * result->n_sides + side];

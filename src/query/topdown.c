@@ -121,7 +121,7 @@ static void withhold(TopdownShares *shares, Share first, Share end) {
 static Operand evaluate_level(CountReader *reader, Share first, Share end, Origin preferred, TopdownShares *shares) {
     Operand failure = {0};
     for (Share share = first; share < end; share++) {
-        const Metric *metric = topdown_metric(reader->counts, share, reader->evaluator.unit, preferred);
+        const Metric *metric = topdown_metric(&reader->counts, share, reader->evaluator.unit, preferred);
         if (!metric)
             continue;
         Operand result = count_reader_metric(reader, metric);
@@ -177,7 +177,7 @@ static bool changed_in_window(const Epoch *epoch, const char *fact) {
 
 /* False, with the reason, if there are too few slots to judge by. */
 static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *shares) {
-    const Counts *counts = reader->counts;
+    const Counts *counts = &reader->counts;
     const Metric *metric = catalogue_metric(&counts->catalogue, SLOTS_METRIC, reader->evaluator.unit, preferred);
     Operand slots =
         metric ? count_reader_metric(reader, metric) : operand_lacking("", "this CPU has no topdown formulas");
@@ -223,8 +223,8 @@ static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares
     ret->remark = "The shares are those that perf printed; the file lacks their counts.";
     withhold(ret, 0, N_SHARES);
     for (Share share = 0; share < (level < 2 ? N_LEVEL_1_SHARES : N_SHARES); share++) {
-        size_t column = find_saved(reader->counts, share, reader->evaluator.unit);
-        const uint64_t *cell = column == NO_COLUMN ? NULL : counts_cell(reader->counts, reader->row, column);
+        size_t column = find_saved(&reader->counts, share, reader->evaluator.unit);
+        const uint64_t *cell = column == NO_COLUMN ? NULL : counts_cell(&reader->counts, reader->row, column);
         uint64_t n_readings = cell ? cell[SAVED_SHARE_READINGS] : 0;
         if (n_readings == 1) {
             ret->percent[share] = (double)cell[SAVED_SHARE_PARTS] / PERF_STAT_UNIT_PARTS - SAVED_SHARE_OFFSET;
@@ -247,7 +247,7 @@ static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares
 
 void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
     compute_shares(reader, level, preferred, ret);
-    if (ret->lacks_events && reader->row != NO_ROW && has_saved_shares(reader->counts))
+    if (ret->lacks_events && reader->row != NO_ROW && has_saved_shares(&reader->counts))
         read_saved_shares(reader, level, ret);
 }
 
@@ -277,7 +277,7 @@ static void weigh_pmus(const TopdownShares *parts, const char *const *pmus, size
 }
 
 void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShares *ret) {
-    const Counts *counts = reader->counts;
+    const Counts *counts = &reader->counts;
     TopdownShares parts[COUNT_PMU_LIMIT];
     const char *pmus[COUNT_PMU_LIMIT];
     size_t n_parts = 0;
@@ -299,28 +299,28 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
     }
     weigh_pmus(parts, pmus, n_parts, ret);
     /* Counting a task, perf scales each PMU's counts as if it had run on that kind of core all the time. */
-    bool is_of_task =
-        counts->is_saved && counts->grouping == GROUP_ALL_CPUS && !*counts->cgroups[row] && coverages <= 1.005;
+    bool is_of_task = counts->is_saved && counts->grouping == GROUP_ALL_CPUS && !*counts->cgroups->paths.items[row] &&
+                      coverages <= 1.005;
     if ((is_of_task || lacks_slots) && !ret->reason.text[0])
         withhold_because(ret, 0,
                          "these counts do not tell how the time was split between the kinds of core; "
                          "`stat -M TopdownL1` shows each");
 }
 
-int topdown_of_cgroups(const Epoch *epoch, const char *const *cgroups, size_t n_cgroups, TopdownShares *ret,
-                       Error *error) {
-    CLEANUP(counts_clear) Counts counts = {.epoch = epoch};
-    CLEANUP(count_reader_close) CountReader reader = {0};
-    int r = topdown_may_be_available(epoch)
-                ? counts_build(epoch, &(MachineHints){0}, GROUP_ALL_CPUS, cgroups, n_cgroups, &counts, error)
-                : 0;
+int topdown_of_cgroups(const Epoch *epoch, const char *const *paths, size_t n_paths, TopdownShares *ret, Error *error) {
+    CLEANUP(stat_cgroups_clear) StatCgroups cgroups = {0};
+    CLEANUP(count_reader_close) CountReader reader = {.counts.epoch = epoch};
+    int r = topdown_may_be_available(epoch) ? stat_cgroups_open(&cgroups, &epoch, 1, error)
+                                            : topdown_check_available(&reader.counts, error);
+    for (size_t i = 0; i < n_paths && r >= 0; i++)
+        r = stat_cgroups_add(&cgroups, paths[i], error);
     if (r >= 0)
-        r = topdown_check_available(&counts, error);
+        r = count_reader_open(&reader, epoch, &(MachineHints){0}, GROUP_ALL_CPUS, &cgroups, error);
     if (r >= 0)
-        r = count_reader_open(&reader, &counts, error);
-    for (size_t i = 0; i < n_cgroups && r >= 0; i++) {
+        r = topdown_check_available(&reader.counts, error);
+    for (size_t i = 0; i < n_paths && r >= 0; i++) {
         topdown_of_row(&reader, i, 1, &ret[i]);
         ret[i].remark = NULL;
     }
-    return r >= 0 && counts.columns.texts.failed ? error_no_memory(error) : r;
+    return r >= 0 && reader.counts.columns.texts.failed ? error_no_memory(error) : r;
 }

@@ -70,5 +70,5 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
  * Level 1 for each of some cgroups (no path twice; WHOLE_SYSTEM is the host), from an epoch with TOPDOWN_SECTIONS and
  * its facts. The remarks are NULL. Returns -ENODATA, cheaply where nothing was counted, if there is no topdown.
  */
-MUST_CHECK int topdown_of_cgroups(const Epoch *epoch, const char *const *cgroups, size_t n_cgroups, TopdownShares *ret,
+MUST_CHECK int topdown_of_cgroups(const Epoch *epoch, const char *const *paths, size_t n_paths, TopdownShares *ret,
                                   Error *error);

@@ -1,3 +1,4 @@
+#include "query/change.h"
 #include "render/comparison-csv.h"
 #include "render/result.h"
 #include "render/stat.h"
@@ -107,7 +108,8 @@ void stat_write_comparison(Output *out, const StatResult *result, const char *se
                 .percent_change = stat_change(result, row, column),
             };
             if (stat_changes_in_points(about))
-                figure.percent_change *= 100 / (double)figure.baseline;
+                figure.percent_change =
+                    isnan(figure.percent_change) ? NAN : change_percent(figure.baseline, figure.current);
             comparison_row(out, &figure);
         }
 }

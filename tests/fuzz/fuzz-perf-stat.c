@@ -1,17 +1,12 @@
 #include "format/perf-stat.h"
-#include "query/stat-cgroups.h"
 #include "render/stat.h"
 #include "tests/fuzz/fuzz.h"
 
 static void show(const Epoch *epoch, unsigned topdown_level, FILE *out) {
     static const char *const none[] = {NULL};
     static const Style plain = {"", "", "", "", "", ""};
-    CLEANUP(stat_cgroups_clear) StatCgroups cgroups = {0};
     CLEANUP(stat_result_clear) StatResult result = {0};
-    if (stat_cgroups_add_default(&cgroups, epoch, NULL) < 0)
-        return;
-    StatRequest request = {
-        {{"GenuineIntel-6-97-2"}}, counts_own_grouping(epoch), cgroups.paths, cgroups.n, topdown_level, none, none};
+    StatRequest request = {{{"GenuineIntel-6-97-2"}}, counts_own_grouping(epoch), none, .topdown_level = topdown_level};
     if (stat_query(&request, (const Epoch *[]){epoch, epoch}, 2, &result, NULL) < 0)
         return;
     Output text = {OUTPUT_TEXT, out, &plain};

@@ -2,6 +2,7 @@
 #include "format/code-map.h"
 #include "format/symbol-kernel.h"
 #include "query/profile-hottest.h"
+#include "render/profile.h"
 #include "tests/support/unit.h"
 
 static unsigned short random_state[3] = {7, 8, 9};
@@ -49,6 +50,26 @@ TEST(bound_keeps_totals_and_the_hottest) {
     HotFunction hottest;
     require(profile_hottest(epoch, "/busy", false, &hottest, 1) == 1);
     assert_string_equal(hottest.symbol, "f2999");
+}
+
+TEST(a_long_symbol_is_whole_and_widens_no_other_line) {
+    AUTO_EPOCH Epoch *epoch = epoch_new();
+    require(epoch);
+    char symbol[251] = "";
+    memset(symbol, 'x', sizeof symbol - 1);
+    add_samples(epoch, "/web", symbol, 1);
+    add_samples(epoch, "/web", "parse", 3);
+    CLEANUP(profile_freep) Profile *profile = NULL;
+    require(profile_build(&(ProfileQuery){.keys = {{SORT_SYMBOL, SORT_DSO}, 2}}, (const Epoch *[]){epoch}, 1, &profile,
+                          NULL) == 0);
+
+    char text[2048] = "";
+    AUTO_FCLOSE FILE *file = fmemopen(text, sizeof text, "w");
+    require(file);
+    profile_write_text(&(Output){OUTPUT_TEXT, file}, &(ProfileView){profile, &(Window){epoch}});
+    require(fflush(file) == 0);
+    assert_contains(text, "# ........  .........  .............\n#\n    75.00%  [.] parse  dso\n");
+    assert_contains(text, symbol);
 }
 
 TEST(hottest_functions_of_a_cgroup) {
@@ -166,6 +187,7 @@ TEST(kernel_functions_end_at_the_next_symbol) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bound_keeps_totals_and_the_hottest),
+        cmocka_unit_test(a_long_symbol_is_whole_and_widens_no_other_line),
         cmocka_unit_test(hottest_functions_of_a_cgroup),
         cmocka_unit_test(maps_agree_with_a_plain_array_across_forks),
         cmocka_unit_test(symbol_tables_find_every_symbol_and_no_gap),

@@ -56,11 +56,6 @@ static void run_for_a_second(Epoch *epoch, const char *cgroup) {
 }
 
 static int try_query(const Epoch *epoch, StatRequest request, StatResult *ret, Error *error) {
-    static const char *const none[] = {NULL};
-    request.events = request.events ? request.events : none;
-    request.metrics = request.metrics ? request.metrics : none;
-    while (request.cgroups[request.n_cgroups])
-        request.n_cgroups++;
     return stat_query(&request, &epoch, 1, ret, error);
 }
 
@@ -178,6 +173,7 @@ TEST(kinds_of_core_are_weighted_by_their_slots_and_unsound_rows_withheld) {
     count_golden_cove(epoch, "/dead", GIGA, 0);
     count_golden_cove(epoch, "/overfull", GIGA, 0.5);
     count_gracemont(epoch, "/overfull", GIGA);
+    require(table_row(&epoch->tables[SECTION_CGROUPS], KEYS(name_of(epoch, "/idle"))));
 
     const char *const *cgroups = NAMES("/both", "/glimpse", "/slightly", "/brief", "/dead", "/overfull", "/idle");
     AUTO_RESULT result = {0};
@@ -197,9 +193,59 @@ TEST(kinds_of_core_are_weighted_by_their_slots_and_unsound_rows_withheld) {
     assert_true(fabs(shares[0].percent[SHARE_RETIRING] - 50) < 1e-3);
 
     AUTO_RESULT as_metrics = {0};
-    query(epoch, (StatRequest){.grouping = GROUP_ALL_CPUS, .cgroups = NAMES("/dead"), .metrics = NAMES("tma_retiring")},
+    query(epoch,
+          (StatRequest){
+              .grouping = GROUP_ALL_CPUS, .cgroups = NAMES("/dead"), .metrics = {(const char *[]){"tma_retiring"}, 1}},
           &as_metrics);
     assert_withheld(&as_metrics, 0, "tma_retiring", "");
+}
+
+static void run_container(Epoch *epoch, const char *path, const char *label, const char *workload, double backend) {
+    count_golden_cove(epoch, path, GIGA, backend);
+    require(table_row(&epoch->tables[SECTION_CGROUP_INFO],
+                      KEYS(name_of(epoch, path), name_of(epoch, label), name_of(epoch, workload))));
+}
+
+TEST(a_workload_that_moved_is_one_row_by_any_of_its_names) {
+    AUTO_EPOCH Epoch *before = make_epoch("GenuineIntel-6-97-2", true);
+    AUTO_EPOCH Epoch *after = make_epoch("GenuineIntel-6-97-2", true);
+    run_container(before, "/pods/z-old", "shop/web-1", "pod:shop/web", 0.1);
+    run_container(after, "/pods/new", "shop/web-2", "pod:shop/web", 0.25);
+    const StatRequest requests[] = {
+        {.cgroups = NAMES("/pods/new")},
+        {.cgroups = NAMES("/pods/z-old")},
+        {.cgroups = NAMES("shop/web-1")},
+        {.cgroups = NAMES("/pods/*")},
+        {.cgroups = NAMES("^pods/z")},
+        /* As in a diff, after the whole system's row. */
+        {.cgroups = NAMES(NULL), .n_busiest = 5},
+        {.cgroups = NAMES("shop/web-2"), .with_default = true},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(requests); i++) {
+        StatRequest request = requests[i];
+        request.grouping = GROUP_ALL_CPUS;
+        request.topdown_level = 1;
+        AUTO_RESULT result = {0};
+        Error error;
+        require_ok(stat_query(&request, (const Epoch *[]){before, after}, 2, &result, &error), error);
+        size_t row = request.with_default || request.n_busiest;
+        require(result.n_rows == row + 1);
+        assert_string_equal(result.rows[row].cgroup, "/pods/new");
+        assert_string_equal(result.columns[SHARE_BACKEND_BOUND].name, "backend_bound");
+        assert_true(fabs(stat_change(&result, row, SHARE_BACKEND_BOUND) - 15) < 1e-3);
+    }
+}
+
+TEST(replicas_that_stayed_keep_their_own_rows) {
+    AUTO_EPOCH Epoch *epoch = make_epoch("GenuineIntel-6-97-2", true);
+    run_container(epoch, "/pods/a", "shop/web-1", "pod:shop/web", 0.1);
+    run_container(epoch, "/pods/b", "shop/web-2", "pod:shop/web", 0.25);
+    StatRequest request = {.grouping = GROUP_ALL_CPUS, .cgroups = NAMES("/pods/*"), .topdown_level = 1};
+    AUTO_RESULT result = {0};
+    Error error;
+    require_ok(stat_query(&request, (const Epoch *[]){epoch, epoch}, 2, &result, &error), error);
+    assert_figure(&result, 0, "backend_bound", 10);
+    assert_figure(&result, 1, "backend_bound", 25);
 }
 
 TEST(a_window_across_a_change_of_smt_is_withheld) {
@@ -255,6 +301,8 @@ int main(void) {
         cmocka_unit_test(a_few_hundred_instructions_in_a_busy_second_give_no_ipc),
         cmocka_unit_test(each_group_is_divided_by_its_own_cycles),
         cmocka_unit_test(kinds_of_core_are_weighted_by_their_slots_and_unsound_rows_withheld),
+        cmocka_unit_test(a_workload_that_moved_is_one_row_by_any_of_its_names),
+        cmocka_unit_test(replicas_that_stayed_keep_their_own_rows),
         cmocka_unit_test(a_window_across_a_change_of_smt_is_withheld),
         cmocka_unit_test(a_dead_event_gives_its_problem_to_its_metric),
         cmocka_unit_test(lost_detail_is_told_and_rates_stay_true),
