@@ -62,15 +62,14 @@ static uint8_t *put_value_column(uint8_t *at, const Table *table, size_t column)
 static int list_columns(const Table *table, Buffer *list) {
     const Schema *schema = table->schema;
     list->size = 0;
-    uint8_t id = 0;
-    for (size_t position = 0; position < schema->n_keys + schema->n_values; position++) {
-        bool is_key = position < schema->n_keys;
-        size_t value = position - schema->n_keys;
-        uint8_t previous = position == schema->n_keys ? 0 : id;
-        id = column_id(is_key ? schema->keys[position].id : schema->values[value].id, previous);
-        uint64_t unmeasured_ns = is_key ? 0 : table->covered_ns - table_column_covered_ns(table, value);
-        if ((id != previous + 1 || unmeasured_ns > 0) &&
-            varints_append(list, (const uint64_t[]){position, id, unmeasured_ns}, 3) < 0)
+    uint8_t ids[TABLE_COLUMN_LIMIT];
+    schema_column_ids(schema, ids);
+    for (size_t i = 0; i < schema->n_keys + schema->n_values; i++) {
+        int usual_id = i == 0 || i == schema->n_keys ? 1 : ids[i - 1] + 1;
+        uint64_t covered_ns =
+            i < schema->n_keys ? table->covered_ns : table_column_covered_ns(table, i - schema->n_keys);
+        if ((ids[i] != usual_id || covered_ns < table->covered_ns) &&
+            varints_append(list, (const uint64_t[]){i, ids[i], table->covered_ns - covered_ns}, 3) < 0)
             return -ENOMEM;
     }
     return 0;

@@ -14,19 +14,13 @@ typedef struct PackedSection {
     uint64_t covered_ns;
     size_t n_rows;
     size_t n_keys;
-    size_t n_values;
+    size_t n_columns; /* with the keys */
     ByteReader column_list;
     Block block;
 } PackedSection;
 
-#define COLUMN_LIMIT UINT8_MAX
+/* In a map from each packed column to the schema's column of the same id. */
 #define SKIPPED UINT8_MAX
-
-/* For each packed column, the schema's column of the same id, or SKIPPED. */
-typedef struct ColumnMap {
-    uint8_t keys[COLUMN_LIMIT];
-    uint8_t values[COLUMN_LIMIT];
-} ColumnMap;
 
 typedef struct Unpacker {
     Epoch *into;
@@ -86,53 +80,35 @@ static uint64_t take_column(ByteReader *list, size_t position, uint64_t *id) {
     return varint_take(list);
 }
 
-/* Gives each column once, so that a second one of the same id is skipped. */
-static uint8_t claim_column(uint8_t *column_of_id, uint64_t id) {
-    uint8_t column = id <= UINT8_MAX ? column_of_id[id] : SKIPPED;
-    if (column != SKIPPED)
-        column_of_id[id] = SKIPPED;
-    return column;
-}
-
-static void map_keys(PackedSection *packed, const Schema *schema, ColumnMap *map) {
-    uint8_t column_of_id[UINT8_MAX + 1];
-    memset(column_of_id, SKIPPED, sizeof column_of_id);
-    uint8_t known_id = 0;
-    for (size_t i = 0; i < schema->n_keys; i++) {
-        known_id = column_id(schema->keys[i].id, known_id);
-        column_of_id[known_id] = (uint8_t)i;
-    }
-    uint64_t id = 0;
-    for (size_t i = 0; i < packed->n_keys; i++) {
-        take_column(&packed->column_list, i, &id);
-        map->keys[i] = claim_column(column_of_id, id);
-    }
-}
-
-/* Also adds the coverage of the table and of each of its columns. */
-static int map_values(PackedSection *packed, Table *table, ColumnMap *map) {
-    uint8_t column_of_id[UINT8_MAX + 1];
-    uint64_t unmeasured_ns[COLUMN_LIMIT];
-    size_t n_values = table->schema->n_values;
-    memset(column_of_id, SKIPPED, sizeof column_of_id);
-    uint8_t known_id = 0;
-    for (size_t i = 0; i < n_values; i++) {
-        known_id = column_id(table->schema->values[i].id, known_id);
-        column_of_id[known_id] = (uint8_t)i;
+/* Also adds the coverage of the table and of each of its columns. Positions count the keys first. */
+static int map_columns(PackedSection *packed, Table *table, uint8_t map[TABLE_COLUMN_LIMIT]) {
+    size_t n_keys = table->schema->n_keys;
+    size_t n_columns = n_keys + table->schema->n_values;
+    uint8_t ids[TABLE_COLUMN_LIMIT];
+    uint8_t unclaimed[2][UINT8_MAX + 1]; /* the position of each key, and of each value, by id */
+    uint64_t unmeasured_ns[TABLE_COLUMN_LIMIT];
+    schema_column_ids(table->schema, ids);
+    memset(unclaimed, SKIPPED, sizeof unclaimed);
+    for (size_t i = 0; i < n_columns; i++) {
+        unclaimed[i >= n_keys][ids[i]] = (uint8_t)i;
         unmeasured_ns[i] = packed->covered_ns;
     }
+
     uint64_t id = 0;
-    for (size_t i = 0; i < packed->n_values; i++) {
-        uint64_t lacks_ns = take_column(&packed->column_list, packed->n_keys + i, &id);
+    for (size_t i = 0; i < packed->n_columns; i++) {
+        id = i == packed->n_keys ? 0 : id;
+        uint64_t lacks_ns = take_column(&packed->column_list, i, &id);
         bool is_measured = lacks_ns == 0 || lacks_ns < packed->covered_ns;
-        map->values[i] = is_measured ? claim_column(column_of_id, id) : SKIPPED;
-        if (map->values[i] != SKIPPED)
-            unmeasured_ns[map->values[i]] = lacks_ns;
+        map[i] = is_measured && id <= UINT8_MAX ? unclaimed[i >= packed->n_keys][id] : SKIPPED;
+        if (map[i] != SKIPPED) {
+            unclaimed[i >= packed->n_keys][id] = SKIPPED;
+            unmeasured_ns[map[i]] = lacks_ns;
+        }
     }
 
     table->covered_ns = value_merge(MERGE_SUM, table->covered_ns, packed->covered_ns);
-    for (size_t i = 0; i < n_values; i++)
-        if (unmeasured_ns[i] > 0 && table_add_unmeasured(table, i, unmeasured_ns[i]) < 0)
+    for (size_t i = n_keys; i < n_columns; i++)
+        if (table_add_unmeasured(table, i - n_keys, unmeasured_ns[i]) < 0)
             return -ENOMEM;
     return packed->column_list.failed || packed->column_list.at != packed->column_list.end ? -EBADMSG : 0;
 }
@@ -205,11 +181,11 @@ static bool fits_memory(const Schema *schema, size_t n_rows) {
 }
 
 /* Rows that differ only in a skipped key are merged. */
-static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packed, const ColumnMap *map) {
+static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packed, const uint8_t *map) {
     const Schema *schema = table->schema;
     size_t n_rows = packed->n_rows;
     /* The writer padded the block for the weight of its own columns, which may be fewer. */
-    size_t weight = rows_weight(packed->n_keys, packed->n_values, n_rows);
+    size_t weight = rows_weight(packed->n_keys, packed->n_columns - packed->n_keys, n_rows);
     int r = fits_memory(schema, n_rows) ? block_read(&packed->block, weight, NULL, &unpacker->columns) : -EFBIG;
     if (r < 0)
         return r;
@@ -219,10 +195,10 @@ static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packe
     if (!keys)
         return -ENOMEM;
     for (size_t i = 0; r >= 0 && i < packed->n_keys; i++)
-        if (map->keys[i] == SKIPPED)
+        if (map[i] == SKIPPED)
             skip_varints(&reader, n_rows);
         else
-            r = take_key_column(unpacker, &reader, schema, map->keys[i], n_rows, keys);
+            r = take_key_column(unpacker, &reader, schema, map[i], n_rows, keys);
     if (r < 0)
         return r;
 
@@ -231,9 +207,9 @@ static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packe
         return -ENOMEM;
     if (!fits_memory(schema, table->n_rows))
         return -EFBIG;
-    for (size_t i = 0; i < packed->n_values; i++) {
-        size_t column = map->values[i];
-        if (column == SKIPPED)
+    for (size_t i = packed->n_keys; i < packed->n_columns; i++) {
+        size_t column = map[i] - schema->n_keys;
+        if (map[i] == SKIPPED)
             skip_value_column(&reader, n_rows);
         else
             take_value_column(&reader, schema->values[column].rule, offsets, n_rows, table->values + column);
@@ -242,10 +218,9 @@ static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packe
 }
 
 static int add_section(Unpacker *unpacker, Table *table, PackedSection *packed) {
-    ColumnMap map;
-    map_keys(packed, table->schema, &map);
-    int r = map_values(packed, table, &map);
-    return r < 0 || packed->n_rows == 0 ? r : add_rows(unpacker, table, packed, &map);
+    uint8_t map[TABLE_COLUMN_LIMIT];
+    int r = map_columns(packed, table, map);
+    return r < 0 || packed->n_rows == 0 ? r : add_rows(unpacker, table, packed, map);
 }
 
 static size_t take_size(ByteReader *reader, size_t limit) {
@@ -260,11 +235,11 @@ static PackedSection take_section(ByteReader *reader, unsigned format, unsigned 
     PackedSection section = {.covered_ns = varint_take(reader)};
     section.n_rows = take_size(reader, PACKED_EPOCH_LIMIT);
     if (format == 1 && section.n_rows == 0) {
-        section.n_values = id < N_ELEMENTS(n_values_in_format_1) ? n_values_in_format_1[id] : 0;
+        section.n_columns = id < N_ELEMENTS(n_values_in_format_1) ? n_values_in_format_1[id] : 0;
         return section;
     }
-    section.n_keys = take_size(reader, COLUMN_LIMIT);
-    section.n_values = take_size(reader, COLUMN_LIMIT);
+    section.n_keys = take_size(reader, TABLE_COLUMN_LIMIT);
+    section.n_columns = section.n_keys + take_size(reader, TABLE_COLUMN_LIMIT - section.n_keys);
     if (format > 1)
         section.column_list = bytes_take(reader, varint_take(reader));
     if (section.n_rows > 0)

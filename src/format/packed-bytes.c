@@ -46,38 +46,26 @@ bool checksum_holds(const void *bytes, size_t size) {
 }
 
 /* Making a context costs more than packing a small epoch, so each thread keeps its own. */
-static pthread_key_t compressor_key;
-static pthread_key_t decompressor_key;
-static bool have_keys;
+typedef struct Contexts {
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+} Contexts;
 
-static void free_compressor(void *context) {
-    ZSTD_freeCCtx(context);
+static _Thread_local Contexts contexts;
+static pthread_key_t cleanup_key;
+static bool has_cleanup_key;
+
+static void free_contexts(void *pointer) {
+    ZSTD_freeCCtx(((Contexts *)pointer)->compressor);
+    ZSTD_freeDCtx(((Contexts *)pointer)->decompressor);
 }
 
-static void free_decompressor(void *context) {
-    ZSTD_freeDCtx(context);
+__attribute__((constructor)) static void create_cleanup_key(void) {
+    has_cleanup_key = pthread_key_create(&cleanup_key, free_contexts) == 0;
 }
 
-__attribute__((constructor)) static void create_keys(void) {
-    have_keys = pthread_key_create(&compressor_key, free_compressor) == 0 &&
-                pthread_key_create(&decompressor_key, free_decompressor) == 0;
-}
-
-static void *keep_for_thread(pthread_key_t key, void *context, void (*destroy)(void *)) {
-    if (have_keys && pthread_setspecific(key, context) == 0)
-        return context;
-    destroy(context);
-    return NULL;
-}
-
-static ZSTD_CCtx *compressor(void) {
-    ZSTD_CCtx *context = have_keys ? pthread_getspecific(compressor_key) : NULL;
-    return context ? context : keep_for_thread(compressor_key, ZSTD_createCCtx(), free_compressor);
-}
-
-static ZSTD_DCtx *decompressor(void) {
-    ZSTD_DCtx *context = have_keys ? pthread_getspecific(decompressor_key) : NULL;
-    return context ? context : keep_for_thread(decompressor_key, ZSTD_createDCtx(), free_decompressor);
+static bool free_contexts_with_thread(void) {
+    return has_cleanup_key && pthread_setspecific(cleanup_key, &contexts) == 0;
 }
 
 /* The fewest stored bytes that may decode to so many. */
@@ -96,11 +84,12 @@ static int pad(Buffer *frames, size_t n_bytes) {
 }
 
 static int compress(const Buffer *content, const Buffer *prefix, Buffer *frame) {
-    ZSTD_CCtx *context = compressor();
+    if (!contexts.compressor && free_contexts_with_thread())
+        contexts.compressor = ZSTD_createCCtx();
     size_t room = ZSTD_compressBound(content->size);
-    if (!context || buffer_reserve(frame, room) < 0)
+    if (!contexts.compressor || buffer_reserve(frame, room) < 0)
         return -ENOMEM;
-    size_t size = ZSTD_compress_usingDict(context, frame->data, room, content->data, content->size,
+    size_t size = ZSTD_compress_usingDict(contexts.compressor, frame->data, room, content->data, content->size,
                                           prefix ? prefix->data : NULL, prefix ? prefix->size : 0, COMPRESSION_LEVEL);
     if (ZSTD_isError(size))
         return -ENOMEM;
@@ -146,11 +135,13 @@ int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *
     if (block->stored_size < least_stored_size(block->size, weight))
         return -EFBIG;
 
-    ZSTD_DCtx *context = decompressor();
-    if (!context || buffer_reserve(content, block->size) < 0)
+    if (!contexts.decompressor && free_contexts_with_thread())
+        contexts.decompressor = ZSTD_createDCtx();
+    if (!contexts.decompressor || buffer_reserve(content, block->size) < 0)
         return -ENOMEM;
-    size_t size = ZSTD_decompress_usingDict(context, content->data, block->size, block->stored, block->stored_size,
-                                            prefix ? prefix->data : NULL, prefix ? prefix->size : 0);
+    size_t size =
+        ZSTD_decompress_usingDict(contexts.decompressor, content->data, block->size, block->stored, block->stored_size,
+                                  prefix ? prefix->data : NULL, prefix ? prefix->size : 0);
     if (size != block->size)
         return ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
     content->size = size;

@@ -114,3 +114,15 @@ int epoch_bound(Epoch *epoch) {
     }
     return 0;
 }
+
+const char *epoch_longest_held(const Epoch *epoch, Section section, Name first) {
+    const Table *table = &epoch->tables[section];
+    const char *text = NULL;
+    uint64_t longest_ns = 0;
+    for (size_t row = 0; row < table->n_rows; row++)
+        if (table_keys(table, row)[0] == first && *table_values(table, row) >= longest_ns) {
+            text = epoch_text(epoch, table_keys(table, row)[1]);
+            longest_ns = *table_values(table, row);
+        }
+    return text;
+}

@@ -85,6 +85,9 @@ MUST_CHECK int epoch_add(Epoch *into, const Epoch *later, SectionMask sections);
 /* Applies every section's bound. */
 MUST_CHECK int epoch_bound(Epoch *epoch);
 
+/* For a section of two names and how long they held, such as the facts: the second that held longest, or NULL. */
+const char *epoch_longest_held(const Epoch *epoch, Section section, Name first);
+
 static inline bool epoch_measured(const Epoch *epoch, Section section) {
     return epoch->tables[section].covered_ns > 0;
 }

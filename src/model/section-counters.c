@@ -19,21 +19,8 @@ static const KeyColumn by_cell[] = {{"event", KEY_NAME, 1}, {"cgroup", KEY_CGROU
 const Schema count_cells_schema = {.name = "count_cells", SCHEMA_COLUMNS(by_cell, count_values), .is_detail = true};
 
 const char *event_problem(const Epoch *epoch, Name event) {
-    const Table *events = &epoch->tables[SECTION_EVENTS];
-    if (table_find(events, KEYS(event, NAME_EMPTY)))
-        return NULL;
-
-    const char *problem = NULL;
-    uint64_t longest_ns = 0;
-    for (size_t row = 0; row < events->n_rows; row++) {
-        const uint32_t *keys = table_keys(events, row);
-        uint64_t held_ns = table_values(events, row)[EVENT_HELD_NS];
-        if (keys[EVENT_KEY_NAME] == event && held_ns >= longest_ns) {
-            problem = epoch_text(epoch, keys[EVENT_KEY_PROBLEM]);
-            longest_ns = held_ns;
-        }
-    }
-    return problem;
+    bool was_sound = table_find(&epoch->tables[SECTION_EVENTS], KEYS(event, NAME_EMPTY));
+    return was_sound ? NULL : epoch_longest_held(epoch, SECTION_EVENTS, event);
 }
 
 /* Exact when nothing was missed; otherwise a double's precision is far finer than the estimate's. */

@@ -1,7 +1,5 @@
 #include "model/section-facts.h"
 
-#include <string.h>
-
 static const KeyColumn fact_keys[] = {{"name", KEY_NAME, 1}, {"value", KEY_NAME, 2}};
 static const ValueColumn fact_values[] = {{"held_ns", MERGE_SUM, 1}};
 const Schema facts_schema = {.name = "facts", SCHEMA_COLUMNS(fact_keys, fact_values)};
@@ -32,21 +30,7 @@ int facts_add(Epoch *epoch, const char *name, const char *value) {
 
 const char *facts_get(const Epoch *epoch, const char *name) {
     Name wanted;
-    if (!names_find(&epoch->names, name, &wanted))
-        return NULL;
-
-    const Table *facts = &epoch->tables[SECTION_FACTS];
-    const char *value = NULL;
-    uint64_t longest_ns = 0;
-    for (size_t row = 0; row < facts->n_rows; row++) {
-        const uint32_t *keys = table_keys(facts, row);
-        uint64_t held_ns = table_values(facts, row)[FACT_HELD_NS];
-        if (keys[FACT_KEY_NAME] == wanted && held_ns >= longest_ns) {
-            value = epoch_text(epoch, keys[FACT_KEY_VALUE]);
-            longest_ns = held_ns;
-        }
-    }
-    return value;
+    return names_find(&epoch->names, name, &wanted) ? epoch_longest_held(epoch, SECTION_FACTS, wanted) : NULL;
 }
 
 const char *facts_unavailable(const Epoch *epoch, const char *source) {

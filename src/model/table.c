@@ -4,6 +4,13 @@
 
 #include "base/array.h"
 
+void schema_column_ids(const Schema *schema, uint8_t ret_ids[TABLE_COLUMN_LIMIT]) {
+    for (size_t i = 0; i < schema->n_keys + schema->n_values; i++) {
+        uint8_t declared = i < schema->n_keys ? schema->keys[i].id : schema->values[i - schema->n_keys].id;
+        ret_ids[i] = declared ? declared : i == 0 || i == schema->n_keys ? 1 : (uint8_t)(ret_ids[i - 1] + 1);
+    }
+}
+
 void table_clear(Table *table) {
     free(table->unmeasured_ns);
     free(table->keys);

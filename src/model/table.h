@@ -42,11 +42,6 @@ typedef struct ValueColumn {
     uint8_t id;
 } ValueColumn;
 
-/* Resolves a column's `id`. Before the first column, the previous id is 0. */
-static inline uint8_t column_id(uint8_t declared, uint8_t previous) {
-    return declared ? declared : (uint8_t)(previous + 1);
-}
-
 typedef struct Epoch Epoch;
 
 typedef struct Schema {
@@ -64,6 +59,11 @@ typedef struct Schema {
 #define SCHEMA_COLUMNS(key_columns, value_columns)                                       \
     .keys = (key_columns), .n_keys = N_ELEMENTS(key_columns), .values = (value_columns), \
     .n_values = N_ELEMENTS(value_columns)
+
+#define TABLE_COLUMN_LIMIT UINT8_MAX
+
+/* Gives the id of each column, the keys first. */
+void schema_column_ids(const Schema *schema, uint8_t ret_ids[TABLE_COLUMN_LIMIT]);
 
 /* Rows keep the order in which they were added. */
 typedef struct Table {

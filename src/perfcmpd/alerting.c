@@ -55,11 +55,9 @@ static int report(const IncidentRecord *record, void *context, Error *error) {
 }
 
 static int resume_incidents(Alerting *alerting, Error *error) {
-    CLEANUP(history_freep) History *history = NULL;
+    History *history = store_history(alerting->store);
     CLEANUP(incidents_clear) Incidents firing = {.only_firing = true};
-    int r = store_reader_new(alerting->store, &history, error);
-    if (r >= 0)
-        r = history->incidents(history, 0, incidents_note, &firing, error);
+    int r = history->incidents(history, 0, incidents_note, &firing, error);
     for (size_t i = 0; r >= 0 && i < firing.n_items; i++)
         r = alert_engine_resume(alerting->engine, &firing.items[i], error);
     return r;

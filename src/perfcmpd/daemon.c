@@ -117,9 +117,7 @@ static int start_server(Daemon *daemon, int listener, Error *error) {
     static const VarlinkInterface *const interfaces[] = {&recorder_interface, &counters_interface, NULL};
     void *contexts[N_QUERY_THREADS];
     for (size_t i = 0; i < N_QUERY_THREADS; i++) {
-        int r = store_reader_new(daemon->store, &daemon->readers[i].history, error);
-        if (r < 0)
-            return r;
+        daemon->readers[i].history = store_history(daemon->store);
         daemon->readers[i].store = daemon->store;
         daemon->readers[i].metrics = daemon->metrics;
         contexts[i] = &daemon->readers[i];
@@ -158,8 +156,6 @@ static int start(Daemon *daemon, int listener, StateDir *state, Error *error) {
 
 static int stop(Daemon *daemon, Error *error) {
     varlink_server_free(daemon->server);
-    for (size_t i = 0; i < N_QUERY_THREADS; i++)
-        history_free(daemon->readers[i].history);
     metrics_free(daemon->metrics);
     sampler_free(daemon->sampler);
     alerting_free(daemon->alerting);

@@ -51,9 +51,6 @@ static int get_status(VarlinkCall *call, void *context, Error *error) {
 static int mark(VarlinkCall *call, void *context, Error *error) {
     Daemon *daemon = context;
     const char *name = json_member_string(call->parameters, "name");
-    if (json_object_object_get(call->parameters, "name") && !name)
-        return varlink_invalid(call, "name");
-
     EpochHeader closed;
     int r = daemon_admit_change(daemon, "marks", error);
     if (r >= 0)
@@ -148,21 +145,16 @@ static int list_incidents(VarlinkCall *call, void *context, Error *error) {
     return r;
 }
 
-static int read_window_options(VarlinkCall *call, WindowOptions *options) {
-    const struct {
-        const char *name;
-        const char **value;
-    } members[] = {
-        {"last", &options->last},     {"since", &options->since},   {"until", &options->until},
-        {"epochs", &options->epochs}, {"around", &options->around}, {"window", &options->window},
-        {"vs", &options->versus},
+static WindowOptions window_options_of(const VarlinkCall *call) {
+    return (WindowOptions){
+        .last = json_member_string(call->parameters, "last"),
+        .since = json_member_string(call->parameters, "since"),
+        .until = json_member_string(call->parameters, "until"),
+        .epochs = json_member_string(call->parameters, "epochs"),
+        .around = json_member_string(call->parameters, "around"),
+        .window = json_member_string(call->parameters, "window"),
+        .versus = json_member_string(call->parameters, "vs"),
     };
-    for (size_t i = 0; i < N_ELEMENTS(members); i++) {
-        *members[i].value = json_member_string(call->parameters, members[i].name);
-        if (!*members[i].value && json_object_object_get(call->parameters, members[i].name))
-            return varlink_invalid(call, members[i].name);
-    }
-    return 0;
 }
 
 static int check_fits_a_reply(const Window *window, Error *error) {
@@ -181,12 +173,10 @@ static int reply_with(VarlinkCall *call, const Output *out, Error *error) {
 }
 
 static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
-    WindowOptions options = {0};
+    WindowOptions options = window_options_of(call);
     CLEANUP(window_clear) Window window = {0};
     CLEANUP(cgroup_report_clear) CgroupReport report = {0};
-    int r = read_window_options(call, &options);
-    if (r >= 0)
-        r = window_read(((Reader *)context)->history, &options, CGROUP_REPORT_SECTIONS, &window, error);
+    int r = window_read(((Reader *)context)->history, &options, CGROUP_REPORT_SECTIONS, &window, error);
     if (r >= 0)
         r = check_fits_a_reply(&window, error);
     if (r >= 0)
@@ -200,14 +190,12 @@ static int get_cgroups(VarlinkCall *call, void *context, Error *error) {
 }
 
 static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
-    WindowOptions options = {0};
+    WindowOptions options = window_options_of(call);
     CLEANUP(window_clear) Window baseline = {0};
     CLEANUP(window_clear) Window current = {0};
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     CLEANUP(comparison_clear) Comparison comparison = {0};
-    int r = read_window_options(call, &options);
-    if (r >= 0)
-        r = window_read_pair(((Reader *)context)->history, &options, FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS),
+    int r = window_read_pair(((Reader *)context)->history, &options, FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS),
                              &baseline, &current, error);
     if (r >= 0)
         r = check_fits_a_reply(&baseline, error);

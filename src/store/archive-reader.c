@@ -1,4 +1,7 @@
-/* An archive as a History. It plans one sum at a time, and plans it again if an item leaves while it is reading. */
+/*
+ * An archive as a History. It plans one sum at a time under the lock and decodes outside it, and plans the sum again
+ * if an item leaves meanwhile. Every record is checked as it is read.
+ */
 #include <string.h>
 
 #include "base/array.h"
@@ -12,11 +15,6 @@
 /* A sum is folded when it has this many names, and again whenever they have doubled. */
 #define NAMES_BEFORE_FOLDING ((size_t)4 * WINDOW_CGROUP_LIMIT)
 
-typedef struct Reader {
-    History history;
-    Archive *archive;
-} Reader;
-
 typedef struct Piece {
     uint64_t key;
     uint64_t lexicon_id;
@@ -28,7 +26,6 @@ typedef struct Reading {
     Piece *pieces;
     size_t n_pieces;
     size_t capacity;
-    int64_t step;
     EpochHeader header; /* of the pieces together */
     Lexicon lexicons[N_TIERS];
     Buffer data;
@@ -41,40 +38,38 @@ static void reading_clear(Reading *reading) {
     buffer_clear(&reading->data);
 }
 
-static int plan_piece(const Item *item, int64_t step, void *context) {
-    Reading *reading = context;
-    if (reading->n_pieces > 0 && step != reading->step)
-        return 1;
-    if (ARRAY_RESERVE(reading->pieces, reading->capacity, reading->n_pieces + 1) < 0)
-        return -ENOMEM;
-    reading->pieces[reading->n_pieces++] = (Piece){item->key, item->lexicon_id};
-    reading->step = step;
-    epoch_header_add(&reading->header, &item->header);
-    return 0;
-}
-
 static int plan_sum(Reading *reading, const ReadRequest *request, uint64_t after_epoch) {
     LOCK_SCOPE(&reading->archive->lock);
     reading->n_pieces = 0;
     reading->header = (EpochHeader){0};
-    int r = cover_walk(&reading->archive->catalog, request, after_epoch, plan_piece, reading);
+    int64_t sum_step = 0;
+    COVER_FOREACH(item, &reading->archive->catalog, request, after_epoch) {
+        int64_t step = cover_step_at(request, span_middle(item->header.span));
+        if (reading->n_pieces > 0 && step != sum_step)
+            break;
+        if (ARRAY_RESERVE(reading->pieces, reading->capacity, reading->n_pieces + 1) < 0)
+            return -ENOMEM;
+        reading->pieces[reading->n_pieces++] = (Piece){item->key, item->lexicon_id};
+        epoch_header_add(&reading->header, &item->header);
+        sum_step = step;
+    }
     /* A read that its visitor ends leaves the bookmark behind, as it may be one page of many. */
     if (reading->n_pieces > 0 && request->step_ns != STEP_WHOLE)
         reading->bookmark =
             bookmark_set(&reading->archive->bookmarks, reading->bookmark, after_epoch, reading->header.last);
     else if (reading->bookmark)
         *reading->bookmark = (Bookmark){0};
-    return r;
+    return 0;
 }
 
 /* Gives up on an item. In a live history the read goes on without it, which -ESTALE asks for. */
-static int lose(Archive *archive, uint64_t key, Damage damage) {
+static int lose(Archive *archive, uint64_t key, unsigned damage) {
     if (!archive->live)
         return -EBADMSG;
     LOCK_SCOPE(&archive->lock);
     Item *item = catalog_find(&archive->catalog, key);
     if (item) {
-        archive->damage = MAX(archive->damage, damage);
+        archive->damage |= damage;
         archive->n_damaged_records++;
         catalog_drop(&archive->catalog, item);
         catalog_sweep(&archive->catalog);
@@ -110,7 +105,7 @@ static int fetch(Archive *archive, uint64_t key, Buffer *data, Error *error) {
 
 static int lose_undecodable(Reading *reading, uint64_t key) {
     bool as_written = checksum_holds(reading->data.data, reading->data.size);
-    return lose(reading->archive, key, as_written ? DAMAGE_NONE : DAMAGE_TO_RECORDS);
+    return lose(reading->archive, key, as_written ? 0 : DAMAGE_TO_RECORDS);
 }
 
 static int load_lexicon(Reading *reading, const Piece *piece, Lexicon *lexicon, Error *error) {
@@ -118,7 +113,7 @@ static int load_lexicon(Reading *reading, const Piece *piece, Lexicon *lexicon, 
     int r = fetch(reading->archive, key, &reading->data, error);
     if (r == -ESTALE) {
         error_write(error, 0, "it is damaged: the names of an epoch are missing");
-        return lose(reading->archive, piece->key, DAMAGE_NONE);
+        return lose(reading->archive, piece->key, 0);
     }
     if (r >= 0)
         r = lexicon_unpack(lexicon, reading->data.data, reading->data.size, error);
@@ -173,7 +168,7 @@ static int add_pieces(Reading *reading, SectionMask sections, Epoch **sum, Error
 }
 
 static int reader_read(History *history, const ReadRequest *request, EpochVisitor visit, void *context, Error *error) {
-    CLEANUP(reading_clear) Reading reading = {.archive = ((Reader *)history)->archive};
+    CLEANUP(reading_clear) Reading reading = {.archive = (Archive *)history};
     for (uint64_t after_epoch = 0;;) {
         if (plan_sum(&reading, request, after_epoch) < 0)
             return error_no_memory(error);
@@ -193,29 +188,24 @@ static int reader_read(History *history, const ReadRequest *request, EpochVisito
     }
 }
 
-typedef struct Outlining {
-    Outline *outline;
-    size_t capacity;
-    const EpochHeader *previous;
-} Outlining;
-
-static int outline_root(const Item *root, int64_t step, void *context) {
-    (void)step;
-    Outlining *outlining = context;
-    Outline *outline = outlining->outline;
-    const EpochHeader *header = &root->header;
-    if (!outlining->previous)
-        outline->first_epoch = header->first;
-    if (!outlining->previous || !epochs_adjoin(outlining->previous, header)) {
-        if (ARRAY_RESERVE(outline->stretches, outlining->capacity, outline->n_stretches + 1) < 0)
-            return -ENOMEM;
-        /* If the clock stepped within the epoch, its end tells the time that holds from then on. */
-        int64_t wall_start_ns = header->wall_end_ns ? MAX(header->wall_end_ns - span_length(header->span), 1) : 0;
-        outline->stretches[outline->n_stretches++] = (Stretch){header->span, wall_start_ns};
+static int outline_epochs(const Catalog *catalog, Outline *outline) {
+    size_t capacity = 0;
+    const EpochHeader *previous = NULL;
+    COVER_FOREACH(root, catalog, &all_history, 0) {
+        const EpochHeader *header = &root->header;
+        if (!previous)
+            outline->first_epoch = header->first;
+        if (!previous || !epochs_adjoin(previous, header)) {
+            if (ARRAY_RESERVE(outline->stretches, capacity, outline->n_stretches + 1) < 0)
+                return -ENOMEM;
+            /* If the clock stepped within the epoch, its end tells the time that holds from then on. */
+            int64_t wall_start_ns = header->wall_end_ns ? MAX(header->wall_end_ns - span_length(header->span), 1) : 0;
+            outline->stretches[outline->n_stretches++] = (Stretch){header->span, wall_start_ns};
+        }
+        outline->stretches[outline->n_stretches - 1].span.end_ns = header->span.end_ns;
+        outline->last_epoch = header->last;
+        previous = header;
     }
-    outline->stretches[outline->n_stretches - 1].span.end_ns = header->span.end_ns;
-    outline->last_epoch = header->last;
-    outlining->previous = header;
     return 0;
 }
 
@@ -234,11 +224,10 @@ static int outline_marks(const Shelf *marks, Outline *outline) {
 }
 
 static int reader_outline(History *history, Outline *ret, Error *error) {
-    Archive *archive = ((Reader *)history)->archive;
+    Archive *archive = (Archive *)history;
     LOCK_SCOPE(&archive->lock);
     *ret = (Outline){.live = archive->live};
-    if (cover_walk_roots(&archive->catalog, outline_root, &(Outlining){.outline = ret}) < 0 ||
-        outline_marks(&archive->catalog.shelves[SHELF_MARKS], ret) < 0) {
+    if (outline_epochs(&archive->catalog, ret) < 0 || outline_marks(&archive->catalog.shelves[SHELF_MARKS], ret) < 0) {
         outline_clear(ret);
         return error_no_memory(error);
     }
@@ -260,7 +249,7 @@ static int reader_incidents(History *history, uint64_t after_sequence, IncidentV
                             Error *error) {
     CLEANUP(buffer_clear) Buffer data = {0};
     for (;;) {
-        int r = copy_next_incident(((Reader *)history)->archive, after_sequence, &data);
+        int r = copy_next_incident((Archive *)history, after_sequence, &data);
         if (r <= 0)
             return r < 0 ? error_no_memory(error) : 0;
         Note note = note_of(&(Item){.data = data.data, .size = (uint32_t)data.size});
@@ -273,19 +262,10 @@ static int reader_incidents(History *history, uint64_t after_sequence, IncidentV
 }
 
 static void reader_free(History *history) {
-    Archive *archive = ((Reader *)history)->archive;
-    if (!archive->live) {
-        archive_clear(archive);
-        free(archive);
-    }
+    archive_clear((Archive *)history);
     free(history);
 }
 
-int archive_reader_new(Archive *archive, History **ret, Error *error) {
-    Reader *reader = malloc(sizeof *reader);
-    if (!reader)
-        return error_no_memory(error);
-    *reader = (Reader){{reader_outline, reader_read, reader_incidents, reader_free}, archive};
-    *ret = &reader->history;
-    return 0;
+void archive_init(Archive *archive, bool live) {
+    *archive = (Archive){{reader_outline, reader_read, reader_incidents, live ? NULL : reader_free}, live};
 }

@@ -1,30 +1,33 @@
-/* A catalog and the database behind it, shared between threads: the core of both the store and a recording. */
+/*
+ * A catalog and the database behind it, shared between threads: the core of both the store and a recording. Any
+ * number of threads may read its History at once.
+ */
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "store/bookmarks.h"
 #include "store/catalog.h"
 #include "store/database.h"
 
-typedef enum Damage {
-    DAMAGE_NONE,
-    DAMAGE_TO_RECORDS, /* a checksum failed, but the file can still be used */
-    DAMAGE_TO_FILE,
-} Damage;
+enum {
+    DAMAGE_TO_RECORDS = 1 << 0, /* a checksum failed, but the file can still be used */
+    DAMAGE_TO_FILE = 1 << 1,
+};
 
-/* A zeroed Archive is empty. Whoever needs both locks takes the database's first. */
+/* Start with archive_init(). Whoever needs both locks takes the database's first. */
 typedef struct Archive {
+    History history;
     /* A daemon's history goes on without what is damaged; a recording fails. */
     bool live;
+    atomic_uint damage; /* seen, and not yet dealt with */
 
     /* Never held across I/O or decoding, because the sampler takes it. */
     pthread_mutex_t lock;
     Catalog catalog;
     Bookmarks bookmarks;
-    Damage damage; /* seen, and not yet dealt with */
     uint64_t n_damaged_records;
-    Shed shed; /* for want of room on disk; only the writing thread changes it */
 
     pthread_mutex_t database_lock;
     Database *database; /* or NULL */
@@ -38,6 +41,8 @@ static inline void mutex_unlockp(pthread_mutex_t **mutex) {
 #define LOCK_SCOPE(mutex) \
     CLEANUP(mutex_unlockp) __attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
 
+/* Freeing the History of an archive that is not live frees the archive. */
+void archive_init(Archive *archive, bool live);
 void archive_clear(Archive *archive);
 
 /*
@@ -49,6 +54,3 @@ MUST_CHECK int catalog_load(Catalog *catalog, Database *database, uint64_t check
 
 /* The item that describes a packed epoch. */
 MUST_CHECK int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Error *error);
-
-/* A reader borrows a live archive. Any other is from malloc(), and is taken over on success. */
-MUST_CHECK int archive_reader_new(Archive *archive, History **ret, Error *error);

@@ -14,16 +14,25 @@ void catalog_clear(Catalog *catalog) {
     *catalog = (Catalog){0};
 }
 
-size_t shelf_position(const Shelf *shelf, uint64_t number) {
+static size_t first_reaching(const Shelf *shelf, bool by_time, uint64_t least) {
     size_t low = 0;
     for (size_t high = shelf->n_items; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (key_number(shelf->items[middle].key) < number)
+        const Item *item = &shelf->items[middle];
+        if ((by_time ? (uint64_t)item->header.span.end_ns : key_number(item->key)) < least)
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+size_t shelf_position(const Shelf *shelf, uint64_t number) {
+    return first_reaching(shelf, false, number);
+}
+
+size_t shelf_position_at(const Shelf *shelf, int64_t time_ns) {
+    return first_reaching(shelf, true, (uint64_t)MAX(time_ns, (int64_t)0));
 }
 
 Item *catalog_find(const Catalog *catalog, uint64_t key) {

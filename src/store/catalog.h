@@ -94,6 +94,9 @@ Item *catalog_find(const Catalog *catalog, uint64_t key);
 /* The position of the first item whose number is at least this. */
 size_t shelf_position(const Shelf *shelf, uint64_t number);
 
+/* The same for the first epoch of a tier that ends at this time or later. */
+size_t shelf_position_at(const Shelf *shelf, int64_t time_ns);
+
 static inline Item *shelf_last(const Shelf *shelf) {
     return shelf->n_items ? &shelf->items[shelf->n_items - 1] : NULL;
 }

@@ -1,17 +1,26 @@
-/* Which stored epochs make up a window: the coarsest that fit inside it, and finer ones at its edges. */
+/*
+ * Which stored epochs make up a window: the coarsest that fit inside it, and finer ones at its edges. A sum is split
+ * only if the finer tiers still hold all of it, which is also how a query finds the detail that a sum has dropped.
+ */
 #pragma once
 
 #include "store/catalog.h"
 
-/* `step` counts the request's steps up to the item's middle. A result other than 0 ends the walk, and is its result. */
-typedef int (*CoverVisitor)(const Item *item, int64_t step, void *context);
+/* The next item of the request's cover after this epoch number, or NULL. The items of a cover do not overlap. */
+const Item *cover_next(const Catalog *catalog, const ReadRequest *request, uint64_t after_epoch);
 
-/* Visits, in order, items that do not overlap and that cover the part of the request after this epoch number. */
-int cover_walk(const Catalog *catalog, const ReadRequest *request, uint64_t after_epoch, CoverVisitor visit,
-               void *context);
+#define COVER_FOREACH(item, catalog, request, after_epoch)                             \
+    for (const Item *(item) = cover_next((catalog), (request), (after_epoch)); (item); \
+         (item) = cover_next((catalog), (request), (item)->header.last))
 
-/* Visits all of history, in the items that are part of no coarser one. */
-int cover_walk_roots(const Catalog *catalog, CoverVisitor visit, void *context);
+/* Its cover is the items that are part of no coarser one. */
+extern const ReadRequest all_history;
+
+/* The header of a sum of all history. */
+EpochHeader cover_header(const Catalog *catalog);
+
+/* Which of the request's steps a moment lies in. */
+int64_t cover_step_at(const ReadRequest *request, int64_t time_ns);
 
 /* True unless there is a gap, or a step of the wall clock, between the two. */
 bool epochs_adjoin(const EpochHeader *earlier, const EpochHeader *later);

@@ -22,39 +22,14 @@ enum {
     HEADER_SIZE = 100,
 };
 
-typedef enum Statement {
-    STATEMENT_BEGIN,
-    STATEMENT_COMMIT,
-    STATEMENT_PUT,
-    STATEMENT_DELETE,
-    STATEMENT_SCAN,
-    STATEMENT_CHECK,
-    STATEMENT_PAGES,
-    STATEMENT_FREE_PAGES,
-    STATEMENT_COUNT_OBJECTS,
-    STATEMENT_COUNT_OUR_TABLES,
-    N_STATEMENTS,
-} Statement;
-
-static const char *const statement_texts[N_STATEMENTS] = {
-    [STATEMENT_BEGIN] = "BEGIN",
-    [STATEMENT_COMMIT] = "COMMIT",
-    [STATEMENT_PUT] = "INSERT OR REPLACE INTO records VALUES (?, ?)",
-    [STATEMENT_DELETE] = "DELETE FROM records WHERE key = ?",
-    [STATEMENT_SCAN] = "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
-    [STATEMENT_CHECK] = "SELECT quick_check = 'ok' FROM pragma_quick_check",
-    [STATEMENT_PAGES] = "PRAGMA page_count",
-    [STATEMENT_FREE_PAGES] = "PRAGMA freelist_count",
-    [STATEMENT_COUNT_OBJECTS] = "SELECT count(*) FROM (SELECT 1 FROM sqlite_schema LIMIT 2)",
-    [STATEMENT_COUNT_OUR_TABLES] = ("SELECT count(*) FROM sqlite_schema WHERE sql = '" SCHEMA "'"),
-};
-
 struct Database {
     sqlite3 *sqlite;
     DatabaseUse use;
     bool declares_older_format;
-    sqlite3_stmt *statements[N_STATEMENTS];
 };
+
+DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize);
+#define AUTO_STATEMENT CLEANUP(sqlite3_finalizep)
 
 static uint32_t header_number(const uint8_t *header, size_t offset) {
     uint32_t number;
@@ -137,28 +112,24 @@ PRINTF_LIKE(3, 4) static int execute(Database *database, Error *error, const cha
     return check(database, sqlite3_exec(database->sqlite, text, NULL, NULL, NULL), error);
 }
 
-static int prepare(Database *database, Statement which, sqlite3_stmt **ret, Error *error) {
-    sqlite3_stmt **statement = &database->statements[which];
-    int code =
-        *statement ? SQLITE_OK : sqlite3_prepare_v2(database->sqlite, statement_texts[which], -1, statement, NULL);
-    *ret = *statement;
-    return check(database, code, error);
+static int prepare(Database *database, const char *text, sqlite3_stmt **ret, Error *error) {
+    return check(database, sqlite3_prepare_v2(database->sqlite, text, -1, ret, NULL), error);
 }
 
-/* Runs a statement whose parameters, if any, are a key and data, and whose result, if any, is a number. */
-static int run(Database *database, Statement which, uint64_t key, const Buffer *data, uint64_t *ret, Error *error) {
-    sqlite3_stmt *statement;
-    int r = prepare(database, which, &statement, error);
-    if (r < 0)
-        return r;
-    int code = sqlite3_bind_parameter_count(statement) ? sqlite3_bind_int64(statement, 1, (int64_t)key) : SQLITE_OK;
-    if (code == SQLITE_OK && data)
-        code = sqlite3_bind_blob64(statement, 2, data->data, data->size, SQLITE_STATIC);
-    r = check(database, code == SQLITE_OK ? sqlite3_step(statement) : code, error);
-    if (ret)
-        *ret = r < 0 ? 0 : (uint64_t)sqlite3_column_int64(statement, 0);
-    sqlite3_reset(statement);
+static int query_number(Database *database, const char *text, uint64_t *ret, Error *error) {
+    AUTO_STATEMENT sqlite3_stmt *statement = NULL;
+    int r = prepare(database, text, &statement, error);
+    if (r >= 0)
+        r = check(database, sqlite3_step(statement), error);
+    *ret = r < 0 ? 0 : (uint64_t)sqlite3_column_int64(statement, 0);
     return r;
+}
+
+/* For a query that is true of every sound file. */
+static int expect(Database *database, const char *text, Error *error) {
+    uint64_t holds;
+    int r = query_number(database, text, &holds, error);
+    return r >= 0 && !holds ? damaged(error) : r;
 }
 
 static int connect(const char *path, DatabaseUse use, Database **ret, Error *error) {
@@ -181,17 +152,13 @@ static int connect(const char *path, DatabaseUse use, Database **ret, Error *err
 
 /* With nothing but our table there, no view, trigger or computed column of a stranger's can run. */
 static int check_schema(Database *database, Error *error) {
-    uint64_t n_objects = 0;
-    uint64_t n_ours = 0;
-    int r = run(database, STATEMENT_COUNT_OBJECTS, 0, NULL, &n_objects, error);
-    if (r >= 0 && n_objects == 1)
-        r = run(database, STATEMENT_COUNT_OUR_TABLES, 0, NULL, &n_ours, error);
-    return r >= 0 && n_ours != 1 ? damaged(error) : r;
+    return expect(database, "SELECT count(*) = 1 AND sql = '" SCHEMA "' FROM (SELECT sql FROM sqlite_schema LIMIT 2)",
+                  error);
 }
 
 static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
-    uint64_t n_pages = 0;
-    int r = run(database, STATEMENT_PAGES, 0, NULL, &n_pages, error);
+    uint64_t n_pages;
+    int r = query_number(database, "PRAGMA page_count", &n_pages, error);
     if (r < 0 || n_pages > 0)
         return r;
     return execute(database, error,
@@ -201,9 +168,13 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
                    use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
 }
 
-static int create(const char *path, Error *error) {
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    return fd < 0 ? system_failure(errno, "cannot open it", error) : 0;
+/* Creates the file first, for its mode. Closing any descriptor of a file drops SQLite's lock, so this comes before. */
+static int connect_to_file(const char *path, DatabaseUse use, Database **ret, Error *error) {
+    int fd = use == DATABASE_READ_ONLY ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0 && use != DATABASE_READ_ONLY)
+        return system_failure(errno, "cannot open it", error);
+    closep(&fd);
+    return connect(path, use, ret, error);
 }
 
 static bool has_log_in_memory(const Database *database) {
@@ -212,10 +183,8 @@ static bool has_log_in_memory(const Database *database) {
 
 int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
     CLEANUP(database_closep) Database *database = NULL;
-    int r = use == DATABASE_READ_ONLY ? 0 : create(path, error);
     uint32_t format = database_file_format(path);
-    if (r >= 0)
-        r = connect(path, use, &database, error);
+    int r = connect_to_file(path, use, &database, error);
     if (r < 0)
         return r;
 
@@ -243,9 +212,7 @@ int database_open(const char *path, DatabaseUse use, Database **ret, Error *erro
 
 int database_copy(Database *database, const char *path, Error *error) {
     CLEANUP(database_closep) Database *copy = NULL;
-    int r = create(path, error);
-    if (r >= 0)
-        r = connect(path, DATABASE_HISTORY, &copy, error);
+    int r = connect_to_file(path, DATABASE_HISTORY, &copy, error);
     if (r >= 0)
         r = execute(copy, error, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -192");
     if (r < 0)
@@ -294,30 +261,27 @@ int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *e
 }
 
 Database *database_close(Database *database) {
-    if (!database)
-        return NULL;
-    for (Statement which = 0; which < N_STATEMENTS; which++)
-        sqlite3_finalize(database->statements[which]);
-    sqlite3_close(database->sqlite);
+    if (database)
+        sqlite3_close(database->sqlite);
     free(database);
     return NULL;
 }
 
 int database_scan(Database *database, RecordVisitor visit, void *context, Error *error) {
     DatabaseSize size;
-    sqlite3_stmt *statement = NULL;
+    AUTO_STATEMENT sqlite3_stmt *statement = NULL;
     int r = database_size(database, &size, error);
     if (r >= 0)
-        r = prepare(database, STATEMENT_SCAN, &statement, error);
+        r = prepare(database,
+                    "SELECT key, CASE typeof(data) WHEN 'blob' THEN length(data) END FROM records ORDER BY key",
+                    &statement, error);
 
     /* In a damaged tree, pages can be reached twice: keys then repeat, or records add up to more than the file. */
     uint64_t total_bytes = 0;
     for (int64_t previous_key = -1; r >= 0;) {
         int code = sqlite3_step(statement);
-        if (code != SQLITE_ROW) {
-            r = check(database, code, error);
-            break;
-        }
+        if (code != SQLITE_ROW)
+            return check(database, code, error);
         int64_t key = sqlite3_column_int64(statement, 0);
         size_t record_size = (size_t)sqlite3_column_int(statement, 1);
         total_bytes += record_size;
@@ -327,14 +291,11 @@ int database_scan(Database *database, RecordVisitor visit, void *context, Error 
             r = visit((uint64_t)key, record_size, context, error);
         previous_key = key;
     }
-    sqlite3_reset(statement);
     return r;
 }
 
 int database_check(Database *database, Error *error) {
-    uint64_t is_sound = 0;
-    int r = run(database, STATEMENT_CHECK, 0, NULL, &is_sound, error);
-    return r >= 0 && !is_sound ? damaged(error) : r;
+    return expect(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", error);
 }
 
 int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {
@@ -363,17 +324,33 @@ static int declare_format(Database *database, Error *error) {
     return r;
 }
 
-int database_begin(Database *database, Error *error) {
-    int r = database->declares_older_format ? declare_format(database, error) : 0;
-    return r < 0 ? r : run(database, STATEMENT_BEGIN, 0, NULL, NULL, error);
+static bool in_transaction(const Database *database) {
+    return !sqlite3_get_autocommit(database->sqlite);
 }
 
-int database_end(Database *database, int result, Error *error) {
-    if (result >= 0)
-        result = run(database, STATEMENT_COMMIT, 0, NULL, NULL, error);
+int database_put(Database *database, uint64_t key, const void *data, size_t size, Error *error) {
+    AUTO_STATEMENT sqlite3_stmt *statement = NULL;
+    int r = database->declares_older_format ? declare_format(database, error) : 0;
+    if (r >= 0 && !in_transaction(database))
+        r = execute(database, error, "BEGIN");
+    if (r >= 0)
+        r = prepare(database,
+                    size ? "INSERT OR REPLACE INTO records VALUES (?, ?)" : "DELETE FROM records WHERE key = ?",
+                    &statement, error);
+    if (r < 0)
+        return r;
+    int code = sqlite3_bind_int64(statement, 1, (int64_t)key);
+    if (code == SQLITE_OK && size)
+        code = sqlite3_bind_blob64(statement, 2, data, size, SQLITE_STATIC);
+    return check(database, code == SQLITE_OK ? sqlite3_step(statement) : code, error);
+}
+
+int database_commit(Database *database, int result, Error *error) {
+    if (result >= 0 && in_transaction(database))
+        result = execute(database, error, "COMMIT");
     if (result >= 0)
         return result;
-    if (!sqlite3_get_autocommit(database->sqlite))
+    if (in_transaction(database))
         sqlite3_exec(database->sqlite, "ROLLBACK", NULL, NULL, NULL);
     /* On a full disk, the next commit may fit in the space that the log has already. */
     if (!has_log_in_memory(database))
@@ -381,20 +358,12 @@ int database_end(Database *database, int result, Error *error) {
     return result;
 }
 
-int database_put(Database *database, uint64_t key, const void *data, size_t size, Error *error) {
-    return run(database, STATEMENT_PUT, key, &(Buffer){.data = (char *)data, .size = size}, NULL, error);
-}
-
-int database_delete(Database *database, uint64_t key, Error *error) {
-    return run(database, STATEMENT_DELETE, key, NULL, NULL, error);
-}
-
 int database_size(Database *database, DatabaseSize *ret, Error *error) {
     uint64_t n_pages = 0;
     uint64_t n_free = 0;
-    int r = run(database, STATEMENT_PAGES, 0, NULL, &n_pages, error);
+    int r = query_number(database, "PRAGMA page_count", &n_pages, error);
     if (r >= 0)
-        r = run(database, STATEMENT_FREE_PAGES, 0, NULL, &n_free, error);
+        r = query_number(database, "PRAGMA freelist_count", &n_free, error);
     *ret = (DatabaseSize){n_pages * DATABASE_PAGE_SIZE, (n_pages - MIN(n_free, n_pages)) * DATABASE_PAGE_SIZE};
     return r;
 }

@@ -1,6 +1,9 @@
 /*
- * The SQLite file behind a history or a recording: one table of checksummed records by key. One thread uses a Database
- * at a time. Damage, and nothing else, gives -EBADMSG; a full disk, quota or file gives -ENOSPC.
+ * The SQLite file behind a history or a recording. It has the application id "pcmp", HISTORY_FORMAT as its user
+ * version, and one table of records by key, each of which ends in a checksum. One thread uses a Database at a time.
+ *
+ * Only bytes that were read and are wrong are damage, and give -EBADMSG: not an I/O error, a lock, a lack of memory or
+ * an SQL error. A full disk, quota or file gives -ENOSPC.
  */
 #pragma once
 
@@ -51,12 +54,11 @@ MUST_CHECK int database_check(Database *database, Error *error);
 /* Replaces the buffer's content with at most `limit` bytes of a record. A missing record counts as damage. */
 MUST_CHECK int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error);
 
-/* Changes go between these two. database_end() commits unless `result` is negative, and returns the outcome. */
-MUST_CHECK int database_begin(Database *database, Error *error);
-MUST_CHECK int database_end(Database *database, int result, Error *error);
-
+/* Writes a record, or with a size of 0 deletes it. The first change begins a transaction. */
 MUST_CHECK int database_put(Database *database, uint64_t key, const void *data, size_t size, Error *error);
-MUST_CHECK int database_delete(Database *database, uint64_t key, Error *error);
+
+/* Commits the changes so far, or rolls them back if `result` is negative. Returns the outcome. */
+MUST_CHECK int database_commit(Database *database, int result, Error *error);
 
 typedef struct DatabaseSize {
     uint64_t file_bytes;

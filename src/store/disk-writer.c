@@ -6,8 +6,6 @@
 #include "base/quantity.h"
 #include "store/retention.h"
 
-#define MIB (UINT64_C(1) << 20)
-
 /* The pages that changing one record may touch besides its own. */
 #define RECORD_OVERHEAD (UINT64_C(2) * DATABASE_PAGE_SIZE)
 
@@ -32,15 +30,6 @@ typedef struct Batch {
 static void batch_clear(Batch *batch) {
     free(batch->changes);
     buffer_clear(&batch->data);
-}
-
-DiskShares disk_shares(uint64_t room) {
-    return (DiskShares){
-        .file = room / 8 * 7,
-        .log = MIN(room / 64, MIB),
-        .batch = MIN(room / 64, MIB),
-        .record = room / 20,
-    };
 }
 
 static int batch_add(Batch *batch, uint64_t key, const void *data, size_t size) {
@@ -76,7 +65,7 @@ static int gather_additions(const Catalog *catalog, const DiskShares *shares, Ba
     return 0;
 }
 
-static int gather(Archive *archive, const DiskShares *shares, uint64_t used_bytes, bool may_shed, Batch *batch) {
+static int gather(Archive *archive, const DiskShares *shares, uint64_t used_bytes, Shed *shed, Batch *batch) {
     LOCK_SCOPE(&archive->lock);
     Catalog *catalog = &archive->catalog;
     if (gather_deletions(catalog, shares, batch) < 0)
@@ -96,12 +85,10 @@ static int gather(Archive *archive, const DiskShares *shares, uint64_t used_byte
     batch->n_changes = n_deletions;
     if (batch->n_stale > 0)
         return 0;
-    if (!may_shed)
+    if (!shed)
         return -EDQUOT;
     /* Pages that are part empty make the file larger than its records, so this takes a few rounds. */
-    Shed shed = retention_shed_stored(catalog, (needed - shares->file) / 2 + shares->batch);
-    archive->shed.bytes += shed.bytes;
-    archive->shed.n_epochs += shed.n_epochs;
+    retention_shed(catalog, SHORT_OF_DISK, (needed - shares->file) / 2 + shares->batch, shed);
     batch->cost = 0;
     if (gather_deletions(catalog, shares, batch) < 0)
         return -ENOMEM;
@@ -109,13 +96,12 @@ static int gather(Archive *archive, const DiskShares *shares, uint64_t used_byte
 }
 
 static int commit(Database *database, const Batch *batch, Error *error) {
-    int r = database_begin(database, error);
+    int r = 0;
     for (size_t i = 0; r >= 0 && i < batch->n_changes; i++) {
         const Change *change = &batch->changes[i];
-        r = change->size ? database_put(database, change->key, batch->data.data + change->offset, change->size, error)
-                         : database_delete(database, change->key, error);
+        r = database_put(database, change->key, batch->data.data + change->offset, change->size, error);
     }
-    return database_end(database, r, error);
+    return database_commit(database, r, error);
 }
 
 static void record_commit(Archive *archive, const Batch *batch) {
@@ -136,8 +122,7 @@ static void record_commit(Archive *archive, const Batch *batch) {
 }
 
 /* Returns 1 if there may be more to do. */
-static int write_batch(Archive *archive, const DiskShares *shares, bool may_shed, Error *error) {
-    LOCK_SCOPE(&archive->database_lock);
+static int write_batch(Archive *archive, const DiskShares *shares, Shed *shed, Error *error) {
     DatabaseSize size;
     int r = database_size(archive->database, &size, error);
     if (r < 0)
@@ -153,11 +138,11 @@ static int write_batch(Archive *archive, const DiskShares *shares, bool may_shed
     }
 
     CLEANUP(batch_clear) Batch batch = {0};
-    r = gather(archive, shares, size.used_bytes, may_shed, &batch);
+    r = gather(archive, shares, size.used_bytes, shed, &batch);
     if (r < 0)
         return r == -ENOMEM ? error_no_memory(error)
                             : error_set(error, r, "disk_limit or the free space leaves no room");
-    r = batch.n_changes > 0 ? commit(archive->database, &batch, error) : 0;
+    r = commit(archive->database, &batch, error);
     if (r < 0)
         return r;
     record_commit(archive, &batch);
@@ -168,10 +153,11 @@ static int write_batch(Archive *archive, const DiskShares *shares, bool may_shed
     return !batch.is_last;
 }
 
-int disk_writer_flush(Archive *archive, const DiskShares *shares, bool may_shed, Error *error) {
+int disk_writer_flush(Archive *archive, const DiskShares *shares, Shed *shed, Error *error) {
     int r;
-    do
-        r = write_batch(archive, shares, may_shed, error);
-    while (r > 0);
+    while ((r = write_batch(archive, shares, shed, error)) > 0) {
+        pthread_mutex_unlock(&archive->database_lock);
+        pthread_mutex_lock(&archive->database_lock);
+    }
     return r;
 }

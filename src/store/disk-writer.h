@@ -2,16 +2,10 @@
 #pragma once
 
 #include "store/archive.h"
+#include "store/disk-shares.h"
 
-/* How a number of bytes is shared out. What the file may not have is for the log, and for a salvage. */
-typedef struct DiskShares {
-    uint64_t file;
-    uint64_t log;
-    uint64_t batch;
-    uint64_t record;
-} DiskShares;
-
-DiskShares disk_shares(uint64_t room);
-
-/* Writes everything. If room must be made and `may_shed` is false, it stops there and returns -EDQUOT. */
-MUST_CHECK int disk_writer_flush(Archive *archive, const DiskShares *shares, bool may_shed, Error *error);
+/*
+ * Writes everything. If space must be made, it adds what it sheds to *shed, or with NULL stops and returns -EDQUOT.
+ * The caller holds the database's lock, which readers get between transactions.
+ */
+MUST_CHECK int disk_writer_flush(Archive *archive, const DiskShares *shares, Shed *shed, Error *error);

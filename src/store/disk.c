@@ -2,15 +2,14 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/epoch-codec.h"
+#include "store/disk-writer.h"
 #include "store/rescue.h"
-#include "store/room.h"
 
 #define FILE_PREFIX "history"
 #define USUAL_FILE FILE_PREFIX ".db"
@@ -42,8 +41,7 @@ static void survey_other_files(Disk *disk, bool remove_damaged) {
             log_info("removed %s/%s to stay within disk_limit", disk->shown_path, name);
             continue;
         }
-        struct stat status;
-        disk->other_bytes += stat(name, &status) == 0 ? (uint64_t)status.st_size : 0;
+        disk->other_bytes += file_size(name);
         if (is_damaged && !*disk->report.damage)
             snprintf(disk->report.damage, sizeof disk->report.damage,
                      "%s/%s was damaged, and what could not be read from it is lost; it may be removed",
@@ -71,7 +69,7 @@ static int find_denial(const char *file) {
     return !history_file_is_blank(file) && (access(file, W_OK) < 0 || access(".", W_OK) < 0) ? errno : 0;
 }
 
-/* Replaces the catalog with what the file holds and what was in memory. The caller holds the database's lock. */
+/* Replaces the catalog with what the file holds and what was in memory. */
 static int load(Disk *disk, Error *error) {
     Archive *archive = disk->archive;
     CLEANUP(catalog_clear) Catalog loaded = {0};
@@ -83,7 +81,8 @@ static int load(Disk *disk, Error *error) {
         r = catalog_load(&loaded, database, CHECKED_AT_START_BYTES, &n_unsound, error);
     if (r < 0)
         return r;
-    place_note_file(&disk->place, disk->report.file);
+    disk->file_status = file_status(disk->report.file);
+    disk->log_status = file_status(history_log_of(disk->report.file).text);
     /* SQLite believes what a page says of its free space, and would write over records that are intact. */
     bool is_broken =
         history_file_size(disk->report.file) <= CHECKED_AT_START_BYTES && database_check(database, NULL) == -EBADMSG;
@@ -100,24 +99,19 @@ static int load(Disk *disk, Error *error) {
     archive->catalog = loaded;
     loaded = former;
     archive->database = TAKE_PTR(database);
-    archive->damage = MAX(is_broken ? DAMAGE_TO_FILE : DAMAGE_NONE, n_unsound ? DAMAGE_TO_RECORDS : DAMAGE_NONE);
+    archive->damage = is_broken ? DAMAGE_TO_FILE : n_unsound ? DAMAGE_TO_RECORDS : 0;
     archive->n_damaged_records += n_unsound;
     disk->limited_to = 0;
     return 0;
 }
 
-static void note_damage_to_file(Disk *disk) {
-    LOCK_SCOPE(&disk->archive->lock);
-    disk->archive->damage = DAMAGE_TO_FILE;
-}
-
-/* Goes on in a new file. The caller holds the database's lock. */
+/* Goes on in a new file. */
 static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
     if (!rescue_can_keep(report->file, room_of(disk)))
         survey_other_files(disk, true);
     if (!rescue_fits_disk(report->file, room_of(disk))) {
-        note_damage_to_file(disk);
+        disk->archive->damage |= DAMAGE_TO_FILE;
         return error_set(error, ENOSPC,
                          "it is damaged, and the disk is too full to copy what is intact (free some space%s)",
                          disk->may_open ? "" : " and restart");
@@ -129,7 +123,7 @@ static int rebuild(Disk *disk, Error *error) {
     if (r < 0) {
         /* It serves what it can until the next try. */
         if (load(disk, NULL) >= 0)
-            note_damage_to_file(disk);
+            disk->archive->damage |= DAMAGE_TO_FILE;
         return error_system(error, r, "it is damaged and cannot be replaced");
     }
 
@@ -141,18 +135,13 @@ static int rebuild(Disk *disk, Error *error) {
     survey_other_files(disk, false);
     disk->may_open = true;
     r = load(disk, error);
-    LOCK_SCOPE(&disk->archive->lock);
-    disk->archive->damage = DAMAGE_NONE;
+    disk->archive->damage = 0;
     return r;
 }
 
 static int mend(Disk *disk, Error *error) {
-    Archive *archive = disk->archive;
-    pthread_mutex_lock(&archive->lock);
-    Damage damage = archive->damage;
-    archive->damage = DAMAGE_NONE;
-    pthread_mutex_unlock(&archive->lock);
-    if (damage == DAMAGE_NONE)
+    unsigned damage = atomic_exchange(&disk->archive->damage, 0);
+    if (!damage)
         return 0;
 
     /* If the file could not be kept anyway, dropping the records does as much as a copy would. */
@@ -163,12 +152,10 @@ static int mend(Disk *disk, Error *error) {
         log_warning("%s", disk->report.damage);
         return 0;
     }
-    LOCK_SCOPE(&archive->database_lock);
     return rebuild(disk, error);
 }
 
 static int open_file(Disk *disk, Error *error) {
-    LOCK_SCOPE(&disk->archive->database_lock);
     bool is_foreign = database_file_format(disk->report.file) == FORMAT_FOREIGN;
     int r = load(disk, error);
     return r == -EBADMSG || is_foreign ? rebuild(disk, error) : r;
@@ -178,117 +165,103 @@ static int check_writable(const Disk *disk, Error *error) {
     return disk->denial ? error_system(error, disk->denial, "it can only be read") : 0;
 }
 
-/* The caller holds the database's lock. */
 static int restore(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
-    Restoration done;
-    int r = place_restore(&disk->place, report->file, &disk->archive->database, &done, error);
-    if (r < 0)
+    Word kept;
+    int r = rescue_removed(report->file, &disk->log_status, &disk->archive->database, &kept, error);
+    if (r < 0) {
+        error_prefix(error, "it was removed or moved");
         return r;
+    }
     snprintf(report->removal, sizeof report->removal, "%s/%s was %s%s; a new file has %s", disk->shown_path,
-             report->file, *done.set_aside.text ? "replaced by a file that is kept as " : "removed or moved",
-             done.set_aside.text,
-             done.is_whole ? "all of history" : "what was in memory, and the rest is lost, as no copy fitted the disk");
+             report->file, *kept.text ? "replaced by a file that is kept as " : "removed or moved", kept.text,
+             r > 0 ? "all of history" : "what was in memory, and the rest is lost, as no copy fitted the disk");
     report->removal_ns = clock_now_ns(CLOCK_BOOTTIME);
     log_warning("%s", report->removal);
     survey_other_files(disk, false);
     return 0;
 }
 
+/* Unlike a look-up by path, this needs no right to the folder's parents. */
+static const char *find_folder(char path[PATH_MAX]) {
+    if (!getcwd(path, PATH_MAX))
+        *path = '\0';
+    return path;
+}
+
+static int follow_folder(Disk *disk, Error *error) {
+    if (!disk->folder_maker.enter || strcmp(find_folder((char[PATH_MAX]){0}), disk->folder) == 0)
+        return 0;
+    int r = disk->folder_maker.enter(disk->folder_maker.context, error);
+    if (r < 0)
+        error_prefix(error,
+                     "its folder was removed or moved (a restart makes a new one, but run `perfcmpctl save` first)");
+    else
+        find_folder(disk->folder);
+    return r;
+}
+
 /* Leaves the database open only if it is the one that the next start would find, and is as writable as that. */
 static int follow_file(Disk *disk, Error *error) {
-    if (disk->folder_maker.enter && place_lost_folder(&disk->place)) {
-        int r = disk->folder_maker.enter(disk->folder_maker.context, error);
-        if (r < 0)
-            return error_set(error, r,
-                             "its folder was removed or moved (a restart makes a new one, but run `perfcmpctl save` "
-                             "first): %s",
-                             error->message);
-        place_note_folder(&disk->place);
-    }
     const char *file = disk->report.file;
     Database **database = &disk->archive->database;
-    LOCK_SCOPE(&disk->archive->database_lock);
-    int r = 0;
-    if (*database && place_lost_file(&disk->place, file)) {
-        r = restore(disk, error);
-        if (r < 0)
-            error_prefix(error, "it was removed or moved");
-    } else if (*database && (disk->denial ? !find_denial(file) : place_lost_log(&disk->place, file))) {
-        r = disk->denial ? 0 : database_checkpoint(*database, error);
-        if (r >= 0)
-            *database = database_close(*database);
-    }
-    return r;
-}
-
-static int measure_file(Disk *disk, uint64_t *ret_bytes, Error *error) {
-    LOCK_SCOPE(&disk->archive->database_lock);
-    DatabaseSize size;
-    int r = database_size(disk->archive->database, &size, error);
-    *ret_bytes = size.file_bytes;
-    return r;
-}
-
-static int limit_file(Disk *disk, const DiskShares *shares, Error *error) {
-    if (disk->limited_to == shares->file)
+    if (file_is_lost(file, &disk->file_status))
+        return restore(disk, error);
+    if (disk->denial ? find_denial(file) : !file_is_lost(history_log_of(file).text, &disk->log_status))
         return 0;
-    LOCK_SCOPE(&disk->archive->database_lock);
-    int r = database_limit(disk->archive->database, shares->file, shares->log, error);
-    disk->limited_to = r < 0 ? 0 : shares->file;
+    int r = disk->denial ? 0 : database_checkpoint(*database, error);
+    if (r >= 0)
+        *database = database_close(*database);
     return r;
 }
 
-/* Even a deletion needs space in the log. Without any, the file is made smaller in memory and then written over. */
+/*
+ * Even a deletion needs space in the log. Without any, the file is made smaller in memory and then written over, which
+ * a crash in that moment damages.
+ */
 static int shrink_cramped(Disk *disk, const DiskShares *shares, Error *error) {
     Archive *archive = disk->archive;
-    pthread_mutex_lock(&archive->database_lock);
+    Shed shed = disk->report.shed;
+    DatabaseSize size = {0};
     archive->database = database_close(archive->database);
     int r = database_open(disk->report.file, DATABASE_CRAMPED, &archive->database, error);
-    pthread_mutex_unlock(&archive->database_lock);
-
-    Shed shed_before = archive->shed;
-    uint64_t file_bytes = 0;
     if (r >= 0)
-        r = disk_writer_flush(archive, shares, true, error);
+        r = disk_writer_flush(archive, shares, &shed, error);
     /* An epoch that is too large holds up nothing else. */
     if (r >= 0 || r == -EFBIG)
-        r = measure_file(disk, &file_bytes, error);
-    struct stat status;
-    if (r >= 0 && (stat(disk->report.file, &status) < 0 || file_bytes > (uint64_t)status.st_size))
+        r = database_size(archive->database, &size, error);
+    if (r >= 0 && size.file_bytes > file_size(disk->report.file))
         r = error_set(error, ENOSPC, "the disk is full");
-
-    LOCK_SCOPE(&archive->database_lock);
     if (r >= 0)
         r = database_checkpoint(archive->database, error);
+
+    /* After a failure the file is as it was, and so is the catalog again. */
     archive->database = database_close(archive->database);
     int loaded = load(disk, r < 0 ? NULL : error);
     if (r >= 0)
-        return loaded;
-    /* The file is as it was, and so is the catalog again. */
-    pthread_mutex_lock(&archive->lock);
-    archive->shed = shed_before;
-    pthread_mutex_unlock(&archive->lock);
-    return r;
+        disk->report.shed = shed;
+    return r < 0 ? r : loaded;
 }
 
 static int flush_within(Disk *disk, const DiskShares *shares, bool may_shed, Error *error) {
-    int r = limit_file(disk, shares, error);
-    return r < 0 ? r : disk_writer_flush(disk->archive, shares, may_shed, error);
+    Archive *archive = disk->archive;
+    int r = disk->limited_to == shares->file ? 0 : database_limit(archive->database, shares->file, shares->log, error);
+    disk->limited_to = r < 0 ? 0 : shares->file;
+    return r < 0 ? r : disk_writer_flush(archive, shares, may_shed ? &disk->report.shed : NULL, error);
 }
 
-static void report_shortage(Disk *disk, const Room *room, bool has_shed) {
+static void report_shortage(Disk *disk, const DiskShares *shares, bool has_shed) {
     DiskReport *report = &disk->report;
     bool is_news = !*report->shortage;
-    if (!room->is_short)
+    if (!shares->is_short)
         *report->shortage = '\0';
-    if (!room->is_short || !has_shed)
+    if (!shares->is_short || !has_shed)
         return;
-    const Shed *shed = &disk->archive->shed;
     snprintf(report->shortage, sizeof report->shortage,
              "the file system leaves %s only %s, so history has shed its oldest %s: %" PRIu64
              " epochs are gone and others are coarser; free some space, or lower disk_limit",
-             disk->shown_path, size_format(room->shares.file).text, size_format(shed->bytes).text, shed->n_epochs);
+             disk->shown_path, size_format(shares->file).text, size_format(report->shed.bytes).text,
+             report->shed.n_epochs);
     if (is_news)
         log_warning("%s", report->shortage);
 }
@@ -296,35 +269,36 @@ static void report_shortage(Disk *disk, const Room *room, bool has_shed) {
 static int flush(Disk *disk, bool may_shed, Error *error) {
     if (room_of(disk) < LEAST_ROOM)
         return error_set(error, EDQUOT, "other history files there take up all of disk_limit");
-    uint64_t file_bytes;
-    int r = measure_file(disk, &file_bytes, error);
+    DatabaseSize size;
+    int r = database_size(disk->archive->database, &size, error);
     if (r < 0)
         return r;
-    Room room = room_find(disk->report.file, file_bytes, room_of(disk));
-    uint64_t shed_before = disk->archive->shed.bytes;
-    r = flush_within(disk, &room.shares, may_shed, error);
+    DiskShares shares = disk_shares_available(disk->report.file, size.file_bytes, room_of(disk));
+    uint64_t shed_before = disk->report.shed.bytes;
+    r = flush_within(disk, &shares, may_shed, error);
 
-    if (r == -ENOSPC && file_bytes > room.shares.file && room_is_reused()) {
-        DiskShares step = room.shares;
-        step.file = MAX(step.file, file_bytes - MIN(file_bytes, CRAMPED_GAIN_BYTES));
+    if (r == -ENOSPC && size.file_bytes > shares.file && disk_overwrites_in_place()) {
+        DiskShares step = shares;
+        step.file = MAX(step.file, size.file_bytes - MIN(size.file_bytes, CRAMPED_GAIN_BYTES));
         r = may_shed ? shrink_cramped(disk, &step, error) : -EDQUOT;
         if (r >= 0)
-            r = flush_within(disk, &room.shares, true, error);
+            r = flush_within(disk, &shares, true, error);
     }
-    report_shortage(disk, &room, disk->archive->shed.bytes > shed_before);
+    report_shortage(disk, &shares, disk->report.shed.bytes > shed_before);
     return r;
 }
 
 /* A damaged link can name a page past the file's limit, which SQLite reports as a full disk. */
 static bool only_seems_full(Disk *disk) {
-    if (*disk->report.write_failure || !rescue_fits_disk(disk->report.file, room_of(disk)))
-        return false;
-    LOCK_SCOPE(&disk->archive->database_lock);
-    return database_check(disk->archive->database, NULL) == -EBADMSG;
+    return !*disk->report.write_failure && rescue_fits_disk(disk->report.file, room_of(disk)) &&
+           database_check(disk->archive->database, NULL) == -EBADMSG;
 }
 
 static int write_changes(Disk *disk, Error *error) {
-    int r = follow_file(disk, error);
+    LOCK_SCOPE(&disk->archive->database_lock);
+    int r = follow_folder(disk, error);
+    if (r >= 0 && disk->archive->database)
+        r = follow_file(disk, error);
     if (r >= 0 && !disk->archive->database)
         r = open_file(disk, error);
     if (r >= 0)
@@ -342,10 +316,7 @@ static int write_changes(Disk *disk, Error *error) {
     }
     if (!disk->archive->database || !(r == -EBADMSG || (r == -ENOSPC && only_seems_full(disk))))
         return r;
-
-    pthread_mutex_lock(&disk->archive->database_lock);
     r = rebuild(disk, error);
-    pthread_mutex_unlock(&disk->archive->database_lock);
     return r < 0 ? r : flush(disk, true, error);
 }
 
@@ -371,7 +342,7 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
 
 void disk_open(Disk *disk) {
     Error error;
-    place_note_folder(&disk->place);
+    find_folder(disk->folder);
     choose_file(disk);
     rescue_adopt_finished(disk->report.file);
     survey_other_files(disk, false);

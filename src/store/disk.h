@@ -1,17 +1,28 @@
 /*
  * An archive's files in the working directory: opening them, writing what is new within the budget, and starting
- * afresh with what is intact after damage or removal. One thread calls all of this.
+ * afresh with what is intact after damage or removal. One thread calls all of this, and holds the database's lock
+ * throughout, but between transactions.
+ *
+ * A failure that is not damage leaves the file as it is. So does a file of a newer format, beside which history goes to
+ * history-formatN.db. One that cannot be written is served as it is, with its log, until that changes.
+ *
+ * Before each write, the folder, the file and its log must still be in their places. If not, the folder is made again
+ * and all of history is copied from the file that is still open. The unit's sandbox does not let the state directory
+ * itself be made again; the daemon then keeps trying, and still serves all of history.
  */
 #pragma once
 
+#include <limits.h>
+#include <sys/stat.h>
+
 #include "store/archive.h"
-#include "store/place.h"
 #include "store/store.h"
 
 /* What `status` tells. */
 typedef struct DiskReport {
     char file[32];
     uint64_t bytes;
+    Shed shed;
     /* Each is a sentence or empty. */
     char write_failure[512];
     char newer_file[512];
@@ -27,9 +38,12 @@ const char *disk_report_outlook(const DiskReport *report);
 
 typedef struct Disk {
     Archive *archive;
-    const char *shown_path;
+    char *shown_path;
     FolderMaker folder_maker;
-    Place place;
+    /* What was opened. */
+    char folder[PATH_MAX];
+    struct stat file_status;
+    struct stat log_status;
     int denial; /* why the database is open for reading only, or 0 */
     uint64_t budget;
     uint64_t other_bytes;

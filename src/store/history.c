@@ -34,7 +34,7 @@ bool read_request_takes(const ReadRequest *request, const EpochHeader *header) {
 }
 
 History *history_free(History *history) {
-    if (history)
+    if (history && history->free)
         history->free(history);
     return NULL;
 }

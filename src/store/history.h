@@ -84,13 +84,13 @@ typedef int (*IncidentVisitor)(const IncidentRecord *record, void *context, Erro
 
 typedef struct History History;
 
-/* An implementation embeds this as its first member. One thread uses a History at a time. */
+/* An implementation embeds this as its first member. Only the store's may be used by several threads at once. */
 struct History {
     int (*outline)(History *history, Outline *ret, Error *error);
     int (*read)(History *history, const ReadRequest *request, EpochVisitor visit, void *context, Error *error);
     /* Every record after a sequence number, in order: an incident has one for each change of state. */
     int (*incidents)(History *history, uint64_t after_sequence, IncidentVisitor visit, void *context, Error *error);
-    void (*free)(History *history);
+    void (*free)(History *history); /* NULL if it belongs to another object */
 };
 
 History *history_free(History *history);

@@ -1,18 +1,32 @@
-/* The thread that does all of a store's slow work, in passes: rolling up, ageing out and writing. */
+/*
+ * The thread that does all of a store's slow work, in passes: rolling up, ageing out and writing. A pass comes a few
+ * seconds after the first unwritten epoch, and at once after a user's mark or an incident. If the disk is full or
+ * hangs, epochs wait in memory up to memory_limit, and are written when it recovers.
+ */
 #pragma once
 
 #include "store/disk.h"
 #include "store/packer.h"
 #include "store/store-settings.h"
 
-/* The archive's lock guards everything from `limits` on. */
-typedef struct Keeper {
-    Archive *archive;
-    Disk disk; /* without a shown_path, history is in memory only */
-    Packer packers[N_TIERS - 1];
+struct Store {
+    Archive archive;
+    Packer packers[N_TIERS]; /* the first is the feeding thread's, the others the keeper's */
+
+    /* The feeding thread's. */
+    char *boot_id;
+    int64_t clock_offset_ns;
+    int64_t end_ns;
+    uint64_t next_epoch;
+    uint64_t next_incident_id;
+    uint64_t n_failed_epochs;
     pthread_t thread;
     bool has_thread;
 
+    /* The keeper's. Without a shown_path, history is in memory only. */
+    Disk disk;
+
+    /* Under the archive's lock. */
     StoreLimits limits;
     FolderMaker folder_maker;
     DiskReport report;
@@ -23,17 +37,13 @@ typedef struct Keeper {
     uint64_t n_passes_begun;
     uint64_t n_passes_done;
     bool stopping;
-} Keeper;
-
-/* Loads the archive from the working directory, unless `shown_path` is NULL. The keeper borrows both. */
-void keeper_open(Keeper *keeper, Archive *archive, const char *shown_path, const StoreLimits *limits);
+};
 
 /* One pass on the calling thread, while the keeper's own is not running. True if everything is on disk. */
-bool keeper_pass(Keeper *keeper);
+bool keeper_pass(Store *store);
 
-MUST_CHECK int keeper_start(Keeper *keeper, Error *error);
-void keeper_stop(Keeper *keeper);
-void keeper_clear(Keeper *keeper);
+MUST_CHECK int keeper_start(Store *store, Error *error);
+void keeper_stop(Store *store);
 
 typedef enum Urgency {
     PASS_IN_TIME, /* soon enough that a crash loses under 10 s */
@@ -41,10 +51,7 @@ typedef enum Urgency {
 } Urgency;
 
 /* These need the archive's lock. */
-void keeper_request(Keeper *keeper, Urgency urgency);
-
-/* Unless it is patient, it gives up on a pass that the disk holds up. */
-void keeper_wait_for_pass(Keeper *keeper, bool is_patient);
+void keeper_request(Store *store, Urgency urgency);
 
 /* Fails, with the cause, if the last pass left something unwritten or the disk is holding up this one. */
-MUST_CHECK int keeper_check_writing(const Keeper *keeper, Error *error);
+MUST_CHECK int keeper_check_writing(const Store *store, Error *error);

@@ -45,15 +45,12 @@ Note note_of(const Item *item) {
     return take_note(&reader);
 }
 
-int note_add(Catalog *catalog, const Note *note) {
+int note_append(Catalog *catalog, Note note) {
+    const Item *last = shelf_last(&catalog->shelves[key_shelf(note.key)]);
+    note.key = MAX(note.key, last ? last->key + 1 : item_key(key_shelf(note.key), 1));
     CLEANUP(buffer_clear) Buffer packed = {0};
-    if (note_pack(note, &packed) < 0)
+    if (note_pack(&note, &packed) < 0)
         return -ENOMEM;
-    Item item = {.key = note->key, .header.span = note->span, .size = (uint32_t)packed.size};
-    return catalog_add(catalog, &item, packed.data);
-}
-
-uint64_t note_next_key(const Catalog *catalog, ShelfId shelf, uint64_t least) {
-    const Item *last = shelf_last(&catalog->shelves[shelf]);
-    return item_key(shelf, MAX(last ? key_number(last->key) + 1 : 1, least));
+    return catalog_add(catalog, &(Item){.key = note.key, .header.span = note.span, .size = (uint32_t)packed.size},
+                       packed.data);
 }

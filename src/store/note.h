@@ -32,8 +32,5 @@ MUST_CHECK bool note_unpack(const void *packed, size_t size, Note *ret);
 /* The note of an item on a shelf of notes. */
 Note note_of(const Item *item);
 
-/* Returns 0, -EEXIST or -ENOMEM. */
-MUST_CHECK int note_add(Catalog *catalog, const Note *note);
-
-/* A key after all that are on the shelf, with a number of at least `least`. */
-uint64_t note_next_key(const Catalog *catalog, ShelfId shelf, uint64_t least);
+/* Adds it after all others of its shelf, raising its key as far as that takes. Returns 0 or a negative errno. */
+MUST_CHECK int note_append(Catalog *catalog, Note note);

@@ -31,18 +31,13 @@ static int load(Archive *archive, const void *bytes, size_t size, Error *error) 
 }
 
 int recording_open(const void *bytes, size_t size, History **ret, Error *error) {
-    AUTO_FREE Archive *archive = calloc(1, sizeof *archive);
+    Archive *archive = malloc(sizeof *archive);
     if (!archive)
         return error_no_memory(error);
+    archive_init(archive, false);
     int r = load(archive, bytes, size, error);
-    if (r >= 0)
-        r = archive_reader_new(archive, ret, error);
-    if (r < 0) {
-        archive_clear(archive);
-        return r;
-    }
-    archive = NULL;
-    return 0;
+    *ret = r < 0 ? history_free(&archive->history) : &archive->history;
+    return r;
 }
 
 typedef struct Writer {
@@ -118,9 +113,7 @@ int recording_write(const char *path, History *source, const ReadRequest *reques
     int r = database_open(path, DATABASE_RECORDING, &writer.database, error);
     if (r < 0)
         return r;
-    r = database_begin(writer.database, error);
-    if (r >= 0)
-        r = source->read(source, &finest, write_epoch, &writer, error);
+    r = source->read(source, &finest, write_epoch, &writer, error);
     if (r >= 0 && writer.saved.n_epochs == 0)
         r = error_set(error, ENODATA, "nothing was recorded in that window");
     if (r >= 0)
@@ -128,5 +121,5 @@ int recording_write(const char *path, History *source, const ReadRequest *reques
     if (r >= 0)
         r = source->incidents(source, 0, write_incident, &writer, error);
     *ret_saved = writer.saved;
-    return database_end(writer.database, r, error);
+    return database_commit(writer.database, r, error);
 }

@@ -1,11 +1,13 @@
 #include "store/rescue.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "store/disk-writer.h"
+#include "store/disk-shares.h"
 #include "store/salvage.h"
+
+/* Not one of the names that disk_limit covers: history must not give way to a file that someone else put there. */
+#define FOUND_FILE_PREFIX "found-"
 
 typedef struct Rescue {
     int fd;
@@ -18,29 +20,11 @@ typedef struct Rescue {
     const char *file;
 } Rescue;
 
-Word history_log_of(const char *file) {
-    return word_format("%s-wal", file);
-}
-
-static uint64_t size_of(const char *file) {
-    struct stat status;
-    return stat(file, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
-uint64_t history_file_size(const char *file) {
-    return size_of(file) + size_of(history_log_of(file).text);
-}
-
-bool history_file_is_blank(const char *file) {
-    struct stat status;
-    return stat(file, &status) == 0 ? status.st_size == 0 : errno == ENOENT;
-}
-
 /* Besides the copy's log. */
 static bool disk_has_space(const char *file, uint64_t room, uint64_t bytes) {
     uint64_t needed = bytes + MIN(history_file_size(file), 2 * disk_shares(room).log);
     struct statvfs disk;
-    return statvfs(".", &disk) < 0 || (uint64_t)disk.f_bavail * disk.f_frsize + size_of(RESCUE_FILE) >= needed;
+    return statvfs(".", &disk) < 0 || (uint64_t)disk.f_bavail * disk.f_frsize + file_size(RESCUE_FILE) >= needed;
 }
 
 bool rescue_can_keep(const char *file, uint64_t room) {
@@ -53,8 +37,7 @@ bool rescue_fits_disk(const char *file, uint64_t room) {
 }
 
 static int commit(Rescue *rescue, int result, uint64_t needed_bytes) {
-    if (rescue->pending_bytes > 0)
-        result = database_end(rescue->database, result, NULL);
+    result = database_commit(rescue->database, result, NULL);
     if (result >= 0 && rescue->consumes && ftruncate(rescue->fd, (off_t)needed_bytes) < 0)
         result = negative_errno();
     rescue->pending_bytes = 0;
@@ -69,10 +52,8 @@ static int copy_record(uint64_t key, const Buffer *data, uint64_t needed_bytes, 
     if (rescue->written_bytes + 2 * (rescue->pending_bytes + cost) + rescue->shares.log > rescue->room)
         return commit(rescue, 0, needed_bytes);
 
-    int r = rescue->pending_bytes ? 0 : database_begin(rescue->database, NULL);
     rescue->pending_bytes += cost;
-    if (r >= 0)
-        r = database_put(rescue->database, key, data->data, data->size, NULL);
+    int r = database_put(rescue->database, key, data->data, data->size, NULL);
     return r < 0 || rescue->pending_bytes >= rescue->shares.batch ? commit(rescue, r, needed_bytes) : 0;
 }
 
@@ -101,7 +82,8 @@ static int rename_with_log(const char *from, const char *to) {
     return 0;
 }
 
-int history_file_set_aside(const char *file, const char *prefix, Word *ret_name) {
+/* Renames it, with its log, to the prefix and the first free number. */
+static int set_aside(const char *file, const char *prefix, Word *ret_name) {
     unsigned number = 0;
     do
         *ret_name = word_format("%s%u", prefix, ++number);
@@ -112,10 +94,10 @@ int history_file_set_aside(const char *file, const char *prefix, Word *ret_name)
 int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
     *ret_kept = (Word){0};
     bool consumes = !rescue_can_keep(file, room);
-    uint64_t size = size_of(file);
+    uint64_t size = file_size(file);
     int r = copy_records(file, room, consumes);
     /* While the file is whole, a later try may do better. Once it is cut, what has been committed is used. */
-    if (r < 0 && size_of(file) == size) {
+    if (r < 0 && file_size(file) == size) {
         if (r == -EBADMSG)
             rescue_discard();
         return r;
@@ -123,7 +105,7 @@ int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
     if (r >= 0 && consumes) {
         unlink(history_log_of(file).text);
     } else {
-        r = history_file_set_aside(file, DAMAGED_FILE_PREFIX, ret_kept);
+        r = set_aside(file, DAMAGED_FILE_PREFIX, ret_kept);
         if (r < 0)
             return r;
     }
@@ -131,8 +113,39 @@ int rescue_file(const char *file, uint64_t room, Word *ret_kept) {
     return 0;
 }
 
+static int clear_the_way(const char *file, const struct stat *own_log, Word *ret_kept) {
+    /* SQLite would play a log into whatever file is beside it. */
+    Word log = history_log_of(file);
+    bool is_own = own_log->st_nlink > 0 && !file_is_lost(log.text, own_log);
+    if ((is_own || history_file_is_blank(file)) && unlink(log.text) < 0 && errno != ENOENT)
+        return negative_errno();
+    return history_file_is_blank(file) ? 0 : set_aside(file, FOUND_FILE_PREFIX, ret_kept);
+}
+
+int rescue_removed(const char *file, const struct stat *log, Database **database, Word *ret_kept, Error *error) {
+    *ret_kept = (Word){0};
+    rescue_discard();
+    int r = database_copy(*database, RESCUE_FILE, error);
+    bool is_whole = r >= 0;
+    if (r < 0)
+        rescue_discard();
+    /* A removed file keeps its space until it is closed, and that space may be why it was removed. */
+    if (r < 0 && r != -ENOSPC)
+        return r;
+
+    /* A file that was only renamed is left complete. */
+    database_checkpoint(*database, NULL);
+    r = clear_the_way(file, log, ret_kept);
+    if (r >= 0 && is_whole && rename(RESCUE_FILE, file) < 0)
+        r = negative_errno();
+    if (r < 0)
+        return error_system(error, r, "cannot put a new one there");
+    *database = database_close(*database);
+    return is_whole;
+}
+
 void rescue_adopt_finished(const char *file) {
-    if (history_file_is_blank(file) && size_of(RESCUE_FILE) > 0)
+    if (history_file_is_blank(file) && file_size(RESCUE_FILE) > 0)
         rename_with_log(RESCUE_FILE, file);
 }
 

@@ -1,21 +1,17 @@
-/* Replaces a damaged history file, in the working directory, with one that has its intact records. */
+/*
+ * Puts a new history file, in the working directory, in the place of one that is damaged or was removed.
+ *
+ * A damaged file is renamed, and its intact records are copied. A lost page so costs only what was on it, and the
+ * epochs that used a lexicon there. A file of over two fifths of the budget, or over the free space, cannot be kept
+ * beside its copy: it is copied from its end, and cut off as the copy grows.
+ */
 #pragma once
 
-#include "base/quantity.h"
+#include "store/database.h"
+#include "store/history-file.h"
 
 #define RESCUE_FILE "history.rescue"
 #define DAMAGED_FILE_PREFIX "history.damaged-"
-
-Word history_log_of(const char *file);
-
-/* Renames it, with its log, to the prefix and the first free number. */
-MUST_CHECK int history_file_set_aside(const char *file, const char *prefix, Word *ret_name);
-
-/* With its log. */
-uint64_t history_file_size(const char *file);
-
-/* Whether it is known to be empty or missing. */
-bool history_file_is_blank(const char *file);
 
 /* Whether the file and a copy of it fit so many bytes together, and the file system. */
 bool rescue_can_keep(const char *file, uint64_t room);
@@ -28,6 +24,14 @@ bool rescue_fits_disk(const char *file, uint64_t room);
  * bit as it is copied, and the name is empty. After an error the file is still in its place.
  */
 MUST_CHECK int rescue_file(const char *file, uint64_t room, Word *ret_kept);
+
+/*
+ * Copies a database that has lost its file to that name, and closes it; after an error it is still open. `log` is the
+ * status of its own log. Another file of that name is kept under the name in *ret_kept, which is otherwise empty.
+ * Returns 1, or 0 if there was no space for a copy, so that there is no file now.
+ */
+MUST_CHECK int rescue_removed(const char *file, const struct stat *log, Database **database, Word *ret_kept,
+                              Error *error);
 
 /* A rescue that a crash cut short goes on where it was. These two are for one that had finished, or was not needed. */
 void rescue_adopt_finished(const char *file);

@@ -88,23 +88,11 @@ static bool pin_item(Catalog *catalog, Item *item, unsigned tier, PinBudget *bud
     return item->pinned;
 }
 
-static size_t first_ending_after(const Shelf *shelf, int64_t time_ns) {
-    size_t low = 0;
-    for (size_t high = shelf->n_items; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (shelf->items[middle].header.span.end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
     int64_t end_ns = MIN(span.end_ns, span.start_ns + PINNED_PER_INCIDENT_NS);
     for (unsigned tier = TOP_TIER; tier > 0; tier--) {
         Shelf *shelf = tier_of(catalog, tier);
-        for (size_t i = first_ending_after(shelf, span.start_ns);
+        for (size_t i = shelf_position_at(shelf, span.start_ns + 1);
              i < shelf->n_items && shelf->items[i].header.span.start_ns < end_ns; i++)
             if (!shelf->items[i].pinned && !pin_item(catalog, &shelf->items[i], tier, budget))
                 return false;
@@ -127,33 +115,20 @@ static int64_t recorded_ns(const EpochHeader *header) {
     return (int64_t)MIN(header->covered_ns, n_epochs * RECORDED_PER_EPOCH_LIMIT_NS);
 }
 
-typedef struct Ages {
-    const StoreLimits *limits;
-    int64_t start_ns;    /* of all history; 0 while there is none */
-    int64_t recorded_ns; /* from the item being visited to the end */
-    int64_t cutoff_ns[N_TIERS];
-} Ages;
-
-static int add_recorded(const Item *root, int64_t step, void *context) {
-    (void)step;
-    Ages *ages = context;
-    if (!ages->start_ns)
-        ages->start_ns = root->header.span.start_ns;
-    ages->recorded_ns += recorded_ns(&root->header);
-    return 0;
-}
-
-static int advance_cutoffs(const Item *root, int64_t step, void *context) {
-    (void)step;
-    Ages *ages = context;
-    int64_t length_ns = recorded_ns(&root->header);
-    for (unsigned tier = 0; tier < N_TIERS; tier++) {
-        int64_t excess_ns = ages->recorded_ns - ages->limits->keep_ns[tier];
-        if (excess_ns > 0)
-            ages->cutoff_ns[tier] = root->header.span.end_ns - MAX(length_ns - excess_ns, (int64_t)0);
+/* For each tier, the moment after which as much time was recorded as it keeps; 0 if history is shorter. */
+static void find_cutoffs(const Catalog *catalog, const StoreLimits *limits, int64_t cutoff_ns[N_TIERS]) {
+    int64_t left_ns = 0;
+    COVER_FOREACH(root, catalog, &all_history, 0)
+        left_ns += recorded_ns(&root->header);
+    COVER_FOREACH(root, catalog, &all_history, 0) {
+        int64_t length_ns = recorded_ns(&root->header);
+        for (unsigned tier = 0; tier < N_TIERS; tier++) {
+            int64_t excess_ns = left_ns - limits->keep_ns[tier];
+            if (excess_ns > 0)
+                cutoff_ns[tier] = root->header.span.end_ns - MAX(length_ns - excess_ns, (int64_t)0);
+        }
+        left_ns -= length_ns;
     }
-    ages->recorded_ns -= length_ns;
-    return 0;
 }
 
 /* Keeps the newest boot or first start however old, so that a query about it can say when it was. */
@@ -171,26 +146,26 @@ static void age_notes(Catalog *catalog, int64_t history_start_ns) {
 }
 
 void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimits *limits, uint64_t pin_budget) {
-    Ages ages = {.limits = limits};
-    cover_walk_roots(catalog, add_recorded, &ages);
-    cover_walk_roots(catalog, advance_cutoffs, &ages);
+    const Item *oldest = cover_next(catalog, &all_history, 0);
+    int64_t history_start_ns = oldest ? oldest->header.span.start_ns : 0;
+    int64_t cutoff_ns[N_TIERS] = {0};
+    find_cutoffs(catalog, limits, cutoff_ns);
     pin_incidents(catalog, pin_budget);
 
     int64_t forgotten_ns = 0;
     for (unsigned tier = N_TIERS; tier-- > 0;)
         SHELF_FOREACH(item, tier_of(catalog, tier)) {
             int64_t end_ns = item->header.span.end_ns;
-            if (end_ns > ages.cutoff_ns[tier])
+            if (end_ns > cutoff_ns[tier])
                 break;
             if (tier == TOP_TIER)
                 forgotten_ns = end_ns;
             const Item *parent = parent_of(catalog, item, tier);
-            if (end_ns <= forgotten_ns ||
-                (may_leave(item, parent) && parent->header.span.end_ns <= ages.cutoff_ns[tier] &&
-                 !bookmarks_divide(bookmarks, &parent->header)))
+            if (end_ns <= forgotten_ns || (may_leave(item, parent) && parent->header.span.end_ns <= cutoff_ns[tier] &&
+                                           !bookmarks_divide(bookmarks, &parent->header)))
                 catalog_drop(catalog, item);
         }
-    age_notes(catalog, ages.start_ns);
+    age_notes(catalog, history_start_ns);
     sweep_with_lexicons(catalog);
 }
 
@@ -219,33 +194,23 @@ void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {
 }
 
 /* What dropping an item would gain; one that weighs nothing is left alone. */
-typedef uint64_t (*Weigh)(const Item *item);
-
-static uint64_t weigh_stored(const Item *item) {
-    return item->size;
-}
-
-static uint64_t weigh_unsaved(const Item *item) {
-    return item->saved ? 0 : item->size + ITEM_OVERHEAD;
-}
-
-static uint64_t weigh_entry(const Item *item) {
-    (void)item;
-    return ITEM_OVERHEAD;
+static uint64_t weigh(Pressure pressure, const Item *item) {
+    if (pressure == SHORT_OF_MEMORY_FOR_BYTES)
+        return item->saved ? 0 : item->size + ITEM_OVERHEAD;
+    return pressure == SHORT_OF_DISK ? item->size : ITEM_OVERHEAD;
 }
 
 typedef struct Shedding {
     Catalog *catalog;
-    Weigh weigh;
+    Pressure pressure;
     uint64_t weights[N_TIERS];
     size_t next_group[N_TIERS];
     size_t next_oldest[N_TIERS];
-    uint64_t shed;
-    uint64_t n_lost_epochs;
+    Shed *shed;
 } Shedding;
 
 static bool can_shed(const Shedding *shedding, const Item *item) {
-    return !item->dropped && shedding->weigh(item) > 0;
+    return !item->dropped && weigh(shedding->pressure, item) > 0;
 }
 
 static void shed_through(Shedding *shedding, unsigned tier, size_t *position, uint64_t last_epoch) {
@@ -254,8 +219,8 @@ static void shed_through(Shedding *shedding, unsigned tier, size_t *position, ui
         Item *item = &shelf->items[*position];
         if (!can_shed(shedding, item))
             continue;
-        shedding->weights[tier] -= shedding->weigh(item);
-        shedding->shed += shedding->weigh(item);
+        shedding->weights[tier] -= weigh(shedding->pressure, item);
+        shedding->shed->bytes += weigh(shedding->pressure, item);
         catalog_drop(shedding->catalog, item);
     }
 }
@@ -287,20 +252,20 @@ static bool shed_oldest_time(Shedding *shedding) {
     }
     if (!oldest)
         return false;
-    shedding->n_lost_epochs += oldest->header.n_epochs;
+    shedding->shed->n_epochs += oldest->header.n_epochs;
     for (unsigned tier = 0; tier < N_TIERS; tier++)
         shed_through(shedding, tier, &shedding->next_oldest[tier], oldest->header.last);
     return true;
 }
 
-static Shed shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
-    Shedding shedding = {.catalog = catalog, .weigh = weigh};
+void retention_shed(Catalog *catalog, Pressure pressure, uint64_t bytes, Shed *shed) {
+    Shedding shedding = {.catalog = catalog, .pressure = pressure, .shed = shed};
     for (unsigned tier = 0; tier < N_TIERS; tier++)
         SHELF_FOREACH(item, tier_of(catalog, tier))
-            shedding.weights[tier] += weigh(item);
+            shedding.weights[tier] += weigh(pressure, item);
 
     bool exhausted[N_TIERS] = {0};
-    while (shedding.shed < amount) {
+    for (uint64_t goal = shed->bytes + bytes; shed->bytes < goal;) {
         unsigned fullest = TOP_TIER;
         uint64_t most = shedding.weights[TOP_TIER] / TOP_TIER_SHARES;
         for (unsigned tier = 0; tier < TOP_TIER; tier++)
@@ -314,11 +279,6 @@ static Shed shed(Catalog *catalog, Weigh weigh, uint64_t amount) {
             break;
     }
     sweep_with_lexicons(catalog);
-    return (Shed){shedding.shed, shedding.n_lost_epochs};
-}
-
-Shed retention_shed_stored(Catalog *catalog, uint64_t bytes) {
-    return shed(catalog, weigh_stored, bytes);
 }
 
 static void release_saved(Catalog *catalog, int64_t before_ns, uint64_t until_bytes) {
@@ -344,10 +304,10 @@ uint64_t retention_fit_memory(Catalog *catalog, uint64_t bytes) {
     uint64_t index_bytes = 0;
     for (unsigned tier = 0; tier < N_TIERS; tier++)
         index_bytes += tier_of(catalog, tier)->n_items * ITEM_OVERHEAD;
-    uint64_t n_lost = 0;
+    Shed shed = {0};
     if (catalog->memory_bytes > bytes && index_bytes > bytes / 4 * 3)
-        n_lost = shed(catalog, weigh_entry, index_bytes - bytes / 4 * 3).n_epochs;
+        retention_shed(catalog, SHORT_OF_MEMORY_FOR_INDEX, index_bytes - bytes / 4 * 3, &shed);
     if (catalog->memory_bytes > bytes)
-        n_lost += shed(catalog, weigh_unsaved, catalog->memory_bytes - bytes).n_epochs;
-    return n_lost;
+        retention_shed(catalog, SHORT_OF_MEMORY_FOR_BYTES, catalog->memory_bytes - bytes, &shed);
+    return shed.n_epochs;
 }

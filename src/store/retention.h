@@ -1,6 +1,9 @@
 /*
- * What leaves a history, and when. The finer epochs of a coarser one leave together, so that it can either be split
- * exactly or not at all, and never before it is as safe as they are.
+ * What leaves a history, and when. The finer epochs of a sum leave together, so that it can either be split exactly or
+ * not at all, and never before it is as safe as they are. Only recorded time counts as age.
+ *
+ * Under pressure, on disk or in memory, resolution goes first and then the oldest time. The epochs of incidents stay at
+ * full resolution for as long as history reaches, the newest first, within a budget of bytes and PINNED_ITEM_LIMIT.
  */
 #pragma once
 
@@ -13,8 +16,14 @@ void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimi
 /* Drops the oldest marks of each kind and the oldest incident records beyond their limits, and all but one state. */
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits);
 
-/* Drops so many bytes' worth of epochs if it can, the oldest of the fullest tier first. */
-Shed retention_shed_stored(Catalog *catalog, uint64_t bytes);
+typedef enum Pressure {
+    SHORT_OF_DISK,
+    SHORT_OF_MEMORY_FOR_BYTES,
+    SHORT_OF_MEMORY_FOR_INDEX,
+} Pressure;
+
+/* Drops so many bytes' worth of epochs if it can, the oldest of the fullest tier first, and adds them to *shed. */
+void retention_shed(Catalog *catalog, Pressure pressure, uint64_t bytes, Shed *shed);
 
 /*
  * Brings memory down to so many bytes: first by freeing what the disk has too, then by shedding what it has not.

@@ -11,11 +11,7 @@
 
 /* Neighbouring items that no sum of the tier, or of a coarser one, has yet. */
 typedef struct Run {
-    const Shelf *marks;
-    const Shelf *sums;
-    unsigned tier;
     EpochHeader header;
-    EpochHeader last_header;
     SectionMask common_sections;
     uint32_t largest_size;
 } Run;
@@ -48,38 +44,34 @@ static int64_t find_full_step(const Shelf *sums, unsigned tier) {
     return n_in_step >= SPLITS_IN_STEP ? step : -1;
 }
 
-static bool continues(const Run *run, const EpochHeader *next) {
-    int64_t step = step_of(next, run->tier);
-    return step == step_of(&run->last_header, run->tier) && epochs_adjoin(&run->last_header, next) &&
-           (!user_mark_at(run->marks, next->span.start_ns) || step <= find_full_step(run->sums, run->tier));
+static bool continues(const Catalog *catalog, unsigned tier, const EpochHeader *last, const EpochHeader *next) {
+    int64_t step = step_of(next, tier);
+    return step == step_of(last, tier) && epochs_adjoin(last, next) &&
+           (!user_mark_at(&catalog->shelves[SHELF_MARKS], next->span.start_ns) ||
+            step <= find_full_step(&catalog->shelves[tier_shelf(tier)], tier));
 }
 
-/* Returns 1 once something follows the run that is not part of it. */
-static int extend_run(const Item *root, int64_t step, void *context) {
-    (void)step;
-    Run *run = context;
-    bool is_finer = key_shelf(root->key) > tier_shelf(run->tier);
-    if (run->header.n_epochs > 0 && (!is_finer || !continues(run, &root->header)))
-        return 1;
-    if (is_finer) {
-        epoch_header_add(&run->header, &root->header);
-        run->last_header = root->header;
-        run->common_sections &= root->sections;
-        run->largest_size = MAX(run->largest_size, root->size);
-    }
-    return 0;
-}
-
+/* A run is complete once something follows it that is not part of it. */
 static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint64_t last_epoch, Run *run) {
     LOCK_SCOPE(&archive->lock);
-    const Shelf *shelves = archive->catalog.shelves;
-    *run = (Run){&shelves[SHELF_MARKS], &shelves[tier_shelf(tier)], tier, .common_sections = ALL_SECTIONS};
+    *run = (Run){.common_sections = ALL_SECTIONS};
     const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = last_epoch};
-    return cover_walk(&archive->catalog, &rest, 0, extend_run, run) > 0;
+    const Item *last = NULL;
+    COVER_FOREACH(root, &archive->catalog, &rest, 0) {
+        bool is_finer = key_shelf(root->key) > tier_shelf(tier);
+        if (last && (!is_finer || !continues(&archive->catalog, tier, &last->header, &root->header)))
+            return true;
+        if (!is_finer)
+            continue;
+        epoch_header_add(&run->header, &root->header);
+        run->common_sections &= root->sections;
+        run->largest_size = MAX(run->largest_size, root->size);
+        last = root;
+    }
+    return false;
 }
 
-static int roll_run(Archive *archive, History *reader, const Run *run, Packer *packer, uint64_t detail_limit,
-                    Error *error) {
+static int roll_run(Archive *archive, const Run *run, Packer *packer, uint64_t detail_limit, Error *error) {
     SectionMask margins = ALL_SECTIONS & ~detail_sections();
     ReadRequest request = {
         .first_epoch = run->header.first,
@@ -87,7 +79,7 @@ static int roll_run(Archive *archive, History *reader, const Run *run, Packer *p
         .sections = margins | (run->largest_size <= detail_limit ? run->common_sections : 0),
     };
     AUTO_EPOCH Epoch *sum = NULL;
-    int r = history_sum(reader, &request, &sum, error);
+    int r = history_sum(&archive->history, &request, &sum, error);
     /* If part of the run was lost meanwhile, the next pass finds what is left. */
     if (r < 0 || sum->header.n_epochs != run->header.n_epochs)
         return r;
@@ -104,10 +96,9 @@ static int roll_run(Archive *archive, History *reader, const Run *run, Packer *p
 }
 
 int rollup_tier(Archive *archive, Packer *packer, uint64_t last_epoch, uint64_t detail_limit, Error *error) {
-    CLEANUP(history_freep) History *reader = NULL;
-    int r = archive_reader_new(archive, &reader, error);
+    int r = 0;
     for (Run run = {0}; r >= 0 && find_run(archive, packer->tier, run.header.last, last_epoch, &run);)
-        r = roll_run(archive, reader, &run, packer, detail_limit, error);
+        r = roll_run(archive, &run, packer, detail_limit, error);
     buffer_clear(&packer->packed);
     return r;
 }

@@ -1,6 +1,9 @@
 /*
  * Makes the coarser tiers from the stored finer ones, so a crash leaves no sum half made. A sum ends at a multiple of
  * its tier's step, and early at a user's mark, a gap or a step of the wall clock.
+ *
+ * Totals by cgroup and by CPU are the same in every tier. A sum drops its cgroup-by-CPU detail if it would take more
+ * than an equal share of disk_limit (about 160 KiB by default), and names at most FOLDED_CGROUP_LIMIT cgroups.
  */
 #pragma once
 

@@ -1,6 +1,9 @@
 /*
  * The daemon's history: a ring in memory, coarser tiers and the database. One thread feeds it and is never kept
- * waiting for the disk or for a reader; other threads read through readers of their own.
+ * waiting for the disk or for a reader; any thread may read it.
+ *
+ * Epochs are ordered by history time, which runs with CLOCK_BOOTTIME and goes on across restarts. Only the length of
+ * the gap at a boot is taken from the wall clock. A suspend has been tested with simulated clocks only.
  */
 #pragma once
 
@@ -31,7 +34,7 @@ void store_set_folder_maker(Store *store, FolderMaker maker);
 /* Writes out everything, and fails if some of it will be lost. Only store_close() may follow. */
 int store_stop(Store *store, Error *error);
 
-/* Stops the store if that is still to do. Free the readers first. */
+/* Stops the store if that is still to do. */
 Store *store_close(Store *store);
 
 void store_reconfigure(Store *store, const Settings *settings);
@@ -65,4 +68,5 @@ MUST_CHECK int store_save_incident(Store *store, const IncidentRecord *record, E
 /* Adds the store's members to the open object of a status reply. */
 void store_status(Store *store, JsonWriter *status);
 
-MUST_CHECK int store_reader_new(Store *store, History **ret, Error *error);
+/* It belongs to the store. */
+History *store_history(Store *store);

@@ -45,13 +45,13 @@ void rig_open(Rig *rig) {
     require_ok(store_open(rig->in_memory ? NULL : rig->folder, word_format("boot %u", rig->n_boots).text, rig->settings,
                           &rig->store, &error),
                error);
-    require_ok(store_reader_new(rig->store, &rig->history, &error), error);
+    rig->history = store_history(rig->store);
     int64_t now_ns = store_time(rig->store, clock_now_ns(CLOCK_BOOTTIME));
     rig_skip(rig, MAX(now_ns - rig->time_ns, 0));
 }
 
 void rig_close(Rig *rig) {
-    rig->history = history_free(rig->history);
+    rig->history = NULL;
     rig->store = store_close(rig->store);
 }
 

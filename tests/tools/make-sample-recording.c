@@ -78,17 +78,15 @@ int main(void) {
     static const SettingsSection *const sections[] = {&store_settings, NULL};
     CLEANUP(settings_freep) Settings *settings = NULL;
     Store *store = NULL;
-    History *history = NULL;
     JsonWriter writer = {0};
     need(settings_parse("", 0, "defaults", sections, SETTINGS_ALL_KNOWN, &settings, &error));
     need(store_open(NULL, "sample", settings, &store, &error));
     json_add_string(&writer, "about", "Each epoch's rows: a cgroup or CPU, its cpu_time_ns and its run_delay_ns.");
     feed(store, &writer);
 
-    need(store_reader_new(store, &history, &error));
     need(file_replace(RECORDING, "", 0, 0644, &error));
-    need(recording_write(RECORDING, history, &(ReadRequest){.span = {0, INT64_MAX}}, NULL, &(EpochHeader){0}, &error));
-    history_free(history);
+    need(recording_write(RECORDING, store_history(store), &(ReadRequest){.span = {0, INT64_MAX}}, NULL,
+                         &(EpochHeader){0}, &error));
     store_close(store);
 
     AUTO_JSON json_object *answers = NULL;

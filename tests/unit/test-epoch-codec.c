@@ -236,15 +236,15 @@ TEST(stored_ids_are_unique_and_never_change) {
         const Schema *schema = section_schema(section);
         const char *keys[UINT8_MAX + 1] = {0};
         const char *values[UINT8_MAX + 1] = {0};
-        uint8_t id = 0;
+        uint8_t ids[TABLE_COLUMN_LIMIT];
+        require(schema->n_keys + schema->n_values <= TABLE_COLUMN_LIMIT);
+        schema_column_ids(schema, ids);
         for (size_t i = 0; i < schema->n_keys; i++) {
-            id = column_id(schema->keys[i].id, id);
-            assert_null(keys[id]);
-            keys[id] = schema->keys[i].name;
+            assert_null(keys[ids[i]]);
+            keys[ids[i]] = schema->keys[i].name;
         }
-        id = 0;
         for (size_t i = 0; i < schema->n_values; i++) {
-            id = column_id(schema->values[i].id, id);
+            uint8_t id = ids[schema->n_keys + i];
             assert_null(values[id]);
             values[id] = schema->values[i].name ? schema->values[i].name : "#";
         }

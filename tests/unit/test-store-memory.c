@@ -53,9 +53,9 @@ static void save_and_query(const Rig *rig) {
 
 static void live(Rig *rig) {
     Error error;
-    if (store_open(rig->folder, "boot 0", rig->settings, &rig->store, &error) < 0 ||
-        store_reader_new(rig->store, &rig->history, &error) < 0)
+    if (store_open(rig->folder, "boot 0", rig->settings, &rig->store, &error) < 0)
         return;
+    rig->history = store_history(rig->store);
     malloc_exempt = true;
     bool has_file = !rig_status_mentions(rig, "ends with this run");
     assert_false(rig_status_mentions(rig, "damaged and"));

@@ -426,18 +426,16 @@ static void *watch(void *context) {
 }
 
 TEST(a_reader_misses_nothing_while_epochs_roll_up_and_age_out) {
-    Error error;
     AUTO_RIG Rig rig = {0};
     rig_start(&rig, "keep_epochs = 1s\nkeep_10s = 1s\nkeep_1m = 1s");
     Watcher watcher = {0};
     pthread_t thread;
-    require_ok(store_reader_new(rig.store, &watcher.history, &error), error);
+    watcher.history = store_history(rig.store);
     require(pthread_create(&thread, NULL, watch, &watcher) == 0);
     for (int i = 0; i < 200; i++)
         rig_record(&rig, SECONDS(13), SECONDS(1));
     watcher.stop = true;
     pthread_join(thread, NULL);
-    history_free(watcher.history);
     assert_int_equal(watcher.n_wrong, 0);
 }
 
