@@ -41,6 +41,7 @@ static void *work(void *argument) {
     for (void *job; (job = receive_job(socket));) {
         worker->pool->handlers.run(job, worker->context);
         send_job(socket, job);
+        /* Or the daemon would hold, for good, the memory that its largest query once took. */
         malloc_trim(0);
     }
     return NULL;
