@@ -24,7 +24,7 @@ SectionMask field_sections(Field field) {
 }
 
 double field_value(Field field, Amount amount) {
-    if (amount.covered_ns == 0 || (fields[field].percentile > 0 && amount.value == 0))
+    if (amount.covered_ns == 0 || (fields[field].percentile > 0 && !field_is_extreme(field) && amount.value == 0))
         return NAN;
     if (fields[field].unit == UNIT_WAIT)
         return (double)amount.value;

@@ -66,6 +66,11 @@ static inline bool field_is_host_only(Field field) {
     return fields[field].section == SECTION_CPUS || fields[field].section == SECTION_SCHED_CPUS;
 }
 
+/* It is one event, not a mean with a spread, and is 0 without any. */
+static inline bool field_is_extreme(Field field) {
+    return fields[field].unit == UNIT_WAIT && (fields[field].percentile == 0 || fields[field].percentile == 1);
+}
+
 /* A field in one window: a total, or the length of a wait. */
 typedef struct Amount {
     uint64_t value;

@@ -70,8 +70,7 @@ Outcome condition_judge(const Condition *condition, const Change *change) {
     if (!met)
         return OUTCOME_NOT_MET;
 
-    /* `cpu_time<+10%` asks for the lack of a change, and an extreme is one event, not a mean with a spread. */
+    /* `cpu_time<+10%` asks for the lack of a change. */
     bool asks_for_change = compares && (condition->above ? condition->bound >= 0 : condition->bound <= 0);
-    bool is_extreme = fields[condition->field].unit == UNIT_WAIT && fields[condition->field].percentile == 0;
-    return asks_for_change && !is_extreme && change_is_noise(change) ? OUTCOME_NOISE : OUTCOME_MET;
+    return asks_for_change && !field_is_extreme(condition->field) && change_is_noise(change) ? OUTCOME_NOISE : OUTCOME_MET;
 }
