@@ -50,8 +50,7 @@ static const char *pager_command(void) {
 }
 
 /* Whatever goes wrong, the output simply goes to the terminal. */
-void output_page(const Invocation *invocation) {
-    output_style();
+static void start_pager(const Invocation *invocation) {
     const char *command = pager_command();
     int ends[2];
     if (pager || !*command || invocation->format != OUTPUT_TEXT || option_given(invocation, "no-pager") ||
@@ -70,18 +69,8 @@ void output_page(const Invocation *invocation) {
 }
 
 Output *output_begin(Invocation *invocation) {
-    output_page(invocation);
+    start_pager(invocation);
     return &invocation->output;
-}
-
-int output_json(JsonWriter *json, Error *error) {
-    AUTO_JSON json_object *tree = NULL;
-    size_t length;
-    const char *text = json_finish(json, &tree, error) < 0 ? NULL : json_serialize(tree, &length);
-    if (!text)
-        return error_no_memory(error);
-    puts(text);
-    return 0;
 }
 
 int output_finish(Error *error) {

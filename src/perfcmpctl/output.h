@@ -7,14 +7,8 @@
 /* Starts the pager. Call it once there is something to print, so that errors never land in one. */
 Output *output_begin(Invocation *invocation);
 
-/* Call it once there is something to print, so that errors never land in a pager. Commands print to stdout. */
-void output_page(const Invocation *invocation);
-
 /* The terminal's colours and size; no colours and a size of 0 when output goes elsewhere. */
 const Style *output_style(void);
-
-/* Finishes the object and prints it as one line. */
-MUST_CHECK int output_json(JsonWriter *json, Error *error);
 
 /* Flushes, waits for the pager, and reports a failed write. The frame calls it. */
 MUST_CHECK int output_finish(Error *error);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "query/change.h"
 #include "query/window.h"
 
 /* A recording that begins with the first of these marks is of a job, unless the second is there too. */
@@ -30,7 +31,7 @@ MUST_CHECK int basis_choose(const Window *baseline, const Window *current, const
 double window_elapsed_ns(const Window *window);
 
 static inline double elapsed_percent_change(const Window *baseline, const Window *current) {
-    return 100 * (window_elapsed_ns(current) / window_elapsed_ns(baseline) - 1);
+    return change_percent(window_elapsed_ns(baseline), window_elapsed_ns(current));
 }
 
 /* Another history, but that a recording which is cut from it at `start_ns` is of no job. */

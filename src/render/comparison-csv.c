@@ -2,14 +2,6 @@
 
 #include "render/result.h"
 
-void comparison_csv_heading(FILE *out) {
-    fputs("section,scope,domain,field,count1,count2,pct_change\n", out);
-}
-
-void comparison_csv_row(FILE *out, const ComparedFigure *figure) {
-    comparison_row(&(Output){OUTPUT_CSV, out, .csv_headed = true}, figure);
-}
-
 void comparison_row(Output *out, const ComparedFigure *figure) {
     Result table = {out};
     result_row(&table);

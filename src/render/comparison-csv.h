@@ -16,6 +16,3 @@ typedef struct ComparedFigure {
 
 /* For an output in CSV. The first row brings the heading. */
 void comparison_row(Output *out, const ComparedFigure *figure);
-
-void comparison_csv_heading(FILE *out);
-void comparison_csv_row(FILE *out, const ComparedFigure *figure);

@@ -28,9 +28,3 @@ size_t marks_show(Output *out, const Outline *outline, Span span) {
     result_end(&table);
     return n_rows;
 }
-
-void marks_add_json(const Outline *outline, Span span, JsonWriter *json) {
-    Output out = {OUTPUT_JSON, .json = *json};
-    marks_show(&out, outline, span);
-    *json = out.json;
-}

@@ -6,5 +6,3 @@
 
 /* The table "marks", of those within the span. Returns how many there are. */
 size_t marks_show(Output *out, const Outline *outline, Span span);
-
-void marks_add_json(const Outline *outline, Span span, JsonWriter *json);

@@ -5,8 +5,8 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "render/csv.h"
 #include "render/profile.h"
+#include "render/result.h"
 #include "render/window-heading.h"
 
 /* perf's widths. */

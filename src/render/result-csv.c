@@ -17,10 +17,14 @@ static void put(Result *table, bool held, const char *text) {
         fputs(text, table->out->file);
 }
 
+bool csv_is_formula(const char *text) {
+    char first = text[strspn(text, " ")];
+    return first && strchr("=+-@", first);
+}
+
 static void put_text(Result *table, bool held, const char *text) {
     const char *separator = table->out->csv_separator;
-    char first = text[strspn(text, " ")];
-    bool is_formula = first && strchr("=+-@", first);
+    bool is_formula = csv_is_formula(text);
     if (!is_formula && !strchr(text, '"') && !(separator ? strstr(text, separator) : strpbrk(text, ",; "))) {
         put(table, held, text);
         return;

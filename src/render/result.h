@@ -117,3 +117,6 @@ void result_end(Result *table);
 
 /* Frees a table of text without printing it. */
 void result_discard(Result *table);
+
+/* True if a spreadsheet would run it. */
+bool csv_is_formula(const char *text);

@@ -45,13 +45,7 @@ WindowBounds window_bounds(const Window *window) {
     return bounds;
 }
 
-void window_print_heading(FILE *out, const char *label, const Window *window) {
-    fprintf(out, "%s %s\n", label, window_bounds(window).text);
-    if (*window->note)
-        fprintf(out, "%*s%s\n", (int)text_width(label) + 1, "", window->note);
-}
-
-void window_add_json(JsonWriter *json, const char *key, const Window *window) {
+static void add_json(JsonWriter *json, const char *key, const Window *window) {
     const EpochHeader *header = &window->sum->header;
     json_open_object(json, key);
     if (window->origin)
@@ -69,30 +63,25 @@ void window_add_json(JsonWriter *json, const char *key, const Window *window) {
     json_close(json);
 }
 
-void basis_print_heading(FILE *out, const char *label, Basis basis, const Window *baseline, const Window *current) {
-    double change = elapsed_percent_change(baseline, current);
-    fprintf(out, "%s %s", label, basis_name(basis));
-    if (basis == BASIS_TOTALS && isfinite(change))
-        fprintf(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
-                amount_format((uint64_t)window_elapsed_ns(current)).text, change);
-    fputc('\n', out);
-}
-
-void basis_add_json(JsonWriter *json, Basis basis, const Window *baseline, const Window *current) {
-    json_add_string(json, "compares", basis_name(basis));
-    json_add_double(json, "elapsed_pct_change", elapsed_percent_change(baseline, current));
-}
-
 void output_window(Output *out, const char *key, const char *label, const Window *window) {
     if (out->format == OUTPUT_JSON)
-        window_add_json(&out->json, key, window);
-    else if (out->format == OUTPUT_TEXT)
-        window_print_heading(out->file, label, window);
+        add_json(&out->json, key, window);
+    if (out->format != OUTPUT_TEXT)
+        return;
+    output_text(out, "%s %s\n", label, window_bounds(window).text);
+    if (*window->note)
+        output_text(out, "%*s%s\n", (int)text_width(label) + 1, "", window->note);
 }
 
 void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current) {
-    if (out->format == OUTPUT_JSON)
-        basis_add_json(&out->json, basis, baseline, current);
-    else if (out->format == OUTPUT_TEXT)
-        basis_print_heading(out->file, label, basis, baseline, current);
+    double change = elapsed_percent_change(baseline, current);
+    if (out->format == OUTPUT_JSON) {
+        json_add_string(&out->json, "compares", basis_name(basis));
+        json_add_double(&out->json, "elapsed_pct_change", change);
+    }
+    output_text(out, "%s %s", label, basis_name(basis));
+    if (basis == BASIS_TOTALS && isfinite(change))
+        output_text(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
+                    amount_format((uint64_t)window_elapsed_ns(current)).text, change);
+    output_text(out, "\n");
 }

@@ -18,14 +18,3 @@ void output_window(Output *out, const char *key, const char *label, const Window
 
 /* What a comparison is of: `compares` and `elapsed_pct_change` in JSON, and a line in text. */
 void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current);
-
-/* One line that begins with the label, and one more for a note. */
-void window_print_heading(FILE *out, const char *label, const Window *window);
-
-void window_add_json(JsonWriter *json, const char *key, const Window *window);
-
-/* What a comparison is of; for totals, with the change of the time elapsed. */
-void basis_print_heading(FILE *out, const char *label, Basis basis, const Window *baseline, const Window *current);
-
-/* Adds `compares` and `elapsed_pct_change`. */
-void basis_add_json(JsonWriter *json, Basis basis, const Window *baseline, const Window *current);

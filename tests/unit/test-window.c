@@ -148,7 +148,7 @@ TEST(the_heading_shows_real_bounds_and_gaps) {
     char text[200] = "";
     FILE *out = fmemopen(text, sizeof text, "w");
     require(out);
-    window_print_heading(out, "Window", &window);
+    output_window(&(Output){OUTPUT_TEXT, out}, NULL, "Window", &window);
     fclose(out);
     assert_string_equal(text, "Window 2026-12-20 00:00:15 to 00:01:15 UTC, 45s, epochs 16..60, with a gap of 15s\n");
 }
