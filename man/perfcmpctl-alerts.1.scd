@@ -50,7 +50,7 @@ It resolves once, when all of them have stayed for 5 epochs below three quarters
 of the way from baseline to threshold. Their baselines stand still meanwhile. A
 restart of the daemon does not end an incident.
 
-Rules, and *perfcmpctl diff --fail-if*, know these metrics. Those of a cgroup
+Rules, *perfcmpctl diff --fail-if* and the option *--metric* know these metrics. Those of a cgroup
 include its descendants.
 
 *run_delay*, *throttled*, *cpu_time*, *steal*
@@ -61,7 +61,7 @@ include its descendants.
 *p50*, *p99*, *longest*, *starving*
 	The lengths of waits that ended, and of the longest still in progress, as _5ms_.
 
-*pcount*, *switches*, *migrations*, *major_faults*, *sched_count*, *ttwu_count*
+*pcount*, *switches*, *migrations*, *minor_faults*, *major_faults*, *sched_count*, *ttwu_count*
 	Events per second, as _500/s_. The last two are the host's only.
 
 Limits: 32 rules besides the two; 4,096 workloads for each, beyond which further

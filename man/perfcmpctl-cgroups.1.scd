@@ -16,6 +16,8 @@ include descendants, all threads, and tasks and cgroups that have since gone.
 
 Two rows are not cgroups and count in no other row: *(other)* holds what did not
 fit a table, and *(outside)* the tasks outside the daemon's cgroup namespace.
+A row such as */batch//(other)*, with two slashes, pools the lesser descendants of
+*/batch* in a window that has very many.
 
 On a terminal, containers and pods are shown by name alone. Where it is too narrow,
 TIMESLICES, WAIT_P50 and WAIT_MAX are left out, and then the beginnings of names.
@@ -26,15 +28,16 @@ If cgroups were not measured, it gives the reason and exits with 1.
 
 Besides those of *perfcmpctl*(1):
 
-*-s*, *--sort* *delay*|*cpu*|*p99*|*throttled*|*path*
-	The order.
+*-s*, *--sort* *delay*|*cpu*|*path*|_METRIC_
+	The order. A metric is one of *perfcmpctl-alerts*(1), such as *p99* or *throttled*,
+	and gets a column if it has none.
 
 *-n*, *--top* _N_
 	Only the first _N_ cgroups.
 
 *-w*, *--wide*
-	Add switches, migrations, page faults and the first eight counters, and leave
-	nothing out to fit a terminal.
+	Add switches, migrations, page faults, AT_OWN_LIMIT and the first eight counters,
+	and leave nothing out to fit a terminal.
 
 *--per-cpu*
 	A row for each cgroup on each CPU. Older history on a large host may have
@@ -66,9 +69,13 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 	histogram bucket, so it is never too low, and above 1 us at most 50% too high.
 
 *periods*, *throttled_periods*, *throttled_ns*
-	cpu.stat's figures for the cgroup's own limit, without descendants. They are null
-	if over a twentieth of its throttling could not be read there: it was removed too
-	soon, or its limit is that of a v1 cgroup with another path. *why* still has that time.
+	cpu.stat's figures for the cgroup's own limit, without descendants; AT_OWN_LIMIT
+	is the last, which adds up CPUs rather than tasks. They are null if over a twentieth of its throttling could not be read there: it was removed too
+	soon, or its limit is that of a v1 cgroup with another path.
+
+*throttled_wait_ns*
+	THROTTLED: the part of the run delay in which a CPU limit held the tasks back, be it
+	the cgroup's own or an ancestor's. Every command means this by "throttled".
 
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.

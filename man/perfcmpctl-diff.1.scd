@@ -21,7 +21,7 @@ the baseline. With one, the baseline is _B_*.old* if that exists, or else
 The output has these parts, each only where there is something to compare:
 
 . The two windows, whether totals or rates are compared, and how the hosts differ.
-. On a terminal, what stands out.
+. What stands out.
 . Scheduler statistics, in the layout of *perf sched stats diff*. *COUNT1* is
   the baseline.
 . The cgroups that changed most. A workload that a deploy moved to new paths is
@@ -65,7 +65,7 @@ differences, and 4 values of each, are shown.
 
 ## What stands out
 
-On a terminal, the output opens with up to six changes that are beyond the normal
+The text opens with up to six changes that are beyond the normal
 variation between epochs, the weightiest first:
 
 ```
@@ -80,8 +80,8 @@ time, throttled time, steal time, timeslices, migrations, major faults and the p
 wait; for the own tasks of the 256 busiest workloads, run delay and CPU time. A change must be
 at least 10%, and large enough to matter: for run delay 5 ms/s, for CPU time
 20 ms/s. Each window needs three epochs, so files from perf have no such part,
-and neither has a comparison of totals.
-*perfcmp-internals*(7) describes the test.
+and neither has a comparison of totals. The test allows for
+correlated epochs, and aims at a false report in one of 80 comparisons of steady windows.
 
 ## Scheduler statistics
 
@@ -104,8 +104,8 @@ perf, and these:
 ## Cgroups
 
 The root, or what *--cgroup* names, comes first. Then come the ten cgroups whose
-own tasks' CPU time and run delay moved most, and any parent that was throttled. The
-figures include descendants. *--json* and *--csv* have every cgroup.
+own tasks' CPU time and run delay moved most, and any parent that hit its own limit. The
+figures include descendants, and are those of *perfcmpctl-cgroups*(1). *--json* and *--csv* have every cgroup.
 
 # OPTIONS
 
@@ -134,6 +134,9 @@ figures include descendants. *--json* and *--csv* have every cgroup.
 *--cgroup* _CGROUP_
 	Chooses the cgroups to compare; see *perfcmpctl*(1). The scheduler tables are
 	always the whole host's.
+
+*-m*, *--metric* _NAME_
+	Adds this metric of *perfcmpctl-alerts*(1) to the table of cgroups.
 
 *--fail-if* _CONDITION_
 	Exits with 3 if the condition holds; see CONDITIONS. May be repeated, and then
@@ -185,6 +188,11 @@ gets a line on standard error. One whose metric was not measured exits with 1.
 	How the hosts differ: *name*, *baseline* and *current*, which is null on a
 	side that lacks the setting.
 
+*standouts*
+	All of them, or null if the windows cannot be judged: *metric*, *baseline* and
+	*current* (per second, unless it is the length of a wait), *pct_change*, and the
+	*path* and *label* of a workload, which are null for the host or *--cgroup*.
+
 *scheduler*
 	As in *perfcmpctl-report*(1), but *elapsed_jiffies* and each table have
 	*baseline* and *current*, the latter holding *n_cpus*, *totals* and *shares*
@@ -209,7 +217,7 @@ One table for all parts, with the columns *section*, *scope*, *domain*, *field*,
 *count1*, *count2* and *pct_change*. The scheduler's sections are *time*, *cpu*
 and *domain*, and its counts are exact means per CPU. What was not measured, and
 the change of a new row, is empty. A comparison of totals begins with the row
-*elapsed_ns*. In the section *counters*, *domain* is the PMU of a hybrid CPU.
+*elapsed_ns*. The section *standout* has the scope *all* for the host or *--cgroup*. In the section *counters*, *domain* is the PMU of a hybrid CPU.
 
 # EXAMPLES
 

@@ -6,7 +6,7 @@ perfcmpctl-top - watch the cgroup tree live, and step back through its history
 
 # SYNOPSIS
 
-*perfcmpctl top* [_WINDOW OPTIONS_] [*-i* _FILE_]
+*perfcmpctl top* [_WINDOW OPTIONS_] [*-i* _FILE_] [*--metric* _NAME_]
 
 # DESCRIPTION
 
@@ -27,6 +27,11 @@ outnumber columns, a cell shows the worst of its neighbours. Where topdown is
 measured, a bar shows the chosen cgroup's slots: retiring (R), bad speculation
 (S), frontend bound (F) and backend bound (B).
 
+# OPTIONS
+
+*-m*, *--metric* _NAME_
+	Adds a column for this metric of *perfcmpctl-alerts*(1), and sorts by it.
+
 # COLUMNS
 
 Each cgroup includes its descendants.
@@ -39,7 +44,8 @@ Each cgroup includes its descendants.
 	kernel booked as run delay is left out.
 
 *CHANGE*
-	With a baseline, how the rate to its left differs from the baseline's.
+	With a baseline, how the rate to its left differs from the baseline's. After a
+	deploy, it compares the whole workload.
 
 *P99*
 	The length that 99 of 100 waits did not exceed.
@@ -49,7 +55,7 @@ Each cgroup includes its descendants.
 
 *TREND*
 	Run delay through the window in ten steps, scaled to its own peak. Below 100
-	columns it gives way to *CHANGE*.
+	columns it gives way to *CHANGE* and to a further metric.
 
 *CAUSE*
 	The neighbour that it waited behind most, or in brackets another cause of
@@ -65,6 +71,9 @@ Each cgroup includes its descendants.
 
 *s*
 	Sort siblings by run delay, CPU, p99, throttling or name, in turn.
+
+*m*
+	Show each metric in turn, and sort by it.
 
 */*
 	Filter by any part of a path or name. *Esc* clears the filter.
