@@ -37,7 +37,7 @@ struct switch_cell {
     __u32 next;
     __u64 switches;
     __u32 migrations; /* it grows only when a wait ends, as `waits` does */
-    __u32 spare;      /* fills the cache line */
+    __u32 involuntary_switches;
     __u64 pcount;
     __u64 run_delay_ns;
     /* Parts of the run delay. Pairs hold others, and what is left is unattributed. */

@@ -69,8 +69,7 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
 }
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
-    (void)preempt;
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next, unsigned prev_state) {
     __u32 cpu = bpf_get_smp_processor_id();
     struct cpu_state *state = cpu_state_of(cpu);
     if (unlikely(!state))
@@ -83,8 +82,11 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     if (unlikely(state->slice.task != (__u64)prev))
         slice_catch_up(state, now_ns);
     struct switch_cell *cell = slice_end(state, tables, prev, now_ns);
-    if (cell)
+    if (cell) {
         cell->switches++;
+        /* As for the kernel's nivcsw: it was preempted, or it yielded. */
+        cell->involuntary_switches += preempt || !prev_state;
+    }
     if (unlikely(task_is_throttled(prev)))
         throttle_observe(state, prev, now_ns, now_ns);
     if (cgroup != IDLE_CGROUP)

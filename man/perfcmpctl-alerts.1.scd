@@ -61,7 +61,7 @@ include its descendants.
 *p50*, *p99*, *longest*, *starving*
 	The lengths of waits that ended, and of the longest still in progress, as _5ms_.
 
-*pcount*, *switches*, *migrations*, *minor_faults*, *major_faults*, *sched_count*, *ttwu_count*
+*pcount*, *switches*, *involuntary_switches*, *migrations*, *minor_faults*, *major_faults*, *sched_count*, *ttwu_count*
 	Events per second, as _500/s_. The last two are the host's only.
 
 Limits: 32 rules besides the two; 4,096 workloads for each, beyond which further

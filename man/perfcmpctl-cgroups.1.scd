@@ -77,11 +77,16 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 	THROTTLED: the part of the run delay in which a CPU limit held the tasks back, be it
 	the cgroup's own or an ancestor's. Every command means this by "throttled".
 
+*involuntary_switches*
+	The switches after which the task was still runnable, as in getrusage(2).
+	Null in history from 0.1.0.
+
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.
 
 *cpus*
-	With *--per-cpu*: *cpu* and the members from *cpu_time_ns* to *major_faults*.
+	With *--per-cpu*: *cpu*, the members from *cpu_time_ns* to *major_faults*, and
+	*involuntary_switches*.
 
 # EXAMPLES
 

@@ -94,6 +94,9 @@ include its descendants, so do not add a parent to its children.
 |  cgroup_switches_total
 :  -
 :  times a task left one
+|  cgroup_involuntary_switches_total
+:  -
+:  and was still runnable
 |  cgroup_migrations_total
 :  -
 :  moves between CPUs

@@ -75,6 +75,7 @@ static int add_cell_usage(const Drain *drain, const struct switch_cell *cell, bo
         [USAGE_MIGRATIONS] = cell->migrations,
         [USAGE_MINOR_FAULTS] = cell->minor_faults,
         [USAGE_MAJOR_FAULTS] = cell->major_faults,
+        [USAGE_INVOLUNTARY_SWITCHES] = cell->involuntary_switches,
     };
     if (has_advanced_slice)
         take_off_advance(usage, &drain->advance->progress);

@@ -145,3 +145,5 @@ def test_any_metric_can_be_a_column(ctl, stage, tmp_path):
         assert "0/s" in words_of(terminal.wait("*SWITCHES"), "web")
         terminal.press("m")
         terminal.wait("*MIGRATIONS")
+    with top(ctl, tmp_path, "-i", path, "--metric", "involuntary_switches") as terminal:
+        terminal.wait("*INVOLUNTARY")

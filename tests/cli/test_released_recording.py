@@ -24,3 +24,9 @@ def test_it_keeps_its_incident_and_the_blame_for_it(ctl):
     why = ctl.json("why", *INPUT, "--incident", 2)
     assert why["run_delay_ns"] == 50861867327
     assert ("neighbour", "etl", 9676951046) in [(cause["kind"], cause["label"], cause["ns"]) for cause in why["causes"]]
+
+
+def test_a_field_that_it_lacks_is_not_measured(ctl):
+    assert {row["involuntary_switches"] for row in ctl.json("cgroups", *INPUT)["cgroups"]} == {None}
+    assert "involuntary" not in ctl("export", *INPUT)
+    assert "not measured" in ctl.error("diff", *INPUT, "--fail-if", "involuntary_switches>+1%")

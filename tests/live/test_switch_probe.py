@@ -1,4 +1,5 @@
 """The switch probe's figures, against the kernel's own account of each thread."""
+import json
 import os
 import re
 import subprocess
@@ -56,6 +57,39 @@ def test_migrating_threads_agree_with_their_own_totals(daemon, cgroups, start_lo
         assert row[name] == pytest.approx(truth[name], rel=0.01), name
         assert sum(cpu[name] for cpu in row["cpus"]) == row[name]
     assert [cpu["cpu"] for cpu in row["cpus"]] == spare_cpus(3)
+
+
+@host
+@guests
+def test_involuntary_switches_agree_with_the_kernel_in_every_command(daemon, cgroups, start_load, tmp_path):
+    def involuntary(load):
+        return sum(int(re.search(r"nonvoluntary_ctxt_switches:\s*(\d+)", (thread / "status").read_text())[1])
+                   for thread in Path(f"/proc/{load.pid}/task").iterdir())
+
+    group, ctl = cgroups.make("crowd"), daemon.ctl
+    loads = [start_load(mode, group, cpus=spare_cpus(1), held=True, **options)
+             for mode, options in [("spin", {"threads": 2}), ("sleep", {"rate": 200})]]
+    before = sum(map(involuntary, loads))
+    with Stretch(daemon, *loads) as stretch:
+        wait_until(lambda: sum(map(involuntary, loads)) - before > 500, "preemptions")
+    truth = sum(map(involuntary, loads)) - before
+    row = stretch.cgroups()[group.path]
+    count = row["involuntary_switches"]
+    assert count == pytest.approx(truth, rel=0.01) and count < 0.9 * row["switches"]
+
+    chosen = *stretch.window, "--cgroup", group.path
+    _, line = ctl.json("timeline", *chosen, "--metric", "involuntary_switches")["series"]
+    assert sum(line["involuntary_switches"]) == count
+    diff = ctl.run("diff", *chosen, "--json", "--fail-if", "involuntary_switches>1/s", status=3)
+    assert json.loads(diff.stdout)["cgroups"][0]["current"]["involuntary_switches"] == count
+    rules = tmp_path / "rules.conf"
+    rules.write_text(f"[rule preempted]\nmetric = involuntary_switches\ncgroup = {group.path}\nthreshold = 1/s\n"
+                     "duration = 1 epoch\n")
+    incidents = ctl.json("alerts", "test", *stretch.window, "--config", rules)["incidents"]
+    assert "preempted" in [incident["rule"] for incident in incidents]
+    ctl("save", *stretch.window, "-o", tmp_path / "crowd.pcmp")
+    assert f'perfcmp_cgroup_involuntary_switches_total{{cgroup="{group.path}"}} {count}\n' in ctl(
+        "export", "-i", tmp_path / "crowd.pcmp")
 
 
 READERS = """
