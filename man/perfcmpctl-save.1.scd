@@ -6,7 +6,7 @@ perfcmpctl-save - export a window of history as a recording
 
 # SYNOPSIS
 
-*perfcmpctl save -o* _FILE_ [_WINDOW_] [*-i* _RECORDING_]
+*perfcmpctl save -o* _FILE_ [_WINDOW_] [*--cgroup* _CGROUP_]... [*-i* _RECORDING_]
 
 # DESCRIPTION
 
@@ -27,8 +27,26 @@ line, so it is made with mode 0600. It appears whole or not at all.
 	The file to write. An existing one becomes _FILE_.old, replacing any of that
 	name. Anything but a regular file, such as a link or a device, is refused.
 
+*--cgroup* _CGROUP_
+	Leaves out the names of all other cgroups; see OTHER TENANTS. It takes a path,
+	glob, unit or namespace/pod, and may be repeated.
+
 *-i*, *--input* _RECORDING_
 	Cuts the window out of another recording.
+
+# OTHER TENANTS
+
+With *--cgroup*, the chosen cgroups and their descendants keep everything, and
+their ancestors keep their paths, labels and limits. Every other cgroup goes
+into a row *(other)* beneath its nearest such ancestor, without its path, label,
+commands, shared objects or symbols. Totals for the host and for each CPU stay
+the same, and the chosen cgroups' causes still add up.
+
+Only incidents with a chosen victim are kept, with their rule and times but not
+their findings, which *why --incident* works out again. A mark, or a reason why
+something was not measured, is left out if it has a slash and does not end in a
+path that is kept. Other marks stay as they were typed, so check them with
+*perfcmpctl mark -i* _FILE_. The host's name and kernel command line stay too.
 
 # LIMITS
 

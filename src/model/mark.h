@@ -17,6 +17,10 @@ typedef enum MarkKind {
 /* `user`, `boot`, `restart`, `hotplug`, `limit` or `start`. */
 const char *mark_kind_name(MarkKind kind);
 
+/* A recording that begins with the first of these marks is of a job, unless the second is there too. */
+#define JOB_MARK "record"
+#define NO_JOB_MARK "record-window"
+
 #define MARK_NAME_LIMIT 255
 
 typedef struct Mark {

@@ -7,7 +7,6 @@
 #include "perfcmpctl/mark-call.h"
 #include "perfcmpctl/save-file.h"
 #include "perfcmpctl/source.h"
-#include "query/job.h"
 
 /* As in the shell. */
 enum {
@@ -53,7 +52,9 @@ static int save_since(Invocation *invocation, const ClosedEpoch *start, const ch
     History *history;
     if (r >= 0)
         r = source_history(invocation, &history, error);
-    return r < 0 ? r : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}}, is_job, error);
+    return r < 0 ? r
+                 : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}},
+                             (RecordingOptions){.is_no_job = !is_job}, error);
 }
 
 static int run(Invocation *invocation, Error *error) {

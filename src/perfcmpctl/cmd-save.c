@@ -3,7 +3,12 @@
 #include "perfcmpctl/mark-call.h"
 #include "perfcmpctl/save-file.h"
 #include "perfcmpctl/source.h"
+#include "query/cgroup-select.h"
 #include "query/job.h"
+
+#define NAMING_SECTIONS                                                                                        \
+    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_COUNTS_BY_CGROUP) | \
+     SECTION_BIT(SECTION_PROFILE))
 
 static int run(Invocation *invocation, Error *error) {
     const char *path;
@@ -19,7 +24,7 @@ static int run(Invocation *invocation, Error *error) {
 
     CLEANUP(window_clear) Window window = {0};
     if (r >= 0)
-        r = source_window(invocation, 0, &window, error);
+        r = source_window(invocation, *invocation->cgroups ? NAMING_SECTIONS : 0, &window, error);
     if (r < 0)
         return r;
     const EpochHeader *header = &window.sum->header;
@@ -27,9 +32,14 @@ static int run(Invocation *invocation, Error *error) {
         return error_set(error, EINVAL, "%s has no times of day, so it cannot become a recording", invocation->input);
     if (*window.note)
         log_info("%s", window.note);
-    ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last, .span = header->span};
-    r = window_is_job(&window, error);
-    return r < 0 ? r : save_file(path, window.history, &request, r > 0, error);
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    r = cgroup_select(&selection, &(const Epoch *){window.sum}, 1, invocation->cgroups, error);
+    if (r >= 0)
+        r = window_is_job(&window, error);
+    if (r < 0)
+        return r;
+    ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last};
+    return save_file(path, window.history, &request, (RecordingOptions){selection.named, .is_no_job = r == 0}, error);
 }
 
 const Command save_command = {
@@ -38,7 +48,7 @@ const Command save_command = {
     .examples = "  perfcmpctl save -o spike.pcmp --since '15m ago'\n"
                 "  perfcmpctl save -o deploy.pcmp --around deploy --window 5m\n"
                 "  perfcmpctl diff -i deploy.pcmp --around deploy\n",
-    .takes = TAKES_INPUT | TAKES_WINDOW,
+    .takes = TAKES_INPUT | TAKES_WINDOW | TAKES_CGROUP,
     .options = (const Option[]){SAVE_OUTPUT_OPTION, {0}},
     .run = run,
 };

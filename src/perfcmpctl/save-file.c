@@ -10,9 +10,7 @@
 #include "alert/incident.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "query/job.h"
 #include "query/wall-time.h"
-#include "store/recording.h"
 
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
@@ -77,17 +75,60 @@ static int put_in_place(const char *path, const char *folder, Error *error) {
                : error_system(error, errno, "cannot sync %s", folder);
 }
 
-static bool went_on_in(uint64_t id, const EpochHeader *saved, const void *context) {
-    const Incidents *incidents = context;
-    for (size_t i = 0; i < incidents->n_items; i++)
-        if (incidents->items[i].incident.id == id)
-            return incident_overlaps(&incidents->items[i].incident, saved);
+typedef struct IncidentChoice {
+    Incidents incidents;
+    CgroupSet cgroups;
+    Incident redacted;
+} IncidentChoice;
+
+static void incident_choice_clear(IncidentChoice *choice) {
+    incidents_clear(&choice->incidents);
+    incident_clear(&choice->redacted);
+}
+
+static bool has_victim_among(const Incident *incident, CgroupSet cgroups) {
+    for (size_t i = 0; i < json_length(incident->victims); i++) {
+        const char *path = incident_text(json_object_array_get_idx(incident->victims, i), "path");
+        if (path && cgroup_set_covers(cgroups, path))
+            return true;
+    }
     return false;
 }
 
-int save_file(const char *path, History *history, const ReadRequest *request, bool is_job, Error *error) {
-    JoblessHistory jobless = jobless_history(history, request->span.start_ns);
-    history = is_job ? history : &jobless.history;
+/* Keeps only the members that are known to name no cgroup. The epochs still hold the causes. */
+static int redact_incident(IncidentRecord *record, Incident *incident, Error *error) {
+    static const char *const harmless[] = {"id",       "state",  "rule",        "host",       "reason", "time_ns",
+                                           "start_ns", "end_ns", "first_epoch", "last_epoch", "metric", "covered_ns"};
+    incident_clear(incident);
+    int r = incident_parse(record->json, strlen(record->json), incident, error);
+    if (r < 0)
+        return r;
+    JsonWriter json = {0};
+    json_object *member;
+    for (size_t i = 0; i < N_ELEMENTS(harmless); i++)
+        if (json_object_object_get_ex(incident->tree, harmless[i], &member))
+            json_add_tree(&json, harmless[i], member);
+    json_add_string(&json, "summary", "its findings were left out of this recording; see `why --incident`");
+    json_open_array(&json, "victims");
+    incident_clear(incident);
+    record->json = json_finish(&json, &incident->tree, error) < 0 ? NULL : json_serialize(incident->tree, &(size_t){0});
+    return record->json ? 1 : error_no_memory(error);
+}
+
+static int choose_incident(IncidentRecord *record, const EpochHeader *saved, void *context, Error *error) {
+    IncidentChoice *choice = context;
+    for (size_t i = 0; i < choice->incidents.n_items; i++) {
+        const Incident *newest = &choice->incidents.items[i].incident;
+        if (newest->id != record->id || !incident_overlaps(newest, saved))
+            continue;
+        if (choice->cgroups.n_paths == 0)
+            return 1;
+        return has_victim_among(newest, choice->cgroups) ? redact_incident(record, &choice->redacted, error) : 0;
+    }
+    return 0;
+}
+
+int save_file(const char *path, History *history, const ReadRequest *request, RecordingOptions options, Error *error) {
     AUTO_FREE char *folder = folder_of(path);
     if (!folder)
         return error_no_memory(error);
@@ -100,11 +141,12 @@ int save_file(const char *path, History *history, const ReadRequest *request, bo
 
     EpochHeader saved = {0};
     struct stat status = {0};
-    CLEANUP(incidents_clear) Incidents incidents = {0};
-    int r = history->incidents(history, 0, incidents_note, &incidents, error);
+    CLEANUP(incident_choice_clear) IncidentChoice choice = {.cgroups = options.cgroups};
+    options.choose_incident = choose_incident;
+    options.context = &choice;
+    int r = history->incidents(history, 0, incidents_note, &choice.incidents, error);
     if (r >= 0)
-        r = recording_write(unfinished_path, history, request, &(IncidentChoice){went_on_in, &incidents}, &saved,
-                            error);
+        r = recording_write(unfinished_path, history, request, &options, &saved, error);
     if (r < 0)
         error_prefix(error, "cannot save %s", path);
     else if (fsync(fd) < 0 || fstat(fd, &status) < 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfcmpctl/command.h"
+#include "store/recording.h"
 
 #define SAVE_OUTPUT_OPTION \
     { "output", 'o', "FILE", "the recording to write; an existing one becomes FILE.old" }
@@ -9,5 +10,6 @@
 /* Gives the value of --output, after finding out what would stop a file from being written there. */
 MUST_CHECK int save_file_path(Invocation *invocation, const char **ret, Error *error);
 
-/* Says on standard error what it saved. The request has its span even if it goes by epochs. */
-MUST_CHECK int save_file(const char *path, History *history, const ReadRequest *request, bool is_job, Error *error);
+/* Chooses the incidents itself, and says on standard error what it saved. */
+MUST_CHECK int save_file(const char *path, History *history, const ReadRequest *request, RecordingOptions options,
+                         Error *error);

@@ -7,10 +7,6 @@
 #include "query/change.h"
 #include "query/window.h"
 
-/* A recording that begins with the first of these marks is of a job, unless the second is there too. */
-#define JOB_MARK "record"
-#define NO_JOB_MARK "record-window"
-
 typedef enum Basis {
     BASIS_RATES,
     BASIS_TOTALS,
@@ -33,12 +29,3 @@ double window_elapsed_ns(const Window *window);
 static inline double elapsed_percent_change(const Window *baseline, const Window *current) {
     return change_percent(window_elapsed_ns(baseline), window_elapsed_ns(current));
 }
-
-/* Another history, but that a recording which is cut from it at `start_ns` is of no job. */
-typedef struct JoblessHistory {
-    History history;
-    History *source; /* borrowed */
-    int64_t start_ns;
-} JoblessHistory;
-
-JoblessHistory jobless_history(History *source, int64_t start_ns);

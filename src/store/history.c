@@ -1,5 +1,7 @@
 #include "store/history.h"
 
+#include <string.h>
+
 void outline_clear(Outline *outline) {
     for (size_t i = 0; i < outline->n_marks; i++)
         free(outline->marks[i].name);
@@ -17,6 +19,13 @@ int64_t outline_wall_time(const Outline *outline, int64_t time_ns) {
     while (stretch->span.end_ns < time_ns && stretch + 1 < outline->stretches + outline->n_stretches)
         stretch++;
     return stretch->wall_start_ns + (time_ns - stretch->span.start_ns);
+}
+
+bool outline_has_mark(const Outline *outline, const char *name, int64_t time_ns) {
+    for (size_t i = 0; i < outline->n_marks; i++)
+        if (outline->marks[i].time_ns == time_ns && strcmp(outline->marks[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 int64_t outline_recorded_in(const Outline *outline, Span span) {

@@ -29,6 +29,8 @@ Span outline_span(const Outline *outline);
 /* What the wall clock said at a moment, going by the stretch that it lies in or else the next. */
 int64_t outline_wall_time(const Outline *outline, int64_t time_ns);
 
+bool outline_has_mark(const Outline *outline, const char *name, int64_t time_ns);
+
 /* How much of a span was recorded. */
 int64_t outline_recorded_in(const Outline *outline, Span span);
 

@@ -1,11 +1,13 @@
 #include "store/recording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "store/archive.h"
 #include "store/note.h"
 #include "store/packer.h"
+#include "store/redact.h"
 
 bool recording_recognises(const void *bytes, size_t size) {
     return database_format(bytes, size) != 0;
@@ -45,7 +47,8 @@ typedef struct Writer {
     Packer packer;
     Buffer note;
     EpochHeader saved;
-    const IncidentChoice *choice;
+    uint64_t n_marks;
+    const RecordingOptions *options;
 } Writer;
 
 static void writer_clear(Writer *writer) {
@@ -58,6 +61,8 @@ static int write_epoch(Epoch **epoch, void *context, Error *error) {
     Writer *writer = context;
     Packer *packer = &writer->packer;
     uint64_t former_lexicon = packer->lexicon.id;
+    if (redact_epoch(*epoch, writer->options->cgroups) < 0)
+        return error_no_memory(error);
     int r = packer_pack(packer, *epoch, ALL_SECTIONS, error);
     if (r >= 0 && packer->lexicon.id != former_lexicon)
         r = database_put(writer->database, item_key(SHELF_LEXICONS, packer->lexicon.id), packer->packed_lexicon.data,
@@ -68,48 +73,55 @@ static int write_epoch(Epoch **epoch, void *context, Error *error) {
     return r;
 }
 
-static bool overlaps_saved(const Writer *writer, Span span) {
-    return span.end_ns >= writer->saved.span.start_ns && span.start_ns <= writer->saved.span.end_ns;
-}
-
 static int write_note(Writer *writer, const Note *note, Error *error) {
     if (note_pack(note, &writer->note) < 0)
         return error_no_memory(error);
     return database_put(writer->database, note->key, writer->note.data, writer->note.size, error);
 }
 
-static int write_incident(const IncidentRecord *record, void *context, Error *error) {
+static int write_incident(const IncidentRecord *stored, void *context, Error *error) {
     Writer *writer = context;
+    const RecordingOptions *options = writer->options;
+    IncidentRecord record = *stored;
+    int r = options->choose_incident ? options->choose_incident(&record, &writer->saved, options->context, error) : 1;
     Note note = {
-        item_key(SHELF_INCIDENTS, record->sequence), record->span, {[NOTE_INCIDENT_ID] = record->id}, record->json};
-    const IncidentChoice *choice = writer->choice;
-    return !choice || choice->includes(record->id, &writer->saved, choice->context) ? write_note(writer, &note, error)
-                                                                                    : 0;
+        item_key(SHELF_INCIDENTS, record.sequence), record.span, {[NOTE_INCIDENT_ID] = record.id}, record.json};
+    return r > 0 ? write_note(writer, &note, error) : r;
+}
+
+static int write_mark(Writer *writer, int64_t time_ns, MarkKind kind, const char *name, Error *error) {
+    Note note = {item_key(SHELF_MARKS, ++writer->n_marks), {time_ns, time_ns}, {[NOTE_MARK_KIND] = kind}, name};
+    return write_note(writer, &note, error);
 }
 
 static int write_marks(Writer *writer, History *source, Error *error) {
     CLEANUP(outline_clear) Outline outline = {0};
     int r = source->outline(source, &outline, error);
-    /* A start is marked just before its first epoch begins, so a mark in the gap before the window goes with it. */
-    int64_t start_ns = writer->saved.span.start_ns;
+    Span span = writer->saved.span;
     for (size_t i = 0; r >= 0 && i < outline.n_marks; i++) {
         const Mark *mark = &outline.marks[i];
-        bool leads_in = mark->time_ns < start_ns && start_ns - mark->time_ns < NS_PER_MINUTE &&
-                        outline_recorded_in(&outline, (Span){mark->time_ns, start_ns}) == 0;
-        int64_t time_ns = leads_in ? start_ns : mark->time_ns;
-        Note note = {item_key(SHELF_MARKS, i + 1), {time_ns, time_ns}, {[NOTE_MARK_KIND] = mark->kind}, mark->name};
-        r = overlaps_saved(writer, note.span) ? write_note(writer, &note, error) : 0;
+        /* A start is marked just before its first epoch begins, so a mark in the gap before the window goes with it. */
+        bool leads_in = mark->time_ns < span.start_ns && span.start_ns - mark->time_ns < NS_PER_MINUTE &&
+                        outline_recorded_in(&outline, (Span){mark->time_ns, span.start_ns}) == 0;
+        int64_t time_ns = leads_in ? span.start_ns : mark->time_ns;
+        if (time_ns < span.start_ns || time_ns > span.end_ns ||
+            redact_text_is_needed(mark->name, writer->options->cgroups))
+            continue;
+        r = write_mark(writer, time_ns, mark->kind, mark->name, error);
+        if (r >= 0 && writer->options->is_no_job && time_ns == span.start_ns && strcmp(mark->name, JOB_MARK) == 0 &&
+            !outline_has_mark(&outline, NO_JOB_MARK, mark->time_ns))
+            r = write_mark(writer, time_ns, MARK_USER, NO_JOB_MARK, error);
     }
     return r;
 }
 
-int recording_write(const char *path, History *source, const ReadRequest *request, const IncidentChoice *choice,
+int recording_write(const char *path, History *source, const ReadRequest *request, const RecordingOptions *options,
                     EpochHeader *ret_saved, Error *error) {
     ReadRequest finest = *request;
     finest.sections = ALL_SECTIONS;
     finest.step_ns = STEP_FINEST;
 
-    CLEANUP(writer_clear) Writer writer = {.choice = choice};
+    CLEANUP(writer_clear) Writer writer = {.options = options};
     int r = database_open(path, DATABASE_RECORDING, &writer.database, error);
     if (r < 0)
         return r;

@@ -85,8 +85,8 @@ int main(void) {
     feed(store, &writer);
 
     need(file_replace(RECORDING, "", 0, 0644, &error));
-    need(recording_write(RECORDING, store_history(store), &(ReadRequest){.span = {0, INT64_MAX}}, NULL,
-                         &(EpochHeader){0}, &error));
+    need(recording_write(RECORDING, store_history(store), &(ReadRequest){.span = {0, INT64_MAX}},
+                         &(RecordingOptions){0}, &(EpochHeader){0}, &error));
     store_close(store);
 
     AUTO_JSON json_object *answers = NULL;

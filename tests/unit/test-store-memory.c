@@ -44,8 +44,8 @@ static void save_and_query(const Rig *rig) {
     Error error;
     CLEANUP(buffer_clear) Buffer bytes = {0};
     CLEANUP(history_freep) History *file = NULL;
-    if (recording_write("a.pcmp", rig->history, &(ReadRequest){.span = {0, INT64_MAX}}, NULL, &(EpochHeader){0},
-                        &error) >= 0 &&
+    if (recording_write("a.pcmp", rig->history, &(ReadRequest){.span = {0, INT64_MAX}}, &(RecordingOptions){0},
+                        &(EpochHeader){0}, &error) >= 0 &&
         file_read(AT_FDCWD, "a.pcmp", (size_t)1 << 20, &bytes, &error) >= 0 &&
         recording_open(bytes.data, bytes.size, &file, &error) >= 0)
         query(rig, file);

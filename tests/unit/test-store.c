@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
+#include "model/section-facts.h"
 #include "store/fold-cgroups.h"
 #include "store/recording.h"
 
@@ -263,10 +264,10 @@ TEST(an_incident_keeps_its_span_at_full_resolution_until_history_ends) {
     assert_int_equal(store_next_incident_id(rig.store), 8);
 }
 
-static bool is_odd(uint64_t id, const EpochHeader *saved, const void *context) {
-    (void)context;
+static int is_odd(IncidentRecord *record, const EpochHeader *saved, void *context, Error *error) {
+    (void)context, (void)error;
     assert_int_equal(saved->n_epochs, 3600);
-    return id % 2;
+    return record->id % 2 == 1;
 }
 
 TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
@@ -285,7 +286,7 @@ TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
     CLEANUP(outline_clear) Outline outline = {0};
     Rig file = rig;
     require_ok(recording_write("a.pcmp", rig.history, &(ReadRequest){.span = {mark_ns, INT64_MAX}},
-                               &(IncidentChoice){is_odd}, &(EpochHeader){0}, &error),
+                               &(RecordingOptions){.choose_incident = is_odd}, &(EpochHeader){0}, &error),
                error);
     require_ok(file_read(AT_FDCWD, "a.pcmp", 16 * MIB, &bytes, &error), error);
     require_ok(recording_open(bytes.data, bytes.size, &file.history, &error), error);
@@ -296,6 +297,39 @@ TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
     assert_int_equal(outline.n_marks, 1);
     assert_int_equal(outline.marks[0].time_ns, mark_ns);
     history_free(file.history);
+}
+
+TEST(a_recording_for_some_cgroups_has_no_mark_or_reason_that_names_another) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, "");
+    AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, SECONDS(1));
+    require(facts_add(epoch, FACT_UNAVAILABLE "a", "cannot read /sys/fs/cgroup/service2/cpu.stat") >= 0 &&
+            facts_add(epoch, FACT_UNAVAILABLE "b", "it is turned off") >= 0);
+    require_ok(store_append(rig.store, epoch, &error), error);
+    const char *const names[] = {"limit 2 CPUs for /service1", "deploy",
+                                 "limit 2 CPUs for /service2", "limit none for /service10",
+                                 "/service1/a and /service2",  "deploy shop/web"};
+    for (size_t i = 0; i < N_ELEMENTS(names); i++)
+        require_ok(store_mark(rig.store, i % 2 ? MARK_USER : MARK_LIMIT, names[i], &error), error);
+
+    const ReadRequest all = {.span = {0, INT64_MAX}, .sections = ALL_SECTIONS};
+    const RecordingOptions options = {{(const char *[]){"/service1"}, 1}};
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    CLEANUP(history_freep) History *file = NULL;
+    CLEANUP(outline_clear) Outline outline = {0};
+    AUTO_EPOCH Epoch *sum = NULL;
+    require_ok(recording_write("a.pcmp", rig.history, &all, &options, &(EpochHeader){0}, &error), error);
+    require_ok(file_read(AT_FDCWD, "a.pcmp", MIB, &bytes, &error), error);
+    require_ok(recording_open(bytes.data, bytes.size, &file, &error), error);
+    require_ok(file->outline(file, &outline, &error), error);
+    require_ok(history_sum(file, &all, &sum, &error), error);
+    require(outline.n_marks == 2);
+    assert_string_equal(outline.marks[0].name, names[0]);
+    assert_string_equal(outline.marks[1].name, names[1]);
+    assert_contains(facts_unavailable(sum, "a"), "left out");
+    assert_string_equal(facts_unavailable(sum, "b"), "it is turned off");
+    assert_null(memmem(bytes.data, bytes.size, "service2", strlen("service2")));
 }
 
 TEST(steps_of_the_wall_clock_change_no_order_and_evict_nothing) {
@@ -452,6 +486,7 @@ int main(void) {
         cmocka_unit_test(what_ages_during_a_read_or_between_its_pages_is_read_once),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
         cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),
+        cmocka_unit_test(a_recording_for_some_cgroups_has_no_mark_or_reason_that_names_another),
         cmocka_unit_test(steps_of_the_wall_clock_change_no_order_and_evict_nothing),
         cmocka_unit_test(one_epoch_that_lasts_weeks_ages_nothing_out),
         cmocka_unit_test(automatic_marks_do_not_crowd_out_the_others),
