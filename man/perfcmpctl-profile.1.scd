@@ -37,12 +37,14 @@ by type and config, so that *cycles:u* meets *cycles:ppp*.
 	Groups rows by these of *cgroup*, *comm*, *dso* and *symbol*, separated by
 	commas. The default is *comm,dso,symbol*, and *dso,symbol* for *diff*. The
 	*cgroup* column names the cgroup that the task itself was in. Functions of
-	the same name make one row unless another key parts them.
+	the same name make one row unless another key parts them. In *diff*, a workload
+	that a deploy moved goes by its latest path on every side.
 
 *--cgroup* _CGROUP_
 	Only this cgroup and its descendants; shares are then of their samples. May
 	be repeated. A perf.data file has cgroups if it was recorded with
-	*--all-cgroups*.
+	*--all-cgroups*. *diff* also takes the other cgroups of the same workload, so
+	its old path, its new path and its pod's name all compare it across a deploy.
 
 *-d*, *--dsos* _NAMES_; *-C*, *--comms* _NAMES_; *-S*, *--symbols* _NAMES_
 	Only the rows with one of these whole names, separated by commas.

@@ -14,7 +14,9 @@ perfcmpctl-stat - counters and metrics by cgroup and core, like perf stat
 
 Prints the table of *perf stat -a* for any past window and any cgroup, without
 naming the cgroups in advance. Rows are ordered by cgroup, then by CPUs, then by
-event. A cgroup includes its descendants.
+event. A cgroup includes its descendants. With *--vs*, a workload that a deploy
+moved is one row under its latest path, whichever of its cgroups is named; that row
+adds up its replicas.
 
 The scheduler's events need no PMU and are always there: *task-clock*,
 *context-switches*, *cpu-migrations*, *page-faults*, *minor-faults*,

@@ -28,7 +28,7 @@ static const Option options[] = {
 
 typedef struct Request {
     bool is_diff;
-    ProfileQuery query;
+    Profile profile;
     ProfileDiff diff;
     CgroupSelection cgroups;
     Window windows[PROFILE_SIDE_LIMIT];
@@ -36,6 +36,7 @@ typedef struct Request {
 } Request;
 
 static void request_clear(Request *request) {
+    profile_clear(&request->profile);
     cgroup_selection_clear(&request->cgroups);
     for (size_t i = 0; i < PROFILE_SIDE_LIMIT; i++)
         window_clear(&request->windows[i]);
@@ -73,7 +74,7 @@ static int parse_diff(Invocation *invocation, Request *request, Error *error) {
     const char *method = option_value(invocation, "compute");
     r = method ? diff_method_parse(method, &request->diff, error) : 0;
     invocation->bad_usage |= r == -EINVAL;
-    request->query.subject = request->diff.method == DIFF_CYCLES ? PROFILE_OF_BLOCKS : PROFILE_OF_SAMPLES;
+    request->profile.query.subject = request->diff.method == DIFF_CYCLES ? PROFILE_OF_BLOCKS : PROFILE_OF_SAMPLES;
     return r;
 }
 
@@ -81,13 +82,14 @@ static int parse_report(Invocation *invocation, Request *request, Error *error) 
     if (invocation->n_operands > 0)
         return usage_error(invocation, error, "`%s` is not `diff`; to read a file, use -i", invocation->operands[0]);
     request->n_sides = 1;
-    request->query.subject = option_given(invocation, "branch-stack") ? PROFILE_OF_BRANCHES : PROFILE_OF_SAMPLES;
+    request->profile.query.subject =
+        option_given(invocation, "branch-stack") ? PROFILE_OF_BRANCHES : PROFILE_OF_SAMPLES;
     return refuse_options(invocation, (const char *const[]){"compute", "formula", "baseline-only", "order", "vs", NULL},
                           "is for `profile diff`", error);
 }
 
 static int parse_query(Invocation *invocation, Request *request, Error *error) {
-    ProfileQuery *query = &request->query;
+    ProfileQuery *query = &request->profile.query;
     query->comms = option_value(invocation, "comms");
     query->dsos = option_value(invocation, "dsos");
     query->symbols = option_value(invocation, "symbols");
@@ -114,13 +116,13 @@ static int parse_query(Invocation *invocation, Request *request, Error *error) {
 
 static int read_windows(Invocation *invocation, Request *request, Error *error) {
     SectionMask sections =
-        request->query.subject == PROFILE_OF_SAMPLES ? SECTION_BIT(SECTION_PROFILE) : PROFILE_SECTIONS;
+        request->profile.query.subject == PROFILE_OF_SAMPLES ? SECTION_BIT(SECTION_PROFILE) : PROFILE_SECTIONS;
     /* A cgroup that ran too little to be sampled is still a cgroup. */
     if (*invocation->cgroups)
         sections |= SECTION_BIT(SECTION_CGROUPS);
-    if (*invocation->cgroups || (request->is_diff && sort_keys_have(&request->query.keys, SORT_CGROUP))) {
+    if (*invocation->cgroups || (request->is_diff && sort_keys_have(&request->profile.query.keys, SORT_CGROUP))) {
         sections |= SECTION_BIT(SECTION_CGROUP_INFO);
-        request->query.cgroups = &request->cgroups;
+        request->profile.query.cgroups = &request->cgroups;
     }
     if (!request->is_diff)
         return source_window(invocation, sections, request->windows, error);
@@ -166,17 +168,17 @@ static int show(Invocation *invocation, Request *request, Error *error) {
     const Epoch *sides[PROFILE_SIDE_LIMIT];
     for (size_t i = 0; i < request->n_sides; i++)
         sides[i] = request->windows[i].sum;
-    CLEANUP(profile_freep) Profile *profile = NULL;
-    int r = request->query.cgroups
+    Profile *profile = &request->profile;
+    int r = profile->query.cgroups
                 ? cgroup_select(&request->cgroups, sides, request->n_sides, invocation->cgroups, error)
                 : 0;
     if (r >= 0)
-        r = profile_build(&request->query, sides, request->n_sides, &profile, error);
+        r = profile_build(profile, sides, request->n_sides, error);
     if (r < 0)
         return r;
     if (request->is_diff)
         profile_diff_arrange(profile, &request->diff);
-    if (request->query.subject == PROFILE_OF_BLOCKS && !has_rows(profile))
+    if (profile->query.subject == PROFILE_OF_BLOCKS && !has_rows(profile))
         return error_set(error, ENODATA,
                          "the sides share no block; blocks need symbols, so the recorded programs must be at hand");
 
@@ -243,7 +245,7 @@ static int run(Invocation *invocation, Error *error) {
     if (r >= 0)
         r = read_windows(invocation, &request, error);
     for (size_t i = 0; r >= 0 && i < request.n_sides; i++)
-        r = check_measured(&request.windows[i], request.query.subject, error);
+        r = check_measured(&request.windows[i], request.profile.query.subject, error);
     return r < 0 ? r : show(invocation, &request, error);
 }
 

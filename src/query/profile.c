@@ -29,15 +29,11 @@ static void profile_table_clear(ProfileTable *table) {
     free(table->rows);
 }
 
-Profile *profile_free(Profile *profile) {
-    if (!profile)
-        return NULL;
+void profile_clear(Profile *profile) {
     for (size_t i = 0; i < profile->n_tables; i++)
         profile_table_clear(&profile->tables[i]);
     free(profile->tables);
     names_clear(&profile->names);
-    free(profile);
-    return NULL;
 }
 
 static uint32_t claim_table(Profile *profile, size_t side, const char *event, const char *code) {
@@ -265,13 +261,9 @@ static void drop_idle_events(Profile *profile) {
     profile->n_tables = n_kept;
 }
 
-int profile_build(const ProfileQuery *query, const Epoch *const *sides, size_t n_sides, Profile **ret, Error *error) {
-    CLEANUP(profile_freep) Profile *profile = calloc(1, sizeof *profile);
-    if (!profile)
-        return error_no_memory(error);
-    profile->query = *query;
+int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, Error *error) {
     profile->n_sides = n_sides;
-    profile->schema.n_keys = (sizeof(RowKeys) + query->keys.n_items * sizeof(SortValue)) / sizeof(uint32_t);
+    profile->schema.n_keys = (sizeof(RowKeys) + profile->query.keys.n_items * sizeof(SortValue)) / sizeof(uint32_t);
     profile->schema.n_values = n_sides * sizeof(ProfileFigures) / sizeof(uint64_t);
 
     for (size_t i = 0; i < n_sides; i++) {
@@ -288,6 +280,5 @@ int profile_build(const ProfileQuery *query, const Epoch *const *sides, size_t n
     for (size_t i = 0; i < profile->n_tables; i++)
         if (list_rows(profile, &profile->tables[i]) < 0)
             return error_no_memory(error);
-    *ret = TAKE_PTR(profile);
     return 0;
 }

@@ -68,6 +68,7 @@ typedef struct ProfileTable {
     Table grouped;
 } ProfileTable;
 
+/* Start with only the query. It must not be moved once built. */
 typedef struct Profile {
     ProfileQuery query;
     size_t n_sides;
@@ -80,12 +81,10 @@ typedef struct Profile {
     Schema schema;
 } Profile;
 
-Profile *profile_free(Profile *profile);
-DEFINE_CLEANUP(Profile *, profile_free);
+void profile_clear(Profile *profile);
 
-/* Rows come heaviest first by the baseline. The epochs must outlast the result. */
-MUST_CHECK int profile_build(const ProfileQuery *query, const Epoch *const *sides, size_t n_sides, Profile **ret,
-                             Error *error);
+/* Rows come heaviest first by the baseline. The epochs must outlast the profile. Clear it either way. */
+MUST_CHECK int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, Error *error);
 
 /* A total order for rows whose figures tie. */
 int profile_compare_keys(const Profile *profile, const ProfileRow *a, const ProfileRow *b);

@@ -147,3 +147,50 @@ def test_any_metric_can_be_a_column(ctl, stage, tmp_path):
         terminal.wait("*MIGRATIONS")
     with top(ctl, tmp_path, "-i", path, "--metric", "involuntary_switches") as terminal:
         terminal.wait("*INVOLUNTARY")
+
+
+OLD_POD, NEW_POD = "/kubepods/pod-old", "/kubepods/pod-new"
+ACROSS = "--epochs", "5..8", "--vs", "4s"
+by_any_name = pytest.mark.parametrize("name", [OLD_POD, NEW_POD, "shop/web-1", "shop/web-2"])
+
+
+@pytest.fixture
+def costlier_pod(stage):
+    """After four epochs the pod's next version takes three times as long, and is more backend bound."""
+    def scene(i):
+        pod, label, cost, backend = (OLD_POD, "shop/web-1", 1, 0.1) if i < 4 else (NEW_POD, "shop/web-2", 3, 0.3)
+        return [("name", pod, label, "pod:shop/web"), ("name", f"{pod}/app", f"{label}/app", "pod:shop/web/app"),
+                ("run", f"{pod}/app", cost / 8), ("sample", f"{pod}/app", 10 * cost, "serve"),
+                ("slots", f"{pod}/app", backend), ("run", "/db", 0.25), ("sample", "/db", 5, "serve")]
+    return "-i", stage(8, scene), *ACROSS
+
+
+@by_any_name
+def test_stat_and_topdown_follow_a_workload(ctl, costlier_pod, name):
+    for option in "--cgroup", "--for-each-cgroup":
+        row, = ctl.json("stat", *costlier_pod, "-e", "task-clock", option, name)["rows"]
+        assert (row["cgroup"], row["events"][0]["change"]) == (NEW_POD, 200)
+    row, = ctl.json("topdown", *costlier_pod, "--cgroup", name)["rows"]
+    assert (row["cgroup"], round(row["change"]["backend_bound"])) == (NEW_POD, 20)
+    _, in_diff = ctl.json("diff", *costlier_pod, "--cgroup", name)["topdown"]["rows"]
+    assert in_diff == row
+
+
+def test_rows_for_all_cgroups_have_a_workload_once(ctl, costlier_pod):
+    result = ctl.json("stat", *costlier_pod, "--for-each-cgroup", "*")
+    assert [row["cgroup"] for row in result["rows"]] == ["/", "/db", "/kubepods", NEW_POD, f"{NEW_POD}/app"]
+    assert "is one row" in result["remarks"][0]
+    _, busiest = ctl.json("diff", *costlier_pod)["topdown"]["rows"]
+    assert (busiest["cgroup"], round(busiest["change"]["backend_bound"])) == (f"{NEW_POD}/app", 20)
+
+
+@by_any_name
+def test_profile_diff_follows_a_workload(ctl, costlier_pod, name):
+    row, = ctl.json("profile", "diff", *costlier_pod, "--cgroup", name)["rows"]
+    assert (row["symbol"], row["base_samples"], row["samples"]) == ("serve", 40, 120)
+
+
+def test_profile_diff_by_cgroup_has_a_workload_once(ctl, costlier_pod):
+    rows = ctl.json("profile", "diff", *costlier_pod, "--sort", "cgroup")["rows"]
+    assert {row["cgroup"]: (row["base_samples"], row["samples"]) for row in rows} == {
+        f"{NEW_POD}/app": (40, 120), "/db": (20, 20)}

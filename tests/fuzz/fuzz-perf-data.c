@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     for (ProfileSubject subject = PROFILE_OF_SAMPLES; subject <= PROFILE_OF_BLOCKS; subject++) {
         ProfileQuery query = {subject, {{SORT_CGROUP, SORT_COMM, SORT_DSO, SORT_SYMBOL}, 4}};
-        CLEANUP(profile_freep) Profile *profile = NULL;
-        if (profile_build(&query, (const Epoch *const[]){epoch, epoch}, 2, &profile, NULL) == 0)
-            profile_diff_arrange(profile,
+        CLEANUP(profile_clear) Profile profile = {query};
+        if (profile_build(&profile, (const Epoch *const[]){epoch, epoch}, 2, NULL) == 0)
+            profile_diff_arrange(&profile,
                                  &(ProfileDiff){subject == PROFILE_OF_BLOCKS ? DIFF_CYCLES : DIFF_RATIO, .order = 1});
     }
     return 0;

@@ -6,9 +6,14 @@
  *     wait   PATH  SHARE  KIND  CULPRIT      on CPU 0; the kind is a BlameKind's number
  *     name   PATH  LABEL  WORKLOAD
  *     limit  PATH  SHARE                     cpu.stat's throttled time
+ *     sample PATH  COUNT  SYMBOL
+ *     slots  PATH  SHARE                     a Golden Cove core's, of which that share is backend bound
  */
 #include <string.h>
 
+#include "model/section-counters.h"
+#include "model/section-facts.h"
+#include "model/section-profile.h"
 #include "store/recording.h"
 #include "tests/support/staged-load.h"
 
@@ -18,6 +23,39 @@ static void stage_limit(Epoch *epoch, const char *path, double share) {
     const uint64_t values[N_THROTTLING_VALUES] = {10, 10, (uint64_t)(share * NS_PER_SECOND)};
     if (names_add(&epoch->names, path, &name) < 0 || table_merge_row(table, KEYS(name), values) < 0)
         abort();
+}
+
+/* The texts are the row's first keys, and end with NULL. */
+static void add_row(Epoch *epoch, Section section, const char *const *texts, const uint64_t *values) {
+    uint32_t keys[TABLE_KEY_LIMIT] = {0};
+    for (size_t i = 0; texts[i]; i++)
+        if (names_add(&epoch->names, texts[i], &keys[i]) < 0)
+            abort();
+    epoch->tables[section].covered_ns = NS_PER_SECOND;
+    if (table_merge_row(&epoch->tables[section], keys, values) < 0)
+        abort();
+}
+
+static void stage_slots(Epoch *epoch, const char *path, double backend) {
+    const struct {
+        const char *name;
+        double share;
+    } events[] = {
+        {"topdown.slots_p#td1", 1},          {"idq_uops_not_delivered.core#td1", 0.11},
+        {"int_misc.uop_dropping#td1", 0.01}, {"topdown.backend_bound_slots#td1", backend},
+        {"uops_retired.slots#td1", 0.5},
+    };
+    bool is_first = !epoch_measured(epoch, SECTION_EVENTS);
+    if (is_first && facts_add(epoch, FACT_CPUID, "GenuineIntel-6-8F-8") < 0)
+        abort();
+    for (size_t i = 0; i < N_ELEMENTS(events); i++) {
+        uint64_t values[N_COUNT_VALUES];
+        count_scale((uint64_t)(events[i].share * 1e9), NS_PER_SECOND, NS_PER_SECOND, values);
+        add_row(epoch, SECTION_EVENTS, (const char *[]){events[i].name, NULL},
+                (uint64_t[]){is_first ? NS_PER_SECOND : 0});
+        add_row(epoch, SECTION_COUNTS_BY_CPU, (const char *[]){events[i].name, NULL}, values);
+        add_row(epoch, SECTION_COUNTS_BY_CGROUP, (const char *[]){events[i].name, path, NULL}, values);
+    }
 }
 
 static void stage(Epoch *epoch, const char *const *words) {
@@ -33,6 +71,11 @@ static void stage(Epoch *epoch, const char *const *words) {
         cpu[CPUS_ASLEEP_NS] += kind == BLAME_ASLEEP ? ns : 0;
     } else if (strcmp(words[0], "name") == 0) {
         stage_name(epoch, words[1], words[2], words[3]);
+    } else if (strcmp(words[0], "sample") == 0) {
+        add_row(epoch, SECTION_PROFILE, (const char *[]){"cpu-clock", "1:0x0", words[1], "comm", "dso", words[3], NULL},
+                (uint64_t[N_PROFILE_VALUES]){(uint64_t)share, (uint64_t)share});
+    } else if (strcmp(words[0], "slots") == 0) {
+        stage_slots(epoch, words[1], share);
     } else {
         stage_limit(epoch, words[1], share);
     }

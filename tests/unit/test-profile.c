@@ -59,14 +59,13 @@ TEST(a_long_symbol_is_whole_and_widens_no_other_line) {
     memset(symbol, 'x', sizeof symbol - 1);
     add_samples(epoch, "/web", symbol, 1);
     add_samples(epoch, "/web", "parse", 3);
-    CLEANUP(profile_freep) Profile *profile = NULL;
-    require(profile_build(&(ProfileQuery){.keys = {{SORT_SYMBOL, SORT_DSO}, 2}}, (const Epoch *[]){epoch}, 1, &profile,
-                          NULL) == 0);
+    CLEANUP(profile_clear) Profile profile = {{.keys = {{SORT_SYMBOL, SORT_DSO}, 2}}};
+    require(profile_build(&profile, (const Epoch *[]){epoch}, 1, NULL) == 0);
 
     char text[2048] = "";
     AUTO_FCLOSE FILE *file = fmemopen(text, sizeof text, "w");
     require(file);
-    profile_write_text(&(Output){OUTPUT_TEXT, file}, &(ProfileView){profile, &(Window){epoch}});
+    profile_write_text(&(Output){OUTPUT_TEXT, file}, &(ProfileView){&profile, &(Window){epoch}});
     require(fflush(file) == 0);
     assert_contains(text, "# ........  .........  .............\n#\n    75.00%  [.] parse  dso\n");
     assert_contains(text, symbol);
