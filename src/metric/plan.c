@@ -42,13 +42,15 @@ void plan_clear(Plan *plan) {
     *plan = (Plan){0};
 }
 
-static int add_note(Planner *planner, PlanNotes *notes, const char *name, const char *text) {
-    PlanNote note = {texts_keep(&planner->plan->texts, name), texts_keep(&planner->plan->texts, text)};
-    return ARRAY_APPEND(*notes, note) < 0 ? error_no_memory(planner->error) : 0;
+static void add_note(Plan *plan, PlanNotes *notes, const char *name, const char *text) {
+    PlanNote note = {texts_keep(&plan->texts, name), texts_keep(&plan->texts, text)};
+    plan->texts.failed |= ARRAY_APPEND(*notes, note) < 0;
 }
 
+/* Returns 0, since the plan goes on without it. */
 static int skip(Planner *planner, const char *name, const char *reason) {
-    return add_note(planner, &planner->plan->skipped, name, reason);
+    add_note(planner->plan, &planner->plan->skipped, name, reason);
+    return 0;
 }
 
 /* There is always a first, which is NULL on a machine without one. */
@@ -158,7 +160,7 @@ static int grant(Planner *planner, const Wish *wish, size_t first_turn, size_t e
     }
     for (size_t i = 0; i < wish->n_events && r >= 0; i++)
         if (!counted[i])
-            r = skip(planner, wish->events[i], reasons[i].message);
+            skip(planner, wish->events[i], reasons[i].message);
     return r;
 }
 
@@ -275,14 +277,11 @@ static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup 
 }
 
 static int plan_topdown(Planner *planner) {
-    const char *reason = NULL;
-    if (planner->machine.n_pmus == 0)
-        reason = NO_PMU_REASON;
-    else if (planner->topdown_level == 0)
-        reason = "topdown is switched off in the daemon's settings";
-    if (reason)
-        return add_note(planner, &planner->plan->facts, FACT_UNAVAILABLE "topdown", reason);
-
+    if (planner->machine.n_pmus == 0 || planner->topdown_level == 0) {
+        add_note(planner->plan, &planner->plan->facts, FACT_UNAVAILABLE "topdown",
+                 planner->machine.n_pmus == 0 ? NO_PMU_REASON : "topdown is switched off in the daemon's settings");
+        return 0;
+    }
     int r = 0;
     for (size_t turn = 0; turn < planner->machine.n_pmus; turn++)
         for (size_t i = 0; i < planner->catalogue.counter_groups.n && r >= 0; i++)
@@ -290,33 +289,29 @@ static int plan_topdown(Planner *planner) {
     return r;
 }
 
-static int describe_pmus(Planner *planner) {
+static int describe_machine(Planner *planner) {
     Plan *plan = planner->plan;
+    Machine *machine = &planner->machine;
+    add_note(plan, &plan->facts, FACT_SMT, machine->smt ? "on" : "off");
+    if (machine->cpuid.text[0])
+        add_note(plan, &plan->facts, FACT_CPUID, machine->cpuid.text);
+    if (machine->n_pmus == 1 && machine->pmus[0].slots > 0)
+        add_note(plan, &plan->facts, FACT_PMU_SLOTS, word_format("%u", machine->pmus[0].slots).text);
+
     plan->pmus = calloc(CORE_PMU_LIMIT, sizeof *plan->pmus);
     if (!plan->pmus)
         return error_no_memory(planner->error);
-    while (plan->n_pmus < planner->machine.n_pmus) {
-        Pmu *pmu = &planner->machine.pmus[plan->n_pmus];
+    while (plan->n_pmus < machine->n_pmus) {
+        Pmu *pmu = &machine->pmus[plan->n_pmus];
         PlannedPmu *planned = &plan->pmus[plan->n_pmus++];
         *planned = (PlannedPmu){.name = texts_keep(&plan->texts, pmu->name), .type = pmu->type};
         /* The only PMU also serves the CPUs that come online later. */
-        if (planner->machine.n_pmus > 1) {
+        if (machine->n_pmus > 1) {
             planned->cpus = pmu->cpus;
             pmu->cpus = (CpuSet){0};
         }
     }
     return 0;
-}
-
-static int describe_machine(Planner *planner) {
-    const Machine *machine = &planner->machine;
-    PlanNotes *facts = &planner->plan->facts;
-    int r = add_note(planner, facts, FACT_SMT, machine->smt ? "on" : "off");
-    if (r >= 0 && machine->cpuid.text[0])
-        r = add_note(planner, facts, FACT_CPUID, machine->cpuid.text);
-    if (r >= 0 && machine->n_pmus == 1 && machine->pmus[0].slots > 0)
-        r = add_note(planner, facts, FACT_PMU_SLOTS, word_format("%u", machine->pmus[0].slots).text);
-    return r < 0 ? r : describe_pmus(planner);
 }
 
 static int load_catalogue(Planner *planner, const PlanRequest *request) {

@@ -98,10 +98,7 @@ static double for_whole_window(const Counts *counts, const EventCount *event) {
            (double)counts_covered_ns(counts, event->column);
 }
 
-/*
- * Groups count at different times. Each is scaled so that its slots or cycles equal those of the first group that has
- * them, which makes every ratio one between counts of the same moments.
- */
+/* Finds the factor of each group that has the anchor. */
 static void relate_groups(CountReader *reader, const char *anchor) {
     double reference = 0;
     for (size_t i = find_telling_column(reader, anchor); i != NO_COLUMN;

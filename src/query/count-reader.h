@@ -1,4 +1,9 @@
-/* Reads events and evaluates metrics in one row of a window's counts, as one of its PMUs sees them. */
+/*
+ * Reads events and evaluates metrics in one row of a window's counts, as one of its PMUs sees them.
+ *
+ * Groups of counters count at different times. Before a formula is evaluated, each is scaled so that its slots or
+ * cycles equal those of the first group that has them. Every ratio is then between counts of the same moments.
+ */
 #pragma once
 
 #include "metric/evaluator.h"

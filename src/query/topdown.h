@@ -1,4 +1,8 @@
-/* Topdown shares, and the checks that they must pass before anyone sees them. */
+/*
+ * Topdown shares, and the checks that they must pass before anyone sees them. A wrong event code or a dead counter
+ * still gives a number, so a share that cannot be true is withheld with its reason, and not clamped into a plausible
+ * one.
+ */
 #pragma once
 
 #include "query/count-reader.h"
