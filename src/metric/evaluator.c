@@ -1,24 +1,24 @@
 #include "metric/evaluator.h"
 
-struct Remembered {
+struct CachedResult {
     uint64_t round;
     Operand result;
 };
 
 int evaluator_prepare(Evaluator *evaluator, Error *error) {
-    evaluator->remembered = calloc(evaluator->catalogue->metrics.n + 1, sizeof *evaluator->remembered);
-    return evaluator->remembered ? 0 : error_no_memory(error);
+    evaluator->cached = calloc(evaluator->catalogue->metrics.n + 1, sizeof *evaluator->cached);
+    return evaluator->cached ? 0 : error_no_memory(error);
 }
 
 void evaluator_clear(Evaluator *evaluator) {
-    free(TAKE_PTR(evaluator->remembered));
+    free(TAKE_PTR(evaluator->cached));
 }
 
 static Operand answer_cpuid(const CpuId *cpuid, const char *pattern) {
     if (!cpuid->text[0])
-        return operand_lacking("the CPU", "is not known");
+        return operand_missing("the CPU", "is not known");
     int matches = cpuid_matches(cpuid, pattern);
-    return matches < 0 ? operand_lacking("the CPU", "could not be told, for lack of memory") : operand_of(matches);
+    return matches < 0 ? operand_missing("the CPU", "could not be told, for lack of memory") : operand_of(matches);
 }
 
 static Operand answer(Question question, const char *name, void *context) {
@@ -31,22 +31,22 @@ static Operand answer(Question question, const char *name, void *context) {
         question == ASK_VALUE ? catalogue_metric(catalogue, name, evaluator->unit, evaluator->origin) : NULL;
     /* A loaded metric that is named like an event does not change what a built-in formula means. */
     if (!metric || (evaluator->origin == ORIGIN_BUILT_IN && metric->key.origin == ORIGIN_LOADED))
-        return evaluator->oracle(question, name, evaluator->context);
+        return evaluator->resolver(question, name, evaluator->context);
 
-    Remembered *remembered = &evaluator->remembered[metric - catalogue->metrics.items];
-    if (remembered->round == evaluator->round)
-        return remembered->result;
+    CachedResult *cached = &evaluator->cached[metric - catalogue->metrics.items];
+    if (cached->round == evaluator->round)
+        return cached->result;
     if (evaluator->depth >= METRIC_NESTING_LIMIT)
-        return operand_lacking(metric->key.name, "is nested in too many other metrics");
+        return operand_missing(metric->key.name, "is nested in too many other metrics");
 
-    *remembered = (Remembered){evaluator->round, operand_lacking(metric->key.name, "is defined in terms of itself")};
+    *cached = (CachedResult){evaluator->round, operand_missing(metric->key.name, "is defined in terms of itself")};
     Origin outer_origin = evaluator->origin;
     evaluator->origin = metric->key.origin;
     evaluator->depth++;
-    remembered->result = expression_evaluate(metric->formula, answer, evaluator);
+    cached->result = expression_evaluate(metric->formula, answer, evaluator);
     evaluator->depth--;
     evaluator->origin = outer_origin;
-    return remembered->result;
+    return cached->result;
 }
 
 Operand evaluator_run(Evaluator *evaluator, const Expression *expression, Origin origin) {

@@ -1,20 +1,20 @@
-/* Evaluates metrics that refer to one another, for one PMU. What events and literals stand for is up to an oracle. */
+/* Evaluates metrics that refer to one another, for one PMU. What events and literals stand for is up to a resolver. */
 #pragma once
 
 #include "metric/catalogue.h"
 
 #define METRIC_NESTING_LIMIT 32
 
-typedef struct Remembered Remembered;
+typedef struct CachedResult CachedResult;
 
 /* Start with `Evaluator evaluator = {catalogue, unit, oracle, context}`, then call evaluator_prepare(). */
 typedef struct Evaluator {
     const Catalogue *catalogue;
     const char *unit;
-    ExpressionOracle oracle;
+    ExpressionResolver resolver;
     void *context;
 
-    Remembered *remembered;
+    CachedResult *cached;
     uint64_t round;
     Origin origin;
     unsigned depth;
@@ -25,7 +25,7 @@ void evaluator_clear(Evaluator *evaluator);
 
 /*
  * Names of metrics in the expression mean those of `origin` where both have one. Each metric is evaluated at most once
- * in a call, and nothing is remembered between calls.
+ * in a call, and nothing is cached between calls.
  */
 Operand evaluator_run(Evaluator *evaluator, const Expression *expression, Origin origin);
 

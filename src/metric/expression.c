@@ -331,12 +331,12 @@ static double calculate(NodeKind kind, double a, double b) {
 
 typedef struct Evaluation {
     const Expression *expression;
-    ExpressionOracle oracle;
+    ExpressionResolver resolver;
     void *context;
 } Evaluation;
 
 static bool settles(NodeKind kind, Operand operand) {
-    return kind == NODE_OR ? operand_is_true(operand) : kind == NODE_AND && !operand.lack && operand.value == 0;
+    return kind == NODE_OR ? operand_is_true(operand) : kind == NODE_AND && !operand.missing && operand.value == 0;
 }
 
 static Operand evaluate(const Evaluation *evaluation, uint32_t index) {
@@ -344,28 +344,28 @@ static Operand evaluate(const Evaluation *evaluation, uint32_t index) {
     if (node->kind == NODE_NUMBER)
         return operand_of(node->number);
     if (node->kind == NODE_QUESTION)
-        return evaluation->oracle(node->question, evaluation->expression->names.data + node->name_offset,
-                                  evaluation->context);
+        return evaluation->resolver(node->question, evaluation->expression->names.data + node->name_offset,
+                                    evaluation->context);
 
     Operand condition = {0};
     if (node->kind == NODE_IF) {
         condition = evaluate(evaluation, node->condition);
-        if (!condition.lack && isnan(condition.value))
+        if (!condition.missing && isnan(condition.value))
             return condition;
-        if (!condition.lack)
+        if (!condition.missing)
             return evaluate(evaluation, condition.value != 0 ? node->left : node->right);
     }
     Operand left = evaluate(evaluation, node->left);
     Operand right = evaluate(evaluation, node->right);
-    if (condition.lack)
+    if (condition.missing)
         return condition;
     if (settles(node->kind, left) || settles(node->kind, right))
         return operand_of(node->kind == NODE_OR);
-    if (left.lack || right.lack)
-        return left.lack ? left : right;
+    if (left.missing || right.missing)
+        return left.missing ? left : right;
     return operand_of(calculate(node->kind, left.value, right.value));
 }
 
-Operand expression_evaluate(const Expression *expression, ExpressionOracle oracle, void *context) {
-    return evaluate(&(Evaluation){expression, oracle, context}, (uint32_t)expression->n_nodes - 1);
+Operand expression_evaluate(const Expression *expression, ExpressionResolver resolver, void *context) {
+    return evaluate(&(Evaluation){expression, resolver, context}, (uint32_t)expression->n_nodes - 1);
 }

@@ -8,23 +8,23 @@
 #define EXPRESSION_LENGTH_LIMIT 16384
 #define EXPRESSION_DEPTH_LIMIT 256
 
-/* A number, or why there is none. Both texts are borrowed, and read as one sentence: subject, then lack. */
+/* A number, or why there is none. Both texts are borrowed, and read as one sentence: `subject`, then `missing`. */
 typedef struct Operand {
     double value;
     const char *subject;
-    const char *lack; /* NULL if there is a value */
+    const char *missing; /* NULL if there is a value */
 } Operand;
 
 static inline Operand operand_of(double value) {
     return (Operand){.value = value};
 }
 
-static inline Operand operand_lacking(const char *subject, const char *lack) {
-    return (Operand){.subject = subject, .lack = lack};
+static inline Operand operand_missing(const char *subject, const char *missing) {
+    return (Operand){.subject = subject, .missing = missing};
 }
 
 static inline bool operand_is_true(Operand operand) {
-    return !operand.lack && operand.value != 0 && !isnan(operand.value);
+    return !operand.missing && operand.value != 0 && !isnan(operand.value);
 }
 
 /* What an expression can ask about a name. */
@@ -38,7 +38,7 @@ typedef enum Question {
 } Question;
 
 /* Names arrive in lower case, unescaped, and with `/` for `@`. A literal keeps its `#`. */
-typedef Operand (*ExpressionOracle)(Question question, const char *name, void *context);
+typedef Operand (*ExpressionResolver)(Question question, const char *name, void *context);
 
 typedef struct Expression Expression;
 
@@ -50,4 +50,4 @@ DEFINE_CLEANUP(Expression *, expression_free);
  * The result lacks whatever the first operand that it depends on lacks. Only the chosen branch of an `if` is asked
  * about, or both if the condition has no value. Division by zero gives NAN, and so does what depends on that.
  */
-Operand expression_evaluate(const Expression *expression, ExpressionOracle oracle, void *context);
+Operand expression_evaluate(const Expression *expression, ExpressionResolver resolver, void *context);

@@ -5,7 +5,7 @@
 
 #include "model/section-cgroups.h"
 
-#define HOOK(value) EVENT_TYPE_HOOK, 1U << USAGE_##value
+#define PROBE(value) EVENT_TYPE_PROBE, 1U << USAGE_##value
 #define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
 #define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
 #define CACHE(cache, result) \
@@ -13,14 +13,14 @@
         (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_READ << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
 const GenericEvent generic_events[] = {
-    {"task-clock", NULL, HOOK(CPU_TIME_NS), "Time that tasks spent on a CPU", .is_time = true},
-    {"context-switches", "cs", HOOK(SWITCHES), "Times that a task left a CPU"},
-    {"cpu-migrations", "migrations", HOOK(MIGRATIONS), "Times that a task ran on another CPU than before"},
-    {"page-faults", "faults", HOOK(MINOR_FAULTS) | 1U << USAGE_MAJOR_FAULTS, "Page faults, minor and major"},
-    {"minor-faults", NULL, HOOK(MINOR_FAULTS), "Page faults that needed no I/O", .is_part = true},
-    {"major-faults", NULL, HOOK(MAJOR_FAULTS), "Page faults that waited for I/O", .is_part = true},
-    {"run-delay", "run_delay", HOOK(RUN_DELAY_NS), "Time that runnable tasks waited for a CPU", .is_time = true},
-    {"timeslices", "pcount", HOOK(PCOUNT), "Times that a task got a CPU"},
+    {"task-clock", NULL, PROBE(CPU_TIME_NS), "Time that tasks spent on a CPU", .is_time = true},
+    {"context-switches", "cs", PROBE(SWITCHES), "Times that a task left a CPU"},
+    {"cpu-migrations", "migrations", PROBE(MIGRATIONS), "Times that a task ran on another CPU than before"},
+    {"page-faults", "faults", PROBE(MINOR_FAULTS) | 1U << USAGE_MAJOR_FAULTS, "Page faults, minor and major"},
+    {"minor-faults", NULL, PROBE(MINOR_FAULTS), "Page faults that needed no I/O", .is_part = true},
+    {"major-faults", NULL, PROBE(MAJOR_FAULTS), "Page faults that waited for I/O", .is_part = true},
+    {"run-delay", "run_delay", PROBE(RUN_DELAY_NS), "Time that runnable tasks waited for a CPU", .is_time = true},
+    {"timeslices", "pcount", PROBE(PCOUNT), "Times that a task got a CPU"},
 
     {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "Core clock cycles while not halted"},
     {"instructions", NULL, HARDWARE(INSTRUCTIONS), "Instructions retired"},
@@ -56,18 +56,18 @@ const GenericEvent generic_events[] = {
 };
 
 bool generic_needs_counter(const GenericEvent *event) {
-    return event->type != EVENT_TYPE_HOOK && event->type != PERF_TYPE_SOFTWARE;
+    return event->type != EVENT_TYPE_PROBE && event->type != PERF_TYPE_SOFTWARE;
 }
 
-static const GenericEvent *find(const char *name, bool from_hook) {
+static const GenericEvent *find(const char *name, bool from_probe) {
     for (const GenericEvent *event = generic_events; event->name; event++)
-        if ((event->type == EVENT_TYPE_HOOK) == from_hook &&
+        if ((event->type == EVENT_TYPE_PROBE) == from_probe &&
             (strcmp(name, event->name) == 0 || (event->alias && strcmp(name, event->alias) == 0)))
             return event;
     return NULL;
 }
 
-const GenericEvent *generic_hook_event(const char *name) {
+const GenericEvent *generic_probe_event(const char *name) {
     return find(name, true);
 }
 
@@ -76,6 +76,6 @@ const GenericEvent *generic_perf_event(const char *name) {
 }
 
 const GenericEvent *generic_event(const char *name) {
-    const GenericEvent *event = generic_hook_event(name);
+    const GenericEvent *event = generic_probe_event(name);
     return event ? event : generic_perf_event(name);
 }

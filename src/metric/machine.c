@@ -101,7 +101,7 @@ int machine_encode(const Machine *machine, const Catalogue *catalogue, const Pmu
     return 0;
 }
 
-typedef struct Survey {
+typedef struct NeedsWalk {
     const Machine *machine;
     const Catalogue *catalogue;
     const Pmu *pmu;
@@ -109,80 +109,80 @@ typedef struct Survey {
     NeededEvents *needed;
     int result;
     Error *error;
-} Survey;
+} NeedsWalk;
 
 static const char *const varies = "varies";
 
-static int check_event(const Survey *survey, const char *name, bool *ret_counted, Error *error) {
+static int check_event(const NeedsWalk *walk, const char *name, bool *ret_counted, Error *error) {
     EventSpec spec;
     Encoding encoding;
     int r = event_spec_parse(name, &spec, error);
     if (r < 0)
         return r;
-    *ret_counted = !generic_hook_event(spec.name) && strcmp(spec.name, "duration_time") != 0;
+    *ret_counted = !generic_probe_event(spec.name) && strcmp(spec.name, "duration_time") != 0;
     if (!*ret_counted)
         return 0;
-    return machine_encode(survey->machine, survey->catalogue, survey->pmu, &spec, survey->origin, &encoding, error);
+    return machine_encode(walk->machine, walk->catalogue, walk->pmu, &spec, walk->origin, &encoding, error);
 }
 
-static int note_event(const Survey *survey, const char *name) {
-    NeededEvents *needed = survey->needed;
+static int note_event(const NeedsWalk *walk, const char *name) {
+    NeededEvents *needed = walk->needed;
     for (size_t i = 0; i < needed->n; i++)
         if (strcmp(needed->names[i], name) == 0)
             return 0;
     bool counted = false;
-    int r = check_event(survey, name, &counted, survey->error);
+    int r = check_event(walk, name, &counted, walk->error);
     if (r < 0)
         return r == -ENOMEM ? r : -ENOTSUP;
     if (counted && needed->n == METRIC_EVENT_LIMIT)
-        return error_set(survey->error, ENOTSUP, "it needs more than %d events", METRIC_EVENT_LIMIT);
+        return error_set(walk->error, ENOTSUP, "it needs more than %d events", METRIC_EVENT_LIMIT);
     if (counted)
         needed->names[needed->n++] = name;
     return 0;
 }
 
-static Operand survey_literal(Survey *survey, const char *name) {
+static Operand walk_literal(NeedsWalk *walk, const char *name) {
     if (strcmp(name, "#smt_on") == 0)
-        return operand_of(survey->machine->smt);
+        return operand_of(walk->machine->smt);
     if (strcmp(name, "#smt_known") == 0 || strcmp(name, "#target_cpu") == 0)
         return operand_of(1);
     /* A cgroup never has a core to itself. */
     if (strcmp(name, "#core_wide") == 0)
-        return operand_of(!survey->machine->smt);
-    if ((strcmp(name, "#system_tsc_freq") == 0 || strcmp(name, "#has_pmem") == 0) && survey->result >= 0)
-        survey->result = error_set(survey->error, ENOTSUP, "%s is not recorded", name);
-    return operand_lacking(name, varies);
+        return operand_of(!walk->machine->smt);
+    if ((strcmp(name, "#system_tsc_freq") == 0 || strcmp(name, "#has_pmem") == 0) && walk->result >= 0)
+        walk->result = error_set(walk->error, ENOTSUP, "%s is not recorded", name);
+    return operand_missing(name, varies);
 }
 
-static Operand survey_has_event(Survey *survey, const char *name) {
+static Operand walk_has_event(NeedsWalk *walk, const char *name) {
     bool counted;
-    int r = check_event(survey, name, &counted, NULL);
+    int r = check_event(walk, name, &counted, NULL);
     if (r == -ENOMEM)
-        survey->result = error_no_memory(survey->error);
+        walk->result = error_no_memory(walk->error);
     return operand_of(r >= 0);
 }
 
-static Operand survey_answer(Question question, const char *name, void *context) {
-    Survey *survey = context;
+static Operand walk_answer(Question question, const char *name, void *context) {
+    NeedsWalk *walk = context;
     if (question == ASK_LITERAL)
-        return survey_literal(survey, name);
+        return walk_literal(walk, name);
     if (question == ASK_HAS_EVENT)
-        return survey_has_event(survey, name);
-    if (survey->result >= 0)
-        survey->result = note_event(survey, name);
-    return operand_lacking(name, varies);
+        return walk_has_event(walk, name);
+    if (walk->result >= 0)
+        walk->result = note_event(walk, name);
+    return operand_missing(name, varies);
 }
 
 int machine_needs(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const char *unit,
                   const Expression *expression, Origin origin, NeededEvents *ret, Error *error) {
-    Survey survey = {machine, catalogue, pmu, origin, ret, .error = error};
-    CLEANUP(evaluator_clear) Evaluator evaluator = {catalogue, unit, survey_answer, &survey};
+    NeedsWalk walk = {machine, catalogue, pmu, origin, ret, .error = error};
+    CLEANUP(evaluator_clear) Evaluator evaluator = {catalogue, unit, walk_answer, &walk};
     int r = evaluator_prepare(&evaluator, error);
     if (r < 0)
         return r;
     ret->n = 0;
     ret->result = evaluator_run(&evaluator, expression, origin);
-    if (survey.result >= 0 && ret->result.lack && ret->result.lack != varies)
-        return error_set(error, ENOTSUP, "%s %s", ret->result.subject, ret->result.lack);
-    return survey.result;
+    if (walk.result >= 0 && ret->result.missing && ret->result.missing != varies)
+        return error_set(error, ENOTSUP, "%s %s", ret->result.subject, ret->result.missing);
+    return walk.result;
 }

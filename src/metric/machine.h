@@ -43,7 +43,7 @@ typedef struct Encoding {
 MUST_CHECK int machine_encode(const Machine *machine, const Catalogue *catalogue, const Pmu *pmu, const EventSpec *spec,
                               Origin preferred, Encoding *ret, Error *error);
 
-/* The events that an expression needs counted, which are borrowed from the catalogue. The hook's are left out. */
+/* The events that an expression needs counted, which are borrowed from the catalogue. The probe's are left out. */
 typedef struct NeededEvents {
     const char *names[METRIC_EVENT_LIMIT];
     size_t n;

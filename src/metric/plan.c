@@ -19,12 +19,12 @@ typedef struct Planner {
 } Planner;
 
 /* The events of one group, as written. */
-typedef struct Wish {
+typedef struct GroupSpec {
     char events[PLAN_GROUP_EVENT_LIMIT][EVENT_TEXT_LIMIT];
     size_t n_events;
     const char *label; /* NULL for events that the settings name */
     Origin origin;
-} Wish;
+} GroupSpec;
 
 static void planner_clear(Planner *planner) {
     machine_close(&planner->machine);
@@ -58,7 +58,7 @@ static const Pmu *pmu_at(const Planner *planner, size_t index) {
     return planner->machine.n_pmus > 0 ? &planner->machine.pmus[index] : NULL;
 }
 
-static size_t n_pmu_turns(const Planner *planner) {
+static size_t pmu_count(const Planner *planner) {
     return MAX(planner->machine.n_pmus, (size_t)1);
 }
 
@@ -87,18 +87,18 @@ static bool plan_has(const Plan *plan, const char *name) {
 }
 
 /* Returns 1 if the PMU can count the event, 0 with the reason if not. */
-static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const Wish *wish, const char *written,
-                     Error *reason) {
-    const Pmu *pmu = pmu_at(planner, turn);
+static int group_add(Planner *planner, PlannedGroup *group, size_t pmu_index, const GroupSpec *wanted,
+                     const char *written, Error *reason) {
+    const Pmu *pmu = pmu_at(planner, pmu_index);
     EventSpec spec;
     Encoding encoding;
     int r = event_spec_parse(written, &spec, planner->error);
     if (r < 0)
         return r;
-    if (generic_hook_event(spec.name) && !generic_perf_event(spec.name))
+    if (generic_probe_event(spec.name) && !generic_perf_event(spec.name))
         return 1;
     Error failure;
-    r = machine_encode(&planner->machine, &planner->catalogue, pmu, &spec, wish->origin, &encoding, &failure);
+    r = machine_encode(&planner->machine, &planner->catalogue, pmu, &spec, wanted->origin, &encoding, &failure);
     if (r == -ENOMEM)
         return error_no_memory(planner->error);
     if (r < 0 && (r != -ENXIO || !reason->message[0]))
@@ -107,7 +107,7 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const W
         return 0;
 
     bool names_pmu = encoding.needs_core_pmu && planner->machine.n_pmus > 1;
-    const char *name = event_name(&planner->plan->texts, written, &spec, names_pmu ? pmu->name : NULL, wish->label);
+    const char *name = event_name(&planner->plan->texts, written, &spec, names_pmu ? pmu->name : NULL, wanted->label);
     if (plan_has(planner->plan, name) || group_has(group, name))
         return 1;
     PlannedEvent *event = &group->events[group->n_events++];
@@ -118,7 +118,7 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t turn, const W
     if (spec.modifiers[strspn(spec.modifiers, "uk")])
         return error_set(planner->error, EINVAL, "event \"%s\": only the modifiers u and k can be counted", written);
     if (encoding.needs_core_pmu)
-        group->pmu = &planner->plan->pmus[turn];
+        group->pmu = &planner->plan->pmus[pmu_index];
     return 1;
 }
 
@@ -145,34 +145,34 @@ static int keep_group(Planner *planner, const PlannedGroup *group) {
 }
 
 /* Makes a group on each PMU of a range. An event that none of them can count is listed as skipped. */
-static int grant(Planner *planner, const Wish *wish, size_t first_turn, size_t end_turn) {
+static int add_groups(Planner *planner, const GroupSpec *wanted, size_t first_pmu, size_t end_pmu) {
     Error reasons[PLAN_GROUP_EVENT_LIMIT] = {0};
     bool counted[PLAN_GROUP_EVENT_LIMIT] = {0};
     int r = 0;
-    for (size_t turn = first_turn; turn < end_turn && r >= 0; turn++) {
+    for (size_t pmu_index = first_pmu; pmu_index < end_pmu && r >= 0; pmu_index++) {
         PlannedGroup group = {0};
-        for (size_t i = 0; i < wish->n_events && r >= 0; i++) {
-            r = group_add(planner, &group, turn, wish, wish->events[i], &reasons[i]);
+        for (size_t i = 0; i < wanted->n_events && r >= 0; i++) {
+            r = group_add(planner, &group, pmu_index, wanted, wanted->events[i], &reasons[i]);
             counted[i] |= r > 0;
         }
         if (r >= 0)
             r = keep_group(planner, &group);
     }
-    for (size_t i = 0; i < wish->n_events && r >= 0; i++)
+    for (size_t i = 0; i < wanted->n_events && r >= 0; i++)
         if (!counted[i])
-            skip(planner, wish->events[i], reasons[i].message);
+            skip(planner, wanted->events[i], reasons[i].message);
     return r;
 }
 
 /* Takes one event, or with `all` each up to a closing brace or the end, from the front of the list. */
-static int take_events(Planner *planner, const char **list, bool all, Wish *wish) {
+static int take_events(Planner *planner, const char **list, bool all, GroupSpec *wanted) {
     do {
         *list += strspn(*list, ", \t");
         size_t length = event_list_item_length(*list);
-        if (wish->n_events == PLAN_GROUP_EVENT_LIMIT || length >= EVENT_TEXT_LIMIT)
+        if (wanted->n_events == PLAN_GROUP_EVENT_LIMIT || length >= EVENT_TEXT_LIMIT)
             return error_set(planner->error, E2BIG, "a group holds at most %d events of %d characters each",
                              PLAN_GROUP_EVENT_LIMIT, EVENT_TEXT_LIMIT - 1);
-        char *event = wish->events[wish->n_events++];
+        char *event = wanted->events[wanted->n_events++];
         memcpy(event, *list, length);
         event[length] = '\0';
         *list += length;
@@ -185,64 +185,64 @@ static int take_events(Planner *planner, const char **list, bool all, Wish *wish
 static int plan_events(Planner *planner, const char *list) {
     int r = 0;
     while (r >= 0 && *(list += strspn(list, ", \t"))) {
-        Wish wish = {.origin = ORIGIN_LOADED};
+        GroupSpec wanted = {.origin = ORIGIN_LOADED};
         bool braced = *list == '{';
         list += braced;
-        r = take_events(planner, &list, braced, &wish);
+        r = take_events(planner, &list, braced, &wanted);
         if (r >= 0 && braced != (*list == '}'))
             return error_set(planner->error, EINVAL, "the braces around a group of events do not match");
         list += braced;
         if (r >= 0)
-            r = grant(planner, &wish, 0, n_pmu_turns(planner));
+            r = add_groups(planner, &wanted, 0, pmu_count(planner));
     }
     return r;
 }
 
 /* Events that do not fit the PMU at once go into several groups, each with cycles to relate it to the others. */
-static int plan_needed_events(Planner *planner, size_t turn, const Metric *metric, const NeededEvents *needed) {
-    size_t n_counters = catalogue_general_counters(&planner->catalogue, machine_unit(pmu_at(planner, turn)));
+static int plan_needed_events(Planner *planner, size_t pmu_index, const Metric *metric, const NeededEvents *needed) {
+    size_t n_counters = catalogue_general_counters(&planner->catalogue, machine_unit(pmu_at(planner, pmu_index)));
     /* The NMI watchdog may hold one. */
     n_counters = MIN(MAX(n_counters, (size_t)ASSUMED_COUNTERS) - 1, (size_t)PLAN_GROUP_EVENT_LIMIT);
     int r = 0;
     for (size_t next = 0; next < needed->n && r >= 0;) {
         Word label = word_format("m%zu", planner->plan->n_groups + 1);
-        Wish wish = {.label = label.text, .origin = metric->key.origin};
+        GroupSpec wanted = {.label = label.text, .origin = metric->key.origin};
         if (needed->n > n_counters)
-            snprintf(wish.events[wish.n_events++], EVENT_TEXT_LIMIT, "cycles");
-        while (wish.n_events < n_counters && next < needed->n)
-            snprintf(wish.events[wish.n_events++], EVENT_TEXT_LIMIT, "%s", needed->names[next++]);
-        r = grant(planner, &wish, turn, turn + 1);
+            snprintf(wanted.events[wanted.n_events++], EVENT_TEXT_LIMIT, "cycles");
+        while (wanted.n_events < n_counters && next < needed->n)
+            snprintf(wanted.events[wanted.n_events++], EVENT_TEXT_LIMIT, "%s", needed->names[next++]);
+        r = add_groups(planner, &wanted, pmu_index, pmu_index + 1);
     }
     return r;
 }
 
-static int plan_metric(Planner *planner, size_t turn, const Metric *metric) {
+static int plan_metric(Planner *planner, size_t pmu_index, const Metric *metric) {
     if (metric->key.origin == ORIGIN_BUILT_IN && metric_topdown_level(metric) > 0) {
         planner->topdown_level = MAX(planner->topdown_level, metric_topdown_level(metric));
         return 0;
     }
     NeededEvents needed;
     Error reason;
-    const Pmu *pmu = pmu_at(planner, turn);
+    const Pmu *pmu = pmu_at(planner, pmu_index);
     int r = machine_needs(&planner->machine, &planner->catalogue, pmu, machine_unit(pmu), metric->formula,
                           metric->key.origin, &needed, &reason);
     if (r == -ENOMEM)
         return error_no_memory(planner->error);
     if (r < 0)
         return skip(planner, metric->key.name, reason.message);
-    return plan_needed_events(planner, turn, metric, &needed);
+    return plan_needed_events(planner, pmu_index, metric, &needed);
 }
 
 static int plan_selected_metrics(Planner *planner, const char *name) {
     bool found = false;
     int r = 0;
-    for (size_t turn = 0; turn < n_pmu_turns(planner); turn++) {
-        const char *unit = machine_unit(pmu_at(planner, turn));
+    for (size_t pmu_index = 0; pmu_index < pmu_count(planner); pmu_index++) {
+        const char *unit = machine_unit(pmu_at(planner, pmu_index));
         const Metric *metric;
         for (size_t position = 0;
              r >= 0 && (metric = catalogue_next_metric(&planner->catalogue, name, unit, &position));) {
             found = true;
-            r = plan_metric(planner, turn, metric);
+            r = plan_metric(planner, pmu_index, metric);
         }
     }
     return found ? r : skip(planner, name, "no metric or metric group has this name on this CPU");
@@ -259,8 +259,8 @@ static int plan_metrics(Planner *planner, const char *list) {
     return r;
 }
 
-static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup *group) {
-    const Pmu *pmu = pmu_at(planner, turn);
+static int plan_counter_group(Planner *planner, size_t pmu_index, const CounterGroup *group) {
+    const Pmu *pmu = pmu_at(planner, pmu_index);
     if (group->level > planner->topdown_level || !catalogue_unit_covers(group->unit, machine_unit(pmu)))
         return 0;
     NeededEvents needed = {.result = operand_of(1)};
@@ -270,10 +270,10 @@ static int plan_counter_group(Planner *planner, size_t turn, const CounterGroup 
     if (r < 0 || !operand_is_true(needed.result))
         return r;
 
-    Wish wish = {.label = group->name, .origin = ORIGIN_BUILT_IN};
+    GroupSpec wanted = {.label = group->name, .origin = ORIGIN_BUILT_IN};
     const char *list = group->events;
-    r = take_events(planner, &list, true, &wish);
-    return r < 0 ? r : grant(planner, &wish, turn, turn + 1);
+    r = take_events(planner, &list, true, &wanted);
+    return r < 0 ? r : add_groups(planner, &wanted, pmu_index, pmu_index + 1);
 }
 
 static int plan_topdown(Planner *planner) {
@@ -283,9 +283,9 @@ static int plan_topdown(Planner *planner) {
         return 0;
     }
     int r = 0;
-    for (size_t turn = 0; turn < planner->machine.n_pmus; turn++)
+    for (size_t pmu_index = 0; pmu_index < planner->machine.n_pmus; pmu_index++)
         for (size_t i = 0; i < planner->catalogue.counter_groups.n && r >= 0; i++)
-            r = plan_counter_group(planner, turn, &planner->catalogue.counter_groups.items[i]);
+            r = plan_counter_group(planner, pmu_index, &planner->catalogue.counter_groups.items[i]);
     return r;
 }
 

@@ -101,7 +101,7 @@ static void draw_topdown(Pen *pen, const Top *top) {
         Ink ink;
     } parts[] = {{'R', "ret", INK_GOOD}, {'S', "spec", INK_BAD}, {'F', "front", INK_NOTICE}, {'B', "back", INK_COOL}};
     paint(pen, LABEL_WIDTH, INK_BOLD, "Topdown");
-    bool withheld = isnan(shares.percent[SHARE_RETIRING]);
+    bool withheld = isnan(shares.percent[TMA_RETIRING]);
     double so_far = 0;
     for (size_t i = 0; !withheld && i < N_ELEMENTS(parts); i++)
         for (so_far += fmax(shares.percent[i], 0); pen->x < LABEL_WIDTH + lround(so_far / 100 * TOPDOWN_BAR_WIDTH);)

@@ -1,4 +1,4 @@
-/* The events of one window, whether the hook, the counters or perf measured them, known by any of their names. */
+/* The events of one window, whether the probe, the counters or perf measured them, known by any of their names. */
 #pragma once
 
 #include "metric/catalogue.h"
@@ -16,9 +16,9 @@ typedef struct CountColumn {
     const char *problem; /* NULL, or a sentence on why it has no counts */
     const char *unit;    /* "" for a plain count */
     double scale;        /* from counts to the unit; time is counted in nanoseconds */
-    Name source;         /* its name in the epoch, unless it is the hook's */
+    Name source;         /* its name in the epoch, unless it is the probe's */
     uint64_t held_ns;    /* how long it was asked for, which a reload can make less than the window */
-    const GenericEvent *hook;
+    const GenericEvent *probe;
     /* The first column that was counted together with this one, or NO_COLUMN if no group is known. */
     size_t group;
     size_t next_alike; /* the same event in another group */
@@ -46,8 +46,8 @@ typedef struct CountColumns {
     column_of_text; /* for those of the texts that are identities, groups or names that were looked up */
 } CountColumns;
 
-/* `hook_problem` is NULL if the hook measured, and says why otherwise. Saved perf output gets none of its events. */
-MUST_CHECK int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *hook_problem,
+/* `probe_problem` is NULL if the probe measured, and says why otherwise. Saved perf output gets none of its events. */
+MUST_CHECK int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *probe_problem,
                                    CountColumns *columns, Error *error);
 void count_columns_clear(CountColumns *columns);
 

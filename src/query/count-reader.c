@@ -8,16 +8,16 @@
 /* More than multiplexing makes one group differ from another. */
 #define FAR_BETTER_COVERAGE 4
 
-const char lack_absent[] = "was not measured";
-const char lack_did_not_run[] = "did not run here";
-const char lack_not_counted[] = "was not counted here";
-const char lack_unusable[] = "";
-const char lack_divisor[] = "there was nothing to divide by";
+const char missing_event[] = "was not measured";
+const char missing_did_not_run[] = "did not run here";
+const char missing_not_counted[] = "was not counted here";
+const char missing_unusable[] = "";
+const char missing_divisor[] = "there was nothing to divide by";
 
 Reason reason_of(Operand operand) {
     Reason reason;
-    snprintf(reason.text, sizeof reason.text, "%s%s%s", operand.subject, *operand.subject && *operand.lack ? " " : "",
-             operand.lack);
+    snprintf(reason.text, sizeof reason.text, "%s%s%s", operand.subject,
+             *operand.subject && *operand.missing ? " " : "", operand.missing);
     return reason;
 }
 
@@ -35,23 +35,23 @@ static EventCount read_column(CountReader *reader, size_t index) {
 
     const uint64_t *cell = counts_cell(counts, reader->row, index);
     if (column->problem) {
-        event.operand = operand_lacking(column->problem, lack_unusable);
-    } else if (column->hook) {
+        event.operand = operand_missing(column->problem, missing_unusable);
+    } else if (column->probe) {
         event.count = cell[COUNT_SCALED];
-        event.running_ns = counts->hook_covered_ns * cpus_of_row(reader)->n_cpus;
+        event.running_ns = counts->probe_covered_ns * cpus_of_row(reader)->n_cpus;
     } else if (counts_covered_ns(counts, column) == 0) {
-        event.operand = operand_lacking(column->name, counts->lost_detail ? "is no longer kept by cgroup and CPU"
+        event.operand = operand_missing(column->name, counts->lost_detail ? "is no longer kept by cgroup and CPU"
                                                                           : "was not counted in this window");
     } else if (cell[COUNT_ENABLED_NS] == 0) {
-        event.operand =
-            counts->is_saved ? operand_lacking(column->name, lack_not_counted) : operand_lacking("", lack_did_not_run);
+        event.operand = counts->is_saved ? operand_missing(column->name, missing_not_counted)
+                                         : operand_missing("", missing_did_not_run);
     } else if (count_estimate(cell, &event.count)) {
         event.running_ns = cell[COUNT_RUNNING_NS];
         event.coverage = fmin(1, (double)cell[COUNT_RUNNING_NS] / (double)cell[COUNT_ENABLED_NS]);
     } else {
-        event.operand = operand_lacking(column->name, "was not counted: it never got a counter here");
+        event.operand = operand_missing(column->name, "was not counted: it never got a counter here");
     }
-    if (event.operand.lack)
+    if (event.operand.missing)
         event.coverage = 0;
     else
         event.operand.value = (double)event.count;
@@ -63,7 +63,7 @@ static size_t find_column(CountReader *reader, const char *name) {
 }
 
 /* perf prints an event once for each PMU of a hybrid CPU, and the first may be one on which the task hardly ran. */
-static size_t find_telling_column(CountReader *reader, const char *name) {
+static size_t find_best_column(CountReader *reader, const char *name) {
     const CountColumn *columns = reader->counts.columns.items;
     size_t found = find_column(reader, name);
     if (!reader->counts.is_saved || found == NO_COLUMN)
@@ -75,10 +75,10 @@ static size_t find_telling_column(CountReader *reader, const char *name) {
 }
 
 EventCount count_reader_event(CountReader *reader, const char *name) {
-    EventCount first = {operand_lacking(name, lack_absent)};
-    for (size_t i = find_telling_column(reader, name); i != NO_COLUMN; i = reader->counts.columns.items[i].next_alike) {
+    EventCount first = {operand_missing(name, missing_event)};
+    for (size_t i = find_best_column(reader, name); i != NO_COLUMN; i = reader->counts.columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
-        if (!event.operand.lack)
+        if (!event.operand.missing)
             return event;
         first = first.column ? first : event;
     }
@@ -89,7 +89,7 @@ EventCount count_reader_occurrence(CountReader *reader, const char *name, size_t
     size_t i = find_column(reader, name);
     for (; i != NO_COLUMN && occurrence > 0; occurrence--)
         i = reader->counts.columns.items[i].next_alike;
-    return i == NO_COLUMN ? (EventCount){operand_lacking(name, lack_absent)} : read_column(reader, i);
+    return i == NO_COLUMN ? (EventCount){operand_missing(name, missing_event)} : read_column(reader, i);
 }
 
 /* The count at the same rate for the whole window, which a source may not have covered. */
@@ -101,8 +101,7 @@ static double for_whole_window(const Counts *counts, const EventCount *event) {
 /* Finds the factor of each group that has the anchor. */
 static void relate_groups(CountReader *reader, const char *anchor) {
     double reference = 0;
-    for (size_t i = find_telling_column(reader, anchor); i != NO_COLUMN;
-         i = reader->counts.columns.items[i].next_alike) {
+    for (size_t i = find_best_column(reader, anchor); i != NO_COLUMN; i = reader->counts.columns.items[i].next_alike) {
         EventCount event = read_column(reader, i);
         double unrelated = 1;
         double *factor = event.column->group == NO_COLUMN ? &unrelated : &reader->group_factors[event.column->group];
@@ -144,15 +143,15 @@ static Operand event_value(CountReader *reader, const char *name) {
     const Counts *counts = &reader->counts;
     if (strcmp(name, "duration_time") == 0)
         return counts->elapsed_ns ? operand_of((double)counts->elapsed_ns / NS_PER_SECOND)
-                                  : operand_lacking(name, lack_absent);
+                                  : operand_missing(name, missing_event);
     if (reader->n_traced < READER_TRACE_LIMIT)
         reader->trace[reader->n_traced++] = name;
     EventCount event = count_reader_event(reader, name);
     const CountColumn *column = event.column;
-    if (event.operand.lack || reader->row == NO_ROW)
+    if (event.operand.missing || reader->row == NO_ROW)
         return event.operand;
     if (event.count == 0 && !column->may_be_zero)
-        return operand_lacking(column->name, "counted nothing, so it may be dead");
+        return operand_missing(column->name, "counted nothing, so it may be dead");
 
     reader->coverage = fmin(reader->coverage, event.coverage);
     double factor = column->group == NO_COLUMN ? 0 : reader->group_factors[column->group];
@@ -171,7 +170,7 @@ static Operand count_places(Counts *counts, const char *name, CpuGrouping groupi
         r = cpu_groups_build(counts->epoch, &cpus, grouping, &groups, NULL);
     counts->columns.texts.failed |= r == -ENOMEM;
     if (r < 0 || groups.n_groups == 0)
-        return operand_lacking(name, "is not recorded");
+        return operand_missing(name, "is not recorded");
     bool is_highest = strcmp(name, "#num_cpus") == 0;
     return operand_of(is_highest ? groups.groups[groups.n_groups - 1].place[0] + 1.0 : (double)groups.n_groups);
 }
@@ -181,7 +180,7 @@ static Operand slots_per_cycle(CountReader *reader, const char *name) {
     const Metric *width =
         catalogue_metric(&reader->counts.catalogue, "tma_info_pipeline_width", reader->evaluator.unit, ORIGIN_BUILT_IN);
     double slots = strtod(recorded ? recorded : width ? width->formula_text : "0", NULL);
-    return slots > 0 ? operand_of(slots) : operand_lacking(name, "is not recorded");
+    return slots > 0 ? operand_of(slots) : operand_missing(name, "is not recorded");
 }
 
 static Operand literal_value(CountReader *reader, const char *name) {
@@ -199,7 +198,7 @@ static Operand literal_value(CountReader *reader, const char *name) {
     if (strcmp(name, "#smt_known") == 0)
         return operand_of(counts->smt != SMT_UNKNOWN);
     if (strcmp(name, "#smt_on") == 0)
-        return counts->smt == SMT_UNKNOWN ? operand_lacking("whether SMT was on", "is not recorded; give --smt")
+        return counts->smt == SMT_UNKNOWN ? operand_missing("whether SMT was on", "is not recorded; give --smt")
                                           : operand_of(counts->smt == SMT_ON);
     if (strcmp(name, "#core_wide") == 0) {
         const char *cgroup =
@@ -215,11 +214,11 @@ static Operand literal_value(CountReader *reader, const char *name) {
         return slots_per_cycle(reader, name);
     for (size_t i = 0; i < N_ELEMENTS(places); i++)
         if (strcmp(name, places[i].name) == 0) {
-            if (!reader->places[i].lack && reader->places[i].value == 0)
+            if (!reader->places[i].missing && reader->places[i].value == 0)
                 reader->places[i] = count_places(&reader->counts, places[i].name, places[i].grouping);
             return reader->places[i];
         }
-    return operand_lacking(name, "is not recorded");
+    return operand_missing(name, "is not recorded");
 }
 
 static Operand answer(Question question, const char *name, void *context) {
@@ -233,11 +232,11 @@ static Operand answer(Question question, const char *name, void *context) {
     if (question == ASK_HAS_EVENT)
         return operand_of(column != NO_COLUMN && !reader->counts.columns.items[column].problem);
     if (column == NO_COLUMN)
-        return operand_lacking(name, lack_absent);
+        return operand_missing(name, missing_event);
     if (question == ASK_AGGREGATED)
         return operand_of(reader->row == NO_ROW ? 1 : cpus_of_row(reader)->n_cpus);
     bool has_one_source = !reader->counts.is_saved || strncmp(name, "unc_", 4) != 0;
-    return has_one_source ? operand_of(1) : operand_lacking(name, "comes from an unknown number of PMUs");
+    return has_one_source ? operand_of(1) : operand_missing(name, "comes from an unknown number of PMUs");
 }
 
 int count_reader_open(CountReader *reader, const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping,
@@ -258,14 +257,14 @@ void count_reader_close(CountReader *reader) {
 
 Operand count_reader_metric(CountReader *reader, const Metric *metric) {
     Operand result = evaluator_metric(&reader->evaluator, metric);
-    if (result.lack || reader->row == NO_ROW)
+    if (result.missing || reader->row == NO_ROW)
         return result;
     double coverage = reader->coverage;
     const char *objection = evaluator_rule(&reader->evaluator, metric, true);
     reader->coverage = coverage;
     if (objection)
-        return operand_lacking("", objection);
-    return isfinite(result.value) ? result : operand_lacking("", lack_divisor);
+        return operand_missing("", objection);
+    return isfinite(result.value) ? result : operand_missing("", missing_divisor);
 }
 
 bool count_reader_is_beyond_threshold(CountReader *reader, const Metric *metric) {

@@ -11,12 +11,12 @@
 
 #define READER_TRACE_LIMIT 128
 
-/* Lacks that callers tell from the others, by address. */
-extern const char lack_absent[];      /* the window has no such event */
-extern const char lack_did_not_run[]; /* there was nothing to count */
-extern const char lack_not_counted[]; /* the same, as far as saved perf output tells */
-extern const char lack_unusable[];    /* the event has a problem, which the subject explains */
-extern const char lack_divisor[];     /* a metric is not a finite number */
+/* Values of Operand.missing that callers tell from the others, by address. */
+extern const char missing_event[];       /* the window has no such event */
+extern const char missing_did_not_run[]; /* there was nothing to count */
+extern const char missing_not_counted[]; /* the same, as far as saved perf output tells */
+extern const char missing_unusable[];    /* the event has a problem, which the subject explains */
+extern const char missing_divisor[];     /* a metric is not a finite number */
 
 typedef struct EventCount {
     Operand operand; /* why there is no count, or roughly what it is */
@@ -62,7 +62,7 @@ Operand count_reader_metric(CountReader *reader, const Metric *metric);
 /* True if the metric has a threshold, and the row is beyond it. */
 bool count_reader_is_beyond_threshold(CountReader *reader, const Metric *metric);
 
-/* A lack as a sentence. */
+/* Why a value is missing, as a sentence. */
 typedef struct Reason {
     char text[512];
 } Reason;

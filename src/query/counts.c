@@ -5,9 +5,9 @@
 #include "model/section-cgroups.h"
 
 typedef struct Sources {
-    Section hook;
+    Section probe;
     Section counters;
-    size_t hook_cpu_key;
+    size_t probe_cpu_key;
     size_t counters_cpu_key;
 } Sources;
 
@@ -16,7 +16,7 @@ static const Sources by_cgroup = {SECTION_CGROUPS, SECTION_COUNTS_BY_CGROUP};
 static const Sources by_both = {SECTION_CELLS, SECTION_COUNT_CELLS, CELL_KEY_CPU, COUNT_KEY_CELL_CPU};
 
 static SectionMask sources_mask(const Sources *sources) {
-    return SECTION_BIT(sources->hook) | SECTION_BIT(sources->counters);
+    return SECTION_BIT(sources->probe) | SECTION_BIT(sources->counters);
 }
 
 SectionMask counts_sections(CpuGrouping grouping, bool with_cgroups) {
@@ -109,7 +109,7 @@ typedef struct Adder {
     Counts *counts;
     Section section;
     size_t cpu_key;
-    const size_t *column_plus_one; /* by the Name of an event; NULL in a section of the hook's */
+    const size_t *column_plus_one; /* by the Name of an event; NULL in a section of the probe's */
 } Adder;
 
 static void add_row(const Adder *adder, size_t cgroup, const uint32_t *keys, const uint64_t *values) {
@@ -126,10 +126,10 @@ static void add_row(const Adder *adder, size_t cgroup, const uint32_t *keys, con
             values_merge(&count_cells_schema, cells[column_plus_one - 1], values);
         return;
     }
-    /* The hook's columns are the last. */
-    for (size_t i = columns->n; i-- > 0 && columns->items[i].hook;)
+    /* The probe's columns are the last. */
+    for (size_t i = columns->n; i-- > 0 && columns->items[i].probe;)
         for (size_t value = 0; value < N_USAGE_VALUES; value++)
-            if (columns->items[i].hook->config & 1U << value)
+            if (columns->items[i].probe->config & 1U << value)
                 cells[i][COUNT_SCALED] = value_merge(MERGE_SUM, cells[i][COUNT_SCALED], values[value]);
 }
 
@@ -160,13 +160,13 @@ static int add_up(Counts *counts, const Sources *sources, Error *error) {
     if (!counts->cells || !column_plus_one)
         return error_no_memory(error);
     for (size_t i = 0; i < counts->columns.n; i++)
-        if (!counts->columns.items[i].hook)
+        if (!counts->columns.items[i].probe)
             column_plus_one[counts->columns.items[i].source] = i + 1;
 
-    add_to_system(&(Adder){counts, by_cpu.hook, by_cpu.hook_cpu_key});
+    add_to_system(&(Adder){counts, by_cpu.probe, by_cpu.probe_cpu_key});
     add_to_system(&(Adder){counts, by_cpu.counters, by_cpu.counters_cpu_key, column_plus_one});
     if (sources != &by_cpu) {
-        add_to_cgroups(&(Adder){counts, sources->hook, sources->hook_cpu_key});
+        add_to_cgroups(&(Adder){counts, sources->probe, sources->probe_cpu_key});
         add_to_cgroups(&(Adder){counts, sources->counters, sources->counters_cpu_key, column_plus_one});
     }
     return 0;
@@ -174,21 +174,21 @@ static int add_up(Counts *counts, const Sources *sources, Error *error) {
 
 static int check_coverage(Counts *counts, const Sources *sources, Error *error) {
     const Table *tables = counts->epoch->tables;
-    counts->hook_covered_ns = tables[sources->hook].covered_ns;
+    counts->probe_covered_ns = tables[sources->probe].covered_ns;
     counts->counters_covered_ns = tables[sources->counters].covered_ns;
     if (sources != &by_both)
         return 0;
-    counts->lost_detail = counts->hook_covered_ns < tables[by_cgroup.hook].covered_ns ||
+    counts->lost_detail = counts->probe_covered_ns < tables[by_cgroup.probe].covered_ns ||
                           counts->counters_covered_ns < tables[by_cgroup.counters].covered_ns;
-    if (counts->lost_detail && counts->hook_covered_ns == 0 && counts->counters_covered_ns == 0)
+    if (counts->lost_detail && counts->probe_covered_ns == 0 && counts->counters_covered_ns == 0)
         return error_set(error, ENODATA,
                          "history this old no longer keeps counts by cgroup and CPU together; ask for cgroups or for "
                          "groups of CPUs, or choose a later window");
     return 0;
 }
 
-static const char *hook_problem(const Counts *counts) {
-    if (counts->hook_covered_ns > 0)
+static const char *probe_problem(const Counts *counts) {
+    if (counts->probe_covered_ns > 0)
         return NULL;
     const char *reason = facts_unavailable(counts->epoch, "hook");
     return reason ? reason : "the switch hook measured nothing in this window";
@@ -208,7 +208,7 @@ int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grou
     if (r >= 0)
         r = load_catalogue(counts, hints, error);
     if (r >= 0)
-        r = count_columns_build(epoch, &counts->catalogue, hook_problem(counts), &counts->columns, error);
+        r = count_columns_build(epoch, &counts->catalogue, probe_problem(counts), &counts->columns, error);
     if (r >= 0)
         r = group_cpus(counts, error);
     return r < 0 ? r : add_up(counts, sources, error);

@@ -35,8 +35,8 @@ typedef struct Counts {
     CpuGroups cpu_groups; /* with GROUP_ALL_CPUS, one group without a label */
     const StatCgroups *cgroups;
     uint64_t (*cells)[N_COUNT_VALUES];
-    /* The time that the hook's and the counters' figures are for, which older history can cut short. */
-    uint64_t hook_covered_ns;
+    /* The time that the probe's and the counters' figures are for, which older history can cut short. */
+    uint64_t probe_covered_ns;
     uint64_t counters_covered_ns;
     bool lost_detail;
 } Counts;
@@ -56,7 +56,7 @@ size_t counts_row(const Counts *counts, size_t cgroup, const CpuGroup *cpus);
 
 /* The time that a column's counts are for. */
 static inline uint64_t counts_covered_ns(const Counts *counts, const CountColumn *column) {
-    return column->hook ? counts->hook_covered_ns : MIN(column->held_ns, counts->counters_covered_ns);
+    return column->probe ? counts->probe_covered_ns : MIN(column->held_ns, counts->counters_covered_ns);
 }
 
 static inline const uint64_t *counts_cell(const Counts *counts, size_t row, size_t column) {

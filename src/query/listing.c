@@ -59,7 +59,7 @@ static void add_event(Lister *lister, ListedEvent event) {
     Encoding encoding;
     Error reason;
     snprintf(spec.name, sizeof spec.name, "%s", event.name);
-    int r = generic_hook_event(event.name)
+    int r = generic_probe_event(event.name)
                 ? 0
                 : machine_encode(&lister->machine, &listing->catalogue, pmu_for(lister, event.pmu), &spec,
                                  ORIGIN_LOADED, &encoding, &reason);
@@ -73,7 +73,7 @@ static void add_generic_events(Lister *lister) {
         const char *kind = generic_needs_counter(event) ? "Hardware event" : "Software event";
         if (event->description)
             add_event(lister, (ListedEvent){event->name, event->alias ? event->alias : "",
-                                            event->type == EVENT_TYPE_HOOK ? "Scheduler event" : kind, "",
+                                            event->type == EVENT_TYPE_PROBE ? "Scheduler event" : kind, "",
                                             event->description, ""});
     }
 }

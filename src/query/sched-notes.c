@@ -23,7 +23,7 @@ static const char *side_prefix(const SchedView *view, size_t side) {
     return side == 0 ? "in the baseline, " : "in the current window, ";
 }
 
-/* A CPU that was offline for a whole epoch has no row in it. The hook times CPUs by a clock of its own. */
+/* A CPU that was offline for a whole epoch has no row in it. The probe times CPUs by a clock of its own. */
 static uint64_t omitted_ns(const uint64_t *values, size_t column, uint64_t window_ns) {
     uint64_t online_ns = value_merge(MERGE_SUM, values[SCHED_TIMES_COVERED_NS], values[SCHED_BACKWARDS_NS]);
     if (column == SCHED_OFFLINE_NS && online_ns < window_ns - window_ns / 20)

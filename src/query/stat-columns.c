@@ -85,10 +85,10 @@ static bool add_event_of_each_pmu(Chooser *chooser, const char *name) {
 static void add_default_events(Chooser *chooser) {
     const CountColumns *columns = measured(chooser);
     for (size_t i = 0; i < columns->n; i++)
-        if (columns->items[i].hook && !columns->items[i].hook->is_part)
+        if (columns->items[i].probe && !columns->items[i].probe->is_part)
             add_event(chooser, columns->items[i].name, "");
     for (size_t i = 0; i < columns->n; i++)
-        if (!columns->items[i].hook)
+        if (!columns->items[i].probe)
             add_measured(chooser, &columns->items[i]);
 }
 
@@ -145,7 +145,7 @@ static void add_metric(Chooser *chooser, const Metric *metric, bool was_named) {
     CountReader *reader = chooser->reader;
     StatResult *result = chooser->result;
     count_reader_begin(reader);
-    bool is_measured = !count_reader_metric(reader, metric).lack;
+    bool is_measured = !count_reader_metric(reader, metric).missing;
     for (size_t i = 0; i < reader->n_traced && was_named; i++)
         add_event(chooser, reader->trace[i], reader->evaluator.unit);
     size_t beside = first_traced_column(chooser);
@@ -173,8 +173,8 @@ static void add_metric(Chooser *chooser, const Metric *metric, bool was_named) {
 static bool add_metrics(Chooser *chooser, const char *name, bool was_named) {
     const Catalogue *catalogue = &chooser->reader->counts.catalogue;
     bool found = false;
-    for (size_t turn = 0; turn < measured(chooser)->n_pmus; turn++) {
-        const char *pmu = measured(chooser)->pmus[turn];
+    for (size_t pmu_index = 0; pmu_index < measured(chooser)->n_pmus; pmu_index++) {
+        const char *pmu = measured(chooser)->pmus[pmu_index];
         count_reader_choose(chooser->reader, NO_ROW, pmu);
         const Metric *metric;
         for (size_t position = 0; (metric = catalogue_next_metric(catalogue, name, pmu, &position));) {
@@ -200,13 +200,13 @@ static int add_named_metrics(Chooser *chooser, CountReader *readers, size_t n_re
 }
 
 static void add_shares(Chooser *chooser, CountReader *readers, size_t n_readers) {
-    Share end = chooser->request->topdown_level > 1 ? N_SHARES : N_LEVEL_1_SHARES;
-    for (Share share = 0; share < end; share++)
+    TmaNode end = chooser->request->topdown_level > 1 ? N_TMA_NODES : N_TMA_LEVEL_1;
+    for (TmaNode node = 0; node < end; node++)
         for (CountReader *reader = readers; reader < readers + n_readers; reader++)
             for (size_t i = 0; i < reader->counts.columns.n_pmus; i++)
-                if (topdown_has_share(&reader->counts, share, reader->counts.columns.pmus[i]))
-                    add_column(chooser, (StatColumn){STAT_SHARE, share_names[share].key, "", share_names[share].title,
-                                                     "%", .scale = 1, .decimals = 1, .beside = NO_COLUMN});
+                if (topdown_has_node(&reader->counts, node, reader->counts.columns.pmus[i]))
+                    add_column(chooser, (StatColumn){STAT_SHARE, tma_nodes[node].key, "", tma_nodes[node].title, "%",
+                                                     .scale = 1, .decimals = 1, .beside = NO_COLUMN});
 }
 
 static void add_lines(StatResult *result, size_t event) {

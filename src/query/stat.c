@@ -73,11 +73,12 @@ const char *stat_row_reason(const StatResult *result, size_t row, size_t side) {
     return NULL;
 }
 
-static StatFigure figure_lacking(StatResult *result, Operand operand) {
+static StatFigure figure_missing(StatResult *result, Operand operand) {
     return (StatFigure){
         .value = NAN,
         .reason = texts_keep(&result->texts, reason_of(operand).text),
-        .is_idle = operand.lack == lack_did_not_run || operand.lack == lack_not_counted || operand.lack == lack_divisor,
+        .is_idle = operand.missing == missing_did_not_run || operand.missing == missing_not_counted ||
+                   operand.missing == missing_divisor,
     };
 }
 
@@ -88,56 +89,56 @@ static StatFigure read_event(StatResult *result, CountReader *reader, const Stat
                            : count_reader_event(reader, column->name);
     /* The name is the other side's, and cycles:u is not cycles. */
     if (event.column && !count_column_has_modifiers_of(event.column, column->name))
-        event = (EventCount){operand_lacking(column->name, lack_absent)};
-    if (event.column && !event.operand.lack)
+        event = (EventCount){operand_missing(column->name, missing_event)};
+    if (event.column && !event.operand.missing)
         return (StatFigure){event.count, .coverage = 100 * event.coverage, .running_ns = event.running_ns,
                             .covered_ns = counts->elapsed_ns ? counts_covered_ns(counts, event.column) : 0};
 
     const char *unavailable = facts_unavailable(counts->epoch, "counters");
-    StatFigure figure = figure_lacking(result, event.operand);
-    figure.is_unsupported = event.operand.lack == lack_unusable || (!event.column && unavailable);
+    StatFigure figure = figure_missing(result, event.operand);
+    figure.is_unsupported = event.operand.missing == missing_unusable || (!event.column && unavailable);
     if (!event.column && !counts->is_saved)
         figure.reason = texts_format(&result->texts, "%s: %s", figure.reason,
                                      unavailable ? unavailable : "it is not among the events in the daemon's settings");
     return figure;
 }
 
-static StatFigure figure_of_share(StatResult *result, const TopdownShares *shares, Share share) {
-    StatFigure figure = {shares->percent[share], .coverage = 100 * shares->coverage, .is_high = shares->is_high[share]};
+static StatFigure figure_of_share(StatResult *result, const TopdownShares *shares, TmaNode node) {
+    StatFigure figure = {shares->percent[node], .coverage = 100 * shares->coverage, .is_high = shares->is_high[node]};
     if (isnan(figure.value) && shares->reason.text[0])
         figure.reason = texts_keep(&result->texts, shares->reason.text);
     else if (!isnan(figure.value) && shares->remark)
         add_remark(result, "%s", shares->remark);
-    figure.is_idle = strcmp(shares->reason.text, lack_did_not_run) == 0;
+    figure.is_idle = strcmp(shares->reason.text, missing_did_not_run) == 0;
     return figure;
 }
 
-/* N_SHARES for a name that is no share's key or metric. */
-static Share share_named(const char *name) {
-    Share share = 0;
-    while (share < N_SHARES && strcmp(name, share_names[share].key) != 0 &&
-           strcasecmp(name, share_names[share].metric) != 0)
-        share++;
-    return share;
+/* N_TMA_NODES for a name that is no share's key or metric. */
+static TmaNode tma_node_named(const char *name) {
+    TmaNode node = 0;
+    while (node < N_TMA_NODES && strcmp(name, tma_nodes[node].key) != 0 &&
+           strcasecmp(name, tma_nodes[node].metric) != 0)
+        node++;
+    return node;
 }
 
 static StatFigure read_metric(StatResult *result, CountReader *reader, const StatColumn *column) {
     const Metric *metric =
         catalogue_metric(&reader->counts.catalogue, column->name, reader->evaluator.unit, ORIGIN_LOADED);
     if (!metric)
-        return figure_lacking(result, operand_lacking(column->name, "is not defined for this CPU"));
+        return figure_missing(result, operand_missing(column->name, "is not defined for this CPU"));
 
-    Share share = metric_topdown_level(metric) > 0 ? share_named(metric->key.name) : N_SHARES;
-    if (share < N_SHARES && topdown_metric(&reader->counts, share, reader->evaluator.unit, ORIGIN_LOADED) == metric) {
+    TmaNode node = metric_topdown_level(metric) > 0 ? tma_node_named(metric->key.name) : N_TMA_NODES;
+    if (node < N_TMA_NODES && topdown_metric(&reader->counts, node, reader->evaluator.unit, ORIGIN_LOADED) == metric) {
         TopdownShares shares;
         topdown_of_pmu(reader, metric_topdown_level(metric), ORIGIN_LOADED, &shares);
-        return figure_of_share(result, &shares, share);
+        return figure_of_share(result, &shares, node);
     }
 
     count_reader_begin(reader);
     Operand operand = count_reader_metric(reader, metric);
-    if (operand.lack)
-        return figure_lacking(result, operand);
+    if (operand.missing)
+        return figure_missing(result, operand);
     return (StatFigure){operand.value * metric->scale, .coverage = 100 * reader->coverage,
                         .is_high = count_reader_is_beyond_threshold(reader, metric)};
 }
@@ -153,9 +154,9 @@ static void fill_row(const StatRequest *request, StatResult *result, CountReader
         const StatColumn *column = &result->columns[i];
         StatFigure *figure = stat_figure(result, row, i, side);
         if (own_row == NO_ROW) {
-            *figure = figure_lacking(result, operand_lacking("", "these CPUs were not online"));
+            *figure = figure_missing(result, operand_missing("", "these CPUs were not online"));
         } else if (request->topdown_level > 0) {
-            *figure = figure_of_share(result, &shares, share_named(column->name));
+            *figure = figure_of_share(result, &shares, tma_node_named(column->name));
         } else {
             count_reader_choose(reader, own_row, measured->n_pmus > 1 ? column->pmu : measured->pmus[0]);
             *figure =
@@ -219,11 +220,11 @@ static void describe_sides(const StatRequest *request, const Sides *sides, StatR
         const Counts *counts = &sides->readers[side].counts;
         result->elapsed_ns[side] = counts->elapsed_ns;
         if (request->topdown_level == 0)
-            remark_on_coverage(result, counts, "the switch hook", counts->hook_covered_ns);
+            remark_on_coverage(result, counts, "the switch hook", counts->probe_covered_ns);
         remark_on_coverage(result, counts, "the counters", counts->counters_covered_ns);
         for (const CountColumn *column = counts->columns.items; column < counts->columns.items + counts->columns.n;
              column++)
-            if (!column->hook && column->occurrence == 0 && column->held_ns < counts->counters_covered_ns)
+            if (!column->probe && column->occurrence == 0 && column->held_ns < counts->counters_covered_ns)
                 remark_on_coverage(result, counts, column->name, column->held_ns);
         const char *unavailable = facts_unavailable(counts->epoch, "counters");
         if (unavailable && shows_default && counts->counters_covered_ns == 0)
@@ -253,7 +254,7 @@ static int check_available(const StatRequest *request, const Sides *sides, Error
         const char *reason = facts_unavailable(counts->epoch, "hook");
         if (request->topdown_level > 0)
             r = topdown_check_available(counts, error);
-        else if (counts->hook_covered_ns == 0 && counts->epoch->tables[SECTION_EVENTS].n_rows == 0)
+        else if (counts->probe_covered_ns == 0 && counts->epoch->tables[SECTION_EVENTS].n_rows == 0)
             r = error_set(error, ENODATA, "no events were measured in this window%s%s", reason ? ": " : "",
                           reason ? reason : "");
         else

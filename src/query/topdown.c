@@ -14,45 +14,45 @@
 #define NEGLIGIBLE_WEIGHT 0.001
 
 /* The first four, which every CPU with topdown has. */
-#define N_COMMON_SHARES SHARE_SMT_CONTENTION
+#define N_TMA_COMMON TMA_SMT_CONTENTION
 
 #define SLOTS_METRIC "tma_info_thread_slots"
-#define SHARE(key, title, parent) \
-    { "tma_" key, key, title, SHARE_##parent }
+#define NODE(key, title, parent) \
+    { "tma_" key, key, title, TMA_##parent }
 
-const ShareName share_names[N_SHARES] = {
-    SHARE("retiring", "retiring", RETIRING),
-    SHARE("bad_speculation", "bad speculation", BAD_SPECULATION),
-    SHARE("frontend_bound", "frontend bound", FRONTEND_BOUND),
-    SHARE("backend_bound", "backend bound", BACKEND_BOUND),
-    SHARE("smt_contention", "smt contention", SMT_CONTENTION),
-    SHARE("heavy_operations", "heavy operations", RETIRING),
-    SHARE("light_operations", "light operations", RETIRING),
-    SHARE("branch_mispredicts", "branch mispredicts", BAD_SPECULATION),
-    SHARE("machine_clears", "machine clears", BAD_SPECULATION),
-    SHARE("fetch_latency", "fetch latency", FRONTEND_BOUND),
-    SHARE("fetch_bandwidth", "fetch bandwidth", FRONTEND_BOUND),
-    SHARE("memory_bound", "memory bound", BACKEND_BOUND),
-    SHARE("resource_bound", "resource bound", BACKEND_BOUND),
-    SHARE("core_bound", "core bound", BACKEND_BOUND),
+const TmaNodeInfo tma_nodes[N_TMA_NODES] = {
+    NODE("retiring", "retiring", RETIRING),
+    NODE("bad_speculation", "bad speculation", BAD_SPECULATION),
+    NODE("frontend_bound", "frontend bound", FRONTEND_BOUND),
+    NODE("backend_bound", "backend bound", BACKEND_BOUND),
+    NODE("smt_contention", "smt contention", SMT_CONTENTION),
+    NODE("heavy_operations", "heavy operations", RETIRING),
+    NODE("light_operations", "light operations", RETIRING),
+    NODE("branch_mispredicts", "branch mispredicts", BAD_SPECULATION),
+    NODE("machine_clears", "machine clears", BAD_SPECULATION),
+    NODE("fetch_latency", "fetch latency", FRONTEND_BOUND),
+    NODE("fetch_bandwidth", "fetch bandwidth", FRONTEND_BOUND),
+    NODE("memory_bound", "memory bound", BACKEND_BOUND),
+    NODE("resource_bound", "resource bound", BACKEND_BOUND),
+    NODE("core_bound", "core bound", BACKEND_BOUND),
 };
 
-const Metric *topdown_metric(const Counts *counts, Share share, const char *pmu, Origin preferred) {
+const Metric *topdown_metric(const Counts *counts, TmaNode node, const char *pmu, Origin preferred) {
     /* One set of formulas is never completed from the other. */
-    const Metric *retiring = catalogue_metric(&counts->catalogue, share_names[SHARE_RETIRING].metric, pmu, preferred);
-    const Metric *metric = catalogue_metric(&counts->catalogue, share_names[share].metric, pmu, preferred);
+    const Metric *retiring = catalogue_metric(&counts->catalogue, tma_nodes[TMA_RETIRING].metric, pmu, preferred);
+    const Metric *metric = catalogue_metric(&counts->catalogue, tma_nodes[node].metric, pmu, preferred);
     return metric && retiring && metric->key.origin == retiring->key.origin ? metric : NULL;
 }
 
 static bool has_formulas(const Counts *counts) {
     for (size_t i = 0; i < counts->columns.n_pmus; i++)
-        if (topdown_metric(counts, SHARE_RETIRING, counts->columns.pmus[i], ORIGIN_BUILT_IN))
+        if (topdown_metric(counts, TMA_RETIRING, counts->columns.pmus[i], ORIGIN_BUILT_IN))
             return true;
     return false;
 }
 
-static size_t find_saved(Counts *counts, Share share, const char *pmu) {
-    return count_columns_find(&counts->columns, word_format(PERF_STAT_SHARE "%s", share_names[share].key).text, pmu);
+static size_t find_saved(Counts *counts, TmaNode node, const char *pmu) {
+    return count_columns_find(&counts->columns, word_format(PERF_STAT_SHARE "%s", tma_nodes[node].key).text, pmu);
 }
 
 static bool has_saved_shares(const Counts *counts) {
@@ -62,10 +62,10 @@ static bool has_saved_shares(const Counts *counts) {
     return false;
 }
 
-bool topdown_has_share(Counts *counts, Share share, const char *pmu) {
-    if (topdown_metric(counts, share, pmu, ORIGIN_BUILT_IN))
+bool topdown_has_node(Counts *counts, TmaNode node, const char *pmu) {
+    if (topdown_metric(counts, node, pmu, ORIGIN_BUILT_IN))
         return true;
-    return has_saved_shares(counts) && (share < N_COMMON_SHARES || find_saved(counts, share, pmu) != NO_COLUMN);
+    return has_saved_shares(counts) && (node < N_TMA_COMMON || find_saved(counts, node, pmu) != NO_COLUMN);
 }
 
 bool topdown_may_be_available(const Epoch *epoch) {
@@ -92,7 +92,7 @@ int topdown_check_available(const Counts *counts, Error *error) {
             "as in --cpuid GenuineIntel-6-8F; `perfcmpctl list` on that host prints it");
     if (has_formulas(counts))
         return 0;
-    if (topdown_metric(counts, SHARE_RETIRING, "cpu_core", ORIGIN_BUILT_IN))
+    if (topdown_metric(counts, TMA_RETIRING, "cpu_core", ORIGIN_BUILT_IN))
         return error_set(error, ENODATA, "no topdown: %s is a hybrid CPU, and no event names cpu_core or cpu_atom",
                          cpuid);
     if (counts->catalogue.knows_cpu)
@@ -106,61 +106,62 @@ int topdown_check_available(const Counts *counts, Error *error) {
                      cpuid);
 }
 
-static void withhold(TopdownShares *shares, Share first, Share end) {
-    for (Share share = first; share < end; share++) {
-        shares->percent[share] = NAN;
-        shares->is_high[share] = false;
+static void withhold(TopdownShares *shares, TmaNode first, TmaNode end) {
+    for (TmaNode node = first; node < end; node++) {
+        shares->percent[node] = NAN;
+        shares->is_high[node] = false;
     }
 }
 
-#define withhold_because(shares, first, ...) \
-    (withhold((shares), (first), N_SHARES),  \
+#define withhold_because(shares, first, ...)   \
+    (withhold((shares), (first), N_TMA_NODES), \
      (void)snprintf((shares)->reason.text, sizeof(shares)->reason.text, __VA_ARGS__))
 
-/* Returns the first lack, but prefers one that tells of a fault to that of an event which nobody asked for. */
-static Operand evaluate_level(CountReader *reader, Share first, Share end, Origin preferred, TopdownShares *shares) {
+/* Returns the first missing value, but prefers one that tells of a fault to that of an event which nobody asked for. */
+static Operand evaluate_level(CountReader *reader, TmaNode first, TmaNode end, Origin preferred,
+                              TopdownShares *shares) {
     Operand failure = {0};
-    for (Share share = first; share < end; share++) {
-        const Metric *metric = topdown_metric(&reader->counts, share, reader->evaluator.unit, preferred);
+    for (TmaNode node = first; node < end; node++) {
+        const Metric *metric = topdown_metric(&reader->counts, node, reader->evaluator.unit, preferred);
         if (!metric)
             continue;
         Operand result = count_reader_metric(reader, metric);
-        if (result.lack && (!failure.lack || failure.lack == lack_absent))
-            failure = failure.lack && result.lack == lack_absent ? failure : result;
-        if (result.lack)
+        if (result.missing && (!failure.missing || failure.missing == missing_event))
+            failure = failure.missing && result.missing == missing_event ? failure : result;
+        if (result.missing)
             continue;
         double coverage = reader->coverage;
-        shares->percent[share] = result.value * metric->scale;
-        shares->is_high[share] = count_reader_is_beyond_threshold(reader, metric);
+        shares->percent[node] = result.value * metric->scale;
+        shares->is_high[node] = count_reader_is_beyond_threshold(reader, metric);
         shares->remark = shares->remark ? shares->remark : evaluator_rule(&reader->evaluator, metric, false);
         reader->coverage = coverage;
     }
     return failure;
 }
 
-static bool check_bounds(TopdownShares *shares, Share first, Share end, double tolerance) {
-    for (Share share = first; share < end; share++) {
-        double percent = shares->percent[share];
-        double parent = shares->percent[share_names[share].parent];
-        double most = share < N_LEVEL_1_SHARES || isnan(parent) ? 100 : parent;
+static bool check_bounds(TopdownShares *shares, TmaNode first, TmaNode end, double tolerance) {
+    for (TmaNode node = first; node < end; node++) {
+        double percent = shares->percent[node];
+        double parent = shares->percent[tma_nodes[node].parent];
+        double most = node < N_TMA_LEVEL_1 || isnan(parent) ? 100 : parent;
         if (percent < -tolerance || percent > most + tolerance) {
-            withhold_because(shares, first, "impossible: %s would be %s", share_names[share].title,
+            withhold_because(shares, first, "impossible: %s would be %s", tma_nodes[node].title,
                              percent < 0  ? "negative"
                              : most < 100 ? "more than the share that it is part of"
                                           : "over 100%");
             return false;
         }
         if (!isnan(percent))
-            shares->percent[share] = percent > 0 ? fmin(percent, most) : 0;
+            shares->percent[node] = percent > 0 ? fmin(percent, most) : 0;
     }
     return true;
 }
 
 static bool check_level_1(TopdownShares *shares) {
     double sum = 0;
-    for (Share share = 0; share < N_LEVEL_1_SHARES; share++)
-        sum += isnan(shares->percent[share]) ? 0 : shares->percent[share];
-    if (!check_bounds(shares, 0, N_LEVEL_1_SHARES, SHARE_TOLERANCE))
+    for (TmaNode node = 0; node < N_TMA_LEVEL_1; node++)
+        sum += isnan(shares->percent[node]) ? 0 : shares->percent[node];
+    if (!check_bounds(shares, 0, N_TMA_LEVEL_1, SHARE_TOLERANCE))
         return false;
     if (fabs(sum - 100) > SUM_TOLERANCE)
         withhold_because(shares, 0, "impossible: the shares account for %.2f times the slots", sum / 100);
@@ -180,12 +181,12 @@ static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *sh
     const Counts *counts = &reader->counts;
     const Metric *metric = catalogue_metric(&counts->catalogue, SLOTS_METRIC, reader->evaluator.unit, preferred);
     Operand slots =
-        metric ? count_reader_metric(reader, metric) : operand_lacking("", "this CPU has no topdown formulas");
-    shares->slots = slots.lack ? NAN : slots.value;
-    shares->lacks_events = !metric || slots.lack == lack_absent;
+        metric ? count_reader_metric(reader, metric) : operand_missing("", "this CPU has no topdown formulas");
+    shares->slots = slots.missing ? NAN : slots.value;
+    shares->lacks_events = !metric || slots.missing == missing_event;
     if (changed_in_window(counts->epoch, FACT_CPUID) || changed_in_window(counts->epoch, FACT_SMT))
         withhold_because(shares, 0, "the CPU or its SMT setting changed within the window");
-    else if (slots.lack)
+    else if (slots.missing)
         withhold_because(shares, 0, "%s", reason_of(slots).text);
     else if (slots.value * reader->coverage < TOPDOWN_LEAST_SLOTS)
         withhold_because(shares, 0, "too few slots were counted (%.0f, under %d)", slots.value * reader->coverage,
@@ -195,54 +196,55 @@ static bool check_slots(CountReader *reader, Origin preferred, TopdownShares *sh
 
 static void compute_shares(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
     *ret = (TopdownShares){0};
-    withhold(ret, 0, N_SHARES);
+    withhold(ret, 0, N_TMA_NODES);
     count_reader_begin(reader);
     if (!check_slots(reader, preferred, ret))
         return;
 
     /* One share alone cannot be checked, so level 1 is shown whole or not at all. */
-    Operand failure = evaluate_level(reader, 0, N_LEVEL_1_SHARES, preferred, ret);
-    ret->lacks_events = failure.lack == lack_absent;
-    if (failure.lack)
+    Operand failure = evaluate_level(reader, 0, N_TMA_LEVEL_1, preferred, ret);
+    ret->lacks_events = failure.missing == missing_event;
+    if (failure.missing)
         withhold_because(ret, 0, "%s", reason_of(failure).text);
-    if (failure.lack ? failure.lack != lack_absent : !check_level_1(ret) || !check_slots(reader, preferred, ret))
+    if (failure.missing ? failure.missing != missing_event
+                        : !check_level_1(ret) || !check_slots(reader, preferred, ret))
         return;
-    ret->coverage = failure.lack ? 0 : reader->coverage;
+    ret->coverage = failure.missing ? 0 : reader->coverage;
     if (level < 2)
         return;
 
-    failure = evaluate_level(reader, N_LEVEL_1_SHARES, N_SHARES, preferred, ret);
-    if (failure.lack && !ret->reason.text[0])
+    failure = evaluate_level(reader, N_TMA_LEVEL_1, N_TMA_NODES, preferred, ret);
+    if (failure.missing && !ret->reason.text[0])
         snprintf(ret->reason.text, sizeof ret->reason.text, "level 2: %s", reason_of(failure).text);
     ret->coverage = reader->coverage;
-    check_bounds(ret, N_LEVEL_1_SHARES, N_SHARES, LEVEL_2_TOLERANCE);
+    check_bounds(ret, N_TMA_LEVEL_1, N_TMA_NODES, LEVEL_2_TOLERANCE);
 }
 
 static void read_saved_shares(CountReader *reader, unsigned level, TopdownShares *ret) {
     *ret = (TopdownShares){.coverage = 1, .slots = NAN, .is_saved = true};
     ret->remark = "The shares are those that perf printed; the file lacks their counts.";
-    withhold(ret, 0, N_SHARES);
-    for (Share share = 0; share < (level < 2 ? N_LEVEL_1_SHARES : N_SHARES); share++) {
-        size_t column = find_saved(&reader->counts, share, reader->evaluator.unit);
+    withhold(ret, 0, N_TMA_NODES);
+    for (TmaNode node = 0; node < (level < 2 ? N_TMA_LEVEL_1 : N_TMA_NODES); node++) {
+        size_t column = find_saved(&reader->counts, node, reader->evaluator.unit);
         const uint64_t *cell = column == NO_COLUMN ? NULL : counts_cell(&reader->counts, reader->row, column);
         uint64_t n_readings = cell ? cell[SAVED_SHARE_READINGS] : 0;
         if (n_readings == 1) {
-            ret->percent[share] = (double)cell[SAVED_SHARE_PARTS] / PERF_STAT_UNIT_PARTS - SAVED_SHARE_OFFSET;
+            ret->percent[node] = (double)cell[SAVED_SHARE_PARTS] / PERF_STAT_UNIT_PARTS - SAVED_SHARE_OFFSET;
             ret->coverage = fmin(ret->coverage, (double)cell[SAVED_SHARE_COVERAGE_PARTS] / PERF_STAT_UNIT_PARTS);
         } else if (n_readings > 1) {
             withhold_because(ret, 0,
                              "perf printed shares without counts, and those of several intervals or rows "
                              "cannot be added up; save with -M TopdownL1");
             return;
-        } else if (share < N_COMMON_SHARES) {
-            withhold_because(ret, 0, "perf printed no share for %s here", share_names[share].title);
+        } else if (node < N_TMA_COMMON) {
+            withhold_because(ret, 0, "perf printed no share for %s here", tma_nodes[node].title);
             return;
         }
     }
-    if (level > 1 && isnan(ret->percent[SHARE_FETCH_LATENCY]))
+    if (level > 1 && isnan(ret->percent[TMA_FETCH_LATENCY]))
         snprintf(ret->reason.text, sizeof ret->reason.text, "level 2: perf did not print it");
     if (check_level_1(ret))
-        check_bounds(ret, N_LEVEL_1_SHARES, N_SHARES, LEVEL_2_TOLERANCE);
+        check_bounds(ret, N_TMA_LEVEL_1, N_TMA_NODES, LEVEL_2_TOLERANCE);
 }
 
 void topdown_of_pmu(CountReader *reader, unsigned level, Origin preferred, TopdownShares *ret) {
@@ -263,17 +265,17 @@ static void weigh_pmus(const TopdownShares *parts, const char *const *pmus, size
         if (weight < NEGLIGIBLE_WEIGHT)
             continue;
         weights += weight;
-        for (Share share = 0; share < N_SHARES; share++) {
-            ret->percent[share] += weight * part->percent[share];
-            ret->is_high[share] |= weight > 0.5 && part->is_high[share];
+        for (TmaNode node = 0; node < N_TMA_NODES; node++) {
+            ret->percent[node] += weight * part->percent[node];
+            ret->is_high[node] |= weight > 0.5 && part->is_high[node];
         }
         ret->coverage = fmin(ret->coverage, part->coverage);
         ret->remark = ret->remark ? ret->remark : part->remark;
         if (part->reason.text[0])
             snprintf(ret->reason.text, sizeof ret->reason.text, "%s: %s", pmus[i], part->reason.text);
     }
-    for (Share share = 0; share < N_SHARES; share++)
-        ret->percent[share] /= weights;
+    for (TmaNode node = 0; node < N_TMA_NODES; node++)
+        ret->percent[node] /= weights;
 }
 
 void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShares *ret) {
@@ -285,8 +287,8 @@ void topdown_of_row(CountReader *reader, size_t row, unsigned level, TopdownShar
     bool lacks_slots = false;
     for (size_t i = 0; i < counts->columns.n_pmus; i++) {
         count_reader_choose(reader, row, counts->columns.pmus[i]);
-        bool is_last_hope = n_parts == 0 && i + 1 == counts->columns.n_pmus;
-        if (!is_last_hope && !count_reader_pmu_ran(reader, counts->is_saved))
+        bool is_fallback = n_parts == 0 && i + 1 == counts->columns.n_pmus;
+        if (!is_fallback && !count_reader_pmu_ran(reader, counts->is_saved))
             continue;
         pmus[n_parts] = counts->columns.pmus[i];
         topdown_of_pmu(reader, level, ORIGIN_BUILT_IN, &parts[n_parts]);

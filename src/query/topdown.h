@@ -10,37 +10,38 @@
 /* With fewer counted slots, the cost of switching and reading outweighs the work. */
 #define TOPDOWN_LEAST_SLOTS 100000
 
-typedef enum Share {
-    SHARE_RETIRING,
-    SHARE_BAD_SPECULATION,
-    SHARE_FRONTEND_BOUND,
-    SHARE_BACKEND_BOUND,
-    SHARE_SMT_CONTENTION,
-    N_LEVEL_1_SHARES,
-    SHARE_HEAVY_OPERATIONS = N_LEVEL_1_SHARES,
-    SHARE_LIGHT_OPERATIONS,
-    SHARE_BRANCH_MISPREDICTS,
-    SHARE_MACHINE_CLEARS,
-    SHARE_FETCH_LATENCY,
-    SHARE_FETCH_BANDWIDTH,
-    SHARE_MEMORY_BOUND,
-    SHARE_RESOURCE_BOUND,
-    SHARE_CORE_BOUND,
-    N_SHARES,
-} Share;
+/* The nodes of the top-down analysis tree, whose metrics perf names tma_*. Each has a share of the pipeline's slots. */
+typedef enum TmaNode {
+    TMA_RETIRING,
+    TMA_BAD_SPECULATION,
+    TMA_FRONTEND_BOUND,
+    TMA_BACKEND_BOUND,
+    TMA_SMT_CONTENTION,
+    N_TMA_LEVEL_1,
+    TMA_HEAVY_OPERATIONS = N_TMA_LEVEL_1,
+    TMA_LIGHT_OPERATIONS,
+    TMA_BRANCH_MISPREDICTS,
+    TMA_MACHINE_CLEARS,
+    TMA_FETCH_LATENCY,
+    TMA_FETCH_BANDWIDTH,
+    TMA_MEMORY_BOUND,
+    TMA_RESOURCE_BOUND,
+    TMA_CORE_BOUND,
+    N_TMA_NODES,
+} TmaNode;
 
-typedef struct ShareName {
+typedef struct TmaNodeInfo {
     const char *metric; /* `tma_bad_speculation` */
     const char *key;    /* `bad_speculation` */
     const char *title;  /* `bad speculation` */
-    Share parent;       /* itself at level 1 */
-} ShareName;
+    TmaNode parent;     /* itself at level 1 */
+} TmaNodeInfo;
 
-extern const ShareName share_names[N_SHARES];
+extern const TmaNodeInfo tma_nodes[N_TMA_NODES];
 
 typedef struct TopdownShares {
-    double percent[N_SHARES]; /* NAN where withheld, or not defined for the CPU */
-    bool is_high[N_SHARES];
+    double percent[N_TMA_NODES]; /* NAN where withheld, or not defined for the CPU */
+    bool is_high[N_TMA_NODES];
     double coverage; /* from 0 to 1 */
     double slots;
     bool lacks_events;  /* or formulas */
@@ -50,10 +51,10 @@ typedef struct TopdownShares {
 } TopdownShares;
 
 /* The formula for one PMU, or NULL. */
-const Metric *topdown_metric(const Counts *counts, Share share, const char *pmu, Origin preferred);
+const Metric *topdown_metric(const Counts *counts, TmaNode node, const char *pmu, Origin preferred);
 
 /* True if the share has a formula for the PMU, or perf printed it. */
-bool topdown_has_share(Counts *counts, Share share, const char *pmu);
+bool topdown_has_node(Counts *counts, TmaNode node, const char *pmu);
 
 /* A quick look that needs no catalogue: false if topdown_check_available() is sure to fail. */
 bool topdown_may_be_available(const Epoch *epoch);

@@ -203,10 +203,10 @@ static int add_slots(Addition *addition, Error *error) {
 
     int r = topdown_of_cgroups(addition->sum, paths, tracked->n_rows, shares, error);
     for (size_t i = 0; r >= 0 && i < tracked->n_rows; i++)
-        for (Share share = 0; share < N_LEVEL_1_SHARES; share++) {
+        for (TmaNode share = 0; share < N_TMA_LEVEL_1; share++) {
             double slots = shares[i].slots * shares[i].percent[share] / 100;
             if (isfinite(slots))
-                add(addition, FAMILY_CGROUP_SLOTS, paths[i], share_names[share].key,
+                add(addition, FAMILY_CGROUP_SLOTS, paths[i], tma_nodes[share].key,
                     (uint64_t)fmin(fmax(slots, 0), 0x1p63));
         }
     return r == -ENODATA ? 0 : r;

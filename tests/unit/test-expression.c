@@ -7,7 +7,7 @@
 /* Every name is worth its length, but for `gone`. What was asked is noted in the context. */
 static Operand answer(Question question, const char *name, void *context) {
     require(buffer_printf(context, "%d:%s ", question, name) >= 0);
-    return strcmp(name, "gone") == 0 ? operand_lacking(name, "is gone") : operand_of((double)strlen(name));
+    return strcmp(name, "gone") == 0 ? operand_missing(name, "is gone") : operand_of((double)strlen(name));
 }
 
 static Operand evaluate(const char *text, const char *expected_questions) {
@@ -18,7 +18,7 @@ static Operand evaluate(const char *text, const char *expected_questions) {
     Operand result = expression_evaluate(expression, answer, &asked);
     if (expected_questions)
         assert_string_equal(asked.size ? asked.data : "", expected_questions);
-    return (Operand){result.value, .lack = result.lack};
+    return (Operand){result.value, .missing = result.missing};
 }
 
 TEST(operators_bind_as_in_perf) {
@@ -73,15 +73,15 @@ TEST(names_reach_the_oracle_unescaped) {
 TEST(only_the_chosen_branch_is_asked_about) {
     evaluate("a if 1 else b", "0:a ");
     evaluate("a if 0 else b", "0:b ");
-    assert_non_null(evaluate("a if gone > 1 else b", "0:gone 0:a 0:b ").lack);
+    assert_non_null(evaluate("a if gone > 1 else b", "0:gone 0:a 0:b ").missing);
 }
 
 TEST(what_was_not_measured_never_becomes_a_number) {
     static const char *const lacking[] = {"max(gone, 0)", "d_ratio(gone, 0)", "0 * gone", "gone > 1", "gone | 0"};
     for (size_t i = 0; i < N_ELEMENTS(lacking); i++)
-        assert_non_null(evaluate(lacking[i], NULL).lack);
+        assert_non_null(evaluate(lacking[i], NULL).missing);
     assert_true(operand_is_true(evaluate("gone | 1", NULL)));
-    assert_null(evaluate("gone & 0", NULL).lack);
+    assert_null(evaluate("gone & 0", NULL).missing);
 }
 
 static void assert_refused(const char *text, const char *cause) {

@@ -190,7 +190,7 @@ TEST(kinds_of_core_are_weighted_by_their_slots_and_unsound_rows_withheld) {
     TopdownShares shares[2];
     Error error;
     require_ok(topdown_of_cgroups(epoch, cgroups, 2, shares, &error), error);
-    assert_true(fabs(shares[0].percent[SHARE_RETIRING] - 50) < 1e-3);
+    assert_true(fabs(shares[0].percent[TMA_RETIRING] - 50) < 1e-3);
 
     AUTO_RESULT as_metrics = {0};
     query(epoch,
@@ -231,8 +231,8 @@ TEST(a_workload_that_moved_is_one_row_by_any_of_its_names) {
         size_t row = request.with_default || request.n_busiest;
         require(result.n_rows == row + 1);
         assert_string_equal(result.rows[row].cgroup, "/pods/new");
-        assert_string_equal(result.columns[SHARE_BACKEND_BOUND].name, "backend_bound");
-        assert_true(fabs(stat_change(&result, row, SHARE_BACKEND_BOUND) - 15) < 1e-3);
+        assert_string_equal(result.columns[TMA_BACKEND_BOUND].name, "backend_bound");
+        assert_true(fabs(stat_change(&result, row, TMA_BACKEND_BOUND) - 15) < 1e-3);
     }
 }
 
