@@ -99,8 +99,8 @@ int main(int argc, char **argv) {
         stage_cpu(epoch, 0, 0, 0, 0);
     }
     Error error = {"usage: stage-recording FILE"};
-    if (argc == 2 &&
-        recording_write(argv[1], history, &(ReadRequest){.span = {0, INT64_MAX}}, NULL, &(EpochHeader){0}, &error) >= 0)
+    if (argc == 2 && recording_write(argv[1], history, &(ReadRequest){.span = {0, INT64_MAX}}, &(RecordingOptions){0},
+                                     &(EpochHeader){0}, &error) >= 0)
         return 0;
     fprintf(stderr, "%s\n", error.message);
     return 1;
