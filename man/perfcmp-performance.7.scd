@@ -196,8 +196,7 @@ Tests fail each allocation in turn in the store, the parsers and the daemon's ep
 replies, and a seeded sample in the client's commands; and each write of the store. The
 outcome is an error or an epoch that is not measured. These libraries fall short of that:
 
-- json-c 0.16 can crash or drop text if an allocation fails while it parses. perfcmp first
-  checks that the memory is there, which holds under an address-space limit.
+- json-c 0.16 can crash or drop text if an allocation fails while it parses or copies a key.
 - glibc 2.36's *regcomp*(3) can free twice. It is used for CPU ids and *--for-each-cgroup*.
 - libelf, libdw and the demangler are not tested so. In the daemon they run only in
   disposable child processes.

@@ -1,4 +1,7 @@
-/* All the rules over one stream of epochs, live or replayed. */
+/*
+ * All the rules over one stream of epochs, the same in the daemon and in `alerts test`. Each epoch's frame is built
+ * once, and every rule keeps a baseline for each workload in it. A long epoch counts once, and a gap ends every streak.
+ */
 #pragma once
 
 #include "alert/watch.h"

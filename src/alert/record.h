@@ -1,4 +1,7 @@
-/* Writes an incident's records, and takes an incident up again from one. */
+/*
+ * Writes an incident's two records, firing and resolved. The first holds the thresholds that were broken, from which a
+ * restarted daemon takes the incident up again. Baselines are not stored.
+ */
 #pragma once
 
 #include "alert/evidence.h"

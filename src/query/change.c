@@ -1,3 +1,13 @@
+/*
+ * Each side is a window read in steps, and is taken as a first-order autoregression. The p-value of the difference of
+ * the means is Welch's test on the effective number of steps. Few steps say little about their correlation, so it is
+ * averaged over correlations from 0 to HIGHEST_CORRELATION, weighted by their restricted likelihood.
+ *
+ * A change stands out if that p-value, times the number of comparisons, is below the false report rate. A burst swells
+ * its own window's spread, so a few steps in a row far above all of the other window stand out too, if they double the
+ * mean. --fail-if asks the opposite question, and dismisses a change only if it is ordinary both by the two spreads and
+ * by the lower window's alone.
+ */
 #include "query/change.h"
 
 #include <math.h>
