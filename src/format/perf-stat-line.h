@@ -38,12 +38,3 @@ typedef struct PerfStatLine {
     double running_percent; /* NAN for a share that does not repeat its group's */
     char storage[PERF_STAT_LINE_LIMIT];
 } PerfStatLine;
-
-/*
- * Returns a LineKind. A line that begins like a count and is none gives -EBADMSG, and one of a kind that cannot be used
- * -ENOTSUP.
- */
-MUST_CHECK int perf_stat_line_parse(Slice text, PerfStatLine *ret, Error *error);
-
-/* Even a damaged line shows the share of time that it was counted. */
-bool perf_stat_line_has_percentage(Slice text);

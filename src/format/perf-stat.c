@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/perf-stat-json.h"
+#include "format/perf-stat-parse.h"
 #include "format/perf-stat-runs.h"
 #include "model/section-counters.h"
 

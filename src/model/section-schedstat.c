@@ -58,3 +58,14 @@ DomainLayout domain_layout(unsigned version) {
     }
     return layout;
 }
+
+int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus) {
+    const Table *table = &epoch->tables[SECTION_SCHED_CPUS];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint64_t *values = table_values(table, row);
+        if ((values[SCHED_TIMES_COVERED_NS] || values[SCHED_BACKWARDS_NS]) &&
+            cpuset_add(cpus, table_keys(table, row)[0]) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,6 +1,7 @@
 /* The counters of /proc/schedstat, by CPU and by scheduling domain. Each row knows how much time it covers. */
 #pragma once
 
+#include "base/cpuset.h"
 #include "model/epoch.h"
 
 #define SCHEDSTAT_OLDEST_VERSION 15U
@@ -98,3 +99,6 @@ BalanceKind domain_layout_kind(unsigned version, unsigned place);
 
 bool domain_layout_has(unsigned version, size_t field);
 bool domain_field_is_imbalance(size_t field);
+
+/* Adds the CPUs that were online for some of the time. Returns 0 or -ENOMEM. */
+MUST_CHECK int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus);

@@ -1,12 +1,7 @@
-/*
- * The main process, which has no privileges. Its event loop samples, and moves bytes to and from clients without
- * blocking. Two threads answer queries, and the store's writes history. The watchdog is fed only while epochs reach the
- * store. Methods that run on the event loop get the Daemon, and those on a worker a Reader.
- */
+/* The state of the main process. Methods that run on the event loop get the Daemon, and those on a worker a Reader. */
 #pragma once
 
 #include "collect/collector.h"
-#include "perfcmpd/state-dir.h"
 #include "store/store.h"
 #include "wire/varlink-server.h"
 
@@ -40,12 +35,3 @@ typedef struct Daemon {
 
 /* Rations the requests that disturb every CPU. `what` names their kind, in the plural. Returns 0 or -EBUSY. */
 MUST_CHECK int daemon_admit_change(Daemon *daemon, const char *what, Error *error);
-
-/*
- * The unprivileged life of the daemon, from opening the store until a signal ends it. The Daemon comes with its
- * settings and its opener. History is in memory only if `state` has no directory. A stop that loses history fails.
- */
-MUST_CHECK int daemon_run(Daemon *daemon, int listener, StateDir *state, Error *error);
-
-/* Blocks the signals that the event loop handles; call it before any thread or child exists. */
-void daemon_block_signals(void);

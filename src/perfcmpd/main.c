@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "collect/schedstat-sysctl.h"
 #include "perfcmpd/config.h"
-#include "perfcmpd/daemon.h"
+#include "perfcmpd/event-loop.h"
 #include "perfcmpd/listener.h"
 #include "perfcmpd/state-dir.h"
 

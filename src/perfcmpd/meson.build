@@ -1,6 +1,6 @@
 perfcmpd_sources = files(
-    'alerting.c', 'config.c', 'counters-interface.c', 'daemon.c', 'listener.c', 'main.c', 'metrics.c', 'own-cost.c',
-    'recorder-methods.c', 'sampler.c', 'sources.c', 'state-dir.c',
+    'alerting.c', 'config.c', 'counters-interface.c', 'daemon.c', 'event-loop.c', 'listener.c', 'main.c', 'metrics.c',
+    'own-cost.c', 'recorder-methods.c', 'sampler.c', 'sources.c', 'state-dir.c',
 )
 
 perfcmpd_sources += custom_target(

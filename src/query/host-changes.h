@@ -1,7 +1,10 @@
 /* How the hosts of two windows differ: in their facts, their CPUs and their topology. */
 #pragma once
 
-#include "query/sched-view.h"
+#include "model/section-facts.h"
+#include "model/section-schedstat.h"
+#include "model/texts.h"
+#include "query/cpu-groups.h"
 
 #define HOST_CHANGES_SECTIONS SCHED_VIEW_SECTIONS
 

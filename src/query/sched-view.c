@@ -71,17 +71,6 @@ bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldC
     return fabs(lengths[1] - lengths[0]) > EQUAL_LENGTH_TOLERANCE * lengths[0] * (1 + 1e-9);
 }
 
-int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus) {
-    const Table *table = &epoch->tables[SECTION_SCHED_CPUS];
-    for (size_t row = 0; row < table->n_rows; row++) {
-        const uint64_t *values = table_values(table, row);
-        if ((values[SCHED_TIMES_COVERED_NS] || values[SCHED_BACKWARDS_NS]) &&
-            cpuset_add(cpus, table_keys(table, row)[0]) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
 static int choose_cpus(const SchedRequest *request, SchedSide *side, Error *error) {
     CLEANUP(cpuset_clear) CpuSet online = {0};
     bool takes_all = cpuset_count(&request->cpus) == 0;

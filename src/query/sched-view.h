@@ -98,6 +98,3 @@ bool sched_view_measured(const SchedView *view);
 
 /* True where the sides' coverages are known and, in the unit of their time scales, over 1% apart. */
 bool sched_compares_rates(const SchedView *view, const SchedTable *table, FieldClass class);
-
-/* Adds the CPUs that were online for some of the time. Returns 0 or -ENOMEM. */
-MUST_CHECK int sched_add_online_cpus(const Epoch *epoch, CpuSet *cpus);

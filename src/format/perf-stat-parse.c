@@ -1,4 +1,4 @@
-#include "format/perf-stat-line.h"
+#include "format/perf-stat-parse.h"
 
 #include <ctype.h>
 #include <math.h>
