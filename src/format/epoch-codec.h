@@ -16,15 +16,6 @@
 /* No time in a header is negative or later than this, so that sums and differences of two cannot overflow. */
 #define HISTORY_TIME_LIMIT (INT64_MAX / 2)
 
-/* Appends the header and the chosen sections to `packed`. */
-MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, Buffer *packed, Error *error);
-
-/*
- * Adds the header and the chosen sections of a later, packed epoch, decoding no others. The bytes are untrusted:
- * damage gives -EBADMSG. After a failure, `into` is fit only to be freed.
- */
-MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, Error *error);
-
 /*
  * Neighbouring epochs have nearly the same names. A lexicon is the names of one of them, against which the others'
  * are compressed; reading those takes the same lexicon. A zeroed Lexicon is none.
@@ -41,10 +32,16 @@ MUST_CHECK int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size,
 /* The id in the first bytes of a stored lexicon, unchecked. */
 uint64_t lexicon_peek_id(const void *packed, size_t size);
 
-MUST_CHECK int epoch_pack_with(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,
-                               Error *error);
-MUST_CHECK int epoch_add_packed_with(Epoch *into, const void *packed, size_t size, SectionMask sections,
-                                     const Lexicon *lexicon, Error *error);
+/* Appends the header and the chosen sections to `packed`. The lexicon may be NULL, here and below. */
+MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,
+                          Error *error);
+
+/*
+ * Adds the header and the chosen sections of a later, packed epoch, decoding no others. The bytes are untrusted:
+ * damage gives -EBADMSG. After a failure, `into` is fit only to be freed.
+ */
+MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections,
+                                const Lexicon *lexicon, Error *error);
 
 /* What the first PACKED_PREFACE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
 typedef struct PackedPreface {

@@ -118,13 +118,14 @@ static int append_preface(Buffer *packed, const EpochHeader *header, SectionMask
 
 static int append_epoch(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed) {
     size_t start = packed->size;
+    uint64_t lexicon_id = lexicon ? lexicon->id : 0;
     CLEANUP(buffer_clear) Buffer content = {0};
     AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
     if (!numbers || gather_names(epoch, sections, numbers, &content) < 0 ||
-        append_preface(packed, &epoch->header, sections, lexicon->id) < 0)
+        append_preface(packed, &epoch->header, sections, lexicon_id) < 0)
         return -ENOMEM;
 
-    int r = block_append(packed, &content, 0, lexicon->id ? &lexicon->text : NULL);
+    int r = block_append(packed, &content, 0, lexicon_id ? &lexicon->text : NULL);
     for (Section section = 0; r >= 0 && section < N_SECTIONS; section++)
         if (sections & SECTION_BIT(section))
             r = append_section(packed, &epoch->tables[section], numbers, &content);
@@ -140,12 +141,8 @@ static int explain(int r, Error *error) {
     return r < 0 ? error_no_memory(error) : 0;
 }
 
-int epoch_pack_with(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed, Error *error) {
+int epoch_pack(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed, Error *error) {
     return explain(append_epoch(epoch, sections_present(epoch, sections), lexicon, packed), error);
-}
-
-int epoch_pack(const Epoch *epoch, SectionMask sections, Buffer *packed, Error *error) {
-    return epoch_pack_with(epoch, sections, &(const Lexicon){0}, packed, error);
 }
 
 int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error) {

@@ -288,7 +288,7 @@ static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask s
         return -EBADMSG;
     ByteReader reader = byte_reader(packed, size - CHECKSUM_SIZE);
     PackedPreface preface;
-    if (take_preface(&reader, &preface) < 0 || (preface.lexicon_id && preface.lexicon_id != lexicon->id))
+    if (take_preface(&reader, &preface) < 0 || (preface.lexicon_id && (!lexicon || preface.lexicon_id != lexicon->id)))
         return -EBADMSG;
 
     CLEANUP(unpacker_clear) Unpacker unpacker = {.into = into, .prefix = preface.lexicon_id ? &lexicon->text : NULL};
@@ -307,13 +307,9 @@ static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask s
     return 0;
 }
 
-int epoch_add_packed_with(Epoch *into, const void *packed, size_t size, SectionMask sections, const Lexicon *lexicon,
-                          Error *error) {
+int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, const Lexicon *lexicon,
+                     Error *error) {
     return explain(add_epoch(into, packed, size, sections, lexicon), error);
-}
-
-int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, Error *error) {
-    return epoch_add_packed_with(into, packed, size, sections, &(const Lexicon){0}, error);
 }
 
 int epoch_peek_packed(const void *packed, size_t size, PackedPreface *ret, Error *error) {

@@ -41,7 +41,8 @@ static bool only_slept(char *const *command, int64_t cpu_us) {
     return *command && cpu_us < SLEEPER_CPU_LIMIT_US;
 }
 
-static int save_since(Invocation *invocation, const ClosedEpoch *start, const char *path, bool is_job, Error *error) {
+static int save_since(Invocation *invocation, const ClosedEpoch *start, const SaveTarget *target, bool is_job,
+                      Error *error) {
     ClosedEpoch end;
     int r = mark_call(invocation, NULL, &end, error);
     /* The daemon may have been restarted meanwhile. */
@@ -53,15 +54,15 @@ static int save_since(Invocation *invocation, const ClosedEpoch *start, const ch
     if (r >= 0)
         r = source_history(invocation, &history, error);
     return r < 0 ? r
-                 : save_file(path, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}},
+                 : save_file(target, history, &(ReadRequest){.span = {start->end_ns, end.end_ns}},
                              (RecordingOptions){.is_no_job = !is_job}, error);
 }
 
 static int run(Invocation *invocation, Error *error) {
     if (invocation->n_operands == 0)
         return usage_error(invocation, error, "name the command to run, as in `perfcmpctl record -o FILE -- make`");
-    const char *path;
-    int r = save_file_path(invocation, &path, error);
+    SaveTarget target;
+    int r = save_target_find(invocation, &target, error);
     /* A named mark stays exact in every tier, however long the command takes. */
     ClosedEpoch start;
     if (r >= 0)
@@ -76,7 +77,7 @@ static int run(Invocation *invocation, Error *error) {
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     }
     bool is_job = !only_slept(invocation->operands, children_cpu_us() - cpu_before_us);
-    if (save_since(invocation, &start, path, is_job, error) >= 0)
+    if (save_since(invocation, &start, &target, is_job, error) >= 0)
         return status;
     log_error("%s; the window may still be saved with `perfcmpctl save --since record`", error->message);
     return status ? status : EXIT_FAILURE;

@@ -11,8 +11,8 @@
      SECTION_BIT(SECTION_PROFILE))
 
 static int run(Invocation *invocation, Error *error) {
-    const char *path;
-    int r = save_file_path(invocation, &path, error);
+    SaveTarget target;
+    int r = save_target_find(invocation, &target, error);
 
     /* A window that ends now includes the epoch in progress. At the limit on marks it ends with the one before. */
     if (r >= 0 && !invocation->input && !invocation->window.until && !invocation->window.epochs &&
@@ -39,7 +39,8 @@ static int run(Invocation *invocation, Error *error) {
     if (r < 0)
         return r;
     ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last};
-    return save_file(path, window.history, &request, (RecordingOptions){selection.named, .is_no_job = r == 0}, error);
+    return save_file(&target, window.history, &request, (RecordingOptions){selection.named, .is_no_job = r == 0},
+                     error);
 }
 
 const Command save_command = {

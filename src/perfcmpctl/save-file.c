@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "alert/incident.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "query/wall-time.h"
 
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
@@ -31,11 +30,6 @@ static void remove_unfinished_on_signals(void) {
     }
 }
 
-static char *folder_of(const char *path) {
-    AUTO_FREE char *copy = strdup(path);
-    return copy ? strdup(dirname(copy)) : NULL;
-}
-
 /* Renaming would replace a device or a link instead of writing to it. */
 static int check_replaceable(const char *path, Error *error) {
     struct stat status;
@@ -44,35 +38,32 @@ static int check_replaceable(const char *path, Error *error) {
     return S_ISREG(status.st_mode) ? 0 : error_set(error, EEXIST, "%s exists and is not a regular file", path);
 }
 
-int save_file_path(Invocation *invocation, const char **ret, Error *error) {
-    const char *path = *ret = option_value(invocation, "output");
+int save_target_find(Invocation *invocation, SaveTarget *ret, Error *error) {
+    const char *path = ret->path = option_value(invocation, "output");
     if (!path || !*path || strcmp(path, "-") == 0)
         return usage_error(invocation, error, "name the file to write with -o FILE");
-    AUTO_FREE char *folder = folder_of(path);
-    AUTO_FREE char *old = text_format("%s.old", path);
-    if (!folder || !old)
-        return error_no_memory(error);
     if (path[strlen(path) - 1] == '/')
         return error_set(error, EISDIR, "%s names a directory, not a file", path);
-    if (access(folder, W_OK | X_OK) < 0)
+    if (snprintf(ret->old, sizeof ret->old, "%s.old", path) >= (int)sizeof ret->old)
+        return error_system(error, ENAMETOOLONG, "cannot write %s", path);
+    /* With `./` before it, SQLite cannot take the name for a URI. */
+    snprintf(ret->folder, sizeof ret->folder, "%s%.*s", *path == '/' ? "" : "./", (int)(basename(path) - path), path);
+    if (access(ret->folder, W_OK | X_OK) < 0)
         return error_system(error, errno, "cannot write %s", path);
     int r = check_replaceable(path, error);
-    return r < 0 || access(path, F_OK) < 0 ? r : check_replaceable(old, error);
+    return r < 0 || access(path, F_OK) < 0 ? r : check_replaceable(ret->old, error);
 }
 
-static int put_in_place(const char *path, const char *folder, Error *error) {
-    AUTO_FREE char *backup = text_format("%s.old", path);
-    if (!backup)
-        return error_no_memory(error);
-    if (rename(path, backup) < 0 && errno != ENOENT)
-        return error_system(error, errno, "cannot rename %s to %s", path, backup);
-    if (rename(unfinished_path, path) < 0)
-        return error_system(error, errno, "cannot write %s", path);
+static int put_in_place(const SaveTarget *target, Error *error) {
+    if (rename(target->path, target->old) < 0 && errno != ENOENT)
+        return error_system(error, errno, "cannot rename %s to %s", target->path, target->old);
+    if (rename(unfinished_path, target->path) < 0)
+        return error_system(error, errno, "cannot write %s", target->path);
     /* A folder that cannot be read cannot be synced, and the file is there all the same. */
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder_fd = open(target->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder_fd < 0 || fsync(folder_fd) == 0 || errno == EINVAL
                ? 0
-               : error_system(error, errno, "cannot sync %s", folder);
+               : error_system(error, errno, "cannot sync %s", target->folder);
 }
 
 typedef struct IncidentChoice {
@@ -128,12 +119,10 @@ static int choose_incident(IncidentRecord *record, const EpochHeader *saved, voi
     return 0;
 }
 
-int save_file(const char *path, History *history, const ReadRequest *request, RecordingOptions options, Error *error) {
-    AUTO_FREE char *folder = folder_of(path);
-    if (!folder)
-        return error_no_memory(error);
-    /* With `./` before it, SQLite cannot take the name for a URI. */
-    snprintf(unfinished_path, sizeof unfinished_path, "%s%s/.perfcmp-XXXXXX", *folder == '/' ? "" : "./", folder);
+int save_file(const SaveTarget *target, History *history, const ReadRequest *request, RecordingOptions options,
+              Error *error) {
+    const char *path = target->path;
+    snprintf(unfinished_path, sizeof unfinished_path, "%s.perfcmp-XXXXXX", target->folder);
     AUTO_CLOSE int fd = mkostemp(unfinished_path, O_CLOEXEC);
     if (fd < 0)
         return error_system(error, errno, "cannot write %s", path);
@@ -152,7 +141,7 @@ int save_file(const char *path, History *history, const ReadRequest *request, Re
     else if (fsync(fd) < 0 || fstat(fd, &status) < 0)
         r = error_system(error, errno, "cannot write %s", path);
     else
-        r = put_in_place(path, folder, error);
+        r = put_in_place(target, error);
     if (r < 0) {
         unlink(unfinished_path);
         return r;

@@ -7,9 +7,15 @@
 #define SAVE_OUTPUT_OPTION \
     { "output", 'o', "FILE", "the recording to write; an existing one becomes FILE.old" }
 
-/* Gives the value of --output, after finding out what would stop a file from being written there. */
-MUST_CHECK int save_file_path(Invocation *invocation, const char **ret, Error *error);
+typedef struct SaveTarget {
+    const char *path;
+    char old[PATH_MAX];
+    char folder[PATH_MAX]; /* ends in a slash */
+} SaveTarget;
+
+/* Reads --output, and finds out what would stop a file from being written there. */
+MUST_CHECK int save_target_find(Invocation *invocation, SaveTarget *ret, Error *error);
 
 /* Chooses the incidents itself, and says on standard error what it saved. */
-MUST_CHECK int save_file(const char *path, History *history, const ReadRequest *request, RecordingOptions options,
-                         Error *error);
+MUST_CHECK int save_file(const SaveTarget *target, History *history, const ReadRequest *request,
+                         RecordingOptions options, Error *error);

@@ -126,7 +126,7 @@ static int add_piece(Reading *reading, const Piece *piece, SectionMask sections,
     if (r >= 0)
         r = fetch(reading->archive, piece->key, &reading->data, error);
     if (r >= 0)
-        r = epoch_add_packed_with(sum, reading->data.data, reading->data.size, sections, lexicon, error);
+        r = epoch_add_packed(sum, reading->data.data, reading->data.size, sections, lexicon, error);
     return r == -EBADMSG ? lose_undecodable(reading, piece->key) : r;
 }
 

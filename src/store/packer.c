@@ -30,7 +30,7 @@ int packer_pack(Packer *packer, const Epoch *epoch, SectionMask sections, Error 
 
     packer->packed.size = 0;
     if (r >= 0)
-        r = epoch_pack_with(epoch, sections, &packer->lexicon, &packer->packed, error);
+        r = epoch_pack(epoch, sections, &packer->lexicon, &packer->packed, error);
     if (r >= 0)
         r = item_of_epoch(tier_shelf(packer->tier), packer->packed.data, packer->packed.size, &packer->item, error);
     return r;

@@ -1,4 +1,4 @@
-/* Packs the epochs of one tier against a lexicon, which it renews every so often. */
+/* Packs the epochs of one tier against a lexicon, the names of a recent one, which it renews every so often. */
 #pragma once
 
 #include "format/epoch-codec.h"

@@ -122,7 +122,7 @@ const char *read_request_from_json(json_object *object, ReadRequest *ret) {
 
 int epoch_to_json(const Epoch *epoch, SectionMask sections, JsonWriter *json, size_t *ret_size, Error *error) {
     CLEANUP(buffer_clear) Buffer packed = {0};
-    int r = epoch_pack(epoch, sections, &packed, error);
+    int r = epoch_pack(epoch, sections, NULL, &packed, error);
     if (r < 0)
         return r;
 
@@ -147,7 +147,7 @@ int epoch_from_json(json_object *element, Epoch **ret, Error *error) {
                    : -1;
     if (size < 0)
         return error_set(error, EBADMSG, "the daemon sent an epoch that is not base64");
-    int r = epoch_add_packed(epoch, packed, (size_t)size, ALL_SECTIONS, error);
+    int r = epoch_add_packed(epoch, packed, (size_t)size, ALL_SECTIONS, NULL, error);
     if (r < 0)
         return r;
     *ret = TAKE_PTR(epoch);

@@ -12,13 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Lexicon lexicon = {0};
     int r = lexicon_unpack(&lexicon, packed.data, packed.size, NULL);
     buffer_clear(&lexicon.text);
-    if (r >= 0 || epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL) < 0)
+    if (r >= 0 || epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, NULL) < 0)
         return 0;
 
     /* Whatever was accepted can be sent on, and read again. */
     packed.size = 0;
-    if (epoch_pack(sum, ALL_SECTIONS, &packed, NULL) >= 0 &&
-        epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL) == -EBADMSG)
+    if (epoch_pack(sum, ALL_SECTIONS, NULL, &packed, NULL) >= 0 &&
+        epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, NULL) == -EBADMSG)
         abort();
     return 0;
 }

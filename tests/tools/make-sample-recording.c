@@ -45,7 +45,7 @@ static void add_rows(const Epoch *epoch, Section section, JsonWriter *answers) {
 
 static void save_epoch_seed(const Epoch *epoch) {
     CLEANUP(buffer_clear) Buffer packed = {0};
-    need(epoch_pack(epoch, ALL_SECTIONS, &packed, &error));
+    need(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error));
     /* The fuzzer supplies the last checksum. */
     need(file_replace(EPOCH_SEED, packed.data, packed.size - sizeof(uint32_t), 0644, &error));
 }

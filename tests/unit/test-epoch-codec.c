@@ -80,7 +80,7 @@ static void assert_same(const Epoch *a, const Epoch *b) {
 static int unpack(const Buffer *packed, Error *error) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(sum);
-    return epoch_add_packed(sum, packed->data, packed->size, ALL_SECTIONS, error);
+    return epoch_add_packed(sum, packed->data, packed->size, ALL_SECTIONS, NULL, error);
 }
 
 TEST(adding_packed_epochs_equals_adding_the_epochs) {
@@ -96,8 +96,8 @@ TEST(adding_packed_epochs_equals_adding_the_epochs) {
             AUTO_EPOCH Epoch *epoch = random_epoch(&seed);
             AUTO_BUFFER Buffer packed = {0};
             require(epoch_add(expected, epoch, packed_sections & read_sections) >= 0);
-            require_ok(epoch_pack(epoch, packed_sections, &packed, &error), error);
-            require_ok(epoch_add_packed(sum, packed.data, packed.size, read_sections, &error), error);
+            require_ok(epoch_pack(epoch, packed_sections, NULL, &packed, &error), error);
+            require_ok(epoch_add_packed(sum, packed.data, packed.size, read_sections, NULL, &error), error);
         }
         assert_same(sum, expected);
     }
@@ -114,8 +114,8 @@ TEST(a_lexicon_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
     AUTO_BUFFER Buffer alone = {0};
     AUTO_BUFFER Buffer shared = {0};
     require_ok(lexicon_make(&made, first, 1, &stored_lexicon, &error), error);
-    require_ok(epoch_pack(second, ALL_SECTIONS, &alone, &error), error);
-    require_ok(epoch_pack_with(second, ALL_SECTIONS, &made, &shared, &error), error);
+    require_ok(epoch_pack(second, ALL_SECTIONS, NULL, &alone, &error), error);
+    require_ok(epoch_pack(second, ALL_SECTIONS, &made, &shared, &error), error);
     /* Each name has 48 bytes that do not compress. */
     assert_true(shared.size + (size_t)20 * 48 < alone.size);
     assert_int_equal(unpack(&shared, &error), -EBADMSG);
@@ -123,7 +123,7 @@ TEST(a_lexicon_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(sum);
     require_ok(lexicon_unpack(&read, stored_lexicon.data, stored_lexicon.size, &error), error);
-    require_ok(epoch_add_packed_with(sum, shared.data, shared.size, ALL_SECTIONS, &read, &error), error);
+    require_ok(epoch_add_packed(sum, shared.data, shared.size, ALL_SECTIONS, &read, &error), error);
     assert_same(sum, second);
     buffer_clear(&made.text);
     buffer_clear(&read.text);
@@ -133,7 +133,7 @@ TEST(every_changed_byte_and_every_cut_is_refused) {
     Error error;
     AUTO_EPOCH Epoch *epoch = simulated_epoch(&(SimulatedHost){2, 5, 3, true}, &one_second);
     AUTO_BUFFER Buffer packed = {0};
-    require_ok(epoch_pack(epoch, ALL_SECTIONS, &packed, &error), error);
+    require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
     for (size_t i = 0; i < packed.size; i++) {
         assert_int_equal(unpack(&(Buffer){packed.data, i}, &error), -EBADMSG);
         packed.data[i] ^= 1;
@@ -193,7 +193,7 @@ TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     for (uint32_t cpu = 0; cpu < 60000; cpu++)
         require(table_row(&epoch->tables[SECTION_CPUS], KEYS(cpu)));
     AUTO_BUFFER Buffer packed = {0};
-    require_ok(epoch_pack(epoch, ALL_SECTIONS, &packed, &error), error);
+    require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
     require_ok(unpack(&packed, &error), error);
     assert_in_range(packed.size, 5000, 8000);
 }
@@ -277,8 +277,8 @@ static void add_row(Epoch *epoch, Section section, const char *cgroup, uint32_t 
 static void add_through_bytes(Epoch *sum, const Epoch *epoch) {
     Error error;
     AUTO_BUFFER Buffer packed = {0};
-    require_ok(epoch_pack(epoch, ALL_SECTIONS, &packed, &error), error);
-    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+    require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), error);
 }
 
 TEST(columns_are_matched_by_id_and_the_unknown_are_skipped_and_the_absent_not_measured) {
@@ -333,7 +333,7 @@ TEST(an_unknown_section_is_skipped) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
-    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), error);
     assert_int_equal(sum->header.covered_ns, 9);
     assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_CGROUPS], USAGE_CPU_TIME_NS), 9);
     assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_CGROUPS], USAGE_RUN_DELAY_NS), 0);
@@ -347,7 +347,7 @@ TEST(an_empty_section_of_format_1_covers_the_columns_of_that_format) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
-    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, &error), error);
+    require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), error);
     assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_THROTTLING], THROTTLING_UNREAD_NS), 9);
 }
 

@@ -79,7 +79,7 @@ static int describe_epoch(int r, Epoch *const *epoch, Buffer *answer) {
     Error error;
     malloc_exempt = true;
     if (r >= 0)
-        require_ok(epoch_pack(*epoch, ALL_SECTIONS, answer, &error), error);
+        require_ok(epoch_pack(*epoch, ALL_SECTIONS, NULL, answer, &error), error);
     malloc_exempt = false;
     return r;
 }
@@ -213,15 +213,15 @@ static int add_up(const Buffer *packed, Buffer *answer, Error *error) {
     AUTO_BUFFER Buffer repacked = {0};
     Lexicon made = {0};
     Lexicon read = {0};
-    int r = one && sum ? epoch_add_packed(one, packed->data, packed->size, ALL_SECTIONS, error) : -ENOMEM;
+    int r = one && sum ? epoch_add_packed(one, packed->data, packed->size, ALL_SECTIONS, NULL, error) : -ENOMEM;
     if (r >= 0)
         r = lexicon_make(&made, one, 1, &stored, error);
     if (r >= 0)
         r = lexicon_unpack(&read, stored.data, stored.size, error);
     if (r >= 0)
-        r = epoch_pack_with(one, ALL_SECTIONS, &made, &repacked, error);
+        r = epoch_pack(one, ALL_SECTIONS, &made, &repacked, error);
     if (r >= 0)
-        r = epoch_add_packed_with(sum, repacked.data, repacked.size, ALL_SECTIONS, &read, error);
+        r = epoch_add_packed(sum, repacked.data, repacked.size, ALL_SECTIONS, &read, error);
     if (r >= 0)
         r = epoch_add(sum, one, ALL_SECTIONS);
     if (r >= 0)
