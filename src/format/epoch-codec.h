@@ -17,23 +17,24 @@
 #define HISTORY_TIME_LIMIT (INT64_MAX / 2)
 
 /*
- * Neighbouring epochs have nearly the same names. A lexicon is the names of one of them, against which the others'
- * are compressed; reading those takes the same lexicon. A zeroed Lexicon is none.
+ * Neighbouring epochs have nearly the same names. A dictionary is the names of one of them, against which the others'
+ * are compressed; reading those takes the same dictionary. A zeroed NameDictionary is none.
  */
-typedef struct Lexicon {
+typedef struct NameDictionary {
     uint64_t id;
     Buffer text;
-} Lexicon;
+} NameDictionary;
 
 /* Makes it the epoch's names, and appends its stored form to `packed`. Its id is a 48-bit hash of text and salt. */
-MUST_CHECK int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error);
-MUST_CHECK int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error);
+MUST_CHECK int dictionary_make(NameDictionary *dictionary, const Epoch *epoch, uint64_t salt, Buffer *packed,
+                               Error *error);
+MUST_CHECK int dictionary_unpack(NameDictionary *dictionary, const void *packed, size_t size, Error *error);
 
-/* The id in the first bytes of a stored lexicon, unchecked. */
-uint64_t lexicon_peek_id(const void *packed, size_t size);
+/* The id in the first bytes of a stored dictionary, unchecked. */
+uint64_t dictionary_peek_id(const void *packed, size_t size);
 
-/* Appends the header and the chosen sections to `packed`. The lexicon may be NULL, here and below. */
-MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed,
+/* Appends the header and the chosen sections to `packed`. The dictionary may be NULL, here and below. */
+MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed,
                           Error *error);
 
 /*
@@ -41,16 +42,16 @@ MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, const Lexico
  * damage gives -EBADMSG. After a failure, `into` is fit only to be freed.
  */
 MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections,
-                                const Lexicon *lexicon, Error *error);
+                                const NameDictionary *dictionary, Error *error);
 
-/* What the first PACKED_PREFACE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
-typedef struct PackedPreface {
+/* What the first PACKED_PREAMBLE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
+typedef struct PackedPreamble {
     unsigned format;
     EpochHeader header;
     uint64_t section_ids; /* a mask of those that it holds, known or not */
-    uint64_t lexicon_id;
-} PackedPreface;
+    uint64_t dictionary_id;
+} PackedPreamble;
 
-#define PACKED_PREFACE_LIMIT 128
+#define PACKED_PREAMBLE_LIMIT 128
 
-MUST_CHECK int epoch_peek_packed(const void *packed, size_t size, PackedPreface *ret, Error *error);
+MUST_CHECK int epoch_peek_packed(const void *packed, size_t size, PackedPreamble *ret, Error *error);

@@ -1,7 +1,7 @@
 /*
  * The layout that epoch-pack.c writes and epoch-unpack.c reads. Numbers are varints.
  *
- *     preface     format, the header's eight members, the mask of section ids, the lexicon's id, a checksum
+ *     preamble    format, the header's eight members, the mask of section ids, the dictionary's id, a checksum
  *     names       a block of NUL-terminated texts, numbered from 1 in order of first use
  *     sections    for each in the mask: covered_ns, the numbers of rows, keys and values, the column list's size in
  *                 bytes, the column list, and unless there are no rows a block of columns

@@ -98,7 +98,7 @@ static int append_section(Buffer *packed, const Table *table, const uint32_t *nu
     return block_append(packed, columns, rows_weight(schema->n_keys, schema->n_values, table->n_rows), NULL);
 }
 
-static int append_preface(Buffer *packed, const EpochHeader *header, SectionMask sections, uint64_t lexicon_id) {
+static int append_preamble(Buffer *packed, const EpochHeader *header, SectionMask sections, uint64_t dictionary_id) {
     const uint64_t numbers[] = {
         HISTORY_FORMAT,
         header->first,
@@ -110,22 +110,22 @@ static int append_preface(Buffer *packed, const EpochHeader *header, SectionMask
         (uint64_t)header->wall_end_ns,
         header->covered_ns,
         sections,
-        lexicon_id,
+        dictionary_id,
     };
     size_t start = packed->size;
     return varints_append(packed, numbers, N_ELEMENTS(numbers)) < 0 ? -ENOMEM : checksum_append(packed, start);
 }
 
-static int append_epoch(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed) {
+static int append_epoch(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed) {
     size_t start = packed->size;
-    uint64_t lexicon_id = lexicon ? lexicon->id : 0;
+    uint64_t dictionary_id = dictionary ? dictionary->id : 0;
     CLEANUP(buffer_clear) Buffer content = {0};
     AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
     if (!numbers || gather_names(epoch, sections, numbers, &content) < 0 ||
-        append_preface(packed, &epoch->header, sections, lexicon_id) < 0)
+        append_preamble(packed, &epoch->header, sections, dictionary_id) < 0)
         return -ENOMEM;
 
-    int r = block_append(packed, &content, 0, lexicon_id ? &lexicon->text : NULL);
+    int r = block_append(packed, &content, 0, dictionary_id ? &dictionary->text : NULL);
     for (Section section = 0; r >= 0 && section < N_SECTIONS; section++)
         if (sections & SECTION_BIT(section))
             r = append_section(packed, &epoch->tables[section], numbers, &content);
@@ -141,25 +141,26 @@ static int explain(int r, Error *error) {
     return r < 0 ? error_no_memory(error) : 0;
 }
 
-int epoch_pack(const Epoch *epoch, SectionMask sections, const Lexicon *lexicon, Buffer *packed, Error *error) {
-    return explain(append_epoch(epoch, sections_present(epoch, sections), lexicon, packed), error);
+int epoch_pack(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed,
+               Error *error) {
+    return explain(append_epoch(epoch, sections_present(epoch, sections), dictionary, packed), error);
 }
 
-int lexicon_make(Lexicon *lexicon, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error) {
+int dictionary_make(NameDictionary *dictionary, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error) {
     size_t start = packed->size;
-    lexicon->id = 0;
-    lexicon->text.size = 0;
+    dictionary->id = 0;
+    dictionary->text.size = 0;
     AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
-    if (!numbers || gather_names(epoch, ALL_SECTIONS, numbers, &lexicon->text) < 0)
+    if (!numbers || gather_names(epoch, ALL_SECTIONS, numbers, &dictionary->text) < 0)
         return error_no_memory(error);
 
-    uint64_t id = stable_hash(lexicon->text.data, lexicon->text.size, salt) >> 16 | 1;
+    uint64_t id = stable_hash(dictionary->text.data, dictionary->text.size, salt) >> 16 | 1;
     int r = varints_append(packed, &id, 1);
     if (r >= 0)
-        r = block_append(packed, &lexicon->text, 0, NULL);
+        r = block_append(packed, &dictionary->text, 0, NULL);
     if (r >= 0)
         r = checksum_append(packed, start);
     if (r >= 0)
-        lexicon->id = id;
+        dictionary->id = id;
     return explain(r, error);
 }

@@ -256,10 +256,10 @@ static int64_t take_time(ByteReader *reader, int64_t base_ns) {
     return 0;
 }
 
-/* Leaves the reader after the preface's checksum, which it does not test. */
-static int take_preface(ByteReader *reader, PackedPreface *preface) {
-    preface->format = (unsigned)take_size(reader, HISTORY_FORMAT);
-    EpochHeader *header = &preface->header;
+/* Leaves the reader after the preamble's checksum, which it does not test. */
+static int take_preamble(ByteReader *reader, PackedPreamble *preamble) {
+    preamble->format = (unsigned)take_size(reader, HISTORY_FORMAT);
+    EpochHeader *header = &preamble->header;
     header->first = varint_take(reader);
     header->last = header->first + varint_take(reader);
     header->n_epochs = varint_take(reader);
@@ -268,10 +268,10 @@ static int take_preface(ByteReader *reader, PackedPreface *preface) {
     header->wall_start_ns = take_time(reader, 0);
     header->wall_end_ns = take_time(reader, 0);
     header->covered_ns = (uint64_t)take_time(reader, 0);
-    preface->section_ids = varint_take(reader);
-    preface->lexicon_id = varint_take(reader);
+    preamble->section_ids = varint_take(reader);
+    preamble->dictionary_id = varint_take(reader);
     bytes_take(reader, CHECKSUM_SIZE);
-    return reader->failed || preface->format == 0 || header->last < header->first ? -EBADMSG : 0;
+    return reader->failed || preamble->format == 0 || header->last < header->first ? -EBADMSG : 0;
 }
 
 static int explain(int r, Error *error) {
@@ -283,19 +283,22 @@ static int explain(int r, Error *error) {
     return r < 0 ? error_set(error, EBADMSG, "an epoch is damaged") : 0;
 }
 
-static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask sections, const Lexicon *lexicon) {
+static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask sections,
+                     const NameDictionary *dictionary) {
     if (!checksum_holds(packed, size))
         return -EBADMSG;
     ByteReader reader = byte_reader(packed, size - CHECKSUM_SIZE);
-    PackedPreface preface;
-    if (take_preface(&reader, &preface) < 0 || (preface.lexicon_id && (!lexicon || preface.lexicon_id != lexicon->id)))
+    PackedPreamble preamble;
+    if (take_preamble(&reader, &preamble) < 0 ||
+        (preamble.dictionary_id && (!dictionary || preamble.dictionary_id != dictionary->id)))
         return -EBADMSG;
 
-    CLEANUP(unpacker_clear) Unpacker unpacker = {.into = into, .prefix = preface.lexicon_id ? &lexicon->text : NULL};
+    CLEANUP(unpacker_clear)
+    Unpacker unpacker = {.into = into, .prefix = preamble.dictionary_id ? &dictionary->text : NULL};
     unpacker.names_block = block_take(&reader);
-    for (uint64_t ids = preface.section_ids; ids && !reader.failed; ids &= ids - 1) {
+    for (uint64_t ids = preamble.section_ids; ids && !reader.failed; ids &= ids - 1) {
         unsigned id = (unsigned)__builtin_ctzll(ids);
-        PackedSection section = take_section(&reader, preface.format, id);
+        PackedSection section = take_section(&reader, preamble.format, id);
         bool is_wanted = !reader.failed && id < N_SECTIONS && (sections & SECTION_BIT(id));
         int r = is_wanted ? add_section(&unpacker, &into->tables[id], &section) : 0;
         if (r < 0)
@@ -303,34 +306,34 @@ static int add_epoch(Epoch *into, const void *packed, size_t size, SectionMask s
     }
     if (reader.failed || reader.at != reader.end)
         return -EBADMSG;
-    epoch_header_add(&into->header, &preface.header);
+    epoch_header_add(&into->header, &preamble.header);
     return 0;
 }
 
-int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, const Lexicon *lexicon,
-                     Error *error) {
-    return explain(add_epoch(into, packed, size, sections, lexicon), error);
+int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections,
+                     const NameDictionary *dictionary, Error *error) {
+    return explain(add_epoch(into, packed, size, sections, dictionary), error);
 }
 
-int epoch_peek_packed(const void *packed, size_t size, PackedPreface *ret, Error *error) {
+int epoch_peek_packed(const void *packed, size_t size, PackedPreamble *ret, Error *error) {
     ByteReader reader = byte_reader(packed, size);
-    if (take_preface(&reader, ret) < 0 || !checksum_holds(packed, (size_t)(reader.at - (const uint8_t *)packed)))
+    if (take_preamble(&reader, ret) < 0 || !checksum_holds(packed, (size_t)(reader.at - (const uint8_t *)packed)))
         return explain(-EBADMSG, error);
     return 0;
 }
 
-uint64_t lexicon_peek_id(const void *packed, size_t size) {
+uint64_t dictionary_peek_id(const void *packed, size_t size) {
     ByteReader reader = byte_reader(packed, size);
     return varint_take(&reader);
 }
 
-int lexicon_unpack(Lexicon *lexicon, const void *packed, size_t size, Error *error) {
-    lexicon->id = 0;
+int dictionary_unpack(NameDictionary *dictionary, const void *packed, size_t size, Error *error) {
+    dictionary->id = 0;
     ByteReader reader = byte_reader(packed, size);
     uint64_t id = varint_take(&reader);
     Block block = block_take(&reader);
-    int r = reader.failed || !checksum_holds(packed, size) ? -EBADMSG : block_read(&block, 0, NULL, &lexicon->text);
+    int r = reader.failed || !checksum_holds(packed, size) ? -EBADMSG : block_read(&block, 0, NULL, &dictionary->text);
     if (r >= 0)
-        lexicon->id = id;
+        dictionary->id = id;
     return explain(r, error);
 }

@@ -17,24 +17,24 @@
 
 typedef struct Piece {
     uint64_t key;
-    uint64_t lexicon_id;
+    uint64_t dictionary_id;
 } Piece;
 
 typedef struct Reading {
     Archive *archive;
-    Bookmark *bookmark;
+    Cursor *cursor;
     Piece *pieces;
     size_t n_pieces;
     size_t capacity;
     EpochHeader header; /* of the pieces together */
-    Lexicon lexicons[N_TIERS];
+    NameDictionary dictionaries[N_TIERS];
     Buffer data;
 } Reading;
 
 static void reading_clear(Reading *reading) {
     free(reading->pieces);
     for (unsigned tier = 0; tier < N_TIERS; tier++)
-        buffer_clear(&reading->lexicons[tier].text);
+        buffer_clear(&reading->dictionaries[tier].text);
     buffer_clear(&reading->data);
 }
 
@@ -49,16 +49,15 @@ static int plan_sum(Reading *reading, const ReadRequest *request, uint64_t after
             break;
         if (ARRAY_RESERVE(reading->pieces, reading->capacity, reading->n_pieces + 1) < 0)
             return -ENOMEM;
-        reading->pieces[reading->n_pieces++] = (Piece){item->key, item->lexicon_id};
+        reading->pieces[reading->n_pieces++] = (Piece){item->key, item->dictionary_id};
         epoch_header_add(&reading->header, &item->header);
         sum_step = step;
     }
-    /* A read that its visitor ends leaves the bookmark behind, as it may be one page of many. */
+    /* A read that its visitor ends leaves the cursor behind, as it may be one page of many. */
     if (reading->n_pieces > 0 && request->step_ns != STEP_WHOLE)
-        reading->bookmark =
-            bookmark_set(&reading->archive->bookmarks, reading->bookmark, after_epoch, reading->header.last);
-    else if (reading->bookmark)
-        *reading->bookmark = (Bookmark){0};
+        reading->cursor = cursor_set(&reading->archive->cursors, reading->cursor, after_epoch, reading->header.last);
+    else if (reading->cursor)
+        *reading->cursor = (Cursor){0};
     return 0;
 }
 
@@ -108,25 +107,27 @@ static int lose_undecodable(Reading *reading, uint64_t key) {
     return lose(reading->archive, key, as_written ? 0 : DAMAGE_TO_RECORDS);
 }
 
-static int load_lexicon(Reading *reading, const Piece *piece, Lexicon *lexicon, Error *error) {
-    uint64_t key = item_key(SHELF_LEXICONS, piece->lexicon_id);
+static int load_dictionary(Reading *reading, const Piece *piece, NameDictionary *dictionary, Error *error) {
+    uint64_t key = item_key(PARTITION_DICTIONARIES, piece->dictionary_id);
     int r = fetch(reading->archive, key, &reading->data, error);
     if (r == -ESTALE) {
         error_write(error, 0, "it is damaged: the names of an epoch are missing");
         return lose(reading->archive, piece->key, 0);
     }
     if (r >= 0)
-        r = lexicon_unpack(lexicon, reading->data.data, reading->data.size, error);
+        r = dictionary_unpack(dictionary, reading->data.data, reading->data.size, error);
     return r == -EBADMSG ? lose_undecodable(reading, key) : r;
 }
 
 static int add_piece(Reading *reading, const Piece *piece, SectionMask sections, Epoch *sum, Error *error) {
-    Lexicon *lexicon = &reading->lexicons[key_shelf(piece->key) - SHELF_TOP_TIER];
-    int r = piece->lexicon_id && piece->lexicon_id != lexicon->id ? load_lexicon(reading, piece, lexicon, error) : 0;
+    NameDictionary *dictionary = &reading->dictionaries[key_partition(piece->key) - PARTITION_TOP_TIER];
+    int r = piece->dictionary_id && piece->dictionary_id != dictionary->id
+                ? load_dictionary(reading, piece, dictionary, error)
+                : 0;
     if (r >= 0)
         r = fetch(reading->archive, piece->key, &reading->data, error);
     if (r >= 0)
-        r = epoch_add_packed(sum, reading->data.data, reading->data.size, sections, lexicon, error);
+        r = epoch_add_packed(sum, reading->data.data, reading->data.size, sections, dictionary, error);
     return r == -EBADMSG ? lose_undecodable(reading, piece->key) : r;
 }
 
@@ -209,11 +210,11 @@ static int outline_epochs(const Catalog *catalog, Outline *outline) {
     return 0;
 }
 
-static int outline_marks(const Shelf *marks, Outline *outline) {
+static int outline_marks(const Partition *marks, Outline *outline) {
     outline->marks = calloc(marks->n_items + 1, sizeof *outline->marks);
     if (!outline->marks)
         return -ENOMEM;
-    SHELF_FOREACH(item, marks) {
+    PARTITION_FOREACH(item, marks) {
         Note note = note_of(item);
         char *name = strdup(note.text);
         if (!name)
@@ -227,7 +228,8 @@ static int reader_outline(History *history, Outline *ret, Error *error) {
     Archive *archive = (Archive *)history;
     LOCK_SCOPE(&archive->lock);
     *ret = (Outline){.live = archive->live};
-    if (outline_epochs(&archive->catalog, ret) < 0 || outline_marks(&archive->catalog.shelves[SHELF_MARKS], ret) < 0) {
+    if (outline_epochs(&archive->catalog, ret) < 0 ||
+        outline_marks(&archive->catalog.partitions[PARTITION_MARKS], ret) < 0) {
         outline_clear(ret);
         return error_no_memory(error);
     }
@@ -237,12 +239,12 @@ static int reader_outline(History *history, Outline *ret, Error *error) {
 /* Returns 1 with a copy of the next record, 0 if there is none, or -ENOMEM. */
 static int copy_next_incident(Archive *archive, uint64_t after_sequence, Buffer *data) {
     LOCK_SCOPE(&archive->lock);
-    const Shelf *shelf = &archive->catalog.shelves[SHELF_INCIDENTS];
-    size_t position = shelf_position(shelf, MIN(after_sequence, KEY_NUMBER_LIMIT) + 1);
-    if (position == shelf->n_items)
+    const Partition *partition = &archive->catalog.partitions[PARTITION_INCIDENTS];
+    size_t position = partition_position(partition, MIN(after_sequence, KEY_NUMBER_LIMIT) + 1);
+    if (position == partition->n_items)
         return 0;
     data->size = 0;
-    return buffer_append(data, shelf->items[position].data, shelf->items[position].size) < 0 ? -ENOMEM : 1;
+    return buffer_append(data, partition->items[position].data, partition->items[position].size) < 0 ? -ENOMEM : 1;
 }
 
 static int reader_incidents(History *history, uint64_t after_sequence, IncidentVisitor visit, void *context,

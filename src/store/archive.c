@@ -9,21 +9,21 @@ void archive_clear(Archive *archive) {
     catalog_clear(&archive->catalog);
 }
 
-int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Error *error) {
-    PackedPreface preface;
-    int r = epoch_peek_packed(packed, size, &preface, error);
+int item_of_epoch(PartitionId partition, const void *packed, size_t size, Item *ret, Error *error) {
+    PackedPreamble preamble;
+    int r = epoch_peek_packed(packed, size, &preamble, error);
     if (r < 0)
         return r;
-    const EpochHeader *header = &preface.header;
+    const EpochHeader *header = &preamble.header;
     if (header->first == 0 || header->last >= KEY_NUMBER_LIMIT || header->n_epochs == 0 ||
-        header->n_epochs > header->last - header->first + 1 || preface.lexicon_id > KEY_NUMBER_LIMIT)
+        header->n_epochs > header->last - header->first + 1 || preamble.dictionary_id > KEY_NUMBER_LIMIT)
         return error_set(error, EBADMSG, "an epoch has impossible numbers");
     *ret = (Item){
-        .key = item_key(shelf, header->first),
+        .key = item_key(partition, header->first),
         .header = *header,
-        .lexicon_id = preface.lexicon_id,
+        .dictionary_id = preamble.dictionary_id,
         .size = (uint32_t)size,
-        .sections = preface.section_ids & ALL_SECTIONS,
+        .sections = preamble.section_ids & ALL_SECTIONS,
     };
     return 0;
 }
@@ -32,14 +32,14 @@ typedef struct Loader {
     Catalog *catalog;
     Database *database;
     uint64_t check_bytes;
-    uint64_t n_unsound;
+    uint64_t n_invalid;
     Buffer data;
 } Loader;
 
 static bool describe_epoch(const Loader *loader, uint64_t key, Item *item) {
-    if (item_of_epoch(key_shelf(key), loader->data.data, loader->data.size, item, NULL) < 0 || item->key != key)
+    if (item_of_epoch(key_partition(key), loader->data.data, loader->data.size, item, NULL) < 0 || item->key != key)
         return false;
-    const Item *previous = shelf_last(&loader->catalog->shelves[key_shelf(key)]);
+    const Item *previous = partition_last(&loader->catalog->partitions[key_partition(key)]);
     return !previous ||
            (previous->header.last < item->header.first && previous->header.span.end_ns <= item->header.span.start_ns);
 }
@@ -54,22 +54,22 @@ static bool describe_note(const Loader *loader, uint64_t key, Item *item) {
 
 static int load_record(uint64_t key, size_t size, void *context, Error *error) {
     Loader *loader = context;
-    ShelfId shelf = key_shelf(key);
-    bool is_note = shelf < SHELF_LEXICONS;
+    PartitionId partition = key_partition(key);
+    bool is_note = partition < PARTITION_DICTIONARIES;
     bool whole = is_note || size <= loader->check_bytes;
     loader->check_bytes -= MIN(size, loader->check_bytes);
-    int r = database_get(loader->database, key, whole ? size : PACKED_PREFACE_LIMIT, &loader->data, error);
+    int r = database_get(loader->database, key, whole ? size : PACKED_PREAMBLE_LIMIT, &loader->data, error);
     if (r < 0)
         return r;
 
     Item item = {.key = key};
-    bool sound = shelf < N_SHELVES && (!whole || checksum_holds(loader->data.data, loader->data.size));
-    if (sound && shelf == SHELF_LEXICONS)
-        sound = lexicon_peek_id(loader->data.data, loader->data.size) == key_number(key);
-    else if (sound)
-        sound = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
-    if (!sound) {
-        loader->n_unsound++;
+    bool valid = partition < N_PARTITIONS && (!whole || checksum_holds(loader->data.data, loader->data.size));
+    if (valid && partition == PARTITION_DICTIONARIES)
+        valid = dictionary_peek_id(loader->data.data, loader->data.size) == key_number(key);
+    else if (valid)
+        valid = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
+    if (!valid) {
+        loader->n_invalid++;
         catalog_add_stale(loader->catalog, key);
         return 0;
     }
@@ -78,10 +78,10 @@ static int load_record(uint64_t key, size_t size, void *context, Error *error) {
     return catalog_add(loader->catalog, &item, is_note ? loader->data.data : NULL) < 0 ? error_no_memory(error) : 0;
 }
 
-int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_unsound, Error *error) {
+int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_invalid, Error *error) {
     Loader loader = {.catalog = catalog, .database = database, .check_bytes = check_bytes};
     int r = database_scan(database, load_record, &loader, error);
     buffer_clear(&loader.data);
-    *n_unsound += loader.n_unsound;
+    *n_invalid += loader.n_invalid;
     return r;
 }

@@ -7,8 +7,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "store/bookmarks.h"
 #include "store/catalog.h"
+#include "store/cursors.h"
 #include "store/database.h"
 
 enum {
@@ -26,7 +26,7 @@ typedef struct Archive {
     /* Never held across I/O or decoding, because the sampler takes it. */
     pthread_mutex_t lock;
     Catalog catalog;
-    Bookmarks bookmarks;
+    Cursors cursors;
     uint64_t n_damaged_records;
 
     pthread_mutex_t database_lock;
@@ -47,10 +47,10 @@ void archive_clear(Archive *archive);
 
 /*
  * Fills an empty catalog from a database, checking records in full up to so many bytes and after that only their
- * prefaces. Unsound records are left out, listed as stale and counted. -EBADMSG means that the file itself is damaged.
+ * preambles. Invalid records are left out, listed as stale and counted. -EBADMSG means that the file itself is damaged.
  */
-MUST_CHECK int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_unsound,
+MUST_CHECK int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_invalid,
                             Error *error);
 
 /* The item that describes a packed epoch. */
-MUST_CHECK int item_of_epoch(ShelfId shelf, const void *packed, size_t size, Item *ret, Error *error);
+MUST_CHECK int item_of_epoch(PartitionId partition, const void *packed, size_t size, Item *ret, Error *error);

@@ -5,20 +5,20 @@
 #include "base/array.h"
 
 void catalog_clear(Catalog *catalog) {
-    for (ShelfId id = 0; id < N_SHELVES; id++) {
-        SHELF_FOREACH(item, &catalog->shelves[id])
+    for (PartitionId id = 0; id < N_PARTITIONS; id++) {
+        PARTITION_FOREACH(item, &catalog->partitions[id])
             free(item->data);
-        free(catalog->shelves[id].items);
+        free(catalog->partitions[id].items);
     }
     free(catalog->stale);
     *catalog = (Catalog){0};
 }
 
-static size_t first_reaching(const Shelf *shelf, bool by_time, uint64_t least) {
+static size_t first_reaching(const Partition *partition, bool by_time, uint64_t least) {
     size_t low = 0;
-    for (size_t high = shelf->n_items; low < high;) {
+    for (size_t high = partition->n_items; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const Item *item = &shelf->items[middle];
+        const Item *item = &partition->items[middle];
         if ((by_time ? (uint64_t)item->header.span.end_ns : key_number(item->key)) < least)
             low = middle + 1;
         else
@@ -27,33 +27,33 @@ static size_t first_reaching(const Shelf *shelf, bool by_time, uint64_t least) {
     return low;
 }
 
-size_t shelf_position(const Shelf *shelf, uint64_t number) {
-    return first_reaching(shelf, false, number);
+size_t partition_position(const Partition *partition, uint64_t number) {
+    return first_reaching(partition, false, number);
 }
 
-size_t shelf_position_at(const Shelf *shelf, int64_t time_ns) {
-    return first_reaching(shelf, true, (uint64_t)MAX(time_ns, (int64_t)0));
+size_t partition_position_at(const Partition *partition, int64_t time_ns) {
+    return first_reaching(partition, true, (uint64_t)MAX(time_ns, (int64_t)0));
 }
 
 Item *catalog_find(const Catalog *catalog, uint64_t key) {
-    const Shelf *shelf = &catalog->shelves[key_shelf(key)];
-    size_t position = shelf_position(shelf, key_number(key));
-    return position < shelf->n_items && shelf->items[position].key == key ? &shelf->items[position] : NULL;
+    const Partition *partition = &catalog->partitions[key_partition(key)];
+    size_t position = partition_position(partition, key_number(key));
+    return position < partition->n_items && partition->items[position].key == key ? &partition->items[position] : NULL;
 }
 
 int catalog_add(Catalog *catalog, const Item *item, const void *data) {
     if (catalog_find(catalog, item->key))
         return -EEXIST;
-    Shelf *shelf = &catalog->shelves[key_shelf(item->key)];
-    if (ARRAY_RESERVE(shelf->items, shelf->capacity, shelf->n_items + 1) < 0)
+    Partition *partition = &catalog->partitions[key_partition(item->key)];
+    if (ARRAY_RESERVE(partition->items, partition->capacity, partition->n_items + 1) < 0)
         return -ENOMEM;
     char *copy = data ? malloc(item->size) : NULL;
     if (data && !copy)
         return -ENOMEM;
 
-    size_t position = shelf_position(shelf, key_number(item->key));
-    Item *place = &shelf->items[position];
-    memmove(place + 1, place, (shelf->n_items++ - position) * sizeof *place);
+    size_t position = partition_position(partition, key_number(item->key));
+    Item *place = &partition->items[position];
+    memmove(place + 1, place, (partition->n_items++ - position) * sizeof *place);
     *place = *item;
     place->data = data ? memcpy(copy, data, item->size) : NULL;
     catalog->memory_bytes += ITEM_OVERHEAD + (data ? item->size : 0);
@@ -64,7 +64,7 @@ int catalog_add(Catalog *catalog, const Item *item, const void *data) {
 const Item *catalog_newest(const Catalog *catalog) {
     const Item *newest = NULL;
     for (unsigned tier = 0; tier < N_TIERS; tier++) {
-        const Item *last = shelf_last(&catalog->shelves[tier_shelf(tier)]);
+        const Item *last = partition_last(&catalog->partitions[tier_partition(tier)]);
         if (last && (!newest || last->header.last > newest->header.last))
             newest = last;
     }
@@ -101,12 +101,12 @@ void catalog_drop(Catalog *catalog, Item *item) {
 }
 
 void catalog_sweep(Catalog *catalog) {
-    for (ShelfId id = 0; id < N_SHELVES; id++) {
-        Shelf *shelf = &catalog->shelves[id];
+    for (PartitionId id = 0; id < N_PARTITIONS; id++) {
+        Partition *partition = &catalog->partitions[id];
         size_t n_kept = 0;
-        for (size_t i = 0; i < shelf->n_items; i++)
-            if (!shelf->items[i].dropped && n_kept++ != i)
-                shelf->items[n_kept - 1] = shelf->items[i];
-        shelf->n_items = n_kept;
+        for (size_t i = 0; i < partition->n_items; i++)
+            if (!partition->items[i].dropped && n_kept++ != i)
+                partition->items[n_kept - 1] = partition->items[i];
+        partition->n_items = n_kept;
     }
 }

@@ -10,31 +10,31 @@
 #define N_TIERS 4U
 #define TOP_TIER (N_TIERS - 1)
 
-/* These numbers are stored. Shelves are written in this order, so nothing reaches the disk before what it needs. */
-typedef enum ShelfId {
-    SHELF_STATE,
-    SHELF_MARKS,
-    SHELF_INCIDENTS,
-    SHELF_LEXICONS,
-    SHELF_TOP_TIER,
-    SHELF_SAMPLED = SHELF_TOP_TIER + TOP_TIER,
-    N_SHELVES,
-} ShelfId;
+/* These numbers are stored. Writing goes in this order, so nothing reaches the disk before what it needs. */
+typedef enum PartitionId {
+    PARTITION_STATE,
+    PARTITION_MARKS,
+    PARTITION_INCIDENTS,
+    PARTITION_DICTIONARIES,
+    PARTITION_TOP_TIER,
+    PARTITION_SAMPLED = PARTITION_TOP_TIER + TOP_TIER,
+    N_PARTITIONS,
+} PartitionId;
 
-static inline ShelfId tier_shelf(unsigned tier) {
-    return (ShelfId)(SHELF_SAMPLED - tier);
+static inline PartitionId tier_partition(unsigned tier) {
+    return (PartitionId)(PARTITION_SAMPLED - tier);
 }
 
-/* A key is a shelf and a number: an epoch's first, a lexicon's id, or a note's sequence number. */
+/* A key is a partition and a number: an epoch's first, a dictionary's id, or a note's sequence number. */
 #define KEY_NUMBER_BITS 56
 #define KEY_NUMBER_LIMIT ((UINT64_C(1) << KEY_NUMBER_BITS) - 1)
 
-static inline uint64_t item_key(ShelfId shelf, uint64_t number) {
-    return (uint64_t)shelf << KEY_NUMBER_BITS | (number & KEY_NUMBER_LIMIT);
+static inline uint64_t item_key(PartitionId partition, uint64_t number) {
+    return (uint64_t)partition << KEY_NUMBER_BITS | (number & KEY_NUMBER_LIMIT);
 }
 
-static inline ShelfId key_shelf(uint64_t key) {
-    return (ShelfId)MIN(key >> KEY_NUMBER_BITS, (uint64_t)N_SHELVES);
+static inline PartitionId key_partition(uint64_t key) {
+    return (PartitionId)MIN(key >> KEY_NUMBER_BITS, (uint64_t)N_PARTITIONS);
 }
 
 static inline uint64_t key_number(uint64_t key) {
@@ -44,32 +44,32 @@ static inline uint64_t key_number(uint64_t key) {
 typedef struct Item {
     uint64_t key;
     EpochHeader header; /* a note has only the span */
-    uint64_t lexicon_id;
+    uint64_t dictionary_id;
     char *data; /* NULL if it is in the database only; notes always have it */
     uint32_t size;
     SectionMask sections;
     bool saved;
     bool dropped; /* and gone at the next catalog_sweep() */
-    bool pinned;  /* an epoch's finer epochs, or a lexicon, must stay */
-    bool cached;  /* a lexicon that an epoch in memory needs */
+    bool pinned;  /* an epoch's finer epochs, or a dictionary, must stay */
+    bool cached;  /* a dictionary that an epoch in memory needs */
 } Item;
 
-/* What an item costs besides its bytes: its shelf has room to spare. */
+/* What an item costs besides its bytes: its partition has room to spare. */
 #define ITEM_OVERHEAD (2 * sizeof(Item))
 
 /* In order of key. */
-typedef struct Shelf {
+typedef struct Partition {
     Item *items;
     size_t n_items;
     size_t capacity;
-} Shelf;
+} Partition;
 
-#define SHELF_FOREACH(item, shelf) \
-    for (Item * (item) = (shelf)->items; (item) && (item) < (shelf)->items + (shelf)->n_items; (item)++)
+#define PARTITION_FOREACH(item, partition) \
+    for (Item * (item) = (partition)->items; (item) && (item) < (partition)->items + (partition)->n_items; (item)++)
 
 /* A zeroed Catalog is empty. */
 typedef struct Catalog {
-    Shelf shelves[N_SHELVES];
+    Partition partitions[N_PARTITIONS];
     uint64_t *stale; /* the keys of rows that are still to be deleted from the database */
     size_t n_stale;
     size_t stale_capacity;
@@ -92,13 +92,13 @@ MUST_CHECK int catalog_add(Catalog *catalog, const Item *item, const void *data)
 Item *catalog_find(const Catalog *catalog, uint64_t key);
 
 /* The position of the first item whose number is at least this. */
-size_t shelf_position(const Shelf *shelf, uint64_t number);
+size_t partition_position(const Partition *partition, uint64_t number);
 
 /* The same for the first epoch of a tier that ends at this time or later. */
-size_t shelf_position_at(const Shelf *shelf, int64_t time_ns);
+size_t partition_position_at(const Partition *partition, int64_t time_ns);
 
-static inline Item *shelf_last(const Shelf *shelf) {
-    return shelf->n_items ? &shelf->items[shelf->n_items - 1] : NULL;
+static inline Item *partition_last(const Partition *partition) {
+    return partition->n_items ? &partition->items[partition->n_items - 1] : NULL;
 }
 
 /* The newest epoch of any tier, or NULL. */

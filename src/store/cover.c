@@ -40,11 +40,11 @@ static bool fits_one_step(const ReadRequest *request, const EpochHeader *header)
 }
 
 /* The position of the first item that begins at this epoch or later, and does not end before the request. */
-static size_t first_candidate(const Shelf *shelf, const ReadRequest *request, uint64_t first) {
+static size_t first_candidate(const Partition *partition, const ReadRequest *request, uint64_t first) {
     if (!request->first_epoch)
-        return MAX(shelf_position(shelf, first), shelf_position_at(shelf, request->span.start_ns));
-    size_t position = shelf_position(shelf, MAX(first, request->first_epoch));
-    const EpochHeader *before = position > 0 ? &shelf->items[position - 1].header : NULL;
+        return MAX(partition_position(partition, first), partition_position_at(partition, request->span.start_ns));
+    size_t position = partition_position(partition, MAX(first, request->first_epoch));
+    const EpochHeader *before = position > 0 ? &partition->items[position - 1].header : NULL;
     return position - (before && before->first >= first && before->last >= request->first_epoch);
 }
 
@@ -74,9 +74,9 @@ static bool should_split(const Catalog *catalog, const ReadRequest *request, con
 /* The first item of the cover within these epoch numbers. What lies between a tier's items is left to finer tiers. */
 static const Item *find(const Catalog *catalog, const ReadRequest *request, unsigned tier, uint64_t first,
                         uint64_t last) {
-    const Shelf *shelf = &catalog->shelves[tier_shelf(tier)];
-    for (size_t i = first_candidate(shelf, request, first); i < shelf->n_items; i++) {
-        const Item *item = &shelf->items[i];
+    const Partition *partition = &catalog->partitions[tier_partition(tier)];
+    for (size_t i = first_candidate(partition, request, first); i < partition->n_items; i++) {
+        const Item *item = &partition->items[i];
         const EpochHeader *header = &item->header;
         if (header->last > last || lies_after(request, header))
             break;

@@ -178,7 +178,7 @@ static int connect_to_file(const char *path, DatabaseUse use, Database **ret, Er
 }
 
 static bool has_log_in_memory(const Database *database) {
-    return database->use == DATABASE_READ_ONLY || database->use == DATABASE_CRAMPED;
+    return database->use == DATABASE_READ_ONLY || database->use == DATABASE_MEMORY_LOG;
 }
 
 int database_open(const char *path, DatabaseUse use, Database **ret, Error *error) {
@@ -202,7 +202,7 @@ int database_open(const char *path, DatabaseUse use, Database **ret, Error *erro
         r = check_schema(database, error);
     if (r >= 0 && use == DATABASE_HISTORY)
         r = execute(database, error, "PRAGMA journal_mode = WAL");
-    if (r >= 0 && use == DATABASE_CRAMPED)
+    if (r >= 0 && use == DATABASE_MEMORY_LOG)
         r = execute(database, error, "PRAGMA wal_autocheckpoint = 0");
     database_vfs_copy_logs(false);
     if (r >= 0)
@@ -229,7 +229,7 @@ int database_checkpoint(Database *database, Error *error) {
     int r = check(database, sqlite3_wal_checkpoint_v2(database->sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL),
                   error);
     /* The real log is now out of date, and closing removes it. */
-    if (r >= 0 && database->use == DATABASE_CRAMPED)
+    if (r >= 0 && database->use == DATABASE_MEMORY_LOG)
         sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return r;
 }

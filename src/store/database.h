@@ -16,10 +16,10 @@
 typedef struct Database Database;
 
 typedef enum DatabaseUse {
-    DATABASE_HISTORY,   /* every commit survives a power cut */
-    DATABASE_RECORDING, /* written once, and synced by the caller */
-    DATABASE_READ_ONLY, /* a history that cannot be written */
-    DATABASE_CRAMPED,   /* a history with no space for its log: changes stay in memory until database_checkpoint() */
+    DATABASE_HISTORY,    /* every commit survives a power cut */
+    DATABASE_RECORDING,  /* written once, and synced by the caller */
+    DATABASE_READ_ONLY,  /* a history that cannot be written */
+    DATABASE_MEMORY_LOG, /* a history with no space for its log: changes stay in memory until database_checkpoint() */
 } DatabaseUse;
 
 /* The format that a file's first bytes declare, or 0 if they are not those of a history or recording. */
@@ -38,7 +38,7 @@ MUST_CHECK int database_open_bytes(const void *bytes, size_t size, Database **re
 /* Writes all of it to a new file, even if its own no longer has a name. */
 MUST_CHECK int database_copy(Database *database, const char *path, Error *error);
 
-/* Moves the log into the file. Close a cramped database straight after; a crash in between damages it. */
+/* Moves the log into the file. Close one whose log is in memory straight after; a crash in between damages it. */
 int database_checkpoint(Database *database, Error *error);
 
 Database *database_close(Database *database);

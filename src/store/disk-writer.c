@@ -43,7 +43,7 @@ static int batch_add(Batch *batch, uint64_t key, const void *data, size_t size) 
 static int gather_deletions(const Catalog *catalog, const DiskShares *shares, Batch *batch) {
     for (; batch->n_stale < catalog->n_stale && batch->cost < shares->batch; batch->n_stale++) {
         uint64_t key = catalog->stale[batch->n_stale];
-        bool is_back = key_shelf(key) < N_SHELVES && catalog_find(catalog, key);
+        bool is_back = key_partition(key) < N_PARTITIONS && catalog_find(catalog, key);
         if (!is_back && batch_add(batch, key, NULL, 0) < 0)
             return -ENOMEM;
     }
@@ -51,8 +51,8 @@ static int gather_deletions(const Catalog *catalog, const DiskShares *shares, Ba
 }
 
 static int gather_additions(const Catalog *catalog, const DiskShares *shares, Batch *batch) {
-    for (ShelfId id = 0; id < N_SHELVES; id++)
-        SHELF_FOREACH(item, &catalog->shelves[id]) {
+    for (PartitionId id = 0; id < N_PARTITIONS; id++)
+        PARTITION_FOREACH(item, &catalog->partitions[id]) {
             if (item->saved)
                 continue;
             if (batch->cost >= shares->batch)

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "format/epoch-codec.h"
 #include "store/disk-writer.h"
-#include "store/rescue.h"
+#include "store/recovery.h"
 
 #define FILE_PREFIX "history"
 #define USUAL_FILE FILE_PREFIX ".db"
@@ -17,12 +17,12 @@
 /* Reading a large history in full would delay the start; the rest is checked as it is read. */
 #define CHECKED_AT_START_BYTES (UINT64_C(32) << 20)
 
-#define LEAST_ROOM (UINT64_C(256) << 10)
+#define LEAST_OWN_BUDGET (UINT64_C(256) << 10)
 
 /* Enough for the log to work again, and little enough to pass through memory. */
-#define CRAMPED_GAIN_BYTES (UINT64_C(8) << 20)
+#define SHRINK_IN_MEMORY_BYTES (UINT64_C(8) << 20)
 
-static uint64_t room_of(const Disk *disk) {
+static uint64_t own_budget(const Disk *disk) {
     return disk->budget - MIN(disk->other_bytes, disk->budget);
 }
 
@@ -34,7 +34,7 @@ static void survey_other_files(Disk *disk, bool remove_damaged) {
     disk->other_bytes = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (!text_after(name, FILE_PREFIX) || text_after(name, disk->report.file) || text_after(name, RESCUE_FILE))
+        if (!text_after(name, FILE_PREFIX) || text_after(name, disk->report.file) || text_after(name, RECOVERY_FILE))
             continue;
         bool is_damaged = text_after(name, DAMAGED_FILE_PREFIX);
         if (is_damaged && remove_damaged && unlink(name) == 0) {
@@ -65,7 +65,7 @@ static void choose_file(Disk *disk) {
 }
 
 /* Why the file, or the log beside it, cannot be written; or 0. */
-static int find_denial(const char *file) {
+static int find_write_errno(const char *file) {
     return !history_file_is_blank(file) && (access(file, W_OK) < 0 || access(".", W_OK) < 0) ? errno : 0;
 }
 
@@ -74,11 +74,12 @@ static int load(Disk *disk, Error *error) {
     Archive *archive = disk->archive;
     CLEANUP(catalog_clear) Catalog loaded = {0};
     CLEANUP(database_closep) Database *database = NULL;
-    uint64_t n_unsound = 0;
-    disk->denial = find_denial(disk->report.file);
-    int r = database_open(disk->report.file, disk->denial ? DATABASE_READ_ONLY : DATABASE_HISTORY, &database, error);
+    uint64_t n_invalid = 0;
+    disk->write_errno = find_write_errno(disk->report.file);
+    int r =
+        database_open(disk->report.file, disk->write_errno ? DATABASE_READ_ONLY : DATABASE_HISTORY, &database, error);
     if (r >= 0)
-        r = catalog_load(&loaded, database, CHECKED_AT_START_BYTES, &n_unsound, error);
+        r = catalog_load(&loaded, database, CHECKED_AT_START_BYTES, &n_invalid, error);
     if (r < 0)
         return r;
     disk->file_status = file_status(disk->report.file);
@@ -88,8 +89,8 @@ static int load(Disk *disk, Error *error) {
         history_file_size(disk->report.file) <= CHECKED_AT_START_BYTES && database_check(database, NULL) == -EBADMSG;
 
     LOCK_SCOPE(&archive->lock);
-    for (ShelfId id = 0; id < N_SHELVES; id++)
-        SHELF_FOREACH(item, &archive->catalog.shelves[id]) {
+    for (PartitionId id = 0; id < N_PARTITIONS; id++)
+        PARTITION_FOREACH(item, &archive->catalog.partitions[id]) {
             Item unsaved = *item;
             unsaved.saved = false;
             if (item->data && catalog_add(&loaded, &unsaved, item->data) == -ENOMEM)
@@ -99,8 +100,8 @@ static int load(Disk *disk, Error *error) {
     archive->catalog = loaded;
     loaded = former;
     archive->database = TAKE_PTR(database);
-    archive->damage = is_broken ? DAMAGE_TO_FILE : n_unsound ? DAMAGE_TO_RECORDS : 0;
-    archive->n_damaged_records += n_unsound;
+    archive->damage = is_broken ? DAMAGE_TO_FILE : n_invalid ? DAMAGE_TO_RECORDS : 0;
+    archive->n_damaged_records += n_invalid;
     disk->limited_to = 0;
     return 0;
 }
@@ -108,9 +109,9 @@ static int load(Disk *disk, Error *error) {
 /* Goes on in a new file. */
 static int rebuild(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
-    if (!rescue_can_keep(report->file, room_of(disk)))
+    if (!recovery_can_keep(report->file, own_budget(disk)))
         survey_other_files(disk, true);
-    if (!rescue_fits_disk(report->file, room_of(disk))) {
+    if (!recovery_fits_disk(report->file, own_budget(disk))) {
         disk->archive->damage |= DAMAGE_TO_FILE;
         return error_set(error, ENOSPC,
                          "it is damaged, and the disk is too full to copy what is intact (free some space%s)",
@@ -119,7 +120,7 @@ static int rebuild(Disk *disk, Error *error) {
     /* Closing moves the log into the file. */
     disk->archive->database = database_close(disk->archive->database);
     Word kept;
-    int r = rescue_file(report->file, room_of(disk), &kept);
+    int r = recover_damaged(report->file, own_budget(disk), &kept);
     if (r < 0) {
         /* It serves what it can until the next try. */
         if (load(disk, NULL) >= 0)
@@ -131,7 +132,7 @@ static int rebuild(Disk *disk, Error *error) {
              "%s/%s was damaged and %s%s; what was intact goes on in a new file, and the rest is lost",
              disk->shown_path, report->file, *kept.text ? "is kept as " : "too large to keep", kept.text);
     log_warning("%s", report->damage);
-    rescue_discard();
+    recovery_discard();
     survey_other_files(disk, false);
     disk->may_open = true;
     r = load(disk, error);
@@ -139,14 +140,14 @@ static int rebuild(Disk *disk, Error *error) {
     return r;
 }
 
-static int mend(Disk *disk, Error *error) {
+static int repair(Disk *disk, Error *error) {
     unsigned damage = atomic_exchange(&disk->archive->damage, 0);
     if (!damage)
         return 0;
 
     /* If the file could not be kept anyway, dropping the records does as much as a copy would. */
     const char *file = disk->report.file;
-    if (damage == DAMAGE_TO_RECORDS && !rescue_can_keep(file, room_of(disk))) {
+    if (damage == DAMAGE_TO_RECORDS && !recovery_can_keep(file, own_budget(disk))) {
         snprintf(disk->report.damage, sizeof disk->report.damage, "%s/%s had damaged records, which are lost",
                  disk->shown_path, file);
         log_warning("%s", disk->report.damage);
@@ -162,13 +163,13 @@ static int open_file(Disk *disk, Error *error) {
 }
 
 static int check_writable(const Disk *disk, Error *error) {
-    return disk->denial ? error_system(error, disk->denial, "it can only be read") : 0;
+    return disk->write_errno ? error_system(error, disk->write_errno, "it can only be read") : 0;
 }
 
 static int restore(Disk *disk, Error *error) {
     DiskReport *report = &disk->report;
     Word kept;
-    int r = rescue_removed(report->file, &disk->log_status, &disk->archive->database, &kept, error);
+    int r = recover_removed(report->file, &disk->log_status, &disk->archive->database, &kept, error);
     if (r < 0) {
         error_prefix(error, "it was removed or moved");
         return r;
@@ -207,9 +208,9 @@ static int follow_file(Disk *disk, Error *error) {
     Database **database = &disk->archive->database;
     if (file_is_lost(file, &disk->file_status))
         return restore(disk, error);
-    if (disk->denial ? find_denial(file) : !file_is_lost(history_log_of(file).text, &disk->log_status))
+    if (disk->write_errno ? find_write_errno(file) : !file_is_lost(history_log_of(file).text, &disk->log_status))
         return 0;
-    int r = disk->denial ? 0 : database_checkpoint(*database, error);
+    int r = disk->write_errno ? 0 : database_checkpoint(*database, error);
     if (r >= 0)
         *database = database_close(*database);
     return r;
@@ -219,12 +220,12 @@ static int follow_file(Disk *disk, Error *error) {
  * Even a deletion needs space in the log. Without any, the file is made smaller in memory and then written over, which
  * a crash in that moment damages.
  */
-static int shrink_cramped(Disk *disk, const DiskShares *shares, Error *error) {
+static int shrink_in_memory(Disk *disk, const DiskShares *shares, Error *error) {
     Archive *archive = disk->archive;
     Shed shed = disk->report.shed;
     DatabaseSize size = {0};
     archive->database = database_close(archive->database);
-    int r = database_open(disk->report.file, DATABASE_CRAMPED, &archive->database, error);
+    int r = database_open(disk->report.file, DATABASE_MEMORY_LOG, &archive->database, error);
     if (r >= 0)
         r = disk_writer_flush(archive, shares, &shed, error);
     /* An epoch that is too large holds up nothing else. */
@@ -267,20 +268,20 @@ static void report_shortage(Disk *disk, const DiskShares *shares, bool has_shed)
 }
 
 static int flush(Disk *disk, bool may_shed, Error *error) {
-    if (room_of(disk) < LEAST_ROOM)
+    if (own_budget(disk) < LEAST_OWN_BUDGET)
         return error_set(error, EDQUOT, "other history files there take up all of disk_limit");
     DatabaseSize size;
     int r = database_size(disk->archive->database, &size, error);
     if (r < 0)
         return r;
-    DiskShares shares = disk_shares_available(disk->report.file, size.file_bytes, room_of(disk));
+    DiskShares shares = disk_shares_available(disk->report.file, size.file_bytes, own_budget(disk));
     uint64_t shed_before = disk->report.shed.bytes;
     r = flush_within(disk, &shares, may_shed, error);
 
     if (r == -ENOSPC && size.file_bytes > shares.file && disk_overwrites_in_place()) {
         DiskShares step = shares;
-        step.file = MAX(step.file, size.file_bytes - MIN(size.file_bytes, CRAMPED_GAIN_BYTES));
-        r = may_shed ? shrink_cramped(disk, &step, error) : -EDQUOT;
+        step.file = MAX(step.file, size.file_bytes - MIN(size.file_bytes, SHRINK_IN_MEMORY_BYTES));
+        r = may_shed ? shrink_in_memory(disk, &step, error) : -EDQUOT;
         if (r >= 0)
             r = flush_within(disk, &shares, true, error);
     }
@@ -290,7 +291,7 @@ static int flush(Disk *disk, bool may_shed, Error *error) {
 
 /* A damaged link can name a page past the file's limit, which SQLite reports as a full disk. */
 static bool only_seems_full(Disk *disk) {
-    return !*disk->report.write_failure && rescue_fits_disk(disk->report.file, room_of(disk)) &&
+    return !*disk->report.write_failure && recovery_fits_disk(disk->report.file, own_budget(disk)) &&
            database_check(disk->archive->database, NULL) == -EBADMSG;
 }
 
@@ -306,7 +307,7 @@ static int write_changes(Disk *disk, Error *error) {
     if (r < 0)
         return r;
 
-    r = mend(disk, error);
+    r = repair(disk, error);
     if (r >= 0)
         r = flush(disk, disk->other_bytes == 0, error);
     if (r == -EDQUOT && disk->archive->database) {
@@ -344,7 +345,7 @@ void disk_open(Disk *disk) {
     Error error;
     find_folder(disk->folder);
     choose_file(disk);
-    rescue_adopt_finished(disk->report.file);
+    recovery_adopt_finished(disk->report.file);
     survey_other_files(disk, false);
     disk->may_open = history_file_is_blank(disk->report.file);
     int r = open_file(disk, &error);
@@ -353,8 +354,8 @@ void disk_open(Disk *disk) {
         r = check_writable(disk, &error);
     }
     if (r >= 0) {
-        r = mend(disk, &error);
-        rescue_discard();
+        r = repair(disk, &error);
+        recovery_discard();
     }
     report_outcome(disk, r, &error);
 }

@@ -44,7 +44,7 @@ typedef struct Disk {
     char folder[PATH_MAX];
     struct stat file_status;
     struct stat log_status;
-    int denial; /* why the database is open for reading only, or 0 */
+    int write_errno; /* why the database is open for reading only, or 0 */
     uint64_t budget;
     uint64_t other_bytes;
     uint64_t limited_to; /* the size that the database was last told of */

@@ -31,12 +31,12 @@ bool note_unpack(const void *packed, size_t size, Note *ret) {
         return false;
     ByteReader reader = byte_reader(packed, size - CHECKSUM_SIZE);
     *ret = take_note(&reader);
-    size_t room = (size_t)(reader.end - reader.at);
-    size_t length = strnlen(ret->text, room);
-    if (reader.failed || length + 1 != room || length > NOTE_TEXT_LIMIT || ret->span.start_ns < 0 ||
+    size_t size_left = (size_t)(reader.end - reader.at);
+    size_t length = strnlen(ret->text, size_left);
+    if (reader.failed || length + 1 != size_left || length > NOTE_TEXT_LIMIT || ret->span.start_ns < 0 ||
         ret->span.end_ns < ret->span.start_ns || ret->span.end_ns > HISTORY_TIME_LIMIT)
         return false;
-    return key_shelf(ret->key) != SHELF_MARKS ||
+    return key_partition(ret->key) != PARTITION_MARKS ||
            (ret->numbers[NOTE_MARK_KIND] < N_MARK_KINDS && text_is_inert(ret->text, length));
 }
 
@@ -46,8 +46,8 @@ Note note_of(const Item *item) {
 }
 
 int note_append(Catalog *catalog, Note note) {
-    const Item *last = shelf_last(&catalog->shelves[key_shelf(note.key)]);
-    note.key = MAX(note.key, last ? last->key + 1 : item_key(key_shelf(note.key), 1));
+    const Item *last = partition_last(&catalog->partitions[key_partition(note.key)]);
+    note.key = MAX(note.key, last ? last->key + 1 : item_key(key_partition(note.key), 1));
     CLEANUP(buffer_clear) Buffer packed = {0};
     if (note_pack(&note, &packed) < 0)
         return -ENOMEM;

@@ -6,7 +6,7 @@
 
 #define NOTE_TEXT_LIMIT ((size_t)256 * 1024)
 
-/* The meaning of a note's numbers, by shelf. */
+/* The meaning of a note's numbers, by partition. */
 enum {
     NOTE_MARK_KIND = 0,
     NOTE_INCIDENT_ID = 0,
@@ -26,11 +26,11 @@ typedef struct Note {
 /* Returns 0 or -ENOMEM. */
 MUST_CHECK int note_pack(const Note *note, Buffer *packed);
 
-/* The text points into the bytes. False if they are not a sound note. */
+/* The text points into the bytes. False if they are not a valid note. */
 MUST_CHECK bool note_unpack(const void *packed, size_t size, Note *ret);
 
-/* The note of an item on a shelf of notes. */
+/* The note of an item in a partition of notes. */
 Note note_of(const Item *item);
 
-/* Adds it after all others of its shelf, raising its key as far as that takes. Returns 0 or a negative errno. */
+/* Adds it after all others of its partition, raising its key as far as that takes. Returns 0 or a negative errno. */
 MUST_CHECK int note_append(Catalog *catalog, Note note);

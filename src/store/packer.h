@@ -1,4 +1,4 @@
-/* Packs the epochs of one tier against a lexicon, the names of a recent one, which it renews every so often. */
+/* Packs the epochs of one tier against a dictionary, the names of a recent one, which it renews every so often. */
 #pragma once
 
 #include "format/epoch-codec.h"
@@ -7,8 +7,8 @@
 /* Start with `Packer packer = {.tier = tier}`. */
 typedef struct Packer {
     unsigned tier;
-    Lexicon lexicon;
-    Buffer packed_lexicon;
+    NameDictionary dictionary;
+    Buffer packed_dictionary;
     unsigned n_uses;
     /* The epoch that was packed last. */
     Buffer packed;
@@ -19,5 +19,5 @@ void packer_clear(Packer *packer);
 
 MUST_CHECK int packer_pack(Packer *packer, const Epoch *epoch, SectionMask sections, Error *error);
 
-/* Adds the epoch that was packed last, and its lexicon unless the catalog has that. */
-MUST_CHECK int packer_shelve(const Packer *packer, Catalog *catalog, Error *error);
+/* Adds the epoch that was packed last, and its dictionary unless the catalog has that. */
+MUST_CHECK int packer_insert(const Packer *packer, Catalog *catalog, Error *error);

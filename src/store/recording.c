@@ -19,15 +19,15 @@ static int load(Archive *archive, const void *bytes, size_t size, Error *error) 
         return error_set(error, EPROTONOSUPPORT,
                          "the recording has format %" PRIu32 " and needs a newer perfcmp; this reads %u", format,
                          HISTORY_FORMAT);
-    uint64_t n_unsound = 0;
+    uint64_t n_invalid = 0;
     int r = database_open_bytes(bytes, size, &archive->database, error);
     if (r >= 0)
-        r = catalog_load(&archive->catalog, archive->database, 0, &n_unsound, error);
+        r = catalog_load(&archive->catalog, archive->database, 0, &n_invalid, error);
     if (r < 0)
         return r;
     for (unsigned tier = 1; tier < N_TIERS; tier++)
-        n_unsound += archive->catalog.shelves[tier_shelf(tier)].n_items;
-    if (n_unsound > 0 || archive->catalog.shelves[SHELF_SAMPLED].n_items == 0)
+        n_invalid += archive->catalog.partitions[tier_partition(tier)].n_items;
+    if (n_invalid > 0 || archive->catalog.partitions[PARTITION_SAMPLED].n_items == 0)
         return error_set(error, EBADMSG, "the recording is damaged");
     return 0;
 }
@@ -60,13 +60,13 @@ static void writer_clear(Writer *writer) {
 static int write_epoch(Epoch **epoch, void *context, Error *error) {
     Writer *writer = context;
     Packer *packer = &writer->packer;
-    uint64_t former_lexicon = packer->lexicon.id;
+    uint64_t former_dictionary = packer->dictionary.id;
     if (redact_epoch(*epoch, writer->options->cgroups) < 0)
         return error_no_memory(error);
     int r = packer_pack(packer, *epoch, ALL_SECTIONS, error);
-    if (r >= 0 && packer->lexicon.id != former_lexicon)
-        r = database_put(writer->database, item_key(SHELF_LEXICONS, packer->lexicon.id), packer->packed_lexicon.data,
-                         packer->packed_lexicon.size, error);
+    if (r >= 0 && packer->dictionary.id != former_dictionary)
+        r = database_put(writer->database, item_key(PARTITION_DICTIONARIES, packer->dictionary.id),
+                         packer->packed_dictionary.data, packer->packed_dictionary.size, error);
     if (r >= 0)
         r = database_put(writer->database, packer->item.key, packer->packed.data, packer->packed.size, error);
     epoch_header_add(&writer->saved, &(*epoch)->header);
@@ -85,12 +85,12 @@ static int write_incident(const IncidentRecord *stored, void *context, Error *er
     IncidentRecord record = *stored;
     int r = options->choose_incident ? options->choose_incident(&record, &writer->saved, options->context, error) : 1;
     Note note = {
-        item_key(SHELF_INCIDENTS, record.sequence), record.span, {[NOTE_INCIDENT_ID] = record.id}, record.json};
+        item_key(PARTITION_INCIDENTS, record.sequence), record.span, {[NOTE_INCIDENT_ID] = record.id}, record.json};
     return r > 0 ? write_note(writer, &note, error) : r;
 }
 
 static int write_mark(Writer *writer, int64_t time_ns, MarkKind kind, const char *name, Error *error) {
-    Note note = {item_key(SHELF_MARKS, ++writer->n_marks), {time_ns, time_ns}, {[NOTE_MARK_KIND] = kind}, name};
+    Note note = {item_key(PARTITION_MARKS, ++writer->n_marks), {time_ns, time_ns}, {[NOTE_MARK_KIND] = kind}, name};
     return write_note(writer, &note, error);
 }
 

@@ -22,16 +22,16 @@
 #define INCIDENT_RECORD_LIMIT 2000
 #define INCIDENT_BYTES_LIMIT (UINT64_C(4) << 20)
 
-static Shelf *tier_of(Catalog *catalog, unsigned tier) {
-    return &catalog->shelves[tier_shelf(tier)];
+static Partition *tier_of(Catalog *catalog, unsigned tier) {
+    return &catalog->partitions[tier_partition(tier)];
 }
 
 /* The finest item of a coarser tier that this one is part of, or NULL. */
 static const Item *parent_of(Catalog *catalog, const Item *item, unsigned tier) {
     while (++tier < N_TIERS) {
-        const Shelf *shelf = tier_of(catalog, tier);
-        size_t after = shelf_position(shelf, item->header.first + 1);
-        const Item *candidate = after > 0 ? &shelf->items[after - 1] : NULL;
+        const Partition *partition = tier_of(catalog, tier);
+        size_t after = partition_position(partition, item->header.first + 1);
+        const Item *candidate = after > 0 ? &partition->items[after - 1] : NULL;
         if (candidate && !candidate->dropped && candidate->header.last >= item->header.last)
             return candidate;
     }
@@ -42,32 +42,32 @@ static bool may_leave(const Item *item, const Item *parent) {
     return parent && !parent->pinned && (parent->saved || !item->saved);
 }
 
-/* Drops unused lexicons, and epochs whose lexicon was lost; frees the lexicons that no epoch in memory needs. */
-static void sweep_with_lexicons(Catalog *catalog) {
-    Shelf *lexicons = &catalog->shelves[SHELF_LEXICONS];
-    SHELF_FOREACH(lexicon, lexicons)
-        lexicon->pinned = lexicon->cached = false;
+/* Drops unused dictionaries, and epochs that have lost theirs; frees those that no epoch in memory needs. */
+static void sweep_with_dictionaries(Catalog *catalog) {
+    Partition *dictionaries = &catalog->partitions[PARTITION_DICTIONARIES];
+    PARTITION_FOREACH(dictionary, dictionaries)
+        dictionary->pinned = dictionary->cached = false;
 
     for (unsigned tier = 0; tier < N_TIERS; tier++) {
-        Item *lexicon = NULL;
-        SHELF_FOREACH(item, tier_of(catalog, tier)) {
-            if (item->dropped || !item->lexicon_id)
+        Item *dictionary = NULL;
+        PARTITION_FOREACH(item, tier_of(catalog, tier)) {
+            if (item->dropped || !item->dictionary_id)
                 continue;
-            if (!lexicon || key_number(lexicon->key) != item->lexicon_id)
-                lexicon = catalog_find(catalog, item_key(SHELF_LEXICONS, item->lexicon_id));
-            if (!lexicon) {
+            if (!dictionary || key_number(dictionary->key) != item->dictionary_id)
+                dictionary = catalog_find(catalog, item_key(PARTITION_DICTIONARIES, item->dictionary_id));
+            if (!dictionary) {
                 catalog_drop(catalog, item);
                 continue;
             }
-            lexicon->pinned = true;
-            lexicon->cached |= item->data != NULL;
+            dictionary->pinned = true;
+            dictionary->cached |= item->data != NULL;
         }
     }
-    SHELF_FOREACH(lexicon, lexicons) {
-        if (!lexicon->pinned)
-            catalog_drop(catalog, lexicon);
-        else if (lexicon->saved && !lexicon->cached)
-            catalog_release(catalog, lexicon);
+    PARTITION_FOREACH(dictionary, dictionaries) {
+        if (!dictionary->pinned)
+            catalog_drop(catalog, dictionary);
+        else if (dictionary->saved && !dictionary->cached)
+            catalog_release(catalog, dictionary);
     }
     catalog_sweep(catalog);
 }
@@ -78,9 +78,9 @@ typedef struct PinBudget {
 } PinBudget;
 
 static bool pin_item(Catalog *catalog, Item *item, unsigned tier, PinBudget *budget) {
-    const Shelf *finer = tier_of(catalog, tier - 1);
-    size_t end = shelf_position(finer, item->header.last + 1);
-    for (size_t i = shelf_position(finer, item->header.first); i < end; i++) {
+    const Partition *finer = tier_of(catalog, tier - 1);
+    size_t end = partition_position(finer, item->header.last + 1);
+    for (size_t i = partition_position(finer, item->header.first); i < end; i++) {
         budget->bytes -= finer->items[i].size;
         budget->n_items--;
     }
@@ -91,10 +91,10 @@ static bool pin_item(Catalog *catalog, Item *item, unsigned tier, PinBudget *bud
 static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
     int64_t end_ns = MIN(span.end_ns, span.start_ns + PINNED_PER_INCIDENT_NS);
     for (unsigned tier = TOP_TIER; tier > 0; tier--) {
-        Shelf *shelf = tier_of(catalog, tier);
-        for (size_t i = shelf_position_at(shelf, span.start_ns + 1);
-             i < shelf->n_items && shelf->items[i].header.span.start_ns < end_ns; i++)
-            if (!shelf->items[i].pinned && !pin_item(catalog, &shelf->items[i], tier, budget))
+        Partition *partition = tier_of(catalog, tier);
+        for (size_t i = partition_position_at(partition, span.start_ns + 1);
+             i < partition->n_items && partition->items[i].header.span.start_ns < end_ns; i++)
+            if (!partition->items[i].pinned && !pin_item(catalog, &partition->items[i], tier, budget))
                 return false;
     }
     return true;
@@ -102,10 +102,10 @@ static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
 
 static void pin_incidents(Catalog *catalog, uint64_t bytes) {
     for (unsigned tier = 1; tier < N_TIERS; tier++)
-        SHELF_FOREACH(item, tier_of(catalog, tier))
+        PARTITION_FOREACH(item, tier_of(catalog, tier))
             item->pinned = false;
     PinBudget budget = {(int64_t)bytes, PINNED_ITEM_LIMIT};
-    const Shelf *incidents = &catalog->shelves[SHELF_INCIDENTS];
+    const Partition *incidents = &catalog->partitions[PARTITION_INCIDENTS];
     for (size_t i = incidents->n_items; i > 0 && pin_span(catalog, incidents->items[i - 1].header.span, &budget);)
         i--;
 }
@@ -134,18 +134,18 @@ static void find_cutoffs(const Catalog *catalog, const StoreLimits *limits, int6
 /* Keeps the newest boot or first start however old, so that a query about it can say when it was. */
 static void age_notes(Catalog *catalog, int64_t history_start_ns) {
     bool seen_boot = false;
-    for (ShelfId id = SHELF_MARKS; id <= SHELF_INCIDENTS; id++)
-        for (size_t i = catalog->shelves[id].n_items; i-- > 0;) {
-            Item *item = &catalog->shelves[id].items[i];
+    for (PartitionId id = PARTITION_MARKS; id <= PARTITION_INCIDENTS; id++)
+        for (size_t i = catalog->partitions[id].n_items; i-- > 0;) {
+            Item *item = &catalog->partitions[id].items[i];
             uint64_t kind = note_of(item).numbers[NOTE_MARK_KIND];
-            if (id == SHELF_MARKS && !seen_boot && (kind == MARK_BOOT || kind == MARK_START))
+            if (id == PARTITION_MARKS && !seen_boot && (kind == MARK_BOOT || kind == MARK_START))
                 seen_boot = true;
             else if (item->header.span.end_ns < history_start_ns - NS_PER_MINUTE)
                 catalog_drop(catalog, item);
         }
 }
 
-void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimits *limits, uint64_t pin_budget) {
+void retention_age(Catalog *catalog, const Cursors *cursors, const StoreLimits *limits, uint64_t pin_budget) {
     const Item *oldest = cover_next(catalog, &all_history, 0);
     int64_t history_start_ns = oldest ? oldest->header.span.start_ns : 0;
     int64_t cutoff_ns[N_TIERS] = {0};
@@ -154,7 +154,7 @@ void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimi
 
     int64_t forgotten_ns = 0;
     for (unsigned tier = N_TIERS; tier-- > 0;)
-        SHELF_FOREACH(item, tier_of(catalog, tier)) {
+        PARTITION_FOREACH(item, tier_of(catalog, tier)) {
             int64_t end_ns = item->header.span.end_ns;
             if (end_ns > cutoff_ns[tier])
                 break;
@@ -162,19 +162,19 @@ void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimi
                 forgotten_ns = end_ns;
             const Item *parent = parent_of(catalog, item, tier);
             if (end_ns <= forgotten_ns || (may_leave(item, parent) && parent->header.span.end_ns <= cutoff_ns[tier] &&
-                                           !bookmarks_divide(bookmarks, &parent->header)))
+                                           !cursors_divide(cursors, &parent->header)))
                 catalog_drop(catalog, item);
         }
     age_notes(catalog, history_start_ns);
-    sweep_with_lexicons(catalog);
+    sweep_with_dictionaries(catalog);
 }
 
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {
-    Shelf *states = &catalog->shelves[SHELF_STATE];
+    Partition *states = &catalog->partitions[PARTITION_STATE];
     for (size_t i = 0; i + 1 < states->n_items; i++)
         catalog_drop(catalog, &states->items[i]);
 
-    Shelf *marks = &catalog->shelves[SHELF_MARKS];
+    Partition *marks = &catalog->partitions[PARTITION_MARKS];
     size_t n_marks[N_MARK_KINDS] = {0};
     for (size_t i = marks->n_items; i-- > 0;) {
         uint64_t kind = note_of(&marks->items[i]).numbers[NOTE_MARK_KIND];
@@ -182,7 +182,7 @@ void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {
             catalog_drop(catalog, &marks->items[i]);
     }
 
-    Shelf *incidents = &catalog->shelves[SHELF_INCIDENTS];
+    Partition *incidents = &catalog->partitions[PARTITION_INCIDENTS];
     uint64_t bytes_limit = MIN(INCIDENT_BYTES_LIMIT, MIN(limits->memory_bytes, limits->disk_bytes) / 8);
     uint64_t bytes = 0;
     for (size_t i = incidents->n_items; i-- > 0;) {
@@ -214,9 +214,9 @@ static bool can_shed(const Shedding *shedding, const Item *item) {
 }
 
 static void shed_through(Shedding *shedding, unsigned tier, size_t *position, uint64_t last_epoch) {
-    Shelf *shelf = tier_of(shedding->catalog, tier);
-    for (; *position < shelf->n_items && shelf->items[*position].header.last <= last_epoch; (*position)++) {
-        Item *item = &shelf->items[*position];
+    Partition *partition = tier_of(shedding->catalog, tier);
+    for (; *position < partition->n_items && partition->items[*position].header.last <= last_epoch; (*position)++) {
+        Item *item = &partition->items[*position];
         if (!can_shed(shedding, item))
             continue;
         shedding->weights[tier] -= weigh(shedding->pressure, item);
@@ -227,9 +227,9 @@ static void shed_through(Shedding *shedding, unsigned tier, size_t *position, ui
 
 /* Costs resolution only. */
 static bool shed_oldest_group(Shedding *shedding, unsigned tier) {
-    const Shelf *shelf = tier_of(shedding->catalog, tier);
-    for (size_t *position = &shedding->next_group[tier]; *position < shelf->n_items; (*position)++) {
-        const Item *item = &shelf->items[*position];
+    const Partition *partition = tier_of(shedding->catalog, tier);
+    for (size_t *position = &shedding->next_group[tier]; *position < partition->n_items; (*position)++) {
+        const Item *item = &partition->items[*position];
         const Item *parent = can_shed(shedding, item) ? parent_of(shedding->catalog, item, tier) : NULL;
         if (may_leave(item, parent)) {
             shed_through(shedding, tier, position, parent->header.last);
@@ -243,12 +243,13 @@ static bool shed_oldest_group(Shedding *shedding, unsigned tier) {
 static bool shed_oldest_time(Shedding *shedding) {
     const Item *oldest = NULL;
     for (unsigned tier = 0; tier < N_TIERS; tier++) {
-        const Shelf *shelf = tier_of(shedding->catalog, tier);
+        const Partition *partition = tier_of(shedding->catalog, tier);
         size_t *position = &shedding->next_oldest[tier];
-        while (*position < shelf->n_items && !can_shed(shedding, &shelf->items[*position]))
+        while (*position < partition->n_items && !can_shed(shedding, &partition->items[*position]))
             (*position)++;
-        if (*position < shelf->n_items && (!oldest || shelf->items[*position].header.first <= oldest->header.first))
-            oldest = &shelf->items[*position];
+        if (*position < partition->n_items &&
+            (!oldest || partition->items[*position].header.first <= oldest->header.first))
+            oldest = &partition->items[*position];
     }
     if (!oldest)
         return false;
@@ -261,7 +262,7 @@ static bool shed_oldest_time(Shedding *shedding) {
 void retention_shed(Catalog *catalog, Pressure pressure, uint64_t bytes, Shed *shed) {
     Shedding shedding = {.catalog = catalog, .pressure = pressure, .shed = shed};
     for (unsigned tier = 0; tier < N_TIERS; tier++)
-        SHELF_FOREACH(item, tier_of(catalog, tier))
+        PARTITION_FOREACH(item, tier_of(catalog, tier))
             shedding.weights[tier] += weigh(pressure, item);
 
     bool exhausted[N_TIERS] = {0};
@@ -278,15 +279,15 @@ void retention_shed(Catalog *catalog, Pressure pressure, uint64_t bytes, Shed *s
         else if (!shed_oldest_time(&shedding))
             break;
     }
-    sweep_with_lexicons(catalog);
+    sweep_with_dictionaries(catalog);
 }
 
 static void release_saved(Catalog *catalog, int64_t before_ns, uint64_t until_bytes) {
     for (unsigned tier = 0; tier < N_TIERS; tier++)
-        SHELF_FOREACH(item, tier_of(catalog, tier))
+        PARTITION_FOREACH(item, tier_of(catalog, tier))
             if (item->saved && item->header.span.end_ns < before_ns && catalog->memory_bytes > until_bytes)
                 catalog_release(catalog, item);
-    sweep_with_lexicons(catalog);
+    sweep_with_dictionaries(catalog);
 }
 
 void retention_release_old(Catalog *catalog) {

@@ -7,11 +7,11 @@
  */
 #pragma once
 
-#include "store/bookmarks.h"
+#include "store/cursors.h"
 #include "store/store-settings.h"
 
 /* Drops what has aged out, by recorded time, except what readers need and what incidents pin within so many bytes. */
-void retention_age(Catalog *catalog, const Bookmarks *bookmarks, const StoreLimits *limits, uint64_t pin_budget);
+void retention_age(Catalog *catalog, const Cursors *cursors, const StoreLimits *limits, uint64_t pin_budget);
 
 /* Drops the oldest marks of each kind and the oldest incident records beyond their limits, and all but one state. */
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits);

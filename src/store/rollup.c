@@ -16,7 +16,7 @@ typedef struct Run {
     uint32_t largest_size;
 } Run;
 
-static bool user_mark_at(const Shelf *marks, int64_t time_ns) {
+static bool user_mark_at(const Partition *marks, int64_t time_ns) {
     for (size_t i = marks->n_items; i-- > 0 && marks->items[i].header.span.start_ns >= time_ns;)
         if (marks->items[i].header.span.start_ns == time_ns &&
             note_of(&marks->items[i]).numbers[NOTE_MARK_KIND] == MARK_USER)
@@ -29,11 +29,11 @@ static int64_t step_of(const EpochHeader *header, unsigned tier) {
 }
 
 /* Marks split no sum that lies in this step or an earlier one. */
-static int64_t find_full_step(const Shelf *sums, unsigned tier) {
+static int64_t find_full_step(const Partition *sums, unsigned tier) {
     size_t n_splits = 0;
     size_t n_in_step = 0;
     int64_t step = -1;
-    SHELF_FOREACH(sum, sums) {
+    PARTITION_FOREACH(sum, sums) {
         bool is_split = step_of(&sum->header, tier) == step;
         n_splits += is_split;
         n_in_step = is_split ? n_in_step + 1 : 1;
@@ -47,8 +47,8 @@ static int64_t find_full_step(const Shelf *sums, unsigned tier) {
 static bool continues(const Catalog *catalog, unsigned tier, const EpochHeader *last, const EpochHeader *next) {
     int64_t step = step_of(next, tier);
     return step == step_of(last, tier) && epochs_adjoin(last, next) &&
-           (!user_mark_at(&catalog->shelves[SHELF_MARKS], next->span.start_ns) ||
-            step <= find_full_step(&catalog->shelves[tier_shelf(tier)], tier));
+           (!user_mark_at(&catalog->partitions[PARTITION_MARKS], next->span.start_ns) ||
+            step <= find_full_step(&catalog->partitions[tier_partition(tier)], tier));
 }
 
 /* A run is complete once something follows it that is not part of it. */
@@ -58,7 +58,7 @@ static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint
     const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = last_epoch};
     const Item *last = NULL;
     COVER_FOREACH(root, &archive->catalog, &rest, 0) {
-        bool is_finer = key_shelf(root->key) > tier_shelf(tier);
+        bool is_finer = key_partition(root->key) > tier_partition(tier);
         if (last && (!is_finer || !continues(&archive->catalog, tier, &last->header, &root->header)))
             return true;
         if (!is_finer)
@@ -72,11 +72,11 @@ static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint
 }
 
 static int roll_run(Archive *archive, const Run *run, Packer *packer, uint64_t detail_limit, Error *error) {
-    SectionMask margins = ALL_SECTIONS & ~detail_sections();
+    SectionMask totals = ALL_SECTIONS & ~detail_sections();
     ReadRequest request = {
         .first_epoch = run->header.first,
         .last_epoch = run->header.last,
-        .sections = margins | (run->largest_size <= detail_limit ? run->common_sections : 0),
+        .sections = totals | (run->largest_size <= detail_limit ? run->common_sections : 0),
     };
     AUTO_EPOCH Epoch *sum = NULL;
     int r = history_sum(&archive->history, &request, &sum, error);
@@ -87,12 +87,12 @@ static int roll_run(Archive *archive, const Run *run, Packer *packer, uint64_t d
         return error_no_memory(error);
 
     r = packer_pack(packer, sum, request.sections, error);
-    if (r >= 0 && packer->item.size > detail_limit && (packer->item.sections & ~margins))
-        r = packer_pack(packer, sum, margins, error);
+    if (r >= 0 && packer->item.size > detail_limit && (packer->item.sections & ~totals))
+        r = packer_pack(packer, sum, totals, error);
     if (r < 0)
         return r;
     LOCK_SCOPE(&archive->lock);
-    return packer_shelve(packer, &archive->catalog, error);
+    return packer_insert(packer, &archive->catalog, error);
 }
 
 int rollup_tier(Archive *archive, Packer *packer, uint64_t last_epoch, uint64_t detail_limit, Error *error) {

@@ -71,7 +71,7 @@ static int list_cells(Salvage *salvage, uint32_t number, const uint8_t *page) {
         uint64_t size = take_number(&reader);
         uint64_t key = take_number(&reader);
         if (reader.failed || size > MIN(salvage->file_size, (uint64_t)PACKED_EPOCH_LIMIT) ||
-            key_shelf(key) == N_SHELVES)
+            key_partition(key) == N_PARTITIONS)
             continue;
         if (ARRAY_RESERVE(salvage->cells, salvage->capacity, salvage->n_cells + 1) < 0)
             return -ENOMEM;

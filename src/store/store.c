@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "store/compactor.h"
 #include "store/cover.h"
-#include "store/keeper.h"
 #include "store/note.h"
 #include "store/retention.h"
 
@@ -26,12 +26,12 @@ static int add_note(Store *store, Note note, Urgency urgency, Error *error) {
     if (note_append(&store->archive.catalog, note) < 0)
         return error_no_memory(error);
     retention_trim_notes(&store->archive.catalog, &store->limits);
-    keeper_request(store, urgency);
+    compactor_request(store, urgency);
     return 0;
 }
 
 static int save_state(Store *store, bool stopped_cleanly, Error *error) {
-    Note state = {item_key(SHELF_STATE, 0), .text = store->boot_id};
+    Note state = {item_key(PARTITION_STATE, 0), .text = store->boot_id};
     state.numbers[NOTE_STATE_STOPPED_CLEANLY] = stopped_cleanly;
     state.numbers[NOTE_STATE_CLOCK_OFFSET] = (uint64_t)store->clock_offset_ns;
     state.numbers[NOTE_STATE_NEXT_INCIDENT_ID] = store->next_incident_id;
@@ -39,7 +39,7 @@ static int save_state(Store *store, bool stopped_cleanly, Error *error) {
 }
 
 static int add_mark(Store *store, MarkKind kind, const char *name, Error *error) {
-    Note mark = {item_key(SHELF_MARKS, 0), {store->end_ns, store->end_ns}, {[NOTE_MARK_KIND] = kind}, name};
+    Note mark = {item_key(PARTITION_MARKS, 0), {store->end_ns, store->end_ns}, {[NOTE_MARK_KIND] = kind}, name};
     return add_note(store, mark, kind == MARK_USER ? PASS_AT_ONCE : PASS_IN_TIME, error);
 }
 
@@ -57,13 +57,13 @@ static int64_t time_of_start(const EpochHeader *all, const Note *state, bool sam
 /* Picks up the clock and the numbering where the last run left them. Returns the kind of this start. */
 static MarkKind resume(Store *store) {
     const Catalog *catalog = &store->archive.catalog;
-    const Item *state_item = shelf_last(&catalog->shelves[SHELF_STATE]);
+    const Item *state_item = partition_last(&catalog->partitions[PARTITION_STATE]);
     Note state = state_item ? note_of(state_item) : (Note){0};
     bool same_boot = state_item && strcmp(state.text, store->boot_id) == 0;
     EpochHeader all = cover_header(catalog);
 
     int64_t boottime_ns = clock_now_ns(CLOCK_BOOTTIME);
-    const Item *last_mark = shelf_last(&catalog->shelves[SHELF_MARKS]);
+    const Item *last_mark = partition_last(&catalog->partitions[PARTITION_MARKS]);
     int64_t known_until_ns = MAX(all.span.end_ns, last_mark ? last_mark->header.span.end_ns : 0);
     store->end_ns = MAX(time_of_start(&all, &state, same_boot, boottime_ns), known_until_ns + 1);
     store->clock_offset_ns = store->end_ns - boottime_ns;
@@ -77,7 +77,7 @@ static MarkKind resume(Store *store) {
     }
 
     store->next_incident_id = MAX(state.numbers[NOTE_STATE_NEXT_INCIDENT_ID], UINT64_C(1));
-    SHELF_FOREACH(item, &catalog->shelves[SHELF_INCIDENTS])
+    PARTITION_FOREACH(item, &catalog->partitions[PARTITION_INCIDENTS])
         store->next_incident_id = MAX(store->next_incident_id, note_of(item).numbers[NOTE_INCIDENT_ID] + 1);
     return same_boot ? MARK_RESTART : state_item ? MARK_BOOT : MARK_START;
 }
@@ -119,8 +119,8 @@ int store_open(const char *shown_path, const char *boot_id, const Settings *sett
     if (r < 0)
         return r;
     /* The disk must know that this run began before anyone sees one of its epochs. */
-    keeper_pass(store);
-    r = keeper_start(store, error);
+    compactor_pass(store);
+    r = compactor_start(store, error);
     if (r >= 0)
         *ret = TAKE_PTR(store);
     return r;
@@ -132,19 +132,19 @@ void store_set_folder_maker(Store *store, FolderMaker maker) {
 }
 
 int store_stop(Store *store, Error *error) {
-    keeper_stop(store);
-    if (!keeper_pass(store) && store->disk.shown_path)
+    compactor_stop(store);
+    if (!compactor_pass(store) && store->disk.shown_path)
         return error_set(error, EIO, "%s; %s of history that was only in memory is lost", store->report.write_failure,
                          size_format(store->archive.catalog.unsaved_bytes).text);
     if (save_state(store, true, NULL) >= 0)
-        keeper_pass(store);
+        compactor_pass(store);
     return 0;
 }
 
 void store_reconfigure(Store *store, const Settings *settings) {
     LOCK_SCOPE(&store->archive.lock);
     store->limits = store_limits(settings);
-    keeper_request(store, PASS_AT_ONCE);
+    compactor_request(store, PASS_AT_ONCE);
 }
 
 int64_t store_time(const Store *store, int64_t boottime_ns) {
@@ -160,7 +160,7 @@ uint64_t store_newest_epoch_number(Store *store) {
     return catalog_last_epoch(&store->archive.catalog);
 }
 
-static int shelve_sampled(Store *store, Error *error) {
+static int insert_sampled(Store *store, Error *error) {
     LOCK_SCOPE(&store->archive.lock);
     Catalog *catalog = &store->archive.catalog;
     const Item *newest = catalog_newest(catalog);
@@ -170,12 +170,12 @@ static int shelve_sampled(Store *store, Error *error) {
 
     uint64_t limit = store->limits.memory_bytes;
     uint64_t before = catalog->unsaved_bytes;
-    int r = packer_shelve(&store->packers[0], catalog, error);
-    /* The keeper leaves a quarter free, so this has work only when the keeper is held up. */
+    int r = packer_insert(&store->packers[0], catalog, error);
+    /* The compactor leaves a quarter free, so this has work only when the compactor is held up. */
     if (catalog->memory_bytes > limit)
         store->n_shed_epochs += retention_fit_memory(catalog, limit / 8 * 7);
     bool piled_up = catalog->unsaved_bytes / (limit / 8) > before / (limit / 8);
-    keeper_request(store, piled_up ? PASS_AT_ONCE : PASS_IN_TIME);
+    compactor_request(store, piled_up ? PASS_AT_ONCE : PASS_IN_TIME);
     return r;
 }
 
@@ -184,7 +184,7 @@ int store_append(Store *store, const Epoch *epoch, Error *error) {
     store->end_ns = MAX(store->end_ns, epoch->header.span.end_ns);
     int r = packer_pack(&store->packers[0], epoch, ALL_SECTIONS, error);
     if (r >= 0)
-        r = shelve_sampled(store, error);
+        r = insert_sampled(store, error);
     store->n_failed_epochs += r < 0;
     return r;
 }
@@ -207,7 +207,7 @@ int store_save_incident(Store *store, const IncidentRecord *record, Error *error
     note.span.start_ns = MAX(record->span.start_ns, (int64_t)0);
     note.span.end_ns = MAX(record->span.end_ns, note.span.start_ns);
     /* Counting from the time keeps a reader's cursor good even if records, or the whole history, were lost. */
-    note.key = item_key(SHELF_INCIDENTS, (uint64_t)(store->end_ns / NS_PER_MS));
+    note.key = item_key(PARTITION_INCIDENTS, (uint64_t)(store->end_ns / NS_PER_MS));
     int r = add_note(store, note, PASS_AT_ONCE, error);
     if (r < 0 || record->id < store->next_incident_id)
         return r;
@@ -215,16 +215,16 @@ int store_save_incident(Store *store, const IncidentRecord *record, Error *error
     return save_state(store, false, error);
 }
 
-static void add_tier_status(const Shelf *shelf, unsigned tier, JsonWriter *status) {
+static void add_tier_status(const Partition *partition, unsigned tier, JsonWriter *status) {
     uint64_t bytes = 0;
     uint64_t covered_ns = 0;
-    SHELF_FOREACH(item, shelf) {
+    PARTITION_FOREACH(item, partition) {
         bytes += item->size;
         covered_ns += item->header.covered_ns;
     }
     json_open_object(status, NULL);
     json_add_measured(status, "step_ns", tier > 0, (uint64_t)tier_step_ns(tier));
-    json_add_u64(status, "stored", shelf->n_items);
+    json_add_u64(status, "stored", partition->n_items);
     json_add_u64(status, "covered_ns", covered_ns);
     json_add_u64(status, "bytes", bytes);
     json_close(status);
@@ -233,7 +233,7 @@ static void add_tier_status(const Shelf *shelf, unsigned tier, JsonWriter *statu
 static void add_problems(const Store *store, JsonWriter *status) {
     const DiskReport *report = &store->report;
     Error writing = {""};
-    if (keeper_check_writing(store, &writing) < 0)
+    if (compactor_check_writing(store, &writing) < 0)
         error_write(&writing, 0, "%s; %s", writing.message, disk_report_outlook(report));
     const char *removal = clock_now_ns(CLOCK_BOOTTIME) - report->removal_ns < REMOVAL_SHOWN_NS ? report->removal : "";
     const char *const problems[] = {writing.message, report->shortage, removal, report->newer_file, report->damage};
@@ -270,7 +270,7 @@ void store_status(Store *store, JsonWriter *status) {
 
     json_open_array(status, "tiers");
     for (unsigned tier = 0; tier < N_TIERS; tier++)
-        add_tier_status(&catalog->shelves[tier_shelf(tier)], tier, status);
+        add_tier_status(&catalog->partitions[tier_partition(tier)], tier, status);
     json_close(status);
 
     add_problems(store, status);

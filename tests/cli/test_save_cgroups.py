@@ -10,7 +10,7 @@ from harness.paths import SOURCE
 SAMPLE = SOURCE / "tests/data/recording/sample.pcmp"
 DEPLOY = SOURCE / "tests/data/recording/deploy.pcmp"
 POD = "shop/web-5f6c7b9d44-q8wzt"
-DICTIONARY_KIND, PREFACE_NUMBERS, CHECKSUM_SIZE = 3, 11, 4
+DICTIONARY_KIND, PREAMBLE_NUMBERS, CHECKSUM_SIZE = 3, 11, 4
 
 
 def varint(stream):
@@ -46,7 +46,7 @@ def names_in(path):
             number = varint(stream)
             dictionaries[number] = block(stream)
         else:
-            *_, number = (varint(stream) for _ in range(PREFACE_NUMBERS))
+            *_, number = (varint(stream) for _ in range(PREAMBLE_NUMBERS))
             stream.read(CHECKSUM_SIZE)
             texts.append(block(stream, dictionaries[number]))
     database.close()

@@ -9,9 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!sum || buffer_append(&packed, data, size) < 0 || checksum_append(&packed, 0) < 0)
         return 0;
 
-    Lexicon lexicon = {0};
-    int r = lexicon_unpack(&lexicon, packed.data, packed.size, NULL);
-    buffer_clear(&lexicon.text);
+    NameDictionary dictionary = {0};
+    int r = dictionary_unpack(&dictionary, packed.data, packed.size, NULL);
+    buffer_clear(&dictionary.text);
     if (r >= 0 || epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, NULL) < 0)
         return 0;
 

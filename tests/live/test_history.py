@@ -160,7 +160,7 @@ def test_a_hundred_kills_lose_at_most_ten_seconds_each_and_nothing_older(start_d
 
 
 def test_no_sum_is_passed_over_when_epochs_arrive_during_a_pass(start_daemon):
-    """Twenty incidents keep every tier of their ten minutes, and the backfill races the keeper through them."""
+    """Twenty incidents keep every tier of their ten minutes, and the backfill races the compactor through them."""
     daemon = start_daemon("[history]\nkeep_10s = 15m\n", start=False)
     daemon.backfill(incidents=20)
     daemon.start().stop()

@@ -88,7 +88,7 @@ def eight_days(module_start_daemon):
     daemon = module_start_daemon(start=False)
     daemon.backfill()
     daemon.start().stop()
-    # How many pages are free depends on how far the keeper lagged behind.
+    # How many pages are free depends on how far the compactor lagged behind.
     file = daemon.state_dir / "history/history.db"
     with contextlib.closing(sqlite3.connect(file)) as database:
         database.execute("VACUUM")

@@ -103,17 +103,17 @@ TEST(adding_packed_epochs_equals_adding_the_epochs) {
     }
 }
 
-TEST(a_lexicon_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
+TEST(a_dictionary_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
     Error error;
     SimulatedHost host = {.n_cpus = 2, .n_cgroups = 40, .active_per_cpu = 40};
     AUTO_EPOCH Epoch *first = simulated_epoch(&host, &one_second);
     AUTO_EPOCH Epoch *second = simulated_epoch(&host, &one_second);
-    Lexicon made = {0};
-    Lexicon read = {0};
-    AUTO_BUFFER Buffer stored_lexicon = {0};
+    NameDictionary made = {0};
+    NameDictionary read = {0};
+    AUTO_BUFFER Buffer stored_dictionary = {0};
     AUTO_BUFFER Buffer alone = {0};
     AUTO_BUFFER Buffer shared = {0};
-    require_ok(lexicon_make(&made, first, 1, &stored_lexicon, &error), error);
+    require_ok(dictionary_make(&made, first, 1, &stored_dictionary, &error), error);
     require_ok(epoch_pack(second, ALL_SECTIONS, NULL, &alone, &error), error);
     require_ok(epoch_pack(second, ALL_SECTIONS, &made, &shared, &error), error);
     /* Each name has 48 bytes that do not compress. */
@@ -122,7 +122,7 @@ TEST(a_lexicon_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
 
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(sum);
-    require_ok(lexicon_unpack(&read, stored_lexicon.data, stored_lexicon.size, &error), error);
+    require_ok(dictionary_unpack(&read, stored_dictionary.data, stored_dictionary.size, &error), error);
     require_ok(epoch_add_packed(sum, shared.data, shared.size, ALL_SECTIONS, &read, &error), error);
     assert_same(sum, second);
     buffer_clear(&made.text);
@@ -145,11 +145,11 @@ TEST(every_changed_byte_and_every_cut_is_refused) {
 /* An epoch with good checksums and one section, of cells, whose block is given. */
 static int unpack_made_up(const char *name, uint64_t n_rows, uint64_t size, const void *stored, size_t stored_size,
                           Error *error) {
-    const uint64_t preface[] = {HISTORY_FORMAT, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
+    const uint64_t preamble[] = {HISTORY_FORMAT, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
     const uint64_t names[] = {strlen(name) + 1, strlen(name) + 1};
     const uint64_t section[] = {1, n_rows, 2, N_USAGE_VALUES, 0, size, stored_size};
     AUTO_BUFFER Buffer packed = {0};
-    require(varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
+    require(varints_append(&packed, preamble, N_ELEMENTS(preamble)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, names, 2) >= 0 && buffer_append(&packed, name, strlen(name) + 1) >= 0 &&
             varints_append(&packed, section, N_ELEMENTS(section)) >= 0 &&
             buffer_append(&packed, stored, stored_size) >= 0 && checksum_append(&packed, 0) >= 0);
@@ -327,11 +327,11 @@ TEST(a_column_that_was_not_measured_keeps_the_latest_value_that_was) {
 /* Section 40, of one row and two columns, follows an empty section of cgroups that has the first column only. */
 TEST(an_unknown_section_is_skipped) {
     Error error;
-    const uint64_t preface[] = {2, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_CGROUPS) | UINT64_C(1) << 40, 0};
+    const uint64_t preamble[] = {2, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_CGROUPS) | UINT64_C(1) << 40, 0};
     const uint64_t rest[] = {0, 0, /**/ 9, 0, 1, 1, 0, /**/ 9, 1, 1, 1, 0, 3, 3, 4, 55, 0};
     AUTO_BUFFER Buffer packed = {0};
     AUTO_EPOCH Epoch *sum = epoch_new();
-    require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
+    require(sum && varints_append(&packed, preamble, N_ELEMENTS(preamble)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
     require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), error);
     assert_int_equal(sum->header.covered_ns, 9);
@@ -341,11 +341,11 @@ TEST(an_unknown_section_is_skipped) {
 
 TEST(an_empty_section_of_format_1_covers_the_columns_of_that_format) {
     Error error;
-    const uint64_t preface[] = {1, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_THROTTLING), 0};
+    const uint64_t preamble[] = {1, 1, 0, 1, 0, 9, 0, 0, 9, SECTION_BIT(SECTION_THROTTLING), 0};
     const uint64_t rest[] = {0, 0, /**/ 9, 0};
     AUTO_BUFFER Buffer packed = {0};
     AUTO_EPOCH Epoch *sum = epoch_new();
-    require(sum && varints_append(&packed, preface, N_ELEMENTS(preface)) >= 0 && checksum_append(&packed, 0) >= 0 &&
+    require(sum && varints_append(&packed, preamble, N_ELEMENTS(preamble)) >= 0 && checksum_append(&packed, 0) >= 0 &&
             varints_append(&packed, rest, N_ELEMENTS(rest)) >= 0 && checksum_append(&packed, 0) >= 0);
     require_ok(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), error);
     assert_int_equal(table_column_covered_ns(&sum->tables[SECTION_THROTTLING], THROTTLING_UNREAD_NS), 9);
@@ -369,7 +369,7 @@ TEST(bounding_and_folding_keep_the_coverage_of_each_column) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adding_packed_epochs_equals_adding_the_epochs),
-        cmocka_unit_test(a_lexicon_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them),
+        cmocka_unit_test(a_dictionary_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them),
         cmocka_unit_test(every_changed_byte_and_every_cut_is_refused),
         cmocka_unit_test(keys_and_names_are_checked_even_under_good_checksums),
         cmocka_unit_test(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked),

@@ -211,13 +211,13 @@ static int add_up(const Buffer *packed, Buffer *answer, Error *error) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     AUTO_BUFFER Buffer stored = {0};
     AUTO_BUFFER Buffer repacked = {0};
-    Lexicon made = {0};
-    Lexicon read = {0};
+    NameDictionary made = {0};
+    NameDictionary read = {0};
     int r = one && sum ? epoch_add_packed(one, packed->data, packed->size, ALL_SECTIONS, NULL, error) : -ENOMEM;
     if (r >= 0)
-        r = lexicon_make(&made, one, 1, &stored, error);
+        r = dictionary_make(&made, one, 1, &stored, error);
     if (r >= 0)
-        r = lexicon_unpack(&read, stored.data, stored.size, error);
+        r = dictionary_unpack(&read, stored.data, stored.size, error);
     if (r >= 0)
         r = epoch_pack(one, ALL_SECTIONS, &made, &repacked, error);
     if (r >= 0)

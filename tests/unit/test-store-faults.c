@@ -173,10 +173,11 @@ TEST(a_record_under_a_wrong_key_is_reported) {
     AUTO_RIG Rig rig = {0};
     AUTO_BUFFER Buffer file = {0};
     make_history(&rig, &file);
-    for (ShelfId shelf = SHELF_LEXICONS; shelf <= SHELF_TOP_TIER; shelf++) {
+    for (PartitionId partition = PARTITION_DICTIONARIES; partition <= PARTITION_TOP_TIER; partition++) {
         put_file(FILE_NAME, file.data, file.size);
         sqlite3 *sqlite = NULL;
-        char *change = sqlite3_mprintf("UPDATE records SET key = key + 1 WHERE key >> %d = %d", KEY_NUMBER_BITS, shelf);
+        char *change =
+            sqlite3_mprintf("UPDATE records SET key = key + 1 WHERE key >> %d = %d", KEY_NUMBER_BITS, partition);
         require(sqlite3_open(FILE_NAME, &sqlite) == SQLITE_OK &&
                 sqlite3_exec(sqlite, change, NULL, NULL, NULL) == SQLITE_OK && sqlite3_close(sqlite) == SQLITE_OK);
         sqlite3_free(change);
@@ -211,7 +212,7 @@ static void damage_links(uint8_t *page) {
         size_t size = cell[0] < 0x80 ? cell[0] : (size_t)(cell[0] & 0x7f) << 7 | cell[1];
         size_t local_size = LEAST_LOCAL + (size - LEAST_LOCAL) % (PAGE - 4);
         /* The size takes two bytes, and the key nine, of seven bits each at first. */
-        if (size > MOST_LOCAL && ((cell[2] & 0x7f) << 1 | (cell[3] >> 6 & 1)) == SHELF_TOP_TIER)
+        if (size > MOST_LOCAL && ((cell[2] & 0x7f) << 1 | (cell[3] >> 6 & 1)) == PARTITION_TOP_TIER)
             cell[11 + (local_size <= MOST_LOCAL ? local_size : LEAST_LOCAL)] = 0x55;
     }
 }

@@ -11,7 +11,7 @@
 
 struct Store {
     Archive archive;
-    Packer packers[N_TIERS]; /* the first is the feeding thread's, the others the keeper's */
+    Packer packers[N_TIERS]; /* the first is the feeding thread's, the others the compactor's */
 
     /* The feeding thread's. */
     char *boot_id;
@@ -23,7 +23,7 @@ struct Store {
     pthread_t thread;
     bool has_thread;
 
-    /* The keeper's. Without a shown_path, history is in memory only. */
+    /* The compactor's. Without a shown_path, history is in memory only. */
     Disk disk;
 
     /* Under the archive's lock. */
@@ -39,11 +39,11 @@ struct Store {
     bool stopping;
 };
 
-/* One pass on the calling thread, while the keeper's own is not running. True if everything is on disk. */
-bool keeper_pass(Store *store);
+/* One pass on the calling thread, while the compactor's own is not running. True if everything is on disk. */
+bool compactor_pass(Store *store);
 
-MUST_CHECK int keeper_start(Store *store, Error *error);
-void keeper_stop(Store *store);
+MUST_CHECK int compactor_start(Store *store, Error *error);
+void compactor_stop(Store *store);
 
 typedef enum Urgency {
     PASS_IN_TIME, /* soon enough that a crash loses under 10 s */
@@ -51,7 +51,7 @@ typedef enum Urgency {
 } Urgency;
 
 /* These need the archive's lock. */
-void keeper_request(Store *store, Urgency urgency);
+void compactor_request(Store *store, Urgency urgency);
 
 /* Fails, with the cause, if the last pass left something unwritten or the disk is holding up this one. */
-MUST_CHECK int keeper_check_writing(const Store *store, Error *error);
+MUST_CHECK int compactor_check_writing(const Store *store, Error *error);

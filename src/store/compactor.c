@@ -1,4 +1,4 @@
-#include "store/keeper.h"
+#include "store/compactor.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -36,7 +36,7 @@ static void roll_up(Store *store, uint64_t last_epoch, uint64_t detail_limit) {
         }
 }
 
-bool keeper_pass(Store *store) {
+bool compactor_pass(Store *store) {
     Archive *archive = &store->archive;
     pthread_mutex_lock(&archive->lock);
     StoreLimits limits = store->limits;
@@ -49,7 +49,7 @@ bool keeper_pass(Store *store) {
     roll_up(store, last_epoch, share_of_an_epoch(&limits, space));
 
     pthread_mutex_lock(&archive->lock);
-    retention_age(&archive->catalog, &archive->bookmarks, &limits, space / 8);
+    retention_age(&archive->catalog, &archive->cursors, &limits, space / 8);
     store->writing_since_ns = clock_now_ns(CLOCK_MONOTONIC);
     pthread_mutex_unlock(&archive->lock);
 
@@ -86,24 +86,24 @@ static bool wait_until_due(Store *store) {
     return !store->stopping;
 }
 
-static void *keep(void *context) {
+static void *run_passes(void *context) {
     Store *store = context;
     while (wait_until_due(store)) {
-        if (!keeper_pass(store) && store->disk.may_open) {
+        if (!compactor_pass(store) && store->disk.may_open) {
             LOCK_SCOPE(&store->archive.lock);
-            keeper_request(store, PASS_IN_TIME);
+            compactor_request(store, PASS_IN_TIME);
         }
         malloc_trim(0);
     }
     return NULL;
 }
 
-int keeper_start(Store *store, Error *error) {
+int compactor_start(Store *store, Error *error) {
     sigset_t all;
     sigset_t former;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &former);
-    int r = pthread_create(&store->thread, NULL, keep, store);
+    int r = pthread_create(&store->thread, NULL, run_passes, store);
     pthread_sigmask(SIG_SETMASK, &former, NULL);
     if (r != 0)
         return error_system(error, r, "cannot start the thread that keeps history");
@@ -112,7 +112,7 @@ int keeper_start(Store *store, Error *error) {
     return 0;
 }
 
-void keeper_stop(Store *store) {
+void compactor_stop(Store *store) {
     pthread_mutex_lock(&store->archive.lock);
     store->stopping = true;
     pthread_cond_broadcast(&store->changed);
@@ -121,7 +121,7 @@ void keeper_stop(Store *store) {
     store->has_thread = false;
 }
 
-void keeper_request(Store *store, Urgency urgency) {
+void compactor_request(Store *store, Urgency urgency) {
     int64_t due_ns = clock_now_ns(CLOCK_MONOTONIC) + (urgency == PASS_AT_ONCE ? 0 : WRITE_DELAY_NS);
     if (store->due_ns && store->due_ns <= due_ns)
         return;
@@ -133,7 +133,7 @@ static int64_t time_writing_ns(const Store *store) {
     return store->writing_since_ns ? clock_now_ns(CLOCK_MONOTONIC) - store->writing_since_ns : 0;
 }
 
-int keeper_check_writing(const Store *store, Error *error) {
+int compactor_check_writing(const Store *store, Error *error) {
     const DiskReport *report = &store->report;
     int64_t waited_ns = time_writing_ns(store);
     if (waited_ns >= STALL_NS)
@@ -145,7 +145,7 @@ int keeper_check_writing(const Store *store, Error *error) {
 /* Unless it is patient, it gives up on a pass that the disk holds up. */
 static void wait_for_pass(Store *store, bool is_patient) {
     uint64_t wanted = store->n_passes_begun + 1;
-    keeper_request(store, PASS_AT_ONCE);
+    compactor_request(store, PASS_AT_ONCE);
     while (store->n_passes_done < wanted && (is_patient || time_writing_ns(store) < STALL_NS))
         wait_for_change(store, clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
 }
@@ -158,5 +158,5 @@ void store_flush(Store *store) {
 int store_sync(Store *store, Error *error) {
     LOCK_SCOPE(&store->archive.lock);
     wait_for_pass(store, false);
-    return keeper_check_writing(store, error);
+    return compactor_check_writing(store, error);
 }
