@@ -205,6 +205,7 @@ TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     kind "_lb_count" kind "_lb_balanced" kind "_lb_failed" kind "_lb_imbalance" kind "_lb_imbalance_load" kind \
          "_lb_imbalance_util" kind "_lb_imbalance_task" kind "_lb_imbalance_misfit" kind "_lb_gained" kind     \
          "_lb_hot_gained" kind "_lb_nobusyq" kind "_lb_nobusyg"
+#define ALL_LB_NAMES LB_NAMES(" busy") LB_NAMES(" idle") LB_NAMES(" newidle")
 
 /* Each section's keys and values in order of id, from 1. Stored files depend on them, so a line may only grow. */
 TEST(stored_ids_are_unique_and_never_change) {
@@ -212,10 +213,11 @@ TEST(stored_ids_are_unique_and_never_change) {
         "facts: name value | held_ns",
         "topology: cpu node socket die core cache_level cache | online_ns",
         ("sched_cpus: cpu | yld_count array_exp sched_count sched_goidle ttwu_count ttwu_local rq_cpu_time run_delay "
-         "pcount events_covered_ns times_covered_ns offline_ns switched_off_ns rebuilt_ns backwards_ns elapsed_jiffies"),
-        ("sched_domains: cpu name span rank position layout |" LB_NAMES(" busy") LB_NAMES(" idle") LB_NAMES(
-            " newidle") " alb_count alb_failed alb_pushed sbe_count sbe_balanced sbe_pushed sbf_count sbf_balanced sbf_pushed "
-                        "ttwu_wake_remote ttwu_move_affine ttwu_move_balance covered_ns covered_jiffies"),
+         "pcount events_covered_ns times_covered_ns offline_ns switched_off_ns rebuilt_ns backwards_ns "
+         "elapsed_jiffies"),
+        ("sched_domains: cpu name span rank position layout |" ALL_LB_NAMES
+         " alb_count alb_failed alb_pushed sbe_count sbe_balanced sbe_pushed sbf_count sbf_balanced sbf_pushed "
+         "ttwu_wake_remote ttwu_move_affine ttwu_move_balance covered_ns covered_jiffies"),
         "cgroups: cgroup | " USAGE_NAMES,
         "cpus: cpu | " USAGE_NAMES " online_ns steal_ns",
         "cells: cgroup cpu | " USAGE_NAMES,
