@@ -26,8 +26,9 @@ def release():
             pytest.skip(f"this source has no commit {RELEASE_COMMIT}; set PERFCMP_RELEASED")
         source.mkdir(exist_ok=True)
         subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-    subprocess.run([source / "scripts/build", source / "build", "-Doptimization=0", "perfcmpd", "perfcmpctl"],
-                   check=True)
+    if not (source / "build/build.ninja").exists():
+        subprocess.run(["meson", "setup", "-Doptimization=0", "build"], cwd=source, check=True)
+    subprocess.run(["ninja", "-C", source / "build", "perfcmpd", "perfcmpctl"], check=True)
     return source / "build"
 
 
