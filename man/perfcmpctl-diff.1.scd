@@ -191,7 +191,8 @@ gets a line on standard error. One whose metric was not measured exits with 1.
 *standouts*
 	All of them, or null if the windows cannot be judged: *metric*, *baseline* and
 	*current* (per second, unless it is the length of a wait), *pct_change*, and the
-	*path* and *label* of a workload, which are null for the host or *--cgroup*.
+	*path*, *label* and *workload* of a cgroup, which are null for the host or *--cgroup*.
+	Replicas are added up, and named after the one that changed most.
 
 *scheduler*
 	As in *perfcmpctl-report*(1), but *elapsed_jiffies* and each table have

@@ -44,8 +44,8 @@ Each cgroup includes its descendants.
 	kernel booked as run delay is left out.
 
 *CHANGE*
-	With a baseline, how the rate to its left differs from the baseline's. After a
-	deploy, it compares the whole workload.
+	With a baseline, how the rate to its left differs from the baseline's. For a
+	cgroup that is new since then, it compares the whole workload.
 
 *P99*
 	The length that 99 of 100 waits did not exceed.

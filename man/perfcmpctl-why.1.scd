@@ -82,7 +82,8 @@ running kubelet, Docker or Podman.
 Comparisons and alert baselines follow a workload across a deploy: a unit by its
 name, a container or machine by its name, and a pod's container by namespace, pod
 name without its generated suffixes, and container name. Replicas on one host are
-one workload, but *why* keeps to the replica that is named unless one came or went.
+one workload, but *why* keeps to the replica that is named. If that one is new, the time
+before is that of the whole workload.
 
 In a crowded epoch, lesser neighbours are pooled as _(other)_, or as
 _/slice//(other)_ if they share that ancestor with the victim.

@@ -19,7 +19,7 @@ static double log_offset(const Rule *rule) {
 }
 
 void baseline_learn(Baseline *baseline, const Rule *rule, double value, double cpu_time, uint64_t n_epochs) {
-    baseline->n_epochs = value_merge(MERGE_SUM, baseline->n_epochs, n_epochs);
+    sum_add(&baseline->n_epochs, n_epochs);
     double share = fmin((double)n_epochs / fmin((double)baseline->n_epochs, N_EPOCHS_REMEMBERED), 1);
     double deviation = log(value + log_offset(rule)) - baseline->log_mean;
     baseline->mean += share * (value - baseline->mean);

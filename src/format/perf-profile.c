@@ -143,10 +143,10 @@ static int take_record(Reader *reader, const PerfRecord *record, const PerfEvent
         return take_cgroup(reader, body);
     case PERF_RECORD_LOST:
         perf_take_u64(&body);
-        state->n_lost_records = value_merge(MERGE_SUM, state->n_lost_records, perf_take_u64(&body));
+        sum_add(&state->n_lost_records, perf_take_u64(&body));
         return 0;
     case PERF_RECORD_LOST_SAMPLES:
-        state->n_lost_samples = value_merge(MERGE_SUM, state->n_lost_samples, perf_take_u64(&body));
+        sum_add(&state->n_lost_samples, perf_take_u64(&body));
         return 0;
     default:
         return tasks_apply(&reader->tasks, record, time_ns);

@@ -15,6 +15,11 @@ bool cgroup_path_within(const char *path, const char *ancestor) {
     return strncmp(path, ancestor, length) == 0 && (path[length] == '\0' || path[length] == '/');
 }
 
+const char *cgroup_leaf(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static int compare_paths(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }

@@ -16,6 +16,9 @@ bool cgroup_is_real(const char *path);
 /* True if `path` is `ancestor` or lies beneath it. */
 bool cgroup_path_within(const char *path, const char *ancestor);
 
+/* What follows the last slash; "" for the root. */
+const char *cgroup_leaf(const char *path);
+
 /* Some cgroups with their descendants; with no paths, the whole host. The paths are borrowed, and sorted. */
 typedef struct CgroupSet {
     const char *const *paths;

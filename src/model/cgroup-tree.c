@@ -67,9 +67,11 @@ static int add_epoch(CgroupTree *tree, const Epoch *epoch, size_t number, Sectio
             continue;
         for (size_t row = 0; row < table->n_rows; row++) {
             Name path = table_keys(table, row)[key];
-            if (path == NAME_EMPTY)
+            /* Time must not get lost for want of a name. */
+            if (path == NAME_EMPTY && section != SECTION_CGROUPS)
                 continue;
-            if (!in_tree[path] && add_path(tree, epoch_text(epoch, path), &in_tree[path]) < 0)
+            if (!in_tree[path] &&
+                add_path(tree, path == NAME_EMPTY ? CGROUP_OTHER : epoch_text(epoch, path), &in_tree[path]) < 0)
                 return -ENOMEM;
             if (section == SECTION_CGROUP_INFO) {
                 describe_node(&tree->nodes[in_tree[path] - 1], epoch, row);

@@ -25,10 +25,10 @@ void epoch_header_add(EpochHeader *into, const EpochHeader *later) {
         return;
     }
     into->last = later->last;
-    into->n_epochs = value_merge(MERGE_SUM, into->n_epochs, later->n_epochs);
+    sum_add(&into->n_epochs, later->n_epochs);
     into->span.end_ns = later->span.end_ns;
     into->wall_end_ns = later->wall_end_ns;
-    into->covered_ns = value_merge(MERGE_SUM, into->covered_ns, later->covered_ns);
+    sum_add(&into->covered_ns, later->covered_ns);
 }
 
 /* `renamed` remembers what each of later's names is called in `into`; 0 until it is first needed. */
@@ -59,7 +59,7 @@ static int add_section(Epoch *into, const Epoch *later, Section section, Name *r
     for (size_t i = 0; source->unmeasured_ns && i < schema->n_values; i++)
         if (table_add_unmeasured(target, i, source->unmeasured_ns[i]) < 0)
             return -ENOMEM;
-    target->covered_ns = value_merge(MERGE_SUM, target->covered_ns, source->covered_ns);
+    sum_add(&target->covered_ns, source->covered_ns);
     return 0;
 }
 

@@ -86,7 +86,7 @@ static int pool(Epoch *epoch, RankedRow *row) {
 static int pool_lesser_holders(Epoch *epoch, RankedRow *rows, size_t n_rows, size_t limit) {
     uint64_t total_ns = 0;
     for (size_t i = 0; i < n_rows; i++)
-        total_ns = value_merge(MERGE_SUM, total_ns, rows[i].ns);
+        sum_add(&total_ns, rows[i].ns);
     for (size_t i = 0, n_named = 0; i < n_rows; i++)
         if (names_a_neighbour(epoch, &rows[i]) && (++n_named > limit || rows[i].ns < total_ns / LEAST_SHARE_DIVISOR) &&
             pool(epoch, &rows[i]) == -ENOMEM)

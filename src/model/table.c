@@ -26,7 +26,7 @@ int table_add_unmeasured(Table *table, size_t column, uint64_t ns) {
         table->unmeasured_ns = calloc(table->schema->n_values, sizeof *table->unmeasured_ns);
     if (!table->unmeasured_ns)
         return -ENOMEM;
-    table->unmeasured_ns[column] = value_merge(MERGE_SUM, table->unmeasured_ns[column], ns);
+    sum_add(&table->unmeasured_ns[column], ns);
     return 0;
 }
 

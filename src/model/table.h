@@ -124,4 +124,8 @@ static inline uint64_t value_merge(MergeRule rule, uint64_t earlier, uint64_t la
     return rule == MERGE_MAX ? MAX(earlier, later) : later;
 }
 
+static inline void sum_add(uint64_t *sum, uint64_t more) {
+    *sum = value_merge(MERGE_SUM, *sum, more);
+}
+
 void values_merge(const Schema *schema, uint64_t *into, const uint64_t *later);

@@ -180,10 +180,9 @@ static void paint_trend(Pen *pen, const Overview *overview, const CgroupNode *no
 }
 
 static const char *short_name(const CgroupNode *node, const char *path) {
-    const char *slash = strrchr(path, '/');
     if (node && *node->label)
         return node->label;
-    return slash && slash[1] ? slash + 1 : path;
+    return *cgroup_leaf(path) ? cgroup_leaf(path) : path;
 }
 
 static void paint_cause(Pen *pen, int width, const Overview *overview, const CgroupNode *node) {

@@ -11,10 +11,6 @@ typedef struct Party {
     uint64_t held_inside_ns;
 } Party;
 
-static void add_ns(uint64_t *sum, uint64_t ns) {
-    *sum = value_merge(MERGE_SUM, *sum, ns);
-}
-
 void causes_clear(Causes *causes) {
     free(causes->items);
     *causes = (Causes){0};
@@ -28,9 +24,9 @@ static int compare_causes(const void *left, const void *right) {
 }
 
 static void count_ns(Causes *causes, Cause *cause, uint64_t ns) {
-    add_ns(&cause->ns, ns);
-    add_ns(&causes->by_kind[cause->kind], ns);
-    add_ns(&causes->run_delay_ns, ns);
+    sum_add(&cause->ns, ns);
+    sum_add(&causes->by_kind[cause->kind], ns);
+    sum_add(&causes->run_delay_ns, ns);
 }
 
 static Cause *append(Causes *causes, CauseKind kind, const char *path) {
@@ -75,9 +71,9 @@ static void charge_parties(const Epoch *epoch, const CgroupSet *victims, Party *
         bool inside = culprit->within && cgroup_is_real(*culprit->within);
         CauseKind kind = cause_kind(keys, victims->n_paths > 0 ? inside : blame_is_within_cgroup(epoch, keys));
         if (kind == CAUSE_SELF && inside)
-            add_ns(&culprit->held_inside_ns, ns);
+            sum_add(&culprit->held_inside_ns, ns);
         else
-            add_ns(kind <= CAUSE_NEIGHBOUR ? &culprit->ns[kind] : &parties[NAME_EMPTY].ns[kind], ns);
+            sum_add(kind <= CAUSE_NEIGHBOUR ? &culprit->ns[kind] : &parties[NAME_EMPTY].ns[kind], ns);
     }
 }
 
@@ -92,7 +88,7 @@ static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const P
     for (Name name = 0; name < names_count(&epoch->names); name++)
         if (parties[name].held_inside_ns > 0) {
             size_t i = (size_t)(parties[name].within - victims->paths);
-            add_ns(&held[i].ns, parties[name].held_inside_ns);
+            sum_add(&held[i].ns, parties[name].held_inside_ns);
             if (parties[name].held_inside_ns > parties[held[i].main_holder].held_inside_ns)
                 held[i].main_holder = name;
         }
@@ -138,7 +134,7 @@ int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Error *error) 
     const Table *usage = &epoch->tables[SECTION_CGROUPS];
     for (size_t row = 0; row < usage->n_rows; row++)
         if (victims->n_paths == 0 || parties[table_keys(usage, row)[0]].within)
-            add_ns(&run_delay_ns, table_values(usage, row)[USAGE_RUN_DELAY_NS]);
+            sum_add(&run_delay_ns, table_values(usage, row)[USAGE_RUN_DELAY_NS]);
 
     if (list_own_causes(epoch, victims, parties, causes) < 0 || list_other_causes(epoch, parties, causes) < 0)
         return error_no_memory(error);

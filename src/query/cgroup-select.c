@@ -55,8 +55,7 @@ static bool text_matches(const Pattern *pattern, const char *wanted, const char 
 }
 
 static bool path_matches(const Pattern *pattern, const char *path) {
-    const char *slash = strrchr(path, '/');
-    const char *leaf = slash ? slash + 1 : path;
+    const char *leaf = cgroup_leaf(path);
     return text_matches(pattern, pattern->path, path) ||
            (*leaf && (text_matches(pattern, pattern->name, leaf) || strcmp(pattern->unit, leaf) == 0));
 }
@@ -93,6 +92,10 @@ static int compare_by_workload(const void *left, const void *right) {
     return strcmp(cgroup_key(a), cgroup_key(b)) ?: strcmp(a->path, b->path);
 }
 
+static bool came_or_went(const CgroupSelection *selection, const CgroupNode *node) {
+    return (size_t)__builtin_popcountll(node->epochs) < selection->n_epochs;
+}
+
 /* Returns a mark for each node, none of them set; NULL without memory. */
 static bool *join_windows(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs) {
     const CgroupTree *tree = &selection->tree;
@@ -115,7 +118,7 @@ static bool *join_windows(CgroupSelection *selection, const Epoch *const *epochs
         for (; end < tree->n_nodes && strcmp(cgroup_key(nodes[first]), cgroup_key(nodes[end])) == 0; end++) {
             selection->by_workload[end] = nodes[end]->path;
             latest = nodes[end]->epochs > latest->epochs ? nodes[end] : latest;
-            moved |= (size_t)__builtin_popcountll(nodes[end]->epochs) < n_epochs;
+            moved |= came_or_went(selection, nodes[end]);
         }
         for (size_t i = first; i < end; i++) {
             selection->workloads[cgroup_number(tree, nodes[i])] =
@@ -127,11 +130,8 @@ static bool *join_windows(CgroupSelection *selection, const Epoch *const *epochs
 }
 
 CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path) {
-    CgroupSet workload = cgroup_workload(selection, path);
-    const CgroupNode *first = cgroup_tree_find(&selection->tree, workload.paths[0]);
-    const CgroupNode *last = cgroup_tree_find(&selection->tree, workload.paths[workload.n_paths - 1]);
-    bool moved = cgroup_latest(selection, first) == cgroup_latest(selection, last);
-    return moved ? workload : cgroup_alone(cgroup_tree_find(&selection->tree, path));
+    const CgroupNode *node = cgroup_tree_find(&selection->tree, path);
+    return came_or_went(selection, node) ? cgroup_workload(selection, path) : cgroup_alone(node);
 }
 
 static int gather_marked(const CgroupTree *tree, const bool *marked, CgroupSet *ret) {
@@ -153,13 +153,16 @@ static int follow_marked(CgroupSelection *selection, bool *marked, bool only_mov
     /* Each workload is looked at once, from its first cgroup. */
     for (size_t i = 0; selection->n_epochs > 1 && i < tree->n_nodes; i++) {
         CgroupSet workload = selection->workloads[i];
-        bool is_named = false;
-        for (size_t k = 0; workload.paths[0] == tree->nodes[i].path && k < workload.n_paths; k++)
-            is_named = is_named || cgroup_set_find(selection->named, workload.paths[k]);
-        if (!is_named || (only_moved && cgroup_workload_if_moved(selection, workload.paths[0]).n_paths == 1))
-            continue;
-        for (size_t k = 0; k < workload.n_paths; k++)
-            marked[cgroup_number(tree, cgroup_tree_find(tree, workload.paths[k]))] = true;
+        bool follows = false;
+        for (size_t k = 0; workload.paths[0] == tree->nodes[i].path && k < workload.n_paths; k++) {
+            const CgroupNode *node = cgroup_tree_find(tree, workload.paths[k]);
+            follows |= marked[cgroup_number(tree, node)] && (!only_moved || came_or_went(selection, node));
+        }
+        for (size_t k = 0; follows && k < workload.n_paths; k++) {
+            const CgroupNode *node = cgroup_tree_find(tree, workload.paths[k]);
+            selection->has_replicas |= !marked[cgroup_number(tree, node)] && node->epochs >> (selection->n_epochs - 1);
+            marked[cgroup_number(tree, node)] = true;
+        }
     }
     return gather_marked(tree, marked, &selection->followed) < 0 ? error_no_memory(error) : 0;
 }

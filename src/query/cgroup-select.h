@@ -12,6 +12,7 @@ typedef struct CgroupSelection {
     CgroupTree tree; /* of all the windows, whose labels it borrows */
     CgroupSet named;
     CgroupSet followed; /* with the other cgroups of their workloads, if there are several windows */
+    bool has_replicas;  /* some of those others ran in the last window too */
 
     size_t n_epochs;
     const char **by_workload;
@@ -30,7 +31,7 @@ void cgroup_selection_clear(CgroupSelection *selection);
 MUST_CHECK int cgroup_select(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
                              const char *const *patterns, Error *error);
 
-/* The same for cgroups that are known already. To keep replicas apart, it follows only workloads that moved. */
+/* The same for cgroups that are known already. To keep replicas apart, it follows only those that came or went. */
 MUST_CHECK int cgroup_follow(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs, CgroupSet named,
                              Error *error);
 
@@ -39,10 +40,11 @@ static inline CgroupSet cgroup_workload(const CgroupSelection *selection, const 
     return selection->workloads[cgroup_number(&selection->tree, cgroup_tree_find(&selection->tree, path))];
 }
 
-/* The same if any of them is missing from a window, as after a deploy; otherwise the cgroup alone. */
+/* The same if the cgroup is missing from a window, as after a deploy; otherwise the cgroup alone. */
 CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path);
 
-/* The one of those that stands for them all: a cgroup of the latest window that has any. */
+/* If any of a workload's cgroups came or went, one of the latest window stands for them all. Otherwise each for itself.
+ */
 static inline const CgroupNode *cgroup_latest(const CgroupSelection *selection, const CgroupNode *node) {
     return selection->latest[cgroup_number(&selection->tree, node)];
 }

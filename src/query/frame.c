@@ -17,10 +17,6 @@ const char *cgroups_unmeasured(const Epoch *epoch) {
     return facts_unavailable(epoch, "hook") ?: facts_unavailable(epoch, "cgroups") ?: "this source of data has none";
 }
 
-static void add(uint64_t *sum, uint64_t amount) {
-    *sum = value_merge(MERGE_SUM, *sum, amount);
-}
-
 /* NULL for a section that is not by cgroup. */
 static uint64_t *columns_of(Sums *sums, Section section) {
     switch (section) {
@@ -45,7 +41,7 @@ static void sums_add(Sums *into, const Sums *more) {
     values_merge(&throttling_schema, into->throttling, more->throttling);
     values_merge(&starving_schema, into->starving, more->starving);
     for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
-        add(&into->causes[kind], more->causes[kind]);
+        sum_add(&into->causes[kind], more->causes[kind]);
 }
 
 static void add_section(Frame *frame, Section section) {
@@ -69,11 +65,11 @@ static void add_blame(Frame *frame) {
         const char *culprit = epoch_text(frame->epoch, up.keys[BLAME_KEY_CULPRIT]);
         inside =
             (inside && !up.is_own) || (cgroup_path_within(culprit, up.node->path) && cgroup_is_real(up.node->path));
-        add(&row->total.causes[cause_kind(up.keys, inside)], up.values[BLAME_NS]);
+        sum_add(&row->total.causes[cause_kind(up.keys, inside)], up.values[BLAME_NS]);
         if (up.is_own) {
             CauseKind kind = cause_kind(up.keys, blame_is_within_cgroup(frame->epoch, up.keys));
-            add(&row->own.causes[kind], up.values[BLAME_NS]);
-            add(&frame->host.sums.causes[kind], up.values[BLAME_NS]);
+            sum_add(&row->own.causes[kind], up.values[BLAME_NS]);
+            sum_add(&frame->host.sums.causes[kind], up.values[BLAME_NS]);
         }
     }
 }
@@ -87,7 +83,7 @@ static uint64_t coverage_of(const Frame *frame, Section section, size_t column) 
 /* Reads the fields of cgroups from the figures' sums. */
 static void read_sums(const Frame *frame, Figures *figures) {
     Sums *sums = &figures->sums;
-    add(&sums->causes[CAUSE_UNATTRIBUTED], causes_unexplained_ns(sums->usage[USAGE_RUN_DELAY_NS], sums->causes));
+    sum_add(&sums->causes[CAUSE_UNATTRIBUTED], causes_unexplained_ns(sums->usage[USAGE_RUN_DELAY_NS], sums->causes));
     for (Field field = 0; field < N_FIELDS; field++) {
         const FieldInfo *info = &fields[field];
         const uint64_t *columns = columns_of(sums, info->section);
@@ -129,7 +125,7 @@ static Amount amount_of_all_cpus(const Frame *frame, const FieldInfo *info) {
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint64_t *values = table_values(table, row);
         Amount amount = info->schedstat ? schedstat_amount(values, info->schedstat) : (Amount){values[info->column]};
-        add(&sum.value, amount.value);
+        sum_add(&sum.value, amount.value);
         sum.covered_ns = MAX(sum.covered_ns, amount.covered_ns);
     }
     return sum;

@@ -101,7 +101,10 @@ static int search_from(const Window *window, CgroupSet cgroups, const Outline *o
     if (r >= 0 && earlier)
         r = cgroup_follow(&selection, (const Epoch *[]){earlier, window->sum}, 2, cgroups, error);
     Search search = {window, selection.followed.n_paths > selection.named.n_paths ? selection.followed : cgroups};
-    return r < 0 ? r : search_span(&search, outline, (Span){start_ns, span.end_ns}, ret, error);
+    if (r >= 0)
+        r = search_span(&search, outline, (Span){start_ns, span.end_ns}, ret, error);
+    ret->with_replicas = selection.has_replicas;
+    return r;
 }
 
 int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error) {

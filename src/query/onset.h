@@ -18,6 +18,7 @@ typedef struct Onset {
     /* Run delay in nanoseconds a second, before and during. */
     double calm_rate;
     double surge_rate;
+    bool with_replicas; /* the rates are those of the whole workload */
     Span calm;
     Span surge;
     /* The last mark made shortly before it began, or NULL. */

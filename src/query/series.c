@@ -30,8 +30,8 @@ static bool same_scope(const Scope *a, const Scope *b) {
 static int add_step(Epoch **epoch, void *context, Error *error) {
     Series *series = context;
     size_t first = series->n_steps * series->n_lines;
-    if (first + series->n_lines > SERIES_VALUE_LIMIT)
-        return error_set(error, E2BIG, "that is more than %d values; choose a longer --step", SERIES_VALUE_LIMIT);
+    if (series->value_limit > 0 && first + series->n_lines > series->value_limit)
+        return error_set(error, E2BIG, "that is more than %zu values; choose a longer --step", series->value_limit);
     if (ARRAY_RESERVE(series->steps, series->step_capacity, series->n_steps + 1) < 0 ||
         ARRAY_RESERVE(series->amounts, series->amount_capacity, first + series->n_lines) < 0)
         return error_no_memory(error);

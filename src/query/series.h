@@ -5,9 +5,6 @@
 #include "query/frame.h"
 #include "store/history.h"
 
-/* Steps times lines. */
-#define SERIES_VALUE_LIMIT 1000000
-
 typedef struct Line {
     Scope scope;
     Field field;
@@ -15,6 +12,7 @@ typedef struct Line {
 
 /* A zeroed Series is empty. It borrows its lines' paths. */
 typedef struct Series {
+    size_t value_limit; /* on steps times lines, where the user chooses the step; otherwise 0 */
     Line *lines;
     size_t n_lines;
     size_t line_capacity;

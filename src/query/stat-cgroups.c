@@ -37,7 +37,9 @@ int stat_cgroups_add(StatCgroups *cgroups, const char *path, Error *error) {
         return error_no_memory(error);
     if (row_plus_one)
         *row_plus_one = cgroups->paths.n;
-    cgroups->has_moved |= node && cgroup_workload_if_moved(&cgroups->all, path).n_paths > 1;
+    CgroupSet workload = node ? cgroup_workload(&cgroups->all, path) : (CgroupSet){0};
+    cgroups->has_moved |=
+        workload.n_paths > 1 && row_of(cgroups, workload.paths[0]) == row_of(cgroups, workload.paths[1]);
     return 0;
 }
 

@@ -11,6 +11,8 @@ void timeline_clear(Timeline *timeline) {
     series_clear(&timeline->series);
 }
 
+#define VALUE_LIMIT 1000000
+
 static int add_cpus(Timeline *timeline, Error *error) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
     if (frame_add_cpus(&timeline->frame, &cpus) < 0)
@@ -60,6 +62,7 @@ int timeline_build(Timeline *timeline, const Window *window, const TimelineOptio
     if (!header->wall_start_ns)
         return error_set(error, ENODATA, "a timeline needs the daemon or a recording; this file is one window");
     *timeline = (Timeline){options->field, header->span, options->step_ns ?: round_step(header, options->n_steps)};
+    timeline->series.value_limit = VALUE_LIMIT;
     int r = frame_build(&timeline->frame, window->sum, FRAME_SECTIONS, error);
     if (r < 0)
         return r;

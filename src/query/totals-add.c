@@ -144,7 +144,7 @@ static void add_waits(Addition *addition, const char *path, const Figures *figur
     uint64_t n_waits = 0;
     for (size_t bucket = 0; key.part < N_WAIT_PARTS; key.part++) {
         for (; bucket < N_WAIT_BUCKETS && wait_bucket_end_ns(bucket) <= wait_part_end_ns(key.part); bucket++)
-            n_waits = value_merge(MERGE_SUM, n_waits, figures->sums.waits[WAITS_FIRST_BUCKET + bucket]);
+            sum_add(&n_waits, figures->sums.waits[WAITS_FIRST_BUCKET + bucket]);
         addition->failed |= totals_add_to_series(&addition->next, &key, n_waits) < 0;
     }
     addition->failed |= totals_add_to_series(&addition->next, &key, figures->of[FIELD_RUN_DELAY].value) < 0;

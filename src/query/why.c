@@ -65,6 +65,13 @@ static bool workload_rose(const Why *why, const CgroupNode *node, Field field, C
     return change_rose(ret, fields[field].least, why->comparison.n_tested);
 }
 
+/* Changes are judged by workload. A replica that was there before has a past of its own, and may have stayed as it was.
+ */
+static bool is_old_replica(const Why *why, const CgroupNode *node) {
+    return cgroup_workload(&why->selection, node->path).n_paths >
+           cgroup_workload_if_moved(&why->selection, node->path).n_paths;
+}
+
 static int compare_victims(const void *left, const void *right) {
     const Victim *a = left, *b = right;
     if (a->rank != b->rank)
@@ -81,8 +88,14 @@ static Victim victim_of(const Why *why, const CgroupNode *node) {
     Change delay, work;
     victim.stands_out = workload_rose(why, node, FIELD_RUN_DELAY, &delay) &&
                         victim.rate >= 0.02 * figures_value(&why->figures, FIELD_RUN_DELAY);
-    /* Replicas share a workload, and its past. */
+    /* A new replica takes its share of the workload's past. */
     victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
+    if (is_old_replica(why, node)) {
+        Figures before =
+            frame_figures(&why->comparison.frames[BASELINE], (Scope){cgroup_alone(node), .own_tasks = true});
+        victim.rate_before = figures_value(&before, FIELD_RUN_DELAY);
+        victim.stands_out &= level_rose(victim.rate_before, victim.rate, 0);
+    }
     victim.rank = victim.stands_out ? 2U - workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
     if (cgroup_set_find_outermost(why->request->first_victims, node->path))
         victim.rank += 3;
@@ -141,6 +154,10 @@ static int add_culprit(Why *why, const Cause *cause) {
     Change work;
     culprit.rose = workload_rose(why, node, FIELD_CPU_TIME, &work);
     culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
+    if (is_old_replica(why, node)) {
+        culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, own);
+        culprit.rose &= level_rose(culprit.cpus_before, culprit.cpus, 0);
+    }
 
     for (const CgroupNode *above = node; above; above = above->parent) {
         const uint64_t *info = above->info;
@@ -219,13 +236,16 @@ static int choose_lead(Why *why, Error *error) {
     if (r < 0 || !why->baseline || !(why->onset.found || why->change_stands_out))
         return r;
 
-    Scope scope = {why->selection.followed};
-    if (why_leading_causes(why) != &why->causes)
-        scope = (Scope){cgroup_workload_if_moved(&why->selection, why->victims[0].node->path), .own_tasks = true};
+    /* Forerunners tell what is usual, but only what the victim itself suffered can lead. */
+    Scope victim = {why->request->cgroups}, forerunners = {why->selection.followed};
+    if (why_leading_causes(why) != &why->causes) {
+        victim = (Scope){cgroup_alone(why->victims[0].node), .own_tasks = true};
+        forerunners = (Scope){cgroup_workload_if_moved(&why->selection, why->victims[0].node->path), .own_tasks = true};
+    }
     CLEANUP(causes_clear) Causes earlier = {0};
-    r = blame_causes(why->baseline->sum, scope, &earlier, error);
+    r = blame_causes(why->baseline->sum, forerunners, &earlier, error);
     if (r >= 0)
-        r = blame_causes(why->during.epoch, scope, &why->causes_during, error);
+        r = blame_causes(why->during.epoch, victim, &why->causes_during, error);
     if (r >= 0)
         lead_with_cause_of_rise(why, &earlier);
     return r;

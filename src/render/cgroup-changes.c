@@ -123,25 +123,29 @@ static bool has_any(const Figures *sides, Field field) {
     return sides[BASELINE].of[field].value > 0 || sides[CURRENT].of[field].value > 0;
 }
 
-/* Moves those to show to the front, and returns how many they are. */
-static size_t choose_shown(const Comparison *comparison, Row *rows, size_t n_rows, bool *ret_throttled) {
+/* Moves those to show to the front, and returns how many they are. Gives the field that shows a limit, if one was hit.
+ */
+static size_t choose_shown(const Comparison *comparison, Row *rows, size_t n_rows, Field *ret_throttling) {
     size_t n_shown = 0;
-    *ret_throttled = false;
+    *ret_throttling = NO_FIELD;
     for (size_t i = 0; i < n_rows; i++) {
         Figures sides[N_SIDES];
         figures_of(comparison, (Scope){rows[i].workload}, sides);
         /* A limit may be set on a parent that has no tasks of its own. */
         if (!rows[i].asked_for && (rows[i].movement > 0 ? i > N_SHOWN : !has_any(sides, FIELD_AT_LIMIT)))
             continue;
-        *ret_throttled |= has_any(sides, FIELD_THROTTLED);
+        if (has_any(sides, FIELD_THROTTLED))
+            *ret_throttling = FIELD_THROTTLED;
+        else if (has_any(sides, FIELD_AT_LIMIT) && *ret_throttling == NO_FIELD)
+            *ret_throttling = FIELD_AT_LIMIT;
         rows[n_shown++] = rows[i];
     }
     return n_shown;
 }
 
 static void write_text(const Comparison *comparison, Row *rows, size_t n_rows, Field extra, Output *out) {
-    bool throttled;
-    size_t n_shown = choose_shown(comparison, rows, n_rows, &throttled);
+    Field throttling;
+    size_t n_shown = choose_shown(comparison, rows, n_rows, &throttling);
     bool scales = comparison_scales(comparison, comparison->whole[BASELINE].of[FIELD_CPU_TIME].covered_ns,
                                     comparison->whole[CURRENT].of[FIELD_CPU_TIME].covered_ns);
     output_text(out, "CGROUPS: the %zu of %zu that changed most, each with its descendants%s\n" RULE, n_shown, n_rows,
@@ -155,10 +159,11 @@ static void write_text(const Comparison *comparison, Row *rows, size_t n_rows, F
         double percent = add_change(comparison, &table, sides, FIELD_KERNEL_RUN_DELAY);
         if (fabs(percent) >= NOTABLE_PERCENT)
             result_colour(&table, percent > 0 ? out->style->bad : out->style->good);
-        add_sides(&table, sides, FIELD_P99, "WAIT_P99_");
-        if (throttled)
-            add_sides(&table, sides, FIELD_THROTTLED, fields[FIELD_THROTTLED].title);
-        if (extra != NO_FIELD)
+        if (extra != FIELD_P99)
+            add_sides(&table, sides, FIELD_P99, "WAIT_P99_");
+        if (throttling != NO_FIELD && throttling != extra)
+            add_sides(&table, sides, throttling, fields[throttling].title);
+        if (extra != NO_FIELD && extra != FIELD_CPU_TIME)
             add_change(comparison, &table, sides, extra);
         result_add_cgroup(&table, FIT_KEPT, row->node->path, row->node->label);
     }

@@ -12,9 +12,8 @@ void result_add_field(Result *table, Column column, const Figures *figures, Fiel
 }
 
 void result_add_cgroup(Result *table, ColumnFit fit, const char *path, const char *label) {
-    const char *slash = strrchr(path, '/');
     /* A unit's label is the end of its path. */
-    bool adds_to_path = *label && strcmp(label, slash ? slash + 1 : path) != 0;
+    bool adds_to_path = *label && strcmp(label, cgroup_leaf(path)) != 0;
     result_add(table, (Column){NULL, "CGROUP", .left = true, fit}, cell_text(adds_to_path ? label : path));
     if (adds_to_path && fit != FIT_NAME)
         result_reword(table, "%s (%s)", label, path);

@@ -9,15 +9,30 @@
 
 #define N_SHOWN 6
 
-/* One that ran in the current window, if there is one. NULL for a workload outside the chosen cgroups. */
-static const CgroupNode *cgroup_for(const Comparison *comparison, CgroupSet workload) {
-    for (size_t side = N_SIDES; side-- > 0;)
+static double own_value(const Frame *frame, const CgroupNode *node, Field field) {
+    Figures figures = frame_figures(frame, (Scope){cgroup_alone(node), .own_tasks = true});
+    return figures_value(&figures, field);
+}
+
+/* It is named after the chosen cgroup that moved most, of the current window if that has any. */
+static Standout standout_of(const Comparison *comparison, CgroupSet workload, Field field) {
+    const Frame *frames = comparison->frames;
+    Standout standout = {NULL, field, comparison_of_workload(comparison, workload, field)};
+    double direction = standout.change.after > standout.change.before ? 1 : -1, most = 0;
+    for (size_t side = N_SIDES; !standout.workload && side-- > 0;)
         for (size_t i = 0; i < workload.n_paths; i++) {
-            const CgroupNode *node = cgroup_tree_find(&comparison->frames[side].tree, workload.paths[i]);
-            if (node && cgroup_set_covers(comparison->selection->followed, node->path))
-                return node;
+            const CgroupNode *node = cgroup_tree_find(&frames[side].tree, workload.paths[i]);
+            if (!node || !cgroup_set_covers(comparison->selection->followed, node->path))
+                continue;
+            double moved =
+                direction * (own_value(&frames[CURRENT], node, field) - own_value(&frames[BASELINE], node, field));
+            standout.n_replicas++;
+            if (!standout.workload || moved > most) {
+                standout.workload = node;
+                most = moved;
+            }
         }
-    return NULL;
+    return standout;
 }
 
 /* Times compare with each other; counts and percentiles follow them. */
@@ -57,8 +72,7 @@ void standouts_find(const Comparison *comparison, Standouts *ret) {
     }
     for (const CgroupSet *tested = comparison->tested; tested < comparison->tested + comparison->n_tested; tested++)
         for (const Field *field = workload_fields; field < workload_fields + N_WORKLOAD_FIELDS; field++) {
-            Standout standout = {cgroup_for(comparison, *tested), *field,
-                                 comparison_of_workload(comparison, *tested, *field)};
+            Standout standout = standout_of(comparison, *tested, *field);
             n_tests += consider(ret, standout, standout.workload);
         }
 
@@ -92,8 +106,9 @@ static void add_row(Result *table, const Standout *standout, const char *whole) 
                          : change->after > change->before ? style->bad
                                                           : style->good);
     result_add(table, (Column){"path", "WHERE", .left = true}, cell_text(node ? node->path : NULL));
-    result_reword(table, "%s", node ? cgroup_name(node) : whole);
+    result_reword(table, "%s%s", node ? cgroup_name(node) : whole, standout->n_replicas > 1 ? " and its replicas" : "");
     result_add(table, (Column){"label"}, cell_text(node ? node->label : NULL));
+    result_add(table, (Column){"workload"}, cell_text(node ? node->workload : NULL));
 }
 
 static void write_csv_row(const Standout *standout, Output *out) {

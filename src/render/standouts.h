@@ -8,6 +8,7 @@ typedef struct Standout {
     const CgroupNode *workload; /* one of its cgroups, or NULL for the whole */
     Field field;
     Change change;
+    size_t n_replicas;
 } Standout;
 
 /* Weightiest first. */

@@ -77,7 +77,7 @@ static double rate_of(const Timeline *timeline, size_t series, Column points) {
         Amount amount = series_amount(&timeline->series, series, points.first_point + i);
         sum.value =
             value_merge(fields[timeline->field].unit == UNIT_WAIT ? MERGE_MAX : MERGE_SUM, sum.value, amount.value);
-        sum.covered_ns = value_merge(MERGE_SUM, sum.covered_ns, amount.covered_ns);
+        sum_add(&sum.covered_ns, amount.covered_ns);
     }
     /* No wait at all is a calm, not a lack of data. */
     return sum.covered_ns > 0 && sum.value == 0 ? 0 : field_value(timeline->field, sum);

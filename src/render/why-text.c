@@ -88,7 +88,10 @@ static void say_quiet(Prose *prose, const Why *why) {
 
 static void say_when(Prose *prose, const Why *why) {
     const Onset *onset = &why->onset;
-    const char *whose = why->request->cgroups.n_paths == 0 ? "the host's run delay" : "run delay";
+    bool with_replicas = onset->found ? onset->with_replicas : why->selection.has_replicas;
+    const char *whose = why->request->cgroups.n_paths == 0 ? "the host's run delay"
+                        : with_replicas                    ? "the run delay of all its replicas"
+                                                           : "run delay";
     const EpochHeader *header = &why->request->window->sum->header;
     Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
     if (onset->found) {

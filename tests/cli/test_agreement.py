@@ -105,6 +105,55 @@ def test_a_deploy_is_no_beginning_for_why(ctl, stage, options):
     assert "run delay is 305 ms/s, and was 305 ms/s" in ctl("why", "-i", path, "--last", "60s", *options)
 
 
+def replica(path, waits, behind="/batch"):
+    return [("name", path, f"shop/web{path}", "pod:shop/web"), ("run", path, 0.5), ("wait", path, waits, HELD, behind)]
+
+
+def one_replica_suffers(i):
+    """/a is steady, /b meets a hog, and /c joins late."""
+    return [*replica("/a", 0.05 + i % 2 / 1000), *replica("/b", 0.9 if i >= 120 else 0.05, "/hog"),
+            *(replica("/c", 0.1) if i >= 150 else []), ("run", "/batch", 0.1), ("run", "/hog", 0.1)]
+
+
+def test_a_replica_is_not_told_the_trouble_of_another(ctl, stage):
+    last = "-i", stage(160, one_replica_suffers), "--last", "60s"
+    steady = ctl.json("why", *last, "--cgroup", "/a")
+    assert (steady["onset"], steady["stands_out"], steady["rise"]) == (None, False, None)
+    assert steady["victims"][0]["before_ns_per_s"] == pytest.approx(0.0505 * SECOND)
+    for name in "/a", "/c":
+        assert "/hog" not in ctl("why", *last, "--cgroup", name)
+    assert "the run delay of all its replicas rose" in ctl("why", *last, "--cgroup", "/c")
+    assert [victim["path"] for victim in ctl.json("why", *last)["victims"] if victim["stands_out"]][0] == "/b"
+
+
+def test_a_standout_names_the_replica_that_changed(ctl, stage):
+    last = "-i", stage(150, one_replica_suffers), "--last", "30s"
+    assert [(row["path"], row["workload"]) for row in ctl.json("diff", *last)["standouts"]] == [
+        (None, None), ("/b", "pod:shop/web")]
+    assert "shop/web/b and its replicas\n" in ctl("diff", *last)
+
+
+def test_time_without_a_cgroups_name_is_not_lost(ctl, stage):
+    path = stage(10, lambda i: [("run", "", 0.5), ("wait", "", 0.5, HELD, "/batch"), ("run", "/batch", 0.5)])
+    assert by_path(ctl.json("cgroups", "-i", path)["cgroups"])["(other)"]["run_delay_ns"] == 5 * SECOND
+
+
+def test_top_takes_more_cgroups_than_a_timeline_takes_values(ctl, stage, tmp_path):
+    path = stage(40, lambda i: [("run", f"/jobs/{i}-{k}", 0.001) for k in range(3000)])
+    with top(ctl, tmp_path, "-i", path) as terminal:
+        assert "STALE" not in terminal.wait("jobs")
+
+
+def test_diff_has_each_column_once(ctl, stage):
+    path = stage(10, lambda i: [("run", "/app", 0.5), ("wait", "/app", 1, THROTTLED, "/app"), ("limit", "/app", 1)])
+    for metric, title in ("throttled", "THROTTLED1"), ("p99", "WAIT_P99_1"), ("cpu_time", "CPU_TIME1"):
+        assert ctl("diff", "-i", path, "--metric", metric).count(title) == 1
+
+
+def test_diff_shows_a_limit_that_was_hit_even_if_no_wait_was_blamed_on_it(ctl, stage):
+    assert "AT_OWN_LIMIT1" in ctl("diff", "-i", stage(10, lambda i: [("run", "/app", 0.5), ("limit", "/app", 1)]))
+
+
 def metrics_of_rules(ctl):
     return re.search(r"there are (.*)", ctl.error("timeline", "--metric", "nonsense", status=2))[1].split(", ")
 

@@ -1,14 +1,18 @@
 """A full-screen program in a tmux server of its own."""
+import itertools
 import os
 import shlex
 import subprocess
 
 from .wait import wait_until
 
+# A server that is still exiting holds on to its socket.
+SERVERS = itertools.count()
+
 
 class Terminal:
     def __init__(self, directory, command, env, columns=80, lines=24):
-        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", directory / "tmux"]
+        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", directory / f"tmux-{next(SERVERS)}"]
         variables = [f"{name}={value}" for name, value in {"LC_ALL": "C.UTF-8", **env}.items()]
         script = f'env {shlex.join([*variables, *map(str, command)])}; echo "exit status $?"; exec cat'
         self._run("new-session", "-d", "-x", columns, "-y", lines, "sh", "-c", script, ";", "set", "status", "off")
