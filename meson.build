@@ -56,8 +56,8 @@ includes = include_directories('.', 'src')
 embed = find_program('scripts/embed.py')
 
 subdir('bpf')
-foreach layer : ['base', 'model', 'format', 'metric', 'collect', 'store', 'query', 'alert', 'wire', 'render',
-                 'perfcmpd', 'perfcmpctl']
+foreach layer : ['base', 'model', 'decode', 'pmu', 'collect', 'store', 'window', 'analysis', 'output', 'alert',
+                 'report', 'wire', 'perfcmpd', 'perfcmpctl']
     subdir('src' / layer)
 endforeach
 
@@ -66,8 +66,8 @@ core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, 
 core = declare_dependency(
     link_with: static_library(
         'core',
-        base_sources, model_sources, format_sources, metric_sources, store_sources, query_sources, alert_sources,
-        wire_sources, render_sources,
+        base_sources, model_sources, decode_sources, pmu_sources, store_sources, window_sources, analysis_sources,
+        output_sources, alert_sources, report_sources, wire_sources,
         include_directories: includes,
         dependencies: core_dependencies,
     ),

@@ -225,7 +225,7 @@ of this has run on real silicon.
 
 # THE METRIC CATALOGUE
 
-Events, formulas and groups of counters are data in _src/metric/catalogue_, in
+Events, formulas and groups of counters are data in _src/pmu/catalogue_, in
 perf's pmu-events schema, and are compiled in. Only the files of one CPU are
 parsed, and *diff* parses none unless counters were measured. The daemon turns
 them into a plan of encoded events, with the bit positions from the PMU's

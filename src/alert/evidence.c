@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/blame-text.h"
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "query/blame-text.h"
 
 #define EVIDENCE_SECTIONS                                                                           \
     (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | \

@@ -1,8 +1,8 @@
 /* Alert rules, and the settings that they are read from. */
 #pragma once
 
-#include "format/settings.h"
-#include "query/frame.h"
+#include "analysis/frame.h"
+#include "base/settings.h"
 
 #define RULE_LIMIT 32
 #define RULE_NAME_LIMIT 64

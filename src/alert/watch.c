@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "alert/record.h"
+#include "analysis/cgroup-select.h"
+#include "analysis/change.h"
 #include "base/array.h"
 #include "model/section-facts.h"
-#include "query/cgroup-select.h"
-#include "query/change.h"
 
 /* A subject is calm again below this share of the way from its usual value to its bar. */
 #define CALM_SHARE 0.75

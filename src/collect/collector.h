@@ -10,8 +10,8 @@
 
 #include "base/cpuset.h"
 #include "base/json.h"
+#include "base/settings.h"
 #include "collect/opener.h"
-#include "format/settings.h"
 #include "model/epoch.h"
 #include "model/mark.h"
 

@@ -1,8 +1,10 @@
 collect_sources = files(
-    'cgroup-info.c', 'cgroups-files.c', 'cgroups-hierarchy.c', 'cgroups.c', 'counters-maps.c', 'counters-open.c',
-    'counters-problems.c', 'counters-schedule.c', 'counters-set.c', 'counters-setup.c', 'counters-status.c',
-    'counters-tally.c', 'counters-trial.c', 'counters.c', 'host-topology.c', 'host.c', 'name-files.c', 'opener.c',
-    'privileges.c', 'profile-cpus.c', 'profile-events.c', 'profile-job.c', 'profile-reader.c', 'profile-resolver.c',
-    'profile-ring.c', 'profile-symbols.c', 'profile-tasks.c', 'profile.c', 'schedstat-sysctl.c', 'schedstat.c',
-    'switch-drain.c', 'switch-loader.c', 'switch-probe.c',
+    'cgroups/cgroup-info.c', 'cgroups/cgroups-files.c', 'cgroups/cgroups-hierarchy.c', 'cgroups/cgroups.c',
+    'cgroups/name-files.c', 'counters/counters-maps.c', 'counters/counters-open.c', 'counters/counters-problems.c',
+    'counters/counters-schedule.c', 'counters/counters-set.c', 'counters/counters-setup.c',
+    'counters/counters-status.c', 'counters/counters-tally.c', 'counters/counters-trial.c', 'counters/counters.c',
+    'host-topology.c', 'host.c', 'opener.c', 'privileges.c', 'profile/profile-cpus.c', 'profile/profile-events.c',
+    'profile/profile-job.c', 'profile/profile-reader.c', 'profile/profile-resolver.c', 'profile/profile-ring.c',
+    'profile/profile-symbols.c', 'profile/profile-tasks.c', 'profile/profile.c', 'schedstat-sysctl.c', 'schedstat.c',
+    'switch/switch-drain.c', 'switch/switch-loader.c', 'switch/switch-probe.c',
 )

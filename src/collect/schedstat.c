@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "collect/collector.h"
 #include "collect/schedstat-sysctl.h"
-#include "format/schedstat-text.h"
+#include "decode/schedstat/schedstat-text.h"
 #include "model/domain-names.h"
 #include "model/section-cgroups.h"
 #include "model/section-facts.h"

@@ -3,8 +3,8 @@
 
 #include "alert/incident.h"
 #include "model/field.h"
-#include "query/window.h"
-#include "render/output.h"
+#include "output/output.h"
+#include "window/window.h"
 #include "wire/varlink-client.h"
 
 enum {

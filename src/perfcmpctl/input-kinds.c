@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "format/perf-stat.h"
-#include "format/sched-stats-file.h"
-#include "format/schedstat-text.h"
+#include "decode/perfstat/perf-stat.h"
+#include "decode/schedstat/sched-stats-file.h"
+#include "decode/schedstat/schedstat-text.h"
 #include "store/recording.h"
 
 int perf_data_read(const Input *input, const PerfProfileOptions *options, Epoch **ret, Error *error) {

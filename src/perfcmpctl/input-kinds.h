@@ -1,7 +1,7 @@
 /* The kinds of file that can stand in for the daemon. Each is told by its content, never by its name. */
 #pragma once
 
-#include "format/perf-profile.h"
+#include "decode/perfdata/perf-profile.h"
 #include "perfcmpctl/input.h"
 #include "store/history.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "format/perf-cursor.h"
+#include "decode/perfdata/perf-cursor.h"
 
 /* A whole file, mapped if it is a regular one. It is not NUL-terminated. */
 typedef struct Input {

@@ -2,9 +2,9 @@
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/help.h"
 #include "perfcmpctl/options.h"
-#include "perfcmpctl/output.h"
 #include "perfcmpctl/source.h"
-#include "query/wall-time.h"
+#include "perfcmpctl/terminal.h"
+#include "window/wall-time.h"
 
 static const Command *const commands[] = {
     &diff_command,

@@ -1,8 +1,11 @@
 perfcmpctl_sources = files(
-    'alerts-follow.c', 'child.c', 'cmd-alerts.c', 'cmd-bridge.c', 'cmd-cgroups.c', 'cmd-counters.c', 'cmd-diff.c',
-    'cmd-export.c', 'cmd-list.c', 'cmd-mark.c', 'cmd-profile.c', 'cmd-record.c', 'cmd-report.c', 'cmd-save.c',
-    'cmd-stat.c', 'cmd-status.c', 'cmd-timeline.c', 'cmd-top.c', 'cmd-why.c', 'diff-basis.c', 'diff-counters.c',
-    'diff-fail-if.c', 'help.c', 'hook-cursor.c', 'hook-process.c', 'hook-queue.c', 'input-kinds.c', 'input.c',
-    'main.c', 'mark-call.c', 'options.c', 'output.c', 'save-file.c', 'sched-options.c', 'scrape-server.c', 'scrape.c',
-    'source.c', 'ssh.c', 'top-draw.c', 'top-history.c', 'top-paint.c',
+    'commands/child.c', 'commands/cmd-alerts.c', 'commands/cmd-bridge.c', 'commands/cmd-cgroups.c',
+    'commands/cmd-counters.c', 'commands/cmd-diff.c', 'commands/cmd-export.c', 'commands/cmd-list.c',
+    'commands/cmd-mark.c', 'commands/cmd-profile.c', 'commands/cmd-record.c', 'commands/cmd-report.c',
+    'commands/cmd-save.c', 'commands/cmd-stat.c', 'commands/cmd-status.c', 'commands/cmd-timeline.c',
+    'commands/cmd-why.c', 'commands/diff-basis.c', 'commands/diff-counters.c', 'commands/diff-fail-if.c',
+    'commands/mark-call.c', 'commands/save-file.c', 'commands/sched-options.c', 'commands/scrape-server.c',
+    'commands/scrape.c', 'help.c', 'hooks/alerts-follow.c', 'hooks/hook-cursor.c', 'hooks/hook-process.c',
+    'hooks/hook-queue.c', 'input-kinds.c', 'input.c', 'main.c', 'options.c', 'source.c', 'ssh.c', 'terminal.c',
+    'top/cmd-top.c', 'top/top-draw.c', 'top/top-history.c', 'top/top-paint.c',
 )

@@ -1,7 +1,7 @@
 #include "perfcmpd/counters-interface.h"
 
 #include "base/clock.h"
-#include "collect/counters.h"
+#include "collect/counters/counters.h"
 #include "perfcmpd/sampler.h"
 
 #define SHORTEST_PAUSE_NS NS_PER_MS

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "render/exposition.h"
+#include "report/export/exposition.h"
 #include "store/store.h"
 
 typedef struct Metrics Metrics;

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "format/epoch-codec.h"
+#include "output/window-heading.h"
 #include "perfcmpd/alerting.h"
 #include "perfcmpd/metrics.h"
 #include "perfcmpd/own-cost.h"
 #include "perfcmpd/sampler.h"
-#include "render/cgroup-changes.h"
-#include "render/cgroup-report.h"
-#include "render/window-heading.h"
+#include "report/cgroups/cgroup-report.h"
+#include "report/diff/cgroup-changes.h"
+#include "store/epoch-codec.h"
 #include "wire/history-json.h"
 
 /* A reply ends at the first item that begins past this size. */

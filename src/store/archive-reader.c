@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "format/epoch-codec.h"
-#include "format/packed-bytes.h"
+#include "base/packed-bytes.h"
 #include "store/archive.h"
 #include "store/cover.h"
+#include "store/epoch-codec.h"
 #include "store/fold-cgroups.h"
 #include "store/note.h"
 

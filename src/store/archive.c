@@ -1,7 +1,7 @@
 #include "store/archive.h"
 
-#include "format/epoch-codec.h"
-#include "format/packed-bytes.h"
+#include "base/packed-bytes.h"
+#include "store/epoch-codec.h"
 #include "store/note.h"
 
 void archive_clear(Archive *archive) {

@@ -9,7 +9,7 @@
 
 #include "store/catalog.h"
 #include "store/cursors.h"
-#include "store/database.h"
+#include "store/disk/database.h"
 
 enum {
     DAMAGE_TO_RECORDS = 1 << 0, /* a checksum failed, but the file can still be used */

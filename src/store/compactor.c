@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "store/disk-shares.h"
+#include "store/disk/disk-shares.h"
 #include "store/retention.h"
 #include "store/rollup.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/disk.h"
+#include "store/disk/disk.h"
 #include "store/packer.h"
 #include "store/store-settings.h"
 

@@ -1,7 +1,7 @@
 #include "store/cover.h"
 
 #include "base/clock.h"
-#include "format/epoch-codec.h"
+#include "store/epoch-codec.h"
 
 /* The two clocks are read one after the other, and the sampler can be preempted in between. */
 #define WALL_STEP_THRESHOLD_NS (500 * NS_PER_MS)

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/packed-bytes.h"
 #include "base/text.h"
-#include "format/epoch-codec.h"
-#include "format/packed-bytes.h"
+#include "store/epoch-codec.h"
 
 int note_pack(const Note *note, Buffer *packed) {
     const uint64_t place[] = {note->key, (uint64_t)note->span.start_ns, (uint64_t)note->span.end_ns};

@@ -1,8 +1,8 @@
 /* Packs the epochs of one tier against a dictionary, the names of a recent one, which it renews every so often. */
 #pragma once
 
-#include "format/epoch-codec.h"
 #include "store/catalog.h"
+#include "store/epoch-codec.h"
 
 /* Start with `Packer packer = {.tier = tier}`. */
 typedef struct Packer {

@@ -1,7 +1,7 @@
 /* The tiers, and the settings that say how long each is kept and in how much space. */
 #pragma once
 
-#include "format/settings.h"
+#include "base/settings.h"
 #include "store/catalog.h"
 
 typedef struct StoreLimits {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "format/settings.h"
+#include "base/settings.h"
 #include "store/history.h"
 
 typedef struct Store Store;

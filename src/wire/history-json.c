@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "format/epoch-codec.h"
+#include "store/epoch-codec.h"
 
 static void span_to_json(Span span, JsonWriter *json) {
     json_add_i64(json, "start_ns", span.start_ns);

@@ -36,7 +36,7 @@ def block(stream, dictionary=b""):
 
 
 def names_in(path):
-    """Those of every dictionary and epoch, as src/format/epoch-layout.h has them."""
+    """Those of every dictionary and epoch, as src/store/epoch-layout.h has them."""
     database = sqlite3.connect(f"file:{path}?immutable=1", uri=True)
     records = database.execute(f"SELECT key >> 56, data FROM records WHERE key >> 56 >= {DICTIONARY_KIND} ORDER BY key")
     dictionaries, texts = {0: b""}, []

@@ -1,5 +1,5 @@
-#include "metric/catalogue-json.h"
-#include "metric/machine.h"
+#include "pmu/catalogue-json.h"
+#include "pmu/machine.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

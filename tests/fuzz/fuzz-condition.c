@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "query/condition.h"
+#include "analysis/condition.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

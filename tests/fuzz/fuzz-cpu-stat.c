@@ -1,7 +1,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "collect/cgroups-files.h"
+#include "collect/cgroups/cgroups-files.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

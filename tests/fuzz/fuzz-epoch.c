@@ -1,7 +1,7 @@
 /* The checksum is added here, or the fuzzer would get no further than that. */
-#include "format/epoch-codec.h"
-#include "format/packed-bytes.h"
+#include "base/packed-bytes.h"
 #include "fuzz.h"
+#include "store/epoch-codec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(buffer_clear) Buffer packed = {0};

@@ -1,6 +1,6 @@
 /* An incident's record, as a recording may hold it: parsed, listed, and taken up by the rules. */
 #include "alert/engine.h"
-#include "render/incidents.h"
+#include "report/alerts/incidents.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,6 @@
 /* A perf.data file, through to the tables that compare it with itself. No other file is opened. */
-#include "format/perf-profile.h"
-#include "query/profile-diff.h"
+#include "decode/perfdata/perf-profile.h"
+#include "report/profile/profile-diff.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
-#include "format/perf-stat.h"
-#include "render/stat.h"
+#include "decode/perfstat/perf-stat.h"
+#include "report/stat/stat-write.h"
 #include "tests/fuzz/fuzz.h"
 
 static void show(const Epoch *epoch, unsigned topdown_level, FILE *out) {

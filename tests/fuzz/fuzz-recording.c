@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "fuzz.h"
-#include "query/window.h"
+#include "store/disk/salvage.h"
 #include "store/recording.h"
-#include "store/salvage.h"
+#include "window/window.h"
 
 static int ignore_record(uint64_t key, const Buffer *data, uint64_t needed_bytes, void *context) {
     (void)key, (void)data, (void)needed_bytes, (void)context;

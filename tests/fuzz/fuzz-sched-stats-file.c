@@ -1,4 +1,4 @@
-#include "format/sched-stats-file.h"
+#include "decode/schedstat/sched-stats-file.h"
 #include "fuzz.h"
 #include "sched-exercise.h"
 

@@ -1,4 +1,4 @@
-#include "format/schedstat-text.h"
+#include "decode/schedstat/schedstat-text.h"
 #include "fuzz.h"
 #include "sched-exercise.h"
 

@@ -1,6 +1,6 @@
 /* The same bytes as all that a reader may send, and as the kernel's list of symbols. */
-#include "format/perf-tasks.h"
-#include "format/symbol-kernel.h"
+#include "decode/perfdata/perf-tasks.h"
+#include "decode/symbols/symbol-kernel.h"
 #include "tests/fuzz/fuzz.h"
 
 static void search(const Buffer *table) {

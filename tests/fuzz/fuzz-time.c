@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "fuzz.h"
-#include "query/moment.h"
+#include "window/moment.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_FREE char *text = strndup((const char *)data, size);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "format/container-names.h"
+#include "decode/container-names.h"
 #include "model/workload.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,8 +1,8 @@
 /* Takes scheduler statistics that a parser accepted through the queries and the renderers. */
 #pragma once
 
-#include "query/host-changes.h"
-#include "render/sched.h"
+#include "report/diff/host-changes.h"
+#include "report/sched/sched-write.h"
 
 static inline void sched_exercise(const Epoch *epoch) {
     static const Style plain = {"", "", "", "", "", "", 0};

@@ -1,7 +1,7 @@
 /* Sections with a setting of each type, for exercising the reader apart from the daemon's own. */
 #pragma once
 
-#include "format/settings.h"
+#include "base/settings.h"
 
 enum {
     EXAMPLE_ENABLED,

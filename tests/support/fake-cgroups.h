@@ -1,7 +1,7 @@
 /* The cgroups collector on ordinary directories, which stand for the two hierarchies of a hybrid host. */
 #pragma once
 
-#include "collect/cgroups.h"
+#include "collect/cgroups/cgroups.h"
 
 typedef struct FakeCgroups {
     char top[64]; /* holds the directories `v1` and `v2` */

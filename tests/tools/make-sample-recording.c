@@ -11,8 +11,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "format/epoch-codec.h"
 #include "model/section-cgroups.h"
+#include "store/epoch-codec.h"
 #include "store/recording.h"
 #include "store/store.h"
 

@@ -1,8 +1,8 @@
 #include <math.h>
 
+#include "analysis/cgroup-select.h"
 #include "base/clock.h"
-#include "query/cgroup-select.h"
-#include "render/cgroup-report.h"
+#include "report/cgroups/cgroup-report.h"
 #include "store/fold-cgroups.h"
 #include "tests/support/unit.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "collect/counters-tally.h"
+#include "collect/counters/counters-tally.h"
 #include "model/section-cgroups.h"
 #include "model/section-counters.h"
 #include "model/section-facts.h"

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/cpuset.h"
 #include "base/quantity.h"
-#include "format/epoch-layout.h"
 #include "model/section-profile.h"
+#include "store/epoch-layout.h"
 #include "store/fold-cgroups.h"
 
 #define AUTO_BUFFER CLEANUP(buffer_clear)

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
-#include "metric/expression.h"
+#include "pmu/expression.h"
 #include "tests/support/unit.h"
 
 /* Every name is worth its length, but for `gone`. What was asked is noted in the context. */

@@ -1,4 +1,4 @@
-#include "query/listing.h"
+#include "report/list/listing.h"
 #include "tests/support/fake-machine.h"
 #include "tests/support/unit.h"
 

@@ -1,7 +1,7 @@
 /* Times as people type them. Expected instants were worked out with date(1). */
 #include "../support/unit.h"
 #include "base/clock.h"
-#include "query/moment.h"
+#include "window/moment.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 

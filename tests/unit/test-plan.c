@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "metric/plan.h"
+#include "pmu/plan.h"
 #include "tests/support/fake-machine.h"
 #include "tests/support/unit.h"
 

@@ -1,8 +1,8 @@
 #include "base/quantity.h"
-#include "format/code-map.h"
-#include "format/symbol-kernel.h"
-#include "query/profile-hottest.h"
-#include "render/profile.h"
+#include "decode/symbols/code-map.h"
+#include "decode/symbols/symbol-kernel.h"
+#include "report/profile/profile-write.h"
+#include "report/why/profile-hottest.h"
 #include "tests/support/unit.h"
 
 static unsigned short random_state[3] = {7, 8, 9};

@@ -1,4 +1,4 @@
-#include "render/result.h"
+#include "output/result.h"
 #include "tests/support/unit.h"
 
 static const Style plain = {"", "", "", "", "", ""};

@@ -4,11 +4,11 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "format/sched-stats-file.h"
-#include "format/schedstat-text.h"
+#include "decode/schedstat/sched-stats-file.h"
+#include "decode/schedstat/schedstat-text.h"
 #include "model/domain-names.h"
-#include "query/host-changes.h"
-#include "query/sched-rows.h"
+#include "report/diff/host-changes.h"
+#include "report/sched/sched-rows.h"
 #include "tests/support/unit.h"
 
 #define SIZE_LIMIT ((size_t)1 << 20)

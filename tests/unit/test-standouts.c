@@ -1,8 +1,8 @@
 /* Telling change from noise: the error rates of the standouts, and the conditions of --fail-if. */
 #include <math.h>
 
-#include "query/condition.h"
-#include "render/standouts.h"
+#include "analysis/condition.h"
+#include "report/diff/standouts.h"
 #include "tests/support/staged-load.h"
 #include "tests/support/unit.h"
 

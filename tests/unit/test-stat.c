@@ -1,11 +1,11 @@
 /* The stat and topdown tables of epochs as the daemon makes them. */
 #include <math.h>
 
+#include "analysis/topdown.h"
 #include "base/clock.h"
-#include "metric/machine.h"
 #include "model/section-cgroups.h"
-#include "query/stat.h"
-#include "query/topdown.h"
+#include "pmu/machine.h"
+#include "report/stat/stat.h"
 #include "tests/support/unit.h"
 
 #define SECOND ((uint64_t)NS_PER_SECOND)

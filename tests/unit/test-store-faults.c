@@ -14,9 +14,9 @@
 #include "../support/unit.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "format/epoch-codec.h"
 #include "store/catalog.h"
-#include "store/database.h"
+#include "store/disk/database.h"
+#include "store/epoch-codec.h"
 
 #define FILE_NAME "history.db"
 #define KEPT_NAME "history.damaged-1"

@@ -6,7 +6,7 @@
 #include "../support/unit.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "query/timeline.h"
+#include "report/timeline/timeline.h"
 #include "store/recording.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

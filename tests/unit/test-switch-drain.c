@@ -1,4 +1,4 @@
-#include "collect/switch-drain.h"
+#include "collect/switch/switch-drain.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 #include "tests/support/fake-cgroups.h"

@@ -1,7 +1,7 @@
 /* Rolling blame up the tree, and what `why` says of made-up histories. */
 #include <math.h>
 
-#include "render/why.h"
+#include "report/why/why-write.h"
 #include "tests/support/staged-load.h"
 #include "tests/support/unit.h"
 

@@ -5,8 +5,8 @@
 #include "../support/unit.h"
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "query/window.h"
-#include "render/window-heading.h"
+#include "output/window-heading.h"
+#include "window/window.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 #define SECTIONS (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CPUS))

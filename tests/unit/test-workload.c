@@ -1,5 +1,5 @@
 /* Names and keys from cgroup paths. */
-#include "format/container-names.h"
+#include "decode/container-names.h"
 #include "model/workload.h"
 #include "tests/support/unit.h"
 

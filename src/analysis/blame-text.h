@@ -1,0 +1,19 @@
+/* Cgroups and causes in words and in JSON, alike in `why` and in incidents. */
+#pragma once
+
+#include "analysis/blame.h"
+#include "base/buffer.h"
+#include "base/json.h"
+
+/* What a cgroup is shown as: its label, or else its path. */
+const char *cgroup_name(const CgroupNode *node);
+const char *tree_name_of(const CgroupTree *tree, const char *path);
+
+/* Adds `path` and `label`. The path may be NULL. */
+void tree_add_name_json(const CgroupTree *tree, const char *path, JsonWriter *json);
+
+/* Appends what follows "waited", such as "behind batch.service". Returns 0 or -ENOMEM. */
+MUST_CHECK int cause_describe(const Cause *cause, const CgroupTree *tree, Buffer *text);
+
+/* Adds `run_delay_ns` and at most `limit` `causes`; the rest are pooled by kind, so that the sum holds. */
+void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json);

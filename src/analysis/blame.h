@@ -1,0 +1,36 @@
+/* The causes of a cgroup's run delay: blame, which is stored between single cgroups, rolled up the tree. */
+#pragma once
+
+#include "analysis/frame.h"
+
+typedef struct Cause {
+    CauseKind kind;
+    /* Who held the CPU, or whose limit it was; NULL where there is nobody to name. */
+    const char *path;
+    uint64_t ns;
+    /* For `self`: the descendant that held the CPU for most of that time, if one did. */
+    const char *mostly;
+} Cause;
+
+/* Largest first. They add up to run_delay_ns: whatever blame does not explain is unattributed. */
+typedef struct Causes {
+    Cause *items;
+    size_t n_items;
+    size_t capacity;
+    uint64_t run_delay_ns;
+    uint64_t by_kind[N_CAUSE_KINDS];
+} Causes;
+
+void causes_clear(Causes *causes);
+
+/*
+ * Waiting behind any of the scope's cgroups is `self`; for the host, a task's waiting behind another of the very same
+ * cgroup is. Texts are borrowed from the epoch and from the scope. Clear the causes after a failure too.
+ */
+MUST_CHECK int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Error *error);
+
+/* Adds time to a cause, and to the totals. */
+MUST_CHECK int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Error *error);
+
+/* The largest cause that is real waiting, or NULL. */
+const Cause *causes_main(const Causes *causes);

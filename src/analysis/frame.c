@@ -1,0 +1,201 @@
+#include "analysis/frame.h"
+
+#include <string.h>
+
+#include "model/section-facts.h"
+#include "model/section-schedstat.h"
+
+void frame_clear(Frame *frame) {
+    cgroup_tree_clear(&frame->tree);
+    free(frame->rows);
+    *frame = (Frame){0};
+}
+
+const char *cgroups_unmeasured(const Epoch *epoch) {
+    if (epoch_measured(epoch, SECTION_CGROUPS))
+        return NULL;
+    return facts_unavailable(epoch, "hook") ?: facts_unavailable(epoch, "cgroups") ?: "this source of data has none";
+}
+
+/* NULL for a section that is not by cgroup. */
+static uint64_t *columns_of(Sums *sums, Section section) {
+    switch (section) {
+    case SECTION_CGROUPS:
+        return sums->usage;
+    case SECTION_WAITS:
+        return sums->waits;
+    case SECTION_THROTTLING:
+        return sums->throttling;
+    case SECTION_STARVING:
+        return sums->starving;
+    case SECTION_BLAME:
+        return sums->causes;
+    default:
+        return NULL;
+    }
+}
+
+static void sums_add(Sums *into, const Sums *more) {
+    values_merge(&cgroups_schema, into->usage, more->usage);
+    values_merge(&waits_schema, into->waits, more->waits);
+    values_merge(&throttling_schema, into->throttling, more->throttling);
+    values_merge(&starving_schema, into->starving, more->starving);
+    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
+        sum_add(&into->causes[kind], more->causes[kind]);
+}
+
+static void add_section(Frame *frame, Section section) {
+    const Schema *schema = section_schema(section);
+    for (RollUp up = {&frame->tree, frame->epoch, section}; roll_up_next(&up);) {
+        FrameRow *row = &frame->rows[cgroup_number(&frame->tree, up.node)];
+        if (up.is_own)
+            values_merge(schema, columns_of(&row->own, section), up.values);
+        if (up.is_own || section != SECTION_THROTTLING)
+            values_merge(schema, columns_of(&row->total, section), up.values);
+        if (!up.node->parent)
+            values_merge(schema, columns_of(&frame->host.sums, section), up.values);
+    }
+}
+
+/* Waiting behind a neighbour is self-inflicted for the ancestors that hold both. */
+static void add_blame(Frame *frame) {
+    bool inside = false;
+    for (RollUp up = {&frame->tree, frame->epoch, SECTION_BLAME}; roll_up_next(&up);) {
+        FrameRow *row = &frame->rows[cgroup_number(&frame->tree, up.node)];
+        const char *culprit = epoch_text(frame->epoch, up.keys[BLAME_KEY_CULPRIT]);
+        inside =
+            (inside && !up.is_own) || (cgroup_path_within(culprit, up.node->path) && cgroup_is_real(up.node->path));
+        sum_add(&row->total.causes[cause_kind(up.keys, inside)], up.values[BLAME_NS]);
+        if (up.is_own) {
+            CauseKind kind = cause_kind(up.keys, blame_is_within_cgroup(frame->epoch, up.keys));
+            sum_add(&row->own.causes[kind], up.values[BLAME_NS]);
+            sum_add(&frame->host.sums.causes[kind], up.values[BLAME_NS]);
+        }
+    }
+}
+
+static uint64_t coverage_of(const Frame *frame, Section section, size_t column) {
+    if (!(frame->sections & SECTION_BIT(section)))
+        return 0;
+    return table_column_covered_ns(&frame->epoch->tables[section], section == SECTION_BLAME ? BLAME_NS : column);
+}
+
+/* Reads the fields of cgroups from the figures' sums. */
+static void read_sums(const Frame *frame, Figures *figures) {
+    Sums *sums = &figures->sums;
+    sum_add(&sums->causes[CAUSE_UNATTRIBUTED], causes_unexplained_ns(sums->usage[USAGE_RUN_DELAY_NS], sums->causes));
+    for (Field field = 0; field < N_FIELDS; field++) {
+        const FieldInfo *info = &fields[field];
+        const uint64_t *columns = columns_of(sums, info->section);
+        if (columns)
+            figures->of[field] =
+                (Amount){info->percentile > 0 ? waits_percentile(columns, info->percentile) : columns[info->column],
+                         coverage_of(frame, info->section, info->column)};
+    }
+    figures->of[FIELD_RUN_DELAY].value -= MIN(figures->of[FIELD_RUN_DELAY].value, sums->causes[CAUSE_ASLEEP]);
+}
+
+static Amount schedstat_amount(const uint64_t *values, size_t column) {
+    return (Amount){values[column],
+                    values[column < SCHED_RQ_CPU_TIME ? SCHED_EVENTS_COVERED_NS : SCHED_TIMES_COVERED_NS]};
+}
+
+/* The switch probe's figures are preferred, because it books a task that never switches in every epoch. */
+static Figures figures_of_cpu(const Frame *frame, uint32_t cpu) {
+    const uint64_t *probed = table_find(&frame->epoch->tables[SECTION_CPUS], KEYS(cpu));
+    const uint64_t *schedstat = table_find(&frame->epoch->tables[SECTION_SCHED_CPUS], KEYS(cpu));
+    Figures figures = {0};
+    for (Field field = 0; field < N_FIELDS; field++) {
+        const FieldInfo *info = &fields[field];
+        if (probed && (info->section == SECTION_CGROUPS || info->section == SECTION_CPUS))
+            figures.of[field] = (Amount){probed[info->column],
+                                         MIN(probed[CPUS_ONLINE_NS], coverage_of(frame, SECTION_CPUS, info->column))};
+        if (figures.of[field].covered_ns == 0 && schedstat && info->schedstat)
+            figures.of[field] = schedstat_amount(schedstat, info->schedstat);
+    }
+    if (probed)
+        figures.of[FIELD_RUN_DELAY].value -= MIN(figures.of[FIELD_RUN_DELAY].value, probed[CPUS_ASLEEP_NS]);
+    return figures;
+}
+
+/* For what cgroups did not tell. */
+static Amount amount_of_all_cpus(const Frame *frame, const FieldInfo *info) {
+    const Table *table = &frame->epoch->tables[info->schedstat ? SECTION_SCHED_CPUS : SECTION_CPUS];
+    Amount sum = {.covered_ns = info->schedstat ? 0 : coverage_of(frame, SECTION_CPUS, info->column)};
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint64_t *values = table_values(table, row);
+        Amount amount = info->schedstat ? schedstat_amount(values, info->schedstat) : (Amount){values[info->column]};
+        sum_add(&sum.value, amount.value);
+        sum.covered_ns = MAX(sum.covered_ns, amount.covered_ns);
+    }
+    return sum;
+}
+
+int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error) {
+    *frame = (Frame){epoch, sections & FRAME_SECTIONS};
+    if (cgroup_tree_build(&frame->tree, &epoch, 1, frame->sections) < 0 ||
+        !(frame->rows = calloc(frame->tree.n_nodes + 1, sizeof *frame->rows)))
+        return error_no_memory(error);
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if ((sections & SECTION_BIT(section)) && section != SECTION_BLAME && columns_of(&frame->host.sums, section))
+            add_section(frame, section);
+    if (sections & SECTION_BIT(SECTION_BLAME))
+        add_blame(frame);
+
+    read_sums(frame, &frame->host);
+    for (Field field = 0; field < N_FIELDS; field++)
+        if (frame->host.of[field].covered_ns == 0 && (fields[field].schedstat || field_is_host_only(field)))
+            frame->host.of[field] = amount_of_all_cpus(frame, &fields[field]);
+    return 0;
+}
+
+Figures frame_figures(const Frame *frame, Scope scope) {
+    CgroupSet set = scope.cgroups;
+    if (set.n_paths == 0)
+        return scope.is_cpu ? figures_of_cpu(frame, scope.cpu) : frame->host;
+
+    Figures figures = {0};
+    for (const char *const *path = set.paths; path < set.paths + set.n_paths; path++) {
+        const CgroupNode *node = cgroup_tree_find(&frame->tree, *path);
+        if (node && scope.own_tasks)
+            sums_add(&figures.sums, &frame_row(frame, node)->own);
+        else if (node && (set.n_paths == 1 || cgroup_set_find_outermost(set, *path) == path))
+            sums_add(&figures.sums, &frame_row(frame, node)->total);
+    }
+    read_sums(frame, &figures);
+
+    bool limit_known = cgroup_is_real(set.paths[0]) && throttling_was_read(figures.sums.throttling);
+    for (Field field = 0; field < N_FIELDS; field++)
+        if (field_is_host_only(field))
+            figures.of[field] = frame->host.of[field];
+        else if (fields[field].section == SECTION_THROTTLING && !limit_known)
+            figures.of[field].covered_ns = 0;
+    return figures;
+}
+
+static int compare_ranked(const void *left, const void *right) {
+    const RankedCgroup *a = left, *b = right;
+    return COMPARE(b->value, a->value) ?: COMPARE(a->node, b->node);
+}
+
+RankedCgroup *frame_rank(const Frame *frame, Field field, bool own_tasks) {
+    RankedCgroup *ranked = calloc(frame->tree.n_nodes + 1, sizeof *ranked);
+    if (!ranked)
+        return NULL;
+    for (size_t i = 0; i < frame->tree.n_nodes; i++) {
+        ranked[i].node = &frame->tree.nodes[i];
+        if (field != NO_FIELD)
+            ranked[i].value = frame_figures(frame, (Scope){cgroup_alone(ranked[i].node), own_tasks}).of[field].value;
+    }
+    qsort(ranked, frame->tree.n_nodes, sizeof *ranked, compare_ranked);
+    return ranked;
+}
+
+int frame_add_cpus(const Frame *frame, CpuSet *cpus) {
+    const Epoch *epoch = frame->epoch;
+    const Table *table = &epoch->tables[epoch_measured(epoch, SECTION_CPUS) ? SECTION_CPUS : SECTION_SCHED_CPUS];
+    for (size_t row = 0; row < table->n_rows; row++)
+        if (cpuset_add(cpus, table_keys(table, row)[0]) < 0)
+            return -ENOMEM;
+    return 0;
+}

@@ -1,0 +1,82 @@
+#include "analysis/series.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+#define MOST_STEPS 120
+#define FEWEST_STEPS 24
+#define CGROUP_STEP_BUDGET 24000
+
+void series_clear(Series *series) {
+    free(series->lines);
+    free(series->steps);
+    free(series->amounts);
+    *series = (Series){0};
+}
+
+int series_add_line(Series *series, Scope scope, Field field) {
+    if (ARRAY_RESERVE(series->lines, series->line_capacity, series->n_lines + 1) < 0)
+        return -ENOMEM;
+    series->lines[series->n_lines++] = (Line){scope, field};
+    return 0;
+}
+
+static bool same_scope(const Scope *a, const Scope *b) {
+    return a->cgroups.paths == b->cgroups.paths && a->cgroups.n_paths == b->cgroups.n_paths &&
+           a->own_tasks == b->own_tasks && a->is_cpu == b->is_cpu && a->cpu == b->cpu;
+}
+
+static int add_step(Epoch **epoch, void *context, Error *error) {
+    Series *series = context;
+    size_t first = series->n_steps * series->n_lines;
+    if (series->value_limit > 0 && first + series->n_lines > series->value_limit)
+        return error_set(error, E2BIG, "that is more than %zu values; choose a longer --step", series->value_limit);
+    if (ARRAY_RESERVE(series->steps, series->step_capacity, series->n_steps + 1) < 0 ||
+        ARRAY_RESERVE(series->amounts, series->amount_capacity, first + series->n_lines) < 0)
+        return error_no_memory(error);
+    CLEANUP(frame_clear) Frame frame = {0};
+    int r = frame_build(&frame, *epoch, FRAME_SECTIONS, error);
+    if (r < 0)
+        return r;
+
+    series->steps[series->n_steps++] = (*epoch)->header;
+    Figures figures;
+    for (size_t i = 0; i < series->n_lines; i++) {
+        const Line *line = &series->lines[i];
+        if (i == 0 || !same_scope(&line->scope, &line[-1].scope))
+            figures = frame_figures(&frame, line->scope);
+        series->amounts[first + i] = figures.of[line->field];
+    }
+    return 0;
+}
+
+static int read_steps(Series *series, History *history, ReadRequest request, Error *error) {
+    for (const Line *line = series->lines; line < series->lines + series->n_lines; line++)
+        request.sections |= line->scope.is_cpu ? FRAME_CPU_SECTIONS : field_sections(line->field);
+    return history->read(history, &request, add_step, series, error);
+}
+
+int series_read(Series *series, History *history, Span span, int64_t step_ns, Error *error) {
+    return span_length(span) > 0 ? read_steps(series, history, (ReadRequest){.span = span, .step_ns = step_ns}, error)
+                                 : 0;
+}
+
+int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups, Error *error) {
+    size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
+    if (bounds->first > 0 && bounds->last - bounds->first < n_steps)
+        return read_steps(series, history, (ReadRequest){bounds->first, bounds->last, bounds->span, 0, STEP_FINEST},
+                          error);
+    return series_read(series, history, bounds->span, span_length(bounds->span) / (int64_t)n_steps + 1, error);
+}
+
+Points series_points(const Series *series, size_t line) {
+    Points points = {.n = MIN(series->n_steps, N_ELEMENTS(points.at))};
+    for (size_t step = 0; step < points.n; step++) {
+        Amount amount = series_amount(series, line, step);
+        double value = field_value(series->lines[line].field, amount);
+        if (!isnan(value))
+            points.at[step] = (Point){value, (double)amount.covered_ns};
+    }
+    return points;
+}

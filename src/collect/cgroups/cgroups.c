@@ -1,0 +1,238 @@
+#include "collect/cgroups/cgroups.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "collect/cgroups/cgroups-hierarchy.h"
+#include "model/section-cgroups.h"
+
+/* Until a new cgroup has run or is this old, its limits are still being set up. */
+#define SETTING_UP_NS (2 * NS_PER_SECOND)
+
+struct Cgroups {
+    CollectContext *context;
+    CgroupHierarchy v2;
+    CgroupHierarchy v1;
+    CgroupHierarchy *cpu; /* the one that has the cpu controller, or NULL */
+
+    /* The nodes of `cpu` whose throttling is to be read in this round. */
+    CgroupDirectory **throttled;
+    size_t n_throttled;
+    size_t throttled_capacity;
+
+    /* The changes of limit in this round, which share one mark. */
+    char first_change[256];
+    size_t n_changes;
+
+    uint64_t n_unnamed;
+    Error shortfall;
+};
+
+static bool is_hybrid(const Cgroups *cgroups) {
+    return cgroups->cpu == &cgroups->v1;
+}
+
+int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret) {
+    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
+    if (!node) {
+        bool sees_all = cgroups->v2.root->id == ROOT_CGROUP_ID;
+        cgroups->n_unnamed += sees_all;
+        return names_add(&epoch->names, sees_all ? CGROUP_OTHER : CGROUP_OUTSIDE, ret);
+    }
+    if (node->name_round != cgroups->v2.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
+        return -ENOMEM;
+    node->name_round = cgroups->v2.round + 1;
+    *ret = node->name;
+    return 0;
+}
+
+CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path) {
+    const CgroupDirectory *node = hierarchy_find_path(&cgroups->v2, path);
+    if (node && is_hybrid(cgroups))
+        node = hierarchy_find(&cgroups->v1, node->twin_id);
+    return node && node->is_present ? node->limits : (CgroupLimits){0};
+}
+
+uint64_t cgroups_limit_owner(const Cgroups *cgroups, uint64_t cpu_id) {
+    const CgroupDirectory *node = cgroups->cpu ? hierarchy_find(cgroups->cpu, cpu_id) : NULL;
+    if (!node)
+        return 0;
+    return is_hybrid(cgroups) ? node->twin_id : node->id;
+}
+
+bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id) {
+    const CgroupDirectory *node = cgroups_limit_owner(cgroups, cpu_id) ? hierarchy_find(cgroups->cpu, cpu_id) : NULL;
+    return node && node->is_present && (node->watch >= 0 || node->may_be_throttled);
+}
+
+int cgroups_note_mkdir(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {
+    return hierarchy_remember(&cgroups->v2, id, parent_id, raw_name);
+}
+
+static void activate(Cgroups *cgroups, const CgroupHierarchy *hierarchy, CgroupDirectory *node) {
+    for (; node && node->active_round != hierarchy->round; node = hierarchy_find(hierarchy, node->parent_id)) {
+        node->active_round = hierarchy->round;
+        node->twin_id = 0;
+        /* Without memory, the throttling is read in a later epoch. */
+        if (node->may_be_throttled && node->is_present &&
+            ARRAY_RESERVE(cgroups->throttled, cgroups->throttled_capacity, cgroups->n_throttled + 1) >= 0)
+            cgroups->throttled[cgroups->n_throttled++] = node;
+    }
+}
+
+/* A v1 and a v2 cgroup are twins if they have one path and, when they were last active, a task was within both. */
+static void pair_twins(Cgroups *cgroups, CgroupDirectory *node, CgroupDirectory *cpu_node) {
+    while (node && cpu_node && node->twin_id != cpu_node->id) {
+        uint32_t depth = MAX(node->depth, cpu_node->depth);
+        if (strcmp(node->path, cpu_node->path) == 0) {
+            node->twin_id = cpu_node->id;
+            cpu_node->twin_id = node->id;
+        }
+        if (node->depth == depth)
+            node = hierarchy_find(&cgroups->v2, node->parent_id);
+        if (cpu_node->depth == depth)
+            cpu_node = hierarchy_find(&cgroups->v1, cpu_node->parent_id);
+    }
+}
+
+void cgroups_note_activity(Cgroups *cgroups, uint64_t id, uint64_t cpu_id) {
+    if (is_hybrid(cgroups) && !cpu_id)
+        return;
+    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
+    activate(cgroups, &cgroups->v2, node);
+    if (!is_hybrid(cgroups))
+        return;
+    CgroupDirectory *cpu_node = hierarchy_find(&cgroups->v1, cpu_id);
+    activate(cgroups, &cgroups->v1, cpu_node);
+    pair_twins(cgroups, node, cpu_node);
+}
+
+static int add_throttling(Cgroups *cgroups, CgroupDirectory *node, Epoch *epoch) {
+    CgroupThrottling now;
+    int r = cgroup_read_throttling(cgroups->cpu->root_fd, directory_path(node), &now);
+    if (r < 0)
+        return r == -ENOMEM ? r : 0;
+    CgroupThrottling growth = cgroup_throttling_since(now, node->throttling);
+    node->throttling = now;
+    node->may_be_throttled = node->limits.quota_ns > 0;
+
+    uint64_t values[N_THROTTLING_VALUES] = {growth.n_periods, growth.n_throttled, growth.throttled_ns};
+    uint64_t owner = cgroups_limit_owner(cgroups, node->id);
+    Name name;
+    if (!owner || (!growth.n_periods && !growth.throttled_ns))
+        return 0;
+    r = cgroups_name(cgroups, epoch, owner, &name);
+    return r < 0 ? r : table_merge_row(&epoch->tables[SECTION_THROTTLING], KEYS(name), values);
+}
+
+int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch) {
+    for (size_t i = 0; i < cgroups->n_throttled; i++)
+        if (add_throttling(cgroups, cgroups->throttled[i], epoch) < 0)
+            return -ENOMEM;
+    if (cgroups->cpu)
+        epoch->tables[SECTION_THROTTLING].covered_ns = epoch->header.covered_ns;
+    return 0;
+}
+
+static void on_new_limit(void *userdata, const CgroupDirectory *node) {
+    Cgroups *cgroups = userdata;
+    bool is_new = node->since_round > 0 && !node->active_round &&
+                  clock_now_ns(CLOCK_MONOTONIC_COARSE) - node->since_ns < SETTING_UP_NS;
+    if (is_new || cgroups->n_changes++ > 0)
+        return;
+    const CgroupLimits *limits = &node->limits;
+    Word limit = limits->quota_ns ? word_format("%.4g CPUs", (double)limits->quota_ns / (double)limits->period_ns)
+                                  : word_format("none");
+    snprintf(cgroups->first_change, sizeof cgroups->first_change, "limit %s for %s%s", limit.text,
+             is_hybrid(cgroups) && !node->twin_id ? "v1 cgroup " : "", node->raw_path);
+}
+
+static void mark_changes(Cgroups *cgroups) {
+    if (cgroups->n_changes > 0)
+        snprintf(cgroups->context->marks[MARK_LIMIT], sizeof *cgroups->context->marks, "%s%s", cgroups->first_change,
+                 cgroups->n_changes > 1 ? word_format(" and %zu more", cgroups->n_changes - 1).text : "");
+    cgroups->n_changes = 0;
+}
+
+static int cgroups_sample(void *state, Epoch *epoch, Error *error) {
+    (void)epoch;
+    Cgroups *cgroups = state;
+    cgroups->n_throttled = 0;
+    int r = hierarchy_catch_up(&cgroups->v2);
+    int r_v1 = is_hybrid(cgroups) ? hierarchy_catch_up(&cgroups->v1) : 0;
+    mark_changes(cgroups);
+    return r < 0 || r_v1 < 0 ? error_system(error, MIN(r, r_v1), "cannot follow the changes to cgroups") : 0;
+}
+
+static const char *cgroups_shortfall(void *state) {
+    Cgroups *cgroups = state;
+    const CgroupHierarchy *hierarchy = cgroups->v1.n_unwatched ? &cgroups->v1 : &cgroups->v2;
+    if (hierarchy->n_unwatched)
+        error_write(&cgroups->shortfall, 0, "%zu cgroups in %s cannot be followed; %s", hierarchy->n_unwatched,
+                    hierarchy->mount_point,
+                    hierarchy->watch_errno == ENOSPC   ? "raise the sysctl fs.inotify.max_user_watches and restart"
+                    : hierarchy->watch_errno == EACCES ? "let all users read their directories and restart"
+                                                       : strerror(hierarchy->watch_errno));
+    else if (cgroups->v2.root->id != ROOT_CGROUP_ID)
+        return "only the cgroups of the daemon's cgroup namespace have names, and all others count as " CGROUP_OUTSIDE
+               "; run it in the host's namespace";
+    else if (!cgroups->cpu)
+        return "no hierarchy has the cpu controller, so there are no limits or throttling to read; mount one";
+    return hierarchy->n_unwatched ? cgroups->shortfall.message : NULL;
+}
+
+static void cgroups_status(void *state, JsonWriter *details) {
+    const Cgroups *cgroups = state;
+    json_add_string(details, "layout", is_hybrid(cgroups) ? "hybrid" : "v2");
+    json_add_u64(details, "cgroups", cgroups->v2.n_present);
+    json_add_u64(details, "removed_cgroups", cgroups->v2.n_absent);
+    json_add_u64(details, "names_missed", cgroups->n_unnamed);
+    json_add_u64(details, "rescans", cgroups->v2.n_rescans + cgroups->v1.n_rescans);
+}
+
+static void cgroups_stop(void *state) {
+    Cgroups *cgroups = state;
+    hierarchy_close(&cgroups->v2);
+    hierarchy_close(&cgroups->v1);
+    free(cgroups->throttled);
+}
+
+int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *mounts, Error *error) {
+    cgroups->context = context;
+    if (mounts->cpu_version != CGROUP_NO_CPU) {
+        cgroups->cpu = mounts->cpu_version == CGROUP_CPU_V1 ? &cgroups->v1 : &cgroups->v2;
+        *cgroups->cpu =
+            (CgroupHierarchy){.cpu_version = mounts->cpu_version, .on_new_limit = on_new_limit, .userdata = cgroups};
+    }
+    int r = hierarchy_open(&cgroups->v2, mounts->v2, error);
+    if (r >= 0 && is_hybrid(cgroups))
+        r = hierarchy_open(&cgroups->v1, mounts->cpu, error);
+    if (r >= 0)
+        context->cgroups = cgroups;
+    return r;
+}
+
+static int cgroups_start(void *state, CollectContext *context, Error *error) {
+    CgroupMounts mounts;
+    cgroup_find_mounts(&mounts);
+    if (!mounts.v2[0])
+        return error_set(error, ENOTSUP,
+                         "%s, so there are no figures by cgroup; boot with systemd.unified_cgroup_hierarchy=1, "
+                         "or mount cgroup2 on " CGROUP_HYBRID_MOUNT " and put workloads in it",
+                         mounts.cpu_version == CGROUP_CPU_V1 ? "this host has cgroup v1 only"
+                                                             : "no cgroup v2 hierarchy is mounted");
+    return cgroups_open(state, context, &mounts, error);
+}
+
+const Collector cgroups_collector = {
+    .name = "cgroups",
+    .state_size = sizeof(Cgroups),
+    .start = cgroups_start,
+    .sample = cgroups_sample,
+    .shortfall = cgroups_shortfall,
+    .status = cgroups_status,
+    .stop = cgroups_stop,
+};

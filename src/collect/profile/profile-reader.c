@@ -1,0 +1,251 @@
+#include "collect/profile/profile-reader.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/quantity.h"
+#include "collect/privileges.h"
+#include "decode/symbols/elf-file.h"
+#include "decode/symbols/symbol-elf.h"
+#include "decode/symbols/symbol-kernel.h"
+
+#define READER_LIMIT 16
+#define NOBODY 65534
+#define KALLSYMS_CHUNK 65536
+#define SOCKET_FD STDOUT_FILENO
+
+/* What a reader opens while it may. */
+typedef struct Opened {
+    int fd;
+    int root_fd;
+} Opened;
+
+static int open_in_proc(uint32_t pid, const char *name, int flags) {
+    char path[128];
+    snprintf(path, sizeof path, "/proc/%u/%s", pid, name);
+    int fd = open(path, flags | O_CLOEXEC);
+    return fd < 0 ? negative_errno() : fd;
+}
+
+static bool is_named(int fd, const char *path) {
+    char name[PATH_MAX] = {0};
+    return readlink(word_format("/proc/self/fd/%d", fd).text, name, sizeof name - 1) > 0 && strcmp(name, path) == 0;
+}
+
+/* The kernel's own link reaches the very file, even one that was deleted or replaced. */
+static int open_mapped(const ReaderRequest *request) {
+    char name[64];
+    snprintf(name, sizeof name, "map_files/%llx-%llx", (unsigned long long)request->start,
+             (unsigned long long)request->end);
+    AUTO_CLOSE int path_fd = open_in_proc(request->tid, name, O_PATH);
+    AUTO_CLOSE int fd = path_fd < 0 ? path_fd : path_reopen_regular(path_fd);
+    /* Before Linux 6.8, records give the inode of the file beneath an overlay. */
+    if (fd >= 0 && !file_has_identity(fd, &request->identity) && !is_named(fd, request->path))
+        return -ESTALE;
+    return take_fd(&fd);
+}
+
+static int open_by_path(const ReaderRequest *request, int root_fd, bool same_device) {
+    AUTO_CLOSE int path_fd = path_open_beneath(root_fd, request->path);
+    AUTO_CLOSE int fd = path_fd < 0 ? path_fd : path_reopen_regular(path_fd);
+    struct stat status;
+    if (fd >= 0 && (!file_has_identity(fd, &request->identity) ||
+                    (same_device && (fstat(fd, &status) < 0 || status.st_dev != request->identity.device))))
+        return -ESTALE;
+    return take_fd(&fd);
+}
+
+static Opened open_program(const ReaderRequest *request) {
+    const uint32_t viewers[] = {request->tid, request->parent_pid, 1, (uint32_t)getppid()};
+    Opened opened = {open_mapped(request), -1};
+    for (size_t i = 0; i < N_ELEMENTS(viewers); i++) {
+        closep(&opened.root_fd);
+        opened.root_fd = open_in_proc(viewers[i], "root", O_PATH | O_DIRECTORY);
+        /* Beyond the parent, the same path and inode number may well be those of another file system. */
+        if (opened.fd < 0 && opened.root_fd >= 0)
+            opened.fd = open_by_path(request, opened.root_fd, i >= 2);
+        if (opened.fd >= 0 && opened.root_fd >= 0)
+            break;
+    }
+    return opened;
+}
+
+static Opened open_subject(const ReaderRequest *request) {
+    if (request->kind == READ_ELF)
+        return open_program(request);
+    if (request->kind == READ_MAPS)
+        return (Opened){open_in_proc(request->tid, "maps", O_RDONLY), -1};
+    /* The unit's sandbox hides the file, and has systemd open it as the standard input instead. */
+    int fd = is_named(STDIN_FILENO, KALLSYMS_PATH) ? dup(STDIN_FILENO) : open(KALLSYMS_PATH, O_RDONLY | O_CLOEXEC);
+    return (Opened){fd < 0 ? negative_errno() : fd, -1};
+}
+
+static int set_limit(unsigned resource, rlim_t limit) {
+    struct rlimit before;
+    if (getrlimit(resource, &before) < 0)
+        return negative_errno();
+    limit = MIN(limit, before.rlim_max);
+    return setrlimit(resource, &(struct rlimit){limit, limit}) < 0 ? negative_errno() : 0;
+}
+
+static int confine(void) {
+    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    char sizes[128];
+    int r = score < 0 ? negative_errno() : file_write_all(score, "1000", 4);
+    if (r == 0)
+        r = file_read_line(AT_FDCWD, "/proc/self/statm", sizes, sizeof sizes);
+    /* Not the user perfcmp, so that it can touch neither the main process nor the history. */
+    if (r == 0)
+        r = privileges_drop(&(Identity){NOBODY, NOBODY}, NULL);
+    if (r < 0)
+        return r;
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+
+    const struct {
+        unsigned resource;
+        rlim_t limit;
+    } limits[] = {
+        {RLIMIT_AS, strtoull(sizes, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + READER_MEMORY_LIMIT},
+        {RLIMIT_CPU, READER_SECONDS_LIMIT},
+        {RLIMIT_CORE, 0},
+        {RLIMIT_FSIZE, 0},
+        {RLIMIT_NPROC, 0},
+    };
+    for (size_t i = 0; r == 0 && i < N_ELEMENTS(limits); i++)
+        r = set_limit(limits[i].resource, limits[i].limit);
+    return r;
+}
+
+static int read_maps(int fd, Buffer *answer) {
+    AUTO_FCLOSE FILE *maps = fdopen(fd, "r");
+    if (!maps)
+        return negative_errno();
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t n; (n = getline(&line, &capacity, maps)) > 0;) {
+        const char *rights = strchr(line, ' ');
+        if (rights && strnlen(rights, 4) == 4 && rights[3] == 'x' && buffer_append(answer, line, (size_t)n) < 0)
+            return -ENOMEM;
+    }
+    return answer->size > 0 ? 0 : -ESRCH;
+}
+
+static int read_kernel(int fd, Buffer *answer) {
+    CLEANUP(buffer_clear) Buffer text = {0};
+    /* The descriptor's own offset may be shared with other readers. */
+    for (ssize_t n = 1; n > 0; text.size += (size_t)n) {
+        if (buffer_reserve(&text, KALLSYMS_CHUNK) < 0)
+            return -ENOMEM;
+        n = pread(fd, text.data + text.size, KALLSYMS_CHUNK, (off_t)text.size);
+        if (n < 0)
+            return negative_errno();
+    }
+    text.data[text.size] = '\0';
+    return kallsyms_pack(text.data, answer);
+}
+
+static int read_elf(const Opened *opened, const char *path, Buffer *answer) {
+    CLEANUP(elf_file_close) ElfFile file = {0};
+    CLEANUP(elf_file_close) ElfFile debug = {0};
+    int r = elf_file_open(&file, opened->fd);
+    if (r < 0)
+        return r;
+    char original[PATH_MAX];
+    snprintf(original, sizeof original, "%.*s", (int)dso_path_length(path), path);
+    elf_find_debug_file(file.elf, opened->root_fd, original, &debug);
+    return elf_symbols_pack(file.elf, debug.elf, answer);
+}
+
+static ReaderGreeting prepare(const Opened *opened) {
+    struct stat status;
+    int r = confine();
+    if (r < 0 || opened->fd < 0)
+        return (ReaderGreeting){r < 0 ? r : opened->fd};
+    if (fstat(opened->fd, &status) < 0)
+        return (ReaderGreeting){negative_errno()};
+    return (ReaderGreeting){
+        0, {status.st_ino, (uint64_t)status.st_size, status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec}};
+}
+
+static int run_reader(const ReaderRequest *request, int socket) {
+    prctl(PR_SET_NAME, "perfcmpd-reader", 0, 0, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    static const int fatal[] = {SIGABRT, SIGALRM, SIGTERM};
+    for (size_t i = 0; i < N_ELEMENTS(fatal); i++)
+        signal(fatal[i], SIG_DFL);
+    alarm(READER_SECONDS_LIMIT);
+    if (dup2(socket, SOCKET_FD) < 0 || close_range(SOCKET_FD + 1, ~0U, 0) < 0)
+        return EXIT_FAILURE;
+
+    Opened opened = open_subject(request);
+    close(STDIN_FILENO);
+    ReaderGreeting greeting = prepare(&opened);
+    char go_on;
+    if (file_write_all(SOCKET_FD, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
+        read(SOCKET_FD, &go_on, 1) != 1)
+        return EXIT_SUCCESS;
+
+    CLEANUP(buffer_clear) Buffer answer = {0};
+    int r = request->kind == READ_MAPS  ? read_maps(opened.fd, &answer)
+            : request->kind == READ_ELF ? read_elf(&opened, request->path, &answer)
+                                        : read_kernel(opened.fd, &answer);
+    int64_t size = r < 0 ? r : (int64_t)answer.size;
+    bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
+                (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);
+    return sent ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* The opener's only children are readers. Each counter has one writer. */
+static unsigned n_started;
+static volatile sig_atomic_t n_reaped;
+
+static void reap(int signal_number) {
+    (void)signal_number;
+    int saved_errno = errno;
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        n_reaped = (sig_atomic_t)((unsigned)n_reaped + 1);
+    errno = saved_errno;
+}
+
+static void reap_readers_from_now_on(void) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap, .sa_flags = SA_RESTART | SA_NOCLDSTOP}, NULL);
+    sigprocmask(SIG_UNBLOCK, &child, NULL);
+}
+
+static int serve(OpenerCall *call, Error *error) {
+    const ReaderRequest *request = call->request;
+    if (request->kind > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
+        return error_set(error, EINVAL, "that is no job for a reader");
+    if (n_started == 0)
+        reap_readers_from_now_on();
+    if (n_started - (unsigned)n_reaped >= READER_LIMIT)
+        return error_set(error, EAGAIN, "%d readers are still at work", READER_LIMIT);
+
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_system(error, errno, "cannot connect to a reader");
+    AUTO_CLOSE int theirs = pair[1];
+    opener_pass(call, pair[0]);
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_system(error, errno, "cannot start a reader");
+    if (pid == 0)
+        _exit(run_reader(request, theirs));
+    n_started++;
+    return 0;
+}
+
+const OpenerService profile_reader_service = {.request_size = sizeof(ReaderRequest), .serve = serve};

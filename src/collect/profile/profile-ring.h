@@ -1,0 +1,31 @@
+/* One event's ring buffer. */
+#pragma once
+
+#include "collect/collector.h"
+#include "collect/profile/profile-events.h"
+#include "decode/perfdata/perf-order.h"
+
+/* A zeroed SampleRing is closed. */
+typedef struct SampleRing {
+    struct perf_event_mmap_page *control;
+    size_t size; /* of the data, which follows the control page */
+    int fd;
+    sd_event_source *source;
+    uint64_t enabled_ns; /* as last read */
+} SampleRing;
+
+/* `size` is rounded up to a power of two of pages. `filling` is called when a quarter of that is used. */
+MUST_CHECK int sample_ring_open(SampleRing *ring, const CollectContext *context, EventRequest request, size_t size,
+                                sd_event_io_handler_t filling, void *userdata, Error *error);
+void sample_ring_close(SampleRing *ring);
+
+typedef struct RingLosses {
+    uint64_t n_records; /* as the kernel reports them, which it does once there is room again */
+    bool was_full;
+} RingLosses;
+
+/* Moves the records into the queue, and adds to the losses. Returns 0 or -ENOMEM. */
+MUST_CHECK int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *order, RingLosses *losses);
+
+/* False if the event has stood still since the last call, as it does for good once its CPU has been offline. */
+bool sample_ring_is_alive(SampleRing *ring);

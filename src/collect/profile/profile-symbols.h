@@ -1,0 +1,76 @@
+/*
+ * The daemon's symbol tables, fetched by readers when a file is first sampled and kept within a budget. A file can
+ * change while its inode stays, so a table serves a new mapping only once a reader has seen the same stamp again.
+ */
+#pragma once
+
+#include "collect/profile/profile-job.h"
+#include "decode/perfdata/perf-tasks.h"
+#include "decode/perfdata/profile-tally.h"
+
+#define SYMBOL_JOB_LIMIT 3
+
+typedef struct KeptTable {
+    FileStamp stamp;
+    Buffer bytes; /* empty in a free slot */
+    int64_t used_ns;
+} KeptTable;
+
+/* What is known of a Dso's symbols. */
+typedef struct DsoState {
+    FileStamp stamp;
+    size_t slot;
+    uint64_t trusted_until_ns; /* mappings made by then are of the file with that stamp */
+    int64_t used_ns;
+    int64_t retry_ns;
+    unsigned n_failures;
+    bool is_asked;
+} DsoState;
+
+typedef struct SymbolJob {
+    Job job;
+    DsoState *state;
+    uint64_t asked_ns; /* by the records' clock */
+    bool is_reading;
+} SymbolJob;
+
+/* Fill the first two members. */
+typedef struct LiveSymbols {
+    Dispatcher *dispatcher;
+    size_t budget;
+    int64_t now_ns;
+    KeptTable *tables;
+    size_t n_tables;
+    size_t capacity;
+    size_t n_bytes;
+    SymbolJob jobs[SYMBOL_JOB_LIMIT];
+    DsoState kernel;
+    int kernel_result;
+    uint32_t modules_digest;
+    uint64_t n_unread;
+    uint64_t n_over_budget;
+} LiveSymbols;
+
+void live_symbols_clear(LiveSymbols *symbols);
+
+/* Takes in what readers have sent. Call it before each batch of the functions below. */
+void live_symbols_advance(LiveSymbols *symbols);
+
+/* Whose view of the file system a file is looked for in, and the time of the newest record. */
+typedef struct Asker {
+    uint32_t tid;
+    uint32_t parent_pid;
+    uint64_t latest_ns;
+} Asker;
+
+/* False if waiting may give the frame a better name; a reader is then sent, if one is free. */
+bool live_symbols_ready(LiveSymbols *symbols, const Frame *frame, const Asker *asker);
+
+/* Names the frame with what is known now. Returns 0 or a negative errno. */
+MUST_CHECK int live_symbols_name(LiveSymbols *symbols, const Frame *frame, Names *names, Place *ret);
+
+/* Drops the tables that are out of date or long unused, and marks the Dsos whose state is worth keeping as in use. */
+void live_symbols_tidy(LiveSymbols *symbols, Dsos *dsos);
+
+/* Has every file read again when it is next sampled, in case debug files were installed. */
+void live_symbols_forget_files(LiveSymbols *symbols, Dsos *dsos);

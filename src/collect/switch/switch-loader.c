@@ -1,0 +1,174 @@
+#include "collect/switch/switch-loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "bpf/counters-shared.h"
+#include "bpf/switch-shared.h"
+
+/* bpftool writes it, and not to our warnings. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "bpf/switch.skel.h"
+#pragma GCC diagnostic pop
+
+DEFINE_CLEANUP(struct switch_bpf *, switch_bpf__destroy);
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
+DEFINE_CLEANUP(struct btf *, btf__free);
+
+/* The more CPUs a host has, the fewer of its cgroups meet on each. */
+#define CELL_SLOTS_ON_HOST 24576U
+#define CELL_SLOTS_LEAST 176U
+#define CELL_SLOTS_MOST 768U
+/* Any multiple of 8 ends each table of pairs with a cache line. */
+#define PAIR_SLOTS_PER_8_CELLS 40U
+
+SwitchLayout switch_layout(uint32_t n_cpus) {
+    uint32_t n_cell_slots = MIN(MAX(CELL_SLOTS_ON_HOST / n_cpus, CELL_SLOTS_LEAST), CELL_SLOTS_MOST);
+    return (SwitchLayout){n_cpus, n_cell_slots, n_cell_slots / 8 * PAIR_SLOTS_PER_8_CELLS};
+}
+
+PRINTF_LIKE(2, 0) static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list values) {
+    return level != LIBBPF_DEBUG && getenv("PERFCMP_DEBUG") ? vfprintf(stderr, format, values) : 0;
+}
+
+static bool kernel_has_member(const struct btf *btf, const char *structure, const char *member) {
+    int32_t id = btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT);
+    const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
+    for (uint16_t i = 0; type && i < btf_vlen(type); i++)
+        if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), member) == 0)
+            return true;
+    return false;
+}
+
+static int fit_to_kernel(struct switch_bpf *probe, Error *error) {
+    static const char *const needs[][3] = {
+        {"task_struct", "sched_info", "CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT"},
+        {"cfs_rq", "rq", "CONFIG_FAIR_GROUP_SCHED"},
+    };
+    CLEANUP(btf__freep) struct btf *btf = btf__load_vmlinux_btf();
+    if (!btf)
+        return error_set(error, ENOTSUP,
+                         "the kernel's type information (/sys/kernel/btf/vmlinux) cannot be read; "
+                         "boot a kernel built with CONFIG_DEBUG_INFO_BTF");
+    for (size_t i = 0; i < N_ELEMENTS(needs); i++)
+        if (!kernel_has_member(btf, needs[i][0], needs[i][1]))
+            return error_set(error, ENOTSUP, "the kernel has no %s.%s; boot one built with %s", needs[i][0],
+                             needs[i][1], needs[i][2]);
+    return bpf_program__set_autoload(probe->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
+}
+
+static int size_maps(struct switch_bpf *probe, const SwitchLayout *layout, Error *error) {
+    uint32_t n_cpus = probe->rodata->n_cpus = layout->n_cpus;
+    probe->rodata->n_cell_slots = layout->n_cell_slots;
+    probe->rodata->n_pair_slots = layout->n_pair_slots;
+    if (bpf_map__set_max_entries(probe->maps.switch_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_reports, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_cells, 2 * n_cpus * layout->n_cell_slots) < 0 ||
+        bpf_map__set_max_entries(probe->maps.switch_pairs, 2 * n_cpus * layout->n_pair_slots) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_cpus, n_cpus) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_places, 2 * n_cpus * counter_places_per_table(n_cpus)) < 0 ||
+        bpf_map__set_max_entries(probe->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT) < 0)
+        return error_system(error, errno, "cannot size the BPF maps");
+    return 0;
+}
+
+/* Tasks that are made from now on get their state as they are made. */
+static int adopt_tasks(struct switch_bpf *probe) {
+    CLEANUP(bpf_link__destroyp) struct bpf_link *link = bpf_program__attach_iter(probe->progs.adopt_task, NULL);
+    AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+    if (fd < 0)
+        return negative_errno();
+    /* The program prints nothing. A read gives up after a million tasks, to be asked again. */
+    char nothing;
+    while (read(fd, &nothing, 1) < 0)
+        if (errno != EAGAIN && errno != EINTR)
+            return negative_errno();
+    return 0;
+}
+
+static int explain(Error *error, int errnum, const char *step) {
+    if (errnum == -EPERM)
+        return error_set(error, errnum,
+                         "not permitted to %s the BPF hook; start perfcmpd as root, or with CAP_BPF and CAP_PERFMON",
+                         step);
+    return error_set(error, errnum,
+                     "cannot %s the BPF hook: %s; it needs Linux 6.1 or later, and PERFCMP_DEBUG=1 logs the details",
+                     step, strerror(-errnum));
+}
+
+static int pass_copy(OpenerCall *call, int fd) {
+    return opener_pass(call, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerCall *call) {
+    const struct bpf_map *maps[SWITCH_FD_CLOSE_PROGRAM] = {
+        [SWITCH_FD_CELLS] = probe->maps.switch_cells,        [SWITCH_FD_PAIRS] = probe->maps.switch_pairs,
+        [SWITCH_FD_REPORTS] = probe->maps.switch_reports,    [SWITCH_FD_COUNTER_PLACES] = probe->maps.counter_places,
+        [SWITCH_FD_COUNTER_CPUS] = probe->maps.counter_cpus, [SWITCH_FD_COUNTER_EVENTS] = probe->maps.counter_events,
+        [SWITCH_FD_MKDIRS] = probe->maps.switch_mkdirs,
+    };
+    for (size_t i = 0; i < N_SWITCH_ARRAYS; i++)
+        layout->array_bytes[i] = (size_t)bpf_map__value_size(maps[i]) * bpf_map__max_entries(maps[i]);
+    int r = 0;
+    for (size_t i = 0; i < N_ELEMENTS(maps) && r >= 0; i++)
+        r = pass_copy(call, bpf_map__fd(maps[i]));
+    if (r >= 0)
+        r = pass_copy(call, bpf_program__fd(probe->progs.close_epoch));
+    for (int i = 0; i < probe->skeleton->prog_cnt && r >= 0; i++)
+        if (*probe->skeleton->progs[i].link)
+            r = pass_copy(call, bpf_link__fd(*probe->skeleton->progs[i].link));
+    return r;
+}
+
+static uint64_t count_map_bytes(const struct switch_bpf *probe) {
+    uint64_t bytes = 0;
+    const struct bpf_map *map;
+    bpf_object__for_each_map(map, probe->obj) {
+        uint64_t entry_size = bpf_map__key_size(map) + bpf_map__value_size(map);
+        bytes += MAX(entry_size, 1) * bpf_map__max_entries(map);
+    }
+    return bytes;
+}
+
+static int load(OpenerCall *call, Error *error) {
+    SwitchLayout *layout = call->reply;
+    int n_cpus = libbpf_num_possible_cpus();
+    if (n_cpus < 0)
+        return error_system(error, n_cpus, "cannot count the CPUs");
+    *layout = switch_layout((uint32_t)n_cpus);
+
+    CLEANUP(switch_bpf__destroyp) struct switch_bpf *probe = switch_bpf__open();
+    if (!probe)
+        return explain(error, negative_errno(), "open");
+    int r = fit_to_kernel(probe, error);
+    if (r >= 0)
+        r = size_maps(probe, layout, error);
+    if (r < 0)
+        return r;
+    r = switch_bpf__load(probe);
+    if (r < 0)
+        return explain(error, r, "load");
+
+    bpf_program__set_autoattach(probe->progs.adopt_task, false);
+    r = switch_bpf__attach(probe);
+    if (r >= 0)
+        r = adopt_tasks(probe);
+    if (r >= 0)
+        r = pass_all_back(probe, layout, call);
+    layout->map_bytes = count_map_bytes(probe);
+    return r < 0 ? explain(error, r, "attach") : 0;
+}
+
+static int serve(OpenerCall *call, Error *error) {
+    libbpf_set_print(print_when_debugging);
+    int r = load(call, error);
+    /* Reading the kernel's types took megabytes that the opener will not need again. */
+    malloc_trim(0);
+    return r;
+}
+
+const OpenerService switch_loader_service = {.reply_size = sizeof(SwitchLayout), .serve = serve};

@@ -1,0 +1,87 @@
+#include "output/window-heading.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "model/section-facts.h"
+#include "window/wall-time.h"
+
+static int64_t gap_ns(const EpochHeader *header) {
+    return MAX(span_length(header->span) - (int64_t)header->covered_ns, (int64_t)0);
+}
+
+PRINTF_LIKE(2, 3) static void append(WindowBounds *bounds, const char *format, ...) {
+    size_t length = strlen(bounds->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(bounds->text + length, sizeof bounds->text - length, format, arguments);
+    va_end(arguments);
+}
+
+WindowBounds window_bounds(const Window *window) {
+    const EpochHeader *header = &window->sum->header;
+    WindowBounds bounds = {""};
+    if (window->origin)
+        text_escape_controls(bounds.text, WINDOW_ORIGIN_SIZE, window->origin);
+    const char *untimed = facts_get(window->sum, FACT_UNTIMED);
+    if (untimed && strcmp(untimed, UNTIMED_UNKNOWN) == 0)
+        append(&bounds, ", length n/a");
+    if (untimed)
+        return bounds;
+
+    append(&bounds, "%s", window->origin ? ", " : "");
+    if (header->wall_start_ns)
+        append(&bounds, "%s, ", wall_range_format(header->wall_start_ns, header->wall_end_ns).text);
+    append(&bounds, "%s", duration_format((int64_t)header->covered_ns).text);
+    if (header->first != header->last)
+        append(&bounds, ", epochs %" PRIu64 "..%" PRIu64, header->first, header->last);
+    else if (!window->origin)
+        append(&bounds, ", epoch %" PRIu64, header->first);
+    if (gap_ns(header) > 0)
+        append(&bounds, ", with a gap of %s", duration_format(gap_ns(header)).text);
+    return bounds;
+}
+
+static void add_json(JsonWriter *json, const char *key, const Window *window) {
+    const EpochHeader *header = &window->sum->header;
+    json_open_object(json, key);
+    if (window->origin)
+        json_add_message(json, "file", window->origin);
+    else
+        json_add_null(json, "file");
+    json_add_measured(json, "start_ns", header->wall_start_ns != 0, (uint64_t)header->wall_start_ns);
+    json_add_measured(json, "end_ns", header->wall_start_ns != 0, (uint64_t)header->wall_end_ns);
+    json_add_measured(json, "covered_ns", facts_know_seconds(window->sum), header->covered_ns);
+    json_add_measured(json, "gap_ns", facts_know_seconds(window->sum), (uint64_t)gap_ns(header));
+    json_add_u64(json, "first_epoch", header->first);
+    json_add_u64(json, "last_epoch", header->last);
+    json_add_u64(json, "n_epochs", header->n_epochs);
+    json_add_string(json, "note", *window->note ? window->note : NULL);
+    json_close(json);
+}
+
+void output_window(Output *out, const char *key, const char *label, const Window *window) {
+    if (out->format == OUTPUT_JSON)
+        add_json(&out->json, key, window);
+    if (out->format != OUTPUT_TEXT)
+        return;
+    output_text(out, "%s %s\n", label, window_bounds(window).text);
+    if (*window->note)
+        output_text(out, "%*s%s\n", (int)text_width(label) + 1, "", window->note);
+}
+
+void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current) {
+    double change = elapsed_percent_change(baseline, current);
+    if (out->format == OUTPUT_JSON) {
+        json_add_string(&out->json, "compares", basis_name(basis));
+        json_add_double(&out->json, "elapsed_pct_change", change);
+    }
+    output_text(out, "%s %s", label, basis_name(basis));
+    if (basis == BASIS_TOTALS && isfinite(change))
+        output_text(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
+                    amount_format((uint64_t)window_elapsed_ns(current)).text, change);
+    output_text(out, "\n");
+}

@@ -1,0 +1,20 @@
+/* Says which window a result is about: its real bounds, its gaps and its note. */
+#pragma once
+
+#include "analysis/job.h"
+#include "output/output.h"
+
+#define WINDOW_ORIGIN_SIZE 1024
+
+/* The file, times, length, epochs and gap, as far as they are known; inert. */
+typedef struct WindowBounds {
+    char text[WINDOW_ORIGIN_SIZE + 256];
+} WindowBounds;
+
+WindowBounds window_bounds(const Window *window);
+
+/* In JSON, an object under the key. In text, a line that begins with the label, and one more for a note. */
+void output_window(Output *out, const char *key, const char *label, const Window *window);
+
+/* What a comparison is of: `compares` and `elapsed_pct_change` in JSON, and a line in text. */
+void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current);

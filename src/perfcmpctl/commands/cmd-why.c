@@ -1,0 +1,70 @@
+/* perfcmpctl why: who waited for a CPU, since when, and because of whom. */
+#include <inttypes.h>
+
+#include "alert/incident.h"
+#include "analysis/cgroup-select.h"
+#include "base/text.h"
+#include "perfcmpctl/commands.h"
+#include "perfcmpctl/source.h"
+#include "perfcmpctl/terminal.h"
+#include "report/why/why-write.h"
+
+static CgroupSet list_victims(const Incident *incident, const char *paths[WHY_VICTIM_LIMIT]) {
+    size_t n = 0;
+    for (size_t i = 0; i < MIN(json_length(incident->victims), (size_t)WHY_VICTIM_LIMIT); i++)
+        if ((paths[n] = incident_text(json_object_array_get_idx(incident->victims, i), "path")))
+            n++;
+    paths_sort(paths, n);
+    return (CgroupSet){paths, n};
+}
+
+/* Paths that only the baseline has stand for what replaced them. */
+static CgroupSet cgroups_to_explain(const CgroupSelection *selection, const Epoch *epoch) {
+    for (size_t i = 0; i < selection->named.n_paths; i++)
+        if (names_find(&epoch->names, selection->named.paths[i], &(Name){0}))
+            return selection->named;
+    return selection->followed;
+}
+
+static void write_answer(const Why *why, const Incident *incident, Output *out) {
+    AUTO_FREE char *label = NULL;
+    if (incident->tree) {
+        label = text_format("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule, incident_state(incident));
+        out->failed |= !label;
+    }
+    if (incident->tree && out->format == OUTPUT_JSON)
+        json_add_tree(&out->json, "incident", incident->tree);
+    why_write(why, label ?: "", out);
+}
+
+static int run(Invocation *invocation, Error *error) {
+    CLEANUP(window_clear) Window baseline = {0};
+    CLEANUP(window_clear) Window window = {0};
+    int r = invocation->window.versus ? source_window_pair(invocation, WHY_SECTIONS, &baseline, &window, error)
+                                      : source_window(invocation, WHY_SECTIONS, &window, error);
+    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
+    if (r >= 0 && invocation->cgroups[0])
+        r = cgroup_select(&selection, (const Epoch *[]){window.sum, baseline.sum}, baseline.sum ? 2 : 1,
+                          invocation->cgroups, error);
+    if (r < 0)
+        return r;
+
+    const char *victims[WHY_VICTIM_LIMIT];
+    WhyRequest request = {&window, baseline.sum ? &baseline : NULL, cgroups_to_explain(&selection, window.sum),
+                          list_victims(&invocation->incident, victims)};
+    CLEANUP(why_clear) Why why = {0};
+    r = why_explain(&request, &why, error);
+    if (r >= 0)
+        write_answer(&why, &invocation->incident, output_begin(invocation));
+    return r;
+}
+
+const Command why_command = {
+    .name = "why",
+    .summary = "Explain who waited for a CPU, since when, and because of whom",
+    .examples = "  perfcmpctl why\n"
+                "  perfcmpctl why --cgroup nginx.service --last 10m\n"
+                "  perfcmpctl why --incident 3\n",
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .run = run,
+};

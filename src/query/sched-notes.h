@@ -1,7 +1,0 @@
-/* The sentences that go with scheduler statistics. */
-#pragma once
-
-#include "query/sched-view.h"
-
-/* Returns 0 or -ENOMEM. */
-MUST_CHECK int sched_notes_add(SchedView *view);

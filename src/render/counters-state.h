@@ -1,7 +1,0 @@
-/* The State of io.perfcmp.Counters, as text. */
-#pragma once
-
-#include "render/output.h"
-
-/* In text, whether the counters run or the PMU is lent out, and optionally how each event is counted. */
-void counters_show(Output *out, json_object *state, bool with_events);

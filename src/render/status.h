@@ -1,6 +1,0 @@
-/* The daemon's status reply, for people or as CSV. */
-#pragma once
-
-#include "render/output.h"
-
-void status_show(Output *out, json_object *status);

@@ -1,0 +1,155 @@
+/* What to try, by the cause that leads. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/why/why-write.h"
+
+/* The scheduler weighs two cgroups by their ancestors at the level where their paths part. */
+typedef struct Rivals {
+    const CgroupNode *victim; /* NULL where the one lies above the other */
+    const CgroupNode *culprit;
+} Rivals;
+
+static const char *leading_victim(const Why *why) {
+    if (why->request->cgroups.n_paths == 1)
+        return why->request->cgroups.paths[0];
+    return why->n_victims > 0 ? why->victims[0].node->path : NULL;
+}
+
+static Rivals rivals_of(const Why *why, const Cause *cause) {
+    const CgroupTree *tree = why_tree(why);
+    const char *victim = leading_victim(why);
+    Rivals rivals = {0};
+    for (size_t i = 0; victim && cause->path && i < tree->n_nodes; i++) {
+        const CgroupNode *node = &tree->nodes[i];
+        bool holds_victim = cgroup_path_within(victim, node->path);
+        if (node->depth == 0 || holds_victim == cgroup_path_within(cause->path, node->path))
+            continue;
+        const CgroupNode **side = holds_victim ? &rivals.victim : &rivals.culprit;
+        *side = *side ? *side : node;
+    }
+    return rivals;
+}
+
+static bool is_pod(const Why *why, const char *path) {
+    const CgroupNode *node = cgroup_tree_find(why_tree(why), path);
+    return node && text_after(node->workload, "pod:");
+}
+
+static bool has_imbalance(const Why *why) {
+    return cpuset_count(&why->imbalance.idle) > 0;
+}
+
+static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advice) {
+    if (!cause->path || !cgroup_is_real(cause->path))
+        return buffer_printf(
+            advice, "The CPU went to cgroups that are not named here; list the busiest with `perfcmpctl cgroups`.");
+    const char *name = why_name_of(why, cause->path);
+    if (is_pod(why, cause->path) && is_pod(why, leading_victim(why)))
+        return buffer_printf(advice, "Raise the CPU request of %s, or limit %s or move it to another node.",
+                             why_name_of(why, leading_victim(why)), name);
+
+    Rivals rivals = rivals_of(why, cause);
+    uint64_t theirs = rivals.culprit ? rivals.culprit->info[CGROUP_INFO_WEIGHT] : 0;
+    uint64_t ours = rivals.victim ? rivals.victim->info[CGROUP_INFO_WEIGHT] : 0;
+    if (theirs == 0 || ours == 0)
+        return buffer_printf(advice, "Give %s a CPU limit or a lower CPU weight, or move it elsewhere.", name);
+    return buffer_printf(advice,
+                         "Lower the CPU weight of %s (%" PRIu64 ", against %" PRIu64 " for %s), or limit or move %s.",
+                         why_name_of(why, rivals.culprit->path), theirs, ours, why_name_of(why, rivals.victim->path),
+                         strcmp(rivals.culprit->path, cause->path) == 0 ? "it" : name);
+}
+
+static int advise_on_limit(const Why *why, const Cause *cause, Buffer *advice) {
+    const Culprit *owner = why_culprit(why, cause);
+    if (!owner)
+        return buffer_printf(
+            advice,
+            "Raise the CPU limit of the cgroup or of one above it; `perfcmpctl cgroups` shows which was throttled.");
+    int r = buffer_printf(advice, "Raise or remove the CPU limit of %s", why_name_of(why, owner->path));
+    if (r >= 0 && !isnan(owner->throttled_share))
+        r = buffer_printf(advice, ", which it hit in %.0f%% of its periods", 100 * owner->throttled_share);
+    bool bursty = owner->cpus < 0.7 * owner->limit_cpus && !why->onset.found;
+    if (r >= 0)
+        r = buffer_printf(
+            advice,
+            bursty ? ". On average it stays below the limit, so fewer threads or cpu.max.burst would help too." : ".");
+    return r;
+}
+
+static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
+    const char *holder = cause->mostly ? cause->mostly : cause->path;
+    if (holder && strcmp(holder, "/") == 0)
+        return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
+                                     "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
+    switch (cause->kind) {
+    case CAUSE_NEIGHBOUR:
+        return advise_on_neighbour(why, cause, advice);
+    case CAUSE_THROTTLED:
+        return advise_on_limit(why, cause, advice);
+    case CAUSE_SELF:
+        return buffer_printf(advice,
+                             "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
+                             why_name_of(why, holder));
+    case CAUSE_IDLE:
+        return buffer_printf(advice, "The CPUs were free but slow to wake. Look at deep idle states (cpuidle, "
+                                     "/dev/cpu_dma_latency) and, in a virtual machine, at halt polling.");
+    default:
+        return 0;
+    }
+}
+
+int why_advise(const Why *why, Buffer *advice) {
+    if (!why->measured || why->quiet)
+        return 0;
+    if (why->starving.path && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)
+        return buffer_printf(advice,
+                             "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), "
+                             "or for kernel code that does not yield.");
+    const Cause *cause = why->lead;
+    int r = 0;
+    if (has_imbalance(why))
+        r = buffer_printf(advice, "Let the work use the idle CPUs: check affinity, cpusets and isolcpus.");
+    if (r < 0 || !cause || cause->kind == CAUSE_UNATTRIBUTED || (cause->kind == CAUSE_SELF && has_imbalance(why)))
+        return r;
+    if (has_imbalance(why))
+        r = buffer_printf(advice, " ");
+    return r < 0 ? r : advise_on_cause(why, cause, advice);
+}
+
+/* The name of a unit of the system manager, if a shell would take it as one plain word. */
+static const char *plain_unit(const char *path) {
+    const char *name = path;
+    for (const char *slash; (slash = strchr(name + 1, '/')); name = slash)
+        if (slash - name < 7 || strncmp(slash - 6, ".slice", 6) != 0)
+            return NULL;
+    name++;
+    const char *suffix = strrchr(name, '.');
+    bool is_unit =
+        suffix && (strcmp(suffix, ".service") == 0 || strcmp(suffix, ".scope") == 0 || strcmp(suffix, ".slice") == 0);
+    size_t n_plain = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@:-");
+    return is_unit && *name != '-' && !name[n_plain] && !strstr(path, "kubepods") ? name : NULL;
+}
+
+int why_suggest_command(const Why *why, char **ret) {
+    *ret = NULL;
+    const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
+    const Culprit *culprit = why_culprit(why, cause);
+    if (!cause || !culprit)
+        return 0;
+
+    const CgroupNode *node = cause->kind == CAUSE_NEIGHBOUR ? rivals_of(why, cause).culprit : NULL;
+    /* Slowing a whole slice for one of its members is a decision, not a line to paste. */
+    if (node && strcmp(node->path, cause->path) == 0 && plain_unit(node->path) && node->info[CGROUP_INFO_WEIGHT] != 1) {
+        uint64_t weight = node->info[CGROUP_INFO_WEIGHT] ? node->info[CGROUP_INFO_WEIGHT] : 100;
+        *ret = text_format("systemctl set-property --runtime %s CPUWeight=%" PRIu64, plain_unit(node->path),
+                           MAX(weight / 5, (uint64_t)1));
+    } else if (cause->kind == CAUSE_THROTTLED && culprit->limit_cpus > 0 && plain_unit(culprit->path))
+        *ret = text_format("systemctl set-property --runtime %s CPUQuota=%.0f%%", plain_unit(culprit->path),
+                           ceil(200 * culprit->limit_cpus));
+    else
+        return 0;
+    return *ret ? 0 : -ENOMEM;
+}

@@ -1,0 +1,140 @@
+#include <math.h>
+
+#include "base/clock.h"
+#include "output/window-heading.h"
+#include "report/why/why-write.h"
+
+#define VICTIM_CAUSE_LIMIT 10
+
+static void add_rate(JsonWriter *json, const char *key, double rate) {
+    json_add_measured(json, key, isfinite(rate), isfinite(rate) ? (uint64_t)fmin(round(rate), 0x1p63) : 0);
+}
+
+static void add_waits(JsonWriter *json, Figures figures) {
+    for (Field field = FIELD_P50; field <= FIELD_LONGEST; field++)
+        json_add_measured(json, word_format("%s_ns", fields[field].metric).text, figures.of[field].value > 0,
+                          figures.of[field].value);
+}
+
+static void add_onset(JsonWriter *json, const Onset *onset) {
+    if (!onset->found) {
+        json_add_null(json, "onset");
+        return;
+    }
+    json_open_object(json, "onset");
+    json_add_u64(json, "first_epoch", onset->began.epoch);
+    json_add_measured(json, "start_ns", onset->began.wall_ns != 0, (uint64_t)onset->began.wall_ns);
+    json_add_measured(json, "last_epoch", onset->over, onset->ended.epoch);
+    json_add_measured(json, "end_ns", onset->over && onset->ended.wall_ns != 0, (uint64_t)onset->ended.wall_ns);
+    add_rate(json, "before_ns_per_s", onset->calm_rate);
+    add_rate(json, "during_ns_per_s", onset->surge_rate);
+    json_add_string(json, "mark", onset->mark);
+    json_close(json);
+}
+
+static void add_victims(JsonWriter *json, const Why *why) {
+    json_open_array(json, "victims");
+    for (size_t i = 0; i < why->n_victims; i++) {
+        const Victim *victim = &why->victims[i];
+        json_open_object(json, NULL);
+        tree_add_name_json(why_tree(why), victim->node->path, json);
+        causes_add_json(&victim->causes, why_tree(why), VICTIM_CAUSE_LIMIT, json);
+        add_waits(json, why_own_figures(why, victim->node));
+        add_rate(json, "ns_per_s", victim->rate);
+        add_rate(json, "before_ns_per_s", victim->rate_before);
+        json_add_bool(json, "stands_out", victim->stands_out);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void add_culprits(JsonWriter *json, const Why *why) {
+    json_open_array(json, "culprits");
+    for (size_t i = 0; i < why->n_culprits; i++) {
+        const Culprit *culprit = &why->culprits[i];
+        json_open_object(json, NULL);
+        tree_add_name_json(why_tree(why), culprit->path, json);
+        json_add_double(json, "cpus", culprit->cpus);
+        json_add_double(json, "cpus_before", culprit->cpus_before);
+        json_add_measured(json, "weight", culprit->weight > 0, culprit->weight);
+        json_add_double(json, "limit_cpus", culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
+        json_open_array(json, "functions");
+        for (size_t j = 0; j < culprit->n_functions; j++) {
+            json_open_object(json, NULL);
+            json_add_string(json, "dso", culprit->functions[j].dso);
+            json_add_string(json, "symbol", culprit->functions[j].symbol);
+            json_add_double(json, "percent", culprit->functions[j].percent);
+            json_close(json);
+        }
+        json_close(json);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void add_cpus(JsonWriter *json, const char *key, const CpuSet *cpus) {
+    json_open_array(json, key);
+    CPUSET_FOREACH(cpu, cpus)
+        json_add_u64(json, NULL, cpu);
+    json_close(json);
+}
+
+static void add_observations(JsonWriter *json, const Why *why) {
+    if (why->share_of_rise > 0) {
+        json_open_object(json, "rise");
+        json_add_string(json, "kind", cause_kind_names[why->lead->kind]);
+        tree_add_name_json(why_tree(why), why->lead->path, json);
+        json_add_double(json, "percent", 100 * why->share_of_rise);
+        json_close(json);
+    } else
+        json_add_null(json, "rise");
+    if (why->starving.path) {
+        json_open_object(json, "starving");
+        tree_add_name_json(why_tree(why), why->starving.path, json);
+        json_add_string(json, "holder", *why->starving.holder ? why->starving.holder : NULL);
+        json_add_u64(json, "ns", why->starving.ns);
+        json_close(json);
+    } else
+        json_add_null(json, "starving");
+    add_cpus(json, "queued_cpus", &why->imbalance.queued);
+    add_cpus(json, "idle_cpus", &why->imbalance.idle);
+    json_open_object(json, "steal");
+    add_rate(json, "ns_per_s", why->steal.after);
+    add_rate(json, "before_ns_per_s", why->steal.before);
+    json_add_bool(json, "rose", why->steal_rose);
+    json_close(json);
+}
+
+void why_write_json(const Why *why, Output *out) {
+    JsonWriter *json = &out->json;
+    CLEANUP(buffer_clear) Buffer advice = {0};
+    out->failed |= why_advise(why, &advice) < 0;
+
+    output_window(out, "window", NULL, why->request->window);
+    if (why->baseline)
+        output_window(out, "baseline", NULL, why->baseline);
+    else
+        json_add_null(json, "baseline");
+    json_open_array(json, "cgroups");
+    for (size_t i = 0; i < why->request->cgroups.n_paths; i++)
+        json_add_string(json, NULL, why->request->cgroups.paths[i]);
+    json_close(json);
+
+    if (why->measured) {
+        causes_add_json(&why->causes, why_tree(why), SIZE_MAX, json);
+        json_add_bool(json, "quiet", why->quiet);
+    } else {
+        json_add_null(json, "run_delay_ns");
+        json_open_array(json, "causes");
+        json_close(json);
+        json_add_null(json, "quiet");
+    }
+    json_add_string(json, "reason", why->unblamed);
+    add_waits(json, why->figures);
+    json_add_bool(json, "stands_out", why->change_stands_out);
+    add_onset(json, &why->onset);
+    add_victims(json, why);
+    add_culprits(json, why);
+    add_observations(json, why);
+    json_add_string(json, "advice", advice.size > 0 ? advice.data : NULL);
+}

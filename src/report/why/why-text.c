@@ -1,0 +1,241 @@
+/* The answer comes first, then the evidence, then what to try; all of it on one screen. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/prose.h"
+#include "output/window-heading.h"
+#include "report/why/why-tables.h"
+#include "report/why/why-write.h"
+#include "window/wall-time.h"
+
+#define FUNCTION_NAME_WIDTH 44
+/* Of the host's CPU time. */
+#define NOTABLE_STEAL_SHARE 0.1
+
+static Word rate_format(double rate) {
+    return field_format(FIELD_RUN_DELAY, rate);
+}
+
+static Word moment_format(const Why *why, Moment moment) {
+    if (moment.wall_ns == 0)
+        return word_format("epoch %" PRIu64, moment.epoch);
+    bool recent = why->request->window->sum->header.wall_end_ns - moment.wall_ns < 12 * NS_PER_HOUR;
+    return recent ? wall_time_format_as(moment.wall_ns, "%H:%M:%S") : wall_time_format(moment.wall_ns);
+}
+
+static void say_subject(Prose *prose, const Why *why) {
+    const WhyRequest *request = why->request;
+    if (request->cgroups.n_paths == 1)
+        prose_add(prose, "%s",
+                  strcmp(request->cgroups.paths[0], "/") == 0 ? "All cgroups"
+                                                              : why_name_of(why, request->cgroups.paths[0]));
+    else if (request->cgroups.n_paths > 1)
+        prose_add(prose, "The %zu cgroups", request->cgroups.n_paths);
+    else
+        prose_add(prose, "Tasks on this host");
+}
+
+static void say_waiting(Prose *prose, const Why *why, const Causes *causes) {
+    uint64_t waited_ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+    prose_add(prose, " waited %s for a CPU", amount_format(waited_ns).text);
+    const Cause *main_cause = why->unblamed ? NULL : causes_main(causes);
+    for (const Cause *cause = main_cause; cause && cause < causes->items + MIN(causes->n_items, (size_t)2); cause++) {
+        double share = (double)cause->ns / (double)waited_ns;
+        if (cause != main_cause && (share < 0.2 || cause->kind == CAUSE_ASLEEP))
+            break;
+        prose_add(prose, cause == main_cause ? ": %.0f%% of that " : ", and %.0f%% ", 100 * share);
+        prose->failed |= cause_describe(cause, why_tree(why), &prose->text) < 0;
+    }
+    prose_add(prose, ".\n");
+}
+
+static void say_answer(Prose *prose, const Why *why) {
+    if (!why->measured) {
+        prose_add(prose, "Run delay was not measured: %s.\n", why->unblamed ? why->unblamed : "no source ran");
+        return;
+    }
+    if (why->quiet) {
+        prose_add(prose, "Nothing was waiting for a CPU to speak of.\n");
+        return;
+    }
+    if (why->starving.path)
+        prose_add(prose, "A task of %s was starved: it had waited %s and still not run%s%s.\n",
+                  why_name_of(why, why->starving.path), amount_format(why->starving.ns).text,
+                  *why->starving.holder ? ", while its CPU was held by " : "",
+                  *why->starving.holder ? why_name_of(why, why->starving.holder) : "");
+    const Causes *causes = why_leading_causes(why);
+    if (causes == &why->causes)
+        say_subject(prose, why);
+    else
+        prose_add(prose, "%s", why_name_of(why, why->victims[0].node->path));
+    say_waiting(prose, why, causes);
+}
+
+static void say_quiet(Prose *prose, const Why *why) {
+    say_subject(prose, why);
+    prose_add(prose, " waited %s in all", amount_format(why->figures.of[FIELD_RUN_DELAY].value).text);
+    if (why->figures.of[FIELD_LONGEST].value > 0)
+        prose_add(prose, ", at most %s at a time,", amount_format(why->figures.of[FIELD_LONGEST].value).text);
+    prose_add(prose, " and ran for %s. If something was slow, look at I/O, locks, memory or the code itself.\n",
+              amount_format(why->figures.of[FIELD_CPU_TIME].value).text);
+    if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.of[FIELD_RUN_DELAY].value)
+        prose_add(prose, "Another %s that the kernel counts as run delay was sleep.\n",
+                  amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
+}
+
+static void say_when(Prose *prose, const Why *why) {
+    const Onset *onset = &why->onset;
+    bool with_replicas = onset->found ? onset->with_replicas : why->selection.has_replicas;
+    const char *whose = why->request->cgroups.n_paths == 0 ? "the host's run delay"
+                        : with_replicas                    ? "the run delay of all its replicas"
+                                                           : "run delay";
+    const EpochHeader *header = &why->request->window->sum->header;
+    Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
+    if (onset->found) {
+        prose_add(prose, "It began at %s, when %s rose from %s to %s, and %s%s.", moment_format(why, onset->began).text,
+                  whose, rate_format(onset->calm_rate).text, rate_format(onset->surge_rate).text,
+                  onset->over ? "ended at " : "was still going on at ",
+                  moment_format(why, onset->over ? onset->ended : end).text);
+        if (onset->mark)
+            prose_add(prose, " The mark \"%s\" came %s before.", onset->mark,
+                      onset->mark_lead_ns < NS_PER_SECOND ? "just" : duration_format(onset->mark_lead_ns).text);
+        prose_add(prose, "\n");
+    } else if (why->change_stands_out)
+        prose_add(prose, "Against the time before, %s %s from %s to %s.\n", whose,
+                  why->change.after > why->change.before ? "rose" : "fell", rate_format(why->change.before).text,
+                  rate_format(why->change.after).text);
+    else if (!isnan(why->change.before))
+        prose_add(prose, "No beginning stands out: %s is %s, and was %s in the %s before.\n", whose,
+                  rate_format(why->change.after).text, rate_format(why->change.before).text,
+                  duration_format((int64_t)why->baseline->sum->header.covered_ns).text);
+    const Cause *largest = causes_main(why_leading_causes(why));
+    if (why->share_of_rise > 0 && largest &&
+        (why->lead->kind != largest->kind || why_culprit(why, why->lead) != why_culprit(why, largest))) {
+        prose_add(prose, "What is new: %.0f%% of the added waiting was ", 100 * why->share_of_rise);
+        prose->failed |= cause_describe(why->lead, why_tree(why), &prose->text) < 0;
+        prose_add(prose, ".\n");
+    }
+    if (why->unblamed)
+        prose_add(prose, "The causes are not known: %s.\n", why->unblamed);
+}
+
+static void say_culprit(Prose *prose, const Why *why) {
+    const Culprit *culprit = why_culprit(why, why->lead);
+    if (!culprit || (!culprit->rose && culprit->n_functions == 0))
+        return;
+    prose_add(prose, "%s", why_name_of(why, culprit->path));
+    if (culprit->rose)
+        prose_add(prose, " went from using %s to %s CPUs%s", why_cpus_format(culprit->cpus_before).text,
+                  why_cpus_format(culprit->cpus_during).text, culprit->n_functions > 0 ? ", and" : "");
+    for (size_t i = 0; i < culprit->n_functions; i++) {
+        const HotFunction *function = &culprit->functions[i];
+        bool named = strcmp(function->symbol, PROFILE_UNKNOWN) != 0;
+        const char *name = named ? function->symbol : function->dso;
+        /* A C++ function's parameters would fill the screen. */
+        size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
+        while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
+            n_shown--;
+        prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : " ran mostly in", named ? "" : "unnamed code of ",
+                  (int)n_shown, name, n_shown < length ? "..." : "", function->percent);
+    }
+    prose_add(prose, ".\n");
+}
+
+static void say_cpus(Prose *prose, const CpuSet *cpus) {
+    AUTO_FREE char *list = cpuset_format(cpus);
+    size_t n_cpus = cpuset_count(cpus);
+    prose->failed |= !list;
+    if (list && strlen(list) <= 24)
+        prose_add(prose, "CPU%s %s", n_cpus > 1 ? "s" : "", list);
+    else
+        prose_add(prose, "%zu CPUs", n_cpus);
+}
+
+static void say_host(Prose *prose, const Why *why) {
+    if (cpuset_count(&why->imbalance.idle) > 0) {
+        prose_add(prose, "Tasks queued on ");
+        say_cpus(prose, &why->imbalance.queued);
+        prose_add(prose, " while ");
+        say_cpus(prose, &why->imbalance.idle);
+        prose_add(prose, " sat %.0f%% idle.\n", 100 * why->imbalance.idle_share);
+    }
+
+    double notable =
+        fmax(NOTABLE_STEAL_SHARE * figures_value(&why_frame(why)->host, FIELD_CPU_TIME), fields[FIELD_STEAL].least);
+    if (why->steal_rose)
+        prose_add(prose, "Steal time rose from %s to %s", rate_format(why->steal.before).text,
+                  rate_format(why->steal.after).text);
+    else if (why->steal.after >= notable)
+        prose_add(prose, "Steal time was %s", rate_format(why->steal.after).text);
+    else
+        return;
+    prose_add(prose, ": the hypervisor gave this machine's CPUs to others.\n");
+}
+
+/* The sentences, in the order in which they are printed. The tables go before the remarks. */
+typedef struct Page {
+    Prose heading;
+    Prose answer;
+    Prose details;
+    Prose remarks;
+    char *command;
+} Page;
+
+static void page_clear(Page *page) {
+    prose_clear(&page->heading);
+    prose_clear(&page->answer);
+    prose_clear(&page->details);
+    prose_clear(&page->remarks);
+    free(page->command);
+}
+
+static void write_page(const Why *why, const char *label, Page *page) {
+    const Window *window = why->request->window;
+    prose_add(&page->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
+              *window->note ? "\n" : "");
+    say_answer(&page->answer, why);
+    if (!why->measured)
+        return;
+    if (why->quiet) {
+        say_quiet(&page->details, why);
+    } else {
+        say_when(&page->details, why);
+        say_culprit(&page->remarks, why);
+    }
+    say_host(&page->remarks, why);
+
+    CLEANUP(buffer_clear) Buffer advice = {0};
+    page->remarks.failed |= why_advise(why, &advice) < 0 || why_suggest_command(why, &page->command) < 0;
+    if (advice.size > 0)
+        prose_add(&page->remarks, "Try: %s\n", advice.data);
+}
+
+static size_t room_for_tables(Page *page, const Style *style) {
+    size_t n_remarks = prose_wrap(&page->remarks, style);
+    /* The last line of the screen is the prompt's. */
+    size_t n_taken = prose_wrap(&page->heading, style) + prose_wrap(&page->answer, style) +
+                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + (page->command != NULL) + 1;
+    return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
+}
+
+void why_write(const Why *why, const char *label, Output *out) {
+    if (out->format != OUTPUT_TEXT) {
+        (out->format == OUTPUT_JSON ? why_write_json : why_write_causes)(why, out);
+        return;
+    }
+    CLEANUP(page_clear) Page page = {0};
+    write_page(why, label, &page);
+    prose_write(&page.heading, "", out);
+    prose_write(&page.answer, out->style->bold, out);
+    prose_write(&page.details, "", out);
+    if (why->measured && !why->quiet)
+        why_write_tables(why, room_for_tables(&page, out->style), out);
+    if (page.remarks.text.size > 0)
+        output_text(out, "\n");
+    prose_write(&page.remarks, "", out);
+    if (page.command)
+        output_text(out, "  %s\n", page.command);
+}

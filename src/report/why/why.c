@@ -1,0 +1,331 @@
+#include "report/why/why.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "model/section-facts.h"
+
+/* Waiting is worth explaining from this share of the CPU time on, unless it is slight in itself too. */
+#define QUIET_SHARE_OF_CPU_TIME 0.01
+#define QUIET_RATE (1.0 * NS_PER_MS)
+#define QUIET_RATE_OF_SHORT_WAITS (20.0 * NS_PER_MS)
+#define SHORT_WAIT_NS (0.5 * NS_PER_MS)
+#define FEWEST_SAMPLES 5
+#define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
+
+/* A cause further down cannot make up half of a rise that is worth telling. */
+#define N_CAUSES_CONSIDERED 16
+
+const Causes *why_leading_causes(const Why *why) {
+    return why->request->cgroups.n_paths == 0 && why->n_victims > 0 ? &why->victims[0].causes : &why->causes;
+}
+
+static const char *culprit_path(const Cause *cause) {
+    return cause->mostly ? cause->mostly : cause->path;
+}
+
+const Culprit *why_culprit(const Why *why, const Cause *cause) {
+    const char *path = cause ? culprit_path(cause) : NULL;
+    for (size_t i = 0; path && i < why->n_culprits; i++)
+        if (strcmp(why->culprits[i].path, path) == 0)
+            return &why->culprits[i];
+    return NULL;
+}
+
+static bool is_quiet(const Why *why) {
+    double rate = figures_value(&why->figures, FIELD_RUN_DELAY);
+    if (why->starving.path || figures_value(&why->figures, FIELD_LONGEST) >= NOTABLE_WAIT_NS)
+        return false;
+    return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, FIELD_CPU_TIME) ||
+           (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, FIELD_P99) < SHORT_WAIT_NS);
+}
+
+static int choose_baseline(Why *why, Error *error) {
+    const Window *window = why->request->window;
+    why->baseline = why->request->baseline;
+    if (why->baseline)
+        return 0;
+
+    Span span = window->sum->header.span;
+    ReadRequest request = {
+        .span = why->onset.found ? why->onset.calm : (Span){span.start_ns - span_length(span), span.start_ns},
+        .sections = FRAME_SECTIONS,
+    };
+    why->own_baseline = (Window){.history = window->history, .origin = window->origin};
+    int r = history_sum(window->history, &request, &why->own_baseline.sum, error);
+    if (r >= 0 && why->own_baseline.sum->header.n_epochs > 0)
+        why->baseline = &why->own_baseline;
+    return r;
+}
+
+static bool workload_rose(const Why *why, const CgroupNode *node, Field field, Change *ret) {
+    *ret = comparison_of_workload(&why->comparison, cgroup_workload(&why->selection, node->path), field);
+    return change_rose(ret, fields[field].least, why->comparison.n_tested);
+}
+
+/* Changes are judged by workload. A replica that was there before has a past of its own, and may have stayed as it was.
+ */
+static bool is_old_replica(const Why *why, const CgroupNode *node) {
+    return cgroup_workload(&why->selection, node->path).n_paths >
+           cgroup_workload_if_moved(&why->selection, node->path).n_paths;
+}
+
+static int compare_victims(const void *left, const void *right) {
+    const Victim *a = left, *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(b->rank, a->rank);
+    double size_a = a->rate - (a->stands_out ? a->rate_before : 0);
+    double size_b = b->rate - (b->stands_out ? b->rate_before : 0);
+    return size_a != size_b ? COMPARE(size_b, size_a) : strcmp(a->node->path, b->node->path);
+}
+
+/* Who waits more because it now does more comes after who waits more for doing the same. */
+static Victim victim_of(const Why *why, const CgroupNode *node) {
+    Figures own = why_own_figures(why, node);
+    Victim victim = {node, .rate = figures_value(&own, FIELD_RUN_DELAY)};
+    Change delay, work;
+    victim.stands_out = workload_rose(why, node, FIELD_RUN_DELAY, &delay) &&
+                        victim.rate >= 0.02 * figures_value(&why->figures, FIELD_RUN_DELAY);
+    /* A new replica takes its share of the workload's past. */
+    victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
+    if (is_old_replica(why, node)) {
+        Figures before =
+            frame_figures(&why->comparison.frames[BASELINE], (Scope){cgroup_alone(node), .own_tasks = true});
+        victim.rate_before = figures_value(&before, FIELD_RUN_DELAY);
+        victim.stands_out &= level_rose(victim.rate_before, victim.rate, 0);
+    }
+    victim.rank = victim.stands_out ? 2U - workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
+    if (cgroup_set_find_outermost(why->request->first_victims, node->path))
+        victim.rank += 3;
+    return victim;
+}
+
+static int find_victims(Why *why, Error *error) {
+    const CgroupTree *tree = why_tree(why);
+    AUTO_FREE Victim *all = calloc(tree->n_nodes + 1, sizeof *all);
+    if (!all)
+        return error_no_memory(error);
+    size_t n_all = 0;
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 &&
+            cgroup_set_covers(why->request->cgroups, tree->nodes[i].path))
+            all[n_all++] = victim_of(why, &tree->nodes[i]);
+    ARRAY_SORT(all, n_all, compare_victims);
+
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
+        Victim *victim = &why->victims[why->n_victims++];
+        *victim = all[i];
+        r = blame_causes(why->request->window->sum, (Scope){cgroup_alone(victim->node), .own_tasks = true},
+                         &victim->causes, error);
+    }
+    return r;
+}
+
+static double cpus_used(const Frame *frame, const CgroupNode *node, bool own) {
+    Figures figures = frame_figures(frame, (Scope){cgroup_alone(node), own});
+    return figures_value(&figures, FIELD_CPU_TIME) / NS_PER_SECOND;
+}
+
+static int find_functions(const Why *why, bool own, Culprit *culprit) {
+    int n = profile_hottest(why->during.epoch, culprit->path, !own, culprit->functions, WHY_FUNCTION_LIMIT);
+    while ((int)culprit->n_functions < n && culprit->functions[culprit->n_functions].samples >= FEWEST_SAMPLES)
+        culprit->n_functions++;
+    return MIN(n, 0);
+}
+
+static int add_culprit(Why *why, const Cause *cause) {
+    const CgroupNode *node = cgroup_tree_find(why_tree(why), cause ? culprit_path(cause) : NULL);
+    if (!node || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
+        return 0;
+
+    /* A limit holds all that lies beneath it, while a CPU is held by a cgroup's own task. */
+    const Sums *sums = &frame_row(why_frame(why), node)->own;
+    bool own = (sums->usage[USAGE_CPU_TIME_NS] || sums->usage[USAGE_RUN_DELAY_NS]) && cause->kind != CAUSE_THROTTLED;
+    Culprit culprit = {
+        .path = node->path,
+        .cpus = cpus_used(why_frame(why), node, own),
+        .cpus_during = cpus_used(&why->during, node, own),
+        .throttled_share =
+            (double)sums->throttling[THROTTLING_THROTTLED_PERIODS] / (double)sums->throttling[THROTTLING_PERIODS],
+    };
+    Change work;
+    culprit.rose = workload_rose(why, node, FIELD_CPU_TIME, &work);
+    culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
+    if (is_old_replica(why, node)) {
+        culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, own);
+        culprit.rose &= level_rose(culprit.cpus_before, culprit.cpus, 0);
+    }
+
+    for (const CgroupNode *above = node; above; above = above->parent) {
+        const uint64_t *info = above->info;
+        culprit.weight = culprit.weight ? culprit.weight : info[CGROUP_INFO_WEIGHT];
+        if (info[CGROUP_INFO_QUOTA_NS] > 0 && info[CGROUP_INFO_PERIOD_NS] > 0) {
+            double cpus = (double)info[CGROUP_INFO_QUOTA_NS] / (double)info[CGROUP_INFO_PERIOD_NS];
+            culprit.limit_cpus = culprit.limit_cpus > 0 ? fmin(culprit.limit_cpus, cpus) : cpus;
+        }
+    }
+    why->culprits[why->n_culprits] = culprit;
+    return find_functions(why, own, &why->culprits[why->n_culprits++]);
+}
+
+static void find_starving(Why *why) {
+    const Epoch *epoch = why->request->window->sum;
+    const Table *table = &epoch->tables[SECTION_STARVING];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint32_t *keys = table_keys(table, row);
+        Starving starving = {epoch_text(epoch, keys[STARVING_KEY_CGROUP]), epoch_text(epoch, keys[STARVING_KEY_HOLDER]),
+                             table_values(table, row)[STARVING_LONGEST_NS]};
+        if (starving.ns >= NS_PER_SECOND && starving.ns > why->starving.ns &&
+            cgroup_set_covers(why->request->cgroups, starving.path))
+            why->starving = starving;
+    }
+}
+
+static int read_during(Why *why, Error *error) {
+    const Window *window = why->request->window;
+    Span whole = window->sum->header.span, surge = why->onset.surge;
+    Span span = {MAX(whole.start_ns, surge.start_ns), why->onset.over ? surge.end_ns : whole.end_ns};
+    int r = 0;
+    if (why->onset.found && span_length(span) < span_length(whole))
+        r = history_sum(window->history, &(ReadRequest){.span = span, .sections = WHY_SECTIONS}, &why->own_during,
+                        error);
+    bool narrower = why->own_during && epoch_measured(why->own_during, SECTION_CGROUPS);
+    return r < 0 ? r
+                 : frame_build(&why->during, narrower ? why->own_during : window->sum, SECTION_BIT(SECTION_CGROUPS),
+                               error);
+}
+
+/* Culprits are followed across deploys. */
+static const char *culprit_key(const Why *why, const Cause *cause) {
+    const CgroupNode *node = cgroup_tree_find(&why->selection.tree, cause->path);
+    return node ? cgroup_key(node) : cause->path ?: "";
+}
+
+/* The rate of a cause, or with NULL of all real waiting. */
+static double rate_of(const Why *why, const Causes *causes, const Epoch *epoch, const Cause *like) {
+    double ns = 0;
+    for (const Cause *cause = causes->items; cause && cause < causes->items + causes->n_items; cause++)
+        if (cause->kind != CAUSE_ASLEEP &&
+            (!like || (cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0)))
+            ns += (double)cause->ns;
+    return ns / (double)epoch->tables[SECTION_BLAME].covered_ns;
+}
+
+/* The largest cause may have been there all along. That of a rise makes up more than half of it. */
+static void lead_with_cause_of_rise(Why *why, const Causes *earlier) {
+    const Causes *later = &why->causes_during;
+    const Epoch *before = why->baseline->sum, *during = why->during.epoch;
+    double rate_before = rate_of(why, earlier, before, NULL), rate = rate_of(why, later, during, NULL), most = 0.5;
+    for (size_t i = 0; level_rose(rate_before, rate, 0) && i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
+        const Cause *cause = &later->items[i];
+        double growth = rate_of(why, later, during, cause) - rate_of(why, earlier, before, cause);
+        if (growth / (rate - rate_before) > most) {
+            most = growth / (rate - rate_before);
+            why->lead = cause;
+            why->share_of_rise = fmin(most, 1);
+        }
+    }
+}
+
+static int choose_lead(Why *why, Error *error) {
+    why->lead = causes_main(why_leading_causes(why));
+    int r = read_during(why, error);
+    if (r < 0 || !why->baseline || !(why->onset.found || why->change_stands_out))
+        return r;
+
+    /* Forerunners tell what is usual, but only what the victim itself suffered can lead. */
+    Scope victim = {why->request->cgroups}, forerunners = {why->selection.followed};
+    if (why_leading_causes(why) != &why->causes) {
+        victim = (Scope){cgroup_alone(why->victims[0].node), .own_tasks = true};
+        forerunners = (Scope){cgroup_workload_if_moved(&why->selection, why->victims[0].node->path), .own_tasks = true};
+    }
+    CLEANUP(causes_clear) Causes earlier = {0};
+    r = blame_causes(why->baseline->sum, forerunners, &earlier, error);
+    if (r >= 0)
+        r = blame_causes(why->during.epoch, victim, &why->causes_during, error);
+    if (r >= 0)
+        lead_with_cause_of_rise(why, &earlier);
+    return r;
+}
+
+static int find_causes(Why *why, Error *error) {
+    const WhyRequest *request = why->request;
+    const Epoch *epoch = request->window->sum;
+    if (!epoch_measured(epoch, SECTION_BLAME)) {
+        why->unblamed = facts_unavailable(epoch, "hook");
+        why->unblamed = why->unblamed ? why->unblamed : "this source does not record who waited behind whom";
+    }
+    if (!epoch_measured(epoch, SECTION_CGROUPS))
+        return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
+
+    int r = blame_causes(epoch, (Scope){request->cgroups}, &why->causes, error);
+    if (r >= 0)
+        r = find_victims(why, error);
+    if (r >= 0)
+        r = choose_lead(why, error);
+    if (r < 0)
+        return r;
+    r = add_culprit(why, why->lead);
+    for (size_t i = 0; r >= 0 && i < why->causes.n_items; i++)
+        r = add_culprit(why, &why->causes.items[i]);
+    return r < 0 ? error_no_memory(error) : 0;
+}
+
+static void judge_changes(Why *why) {
+    why->change = comparison_of_whole(&why->comparison, FIELD_RUN_DELAY);
+    why->change_stands_out = change_stands_out(&why->change, fields[FIELD_RUN_DELAY].least, 1);
+    why->steal = comparison_of_whole(&why->comparison, FIELD_STEAL);
+    why->steal_rose = change_rose(&why->steal, fields[FIELD_STEAL].least, 1);
+}
+
+static int compare_with_baseline(Why *why, Error *error) {
+    const Window *baseline = why->baseline ?: &why->own_baseline, *window = why->request->window;
+    int r = cgroup_follow(&why->selection, (const Epoch *[]){baseline->sum, window->sum}, N_SIDES,
+                          why->request->cgroups, error);
+    if (r >= 0)
+        r = comparison_make(&why->comparison, baseline, window, &why->selection, error);
+    return r < 0 ? r : comparison_read_steps(&why->comparison, error);
+}
+
+int why_explain(const WhyRequest *request, Why *why, Error *error) {
+    *why = (Why){.request = request};
+    int r = onset_find(request->window, request->cgroups, &why->onset, error);
+    if (r >= 0)
+        r = choose_baseline(why, error);
+    if (r >= 0)
+        r = compare_with_baseline(why, error);
+    if (r < 0)
+        return r;
+
+    why->figures = frame_figures(why_frame(why), (Scope){request->cgroups});
+    why->measured = why->figures.of[FIELD_RUN_DELAY].covered_ns > 0;
+    find_starving(why);
+    why->quiet = is_quiet(why);
+    judge_changes(why);
+    r = find_causes(why, error);
+
+    /* Throttled and sleeping tasks add to a CPU's run delay without queueing for it. */
+    const uint64_t *by_kind = why->causes.by_kind;
+    bool queued = by_kind[CAUSE_SELF] / 2 + by_kind[CAUSE_NEIGHBOUR] / 2 >= why->causes.run_delay_ns / 4;
+    if (r >= 0 && !why->quiet && (queued || why->unblamed))
+        r = imbalance_find(why_frame(why), request->cgroups, &why->imbalance, error);
+    return r;
+}
+
+void why_clear(Why *why) {
+    for (size_t i = 0; i < why->n_victims; i++)
+        causes_clear(&why->victims[i].causes);
+    causes_clear(&why->causes);
+    causes_clear(&why->causes_during);
+    frame_clear(&why->during);
+    epoch_free(why->own_during);
+    imbalance_clear(&why->imbalance);
+    onset_clear(&why->onset);
+    comparison_clear(&why->comparison);
+    cgroup_selection_clear(&why->selection);
+    window_clear(&why->own_baseline);
+    *why = (Why){0};
+}

@@ -1,0 +1,111 @@
+/* Who waited for a CPU in a window, since when, and because of whom. */
+#pragma once
+
+#include "analysis/blame-text.h"
+#include "analysis/comparison.h"
+#include "analysis/onset.h"
+#include "report/why/imbalance.h"
+#include "report/why/profile-hottest.h"
+
+#define WHY_SECTIONS \
+    (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS))
+#define WHY_VICTIM_LIMIT 20
+#define WHY_CULPRIT_LIMIT 20
+#define WHY_FUNCTION_LIMIT 3
+
+typedef struct WhyRequest {
+    const Window *window;
+    /* Optional. Without it, the calm before the onset, or else the equally long window just before. */
+    const Window *baseline;
+    CgroupSet cgroups;
+    CgroupSet first_victims; /* to list before all others, such as an incident's */
+} WhyRequest;
+
+/* A cgroup's own tasks, without its descendants'. */
+typedef struct Victim {
+    const CgroupNode *node;
+    Causes causes;
+    double rate;        /* run delay in nanoseconds a second, less sleep */
+    double rate_before; /* NAN without a baseline */
+    bool stands_out;    /* the rise is beyond its normal variation */
+    unsigned rank;
+} Victim;
+
+/* A cgroup that held a CPU, or whose limit held tasks back. */
+typedef struct Culprit {
+    const char *path;
+    double cpus;            /* how many it kept busy on average */
+    double cpus_during;     /* while the waiting lasted */
+    double cpus_before;     /* NAN without a baseline */
+    bool rose;              /* beyond its normal variation */
+    uint64_t weight;        /* its own or else the nearest above it; 0 if unknown */
+    double limit_cpus;      /* the tightest from it upwards; 0 with none */
+    double throttled_share; /* of its own limit's periods; NAN if unknown */
+    HotFunction functions[WHY_FUNCTION_LIMIT];
+    size_t n_functions;
+} Culprit;
+
+typedef struct Starving {
+    const char *path; /* NULL if no task was */
+    const char *holder;
+    uint64_t ns;
+} Starving;
+
+/* Borrows the request and what it points to. */
+typedef struct Why {
+    const WhyRequest *request;
+    Window own_baseline;
+    const Window *baseline; /* NULL if there is no history for one */
+    CgroupSelection selection;
+    Comparison comparison;
+    Figures figures;
+    bool measured;
+    const char *unblamed; /* why there is no blame, or NULL */
+    bool quiet;           /* nothing waited to speak of */
+    Causes causes;
+    Change change; /* of run delay */
+    bool change_stands_out;
+    Onset onset;
+    Victim victims[WHY_VICTIM_LIMIT];
+    size_t n_victims;
+    /* The part of the window in which the waiting was raised: all of it unless an onset or an end lies within. */
+    Epoch *own_during;
+    Frame during;
+    Causes causes_during;
+    /* The cause to act on, or NULL: the one behind the rise, or else the largest of why_leading_causes(). */
+    const Cause *lead;
+    double share_of_rise; /* 0 if it is not the former */
+    /* Of that cause, and of the largest causes of all. */
+    Culprit culprits[WHY_CULPRIT_LIMIT];
+    size_t n_culprits;
+    Starving starving; /* the longest wait seen in progress, if it lasted a second */
+    Imbalance imbalance;
+    Change steal; /* of the whole host */
+    bool steal_rose;
+} Why;
+
+/* The result must stay where it is. */
+MUST_CHECK int why_explain(const WhyRequest *request, Why *why, Error *error);
+void why_clear(Why *why);
+
+static inline const Frame *why_frame(const Why *why) {
+    return &why->comparison.frames[CURRENT];
+}
+
+static inline const CgroupTree *why_tree(const Why *why) {
+    return &why_frame(why)->tree;
+}
+
+static inline Figures why_own_figures(const Why *why, const CgroupNode *node) {
+    return frame_figures(why_frame(why), (Scope){cgroup_alone(node), .own_tasks = true});
+}
+
+static inline const char *why_name_of(const Why *why, const char *path) {
+    return tree_name_of(why_tree(why), path);
+}
+
+/* The causes that the answer opens with: those of the cgroups asked about, or on a host those of its first victim. */
+const Causes *why_leading_causes(const Why *why);
+
+/* The culprit that a cause names, or NULL. */
+const Culprit *why_culprit(const Why *why, const Cause *cause);
