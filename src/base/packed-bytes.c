@@ -7,8 +7,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "store/epoch-codec.h"
-
 /* Below this, a frame and its tables cost more time and bytes than they save. */
 #define COMPRESSION_THRESHOLD 192
 #define COMPRESSION_LEVEL 1
@@ -98,7 +96,7 @@ static int compress(const Buffer *content, const Buffer *prefix, Buffer *frame) 
 }
 
 int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix) {
-    if (content->size > PACKED_EPOCH_LIMIT || weight > PACKED_EPOCH_LIMIT)
+    if (content->size > BLOCK_SIZE_LIMIT || weight > BLOCK_SIZE_LIMIT)
         return -EFBIG;
 
     CLEANUP(buffer_clear) Buffer frame = {0};
@@ -123,12 +121,12 @@ Block block_take(ByteReader *reader) {
     ByteReader stored = bytes_take(reader, stored_size);
     if (reader->failed)
         return (Block){0};
-    return (Block){stored.at, (size_t)stored_size, (size_t)MIN(size, (uint64_t)PACKED_EPOCH_LIMIT + 1)};
+    return (Block){stored.at, (size_t)stored_size, (size_t)MIN(size, (uint64_t)BLOCK_SIZE_LIMIT + 1)};
 }
 
 int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *content) {
     content->size = 0;
-    if (block->size > PACKED_EPOCH_LIMIT || weight > PACKED_EPOCH_LIMIT)
+    if (block->size > BLOCK_SIZE_LIMIT || weight > BLOCK_SIZE_LIMIT)
         return -EFBIG;
     if (block->stored_size == block->size)
         return buffer_append(content, block->stored, block->size);

@@ -8,6 +8,8 @@
 
 #define VARINT_SIZE_LIMIT ((size_t)10)
 #define CHECKSUM_SIZE ((size_t)4)
+/* The most bytes that one block may unpack to. */
+#define BLOCK_SIZE_LIMIT ((size_t)256 << 20)
 
 /* The caller has made room. Returns the next free byte. */
 static inline uint8_t *varint_put(uint8_t *at, uint64_t value) {

@@ -142,21 +142,9 @@ int compactor_check_writing(const Store *store, Error *error) {
     return *report->write_failure ? error_set(error, EIO, "%s", report->write_failure) : 0;
 }
 
-/* Unless it is patient, it gives up on a pass that the disk holds up. */
-static void wait_for_pass(Store *store, bool is_patient) {
+void compactor_wait(Store *store, bool is_patient) {
     uint64_t wanted = store->n_passes_begun + 1;
     compactor_request(store, PASS_AT_ONCE);
     while (store->n_passes_done < wanted && (is_patient || time_writing_ns(store) < STALL_NS))
         wait_for_change(store, clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
-}
-
-void store_flush(Store *store) {
-    LOCK_SCOPE(&store->archive.lock);
-    wait_for_pass(store, true);
-}
-
-int store_sync(Store *store, Error *error) {
-    LOCK_SCOPE(&store->archive.lock);
-    wait_for_pass(store, false);
-    return compactor_check_writing(store, error);
 }

@@ -9,6 +9,8 @@
 #include "store/packer.h"
 #include "store/store-settings.h"
 
+typedef struct Store Store;
+
 struct Store {
     Archive archive;
     Packer packers[N_TIERS]; /* the first is the feeding thread's, the others the compactor's */
@@ -52,6 +54,9 @@ typedef enum Urgency {
 
 /* These need the archive's lock. */
 void compactor_request(Store *store, Urgency urgency);
+
+/* Has a pass run at once. Unless it is patient, it gives up on one that the disk holds up. */
+void compactor_wait(Store *store, bool is_patient);
 
 /* Fails, with the cause, if the last pass left something unwritten or the disk is holding up this one. */
 MUST_CHECK int compactor_check_writing(const Store *store, Error *error);

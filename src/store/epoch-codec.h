@@ -1,7 +1,7 @@
 /* An epoch as bytes: the same form in memory, on disk, in recordings and on the wire. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/packed-bytes.h"
 #include "model/epoch.h"
 
 /*
@@ -10,8 +10,8 @@
  */
 #define HISTORY_FORMAT 2U
 
-/* The most bytes that one epoch may take packed, that one block may unpack to, and that a section may take summed. */
-#define PACKED_EPOCH_LIMIT ((size_t)256 << 20)
+/* The most bytes that one epoch may take packed, and that a section may take summed. */
+#define PACKED_EPOCH_LIMIT BLOCK_SIZE_LIMIT
 
 /* No time in a header is negative or later than this, so that sums and differences of two cannot overflow. */
 #define HISTORY_TIME_LIMIT (INT64_MAX / 2)

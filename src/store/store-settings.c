@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "store/store.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define LEAST_BUDGET (UINT64_C(4) << 20)

@@ -4,6 +4,8 @@
 #include "base/settings.h"
 #include "store/catalog.h"
 
+extern const SettingsSection store_settings;
+
 typedef struct StoreLimits {
     int64_t keep_ns[N_TIERS];
     uint64_t disk_bytes;

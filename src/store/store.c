@@ -279,3 +279,14 @@ void store_status(Store *store, JsonWriter *status) {
 History *store_history(Store *store) {
     return &store->archive.history;
 }
+
+void store_flush(Store *store) {
+    LOCK_SCOPE(&store->archive.lock);
+    compactor_wait(store, true);
+}
+
+int store_sync(Store *store, Error *error) {
+    LOCK_SCOPE(&store->archive.lock);
+    compactor_wait(store, false);
+    return compactor_check_writing(store, error);
+}

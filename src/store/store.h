@@ -8,12 +8,11 @@
 #pragma once
 
 #include "base/json.h"
-#include "base/settings.h"
+#include "store/disk/history-file.h"
 #include "store/history.h"
+#include "store/store-settings.h"
 
 typedef struct Store Store;
-
-extern const SettingsSection store_settings;
 
 /*
  * Opens or creates the history in the working directory, whose parents may be closed to this process; `shown_path`
@@ -22,12 +21,6 @@ extern const SettingsSection store_settings;
  */
 MUST_CHECK int store_open(const char *shown_path, const char *boot_id, const Settings *settings, Store **ret,
                           Error *error);
-
-/* Makes the history's folder again, after it was removed or moved, and enters it. Runs on the store's own thread. */
-typedef struct FolderMaker {
-    int (*enter)(void *context, Error *error);
-    void *context;
-} FolderMaker;
 
 void store_set_folder_maker(Store *store, FolderMaker maker);
 

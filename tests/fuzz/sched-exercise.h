@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/diff/host-changes.h"
+#include "report/sched/sched-build.h"
 #include "report/sched/sched-write.h"
 
 static inline void sched_exercise(const Epoch *epoch) {

@@ -8,6 +8,7 @@
 #include "decode/schedstat/schedstat-text.h"
 #include "model/domain-names.h"
 #include "report/diff/host-changes.h"
+#include "report/sched/sched-build.h"
 #include "report/sched/sched-rows.h"
 #include "tests/support/unit.h"
 

@@ -11,6 +11,7 @@
 #include "report/diff/cgroup-changes.h"
 #include "report/diff/diff-heading.h"
 #include "report/diff/standouts.h"
+#include "report/sched/sched-build.h"
 #include "report/sched/sched-write.h"
 
 #define DIFF_SECTIONS (SCHED_VIEW_SECTIONS | FRAME_SECTIONS | TOPDOWN_SECTIONS)

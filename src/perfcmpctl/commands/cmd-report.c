@@ -3,6 +3,7 @@
 #include "perfcmpctl/commands/sched-options.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/terminal.h"
+#include "report/sched/sched-build.h"
 
 static int run(Invocation *invocation, Error *error) {
     CLEANUP(sched_view_clear) SchedView view = {0};

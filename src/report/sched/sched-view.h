@@ -86,11 +86,6 @@ typedef struct SchedView {
     Texts notes; /* on what was left out and how the sides were compared */
 } SchedView;
 
-/*
- * Fills a view that has only its request. Clear it either way. Fails with -ENODATA if none of the CPUs asked for, or
- * their topology, is recorded.
- */
-MUST_CHECK int sched_view_build(SchedView *view, Error *error);
 void sched_view_clear(SchedView *view);
 
 /* False if no side has scheduler statistics. */

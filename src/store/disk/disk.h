@@ -15,8 +15,9 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/json.h"
 #include "store/archive.h"
-#include "store/store.h"
+#include "store/disk/history-file.h"
 
 /* What `status` tells. */
 typedef struct DiskReport {

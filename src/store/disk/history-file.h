@@ -5,6 +5,12 @@
 
 #include "base/quantity.h"
 
+/* Makes the history's folder again, after it was removed or moved, and enters it. Runs on the store's own thread. */
+typedef struct FolderMaker {
+    int (*enter)(void *context, Error *error);
+    void *context;
+} FolderMaker;
+
 static inline Word history_log_of(const char *file) {
     return word_format("%s-wal", file);
 }
