@@ -5,13 +5,11 @@
 #include "store/store.h"
 #include "wire/varlink-server.h"
 
-#define N_QUERY_THREADS 2
-
 typedef struct Sampler Sampler;
 typedef struct Alerting Alerting;
 typedef struct Metrics Metrics;
 
-/* What one worker thread has. */
+/* What the worker threads may use. */
 typedef struct Reader {
     Store *store;
     History *history;
@@ -27,7 +25,7 @@ typedef struct Daemon {
     Alerting *alerting;
     VarlinkServer *server;
     Metrics *metrics;
-    Reader readers[N_QUERY_THREADS];
+    Reader reader;
     /* Both on CLOCK_BOOTTIME. */
     int64_t started_ns;
     int64_t changes_paid_until_ns;

@@ -18,6 +18,7 @@
 #include "perfcmpd/sampler.h"
 
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
+#define N_QUERY_THREADS 2
 #define PINGS_PER_WATCHDOG_PERIOD 4
 
 extern const EmbeddedFile varlink_descriptions[];
@@ -104,17 +105,11 @@ static int start_loop(Daemon *daemon, Error *error) {
 
 static int start_server(Daemon *daemon, int listener, Error *error) {
     static const VarlinkInterface *const interfaces[] = {&recorder_interface, &counters_interface, NULL};
-    void *contexts[N_QUERY_THREADS];
-    for (size_t i = 0; i < N_QUERY_THREADS; i++) {
-        daemon->readers[i].history = store_history(daemon->store);
-        daemon->readers[i].store = daemon->store;
-        daemon->readers[i].metrics = daemon->metrics;
-        contexts[i] = &daemon->readers[i];
-    }
+    daemon->reader = (Reader){daemon->store, store_history(daemon->store), daemon->metrics};
     VarlinkServerOptions options = {
         .service = {interfaces, varlink_descriptions},
         .loop_context = daemon,
-        .worker_contexts = contexts,
+        .worker_context = &daemon->reader,
         .n_workers = N_QUERY_THREADS,
     };
     return varlink_server_new(daemon->event, listener, &options, &daemon->server, error);

@@ -176,10 +176,11 @@ static int dispatch(sd_event_source *source, uint64_t usec, void *context) {
     return 0;
 }
 
-static void answer_on_worker(void *job, void *worker_context) {
+static void answer_on_worker(void *job) {
     Connection *connection = job;
+    const VarlinkServerOptions *options = &connection->server->options;
     connection->answer_result =
-        varlink_request_answer(&connection->request, &connection->server->options.service, worker_context);
+        varlink_request_answer(&connection->request, &options->service, options->worker_context);
 }
 
 static void finish_job(void *job) {
@@ -332,8 +333,8 @@ int varlink_server_new(sd_event *event, int listener, const VarlinkServerOptions
     if (r >= 0)
         r = sd_event_add_time(event, &server->dispatcher, CLOCK_MONOTONIC, UINT64_MAX, 1, dispatch, server);
     r = r < 0 ? error_system(error, r, "cannot watch the socket")
-              : workers_new(event, (JobHandlers){answer_on_worker, finish_job}, options->worker_contexts,
-                            options->n_workers, &server->workers, error);
+              : workers_new(event, (JobHandlers){answer_on_worker, finish_job}, options->n_workers, &server->workers,
+                            error);
     if (r < 0) {
         varlink_server_free(server);
         return r;

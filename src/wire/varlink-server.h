@@ -11,7 +11,7 @@
 typedef struct VarlinkServerOptions {
     VarlinkService service;
     void *loop_context;
-    void *const *worker_contexts; /* read only while the server is made */
+    void *worker_context;
     size_t n_workers;
 } VarlinkServerOptions;
 

@@ -10,17 +10,11 @@ enum {
     WORKER_END
 };
 
-typedef struct Worker {
-    const Workers *pool;
-    void *context;
-    pthread_t thread;
-} Worker;
-
 struct Workers {
     JobHandlers handlers;
     int sockets[2];
     sd_event_source *source;
-    Worker threads[WORKER_LIMIT];
+    pthread_t threads[WORKER_LIMIT];
     size_t n_threads;
 };
 
@@ -35,11 +29,11 @@ static void *receive_job(int socket) {
 }
 
 static void *work(void *argument) {
-    const Worker *worker = argument;
-    int socket = worker->pool->sockets[WORKER_END];
+    const Workers *workers = argument;
+    int socket = workers->sockets[WORKER_END];
     pthread_setname_np(pthread_self(), "perfcmpd-query");
     for (void *job; (job = receive_job(socket));) {
-        worker->pool->handlers.run(job, worker->context);
+        workers->handlers.run(job);
         send_job(socket, job);
         /* Or the daemon would hold, for good, the memory that its largest query once took. */
         malloc_trim(0);
@@ -56,8 +50,7 @@ static int on_job_done(sd_event_source *source, int socket, uint32_t events, voi
     return 0;
 }
 
-int workers_new(sd_event *event, JobHandlers handlers, void *const *contexts, size_t n_workers, Workers **ret,
-                Error *error) {
+int workers_new(sd_event *event, JobHandlers handlers, size_t n_workers, Workers **ret, Error *error) {
     assert(n_workers <= WORKER_LIMIT);
     Workers *workers = malloc(sizeof *workers);
     if (!workers)
@@ -68,9 +61,7 @@ int workers_new(sd_event *event, JobHandlers handlers, void *const *contexts, si
                 ? negative_errno()
                 : sd_event_add_io(event, &workers->source, workers->sockets[LOOP_END], EPOLLIN, on_job_done, workers);
     while (r >= 0 && workers->n_threads < n_workers) {
-        Worker *worker = &workers->threads[workers->n_threads];
-        *worker = (Worker){.pool = workers, .context = contexts[workers->n_threads]};
-        r = -pthread_create(&worker->thread, NULL, work, worker);
+        r = -pthread_create(&workers->threads[workers->n_threads], NULL, work, workers);
         workers->n_threads += r >= 0;
     }
     if (r < 0) {
@@ -86,7 +77,7 @@ Workers *workers_free(Workers *workers) {
         return NULL;
     shutdown(workers->sockets[LOOP_END], SHUT_WR);
     for (size_t i = 0; i < workers->n_threads; i++)
-        pthread_join(workers->threads[i].thread, NULL);
+        pthread_join(workers->threads[i], NULL);
 
     sd_event_source_disable_unref(workers->source);
     closep(&workers->sockets[LOOP_END]);

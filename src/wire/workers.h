@@ -11,15 +11,13 @@
 #define WORKER_LIMIT 4
 
 typedef struct JobHandlers {
-    void (*run)(void *job, void *worker_context); /* on a worker */
-    void (*finish)(void *job);                    /* on the event loop */
+    void (*run)(void *job);    /* on a worker */
+    void (*finish)(void *job); /* on the event loop */
 } JobHandlers;
 
 typedef struct Workers Workers;
 
-/* One thread for each context. */
-MUST_CHECK int workers_new(sd_event *event, JobHandlers handlers, void *const *contexts, size_t n_workers,
-                           Workers **ret, Error *error);
+MUST_CHECK int workers_new(sd_event *event, JobHandlers handlers, size_t n_workers, Workers **ret, Error *error);
 
 /* Waits until the submitted jobs have run, and does not finish them. */
 Workers *workers_free(Workers *workers);
