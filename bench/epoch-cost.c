@@ -169,7 +169,7 @@ static void make_epoch(Host *host, uint64_t second, int64_t ret_ns[N_STAGES]) {
 
     int64_t since_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
     need(schedstat_text_parse(host->text.data, host->text.size, &host->after, &error));
-    need(sched_stretch_add(&(SchedStretch){&host->before, &host->after, NS_PER_SECOND, 250}, epoch));
+    need(sched_interval_add(&(SchedInterval){&host->before, &host->after, NS_PER_SECOND, 250}, epoch));
     sched_snapshot_swap(&host->before, &host->after);
     ret_ns[PARSE] = lap(&since_ns);
 

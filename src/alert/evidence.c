@@ -21,7 +21,7 @@ typedef struct Sufferer {
     bool is_newcomer;
     uint64_t ns;
     uint64_t starving_ns;
-    const char *holder;
+    const char *culprit;
 } Sufferer;
 
 typedef struct Sufferers {
@@ -69,7 +69,7 @@ static Sufferer starving_sufferer(const Epoch *epoch, const char *path) {
         uint64_t ns = table_values(table, row)[STARVING_LONGEST_NS];
         if (ns > sufferer.ns && strcmp(epoch_text(epoch, keys[STARVING_KEY_CGROUP]), path) == 0) {
             sufferer.ns = sufferer.starving_ns = ns;
-            sufferer.holder = keys[STARVING_KEY_HOLDER] ? epoch_text(epoch, keys[STARVING_KEY_HOLDER]) : NULL;
+            sufferer.culprit = keys[STARVING_KEY_CULPRIT] ? epoch_text(epoch, keys[STARVING_KEY_CULPRIT]) : NULL;
         }
     }
     /* Per-CPU kernel threads starve beside any task that does. */
@@ -143,10 +143,10 @@ static int causes_of(const Epoch *epoch, const Sufferer *sufferer, bool firing, 
     int r = blame_causes(epoch, (Scope){{&sufferer->path, 1}, sufferer->own_tasks_only}, ret, error);
     if (r < 0 || !firing)
         return r;
-    CauseKind kind = !sufferer->holder                               ? CAUSE_UNATTRIBUTED
-                     : strcmp(sufferer->holder, sufferer->path) == 0 ? CAUSE_SELF
-                                                                     : CAUSE_NEIGHBOUR;
-    return causes_add(ret, kind, sufferer->holder, sufferer->starving_ns, error);
+    CauseKind kind = !sufferer->culprit                               ? CAUSE_UNATTRIBUTED
+                     : strcmp(sufferer->culprit, sufferer->path) == 0 ? CAUSE_SELF
+                                                                      : CAUSE_NEIGHBOUR;
+    return causes_add(ret, kind, sufferer->culprit, sufferer->starving_ns, error);
 }
 
 static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Sufferer *first,
@@ -154,8 +154,8 @@ static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *
     const char *name = tree_name_of(tree, first->path);
     if (first->starving_ns > 0)
         return buffer_printf(text, "a task of %s waited %s without running%s%s", name,
-                             amount_format(first->starving_ns).text, first->holder ? ", behind " : "",
-                             first->holder ? tree_name_of(tree, first->holder) : "");
+                             amount_format(first->starving_ns).text, first->culprit ? ", behind " : "",
+                             first->culprit ? tree_name_of(tree, first->culprit) : "");
 
     uint64_t ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
     int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(ns).text,

@@ -21,7 +21,7 @@ MUST_CHECK int evidence_add_newcomer(Evidence *evidence, const char *path);
 
 /*
  * Adds `summary`, at most `limit` `victims`, and what goes with them. `peak` is the worst value of all subjects.
- * While an incident fires, a starving task's wait so far counts as run delay behind the holder of its CPU.
+ * While an incident fires, a starving task's wait so far counts as run delay behind whoever has its CPU.
  */
 MUST_CHECK int evidence_add_json(const Evidence *evidence, const Rule *rule, double peak, bool firing, size_t limit,
                                  JsonWriter *json, Error *error);

@@ -8,7 +8,7 @@
 
 const char *incident_text(json_object *object, const char *key) {
     const char *text = json_member_string(object, key);
-    return text && text_is_inert(text, strlen(text)) ? text : NULL;
+    return text && text_is_printable(text, strlen(text)) ? text : NULL;
 }
 
 static void find_main_cause(Incident *incident) {
@@ -36,11 +36,11 @@ int incident_parse(const char *json, size_t size, Incident *ret, Error *error) {
     if (r < 0)
         return r == -ENOMEM ? r : -EBADMSG;
 
-    /* The whole tree is printed and given to hooks, so no member may hold what is not inert. */
+    /* The whole tree is printed and given to hooks, so no member may hold what is not printable. */
     const char *printed = json_serialize(tree, &size);
     if (!printed)
         return error_no_memory(error);
-    if (!text_is_inert(printed, size))
+    if (!text_is_printable(printed, size))
         return error_set(error, EBADMSG, "it holds control characters");
 
     const char *state = incident_text(tree, "state");

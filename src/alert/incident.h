@@ -9,7 +9,7 @@
 #define INCIDENT_LEAD_UP_NS (2 * NS_PER_MINUTE)
 #define INCIDENT_KEPT_NS (10 * NS_PER_MINUTE)
 
-/* The members that programs here act on. Texts are inert, and belong to the tree. A zeroed Incident is empty. */
+/* The members that programs here act on. Texts are printable, and belong to the tree. A zeroed Incident is empty. */
 typedef struct Incident {
     json_object *tree;
     uint64_t id;
@@ -40,7 +40,7 @@ const char *incident_state(const Incident *incident);
 /* Whether it went on in any of these epochs. */
 bool incident_overlaps(const Incident *incident, const EpochHeader *epochs);
 
-/* A member of the incident's object or of one within it, if it is inert text; else NULL. */
+/* A member of the incident's object or of one within it, if it is printable text; else NULL. */
 const char *incident_text(json_object *object, const char *key);
 
 /* The newest record of each incident, by ascending id. A zeroed Incidents is empty. */

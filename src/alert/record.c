@@ -33,7 +33,7 @@ static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rul
         json_open_object(json, NULL);
         json_add_string(json, "subject", name == SUBJECT_HOST ? NULL : names_text(&subjects->keys, name));
         add_amount(json, "peak", subject->peak);
-        add_amount(json, "threshold", subject->bar);
+        add_amount(json, "threshold", subject->threshold);
         if (rule->spike > 0)
             add_amount(json, "baseline", subject->usual);
         else
@@ -101,14 +101,14 @@ int record_report(const RecordFacts *facts, IncidentVisitor report, void *contex
 
 static int resume_trigger(json_object *trigger, Subjects *subjects) {
     const char *key = incident_text(trigger, "subject");
-    uint64_t bar, usual = 0;
-    if (!json_member_u64(trigger, "threshold", &bar))
+    uint64_t threshold, usual = 0;
+    if (!json_member_u64(trigger, "threshold", &threshold))
         return 0;
     json_member_u64(trigger, "baseline", &usual);
     Name name;
     int r = subjects_get(subjects, key ? key : "", &name);
     if (r >= 0)
-        subjects->items[name] = (Subject){.bar = (double)bar, .usual = (double)usual, .in_incident = true};
+        subjects->items[name] = (Subject){.threshold = (double)threshold, .usual = (double)usual, .in_incident = true};
     return r;
 }
 

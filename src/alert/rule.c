@@ -8,7 +8,7 @@
 #define SPIKE_RULE_NAME "run_delay"
 #define STARVING_RULE_NAME "starving"
 #define BUILT_IN_DEVIATIONS 6
-/* The hook lists no shorter wait in progress. */
+/* The probe lists no shorter wait in progress. */
 #define SHORTEST_STARVING_NS (250 * NS_PER_MS)
 
 enum {

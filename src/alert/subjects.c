@@ -29,7 +29,7 @@ void baseline_learn(Baseline *baseline, const Rule *rule, double value, double c
     baseline->log_variance = (1 - share) * (baseline->log_variance + share * deviation * deviation);
 }
 
-double baseline_bar(const Baseline *baseline, const Rule *rule) {
+double baseline_threshold(const Baseline *baseline, const Rule *rule) {
     if (rule->spike == 0)
         return rule->threshold;
     if (baseline->n_epochs < N_EPOCHS_TO_ARM)

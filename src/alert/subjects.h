@@ -20,7 +20,7 @@ typedef struct Baseline {
 void baseline_learn(Baseline *baseline, const Rule *rule, double value, double cpu_time, uint64_t n_epochs);
 
 /* The value above which the rule is broken; INFINITY until a rule that needs a baseline has one. */
-double baseline_bar(const Baseline *baseline, const Rule *rule);
+double baseline_threshold(const Baseline *baseline, const Rule *rule);
 
 typedef struct Subject {
     Baseline baseline;
@@ -28,10 +28,11 @@ typedef struct Subject {
     /* Of the worst of the workload's cgroups in that step. */
     double value;
     double cpu_time;
-    /* These stand still from the first epoch above the bar until it is below again, or its incident is resolved. */
-    double bar;
+    /* These stand still from the first epoch above the threshold until it is below again, or its incident is resolved.
+     */
+    double threshold;
     double usual;
-    /* The epochs in a row that were above the bar. */
+    /* The epochs in a row that were above the threshold. */
     EpochHeader streak;
     bool in_incident;
     double peak; /* during the incident */

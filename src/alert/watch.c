@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "model/section-facts.h"
 
-/* A subject is calm again below this share of the way from its usual value to its bar. */
+/* A subject is calm again below this share of the way from its usual value to its threshold. */
 #define CALM_SHARE 0.75
 /* Bounds what an incident pins in memory while cgroups come and go. */
 #define INCIDENT_SUBJECT_LIMIT 1024
@@ -65,7 +65,7 @@ const Rule *watch_rule(const Watch *watch) {
 }
 
 bool watch_is_armed(const Watch *watch) {
-    return isfinite(baseline_bar(&watch->subjects.items[SUBJECT_HOST].baseline, &watch->rule));
+    return isfinite(baseline_threshold(&watch->subjects.items[SUBJECT_HOST].baseline, &watch->rule));
 }
 
 bool watch_is_firing(const Watch *watch) {
@@ -152,11 +152,11 @@ static int take_readings(Watch *watch, const Step *step, Error *error) {
 }
 
 /* Until a cgroup has a baseline, it is held to the host's, which includes it. Percentiles do not add up that way. */
-static void set_bar(const Watch *watch, Subject *subject) {
+static void set_threshold(const Watch *watch, Subject *subject) {
     const Baseline *baseline = &subject->baseline;
     if (baseline->n_epochs < N_EPOCHS_TO_ARM && fields[watch->rule.field].unit != UNIT_WAIT)
         baseline = &watch->subjects.items[SUBJECT_HOST].baseline;
-    subject->bar = baseline_bar(baseline, &watch->rule);
+    subject->threshold = baseline_threshold(baseline, &watch->rule);
     subject->usual = watch->rule.spike > 0 ? baseline->mean : 0;
 }
 
@@ -169,16 +169,16 @@ static bool lasted(const Rule *rule, const EpochHeader *streak) {
 static void judge_subject(Watch *watch, const Step *step, Subject *subject, bool only_learns, Verdict *verdict) {
     const Rule *rule = &watch->rule;
     if (subject->streak.n_epochs == 0 && !subject->in_incident)
-        set_bar(watch, subject);
+        set_threshold(watch, subject);
 
-    if (subject->value > subject->bar && !only_learns) {
+    if (subject->value > subject->threshold && !only_learns) {
         epoch_header_add(&subject->streak, &step->header);
         if (subject->streak.n_epochs > verdict->longest_streak.n_epochs)
             verdict->longest_streak = subject->streak;
     } else {
-        /* A burst too short to fire widens the baseline, but only as if it had just reached the bar. */
+        /* A burst too short to fire widens the baseline, but only as if it had just reached the threshold. */
         if (!subject->in_incident && subject->streak.n_epochs > 0)
-            baseline_learn(&subject->baseline, rule, subject->bar, subject->cpu_time, subject->streak.n_epochs);
+            baseline_learn(&subject->baseline, rule, subject->threshold, subject->cpu_time, subject->streak.n_epochs);
         if (!subject->in_incident)
             baseline_learn(&subject->baseline, rule, subject->value, subject->cpu_time, step->header.n_epochs);
         subject->streak = (EpochHeader){0};
@@ -193,7 +193,7 @@ static void judge_subject(Watch *watch, const Step *step, Subject *subject, bool
     }
     if (subject->in_incident) {
         subject->peak = fmax(subject->peak, subject->value);
-        verdict->hot |= subject->value > subject->usual + CALM_SHARE * (subject->bar - subject->usual);
+        verdict->hot |= subject->value > subject->usual + CALM_SHARE * (subject->threshold - subject->usual);
     }
 }
 
@@ -229,8 +229,8 @@ static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdic
     for (size_t i = 0; r >= 0 && i < watch->n_readings; i++) {
         const Reading *reading = &watch->readings[i];
         const Subject *subject = &watch->subjects.items[reading->subject];
-        /* One that is on its way to the bar's duration is a victim already, and may be why the host is. */
-        if (reading->path && reading->value > subject->bar &&
+        /* One that is on its way to the rule's duration is a victim already, and may be why the host is. */
+        if (reading->path && reading->value > subject->threshold &&
             (subject->in_incident || (verdict->broken && !watch_is_firing(watch))))
             r = evidence_add_path(evidence, reading->path);
         if (r >= 0 && reading->path && is_newcomer(subject))

@@ -81,7 +81,7 @@ static void charge_parties(const Epoch *epoch, const CgroupSet *victims, Party *
 static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const Party *parties, Causes *causes) {
     AUTO_FREE struct {
         uint64_t ns;
-        Name main_holder;
+        Name main_culprit;
     } *held = calloc(victims->n_paths + 1, sizeof *held);
     if (!held)
         return -ENOMEM;
@@ -89,8 +89,8 @@ static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const P
         if (parties[name].held_inside_ns > 0) {
             size_t i = (size_t)(parties[name].within - victims->paths);
             sum_add(&held[i].ns, parties[name].held_inside_ns);
-            if (parties[name].held_inside_ns > parties[held[i].main_holder].held_inside_ns)
-                held[i].main_holder = name;
+            if (parties[name].held_inside_ns > parties[held[i].main_culprit].held_inside_ns)
+                held[i].main_culprit = name;
         }
 
     for (size_t i = 0; i < victims->n_paths; i++) {
@@ -100,9 +100,9 @@ static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const P
         if (!cause)
             return -ENOMEM;
         count_ns(causes, cause, held[i].ns);
-        const char *holder = epoch_text(epoch, held[i].main_holder);
-        if (parties[held[i].main_holder].held_inside_ns > held[i].ns / 2 && strcmp(holder, cause->path) != 0)
-            cause->mostly = holder;
+        const char *culprit = epoch_text(epoch, held[i].main_culprit);
+        if (parties[held[i].main_culprit].held_inside_ns > held[i].ns / 2 && strcmp(culprit, cause->path) != 0)
+            cause->mostly = culprit;
     }
     return 0;
 }

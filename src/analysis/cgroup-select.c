@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 typedef struct Pattern {
-    char *name; /* inert, as typed */
+    char *name; /* printable, as typed */
     char *path; /* the same, read as a path from the root */
     char *unit; /* the same, read as a service's name without its suffix */
     bool is_glob;
@@ -29,9 +29,9 @@ static void pattern_clear(Pattern *pattern) {
 }
 
 static int pattern_init(Pattern *pattern, const char *typed) {
-    /* What is inert already may have been copied from our own output, escapes and all. */
+    /* What is printable already may have been copied from our own output, escapes and all. */
     size_t length = strlen(typed);
-    pattern->name = text_is_inert(typed, length) ? strdup(typed) : text_escape(typed, length);
+    pattern->name = text_is_printable(typed, length) ? strdup(typed) : text_escape(typed, length);
     if (!pattern->name)
         return -ENOMEM;
     for (length = strlen(pattern->name); length > 1 && pattern->name[length - 1] == '/';)

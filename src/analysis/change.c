@@ -13,7 +13,7 @@
 #include <math.h>
 
 /* The chance of one false report among all the comparisons of two steady windows, were the model exact. */
-#define FALSE_REPORT_CHANCE 0.012
+#define FALSE_REPORT_RATE 0.012
 #define SMALLEST_RELATIVE_CHANGE 0.1
 #define HIGHEST_CORRELATION 0.96
 #define N_CORRELATIONS 25
@@ -102,7 +102,7 @@ static Fit fit_of(const Side *side, double rho) {
 }
 
 /* Both tails of Student's t, by Wallace's approximation. */
-static double tail_chance(double difference, double variance, double freedom) {
+static double tail_p_value(double difference, double variance, double freedom) {
     if (difference == 0 || variance <= 0)
         return difference == 0;
     double t_squared = difference * difference / variance;
@@ -113,8 +113,8 @@ static double tail_chance(double difference, double variance, double freedom) {
  * Welch's test, averaged over the correlations by how well each fits. A single estimate would not do: the windows
  * that happen to look least correlated are those that raise false reports. With `by_a`, a's spread stands for both.
  */
-static double chance_of_difference(const Side *a, const Side *b, bool by_a) {
-    double chances[N_CORRELATIONS], log_weights[N_CORRELATIONS], heaviest = -INFINITY;
+static double p_value_of_difference(const Side *a, const Side *b, bool by_a) {
+    double p_values[N_CORRELATIONS], log_weights[N_CORRELATIONS], heaviest = -INFINITY;
     for (size_t i = 0; i < N_CORRELATIONS; i++) {
         double rho = HIGHEST_CORRELATION * (double)i / (N_CORRELATIONS - 1);
         Fit fit_a = fit_of(a, rho), fit_b = by_a ? (Fit){fit_a.step_variance} : fit_of(b, rho);
@@ -123,25 +123,25 @@ static double chance_of_difference(const Side *a, const Side *b, bool by_a) {
         double variance = variance_a + variance_b;
         double welch = variance_a * variance_a / (a->n_measured - 1) + variance_b * variance_b / (b->n_measured - 1);
         double freedom = by_a || welch <= 0 ? a->n_measured - 1 : variance * variance / welch;
-        chances[i] = tail_chance(a->mean - b->mean, variance, freedom);
+        p_values[i] = tail_p_value(a->mean - b->mean, variance, freedom);
         /* Beforehand, a high correlation is held to be less likely than a low one. */
         log_weights[i] = fit_a.log_likelihood + fit_b.log_likelihood + log(1 - rho);
         heaviest = fmax(heaviest, log_weights[i]);
     }
-    double chance = 0, total = 0;
+    double p_value = 0, total = 0;
     for (size_t i = 0; i < N_CORRELATIONS; i++) {
         double weight = exp(log_weights[i] - heaviest);
-        chance += weight * chances[i];
+        p_value += weight * p_values[i];
         total += weight;
     }
-    return chance / total;
+    return p_value / total;
 }
 
-static size_t longest_run_above(const Side *side, double bar) {
+static size_t longest_run_above(const Side *side, double threshold) {
     size_t run = 0, longest = 0;
     for (size_t i = 0; i < side->n_points; i++)
         if (side->points[i].weight > 0) {
-            run = side->points[i].value > bar ? run + 1 : 0;
+            run = side->points[i].value > threshold ? run + 1 : 0;
             longest = MAX(longest, run);
         }
     return longest;
@@ -154,8 +154,8 @@ Change change_between(const Point *before, size_t n_before, const Point *after, 
         return change;
 
     const Side *lower = a.mean <= b.mean ? &a : &b, *higher = a.mean <= b.mean ? &b : &a;
-    change.chance = chance_of_difference(lower, higher, false);
-    change.chance_by_lower = chance_of_difference(lower, higher, true);
+    change.p_value = p_value_of_difference(lower, higher, false);
+    change.p_value_by_lower = p_value_of_difference(lower, higher, true);
     change.n_steps_beyond = longest_run_above(higher, fmax(BURST_HEIGHT * lower->highest, higher->mean / 2));
     return change;
 }
@@ -167,11 +167,11 @@ bool change_stands_out(const Change *change, double least, size_t n_tests) {
     /* A burst that fills part of a window swells that window's own spread, and would hide behind it. */
     bool burst = change->n_steps_beyond >= N_STEPS_OF_A_BURST &&
                  fmax(change->before, change->after) >= 2 * fmin(change->before, change->after);
-    return burst || change->chance * (double)n_tests < FALSE_REPORT_CHANCE;
+    return burst || change->p_value * (double)n_tests < FALSE_REPORT_RATE;
 }
 
 bool change_is_noise(const Change *change) {
-    return change->n_steps >= N_STEPS_TO_DISMISS && change->chance > 0.02 && change->chance_by_lower > 0.002;
+    return change->n_steps >= N_STEPS_TO_DISMISS && change->p_value > 0.02 && change->p_value_by_lower > 0.002;
 }
 
 /* The highest level that was held for a burst's length, or for all of the steps if they are fewer. */
@@ -183,8 +183,8 @@ static double highest_level(const Point *points, size_t n_points) {
     return highest;
 }
 
-/* Kadane's search for the stretch with the most above the bar. */
-static Surge stretch_above(const Point *points, size_t n_points, size_t first_of_interest, double bar) {
+/* Kadane's search for the run of steps with the most above the threshold. */
+static Surge run_above(const Point *points, size_t n_points, size_t first_of_interest, double threshold) {
     Surge best = {0};
     double best_excess = 0, excess = 0;
     for (size_t i = 0, first = 0; i < n_points; i++) {
@@ -192,8 +192,8 @@ static Surge stretch_above(const Point *points, size_t n_points, size_t first_of
             excess = 0;
             first = i;
         }
-        excess += points[i].weight > 0 ? (points[i].value - bar) * points[i].weight : 0;
-        if (i >= first_of_interest && points[i].value > bar && excess > best_excess) {
+        excess += points[i].weight > 0 ? (points[i].value - threshold) * points[i].weight : 0;
+        if (i >= first_of_interest && points[i].value > threshold && excess > best_excess) {
             best_excess = excess;
             best = (Surge){.first = first, .end = i + 1};
         }
@@ -204,11 +204,11 @@ static Surge stretch_above(const Point *points, size_t n_points, size_t first_of
 bool surge_find(const Point *points, size_t n_points, size_t first_of_interest, double least, Surge *ret) {
     if (first_of_interest >= n_points)
         return false;
-    double bar = highest_level(points + first_of_interest, n_points - first_of_interest) / 2;
-    Surge surge = stretch_above(points, n_points, first_of_interest, bar);
+    double threshold = highest_level(points + first_of_interest, n_points - first_of_interest) / 2;
+    Surge surge = run_above(points, n_points, first_of_interest, threshold);
 
     surge.first_calm = surge.first;
-    while (surge.first_calm > 0 && !(points[surge.first_calm - 1].value > bar))
+    while (surge.first_calm > 0 && !(points[surge.first_calm - 1].value > threshold))
         surge.first_calm--;
     surge.n_calm = surge.first - surge.first_calm;
     /* The last calm step may hold the surge's first moments. */

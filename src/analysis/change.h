@@ -26,8 +26,8 @@ typedef struct Change {
     double after;
     size_t n_steps; /* of the shorter side */
     /* Of means so far apart in one steady process: by the spread of both sides, and by the lower side's alone. */
-    double chance;
-    double chance_by_lower;
+    double p_value;
+    double p_value_by_lower;
     /* The most steps in a row of the higher side that lie far above all of the lower side. */
     size_t n_steps_beyond;
 } Change;

@@ -32,9 +32,9 @@ static int find_beginning(const Search *search, const Series *coarse, const Surg
         return r;
 
     Points points = series_points(&fine, 0);
-    double bar = (surge->change.before + surge->change.after) / 2, excess = 0, most = 0;
+    double threshold = (surge->change.before + surge->change.after) / 2, excess = 0, most = 0;
     for (size_t i = points.n; i-- > 0;) {
-        excess += (points.at[i].value - bar) * points.at[i].weight;
+        excess += (points.at[i].value - threshold) * points.at[i].weight;
         if (excess > most) {
             most = excess;
             *ret = fine.steps[i];

@@ -112,10 +112,10 @@ void json_add_string(JsonWriter *writer, const char *key, const char *text) {
 }
 
 void json_add_message(JsonWriter *writer, const char *key, const char *text) {
-    char inert[2 * sizeof(Error)];
+    char escaped[2 * sizeof(Error)];
     if (text)
-        text_escape_controls(inert, sizeof inert, text);
-    json_add_string(writer, key, text ? inert : NULL);
+        text_escape_controls(escaped, sizeof escaped, text);
+    json_add_string(writer, key, text ? escaped : NULL);
 }
 
 void json_add_tree(JsonWriter *writer, const char *key, json_object *tree) {

@@ -35,9 +35,9 @@ void json_add_i64(JsonWriter *writer, const char *key, int64_t value);
 void json_add_measured(JsonWriter *writer, const char *key, bool measured, uint64_t value);
 /* NAN and the infinities become null. */
 void json_add_double(JsonWriter *writer, const char *key, double value);
-/* NULL becomes null. The text must be valid UTF-8, as inert names are. */
+/* NULL becomes null. The text must be valid UTF-8, as printable names are. */
 void json_add_string(JsonWriter *writer, const char *key, const char *text);
-/* For messages, which may quote raw input: escapes what is not inert. */
+/* For messages, which may quote raw input: escapes what is not printable. */
 void json_add_message(JsonWriter *writer, const char *key, const char *text);
 /* Adds a reference to an existing tree. */
 void json_add_tree(JsonWriter *writer, const char *key, json_object *tree);

@@ -29,12 +29,12 @@ void log_line(int priority, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    char inert[sizeof message * 2];
-    text_escape_controls(inert, sizeof inert, message);
+    char escaped[sizeof message * 2];
+    text_escape_controls(escaped, sizeof escaped, message);
     if (stderr_is_journal())
-        fprintf(stderr, "<%d>%s\n", priority, inert);
+        fprintf(stderr, "<%d>%s\n", priority, escaped);
     else
-        fprintf(stderr, "%s: %s\n", program_invocation_short_name, inert);
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, escaped);
 }
 
 bool log_limit_allows(LogLimit *limit) {

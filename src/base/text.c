@@ -107,7 +107,7 @@ bool text_is_plain(const char *bytes, size_t length) {
     return all_kept(bytes, length, true);
 }
 
-bool text_is_inert(const char *bytes, size_t length) {
+bool text_is_printable(const char *bytes, size_t length) {
     return all_kept(bytes, length, false);
 }
 

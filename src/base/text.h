@@ -1,6 +1,6 @@
 /*
- * Inert text: valid UTF-8 with no control, line-breaking or direction-changing character. It can be printed on a
- * terminal or put in JSON as it is. Every name is made inert where it enters the program.
+ * Printable text: valid UTF-8 with no control, line-breaking or direction-changing character. It can be printed on a
+ * terminal or put in JSON as it is. Every name is made printable where it enters the program.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #define TEXT_ESCAPE_GROWTH 6
 
 /*
- * Returns the inert form of any bytes, or NULL without memory. Offending bytes become `\x{1B}`. So does a backslash
+ * Returns the printable form of any bytes, or NULL without memory. Offending bytes become `\x{1B}`. So does a backslash
  * before `x{`, which keeps different names different, while systemd's `\x2d` stays as it is.
  */
 char *text_escape(const char *bytes, size_t length);
@@ -20,12 +20,12 @@ char *text_escape(const char *bytes, size_t length);
 /* True if text_escape() would change nothing. */
 bool text_is_plain(const char *bytes, size_t length);
 
-bool text_is_inert(const char *bytes, size_t length);
+bool text_is_printable(const char *bytes, size_t length);
 
-/* For messages, which may quote both raw and inert text: leaves backslashes alone, and cuts to fit. */
+/* For messages, which may quote both raw and printable text: leaves backslashes alone, and cuts to fit. */
 void text_escape_controls(char *buffer, size_t size, const char *text);
 
-/* Terminal columns that inert text takes. */
+/* Terminal columns that printable text takes. */
 size_t text_width(const char *text);
 
 /* Decimal digits and nothing else: so many bytes, or a whole string. Returns 0, -EINVAL or -ERANGE. */

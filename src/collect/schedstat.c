@@ -78,14 +78,15 @@ static int read_snapshot(Schedstat *schedstat, SchedSnapshot *snapshot, Error *e
     return r;
 }
 
-static int add_stretch(Schedstat *schedstat, bool switched_off, Epoch *epoch) {
+static int add_interval(Schedstat *schedstat, bool switched_off, Epoch *epoch) {
     SchedSnapshot *after = &schedstat->after;
-    SchedStretch stretch = {&schedstat->before, after, MAX(epoch->header.covered_ns, 1), .switched_off = switched_off};
-    if (!sched_jiffies_between(stretch.before, after, &stretch.jiffies))
+    SchedInterval interval = {&schedstat->before, after, MAX(epoch->header.covered_ns, 1),
+                              .switched_off = switched_off};
+    if (!sched_jiffies_between(interval.before, after, &interval.jiffies))
         return 0;
     if (after->version < 17 && domains_name_by_topology(after, epoch) < 0)
         return -ENOMEM;
-    return sched_stretch_add(&stretch, epoch);
+    return sched_interval_add(&interval, epoch);
 }
 
 static int sample_file(Schedstat *schedstat, Epoch *epoch, Error *error) {
@@ -98,7 +99,7 @@ static int sample_file(Schedstat *schedstat, Epoch *epoch, Error *error) {
 
     bool on = sysctl_is_on(schedstat);
     if (facts_add(epoch, FACT_SCHEDSTAT_VERSION, word_format("%u", schedstat->after.version).text) < 0 ||
-        (has_before && add_stretch(schedstat, !on || !schedstat->was_on, epoch) < 0))
+        (has_before && add_interval(schedstat, !on || !schedstat->was_on, epoch) < 0))
         return error_no_memory(error);
     sched_snapshot_swap(&schedstat->before, &schedstat->after);
     schedstat->has_before = true;

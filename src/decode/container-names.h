@@ -7,7 +7,7 @@
 /* Several times the pods or containers that a node can run. */
 #define NAME_MAP_LIMIT 8192
 
-/* From an id to one or two inert names. A zeroed NameMap is empty. */
+/* From an id to one or two printable names. A zeroed NameMap is empty. */
 typedef struct NameMap {
     Names ids;
     Names texts;

@@ -26,5 +26,5 @@ const char *mark_kind_name(MarkKind kind);
 typedef struct Mark {
     int64_t time_ns; /* history time */
     MarkKind kind;
-    char *name; /* inert */
+    char *name; /* printable */
 } Mark;

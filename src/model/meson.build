@@ -1,5 +1,5 @@
 model_sources = files(
-    'cgroup-set.c', 'cgroup-tree.c', 'domain-names.c', 'epoch.c', 'field.c', 'mark.c', 'names.c', 'sched-snapshot.c',
-    'sched-stretch.c', 'section-blame.c', 'section-cgroups.c', 'section-counters.c', 'section-facts.c',
+    'cgroup-set.c', 'cgroup-tree.c', 'domain-names.c', 'epoch.c', 'field.c', 'mark.c', 'names.c', 'sched-interval.c',
+    'sched-snapshot.c', 'section-blame.c', 'section-cgroups.c', 'section-counters.c', 'section-facts.c',
     'section-profile.c', 'section-schedstat.c', 'sections.c', 'table.c', 'texts.c', 'workload.c',
 )

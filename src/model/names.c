@@ -65,7 +65,7 @@ int names_add(Names *names, const char *text, Name *ret) {
         return 0;
     if (length > NAME_LENGTH_LIMIT)
         return -ENAMETOOLONG;
-    if (!text_is_inert(text, length))
+    if (!text_is_printable(text, length))
         return -EILSEQ;
 
     if (ARRAY_RESERVE(names->texts, names->capacity, names->n_texts + 1) < 0)

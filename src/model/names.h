@@ -1,4 +1,4 @@
-/* The strings of one epoch, each kept once and known by a small number. All are inert text (base/text.h). */
+/* The strings of one epoch, each kept once and known by a small number. All are printable text (base/text.h). */
 #pragma once
 
 #include "base/hash-index.h"
@@ -27,7 +27,7 @@ void names_clear(Names *names);
 /* For bytes from the kernel or a user: escapes them first. Returns 0, -ENAMETOOLONG or -ENOMEM. */
 MUST_CHECK int names_add_raw(Names *names, const char *bytes, Name *ret);
 
-/* For text that is inert already, such as another epoch's name. Returns -EILSEQ if it is not. */
+/* For text that is printable already, such as another epoch's name. Returns -EILSEQ if it is not. */
 MUST_CHECK int names_add(Names *names, const char *text, Name *ret);
 
 bool names_find(const Names *names, const char *text, Name *ret);

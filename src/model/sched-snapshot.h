@@ -57,20 +57,20 @@ MUST_CHECK int schedstat_check_version(uint64_t version, Error *error);
 bool sched_jiffies_between(const SchedSnapshot *before, const SchedSnapshot *after, uint64_t *ret);
 
 /* Two readings of one boot. */
-typedef struct SchedStretch {
+typedef struct SchedInterval {
     const SchedSnapshot *before;
     const SchedSnapshot *after;
     uint64_t ns; /* not 0 */
     uint64_t jiffies;
     bool switched_off; /* the sysctl was seen to be 0; the counters themselves may tell so too */
-} SchedStretch;
+} SchedInterval;
 
 /*
- * Adds the stretch to both scheduler sections. Wraps are undone. What cannot be told, because a CPU came or went,
+ * Adds the interval to both scheduler sections. Wraps are undone. What cannot be told, because a CPU came or went,
  * domains were rebuilt, statistics were off or a counter ran backwards, is left out and booked under that cause.
  * Returns 0 or -ENOMEM.
  */
-MUST_CHECK int sched_stretch_add(const SchedStretch *stretch, Epoch *epoch);
+MUST_CHECK int sched_interval_add(const SchedInterval *interval, Epoch *epoch);
 
 /* Adds the running totals themselves, as covering `ns`. Returns 0 or -ENOMEM. */
 MUST_CHECK int sched_since_boot_add(const SchedSnapshot *snapshot, uint64_t ns, Epoch *epoch);

@@ -8,11 +8,11 @@
 
 /* A table of up to this many rows is left as it is. */
 #define SMALL_TABLE_ROWS 64
-/* The named holders of all victims together, within these bounds for each. */
-#define HOLDERS_IN_TABLE 4096
-#define HOLDERS_LEAST 3
-#define HOLDERS_MOST 32
-/* A holder is named only if it caused at least this fraction of the victim's run delay. */
+/* The named culprits of all victims together, within these bounds for each. */
+#define CULPRITS_IN_TABLE 4096
+#define CULPRITS_LEAST 3
+#define CULPRITS_MOST 32
+/* A culprit is named only if it caused at least this fraction of the victim's run delay. */
 #define LEAST_SHARE_DIVISOR 200
 
 const char *const cause_kind_names[N_CAUSE_KINDS] = {
@@ -83,7 +83,7 @@ static int pool(Epoch *epoch, RankedRow *row) {
 }
 
 /* Takes one victim's rows, largest first. */
-static int pool_lesser_holders(Epoch *epoch, RankedRow *rows, size_t n_rows, size_t limit) {
+static int pool_lesser_culprits(Epoch *epoch, RankedRow *rows, size_t n_rows, size_t limit) {
     uint64_t total_ns = 0;
     for (size_t i = 0; i < n_rows; i++)
         sum_add(&total_ns, rows[i].ns);
@@ -118,10 +118,10 @@ static int bound_blame(Epoch *epoch) {
     size_t n_victims = 1;
     for (size_t first = 0; (first = end_of_victim(rows, n_rows, first)) < n_rows;)
         n_victims++;
-    size_t limit = MIN(MAX(HOLDERS_IN_TABLE / n_victims, HOLDERS_LEAST), HOLDERS_MOST);
+    size_t limit = MIN(MAX(CULPRITS_IN_TABLE / n_victims, CULPRITS_LEAST), CULPRITS_MOST);
     for (size_t first = 0, end; first < n_rows; first = end) {
         end = end_of_victim(rows, n_rows, first);
-        if (pool_lesser_holders(epoch, rows + first, end - first, limit) < 0)
+        if (pool_lesser_culprits(epoch, rows + first, end - first, limit) < 0)
             return -ENOMEM;
     }
 

@@ -14,7 +14,7 @@ typedef enum BlameKind {
 } BlameKind;
 
 /*
- * SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. In a large table the lesser holders of
+ * SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. In a large table the lesser culprits of
  * each victim are pooled. The pool is that of the ancestor which its members share with the victim, or
  * CGROUP_OTHER if that is the root, so that it counts as self or as a neighbour exactly when they would have.
  */
@@ -52,11 +52,11 @@ uint64_t causes_unexplained_ns(uint64_t run_delay_ns, const uint64_t by_kind[N_C
 
 /*
  * SECTION_STARVING: long waits still in progress when the epoch closed, of unthrottled tasks of ordinary weight. The
- * holder is the cgroup that was on their CPU.
+ * culprit is the cgroup that was on their CPU.
  */
 enum {
     STARVING_KEY_CGROUP,
-    STARVING_KEY_HOLDER
+    STARVING_KEY_CULPRIT
 };
 enum {
     STARVING_LONGEST_NS,

@@ -1,5 +1,5 @@
 /*
- * What the switch hook and the cgroup files tell. A cgroup is known by its path, and its rows count its own tasks
+ * What the switch probe and the cgroup files tell. A cgroup is known by its path, and its rows count its own tasks
  * only: queries add descendants. Rows are sparse, so within a measured section an absent row is zero.
  */
 #pragma once
@@ -56,7 +56,7 @@ enum {
     THROTTLING_THROTTLED_PERIODS,
     THROTTLING_THROTTLED_NS,
     N_THROTTLING_FIGURES,
-    /* What the hook saw of a limit whose cpu.stat is gone, or is that of a v1 cgroup under another path. */
+    /* What the probe saw of a limit whose cpu.stat is gone, or is that of a v1 cgroup under another path. */
     THROTTLING_UNREAD_NS = N_THROTTLING_FIGURES,
     N_THROTTLING_VALUES
 };

@@ -24,17 +24,17 @@ const char *event_problem(const Epoch *epoch, Name event) {
 }
 
 /* Exact when nothing was missed; otherwise a double's precision is far finer than the estimate's. */
-static uint64_t stretch(uint64_t count, uint64_t whole_ns, uint64_t part_ns) {
+static uint64_t scale_up(uint64_t count, uint64_t whole_ns, uint64_t part_ns) {
     if (part_ns == whole_ns)
         return count;
-    double stretched = (double)count * ((double)whole_ns / (double)part_ns) + 0.5;
-    return stretched < 0x1p64 ? (uint64_t)stretched : UINT64_MAX;
+    double scaled = (double)count * ((double)whole_ns / (double)part_ns) + 0.5;
+    return scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
 }
 
 void count_scale(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns, uint64_t ret_values[N_COUNT_VALUES]) {
     running_ns = MIN(running_ns, enabled_ns);
     ret_values[COUNT_RAW] = running_ns ? raw : 0;
-    ret_values[COUNT_SCALED] = running_ns ? stretch(raw, enabled_ns, running_ns) : 0;
+    ret_values[COUNT_SCALED] = running_ns ? scale_up(raw, enabled_ns, running_ns) : 0;
     ret_values[COUNT_ENABLED_NS] = enabled_ns;
     ret_values[COUNT_RUNNING_NS] = running_ns;
     ret_values[COUNT_UNSEEN_NS] = running_ns ? 0 : enabled_ns;
@@ -44,6 +44,6 @@ bool count_estimate(const uint64_t values[N_COUNT_VALUES], uint64_t *ret) {
     uint64_t enabled_ns = values[COUNT_ENABLED_NS];
     if (values[COUNT_RUNNING_NS] == 0 || values[COUNT_UNSEEN_NS] >= enabled_ns)
         return false;
-    *ret = stretch(values[COUNT_SCALED], enabled_ns, enabled_ns - values[COUNT_UNSEEN_NS]);
+    *ret = scale_up(values[COUNT_SCALED], enabled_ns, enabled_ns - values[COUNT_UNSEEN_NS]);
     return true;
 }

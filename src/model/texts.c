@@ -10,10 +10,10 @@ void texts_clear(Texts *texts) {
 }
 
 const char *texts_keep(Texts *texts, const char *text) {
-    char inert[NAME_LENGTH_LIMIT + 1];
+    char escaped[NAME_LENGTH_LIMIT + 1];
     Name name = NAME_EMPTY;
-    text_escape_controls(inert, sizeof inert, text ? text : "");
-    texts->failed |= !text || names_add(&texts->names, inert, &name) < 0;
+    text_escape_controls(escaped, sizeof escaped, text ? text : "");
+    texts->failed |= !text || names_add(&texts->names, escaped, &name) < 0;
     return names_text(&texts->names, name);
 }
 

@@ -22,7 +22,7 @@ typedef enum ContainerRuntime {
 
 #define CONTAINER_ID_LENGTH 64
 
-/* Where ids get their names. These are inert text, and last until the next call; NULL stands for not known. */
+/* Where ids get their names. These are printable text, and last until the next call; NULL stands for not known. */
 typedef struct NameSource NameSource;
 struct NameSource {
     PodName (*pod)(NameSource *source, const char *uid);
@@ -46,7 +46,7 @@ typedef struct Workload {
 /* Makes it the root's again. */
 void workload_clear(Workload *workload);
 
-/* Turns a cgroup's workload into its child's. The component is inert text. Returns 0 or -ENOMEM. */
+/* Turns a cgroup's workload into its child's. The component is printable text. Returns 0 or -ENOMEM. */
 MUST_CHECK int workload_descend(Workload *workload, const char *component, NameSource *source);
 
 /* The length of a pod's name without the suffixes that its controller makes up for each instance. */

@@ -12,7 +12,7 @@ typedef struct Prose {
 
 void prose_clear(Prose *prose);
 
-/* Appends inert text. A newline ends a paragraph. */
+/* Appends printable text. A newline ends a paragraph. */
 void prose_add(Prose *prose, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Breaks it into lines that fit the style's width, and returns how many there are. */

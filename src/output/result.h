@@ -62,7 +62,7 @@ typedef struct Cell {
 Cell cell_missing(const char *reason);
 /* The cell if it was measured, else a missing one. */
 Cell cell_if(bool measured, Cell cell);
-/* Inert. NULL and "" are blank in text, and null in JSON. */
+/* Printable. NULL and "" are blank in text, and null in JSON. */
 Cell cell_text(const char *text);
 Cell cell_bool(bool value);
 Cell cell_count(uint64_t count);
@@ -101,7 +101,7 @@ void result_heading(Result *table);
 
 void result_add(Result *table, Column column, Cell cell);
 
-/* Adds a cell of inert text. */
+/* Adds a cell of printable text. */
 void result_printf(Result *table, Column column, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* For people only, the last cell gets words in place of its value, as `new` or `-`; or a Style's code, or NULL. */

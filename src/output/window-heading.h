@@ -6,7 +6,7 @@
 
 #define WINDOW_ORIGIN_SIZE 1024
 
-/* The file, times, length, epochs and gap, as far as they are known; inert. */
+/* The file, times, length, epochs and gap, as far as they are known; printable. */
 typedef struct WindowBounds {
     char text[WINDOW_ORIGIN_SIZE + 256];
 } WindowBounds;

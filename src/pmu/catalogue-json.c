@@ -69,7 +69,7 @@ static const char *field(Entry *entry, const char *key) {
     return text;
 }
 
-/* Keeps the text on one line, inert. */
+/* Keeps the text on one line, printable. */
 static const char *keep(Entry *entry, const char *text) {
     Names *texts = &entry->reader->catalogue->texts;
     Name name = NAME_EMPTY;

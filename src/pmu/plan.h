@@ -23,7 +23,7 @@ typedef struct PlanRequest {
 
 typedef struct PlannedEvent {
     /*
-     * Inert, unique in the plan, and all that a client needs to know the event by. It names the PMU on a hybrid
+     * Printable, unique in the plan, and all that a client needs to know the event by. It names the PMU on a hybrid
      * machine, and after a `#` the group of a metric's event: `cycles`, `cpu_core/uops_retired.slots/#td1`.
      */
     const char *name;

@@ -37,7 +37,7 @@ bool note_unpack(const void *packed, size_t size, Note *ret) {
         ret->span.end_ns < ret->span.start_ns || ret->span.end_ns > HISTORY_TIME_LIMIT)
         return false;
     return key_partition(ret->key) != PARTITION_MARKS ||
-           (ret->numbers[NOTE_MARK_KIND] < N_MARK_KINDS && text_is_inert(ret->text, length));
+           (ret->numbers[NOTE_MARK_KIND] < N_MARK_KINDS && text_is_printable(ret->text, length));
 }
 
 Note note_of(const Item *item) {

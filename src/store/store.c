@@ -192,8 +192,8 @@ int store_append(Store *store, const Epoch *epoch, Error *error) {
 int store_mark(Store *store, MarkKind kind, const char *name, Error *error) {
     if (kind == MARK_USER && strlen(name) > MARK_NAME_LIMIT)
         return error_set(error, ENAMETOOLONG, "a mark's name can have at most %d bytes", MARK_NAME_LIMIT);
-    AUTO_FREE char *inert = text_escape(name, strnlen(name, MARK_NAME_LIMIT));
-    return inert ? add_mark(store, kind, inert, error) : error_no_memory(error);
+    AUTO_FREE char *escaped = text_escape(name, strnlen(name, MARK_NAME_LIMIT));
+    return escaped ? add_mark(store, kind, escaped, error) : error_no_memory(error);
 }
 
 uint64_t store_next_incident_id(Store *store) {

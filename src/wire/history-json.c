@@ -45,7 +45,7 @@ static int mark_from_json(json_object *object, Mark *ret) {
     uint64_t kind;
     const char *name = json_member_string(object, "name");
     if (!json_member_i64(object, "time_ns", &ret->time_ns) || !json_member_u64(object, "kind", &kind) ||
-        kind >= N_MARK_KINDS || !name || !text_is_inert(name, strlen(name)))
+        kind >= N_MARK_KINDS || !name || !text_is_printable(name, strlen(name)))
         return -EBADMSG;
     ret->kind = kind == MARK_RESTART && strcmp(name, mark_kind_name(MARK_START)) == 0 ? MARK_START : (MarkKind)kind;
     ret->name = strdup(name);

@@ -1,4 +1,4 @@
-/* The input stands for a cgroup's path, and for all that the runtimes leave on disk. Names must come out inert. */
+/* The input stands for a cgroup's path, and for all that the runtimes leave on disk. Names must come out printable. */
 #include <string.h>
 
 #include "base/text.h"
@@ -30,8 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (name_map_add_pod_folder(&map, component) < 0 || name_map_add_container_log(&map, component) < 0)
             break;
         r = workload_descend(&workload, component, &(NameSource){find_pod, find_container});
-        if (!text_is_inert(workload.label.data, workload.label.size) ||
-            !text_is_inert(workload.key.data, workload.key.size))
+        if (!text_is_printable(workload.label.data, workload.label.size) ||
+            !text_is_printable(workload.key.data, workload.key.size))
             abort();
     }
     name_map_clear(&map);

@@ -76,7 +76,7 @@ def test_a_brief_cgroup_keeps_its_name_and_a_path_can_be_made_again(daemon, cgro
 @host
 @pytest.mark.parametrize("removed", [False, True])
 @pytest.mark.sanitized
-def test_odd_names_stay_distinct_and_inert(daemon, cgroups, removed):
+def test_odd_names_stay_distinct_and_printable(daemon, cgroups, removed):
     with Stretch(daemon) as stretch, stopped(daemon):
         for name in ODD_NAMES:
             group = cgroups.make(name)

@@ -103,7 +103,7 @@ TEST(sizes_and_shares) {
     assert_true(percent_parse("101%", &value, NULL) < 0);
 }
 
-TEST(names_become_inert_and_stay_distinct) {
+TEST(names_become_printable_and_stay_distinct) {
     static const char *const cases[][2] = {
         {"a\\x2db caf\xc3\xa9", "a\\x2db caf\xc3\xa9"},
         {"\x1b[2J\x7f\n", "\\x{1B}[2J\\x{7F}\\x{0A}"},
@@ -119,7 +119,7 @@ TEST(names_become_inert_and_stay_distinct) {
         AUTO_FREE char *text = text_escape(cases[i][0], strlen(cases[i][0]));
         require(text);
         assert_string_equal(text, cases[i][1]);
-        assert_true(text_is_inert(text, strlen(text)));
+        assert_true(text_is_printable(text, strlen(text)));
     }
     assert_int_equal(text_width("caf\xc3\xa9 \xe6\x97\xa5"), 7);
 }
@@ -181,7 +181,7 @@ int main(void) {
         cmocka_unit_test(doubtful_durations_are_refused),
         cmocka_unit_test(quantities_are_written_to_three_digits),
         cmocka_unit_test(sizes_and_shares),
-        cmocka_unit_test(names_become_inert_and_stay_distinct),
+        cmocka_unit_test(names_become_printable_and_stay_distinct),
         cmocka_unit_test(cpu_lists_come_back_in_order),
         cmocka_unit_test(json_members_are_not_coerced),
         cmocka_unit_test(json_is_parsed_across_its_numbers),

@@ -122,7 +122,7 @@ static void add_second(Epoch *sum, unsigned version) {
         for (size_t field = 0; field < N_DOMAIN_FIELDS; field++)
             domain->values[field] = domain_layout_has(version, field) ? 10 * i : 0;
     }
-    require(sched_stretch_add(&(SchedStretch){&before, &after, 1000000000, 250}, sum) >= 0);
+    require(sched_interval_add(&(SchedInterval){&before, &after, 1000000000, 250}, sum) >= 0);
 }
 
 TEST(a_window_across_a_reboot_knows_how_long_each_field_was_counted) {

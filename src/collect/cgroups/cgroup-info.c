@@ -81,7 +81,7 @@ static int sample(void *state, Epoch *epoch, Error *error) {
         Section section;
         size_t key;
     } columns[] = {
-        {SECTION_CGROUPS, 0}, {SECTION_STARVING, STARVING_KEY_CGROUP}, {SECTION_STARVING, STARVING_KEY_HOLDER}};
+        {SECTION_CGROUPS, 0}, {SECTION_STARVING, STARVING_KEY_CGROUP}, {SECTION_STARVING, STARVING_KEY_CULPRIT}};
 
     CgroupInfo *info = state;
     if (!info->context->cgroups)

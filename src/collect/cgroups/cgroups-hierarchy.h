@@ -17,7 +17,7 @@ struct CgroupDirectory {
     uint64_t id;
     uint64_t parent_id; /* 0 at the root */
     uint32_t depth;
-    char *path; /* inert */
+    char *path; /* printable */
     char *raw_path;
 
     /* While the directory is there. */

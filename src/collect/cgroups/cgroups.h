@@ -22,8 +22,8 @@ MUST_CHECK int cgroups_open(Cgroups *cgroups, CollectContext *context, const Cgr
 MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret);
 
 /*
- * The cgroup's own settings, from memory. The path is inert text, as in an epoch. All are 0 for an unknown cgroup, and
- * on a hybrid host unless the cgroup's tasks were seen under the same path in the cpu controller's hierarchy.
+ * The cgroup's own settings, from memory. The path is printable text, as in an epoch. All are 0 for an unknown cgroup,
+ * and on a hybrid host unless the cgroup's tasks were seen under the same path in the cpu controller's hierarchy.
  */
 CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path);
 

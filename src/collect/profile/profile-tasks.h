@@ -36,7 +36,7 @@ const Task *live_tasks_meet(LiveTasks *tasks, const PerfSample *sample, char ret
 /* False if the process's map is worth waiting for; a reader is then sent, if one is free. */
 bool live_tasks_map_ready(LiveTasks *tasks, const Task *process, uint32_t tid);
 
-/* The task's cgroup as inert text, on the v2 hierarchy or else the cpu controller's; "" if unknown. */
+/* The task's cgroup as printable text, on the v2 hierarchy or else the cpu controller's; "" if unknown. */
 const char *live_tasks_cgroup(LiveTasks *tasks, uint32_t tid, bool on_v2);
 void live_tasks_forget_cgroups(LiveTasks *tasks);
 

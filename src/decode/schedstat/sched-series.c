@@ -27,15 +27,15 @@ static bool most_run_times_fell(const SchedSnapshot *before, const SchedSnapshot
     return n_fell * 2 > n_common;
 }
 
-static int add_stretch(SchedSeries *series, const SchedSnapshot *after, Error *error) {
+static int add_interval(SchedSeries *series, const SchedSnapshot *after, Error *error) {
     const SchedSnapshot *before = &series->last;
-    SchedStretch stretch = {.before = before, .after = after};
+    SchedInterval interval = {.before = before, .after = after};
     if (before->version != after->version || before->layout != after->layout)
         return error_set(
             error, EBADMSG,
             "this dump (version %u) and the one before (version %u) are from different kernels; give each kernel a file of its own",
             after->version, before->version);
-    if (!sched_jiffies_between(before, after, &stretch.jiffies))
+    if (!sched_jiffies_between(before, after, &interval.jiffies))
         return error_set(error, EBADMSG,
                          "timestamp %" PRIu64 " is earlier than the one before, %" PRIu64
                          ": the dumps are in the wrong order, or from different boots",
@@ -43,13 +43,13 @@ static int add_stretch(SchedSeries *series, const SchedSnapshot *after, Error *e
     if (most_run_times_fell(before, after))
         return error_set(error, EBADMSG,
                          "this dump has less run time than the one before: they are from different boots or hosts");
-    if (stretch.jiffies > SERIES_JIFFIES_LIMIT - series->jiffies)
+    if (interval.jiffies > SERIES_JIFFIES_LIMIT - series->jiffies)
         return error_set(error, ERANGE, "timestamp %" PRIu64 " takes the dumps past the limit of %" PRIu64 " jiffies",
                          after->jiffies, SERIES_JIFFIES_LIMIT);
 
-    series->jiffies += stretch.jiffies;
-    stretch.ns = MAX(stretch.jiffies * NOMINAL_JIFFY_NS, 1);
-    return sched_stretch_add(&stretch, series->epoch) < 0 ? error_no_memory(error) : 0;
+    series->jiffies += interval.jiffies;
+    interval.ns = MAX(interval.jiffies * NOMINAL_JIFFY_NS, 1);
+    return sched_interval_add(&interval, series->epoch) < 0 ? error_no_memory(error) : 0;
 }
 
 int sched_series_add(SchedSeries *series, SchedSnapshot *snapshot, Error *error) {
@@ -57,7 +57,7 @@ int sched_series_add(SchedSeries *series, SchedSnapshot *snapshot, Error *error)
         series->epoch = epoch_new();
     if (!series->epoch)
         return error_no_memory(error);
-    int r = series->n_snapshots > 0 ? add_stretch(series, snapshot, error) : 0;
+    int r = series->n_snapshots > 0 ? add_interval(series, snapshot, error) : 0;
     if (r < 0)
         return r;
     series->n_snapshots++;

@@ -7,10 +7,10 @@
 #include "wire/history-json.h"
 
 /* The daemon may be on another host, and the text may be going to a terminal. */
-static bool lines_are_inert(const char *text) {
+static bool lines_are_printable(const char *text) {
     for (size_t length; *text; text += length + 1) {
         length = strcspn(text, "\n");
-        if (!text[length] || !text_is_inert(text, length))
+        if (!text[length] || !text_is_printable(text, length))
             return false;
     }
     return true;
@@ -27,7 +27,7 @@ static int ask(Invocation *invocation, int64_t timeout_ns, Exposition *expositio
     AUTO_JSON json_object *reply = NULL;
     r = source_call(invocation, RECORDER ".GetMetrics", &parameters, &reply, error);
     const char *text = json_member_string(reply, "text");
-    if (r >= 0 && !(text && lines_are_inert(text)))
+    if (r >= 0 && !(text && lines_are_printable(text)))
         r = error_set(error, EBADMSG, "the daemon's metrics are not text");
     if (r >= 0)
         r = source_call(invocation, RECORDER ".GetStatus", NULL, ret_status, error);

@@ -45,8 +45,8 @@ static void top_clear(Top *top) {
     free(top->page);
 }
 
-/* The position after a key that moves through `room` lines at a time. The caller bounds it from above. */
-static size_t moved(size_t position, int key, size_t room) {
+/* The position after a key that moves through `page_height` lines at a time. The caller bounds it from above. */
+static size_t moved(size_t position, int key, size_t page_height) {
     switch (key) {
     case KEY_UP:
     case 'k':
@@ -55,9 +55,9 @@ static size_t moved(size_t position, int key, size_t room) {
     case 'j':
         return position + 1;
     case KEY_PPAGE:
-        return position - MIN(position, room);
+        return position - MIN(position, page_height);
     case KEY_NPAGE:
-        return position + room;
+        return position + page_height;
     case KEY_HOME:
         return 0;
     default:
@@ -114,7 +114,7 @@ static void next_metric(Top *top) {
     top->order = top->extra != NO_FIELD ? top->extra : FIELD_RUN_DELAY;
 }
 
-static void on_table_key(Top *top, int key, size_t room) {
+static void on_table_key(Top *top, int key, size_t page_height) {
     switch (key) {
     case '\n':
     case KEY_ENTER:
@@ -159,12 +159,12 @@ static void on_table_key(Top *top, int key, size_t room) {
         top_pin_baseline(top);
         break;
     default:
-        select_row(top, moved(top->selected_row, key, room));
+        select_row(top, moved(top->selected_row, key, page_height));
     }
 }
 
 /* Returns false to quit. */
-static bool on_key(Top *top, int key, size_t room) {
+static bool on_key(Top *top, int key, size_t page_height) {
     top->notice.message[0] = '\0';
     if (key == KEY_RESIZE || key == KEY_REDRAW)
         clearok(stdscr, true);
@@ -173,11 +173,11 @@ static bool on_key(Top *top, int key, size_t room) {
     else if (top->page && (key == 'q' || key == KEY_ESCAPE || key == '\n'))
         free(TAKE_PTR(top->page));
     else if (top->page)
-        top->first_page_line = moved(top->first_page_line, key, room);
+        top->first_page_line = moved(top->first_page_line, key, page_height);
     else if (key == 'q')
         return false;
     else
-        on_table_key(top, key, room);
+        on_table_key(top, key, page_height);
     return true;
 }
 
@@ -190,9 +190,9 @@ static void interact(Top *top) {
             top_refresh(top, false);
             due_ns = clock_now_ns(CLOCK_MONOTONIC) + REFRESH_MS * NS_PER_MS;
         }
-        size_t room = top_draw(top);
+        size_t page_height = top_draw(top);
         int key = getch();
-        if (key == ERR ? !isatty(STDIN_FILENO) : !on_key(top, key, room))
+        if (key == ERR ? !isatty(STDIN_FILENO) : !on_key(top, key, page_height))
             return;
     }
 }

@@ -61,11 +61,11 @@ static void draw_title(Pen *pen, const Top *top) {
 
 /* Where CPUs outnumber the columns, a cell shows the worst of its neighbours. */
 static void draw_heat_line(Pen *pen, const Overview *overview, bool waiting) {
-    size_t room = (size_t)MAX(COLS - LABEL_WIDTH - 7, 1), n_cpus = 1;
+    size_t width = (size_t)MAX(COLS - LABEL_WIDTH - 7, 1), n_cpus = 1;
     CPUSET_FOREACH(cpu, &overview->cpus)
         n_cpus = cpu + 1;
-    size_t per_cell = (n_cpus + room - 1) / room;
-    size_t cell_width = MIN(room / n_cpus, CPU_CELL_LIMIT);
+    size_t per_cell = (n_cpus + width - 1) / width;
+    size_t cell_width = MIN(width / n_cpus, CPU_CELL_LIMIT);
     double sum = 0;
     double n_online = 0;
     Pen cells = {.y = pen->y, .x = LABEL_WIDTH + 7};
@@ -245,26 +245,26 @@ static size_t draw_table(Pen *pen, Top *top) {
 
     Layout layout = choose_layout(top);
     draw_heading(pen, top, layout);
-    size_t room = lines_left(pen);
-    top->first_row = MIN(MIN(top->first_row, top->selected_row), overview->n_rows - MIN(overview->n_rows, room));
-    if (top->selected_row >= top->first_row + room)
-        top->first_row = top->selected_row + 1 - room;
-    for (size_t i = top->first_row; i < MIN(overview->n_rows, top->first_row + room); i++) {
+    size_t page_height = lines_left(pen);
+    top->first_row = MIN(MIN(top->first_row, top->selected_row), overview->n_rows - MIN(overview->n_rows, page_height));
+    if (top->selected_row >= top->first_row + page_height)
+        top->first_row = top->selected_row + 1 - page_height;
+    for (size_t i = top->first_row; i < MIN(overview->n_rows, top->first_row + page_height); i++) {
         pen->reversed = i == top->selected_row;
         draw_row(pen, top, layout, overview->rows[i]);
     }
-    return room;
+    return page_height;
 }
 
 static size_t draw_page(Pen *pen, Top *top) {
-    size_t room = lines_left(pen);
+    size_t page_height = lines_left(pen);
     size_t n_lines = 0;
     for (const char *at = top->page; (at = strchr(at, '\n')); at++)
         n_lines++;
-    top->first_page_line = MIN(top->first_page_line, n_lines - MIN(n_lines, room));
+    top->first_page_line = MIN(top->first_page_line, n_lines - MIN(n_lines, page_height));
 
     const char *line = top->page;
-    for (size_t i = 0; i < MIN(n_lines, top->first_page_line + room); i++) {
+    for (size_t i = 0; i < MIN(n_lines, top->first_page_line + page_height); i++) {
         size_t length = strcspn(line, "\n");
         if (i >= top->first_page_line) {
             paint(pen, 0, INK_PLAIN, "%.*s", (int)length, line);
@@ -272,7 +272,7 @@ static size_t draw_page(Pen *pen, Top *top) {
         }
         line += length + 1;
     }
-    return room;
+    return page_height;
 }
 
 static void draw_footer(const Top *top) {
@@ -292,15 +292,15 @@ static void draw_footer(const Top *top) {
 size_t top_draw(Top *top) {
     erase();
     Pen pen = {0};
-    size_t room = 1;
+    size_t page_height = 1;
     if (top->page) {
-        room = draw_page(&pen, top);
+        page_height = draw_page(&pen, top);
     } else {
         draw_title(&pen, top);
         if (top->current)
-            room = draw_table(&pen, top);
+            page_height = draw_table(&pen, top);
     }
     draw_footer(top);
     refresh();
-    return room;
+    return page_height;
 }

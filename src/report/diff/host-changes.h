@@ -12,7 +12,7 @@
 #define HOST_CHANGE_LIMIT 64
 #define FACT_VALUE_LIMIT 4
 
-/* All inert. A side is NULL if it lacks the fact; one that saw it change gives `1, then 0`. */
+/* All printable. A side is NULL if it lacks the fact; one that saw it change gives `1, then 0`. */
 typedef struct HostChange {
     const char *name;
     const char *baseline;

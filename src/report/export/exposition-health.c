@@ -34,7 +34,7 @@ static void add_sources(Exposition *exposition, json_object *sources) {
         json_object *source = json_object_array_get_idx(sources, i);
         const char *name = json_member_string(source, "name");
         const char *state = json_member_string(source, "state");
-        for (size_t k = 0; name && state && text_is_inert(name, strlen(name)) && k < N_ELEMENTS(states); k++)
+        for (size_t k = 0; name && state && text_is_printable(name, strlen(name)) && k < N_ELEMENTS(states); k++)
             exposition_add_sample(exposition, &source_state, NULL,
                                   (const Label[]){{"source", name}, {"state", states[k]}, {0}},
                                   strcmp(state, states[k]) == 0);

@@ -36,7 +36,7 @@ typedef struct MetricFamily {
 
 typedef struct Label {
     const char *name;
-    const char *value; /* inert */
+    const char *value; /* printable */
 } Label;
 
 void exposition_begin_family(Exposition *exposition, const MetricFamily *family);

@@ -68,7 +68,7 @@ void totals_clear(Totals *totals);
 /* Adds a later sum of epochs. After a failure the totals are as they were. */
 MUST_CHECK int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *error);
 
-/* Adds to one series. The texts are inert; `workload` is for FAMILY_CGROUP_INFO, and NULL otherwise. */
+/* Adds to one series. The texts are printable; `workload` is for FAMILY_CGROUP_INFO, and NULL otherwise. */
 typedef struct SeriesKey {
     Family family;
     const char *subject;

@@ -262,9 +262,9 @@ void stat_write_text(Output *out, const StatResult *result) {
 }
 
 void stat_print_title(const char *subject, FILE *file) {
-    char inert[1024];
-    text_escape_controls(inert, sizeof inert, subject);
-    fprintf(file, "\n Performance counter stats for '%s':\n\n", inert);
+    char escaped[1024];
+    text_escape_controls(escaped, sizeof escaped, subject);
+    fprintf(file, "\n Performance counter stats for '%s':\n\n", escaped);
 }
 
 void stat_print_elapsed(const StatResult *result, FILE *file) {

@@ -9,7 +9,7 @@
 #include "output/result.h"
 
 /* The state may come from another host. */
-static Error inert_member(json_object *object, const char *key) {
+static Error escaped_member(json_object *object, const char *key) {
     Error text;
     text_escape_controls(text.message, sizeof text.message, json_member_string(object, key) ?: "");
     return text;
@@ -33,7 +33,7 @@ static void print_pause(json_object *state, FILE *out) {
         fprintf(out, "The PMU is lent out until %" PRIu64 " running %s.\n", n_holders,
                 n_holders == 1 ? "command ends" : "commands end");
     } else if (json_member_string(state, "unavailable")) {
-        fprintf(out, "Nothing is counted: %s.\n", inert_member(state, "unavailable").message);
+        fprintf(out, "Nothing is counted: %s.\n", escaped_member(state, "unavailable").message);
     } else {
         fputs("The counters are running.\n", out);
     }
@@ -43,14 +43,14 @@ static void print_events(Output *out, json_object *state, json_object *events) {
     Result table = {out};
     for (size_t i = 0; i < json_length(events); i++) {
         json_object *event = json_object_array_get_idx(events, i);
-        Error schedule = inert_member(event, "schedule");
+        Error schedule = escaped_member(event, "schedule");
         result_row(&table);
-        result_add(&table, (Column){NULL, "EVENT", .left = true}, cell_text(inert_member(event, "name").message));
+        result_add(&table, (Column){NULL, "EVENT", .left = true}, cell_text(escaped_member(event, "name").message));
         result_add(&table, (Column){NULL, "COUNTED", .left = true}, cell_text(schedule.message));
         if (strcmp(schedule.message, "part_time") == 0)
             result_reword(&table, "%g%% of the time", percent_member(state, "part_time_percent"));
         else if (json_member_string(event, "problem"))
-            result_reword(&table, "never: %s", inert_member(event, "problem").message);
+            result_reword(&table, "never: %s", escaped_member(event, "problem").message);
     }
     output_text(out, "\n");
     result_end(&table);

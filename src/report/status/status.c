@@ -17,11 +17,11 @@ static uint64_t number(json_object *object, const char *key) {
     return value;
 }
 
-/* The daemon may be on another host, so nothing that it sends is taken to be inert. */
+/* The daemon may be on another host, so nothing that it sends is taken to be printable. */
 static void print_text(const char *text, FILE *out) {
-    char inert[TEXT_SIZE];
-    text_escape_controls(inert, sizeof inert, text ? text : "n/a");
-    fputs(inert, out);
+    char escaped[TEXT_SIZE];
+    text_escape_controls(escaped, sizeof escaped, text ? text : "n/a");
+    fputs(escaped, out);
 }
 
 static bool cut_suffix(char *name, const char *suffix) {

@@ -80,8 +80,8 @@ static int advise_on_limit(const Why *why, const Cause *cause, Buffer *advice) {
 }
 
 static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
-    const char *holder = cause->mostly ? cause->mostly : cause->path;
-    if (holder && strcmp(holder, "/") == 0)
+    const char *culprit = cause->mostly ? cause->mostly : cause->path;
+    if (culprit && strcmp(culprit, "/") == 0)
         return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
                                      "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
     switch (cause->kind) {
@@ -92,7 +92,7 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
     case CAUSE_SELF:
         return buffer_printf(advice,
                              "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
-                             why_name_of(why, holder));
+                             why_name_of(why, culprit));
     case CAUSE_IDLE:
         return buffer_printf(advice, "The CPUs were free but slow to wake. Look at deep idle states (cpuidle, "
                                      "/dev/cpu_dma_latency) and, in a virtual machine, at halt polling.");

@@ -91,7 +91,7 @@ static void add_observations(JsonWriter *json, const Why *why) {
     if (why->starving.path) {
         json_open_object(json, "starving");
         tree_add_name_json(why_tree(why), why->starving.path, json);
-        json_add_string(json, "holder", *why->starving.holder ? why->starving.holder : NULL);
+        json_add_string(json, "holder", *why->starving.culprit ? why->starving.culprit : NULL);
         json_add_u64(json, "ns", why->starving.ns);
         json_close(json);
     } else

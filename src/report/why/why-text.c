@@ -64,8 +64,8 @@ static void say_answer(Prose *prose, const Why *why) {
     if (why->starving.path)
         prose_add(prose, "A task of %s was starved: it had waited %s and still not run%s%s.\n",
                   why_name_of(why, why->starving.path), amount_format(why->starving.ns).text,
-                  *why->starving.holder ? ", while its CPU was held by " : "",
-                  *why->starving.holder ? why_name_of(why, why->starving.holder) : "");
+                  *why->starving.culprit ? ", while its CPU was held by " : "",
+                  *why->starving.culprit ? why_name_of(why, why->starving.culprit) : "");
     const Causes *causes = why_leading_causes(why);
     if (causes == &why->causes)
         say_subject(prose, why);

@@ -176,7 +176,8 @@ static void find_starving(Why *why) {
     const Table *table = &epoch->tables[SECTION_STARVING];
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint32_t *keys = table_keys(table, row);
-        Starving starving = {epoch_text(epoch, keys[STARVING_KEY_CGROUP]), epoch_text(epoch, keys[STARVING_KEY_HOLDER]),
+        Starving starving = {epoch_text(epoch, keys[STARVING_KEY_CGROUP]),
+                             epoch_text(epoch, keys[STARVING_KEY_CULPRIT]),
                              table_values(table, row)[STARVING_LONGEST_NS]};
         if (starving.ns >= NS_PER_SECOND && starving.ns > why->starving.ns &&
             cgroup_set_covers(why->request->cgroups, starving.path))

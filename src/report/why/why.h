@@ -47,7 +47,7 @@ typedef struct Culprit {
 
 typedef struct Starving {
     const char *path; /* NULL if no task was */
-    const char *holder;
+    const char *culprit;
     uint64_t ns;
 } Starving;
 

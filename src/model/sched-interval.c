@@ -27,7 +27,7 @@ typedef struct NameInfo {
 } NameInfo;
 
 typedef struct Subtraction {
-    const SchedStretch *stretch; /* without `before` for the totals since boot */
+    const SchedInterval *interval; /* without `before` for the totals since boot */
     Epoch *epoch;
     NameInfo *names;
     uint64_t event_limit;
@@ -52,14 +52,14 @@ static bool subtract_fields(const CpuSample *before, const CpuSample *after, siz
 
 /*
  * Every timeslice and every switch to idle takes a pass through the scheduler. Timeslices are always counted and
- * passes only while the sysctl is on, so a clear lack of passes means that it was off for some of the stretch.
+ * passes only while the sysctl is on, so a clear lack of passes means that it was off for some of the interval.
  */
-static bool counted_throughout(const SchedStretch *stretch) {
+static bool counted_throughout(const SchedInterval *interval) {
     double passes = 0;
     double switches = 0;
-    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
-        const CpuSample *after = &stretch->after->cpus[i];
-        const CpuSample *before = sched_snapshot_find_cpu(stretch->before, after->cpu);
+    for (size_t i = 0; i < interval->after->n_cpus; i++) {
+        const CpuSample *after = &interval->after->cpus[i];
+        const CpuSample *before = sched_snapshot_find_cpu(interval->before, after->cpu);
         uint64_t step[N_SCHED_CPU_FIELDS];
         if (before && subtract_fields(before, after, 0, N_SCHED_CPU_FIELDS, UINT64_MAX, step)) {
             passes += (double)step[SCHED_SCHED_COUNT];
@@ -67,7 +67,7 @@ static bool counted_throughout(const SchedStretch *stretch) {
         }
     }
     /* A line is not read in one instant, which can hide a pass or two at either end. */
-    double slack = passes > 0 ? 2 * (double)stretch->after->n_cpus : 0;
+    double slack = passes > 0 ? 2 * (double)interval->after->n_cpus : 0;
     return passes + slack >= 0.9 * switches;
 }
 
@@ -95,15 +95,15 @@ static bool subtract_domain(const DomainSample *before, const DomainSample *afte
 }
 
 static bool domains_rebuilt(const Subtraction *subtraction, const CpuSample *before, const CpuSample *after) {
-    const SchedStretch *stretch = subtraction->stretch;
+    const SchedInterval *interval = subtraction->interval;
     if (before->n_domains != after->n_domains)
         return true;
     for (size_t i = 0; i < after->n_domains; i++) {
-        const DomainSample *earlier = &stretch->before->domains[before->first_domain + i];
-        const DomainSample *later = &stretch->after->domains[after->first_domain + i];
+        const DomainSample *earlier = &interval->before->domains[before->first_domain + i];
+        const DomainSample *later = &interval->after->domains[after->first_domain + i];
         uint64_t step[N_DOMAIN_FIELDS];
-        if (strcmp(names_text(&stretch->before->names, earlier->span),
-                   names_text(&stretch->after->names, later->span)) != 0 ||
+        if (strcmp(names_text(&interval->before->names, earlier->span),
+                   names_text(&interval->after->names, later->span)) != 0 ||
             !subtract_domain(earlier, later, subtraction->event_limit, step))
             return true;
     }
@@ -111,15 +111,15 @@ static bool domains_rebuilt(const Subtraction *subtraction, const CpuSample *bef
 }
 
 static NameInfo *partition_of(const Subtraction *subtraction, const CpuSample *cpu) {
-    return &subtraction->names[subtraction->stretch->after->domains[cpu->first_domain + cpu->n_domains - 1].span];
+    return &subtraction->names[subtraction->interval->after->domains[cpu->first_domain + cpu->n_domains - 1].span];
 }
 
 /* The kernel rebuilds a whole partition at once, so one CPU that shows it speaks for those that happen not to. */
 static void find_rebuilt_partitions(Subtraction *subtraction) {
-    const SchedStretch *stretch = subtraction->stretch;
-    for (size_t i = 0; i < stretch->after->n_cpus; i++) {
-        const CpuSample *after = &stretch->after->cpus[i];
-        const CpuSample *before = sched_snapshot_find_cpu(stretch->before, after->cpu);
+    const SchedInterval *interval = subtraction->interval;
+    for (size_t i = 0; i < interval->after->n_cpus; i++) {
+        const CpuSample *after = &interval->after->cpus[i];
+        const CpuSample *before = sched_snapshot_find_cpu(interval->before, after->cpu);
         if (after->n_domains > 0 && (!before || domains_rebuilt(subtraction, before, after)))
             partition_of(subtraction, after)->rebuilt = true;
     }
@@ -135,7 +135,7 @@ static uint32_t rank_of(const Subtraction *subtraction, const DomainSample *doma
 }
 
 static void rank_spans(Subtraction *subtraction) {
-    const SchedSnapshot *snapshot = subtraction->stretch->after;
+    const SchedSnapshot *snapshot = subtraction->interval->after;
     for (size_t i = 0; i < snapshot->n_cpus; i++) {
         const DomainSample *domains = sched_snapshot_domains(snapshot, &snapshot->cpus[i]);
         for (size_t position = 0; position < snapshot->cpus[i].n_domains; position++) {
@@ -152,7 +152,7 @@ static void rank_spans(Subtraction *subtraction) {
 static int name_in_epoch(Subtraction *subtraction, Name name, Name *ret) {
     NameInfo *info = &subtraction->names[name];
     if (name != NAME_EMPTY && !info->in_epoch &&
-        names_add(&subtraction->epoch->names, names_text(&subtraction->stretch->after->names, name), &info->in_epoch) <
+        names_add(&subtraction->epoch->names, names_text(&subtraction->interval->after->names, name), &info->in_epoch) <
             0)
         return -ENOMEM;
     *ret = info->in_epoch;
@@ -161,20 +161,20 @@ static int name_in_epoch(Subtraction *subtraction, Name name, Name *ret) {
 
 /* Without `earlier`, the rows say only that the domains exist. */
 static int add_domains(Subtraction *subtraction, const CpuSample *cpu, const DomainSample *earlier) {
-    const SchedStretch *stretch = subtraction->stretch;
-    const DomainSample *domains = sched_snapshot_domains(stretch->after, cpu);
+    const SchedInterval *interval = subtraction->interval;
+    const DomainSample *domains = sched_snapshot_domains(interval->after, cpu);
     for (uint32_t i = 0; i < cpu->n_domains; i++) {
         uint32_t keys[N_DOMAIN_KEYS] = {
             [DOMAIN_KEY_CPU] = cpu->cpu,
             [DOMAIN_KEY_RANK] = rank_of(subtraction, domains, i),
             [DOMAIN_KEY_POSITION] = i,
-            [DOMAIN_KEY_LAYOUT] = stretch->after->layout,
+            [DOMAIN_KEY_LAYOUT] = interval->after->layout,
         };
         uint64_t values[N_DOMAIN_VALUES] = {0};
         if (earlier) {
             subtract_domain(&earlier[i], &domains[i], subtraction->event_limit, values);
-            values[DOMAIN_COVERED_NS] = stretch->ns;
-            values[DOMAIN_COVERED_JIFFIES] = stretch->jiffies;
+            values[DOMAIN_COVERED_NS] = interval->ns;
+            values[DOMAIN_COVERED_JIFFIES] = interval->jiffies;
         }
         if (name_in_epoch(subtraction, domains[i].name, &keys[DOMAIN_KEY_NAME]) < 0 ||
             name_in_epoch(subtraction, domains[i].span, &keys[DOMAIN_KEY_SPAN]) < 0 ||
@@ -186,7 +186,7 @@ static int add_domains(Subtraction *subtraction, const CpuSample *cpu, const Dom
 
 static void subtract_cpu(const Subtraction *subtraction, const CpuSample *before, const CpuSample *after,
                          uint64_t *values) {
-    uint64_t ns = subtraction->stretch->ns;
+    uint64_t ns = subtraction->interval->ns;
     uint64_t step[N_SCHED_CPU_FIELDS];
     if (subtract_fields(before, after, SCHED_RQ_CPU_TIME, N_SCHED_CPU_FIELDS, subtraction->event_limit, step)) {
         for (size_t field = SCHED_RQ_CPU_TIME; field < N_SCHED_CPU_FIELDS; field++)
@@ -209,54 +209,54 @@ static void subtract_cpu(const Subtraction *subtraction, const CpuSample *before
 static int add_cpu(Subtraction *subtraction, const CpuSample *after, bool books_elapsed) {
     static const CpuSample cpu_at_boot = {0};
     static const DomainSample domains_at_boot[CPU_DOMAIN_LIMIT] = {0};
-    const SchedStretch *stretch = subtraction->stretch;
-    uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_ELAPSED_JIFFIES] = books_elapsed ? stretch->jiffies : 0};
-    const CpuSample *before = stretch->before ? sched_snapshot_find_cpu(stretch->before, after->cpu) : &cpu_at_boot;
+    const SchedInterval *interval = subtraction->interval;
+    uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_ELAPSED_JIFFIES] = books_elapsed ? interval->jiffies : 0};
+    const CpuSample *before = interval->before ? sched_snapshot_find_cpu(interval->before, after->cpu) : &cpu_at_boot;
     const DomainSample *earlier = NULL;
     if (!before) {
-        values[SCHED_OFFLINE_NS] = stretch->ns;
+        values[SCHED_OFFLINE_NS] = interval->ns;
     } else {
         subtract_cpu(subtraction, before, after, values);
         if (after->n_domains > 0 ? partition_of(subtraction, after)->rebuilt : before->n_domains > 0)
-            values[SCHED_REBUILT_NS] = stretch->ns;
+            values[SCHED_REBUILT_NS] = interval->ns;
         else if (subtraction->counting)
-            earlier = stretch->before ? sched_snapshot_domains(stretch->before, before) : domains_at_boot;
+            earlier = interval->before ? sched_snapshot_domains(interval->before, before) : domains_at_boot;
     }
     if (table_merge_row(&subtraction->epoch->tables[SECTION_SCHED_CPUS], KEYS(after->cpu), values) < 0)
         return -ENOMEM;
     return add_domains(subtraction, after, earlier);
 }
 
-static int add_departed_cpus(const SchedStretch *stretch, Table *cpus) {
-    const uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_OFFLINE_NS] = stretch->ns};
-    for (size_t i = 0; i < stretch->before->n_cpus; i++) {
-        uint32_t cpu = stretch->before->cpus[i].cpu;
-        if (!sched_snapshot_find_cpu(stretch->after, cpu) && table_merge_row(cpus, KEYS(cpu), values) < 0)
+static int add_departed_cpus(const SchedInterval *interval, Table *cpus) {
+    const uint64_t values[N_SCHED_CPU_VALUES] = {[SCHED_OFFLINE_NS] = interval->ns};
+    for (size_t i = 0; i < interval->before->n_cpus; i++) {
+        uint32_t cpu = interval->before->cpus[i].cpu;
+        if (!sched_snapshot_find_cpu(interval->after, cpu) && table_merge_row(cpus, KEYS(cpu), values) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-static int add_stretch(const SchedStretch *stretch, bool counting, Epoch *epoch) {
-    AUTO_FREE NameInfo *names = calloc(names_count(&stretch->after->names), sizeof *names);
+static int add_interval(const SchedInterval *interval, bool counting, Epoch *epoch) {
+    AUTO_FREE NameInfo *names = calloc(names_count(&interval->after->names), sizeof *names);
     if (!names)
         return -ENOMEM;
-    Subtraction subtraction = {stretch, epoch, names, (MIN(stretch->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT,
-                               counting};
-    if (stretch->before)
+    Subtraction subtraction = {interval, epoch, names,
+                               (MIN(interval->jiffies, UINT32_MAX) + 1) * EVENTS_PER_JIFFY_LIMIT, counting};
+    if (interval->before)
         find_rebuilt_partitions(&subtraction);
     rank_spans(&subtraction);
 
-    for (size_t i = 0; i < stretch->after->n_cpus; i++)
-        if (add_cpu(&subtraction, &stretch->after->cpus[i], i == 0) < 0)
+    for (size_t i = 0; i < interval->after->n_cpus; i++)
+        if (add_cpu(&subtraction, &interval->after->cpus[i], i == 0) < 0)
             return -ENOMEM;
-    epoch->tables[SECTION_SCHED_CPUS].covered_ns += stretch->ns;
-    epoch->tables[SECTION_SCHED_DOMAINS].covered_ns += stretch->ns;
-    return stretch->before ? add_departed_cpus(stretch, &epoch->tables[SECTION_SCHED_CPUS]) : 0;
+    epoch->tables[SECTION_SCHED_CPUS].covered_ns += interval->ns;
+    epoch->tables[SECTION_SCHED_DOMAINS].covered_ns += interval->ns;
+    return interval->before ? add_departed_cpus(interval, &epoch->tables[SECTION_SCHED_CPUS]) : 0;
 }
 
-int sched_stretch_add(const SchedStretch *stretch, Epoch *epoch) {
-    return add_stretch(stretch, !stretch->switched_off && counted_throughout(stretch), epoch);
+int sched_interval_add(const SchedInterval *interval, Epoch *epoch) {
+    return add_interval(interval, !interval->switched_off && counted_throughout(interval), epoch);
 }
 
 int sched_since_boot_add(const SchedSnapshot *snapshot, uint64_t ns, Epoch *epoch) {
@@ -264,5 +264,5 @@ int sched_since_boot_add(const SchedSnapshot *snapshot, uint64_t ns, Epoch *epoc
     bool counting = false;
     for (size_t i = 0; i < snapshot->n_cpus; i++)
         counting = counting || snapshot->cpus[i].values[SCHED_SCHED_COUNT] > 0;
-    return add_stretch(&(SchedStretch){.after = snapshot, .ns = ns}, counting, epoch);
+    return add_interval(&(SchedInterval){.after = snapshot, .ns = ns}, counting, epoch);
 }
