@@ -28,8 +28,7 @@ typedef struct Subject {
     /* Of the worst of the workload's cgroups in that step. */
     double value;
     double cpu_time;
-    /* These stand still from the first epoch above the threshold until it is below again, or its incident is resolved.
-     */
+    /* These stand still from the first epoch above the threshold until it is below again or its incident ends. */
     double threshold;
     double usual;
     /* The epochs in a row that were above the threshold. */

@@ -43,8 +43,7 @@ static inline CgroupSet cgroup_workload(const CgroupSelection *selection, const 
 /* The same if the cgroup is missing from a window, as after a deploy; otherwise the cgroup alone. */
 CgroupSet cgroup_workload_if_moved(const CgroupSelection *selection, const char *path);
 
-/* If any of a workload's cgroups came or went, one of the latest window stands for them all. Otherwise each for itself.
- */
+/* If any of a workload's cgroups came or went, one of the latest window stands for all. Otherwise each for itself. */
 static inline const CgroupNode *cgroup_latest(const CgroupSelection *selection, const CgroupNode *node) {
     return selection->latest[cgroup_number(&selection->tree, node)];
 }

@@ -18,8 +18,7 @@ enum {
 #define N_WORKLOAD_FIELDS 2
 extern const Field workload_fields[N_WORKLOAD_FIELDS];
 
-/* A zeroed Comparison is empty. It borrows the windows, which have FRAME_SECTIONS, and the selection, made from both.
- */
+/* A zeroed Comparison is empty. It borrows the windows, which have FRAME_SECTIONS, and their selection. */
 typedef struct Comparison {
     const Window *windows[N_SIDES];
     const CgroupSelection *selection;

@@ -13,8 +13,7 @@ typedef struct Texts {
 
 void texts_clear(Texts *texts);
 
-/* The printable form of a text, cut at NAME_LENGTH_LIMIT. Equal texts get the same address. NULL counts as a failure.
- */
+/* The printable form of a text, cut at NAME_LENGTH_LIMIT. Equal texts share an address. NULL counts as a failure. */
 const char *texts_keep(Texts *texts, const char *text);
 const char *texts_format(Texts *texts, const char *format, ...) PRINTF_LIKE(2, 3);
 

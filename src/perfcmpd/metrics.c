@@ -10,8 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Lines of values between tabs, which no printable name has. Each new field renumbers the families, so it counts them.
- */
+/* Lines of values between tabs, which no name has. A new field renumbers the families, so the title counts them. */
 #define HANDOVER_FILE "export-totals"
 #define HANDOVER_TITLE word_format("perfcmp totals " PERFCMP_VERSION ", %d families", N_FAMILIES).text
 #define HANDOVER_SIZE_LIMIT ((size_t)64 << 20)

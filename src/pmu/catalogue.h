@@ -26,8 +26,7 @@ typedef enum Origin {
     ORIGIN_LOADED,
 } Origin;
 
-/* The first member of events and metrics. All texts in a catalogue are printable, and empty when they were not given.
- */
+/* The first member of events and metrics. All texts in a catalogue are printable, and empty if not given. */
 typedef struct CatalogueKey {
     const char *name;
     const char *unit; /* the PMU of a hybrid CPU that it is for */

@@ -127,8 +127,7 @@ static void consider(Candidates *candidates, int64_t wall_ns) {
     }
 }
 
-/* The wall times of a time of day on one date: none in the hour that daylight saving skips, two in the one it repeats.
- */
+/* The wall times of a time of day on one date: none in the hour that daylight saving skips, two in its repeat. */
 static size_t instants_on(struct tm date, const TimeText *time, int64_t ret[2]) {
     struct tm midnight = {.tm_year = date.tm_year, .tm_mon = date.tm_mon, .tm_mday = date.tm_mday};
     time_t as_if_utc = timegm(&midnight) + (time_t)(time->ns / NS_PER_SECOND);

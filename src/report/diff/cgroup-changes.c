@@ -123,8 +123,7 @@ static bool has_any(const Figures *sides, Field field) {
     return sides[BASELINE].of[field].value > 0 || sides[CURRENT].of[field].value > 0;
 }
 
-/* Moves those to show to the front, and returns how many they are. Gives the field that shows a limit, if one was hit.
- */
+/* Moves those to show to the front, and returns their number. Gives the field that shows a limit, if one was hit. */
 static size_t choose_shown(const Comparison *comparison, Row *rows, size_t n_rows, Field *ret_throttling) {
     size_t n_shown = 0;
     *ret_throttling = NO_FIELD;

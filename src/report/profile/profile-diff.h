@@ -24,8 +24,7 @@ typedef struct ProfileDiff {
 MUST_CHECK int diff_method_parse(const char *text, ProfileDiff *diff, Error *error);
 const char *diff_method_name(DiffMethod method);
 
-/* Chooses and sorts the rows. With DIFF_CYCLES, those left are the blocks that the baseline shares with another side.
- */
+/* Chooses and sorts the rows. With DIFF_CYCLES, it keeps the blocks that the baseline shares with another side. */
 void profile_diff_arrange(Profile *profile, const ProfileDiff *diff);
 
 /* NAN where there is none: the side lacks the row, or the method needs a baseline that lacks it. */

@@ -65,8 +65,7 @@ static bool workload_rose(const Why *why, const CgroupNode *node, Field field, C
     return change_rose(ret, fields[field].least, why->comparison.n_tested);
 }
 
-/* Changes are judged by workload. A replica that was there before has a past of its own, and may have stayed as it was.
- */
+/* Changes are judged by workload. A replica that was there before has its own past, and may not have changed. */
 static bool is_old_replica(const Why *why, const CgroupNode *node) {
     return cgroup_workload(&why->selection, node->path).n_paths >
            cgroup_workload_if_moved(&why->selection, node->path).n_paths;
