@@ -124,11 +124,13 @@ def on_terminal(ctl, *args):
 @pytest.mark.host
 @pytest.mark.guests
 @pytest.mark.sanitized
-def test_only_on_a_terminal_does_diff_open_with_what_stands_out(deploy):
+def test_diff_has_what_stands_out_in_every_form(deploy):
     args = "diff", *deploy.pair, "--cgroup", deploy.new.path
-    text = on_terminal(deploy.ctl, *args)
-    assert re.search(rf"What stands out.*run delay [^\n]* shop/{NEW_POD}/nginx", text, re.S), text
-    assert "stands out" not in deploy.ctl(*args)
+    for text in on_terminal(deploy.ctl, *args), deploy.ctl(*args):
+        assert re.search(rf"What stands out.*run delay [^\n]* shop/{NEW_POD}/nginx", text, re.S), text
+    standouts = deploy.ctl.json(*args)["standouts"]
+    assert (deploy.new.path, "run_delay") in [(standout["path"], standout["metric"]) for standout in standouts]
+    assert f"\nstandout,{deploy.new.path},,run_delay," in deploy.ctl(*args, "--csv")
 
 
 @pytest.mark.guests("v17")
