@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What each counter read adds to a switch between two cgroups, on top of the hook, in interleaved rounds."""
+"""What each counter read adds to a switch between two cgroups, on top of the probe, in interleaved rounds."""
 import os
 import sys
 import tempfile
@@ -64,7 +64,7 @@ def main() -> int:
         finally:
             daemon.stop()
 
-    print(f"A switch takes {ns['none']:.0f} ns with the hook and no counter. Best of {ROUNDS} rounds, it grows by:")
+    print(f"A switch takes {ns['none']:.0f} ns with the probe and no counter. Best of {ROUNDS} rounds, it grows by:")
     print(f"  {ns['first'] - ns['none']:5.0f} ns for the first software counter, with the bookkeeping")
     print(f"  {(ns['further'] - ns['first']) / len(FURTHER):5.0f} ns for each further one")
     print(f"  {ns['stopwatch'] - ns['first']:5.0f} ns for cpu-clock, of which each hardware group has one")

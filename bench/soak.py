@@ -64,7 +64,8 @@ def silent(connection: Any, chance: random.Random) -> None:
 
 def slow(connection: Any, chance: random.Random) -> None:
     """Dribbles a request for every epoch, and never reads the answer."""
-    request = encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
+    request = encode(f"{RECORDER}.Read",
+                     {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
     for byte in request[:-1]:
         connection.send(bytes([byte]))
         stopping.wait(chance.uniform(0, 1))

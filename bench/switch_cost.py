@@ -62,7 +62,7 @@ def perfcmpd() -> Iterator[None]:
         try:
             yield
             rows = daemon.ctl.json("cgroups")["cgroups"]
-            assert any(row["pcount"] for row in rows), "the hook measured nothing"
+            assert any(row["pcount"] for row in rows), "the switch probe measured nothing"
         finally:
             daemon.stop()
 

@@ -7,7 +7,7 @@ from harness.counting import event_in
 from harness.guest import Guest
 
 # Emulated CPUs take turns and count each other's instructions. A turn that fell between the kernel's change of cgroup
-# and the hook's would be milliseconds in one count and not in the other.
+# and the switch probe's would be milliseconds in one count and not in the other.
 CPUS = (0,)
 WORK = {"single": 1, "triple": 3}
 # Of `load spin`: a subtraction and a branch, 100,000 times.

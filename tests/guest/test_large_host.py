@@ -1,4 +1,4 @@
-"""The hook's maps on a kernel that is ready for 256 CPUs, by the kernel's own account of their memory."""
+"""The switch probe's maps on a kernel that is ready for 256 CPUs, by the kernel's own account of their memory."""
 from harness.guest import Guest
 
 SCRIPT = """

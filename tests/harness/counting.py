@@ -5,7 +5,7 @@ from .paths import PLACE
 from .wait import wait_until
 
 ONLINE = sorted(os.sched_getaffinity(0))
-# A kernel may not run the hook at every switch, and each miss can give a slice's faults to another cgroup. That
+# A kernel may not run the probe at every switch, and each miss can give a slice's faults to another cgroup. That
 # must be well under 1%. Emulated guests would take too long over so many.
 ENOUGH_FAULTS = 200_000 if PLACE == "host" else 1
 
@@ -64,6 +64,6 @@ def schedules(daemon):
 
 
 def reading_time_ns(daemon):
-    """How long the hook has spent reading counters, over all CPUs."""
+    """How long the switch probe has spent reading counters, over all CPUs."""
     source = next(source for source in daemon.status()["sources"] if source["name"] == "counters")
     return source["details"]["reading_time_ns"]

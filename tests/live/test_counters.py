@@ -10,7 +10,7 @@ import pytest
 from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for,
                               schedules)
 
-# `stat` has page-faults from the hook as well, so that name cannot show that a perf event counts.
+# `stat` has page-faults from the switch probe as well, so that name cannot show that a perf event counts.
 USER_FAULTS = "page-faults:u"
 # Emulated CPUs are slow enough to run into the default budget.
 CONFIG = f"[counters]\nevents = page-faults,{USER_FAULTS}\ntopdown_level = 0\nbudget = 100%\n"

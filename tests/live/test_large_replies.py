@@ -42,7 +42,8 @@ def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup
 
 def test_replies_left_unread_are_given_back_when_their_clients_go(daemon):
     """Each is a full page of epochs, a MiB. Those that stay keep the heap from simply shrinking."""
-    request = encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
+    request = encode(f"{RECORDER}.Read",
+                     {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(14)]
         for client in clients:

@@ -116,7 +116,8 @@ def test_a_malformed_request_is_told_why_and_dropped(served, request_bytes, caus
 
 def test_bad_clients_do_not_hold_up_epochs(start_daemon):
     daemon = start_daemon(interval="500ms")
-    flood = encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": 1 << 40, "sections": 0xffffff, "step_ns": 1, "format": 2})
+    flood = encode(f"{RECORDER}.Read",
+                   {"first_epoch": 1, "last_epoch": 1 << 40, "sections": 0xffffff, "step_ns": 1, "format": 2})
     with contextlib.ExitStack() as stack:
         for number in range(90):
             client = stack.enter_context(Connection(daemon.socket))
