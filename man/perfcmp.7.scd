@@ -31,7 +31,7 @@ the past week, for whom, and who caused it.
 
 *Workload*
 	What stays the same when a deploy gives a service new cgroups: a unit, a container's
-	name, or a pod's namespace, prefix and container. Diffs and alerts follow it.
+	name, or a pod's namespace, prefix and container. Comparisons and alerts follow it.
 
 *Recording*
 	A window in a file (.pcmp), which every query reads with *-i*, anywhere.

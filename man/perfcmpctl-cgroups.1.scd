@@ -36,8 +36,8 @@ Besides those of *perfcmpctl*(1):
 	Only the first _N_ cgroups.
 
 *-w*, *--wide*
-	Add switches, migrations, page faults, AT_OWN_LIMIT and the first eight counters,
-	and leave nothing out to fit a terminal.
+	Add switches, migrations, page faults, AT_OWN_LIMIT, involuntary switches and the
+	first eight counters, and leave nothing out to fit a terminal.
 
 *--per-cpu*
 	A row for each cgroup on each CPU. Older history on a large host may have
@@ -70,7 +70,8 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 
 *periods*, *throttled_periods*, *throttled_ns*
 	cpu.stat's figures for the cgroup's own limit, without descendants; AT_OWN_LIMIT
-	is the last, which adds up CPUs rather than tasks. They are null if over a twentieth of its throttling could not be read there: it was removed too
+	is the last, which adds up CPUs rather than tasks. They are null if over a
+	twentieth of its throttling could not be read there: it was removed too
 	soon, or its limit is that of a v1 cgroup with another path.
 
 *throttled_wait_ns*
@@ -78,7 +79,7 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 	the cgroup's own or an ancestor's. Every command means this by "throttled".
 
 *involuntary_switches*
-	The switches after which the task was still runnable, as in getrusage(2).
+	INVOLUNTARY: the switches after which the task was still runnable, as in getrusage(2).
 	Null in history from 0.1.0.
 
 *counters*

@@ -76,8 +76,9 @@ What stands out from the normal variation between epochs:
 ```
 
 For the host, or the cgroups of *--cgroup* together, it compares run delay, CPU
-time, throttled time, steal time, timeslices, migrations, major faults and the p99
-wait; for the own tasks of the 256 busiest workloads, run delay and CPU time. A change must be
+time, throttled time, steal time, timeslices, involuntary switches, migrations,
+major faults and the p99 wait; for the own tasks of the 256 busiest workloads,
+run delay and CPU time. A change must be
 at least 10%, and large enough to matter: for run delay 5 ms/s, for CPU time
 20 ms/s. Each window needs three epochs, so files from perf have no such part,
 and neither has a comparison of totals. The test allows for
@@ -163,9 +164,9 @@ is two seconds more in all. A bound with */s* is always a rate. A total cannot b
 judged for a window with a gap.
 
 The amounts are the host's, or those of the cgroups of *--cgroup* together, followed
-across a deploy. A file from *perf stat* has *cpu_time*, *switches*, *migrations*
-and *major_faults* if it counted *task-clock*, *context-switches*, *cpu-migrations*
-and *major-faults*, for one cgroup at a time.
+across a deploy. A file from *perf stat* has *cpu_time*, *switches*, *migrations*,
+*minor_faults* and *major_faults* if it counted *task-clock*, *context-switches*,
+*cpu-migrations*, *minor-faults* and *major-faults*, for one cgroup at a time.
 
 So that a canary does not fail by chance, a change that passes the bound is not
 counted if it lies within the normal variation between epochs. That takes eight
@@ -218,7 +219,9 @@ One table for all parts, with the columns *section*, *scope*, *domain*, *field*,
 *count1*, *count2* and *pct_change*. The scheduler's sections are *time*, *cpu*
 and *domain*, and its counts are exact means per CPU. What was not measured, and
 the change of a new row, is empty. A comparison of totals begins with the row
-*elapsed_ns*. The section *standout* has the scope *all* for the host or *--cgroup*. In the section *counters*, *domain* is the PMU of a hybrid CPU.
+*elapsed_ns*. The section *standout* has what *standouts* has in JSON, with the
+metric as *field*, and the scope *all* for the host or *--cgroup*. In the section
+*counters*, *domain* is the PMU of a hybrid CPU.
 
 # EXAMPLES
 

@@ -25,7 +25,7 @@ wait when it ends, so a task that never leaves its CPU adds nothing until it
 does. *run_delay* adds up all waiting tasks, so its share can pass 100%.
 
 On a kernel without _/proc/schedstat_, the daemon takes *rq_cpu_time*,
-*run_delay* and *pcount* from its BPF hook. The other rows are *n/a*, and there
+*run_delay* and *pcount* from its BPF program. The other rows are *n/a*, and there
 are no domains.
 
 # OPTIONS

@@ -30,8 +30,8 @@ does not answer within 10 s.
 	The running daemon.
 
 *cpu_time_ns*, *resident_bytes*
-	What all its processes cost. The hook's time is spent in the tasks that switch;
-	*perfcmp-performance*(7) has that.
+	What all its processes cost. The time of the BPF program, which is the source *hook*, is
+	spent in the tasks that switch; *perfcmp-performance*(7) has that.
 
 *clients*, *dropped_clients*
 	Connections now, and those refused or dropped so far.

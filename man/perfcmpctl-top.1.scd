@@ -11,8 +11,8 @@ perfcmpctl-top - watch the cgroup tree live, and step back through its history
 # DESCRIPTION
 
 Shows one window: the last 10 s, renewed with every epoch, or all of a file.
-*--last* gives it another length; *--since*, *--until*, *--around*, *--window*
-and *--epochs* open it paused on that time. See *perfcmpctl*(1).
+*--last* gives it another length; *--since*, *--until*, *--around*, *--window*,
+*--epochs* and *--incident* open it paused on that time. See *perfcmpctl*(1).
 
 It needs 80 columns by 24 lines and uses more where there are more. Colour and
 block characters are optional: with *NO_COLOR* or a locale that is not UTF-8,

@@ -65,7 +65,8 @@ Options go before or after the command. *--help* shows which ones a command take
 *-H*, *--host* [_USER_@]_HOST_
 	Ask another host's daemon, through *ssh*(1), which must find perfcmpctl there. Only
 	the data is remote: time zone, pager, files and the commands of *record* are local.
-	*--socket* then names a path on that host.
+	*--socket* then names a path on that host. A perfcmpctl that is too old for the daemon's
+	history says so. A 0.1.0 daemon can be read, but *mark* _NAME_ asks for its upgrade.
 
 *-i*, *--input* _FILE_
 	Read a recording, perf.data, dumps of /proc/schedstat, or saved *perf stat* output,

@@ -17,7 +17,8 @@ standard error, has no network, and runs no commands.
 
 Each source fails alone. Without root, BTF, cgroup v2, a PMU or /proc/schedstat the
 daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy. The
-BPF program is tested on Linux 6.1, 6.12 and 7.3.
+BPF program is tested on Linux 6.1, 6.12 and 7.3. A cgroup2 mount that has no controller
+is found only at _/sys/fs/cgroup_ or _/sys/fs/cgroup/unified_.
 
 While it runs, the daemon turns kernel.sched_schedstats on. If it was off, the last
 daemon to end turns it off again. That is noted in _/run/perfcmp/sched\_schedstats_,
@@ -103,8 +104,9 @@ long each is kept. An epoch is written within about 6 s, and a user's mark or an
 at once. *perfcmpctl status* reports each of the troubles below.
 
 Totals by cgroup and by CPU are the same in every tier. A sum names at most 4,096 cgroups,
-those whose subtrees ran and waited most. The rest are pooled as *(other)* under their
-nearest named ancestor, whose totals so stay exact.
+those whose subtrees ran and waited most. The rest are pooled under their nearest named
+ancestor, as */parent//(other)*, so its totals stay exact. Sums that 0.1.0 made spell
+that */parent/(other)*.
 
 ## Incidents
 
@@ -146,6 +148,12 @@ its copy: it stays in use without its bad records, or is cut off as the copy gro
 
 After an I/O error, a lock or a lack of memory, the file is left as it is. So is a file of
 a newer format, and history then goes to another file beside it.
+
+## Formats
+
+History and recordings have format 2. Those of format 1, from 0.1.0, open whole, and the
+first write raises _history.db_ to format 2, which 0.1.0 cannot read. To keep a way back,
+copy the folder _history_ while the daemon is stopped.
 
 # LIMITS
 
