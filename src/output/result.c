@@ -86,15 +86,6 @@ void result_add(Result *table, Column column, Cell cell) {
     table->position++;
 }
 
-void result_printf(Result *table, Column column, const char *format, ...) {
-    CLEANUP(buffer_clear) Buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    table->out->failed |= buffer_vprintf(&text, format, arguments) < 0;
-    va_end(arguments);
-    result_add(table, column, cell_text(text.data));
-}
-
 void result_reword(Result *table, const char *format, ...) {
     if (!table->last_shown || table->out->failed)
         return;

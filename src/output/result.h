@@ -101,9 +101,6 @@ void result_heading(Result *table);
 
 void result_add(Result *table, Column column, Cell cell);
 
-/* Adds a cell of printable text. */
-void result_printf(Result *table, Column column, const char *format, ...) PRINTF_LIKE(3, 4);
-
 /* For people only, the last cell gets words in place of its value, as `new` or `-`; or a Style's code, or NULL. */
 void result_reword(Result *table, const char *format, ...) PRINTF_LIKE(2, 3);
 void result_colour(Result *table, const char *colour);

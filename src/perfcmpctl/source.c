@@ -86,7 +86,8 @@ void source_clear(Invocation *invocation) {
     }
 }
 
-int source_file(Invocation *invocation, const char *path, History **ret, Error *error) {
+/* Any kind of file that input-kinds.h knows; `-` is standard input. */
+static int source_file(Invocation *invocation, const char *path, History **ret, Error *error) {
     OpenFile *file = malloc(sizeof *file);
     if (!file)
         return error_no_memory(error);

@@ -22,9 +22,6 @@ void source_clear(Invocation *invocation);
 /* The file of -i, or else the daemon. */
 MUST_CHECK int source_history(Invocation *invocation, History **ret, Error *error);
 
-/* Any kind of file that input-kinds.h knows; `-` is standard input. */
-MUST_CHECK int source_file(Invocation *invocation, const char *path, History **ret, Error *error);
-
 /* The window that the options choose. SECTION_FACTS is always among the sections. */
 MUST_CHECK int source_window(Invocation *invocation, SectionMask sections, Window *ret, Error *error);
 

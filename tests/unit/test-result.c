@@ -29,7 +29,7 @@ static void add_cells(Result *table, const char *name, bool measured) {
     result_colour(table, measured ? NULL : table->out->style->bad);
     result_add(table, (Column){"ok"}, cell_bool(measured));
     result_reword(table, "for no one");
-    result_printf(table, (Column){NULL, "N"}, "%d", measured);
+    result_add(table, (Column){NULL, "N"}, cell_count(measured));
 }
 
 static void fill_two_rows(Result *table) {

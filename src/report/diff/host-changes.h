@@ -6,8 +6,6 @@
 #include "model/section-schedstat.h"
 #include "model/texts.h"
 
-#define HOST_CHANGES_SECTIONS SCHED_VIEW_SECTIONS
-
 /* Further changes are only counted, as are further values that one fact took within a window. */
 #define HOST_CHANGE_LIMIT 64
 #define FACT_VALUE_LIMIT 4
