@@ -130,8 +130,8 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 
 *--cursor* _FILE_
 	By default, with hooks, _$STATE_DIRECTORY/cursor_, or else a file in
-	_$XDG_STATE_HOME/perfcmp_ or _~/.local/state/perfcmp_. Anything but a regular file
-	is refused.
+	_$XDG_STATE_HOME/perfcmp_ or _~/.local/state/perfcmp_. Only a regular file is
+	replaced.
 
 *--json*
 	Print *incidents*, the newest record of each; with *--follow*, a record a line.
