@@ -27,8 +27,8 @@ Prometheus export walk that table.
 
 # THE PATH OF ONE SAMPLE
 
-A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs *perfcmpctl cgroups
---last 60s*.
+A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
+*perfcmpctl cgroups --last 60s*.
 
 ## In the kernel
 
