@@ -13,7 +13,7 @@ perfcmpctl-save - export a window of history as a recording
 Writes a window, by default the last 60 seconds, to a self-contained file: every
 section at the finest resolution still stored, with the host's facts and the
 marks and incidents of that time. A window that ends now includes the epoch in
-progress. The window options are in *perfcmpctl*(1).
+progress, and *--incident* the two minutes before it. The window options are in *perfcmpctl*(1).
 
 Every query reads a recording with *-i*, on any machine, without a daemon or
 privilege. The usual suffix is _.pcmp_.
@@ -42,8 +42,9 @@ into a row such as */parent//(other)* beneath its nearest such ancestor, without
 commands, shared objects or symbols. Totals for the host and for each CPU stay
 the same, and the chosen cgroups' causes still add up.
 
-Only incidents with a chosen victim are kept, with their rule and times but not
-their findings, which *why --incident* works out again. A mark, or a reason why
+An incident is kept if *--incident* names it, or if a victim is a chosen cgroup, or
+lies above or beneath one. It keeps its rule, its times and those victims, but not its
+findings, which *why --incident* works out again. A mark, or a reason why
 something was not measured, is left out if it has a slash and does not end in a
 path that is kept. Other marks stay as they were typed, so check them with
 *perfcmpctl mark -i* _FILE_. The host's name and kernel command line stay too.

@@ -112,12 +112,23 @@ def test_cgroups_add_up_and_the_incidents_of_others_are_left_out(ctl, tmp_path):
     assert ctl.json("alerts", "-i", cut)["incidents"] == []
 
 
-@pytest.mark.parametrize("query", ["cgroups", "alerts"])
-def test_an_incident_is_a_window(ctl, tmp_path, query):
+@pytest.mark.parametrize("query, member", [("cgroups", "cgroups"), ("alerts", "incidents"), ("diff", "cgroups"),
+                                           ("why", "victims")])
+def test_an_incident_is_saved_with_the_time_before_it(ctl, tmp_path, query, member):
     cut = tmp_path / "cut.pcmp"
     ctl("save", "-i", DEPLOY, "-o", cut, "--incident", 2)
-    window, member = (["--incident", 2], "cgroups") if query == "cgroups" else ([], "incidents")
-    assert ctl.json(query, "-i", cut)[member] == ctl.json(query, "-i", DEPLOY, *window)[member]
+    saved, original = (ctl.json(query, "-i", path, "--incident", 2)[member] for path in (cut, DEPLOY))
+    assert saved and saved == original
+
+
+@pytest.mark.parametrize("chosen, keeps_victim", [(POD, True), ("web.service", False)])
+def test_the_incident_that_is_asked_for_stays_with_its_chosen_victims(ctl, tmp_path, chosen, keeps_victim):
+    cut = tmp_path / "cut.pcmp"
+    ctl("save", "-i", DEPLOY, "-o", cut, "--incident", 2, "--cgroup", chosen)
+    (saved,), (original,) = (ctl.json("alerts", "-i", path)["incidents"] for path in (cut, DEPLOY))
+    victim = original["victims"][0]["path"]
+    assert saved["victims"] == [{"path": victim}] * keeps_victim
+    assert (ctl.json("why", "-i", cut, "--incident", 2)["victims"][0]["path"] == victim) == keeps_victim
 
 
 def test_a_pattern_that_names_nothing_saves_nothing(ctl, tmp_path):

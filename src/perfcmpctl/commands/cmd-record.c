@@ -61,7 +61,7 @@ static int save_since(Invocation *invocation, const ClosedEpoch *start, const Sa
 static int run(Invocation *invocation, Error *error) {
     if (invocation->n_operands == 0)
         return usage_error(invocation, error, "name the command to run, as in `perfcmpctl record -o FILE -- make`");
-    SaveTarget target;
+    SaveTarget target = {0};
     int r = save_target_find(invocation, &target, error);
     /* A named mark stays exact in every tier, however long the command takes. */
     ClosedEpoch start;

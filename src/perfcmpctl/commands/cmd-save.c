@@ -1,3 +1,4 @@
+#include "alert/incident.h"
 #include "analysis/cgroup-select.h"
 #include "analysis/job.h"
 #include "base/log.h"
@@ -10,8 +11,19 @@
     (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_COUNTS_BY_CGROUP) | \
      SECTION_BIT(SECTION_PROFILE))
 
+/* Without the time before it, an incident has no beginning and no baseline. */
+static int add_lead_up(const Window *window, ReadRequest *request, Error *error) {
+    int64_t start_ns = window->sum->header.span.start_ns;
+    AUTO_EPOCH Epoch *before = NULL;
+    int r = history_sum(window->history, &(ReadRequest){.span = {start_ns - INCIDENT_LEAD_UP_NS, start_ns}}, &before,
+                        error);
+    if (r >= 0 && before->header.n_epochs > 0)
+        request->first_epoch = before->header.first;
+    return r;
+}
+
 static int run(Invocation *invocation, Error *error) {
-    SaveTarget target;
+    SaveTarget target = {0};
     int r = save_target_find(invocation, &target, error);
 
     /* A window that ends now includes the epoch in progress. At the limit on marks it ends with the one before. */
@@ -34,11 +46,14 @@ static int run(Invocation *invocation, Error *error) {
         log_info("%s", window.note);
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     r = cgroup_select(&selection, &(const Epoch *){window.sum}, 1, invocation->cgroups, error);
+    ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last};
+    target.incident = invocation->incident.id;
+    if (r >= 0 && target.incident)
+        r = add_lead_up(&window, &request, error);
     if (r >= 0)
         r = window_is_job(&window, error);
     if (r < 0)
         return r;
-    ReadRequest request = {.first_epoch = header->first, .last_epoch = header->last};
     return save_file(&target, window.history, &request, (RecordingOptions){selection.named, .is_no_job = r == 0},
                      error);
 }

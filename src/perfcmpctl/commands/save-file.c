@@ -69,6 +69,7 @@ static int put_in_place(const SaveTarget *target, Error *error) {
 typedef struct IncidentChoice {
     Incidents incidents;
     CgroupSet cgroups;
+    uint64_t asked_for;
     Incident redacted;
 } IncidentChoice;
 
@@ -77,17 +78,24 @@ static void incident_choice_clear(IncidentChoice *choice) {
     incident_clear(&choice->redacted);
 }
 
-static bool has_victim_among(const Incident *incident, CgroupSet cgroups) {
-    for (size_t i = 0; i < json_length(incident->victims); i++) {
-        const char *path = incident_text(json_object_array_get_idx(incident->victims, i), "path");
-        if (path && cgroup_set_covers(cgroups, path))
+/* Its path if it is a chosen cgroup, or beneath or above one, whose names the recording has anyway; else NULL. */
+static const char *kept_victim(const Incident *incident, size_t victim, CgroupSet cgroups) {
+    const char *path = incident_text(json_object_array_get_idx(incident->victims, victim), "path");
+    bool is_kept = path && cgroup_set_covers(cgroups, path);
+    for (size_t i = 0; path && !is_kept && i < cgroups.n_paths; i++)
+        is_kept = cgroup_path_within(cgroups.paths[i], path);
+    return is_kept ? path : NULL;
+}
+
+static bool has_kept_victim(const Incident *incident, CgroupSet cgroups) {
+    for (size_t i = 0; i < json_length(incident->victims); i++)
+        if (kept_victim(incident, i, cgroups))
             return true;
-    }
     return false;
 }
 
-/* Keeps only the members that are known to name no cgroup. The epochs still hold the causes. */
-static int redact_incident(IncidentRecord *record, Incident *incident, Error *error) {
+/* Keeps only the members that are known to name no other cgroup. The epochs still hold the causes. */
+static int redact_incident(IncidentRecord *record, CgroupSet cgroups, Incident *incident, Error *error) {
     static const char *const harmless[] = {"id",       "state",  "rule",        "host",       "reason", "time_ns",
                                            "start_ns", "end_ns", "first_epoch", "last_epoch", "metric", "covered_ns"};
     incident_clear(incident);
@@ -101,6 +109,14 @@ static int redact_incident(IncidentRecord *record, Incident *incident, Error *er
             json_add_tree(&json, harmless[i], member);
     json_add_string(&json, "summary", "its findings were left out of this recording; see `why --incident`");
     json_open_array(&json, "victims");
+    for (size_t i = 0; i < json_length(incident->victims); i++) {
+        const char *path = kept_victim(incident, i, cgroups);
+        if (!path)
+            continue;
+        json_open_object(&json, NULL);
+        json_add_string(&json, "path", path);
+        json_close(&json);
+    }
     incident_clear(incident);
     record->json = json_finish(&json, &incident->tree, error) < 0 ? NULL : json_serialize(incident->tree, &(size_t){0});
     return record->json ? 1 : error_no_memory(error);
@@ -114,7 +130,8 @@ static int choose_incident(IncidentRecord *record, const EpochHeader *saved, voi
             continue;
         if (choice->cgroups.n_paths == 0)
             return 1;
-        return has_victim_among(newest, choice->cgroups) ? redact_incident(record, &choice->redacted, error) : 0;
+        bool is_kept = record->id == choice->asked_for || has_kept_victim(newest, choice->cgroups);
+        return is_kept ? redact_incident(record, choice->cgroups, &choice->redacted, error) : 0;
     }
     return 0;
 }
@@ -130,7 +147,7 @@ int save_file(const SaveTarget *target, History *history, const ReadRequest *req
 
     EpochHeader saved = {0};
     struct stat status = {0};
-    CLEANUP(incident_choice_clear) IncidentChoice choice = {.cgroups = options.cgroups};
+    CLEANUP(incident_choice_clear) IncidentChoice choice = {.cgroups = options.cgroups, .asked_for = target->incident};
     options.choose_incident = choose_incident;
     options.context = &choice;
     int r = history->incidents(history, 0, incidents_note, &choice.incidents, error);

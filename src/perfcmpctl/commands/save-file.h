@@ -11,6 +11,7 @@ typedef struct SaveTarget {
     const char *path;
     char old[PATH_MAX];
     char folder[PATH_MAX]; /* ends in a slash */
+    uint64_t incident;     /* one to keep whoever its victims are, or 0 */
 } SaveTarget;
 
 /* Reads --output, and finds out what would stop a file from being written there. */
