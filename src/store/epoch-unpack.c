@@ -184,8 +184,9 @@ static bool fits_memory(const Schema *schema, size_t n_rows) {
 static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packed, const uint8_t *map) {
     const Schema *schema = table->schema;
     size_t n_rows = packed->n_rows;
-    /* The writer padded the block for the weight of its own columns, which may be fewer. */
-    size_t weight = rows_weight(packed->n_keys, packed->n_columns - packed->n_keys, n_rows);
+    /* The writer padded the block for the weight of its own columns. They may be fewer, but not without bound. */
+    size_t weight = MAX(rows_weight(packed->n_keys, packed->n_columns - packed->n_keys, n_rows),
+                        rows_weight(schema->n_keys, schema->n_values, n_rows) / 4);
     int r = fits_memory(schema, n_rows) ? block_read(&packed->block, weight, NULL, &unpacker->columns) : -EFBIG;
     if (r < 0)
         return r;

@@ -311,6 +311,22 @@ TEST(columns_are_matched_by_id_and_the_unknown_are_skipped_and_the_absent_not_me
     assert_int_equal(table_column_covered_ns(table, USAGE_SWITCHES), NS_PER_SECOND);
 }
 
+TEST(declaring_few_columns_does_not_lift_the_bound_on_growth) {
+    static const KeyColumn keys[] = {{"cpu", KEY_NUMBER, 4}};
+    static const ValueColumn values[] = {{"count", MERGE_SUM, 1}};
+    static const Schema narrow = {SCHEMA_COLUMNS(keys, values)};
+    AUTO_EPOCH Epoch *foreign = epoch_new();
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(foreign && sum);
+    foreign->tables[SECTION_SCHED_DOMAINS] = (Table){.schema = &narrow, .covered_ns = NS_PER_SECOND};
+    for (uint32_t key = 0; key < 100000; key++)
+        require(table_row(&foreign->tables[SECTION_SCHED_DOMAINS], &key));
+    Error error;
+    AUTO_BUFFER Buffer packed = {0};
+    require_ok(epoch_pack(foreign, ALL_SECTIONS, NULL, &packed, &error), error);
+    assert_int_equal(epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, &error), -EFBIG);
+}
+
 TEST(a_column_that_was_not_measured_keeps_the_latest_value_that_was) {
     AUTO_EPOCH Epoch *earlier = epoch_new();
     AUTO_EPOCH Epoch *later = epoch_new();
@@ -378,6 +394,7 @@ int main(void) {
         cmocka_unit_test(an_epoch_that_compresses_too_well_stays_small_and_can_be_read),
         cmocka_unit_test(stored_ids_are_unique_and_never_change),
         cmocka_unit_test(columns_are_matched_by_id_and_the_unknown_are_skipped_and_the_absent_not_measured),
+        cmocka_unit_test(declaring_few_columns_does_not_lift_the_bound_on_growth),
         cmocka_unit_test(a_column_that_was_not_measured_keeps_the_latest_value_that_was),
         cmocka_unit_test(an_unknown_section_is_skipped),
         cmocka_unit_test(an_empty_section_of_format_1_covers_the_columns_of_that_format),
