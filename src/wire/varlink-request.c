@@ -105,6 +105,10 @@ static bool is_declared(const char *declared, const char *name, json_object *val
     char type[16];
     for (int n = 0; sscanf(declared, " %63[a-z_]: %15[?a-z]%n", field, type, &n) == 2;) {
         if (strcmp(field, name) == 0) {
+            /* A text with a NUL in it would pass for one that was not given. */
+            if (json_object_is_type(value, json_type_string) &&
+                strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
+                return false;
             bool optional = *type == '?';
             const char *actual = json_type_to_name(json_object_get_type(value));
             return value ? text_after(actual, type + optional) != NULL : optional; /* json-c's bool is `boolean` */

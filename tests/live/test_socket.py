@@ -72,7 +72,8 @@ def test_errors_end_the_call_but_not_the_connection(served):
     (f"{RECORDER}.GetCgroups", "lats", "1s"), (f"{RECORDER}.GetCgroups", "vs", "1s"),
     (f"{RECORDER}.DiffCgroups", "las", "1s"), (f"{RECORDER}.GetCgroups", "last", 1), (STATUS, "version", "1"),
     (f"{RECORDER}.GetMetrics", "openmetrics", "yes"), (f"{RECORDER}.Mark", "nane", "deploy"),
-    ("io.perfcmp.Counters.Pause", "duration", 5),
+    ("io.perfcmp.Counters.Pause", "duration", 5), (f"{RECORDER}.Mark", "name", "a\0b"),
+    (f"{RECORDER}.DiffCgroups", "vs", "1s\0"),
 ])
 @pytest.mark.sanitized
 def test_a_parameter_that_the_method_does_not_declare_is_refused(served, method, name, value):
