@@ -79,8 +79,9 @@ and *cgroups*. Each of those has the following, which are also the columns of *-
 	the cgroup's own or an ancestor's. Every command means this by "throttled".
 
 *involuntary_switches*
-	INVOLUNTARY: the switches after which the task was still runnable, as in getrusage(2).
-	Null in history from 0.1.0.
+	INVOLUNTARY: the switches after which the task was still runnable. On newer kernels
+	that includes a sleep which a pending signal prevented; getrusage(2) calls that voluntary.
+	Null for a window that has history from 0.1.0 in it.
 
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.

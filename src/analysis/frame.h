@@ -35,6 +35,13 @@ static inline double figures_value(const Figures *figures, Field field) {
     return field_value(field, figures->of[field]);
 }
 
+/* Whether its total is for all of the time that the others are. Older history may lack a column. */
+static inline bool figures_are_whole(const Figures *figures, Field field) {
+    uint64_t covered_ns = figures->of[field].covered_ns;
+    return covered_ns > 0 && (fields[field].section != SECTION_CGROUPS ||
+                              covered_ns >= figures->of[FIELD_CPU_TIME].covered_ns / 100 * 99);
+}
+
 typedef struct FrameRow {
     Sums own;
     Sums total; /* with descendants */

@@ -4,10 +4,11 @@
 
 void result_add_field(Result *table, Column column, const Figures *figures, Field field) {
     Amount amount = figures->of[field];
+    bool measured = figures_are_whole(figures, field);
     bool no_wait = fields[field].unit == UNIT_WAIT && amount.value == 0;
     Cell cell = fields[field].unit == UNIT_COUNT ? cell_count(amount.value) : cell_duration(amount.value);
-    result_add(table, column, cell_if(amount.covered_ns > 0 && !no_wait, cell));
-    if (amount.covered_ns > 0 && no_wait)
+    result_add(table, column, cell_if(measured && !no_wait, cell));
+    if (measured && no_wait)
         result_reword(table, "-");
 }
 

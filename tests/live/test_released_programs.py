@@ -92,6 +92,8 @@ def test_history_survives_an_upgrade_and_a_downgrade(release, start_daemon, end)
     assert totals(ctl, "--epochs", "1..3") == before
     mixed = totals(ctl, "--epochs", both)
     assert mixed[0]["cpu_time_ns"] > before[0]["cpu_time_ns"]
+    assert mixed[0]["involuntary_switches"] is None
+    assert totals(ctl, "--since", "restart")[0]["involuntary_switches"] is not None
     getattr(daemon, end)()
 
     upgraded = file.read_bytes()

@@ -97,7 +97,8 @@ static void write_csv_rows(const Comparison *comparison, const Row *row, const F
     for (Field field = 0; field < N_FIELDS; field++) {
         Amount before = sides[BASELINE].of[field], after = sides[CURRENT].of[field];
         bool is_wait = fields[field].unit == UNIT_WAIT;
-        if (is_compared(field) && (is_wait ? fields[field].stands_out : before.covered_ns && after.covered_ns))
+        bool both_have = figures_are_whole(&sides[BASELINE], field) && figures_are_whole(&sides[CURRENT], field);
+        if (is_compared(field) && (is_wait ? fields[field].stands_out : both_have))
             comparison_row(out, &(ComparedFigure){"cgroup", row->node->path, NULL, fields[field].key,
                                                   is_wait ? field_value(field, before) : (long double)before.value,
                                                   is_wait ? field_value(field, after) : (long double)after.value,
