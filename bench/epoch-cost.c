@@ -8,6 +8,7 @@
 
 #include "alert/engine.h"
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "collect/switch/switch-drain.h"
