@@ -112,7 +112,8 @@ static void add_sides(Result *table, const Figures *sides, Field field, const ch
 }
 
 static double add_change(const Comparison *comparison, Result *table, const Figures *sides, Field field) {
-    add_sides(table, sides, field, word_format("%s%s", fields[field].title, fields[field].percentile ? "_" : "").text);
+    add_sides(table, sides, field,
+              word_format("%s%s", fields[field].title, fields[field].percentile > 0 ? "_" : "").text);
     double percent = comparison_percent(comparison, field, sides);
     result_add(table, (Column){NULL, "PCT_CHANGE"}, cell_percent(percent, 2));
     if (isinf(percent))
