@@ -40,7 +40,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     web, batch = cgroups.make("web.service"), cgroups.make("batch.service", weight=300)
     start_load("spin", web, cpus=CPU)
     hog = start_load("spin", batch, cpus=CPU, held=True)
-    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL)
+    # An emulated CPU can stall while the victim waits. Four times such an epoch is more than one task can ever wait.
+    spike = "" if PLACE == "host" else "spike = 1.25\n"
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n{spike}", interval=INTERVAL)
     follower = follow(daemon)
     follower.add_hook("clock", 'date +%s%N >>"$OUT/times"')
     daemon.wait_epoch(36)
