@@ -16,7 +16,7 @@ const Schema cgroups_schema = {.name = "cgroups", SCHEMA_COLUMNS(by_cgroup, usag
 const Schema cells_schema = {.name = "cells", SCHEMA_COLUMNS(by_cgroup_and_cpu, usage_values), .is_detail = true};
 
 static const ValueColumn cpus_values[N_CPUS_VALUES] = {
-#include "model/field-table.def"
+#include "model/field-table.def" // NOLINT(readability-duplicate-include)
     [CPUS_ONLINE_NS] = {"online_ns", MERGE_SUM, 8},
     [CPUS_STEAL_NS] = {"steal_ns", MERGE_SUM, 9},
     [CPUS_ASLEEP_NS] = {"asleep_ns", MERGE_SUM, 10},

@@ -152,6 +152,8 @@ static void add_waits(Addition *addition, const char *path, const Figures *figur
 
 static void add_field(Addition *addition, const char *path, const Figures *figures, Field field) {
     const FieldInfo *info = &fields[field];
+    if (!info->family)
+        return;
     Field first = field;
     while (info->kind && first > 0 && fields[first - 1].kind && strcmp(fields[first - 1].family, info->family) == 0)
         first--;
@@ -173,8 +175,7 @@ static void add_cgroup(Addition *addition, const CgroupNode *node) {
                                  &(SeriesKey){FAMILY_CGROUP_INFO, node->path, node->label, 0, node->workload}, 1) < 0;
     Figures figures = frame_figures(&addition->frame, (Scope){cgroup_alone(node)});
     for (Field field = 0; field < N_FIELDS; field++)
-        if (fields[field].family)
-            add_field(addition, node->path, &figures, field);
+        add_field(addition, node->path, &figures, field);
 }
 
 static void add_events(Addition *addition) {
