@@ -164,7 +164,8 @@ def test_a_timeline_draws_every_metric_that_a_rule_can_use(ctl, stage, tmp_path)
     assert {"run_delay", "throttled", "p99", "steal", "starving", "switches"} < set(metrics)
     config = tmp_path / "rules.conf"
     for metric in metrics:
-        config.write_text(f"[rule test]\nmetric = {metric}\n" + ("threshold = 1s" if metric == "starving" else "spike = 4"))
+        bound = "threshold = 1s" if metric == "starving" else "spike = 4"
+        config.write_text(f"[rule test]\nmetric = {metric}\n{bound}")
         ctl("alerts", "test", "-i", path, "--config", config)
         if metric in ("sched_count", "ttwu_count"):
             assert "was not measured" in ctl.error("timeline", "-i", path, "--metric", metric)

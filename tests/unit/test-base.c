@@ -151,7 +151,7 @@ TEST(json_is_parsed_across_its_numbers) {
         AUTO_JSON json_object *tree = NULL;
         int r = json_parse(cases[i][0], strlen(cases[i][0]), &tree, &error);
         assert_int_equal(r, cases[i][1] ? -EBADMSG : 0);
-        if (r < 0)
+        if (cases[i][1])
             assert_contains(error.message, cases[i][1]);
         else
             assert_string_equal(json_text(tree), "{\"a, 1\":[-1,2.5e-3,3],\"b\":4}");

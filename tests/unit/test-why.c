@@ -29,8 +29,8 @@ TEST(blame_between_children_is_self_for_their_parent) {
 }
 
 TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
-    static const char *const paths[] = {"/",    "/a",     "/a/x",           "/a/x/1",    "/a/y",
-                                        "/a.b", "/c/d/e", "/a" CGROUP_POOL, CGROUP_OTHER};
+    static const char *const paths[] = {
+        "/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", ("/a" CGROUP_POOL), CGROUP_OTHER};
     Noise noise = {7};
     for (size_t round = 0; round < 50; round++) {
         AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);

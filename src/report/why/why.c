@@ -136,7 +136,7 @@ static int find_functions(const Why *why, bool own, Culprit *culprit) {
 }
 
 static int add_culprit(Why *why, const Cause *cause) {
-    const CgroupNode *node = cgroup_tree_find(why_tree(why), cause ? culprit_path(cause) : NULL);
+    const CgroupNode *node = cause ? cgroup_tree_find(why_tree(why), culprit_path(cause)) : NULL;
     if (!node || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
         return 0;
 

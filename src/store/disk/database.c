@@ -171,10 +171,9 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
 /* Creates the file first, for its mode. Closing any descriptor of a file drops SQLite's lock, so this comes before. */
 static int connect_to_file(const char *path, DatabaseUse use, Database **ret, Error *error) {
     int fd = use == DATABASE_READ_ONLY ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0 && use != DATABASE_READ_ONLY)
-        return system_failure(errno, "cannot open it", error);
+    int r = fd < 0 && use != DATABASE_READ_ONLY ? system_failure(errno, "cannot open it", error) : 0;
     closep(&fd);
-    return connect(path, use, ret, error);
+    return r < 0 ? r : connect(path, use, ret, error);
 }
 
 static bool has_log_in_memory(const Database *database) {
