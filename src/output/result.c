@@ -55,6 +55,8 @@ static const ResultWriter *writer_of(const Result *table) {
 }
 
 static void end_line(Result *table) {
+    /* After a failure rows stay open, so nothing more may be added to the JSON. */
+    table->out->json.failed |= table->out->failed;
     if (table->n_lines > 0 && writer_of(table)->end_line && !table->out->failed)
         writer_of(table)->end_line(table);
 }
