@@ -32,7 +32,7 @@ def test_with_no_daemon_it_says_what_to_do(ctl):
     *((["diff", "-i", SOURCE / "tests/data/recording/sample.pcmp", option, "1M"], "'1M' is ambiguous")
       for option in ("--vs", "--since", "--until", "--around")),
     (["cgroups", "--json", "--csv"], "do not go together"),
-    (["cgroups", "--sort", "size"], "--sort takes"),
+    (["cgroups", "--sort", "size"], "--sort: 'size' is not a metric"),
     (["cgroups", "web"], "unexpected argument 'web'"),
     (["status", "--last", "1m"], "unknown or ambiguous option --last"),
     (["status", "-H", "-oProxyCommand=false"], "is not a host"),

@@ -140,16 +140,17 @@ TEST(a_workload_is_one_row_across_a_deploy) {
 TEST(a_replica_is_followed_only_across_a_deploy) {
     AUTO_EPOCH Epoch *before = example();
     AUTO_EPOCH Epoch *after = example();
-    call(before, "/kubepods/pod2", "shop/cart-2", "shop/cart");
+    call(before, "/kubepods/pod0", "shop/cart-0", "shop/cart");
     call(after, "/kubepods/pod2", "shop/cart-2", "shop/cart");
-    const char *replica = "/kubepods/pod2";
-    for (size_t expected = 1; expected <= 3; expected += 2) {
+    static const char *const replicas[] = {"/kubepods/pod1", "/kubepods/pod2"};
+    for (size_t is_new = 0; is_new < 2; is_new++) {
         CLEANUP(cgroup_selection_clear) CgroupSelection chosen = {0};
         Error error;
-        require_ok(cgroup_follow(&chosen, (const Epoch *[]){before, after}, 2, (CgroupSet){&replica, 1}, &error),
-                   error);
-        assert_int_equal(chosen.followed.n_paths, expected);
-        call(before, "/kubepods/pod0", "shop/cart-0", "shop/cart");
+        require_ok(
+            cgroup_follow(&chosen, (const Epoch *[]){before, after}, 2, (CgroupSet){&replicas[is_new], 1}, &error),
+            error);
+        assert_int_equal(chosen.followed.n_paths, is_new ? 3 : 1);
+        assert_int_equal(chosen.has_replicas, is_new);
     }
 }
 

@@ -303,6 +303,8 @@ TEST(a_recording_for_some_cgroups_has_no_mark_or_reason_that_names_another) {
     Error error;
     AUTO_RIG Rig rig = {0};
     rig_start(&rig, "");
+    /* In the last minute of an hour, the mark of the start would be near enough to be saved too. */
+    rig_skip(&rig, MINUTES(2));
     AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, SECONDS(1));
     require(facts_add(epoch, FACT_UNAVAILABLE "a", "cannot read /sys/fs/cgroup/service2/cpu.stat") >= 0 &&
             facts_add(epoch, FACT_UNAVAILABLE "b", "it is turned off") >= 0);
