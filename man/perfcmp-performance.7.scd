@@ -71,35 +71,35 @@ time of a single round can be off by half.
 :[ *Against*
 :] *Ratio*
 |  CPU an epoch
-:  1.31 ms
-:  a node_exporter scrape, 13.2 ms
-:  0.10
+:  1.18 ms
+:  a node_exporter scrape, 10.8 ms
+:  0.11
 |  ... with 2,000 cgroups
-:  1.20 ms
+:  1.41 ms
 :  200 cgroups
-:  0.92
+:  1.20
 |  ... with 200 active
-:  3.54 ms
+:  3.58 ms
 :  20 active
-:  2.70
+:  3.05
 |  memory (PSS)
-:  12.0 MiB
+:  12.2 MiB
 :  node_exporter's resident 20.9 MiB
-:  0.57
+:  0.59
 |  BPF maps
 :  2.5 MiB
 :  -
 :  -
 |  a stored epoch
-:  2.52 KB
-:  an atop sample, 7.89 KB
-:  0.32
+:  2.67 KB
+:  an atop sample, 7.95 KB
+:  0.34
 |  disk writes a day, with the log
-:  472 MiB
+:  624 MiB
 :  -
 :  -
 
-Those are steady figures. Starting and reading the first symbols takes 319 ms of CPU. A
+Those are steady figures. Starting and reading the first symbols takes 270 ms of CPU. A
 process that is older than the daemon costs about 2 ms more when it is first sampled: with
 the 20 tasks started before the daemon, an epoch costs 0.21 of a scrape while that goes on.
 
@@ -112,13 +112,13 @@ every CPU forking as fast as it can, following the tasks raises it to 8.3 ms.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost* gives the CPU time for one epoch: 1.8 ms to parse and subtract
-/proc/schedstat, 7.1 ms to merge the BPF program's tables, 1.3 ms to pack the epoch, and as
-much for the alert rules.
+*./dev bench epoch-cost* gives the CPU time for one epoch: 2.3 ms to parse and subtract
+/proc/schedstat, 7.0 ms to merge the BPF program's tables, 1.2 ms to pack the epoch, and
+1.9 ms for the alert rules.
 
 *./dev bench history* fills eight days twice. _Usage_ has scheduler statistics, usage and
 waits; _Everything_ has counters, blame, profiles and names too. Query times are medians of
-nine runs of the whole client, with the machine at its fastest.
+nine runs of the whole client.
 
 [[ *What*
 :] *Usage*
@@ -130,11 +130,11 @@ nine runs of the whole client, with the machine at its fastest.
 :  23 MiB
 :  46 MiB
 |  diff --last 60s
-:  35 ms
-:  51 ms
+:  0.47 s
+:  0.89 s
 |  a day against the day before
-:  155 ms
-:  234 ms
+:  0.89 s
+:  3.3 s
 |  10-second sums reach back
 :  6 h
 :  4 h
@@ -143,8 +143,8 @@ nine runs of the whole client, with the machine at its fastest.
 :  20 h
 
 The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
-With everything, those hold the counters and names of 1,000 cgroups too, and two thirds of
-the time is the daemon's work on them.
+Most of the time goes to finding what stands out, for which each side is read again in 24
+steps.
 
 BPF maps are sized by the CPUs that the kernel deems possible, not those online. For 256
 they take 63.1 MiB, which _tests/guest/test_large_host.py_ reads from Linux 6.1. A small
@@ -153,7 +153,7 @@ guest that is ready for many CPUs pays for them all, unless it boots with *possi
 # THE CLIENT
 
 *./dev bench history* also times a *diff* of 60 epochs against 60 from the machine's own
-history. The whole process takes 4.3 ms, of which 3.1 ms go to starting it.
+history. The whole process takes 14 ms, of which 7 ms go to starting it.
 
 *./dev bench profile_read*: a perf.data file of 200 MB is read in 1.35 s and 19 MiB, where
 *perf report --stdio* takes 3.93 s and 208 MiB.
