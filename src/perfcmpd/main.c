@@ -127,6 +127,8 @@ static void prepare_process(void) {
 
     /* Large blocks get mappings of their own. By default that ends once one is freed, and threads then keep them. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    /* Small blocks merge as they are freed. Merged later, they leave a thread's heap a top that no trim gives back. */
+    mallopt(M_MXFAST, 0);
 
     /* Counters take several descriptors for each CPU. */
     struct rlimit limit;

@@ -1,6 +1,7 @@
 #include "wire/varlink-server.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include "base/log.h"
 #include "wire/workers.h"
 
+#define LARGE_REPLY_BYTES ((size_t)2 << 20)
 #define CONNECTION_LIMIT 1024
 #define CONNECTIONS_PER_USER 256
 #define UNREAD_BYTES_PER_USER ((size_t)16 << 20)
@@ -63,8 +65,12 @@ static void end_request(Connection *connection) {
     const VarlinkRequest *request = &connection->request;
     if (request->method && request->method->on_worker)
         dispatch_after(connection->server, 0);
+    bool was_large = request->reply.size > LARGE_REPLY_BYTES;
     varlink_request_clear(&connection->request);
     connection->n_sent = 0;
+    /* A reply outlives its query, and so the trim that followed that. */
+    if (was_large)
+        malloc_trim(0);
 }
 
 static void connection_close(Connection *connection) {

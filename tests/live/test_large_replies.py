@@ -1,5 +1,6 @@
 """What a reply about very many cgroups costs the daemon."""
 import contextlib
+import random
 import re
 import socket
 from pathlib import Path
@@ -38,6 +39,15 @@ def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup
         n_cgroups = len(ask(daemon, method, "2d")["cgroups"])
         wait_until(lambda: daemon.working_memory() < memory + (3 << 20), "memory to be given back")
     assert n_cgroups > 14_000 and (peak_memory(daemon) - peak) / n_cgroups < bytes_a_cgroup
+
+
+def test_memory_is_given_back_wherever_a_reply_lands(daemon):
+    """Whether a reply gets a mapping of its own, or a hole in the heap, depends on the queries before it."""
+    memory = daemon.working_memory()
+    for hours in random.Random(1).sample(range(24, 60), 12):
+        for method in "DiffCgroups", "GetCgroups":
+            ask(daemon, method, f"{hours}h")
+            wait_until(lambda: daemon.working_memory() < memory + (3 << 20), "memory to be given back")
 
 
 def test_replies_left_unread_are_given_back_when_their_clients_go(daemon):
