@@ -25,7 +25,8 @@ The output has these parts, each only where there is something to compare:
 . Scheduler statistics, in the layout of *perf sched stats diff*. *COUNT1* is
   the baseline.
 . The cgroups that changed most. A workload that a deploy moved to new paths is
-  one row.
+  one row. The columns are those of *perfcmpctl-cgroups*(1). AT_OWN_LIMIT stands in for
+  THROTTLED if a limit was hit but no waiting was blamed on one.
 . For a file from *perf stat*, its counters, as *perfcmpctl stat --vs* shows them
   for all CPUs together.
 . Topdown shares.
