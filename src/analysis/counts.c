@@ -130,7 +130,7 @@ static void add_row(const Adder *adder, size_t cgroup, const uint32_t *keys, con
     for (size_t i = columns->n; i-- > 0 && columns->items[i].probe;)
         for (size_t value = 0; value < N_USAGE_VALUES; value++)
             if (columns->items[i].probe->config & 1U << value)
-                cells[i][COUNT_SCALED] = value_merge(MERGE_SUM, cells[i][COUNT_SCALED], values[value]);
+                sum_add(&cells[i][COUNT_SCALED], values[value]);
 }
 
 static void add_to_system(const Adder *adder) {

@@ -106,7 +106,7 @@ static int map_columns(PackedSection *packed, Table *table, uint8_t map[TABLE_CO
         }
     }
 
-    table->covered_ns = value_merge(MERGE_SUM, table->covered_ns, packed->covered_ns);
+    sum_add(&table->covered_ns, packed->covered_ns);
     for (size_t i = n_keys; i < n_columns; i++)
         if (table_add_unmeasured(table, i - n_keys, unmeasured_ns[i]) < 0)
             return -ENOMEM;
@@ -150,7 +150,7 @@ static void take_value_column(ByteReader *shared_reader, MergeRule rule, const u
     bool varies = varint_take(&reader) != 0;
     if (varies && rule == MERGE_SUM)
         for (size_t row = 0; row < n_rows; row++)
-            values[offsets[row]] = value_merge(MERGE_SUM, values[offsets[row]], least + varint_take(&reader));
+            sum_add(&values[offsets[row]], least + varint_take(&reader));
     else if (varies || least > 0 || rule == MERGE_LATEST)
         for (size_t row = 0; row < n_rows; row++)
             values[offsets[row]] = value_merge(rule, values[offsets[row]], least + (varies ? varint_take(&reader) : 0));

@@ -95,8 +95,8 @@ int fold_cgroups(Epoch *epoch, size_t limit) {
         ranked[i].node = &tree.nodes[i];
     for (RollUp up = {&tree, epoch, SECTION_CGROUPS}; roll_up_next(&up);) {
         uint64_t *weight = &ranked[cgroup_number(&tree, up.node)].weight;
-        *weight = value_merge(MERGE_SUM, *weight, up.values[USAGE_CPU_TIME_NS]);
-        *weight = value_merge(MERGE_SUM, *weight, up.values[USAGE_RUN_DELAY_NS]);
+        sum_add(weight, up.values[USAGE_CPU_TIME_NS]);
+        sum_add(weight, up.values[USAGE_RUN_DELAY_NS]);
     }
     ARRAY_SORT(ranked, tree.n_nodes, compare_ranked);
 

@@ -117,10 +117,6 @@ static uint64_t saturated(long double value) {
     return value + 0.5L < 0x1p64L ? (uint64_t)(value + 0.5L) : UINT64_MAX;
 }
 
-static void add_to(uint64_t *sum, uint64_t more) {
-    *sum = value_merge(MERGE_SUM, *sum, more);
-}
-
 static int note_cgroup(Reader *reader, const PerfStatLine *line) {
     reader->cgroup = NAME_EMPTY;
     if (!*line->cgroup)
@@ -188,7 +184,7 @@ static int add_count(Reader *reader, const PerfStatLine *line) {
     uint64_t *cell = found.values;
     found.column[COLUMN_UNIT] = unit;
     found.column[COLUMN_SUPPORTED] |= line->reading != READING_NOT_SUPPORTED;
-    add_to(&found.column[COLUMN_RUNNING_NS], line->running_ns);
+    sum_add(&found.column[COLUMN_RUNNING_NS], line->running_ns);
 
     /* At 100% of no time, the cgroup did not run. With time, perf dropped a count because one CPU had none. */
     uint64_t *longest_ns = &found.row[ROW_LONGEST_NS];
@@ -204,10 +200,10 @@ static int add_count(Reader *reader, const PerfStatLine *line) {
     uint64_t running_ns = MAX(line->running_ns, (uint64_t)1);
     if (saturated(count) == UINT64_MAX)
         return error_set(reader->error, ERANGE, "the count does not fit 64 bits");
-    add_to(&cell[COUNT_RAW], saturated(count * share));
-    add_to(&cell[COUNT_SCALED], saturated(count));
-    add_to(&cell[COUNT_RUNNING_NS], running_ns);
-    add_to(&cell[COUNT_ENABLED_NS], saturated((long double)running_ns / share));
+    sum_add(&cell[COUNT_RAW], saturated(count * share));
+    sum_add(&cell[COUNT_SCALED], saturated(count));
+    sum_add(&cell[COUNT_RUNNING_NS], running_ns);
+    sum_add(&cell[COUNT_ENABLED_NS], saturated((long double)running_ns / share));
     *longest_ns = MAX(*longest_ns, cell[COUNT_ENABLED_NS]);
     return 0;
 }
@@ -359,7 +355,7 @@ static int write_cell(Reader *reader, size_t cell) {
     uint64_t longest_ns = table_values(&reader->rows, keys[CELL_KEY_ROW])[ROW_LONGEST_NS];
     if (values[CELL_MISSED]) {
         values[COUNT_UNSEEN_NS] = MAX(longest_ns - values[COUNT_ENABLED_NS], (uint64_t)1);
-        add_to(&values[COUNT_ENABLED_NS], values[COUNT_UNSEEN_NS]);
+        sum_add(&values[COUNT_ENABLED_NS], values[COUNT_UNSEEN_NS]);
     }
 
     Table *tables = reader->epoch->tables;

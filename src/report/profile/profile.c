@@ -98,10 +98,10 @@ static bool passes_filters(const ProfileQuery *query, const Epoch *epoch, const 
 }
 
 static void figures_add(ProfileFigures *into, const ProfileFigures *more) {
-    into->samples = value_merge(MERGE_SUM, into->samples, more->samples);
-    into->period = value_merge(MERGE_SUM, into->period, more->period);
-    into->cycles = value_merge(MERGE_SUM, into->cycles, more->cycles);
-    into->untimed = value_merge(MERGE_SUM, into->untimed, more->untimed);
+    sum_add(&into->samples, more->samples);
+    sum_add(&into->period, more->period);
+    sum_add(&into->cycles, more->cycles);
+    sum_add(&into->untimed, more->untimed);
 }
 
 static int rename_into(Profile *profile, Side *side, Name *name) {
@@ -171,7 +171,7 @@ static int add_section(Profile *profile, Side *side, Section section) {
             figures_add(&table->totals[side->index], &figures);
         if (keys[PROFILE_KEY_LEVEL] == CODE_UNKNOWN &&
             strcmp(epoch_text(side->epoch, keys[PROFILE_KEY_DSO]), PROFILE_OTHER) == 0)
-            table->n_folded = value_merge(MERGE_SUM, table->n_folded, figures.samples);
+            sum_add(&table->n_folded, figures.samples);
         if (wanted && (!is_block || (keys[BRANCH_KEY_FLAGS] & BRANCH_HAS_BLOCK)) &&
             add_row(profile, side, table, keys, &figures, is_block) < 0)
             return -ENOMEM;

@@ -12,7 +12,7 @@ static SchedSide describe_side(const Epoch *epoch) {
                       untimed && strcmp(untimed, UNTIMED_SINCE_BOOT) == 0};
     const Table *cpus = &epoch->tables[SECTION_SCHED_CPUS];
     for (size_t row = 0; row < cpus->n_rows; row++)
-        side.jiffies = value_merge(MERGE_SUM, side.jiffies, table_values(cpus, row)[SCHED_ELAPSED_JIFFIES]);
+        sum_add(&side.jiffies, table_values(cpus, row)[SCHED_ELAPSED_JIFFIES]);
     return side;
 }
 
@@ -87,7 +87,7 @@ static void cover(Coverage *coverage, uint32_t cpu, uint64_t ns, uint64_t jiffie
 
 static void add_values(SchedTotals *totals, const uint64_t *values, size_t n_fields) {
     for (size_t field = 0; field < n_fields; field++)
-        totals->values[field] = value_merge(MERGE_SUM, totals->values[field], values[field]);
+        sum_add(&totals->values[field], values[field]);
 }
 
 static void add_cpu_rows(SchedView *view, const CpuGroups *united, size_t side) {
