@@ -38,7 +38,9 @@ class Device:
 
 
 def rate(event_type, config, per_ns, cgroup=None, cpu=ANY):
-    return f"rate {cgroup.directory.stat().st_ino if cgroup else ANY} {cpu} {event_type} {config} {per_ns!r}"
+    """CGROUP is a Cgroup, or a glob for the folder of one that is yet to be made."""
+    where = cgroup if isinstance(cgroup, str) else cgroup.directory.stat().st_ino if cgroup else ANY
+    return f"rate {where} {cpu} {event_type} {config} {per_ns!r}"
 
 
 def refuse(errnum, event_type=ANY, config=ANY, cpu=ANY):

@@ -11,14 +11,19 @@
  *     refuse -1        CPU TYPE CONFIG ERRNO      also for software events
  *     size   -1        -1  -1   -1     COUNTERS   the most events in a group that opens
  *     free   -1        -1  -1   -1     COUNTERS   the most events in a group that runs
+ *
+ * A glob for its folder may stand for the id of a cgroup that is yet to be made. A task's own events, which perfcmpctl
+ * opens if this is loaded there too, are of no cgroup and no CPU. So a cgroup's rate can make the daemon miscount.
  */
 #include <dlfcn.h>
+#include <glob.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/macro.h"
@@ -44,7 +49,7 @@ typedef struct Rules {
 
 typedef struct Event {
     uint64_t id;
-    bool is_hardware;
+    bool is_hardware, is_of_task;
     long long cpu, type, config;
     unsigned position; /* in its group */
     /* Of a leader. */
@@ -85,6 +90,13 @@ static FILE *open_setting(const char *name) {
     return file;
 }
 
+static long long cgroup_matching(const char *pattern) {
+    CLEANUP(globfree) glob_t found = {0};
+    struct stat status;
+    bool exists = glob(pattern, 0, NULL, &found) == 0 && stat(found.gl_pathv[0], &status) == 0;
+    return exists ? (long long)status.st_ino : LLONG_MAX;
+}
+
 static void read_rules(Rules *rules) {
     AUTO_FCLOSE FILE *file = open_setting("rules");
     char line[256];
@@ -94,7 +106,8 @@ static void read_rules(Rules *rules) {
         snprintf(rule->kind, sizeof rule->kind, "%s", strsep(&rest, " "));
         if (!rest)
             abort();
-        long long *numbers[] = {&rule->cgroup_id, &rule->cpu, &rule->type, &rule->config};
+        rule->cgroup_id = *rest == '/' ? cgroup_matching(strsep(&rest, " ")) : strtoll(rest, &rest, 0);
+        long long *numbers[] = {&rule->cpu, &rule->type, &rule->config};
         for (size_t i = 0; i < N_ELEMENTS(numbers); i++)
             *numbers[i] = strtoll(rest, &rest, 0);
         rule->value = strtod(rest, NULL);
@@ -123,6 +136,7 @@ static long open_event(struct perf_event_attr attributes, int pid, int cpu, int 
     Event *leader = event_of(leader_fd);
     Event event = {
         .is_hardware = attributes.type != PERF_TYPE_SOFTWARE,
+        .is_of_task = pid > 0,
         .cpu = cpu,
         .type = attributes.type,
         .config = (long long)attributes.config,
@@ -228,8 +242,8 @@ long syscall(long number, ...) {
 ssize_t read(int fd, void *buffer, size_t size) {
     set_up();
     ssize_t result = real_read(fd, buffer, size);
-    const Event *leader = result > 0 && size == (1 + GROUP_LIMIT) * sizeof(__u64) ? event_of(fd) : NULL;
-    if (!leader || leader->n_hardware == 0)
+    const Event *leader = result > 0 ? event_of(fd) : NULL;
+    if (!leader || leader->n_hardware == 0 || (!leader->is_of_task && size != (1 + GROUP_LIMIT) * sizeof(__u64)))
         return result;
 
     Rules rules;
