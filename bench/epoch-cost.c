@@ -11,11 +11,11 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "collect/switch/switch-drain.h"
 #include "decode/schedstat/schedstat-text.h"
 #include "model/section-cgroups.h"
 #include "store/store.h"
 #include "tests/support/fake-cgroups.h"
+#include "tests/support/fake-tables.h"
 #include "tests/support/need.h"
 #include "tests/support/seeded.h"
 
@@ -40,7 +40,7 @@ typedef enum Stage {
 typedef struct Host {
     FakeCgroups fake;
     uint64_t cgroups[N_CGROUPS];
-    SwitchTables tables;
+    FakeTables probe;
     Buffer text;
     SchedSnapshot before;
     SchedSnapshot after;
@@ -85,20 +85,14 @@ static void print_schedstat(Host *host, uint64_t second) {
     }
 }
 
-/* The switch probe scatters its entries over each table. */
-static void fill_cpu(Host *host, size_t cpu) {
-    const SwitchLayout *layout = &host->tables.layout;
-    struct switch_cell *cells = host->tables.cells + cpu * 2 * layout->n_cell_slots;
-    struct switch_pair *pairs = host->tables.pairs + cpu * 2 * layout->n_pair_slots;
+static void fill_cpu(Host *host, uint32_t cpu) {
     uint64_t active[ACTIVE_PER_CPU];
     for (size_t i = 0; i < ACTIVE_PER_CPU; i++)
         active[i] = host->cgroups[seeded_below(&host->seed, N_CGROUPS)];
 
     for (uint32_t i = 0; i < ACTIVE_PER_CPU; i++) {
-        uint32_t slot = 1 + i * (layout->n_cell_slots / ACTIVE_PER_CPU);
-        struct switch_cell *cell = &cells[slot];
-        *cell = (struct switch_cell){.cgroup = active[i],
-                                     .next = cells[0].next,
+        struct switch_cell *cell = fake_tables_cell(&host->probe, cpu, active[i]);
+        *cell = (struct switch_cell){.row = cell->row,
                                      .cpu_time_ns = noisy(host, 50000000),
                                      .minor_faults = noisy(host, 300),
                                      .switches = noisy(host, 190),
@@ -106,17 +100,13 @@ static void fill_cpu(Host *host, size_t cpu) {
                                      .pcount = noisy(host, 190),
                                      .idle_ns = noisy(host, 500000),
                                      .longest_wait_ns = noisy(host, 3000000)};
-        cells[0].next = slot;
         cell->run_delay_ns = cell->idle_ns;
         for (size_t bucket = 0; bucket < 24; bucket++)
             cell->waits[bucket] = (uint32_t)noisy(host, 8);
         for (uint32_t k = 0; k < CULPRITS_PER_CELL; k++) {
-            uint32_t place =
-                1 + (i * CULPRITS_PER_CELL + k) * (layout->n_pair_slots / ACTIVE_PER_CPU / CULPRITS_PER_CELL);
-            pairs[place] = (struct switch_pair){active[(i + k + 1) % ACTIVE_PER_CPU], noisy(host, 2500000),
-                                                slot * SWITCH_PAIR_KINDS + SWITCH_PAIR_HELD, pairs[0].next};
-            pairs[0].next = place;
-            cell->run_delay_ns += pairs[place].ns;
+            uint64_t ns = noisy(host, 2500000);
+            fake_tables_pair(&host->probe, cell, active[(i + k + 1) % ACTIVE_PER_CPU], ns);
+            cell->run_delay_ns += ns;
         }
     }
 }
@@ -139,11 +129,7 @@ static void start(Host *host, const Settings *settings) {
                  seeded_next(&host->seed));
         host->cgroups[i] = fake_cgroups_make(&host->fake, path);
     }
-    SwitchLayout layout = switch_layout(N_CPUS);
-    host->tables = (SwitchTables){layout, calloc((size_t)2 * N_CPUS * layout.n_cell_slots, sizeof(struct switch_cell)),
-                                  calloc((size_t)2 * N_CPUS * layout.n_pair_slots, sizeof(struct switch_pair)),
-                                  calloc(N_CPUS, sizeof(struct switch_report)), calloc(N_CPUS, sizeof(SwitchAdvance))};
-    need(host->tables.cells && host->tables.pairs && host->tables.reports && host->tables.advances ? 0 : -ENOMEM);
+    fake_tables_start(&host->probe, N_CPUS);
     static Rules rules;
     need(rules_load(settings, &rules, &error));
     need(alert_engine_new(&rules, NS_PER_SECOND, (IncidentSink){.report = ignore_incident}, &host->alerts, &error));
@@ -160,7 +146,7 @@ static int64_t lap(int64_t *since_ns) {
 
 static void make_epoch(Host *host, uint64_t second, int64_t ret_ns[N_STAGES]) {
     print_schedstat(host, second);
-    for (size_t cpu = 0; cpu < N_CPUS; cpu++)
+    for (uint32_t cpu = 0; cpu < N_CPUS; cpu++)
         fill_cpu(host, cpu);
     AUTO_EPOCH Epoch *epoch = fake_cgroups_sample(&host->fake);
     uint64_t number = store_next_epoch_number(host->store);
@@ -174,7 +160,7 @@ static void make_epoch(Host *host, uint64_t second, int64_t ret_ns[N_STAGES]) {
     sched_snapshot_swap(&host->before, &host->after);
     ret_ns[PARSE] = lap(&since_ns);
 
-    need(switch_drain(&host->tables, 0, host->fake.cgroups, epoch));
+    need(switch_drain(&host->probe.drain, 0, host->fake.cgroups, epoch));
     for (Section section = 0; section < N_SECTIONS; section++)
         if (epoch->tables[section].n_rows)
             epoch->tables[section].covered_ns = NS_PER_SECOND;
@@ -210,6 +196,7 @@ int main(void) {
     }
     store_close(host.store);
     fake_cgroups_stop(&host.fake);
+    fake_tables_stop(&host.probe);
 
     double ms[N_STAGES];
     for (Stage stage = 0; stage < N_STAGES; stage++) {

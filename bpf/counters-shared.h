@@ -1,12 +1,12 @@
 /* What the kernel side of counting shares with the daemon. */
 #pragma once
 
-#include <linux/types.h>
+#include "tables-shared.h"
 
 /* The most counters that one CPU reads, the stopwatches of their groups included. */
 #define COUNTER_SLOT_LIMIT 48U
 
-/* In place of a cgroup id. Each has a place of its own in every table, so it always finds room. */
+/* In place of a cgroup id. The last two places of a table are held back for these. */
 #define COUNTER_CGROUP_IDLE 0ULL
 #define COUNTER_CGROUP_OTHER (~0ULL)
 
@@ -48,22 +48,8 @@ struct counter_cell {
     __u64 counts[COUNTER_SLOT_LIMIT];
 };
 
-/* Each half of each CPU has a hash table of these. The first place also heads the list of the hashed ones in use. */
+/* The row's id is the cgroup's, and its tag the thinning. */
 struct counter_place {
-    struct counter_cell_key key;
-    __u32 next;
-    __u32 is_taken;
+    struct table_row row;
     struct counter_cell cell;
-} __attribute__((aligned(64)));
-
-enum {
-    COUNTER_PLACE_OTHER,
-    COUNTER_PLACE_IDLE,
-    COUNTER_PLACE_FIRST_HASHED,
 };
-
-/* The more CPUs a host has, the fewer of its cgroups meet on each. */
-static inline __u32 counter_places_per_table(__u32 n_possible_cpus) {
-    __u32 share = 16384 / n_possible_cpus;
-    return share < 64 ? 64 : share > 512 ? 512 : share;
-}

@@ -7,6 +7,10 @@
  * Reading costs time, in a virtual machine a trap for each counter. A CPU that is over its budget measures only a
  * random part of the slices, each chosen before it begins, so that what a slice does cannot sway the choice.
  * Slices with unlike chances are scaled apart, so a storm of short slices does not tilt the estimate.
+ *
+ * Only a CPU itself can read its counters, and to make it do so takes an interrupt. So counts go to the epoch in which
+ * their slice ends, and a CPU is interrupted only for a task that has run on unread for a noticeable part of the epoch.
+ * What an idle CPU counts, which is its interrupts, is booked when it next runs a task.
  */
 #pragma once
 
@@ -22,9 +26,8 @@
 
 #define COUNTER_ERRNO_LIMIT 4095ULL
 
-/* The loader sets the sizes of all three maps. */
+/* The loader sets the sizes of both maps. */
 SHARED_ARRAY(struct counter_cpu) counter_cpus SEC(".maps");
-SHARED_ARRAY(struct counter_place) counter_places SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -33,35 +36,21 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counter_events SEC(".maps");
 
-static __always_inline struct counter_place *counter_place_at(__u32 tables, __u32 number) {
-    __u32 index = tables * counter_places_per_table(n_cpus) + number;
-    return bpf_map_lookup_elem(&counter_places, &index);
+GLOBAL __u32 counter_row_claim(struct table *table, __u64 cgroup_id, __u32 thinning, __u32 limit) {
+    return row_claim(TABLE_PLACES, table, cgroup_id, thinning, limit);
 }
 
-/* Finds or takes a place, and returns its number. */
-GLOBAL __u32 counter_place_claim(__u32 tables, __u64 cgroup_id, __u32 thinning) {
-    struct counter_place *head = counter_place_at(tables, COUNTER_PLACE_OTHER);
-    /* The slots of the switch probe's hash functions begin at 1. */
-    __u32 n_slots = counter_places_per_table(n_cpus) - COUNTER_PLACE_FIRST_HASHED + 1;
-    __u32 slot = first_slot(cgroup_id + ((__u64)thinning << 24), n_slots);
-#pragma nounroll
-    for (int step = 0; head && step < SEARCH_LIMIT; step++, slot = next_slot(slot, n_slots)) {
-        __u32 number = slot - 1 + COUNTER_PLACE_FIRST_HASHED;
-        struct counter_place *place = counter_place_at(tables, number);
-        if (!place)
-            break;
-        if (!place->is_taken) {
-            place->key.cgroup_id = cgroup_id;
-            place->key.thinning = thinning;
-            place->is_taken = 1;
-            place->next = head->next;
-            head->next = number;
-            return number;
-        }
-        if (place->key.cgroup_id == cgroup_id && place->key.thinning == thinning)
-            return number;
+static __always_inline struct counter_place *counter_place_claim(__u32 tables, __u64 cgroup_id, __u32 thinning) {
+    struct table *table = table_of(tables, TABLE_PLACES);
+    if (!table)
+        return NULL;
+    __u32 index = counter_row_claim(table, cgroup_id, thinning, table->n_slots - 2);
+    if (index == NO_ROW) {
+        table->n_refused++;
+        __u64 id = cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_CGROUP_IDLE : COUNTER_CGROUP_OTHER;
+        index = counter_row_claim(table, id, 0, table->n_slots);
     }
-    return cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_PLACE_IDLE : COUNTER_PLACE_OTHER;
+    return row_at(TABLE_PLACES, index);
 }
 
 static __always_inline __u32 counter_thinning(const struct counter_cpu *state, __u64 now_ns) {
@@ -93,8 +82,7 @@ static __always_inline int counter_read(struct counter_cpu *state, __u32 cpu, st
     return 1;
 }
 
-/* Global, so that the verifier goes through it once, however many callers it has. */
-__noinline int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 half, __u64 setup) {
+GLOBAL int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 tables, __u64 setup) {
     struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
     if (!state)
         return 0;
@@ -111,11 +99,7 @@ __noinline int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 half, __u64 s
         state->slice_is_measured = start_ns <= measured_since_ns && measured_since_ns <= now_ns;
     }
 
-    __u32 tables = cpu * 2 + half;
-    __u32 number = cgroup_id == COUNTER_CGROUP_IDLE && !state->slice_thinning
-                       ? COUNTER_PLACE_IDLE
-                       : counter_place_claim(tables, cgroup_id, state->slice_thinning);
-    struct counter_place *place = counter_place_at(tables, number);
+    struct counter_place *place = counter_place_claim(tables, cgroup_id, state->slice_thinning);
     if (!place) {
         state->slice_is_measured = 0;
         return 0;
@@ -150,17 +134,18 @@ static __always_inline __u64 counter_setup(__u32 cpu) {
     return state ? state->setup : 0;
 }
 
-/* Whether counters_book() has anything to do on this CPU. Any CPU may ask. */
-static __always_inline int counters_are_open(__u32 cpu) {
-    return counter_setup(cpu) != 0;
+/* For how long a CPU has counted without booking; 0 if it has no counters. Any CPU may ask. */
+static __always_inline __u64 counters_unbooked_ns(__u32 cpu) {
+    const volatile struct counter_cpu *state = bpf_map_lookup_elem(&counter_cpus, &cpu);
+    return state && state->setup ? excess(bpf_ktime_get_ns(), state->slice_start_ns) : 0;
 }
 
 /*
- * Books what was counted since the last call on this CPU to the cgroup that ran, 0 being the idle task. Call it on
- * that CPU with interrupts off, whenever the running cgroup changes and when an epoch closes.
+ * Books what was counted since the last call on this CPU to what ran, 0 being the idle task. Call it on that CPU inside
+ * the gate, at least whenever the running cgroup changes.
  */
-static __always_inline void counters_book(__u32 cpu, __u64 cgroup_id, __u32 half) {
-    __u64 setup = counter_setup(cpu);
+static __always_inline void counters_book(const struct cpu_state *state) {
+    __u64 setup = counter_setup(state->cpu);
     if (setup)
-        counter_end_slice(cpu, cgroup_id, half, setup);
+        counter_end_slice(state->cpu, state->timeline.running, tables_in_use(state), setup);
 }

@@ -40,6 +40,9 @@ struct cgroup_subsys_state {
 
 struct cgroup {
     struct cgroup_subsys_state self;
+    int level;
+    int nr_descendants;
+    int nr_dying_descendants;
     struct kernfs_node *kn;
     struct cgroup_root *root;
 };
@@ -107,6 +110,11 @@ struct sched_info {
     unsigned long long last_queued;
 };
 
+struct signal_struct {
+    int nr_threads;
+    struct list_head thread_head;
+};
+
 struct task_struct {
     int on_rq; /* its type varies */
     int prio;
@@ -116,6 +124,8 @@ struct task_struct {
     struct sched_info sched_info;
     unsigned long min_flt;
     unsigned long maj_flt;
+    struct list_head thread_node;
+    struct signal_struct *signal;
     struct css_set *cgroups;
 };
 
@@ -132,6 +142,10 @@ static __always_inline struct task_struct *task_at(__u64 address) {
 
 static __always_inline struct rq *rq_at(__u64 address) {
     return (struct rq *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static __always_inline struct cgroup *cgroup_at(__u64 address) {
+    return (struct cgroup *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 /* Tasks of every scheduling class, the idle task too, point to a fair queue of their CPU. */

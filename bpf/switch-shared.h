@@ -1,7 +1,7 @@
 /* What the kernel side of the switch probe shares with the daemon. None of it holds a kernel address. */
 #pragma once
 
-#include <linux/types.h>
+#include "tables-shared.h"
 
 #define SWITCH_WAIT_BUCKETS 50
 
@@ -12,10 +12,9 @@ struct switch_progress {
     __u64 major_faults;
 };
 
-/*
- * Each CPU has two halves, and each half a hash table of cells and one of pairs. Slot 0 of a table heads the list of
- * the slots in use, so that draining costs nothing for the others.
- */
+/* Bits that no cgroup's id has. */
+#define SWITCH_POOL (1ULL << 63)  /* not the cgroup, but those beneath it that found no room */
+#define SWITCH_LIMIT (1ULL << 62) /* marks a pair of the kind SWITCH_PAIR_THROTTLED */
 
 enum switch_pair_kind {
     SWITCH_PAIR_HELD,      /* the culprit is a cgroup that had the CPU */
@@ -23,23 +22,25 @@ enum switch_pair_kind {
     SWITCH_PAIR_KINDS,
 };
 
+#define SWITCH_RECENT_PAIRS 4
+
 /*
- * One cgroup on one CPU. Slot 0 takes the cgroups that find no room.
+ * One cgroup or pool on one CPU. The row's id is the cgroup's, and its tag the number of its tables.
  *
  * A new count takes a member here, a line in on_switch() that adds to it, and a line in add_cell_usage() of the daemon.
  */
 struct switch_cell {
-    __u64 cgroup;     /* 0 in a free slot */
+    struct table_row row;
     __u64 cpu_cgroup; /* where the cpu controller had one of its tasks, or 0 */
     __u64 cpu_time_ns;
     __u64 minor_faults;
-    __u32 major_faults;
-    __u32 next;
+    __u64 major_faults;
     __u64 switches;
     __u32 migrations; /* it grows only when a wait ends, as `waits` does */
     __u32 involuntary_switches;
     __u64 pcount;
     __u64 run_delay_ns;
+    __u32 recent_pairs[SWITCH_RECENT_PAIRS]; /* indexes, by a hash of the culprit */
     /* Parts of the run delay. Pairs hold others, and what is left is unattributed. */
     __u64 self_ns;
     __u64 idle_ns;
@@ -47,16 +48,13 @@ struct switch_cell {
     __u64 unpaired_ns[SWITCH_PAIR_KINDS]; /* the culprit is not known or found no room */
     __u64 longest_wait_ns;
     __u32 waits[SWITCH_WAIT_BUCKETS];
+    __u64 slice_pool; /* what it counts as where it is a culprit that finds no pair */
 };
 
-_Static_assert(sizeof(struct switch_cell) % 64 == 0, "CPUs must not share a cache line");
-
-/* The part of a cell's run delay that another cgroup caused. Slot 0 counts in `ns` the times that there was no room. */
+/* The part of a cell's run delay that another cgroup caused. The row's id is the culprit, its tag the cell's index. */
 struct switch_pair {
-    __u64 culprit; /* 0 in a free slot */
+    struct table_row row;
     __u64 ns;
-    __u32 owner; /* the cell's slot times SWITCH_PAIR_KINDS, plus the kind */
-    __u32 next;
 };
 
 #define SWITCH_STARVING_NS 250000000ULL
@@ -92,9 +90,16 @@ struct switch_close_request {
     __u64 mode;
     __u64 first_cpu;
     __u64 n_cpus; /* at most SWITCH_CLOSE_BATCH */
+    /* A busy CPU's counts may go to the next epoch if they began no longer ago than this. */
+    __u64 counter_lag_ns;
+    /* So that they will have at the next close, a CPU reads its counters at its first switch after this long. */
+    __u64 counters_due_in_ns;
 };
 
-/* A new cgroup. The record ends with the name's NUL. */
+/* News for the daemon is a new cgroup, or this number alone: a CPU's cells are running low. */
+#define SWITCH_NEWS_CROWDED 0
+
+/* The record ends with the name's NUL. */
 struct switch_mkdir {
     __u64 id;
     __u64 parent_id;

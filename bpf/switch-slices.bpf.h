@@ -27,11 +27,19 @@ static __always_inline void progress_subtract(struct switch_progress *progress, 
 
 static __always_inline struct switch_cell *slice_book(struct cpu_state *state, __u32 tables,
                                                       const struct switch_progress *now) {
-    struct switch_cell *cell = cell_find_at(tables, state->slice.cgroup, &state->slice.slot);
+    struct slice *slice = &state->slice;
+    __u64 ran_ns = now->cpu_time_ns - slice->base.cpu_time_ns;
+    struct switch_cell *cell = cell_at(slice->cell_index);
+    if (unlikely(!row_has_key((void *)cell, slice->cgroup, tables))) {
+        enum claim claim = slice->serial == state->carried_serial ? CLAIM_CARRIED : CLAIM_RAN;
+        slice->cell_index = cell_claim(state, slice->cgroup, slice->task, claim, ran_ns);
+        cell = cell_at(slice->cell_index);
+    }
     if (likely(cell)) {
-        cell->cpu_time_ns += now->cpu_time_ns - state->slice.base.cpu_time_ns;
-        cell->minor_faults += now->minor_faults - state->slice.base.minor_faults;
-        cell->major_faults += now->major_faults - state->slice.base.major_faults;
+        state->timeline.running = cell->row.id;
+        cell->cpu_time_ns += ran_ns;
+        cell->minor_faults += now->minor_faults - slice->base.minor_faults;
+        cell->major_faults += now->major_faults - slice->base.major_faults;
     }
     return cell;
 }
@@ -53,8 +61,9 @@ GLOBAL int slice_split(struct cpu_state *state, const struct switch_progress *no
     slice_book(state, tables_in_use(state), &state->move.progress);
     /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
     if (!state->move.counters_are_booked && moved_ns - since_ns > now_ns - moved_ns)
-        counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
+        counters_book(state);
     timeline_hand_over(&state->timeline, state->move.cgroup, moved_ns);
+    state->carried_serial = 0;
     state->slice.base = state->move.progress;
     state->slice.cgroup = state->move.cgroup;
     return 0;
@@ -86,8 +95,11 @@ static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __
 static __always_inline void slice_begin(struct cpu_state *state, const struct task_struct *task, __u64 cgroup,
                                         __u64 now_ns) {
     if (cgroup != state->slice.cgroup) {
-        counters_book(state->cpu, state->slice.cgroup, gate_half(state->gate));
+        counters_book(state);
         timeline_hand_over(&state->timeline, cgroup, now_ns);
+    } else if (unlikely(now_ns >= state->counters_due_ns)) {
+        state->counters_due_ns = ~0ULL;
+        counters_book(state);
     }
     state->slice.task = (__u64)task;
     state->slice.cgroup = cgroup;
@@ -112,9 +124,16 @@ GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
         return 0;
     state->move.cgroup = cgroup;
     state->move.at_ns = now_ns;
-    state->move.counters_are_booked = cpu == bpf_get_smp_processor_id();
-    if (state->move.counters_are_booked)
-        counters_book(cpu, state->slice.cgroup, gate_half(state->gate));
+    __u64 gate;
+    bool can_read = cpu == bpf_get_smp_processor_id() && gate_try_enter(state, &gate);
+    state->move.counters_are_booked = can_read;
+    if (can_read) {
+        const struct switch_cell *cell = cell_at(state->slice.cell_index);
+        if (cell && cell->row.id & SWITCH_POOL && cell->row.tag == tables_in_use(state))
+            state->timeline.running = cell->row.id;
+        counters_book(state);
+        gate_leave(state, gate);
+    }
     probe_task_progress(task, &state->move.progress);
     __sync_lock_test_and_set(&state->move.slice_serial, serial);
     return 0;

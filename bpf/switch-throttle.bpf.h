@@ -47,7 +47,7 @@ static __always_inline struct throttle_log *throttle_log_at(struct cpu_state *st
 
 /* The index of the group's log, or else of the one to give up for it. */
 GLOBAL __u32 throttle_log_index(struct cpu_state *state, __u64 cpu_cgroup) {
-    __u32 first = first_slot(cpu_cgroup, THROTTLE_LOGS);
+    __u32 first = table_bucket(cpu_cgroup, 0, THROTTLE_LOGS);
     __u32 stalest = first;
     __u64 stalest_ns = WINDOW_OPEN;
     for (__u32 way = 0; state && way < THROTTLE_WAYS; way++) {
@@ -187,7 +187,7 @@ static __always_inline bool task_may_have_been_throttled(struct cpu_state *state
     if (likely(!task_was_ever_throttled(task)))
         return false;
     __u64 cpu_cgroup = task_cpu_cgroup(task);
-    struct throttle_log *log = throttle_log_at(state, first_slot(cpu_cgroup, THROTTLE_LOGS));
+    struct throttle_log *log = throttle_log_at(state, table_bucket(cpu_cgroup, 0, THROTTLE_LOGS));
     return !throttle_log_is_current(log, task, cpu_cgroup) || window_aged(log, 0)->end_ns > since_ns;
 }
 

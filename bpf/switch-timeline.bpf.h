@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "switch-state.bpf.h"
+#include "switch-cells.bpf.h"
 
 #define FINEST_GRID_NS 16384ULL
 

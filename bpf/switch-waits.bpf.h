@@ -26,7 +26,7 @@ static __always_inline __u64 task_unbooked_delay_ns(struct task_state *known, co
 }
 
 struct segment {
-    __u64 cgroup;
+    __u32 cell_index;
     __u64 from_ns;
     __u64 awake_ns; /* the task slept until then */
     __u64 to_ns;
@@ -36,8 +36,8 @@ struct segment {
 GLOBAL int segment_book(struct cpu_state *state, struct throttle_log *log, const struct segment *segment) {
     if (!state || !segment)
         return 0;
-    struct victim victim = {.tables = tables_in_use(state), .scale = SCALE_ONE};
-    struct switch_cell *cell = cell_find(victim.tables, segment->cgroup, &victim.slot);
+    struct victim victim = {segment->cell_index, SCALE_ONE};
+    struct switch_cell *cell = cell_at(segment->cell_index);
     if (!cell)
         return 0;
     cell->run_delay_ns += segment->to_ns - segment->from_ns;
@@ -54,8 +54,7 @@ GLOBAL int segment_book_before_move(struct cpu_state *state, struct segment *seg
     __u64 moved_ns = last_move_ns;
     if (!segment || moved_ns <= segment->from_ns || moved_ns > segment->to_ns)
         return 0;
-    __u32 slot;
-    struct switch_cell *cell = state ? cell_find(tables_in_use(state), old_cgroup, &slot) : NULL;
+    struct switch_cell *cell = cell_at(cell_claim(state, old_cgroup, 0, CLAIM_WAITED, moved_ns - segment->from_ns));
     if (cell) {
         /* Whether the old cgroup was throttled can no longer be seen, so this part stays unattributed. */
         cell->run_delay_ns += moved_ns - segment->from_ns;
@@ -72,9 +71,9 @@ static __always_inline __u64 segment_end(struct cpu_state *state, const struct t
     segment->from_ns = least(greatest(segment->from_ns, state->first_seen_ns), segment->to_ns);
     segment->awake_ns = least(greatest(known->late_wakeup_ns, segment->from_ns), segment->to_ns);
     known->late_wakeup_ns = 0;
-    if (known->cgroup != segment->cgroup) {
+    if (known->cgroup != task_cgroup(task)) {
         segment_book_before_move(state, segment, known->cgroup);
-        known->cgroup = segment->cgroup;
+        known->cgroup = task_cgroup(task);
         known->earlier_segments_ns = 0;
     }
     segment_book(state, throttle_observe(state, task, segment->awake_ns, segment->to_ns), segment);
@@ -127,7 +126,7 @@ static __always_inline void wait_end_any(struct cpu_state *state, struct switch_
     __u64 stamp_ns = task->sched_info.last_queued;
     if (!stamp_ns)
         return;
-    struct segment segment = {.cgroup = task_cgroup(task), .from_ns = stamp_ns, .to_ns = now_ns};
+    struct segment segment = {.cell_index = state->slice.cell_index, .from_ns = stamp_ns, .to_ns = now_ns};
     __u64 waited_ns = segment_end(state, task, known, &segment);
     wait_count_call(cell, known->earlier_segments_ns + waited_ns);
     known->earlier_segments_ns = 0;
@@ -149,10 +148,16 @@ static __always_inline bool task_is_as_it_was(const struct task_state *known, co
 static __always_inline void wait_end(struct cpu_state *state, __u32 tables, struct task_struct *task, __u64 cgroup,
                                      __u64 now_ns) {
     struct task_state *known = task_state_of(task);
-    struct switch_cell *cell = cell_find(tables, cgroup, &state->slice.slot);
-    if (unlikely(!cell))
-        return;
     __u64 stamp_ns = task->sched_info.last_queued;
+    state->slice.cell_index = *cell_guess(state, cgroup);
+    struct switch_cell *cell = cell_at(state->slice.cell_index);
+    if (unlikely(!row_has_key((void *)cell, cgroup, tables))) {
+        __u64 waited_ns = stamp_ns ? excess(now_ns, stamp_ns) : 0;
+        state->slice.cell_index = cell_claim(state, cgroup, address_of(task), CLAIM_WAITED, waited_ns);
+        cell = cell_at(state->slice.cell_index);
+        if (!cell)
+            return;
+    }
     if (unlikely(!known || !task_is_as_it_was(known, task, cgroup) || stamp_ns < state->timeline.since_ns ||
                  stamp_ns > now_ns || task_may_have_been_throttled(state, task, stamp_ns))) {
         wait_end_any(state, cell, task, known, now_ns);
@@ -162,18 +167,19 @@ static __always_inline void wait_end(struct cpu_state *state, __u32 tables, stru
     known->run_delay_ns += waited_ns;
     known->pcount++;
     cell->run_delay_ns += waited_ns;
-    blame_running(&(struct victim){tables, state->slice.slot, SCALE_ONE}, cell, state->timeline.running, waited_ns);
+    blame_running(&(struct victim){state->slice.cell_index, SCALE_ONE}, cell, state->timeline.running, waited_ns);
     wait_count(cell, waited_ns);
 }
 
 /* The task got the CPU unseen, and the kernel has booked its wait. */
 static __always_inline void wait_catch_up(struct cpu_state *state, struct task_struct *task) {
     struct task_state *known = task_state_of(task);
-    __u32 slot;
-    struct switch_cell *cell = cell_find(tables_in_use(state), task_cgroup(task), &slot);
-    if (!known || !cell || task->sched_info.pcount != known->pcount + 1)
+    if (!known || task->sched_info.pcount != known->pcount + 1)
         return;
     __u64 delay_ns = excess(task->sched_info.run_delay, known->run_delay_ns);
+    struct switch_cell *cell = cell_at(cell_claim(state, task_cgroup(task), address_of(task), CLAIM_WAITED, delay_ns));
+    if (!cell)
+        return;
     cell->run_delay_ns += delay_ns;
     cell->migrations += task->se.nr_migrations - known->migrations;
     if (known->late_wakeup_ns)
@@ -194,7 +200,10 @@ static __always_inline void wait_migrate(struct task_struct *task) {
     if (!state || !state->slice.serial || !gate_try_enter(state, &gate))
         return;
     struct segment segment = {
-        .cgroup = task_cgroup(task), .from_ns = excess(source->clock, segment_ns), .to_ns = source->clock};
+        .cell_index = cell_claim(state, task_cgroup(task), address_of(task), CLAIM_WAITED, segment_ns),
+        .from_ns = excess(source->clock, segment_ns),
+        .to_ns = source->clock,
+    };
     if (bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed)
         known->late_wakeup_ns = segment.to_ns;
     __u64 waited_ns = segment_end(state, task, known, &segment);

@@ -12,16 +12,10 @@
 #include "switch-starving.bpf.h"
 #include "switch-waits.bpf.h"
 
-#define MKDIRS_SIZE (256 * 1024)
 #define CLOSE_ATTEMPTS 4
 
 /* The kernel lets only such programs read its structures. */
 char LICENSE[] SEC("license") = "GPL";
-
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, MKDIRS_SIZE);
-} switch_mkdirs SEC(".maps");
 
 static __always_inline __u64 booked_cgroup(const struct task_struct *task) {
     return task->pid ? task_cgroup(task) : IDLE_CGROUP;
@@ -139,15 +133,34 @@ int adopt_task(struct bpf_iter__task *context) {
     return 0;
 }
 
-/* Only a thread group's leader is named, so every CPU's running task is looked at. */
+/*
+ * Interrupts are off here. Of a process only the leader is named, so this looks at the CPU of each of its threads, or
+ * at every CPU if those are fewer.
+ */
 SEC("tp_btf/cgroup_attach_task")
-int BPF_PROG(on_move, struct cgroup *cgroup) {
+int BPF_PROG(on_move, struct cgroup *cgroup, const char *path, struct task_struct *task, bool is_whole_process) {
     if (cgroup->root->hierarchy_id != 0)
         return 0;
     __u64 now_ns = task_rq(bpf_get_current_task_btf())->clock;
     last_move_ns = now_ns;
-    for (__u32 cpu = 0; cpu < n_cpus; cpu++)
-        slice_note_move(cpu, now_ns);
+    if (!is_whole_process) {
+        slice_note_move(task_rq(task)->cpu, now_ns);
+        return 0;
+    }
+    if ((__u32)task->signal->nr_threads > n_present_cpus) {
+        for (__u32 cpu = 0; cpu < n_possible_cpus; cpu++)
+            slice_note_move(cpu, now_ns);
+        return 0;
+    }
+    const struct signal_struct *process = BPF_CORE_READ(task, signal);
+    const struct list_head *head = __builtin_preserve_access_index(&process->thread_head);
+    const struct list_head *node = BPF_CORE_READ(head, prev);
+#pragma nounroll
+    for (__u32 i = 0; i < n_present_cpus && node != head; i++, node = BPF_CORE_READ(node, prev)) {
+        const struct task_struct *thread =
+            task_at((__u64)node - bpf_core_field_offset(struct task_struct, thread_node));
+        slice_note_move(BPF_CORE_READ(thread, se.cfs_rq, rq, cpu), now_ns);
+    }
     return 0;
 }
 
@@ -161,8 +174,8 @@ int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
     /* A name that fills the buffer may have been cut. */
     if (size >= sizeof made.name)
         return 0;
-    bool is_filling = bpf_ringbuf_query(&switch_mkdirs, BPF_RB_AVAIL_DATA) > MKDIRS_SIZE / 4;
-    bpf_ringbuf_output(&switch_mkdirs, &made, offsetof(struct switch_mkdir, name) + size,
+    bool is_filling = bpf_ringbuf_query(&switch_news, BPF_RB_AVAIL_DATA) > NEWS_SIZE / 4;
+    bpf_ringbuf_output(&switch_news, &made, offsetof(struct switch_mkdir, name) + size,
                        is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return 0;
 }
@@ -203,6 +216,7 @@ static __always_inline int turn_half(struct cpu_state *state, struct switch_repo
         __u64 gate = __sync_val_compare_and_swap(&state->gate, 0, 0);
         if (gate % 2 || !report_slice(state, report, mode, now_ns))
             continue;
+        state->carried_serial = state->slice.serial;
         __u64 turned = (gate & ~(1ULL << GATE_HALF_SHIFT)) | half << GATE_HALF_SHIFT;
         if (__sync_val_compare_and_swap(&state->gate, gate, turned) == gate)
             return 1;
@@ -210,7 +224,7 @@ static __always_inline int turn_half(struct cpu_state *state, struct switch_repo
     return 0;
 }
 
-/* On the CPU itself: makes the slice that of the running task and its present cgroup. */
+/* On the CPU itself: books its counters, and makes the slice that of the running task and its present cgroup. */
 GLOBAL int restart_slice(struct cpu_state *state) {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 gate;
@@ -220,24 +234,26 @@ GLOBAL int restart_slice(struct cpu_state *state) {
     if (state->slice.task != (__u64)task)
         slice_catch_up(state, now_ns);
     slice_end(state, tables_in_use(state), task, now_ns);
+    state->counters_due_ns = 0;
     slice_begin(state, task, booked_cgroup(task), now_ns);
     gate_leave(state, gate);
     return 1;
 }
 
-/* Counters can be read on their own CPU only. */
-GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
+GLOBAL int close_cpu(__u32 cpu, const struct switch_close_request *request, __u64 now_ns) {
     struct cpu_state *state = cpu_state_of(cpu);
     struct switch_report *report = bpf_map_lookup_elem(&switch_reports, &cpu);
-    if (!state || !report || (mode == SWITCH_CLOSE_AFAR && counters_are_open(cpu)))
+    if (!state || !report || !request)
         return 0;
-    if (mode == SWITCH_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
+    if (request->mode == SWITCH_CLOSE_AFAR && state->slice.cgroup != IDLE_CGROUP &&
+        counters_unbooked_ns(cpu) > request->counter_lag_ns)
+        return 0;
+    if (request->mode == SWITCH_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
         return 0;
     __builtin_memset(report, 0, sizeof *report);
-    if (!turn_half(state, report, serial % 2, mode, now_ns))
+    if (!turn_half(state, report, request->serial % 2, request->mode, now_ns))
         return 0;
-    if (mode == SWITCH_CLOSE_HERE)
-        counters_book(cpu, state->slice.cgroup, 1 - serial % 2);
+    state->counters_due_ns = now_ns + request->counters_due_in_ns;
     const struct rq *rq = rq_at(state->rq);
     if (rq && bpf_core_field_exists(struct rq, prev_steal_time))
         report->steal_ns = BPF_CORE_READ(rq, prev_steal_time);
@@ -245,7 +261,7 @@ GLOBAL int close_cpu(__u32 cpu, __u64 serial, __u64 mode, __u64 now_ns) {
         starving_scan(state, report, now_ns);
     report->untracked_waits = state->untracked_waits;
     report->missed_switches = state->missed_switches;
-    report->serial = serial;
+    report->serial = request->serial;
     return 0;
 }
 
@@ -254,11 +270,13 @@ __u64 closing_ns;
 
 /* Attached to nothing: the daemon runs it. */
 SEC("raw_tp")
-int close_epoch(const struct switch_close_request *request) {
-    if (request->mode == SWITCH_CLOSE_AFAR)
+int close_epoch(const struct switch_close_request *context) {
+    /* A global function cannot be given the context. */
+    struct switch_close_request request = *context;
+    if (request.mode == SWITCH_CLOSE_AFAR)
         closing_ns = task_rq(bpf_get_current_task_btf())->clock;
 #pragma nounroll
-    for (__u32 i = 0; i < SWITCH_CLOSE_BATCH && i < request->n_cpus; i++)
-        close_cpu(request->first_cpu + i, request->serial, request->mode, closing_ns);
+    for (__u32 i = 0; i < SWITCH_CLOSE_BATCH && i < request.n_cpus; i++)
+        close_cpu(request.first_cpu + i, &request, closing_ns);
     return 0;
 }

@@ -96,6 +96,25 @@ The package creates the user and starts the first three. An upgrade restarts the
 purge removes both. After *meson install*, run *systemd-sysusers* and
 *systemctl enable --now perfcmpd perfcmp-hooks*.
 
+# CROWDED HOSTS
+
+The BPF program keeps a table of cgroups for each online CPU. It starts with room for 384, or
+for as few as 96 on a host with many CPUs, and grows with the cgroups that meet on that CPU in
+one epoch. An epoch may end early for that. A table shrinks again after 128 to 256 epochs.
+Growth stops at 65,400 cgroups a CPU, and at 64 MiB or 1 MiB a CPU, whichever is more.
+
+While a table is full, as in a sudden crowd, a further cgroup counts in the pool of an ancestor,
+such as */kubepods.slice//(other)*. Its own row then lacks that time, but the totals of that
+ancestor and all above it stay exact. Some room is held back for cgroups that run or wait
+much. *perfcmpctl status* calls the source *hook* partial for a minute, and gives the largest
+table's room as *cgroups_per_cpu*.
+
+Among thousands of cgroups, a neighbour that ran for under 8 ms in the epoch may likewise be blamed
+as the pool of its slice.
+
+When a CPU is added that was not present at the daemon's start, cgroups are not measured for four
+epochs. Taking a CPU offline and online loses nothing.
+
 # HISTORY
 
 History is the SQLite file _history/history.db_ in the state directory. It has four tiers:

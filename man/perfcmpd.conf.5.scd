@@ -105,13 +105,16 @@ these settings come to on this host. They take effect on a reload.
 	such a group can keep somebody's *perf stat* from counting at all.
 
 *nohz_full* = no
-	Whether to count on nohz_full CPUs too, which interrupts them in every epoch.
+	Whether to count on nohz_full CPUs too, which interrupts a task there in every epoch.
 	Time that a cgroup spends on an uncounted CPU lowers its coverage.
 
 Limits: 12 events in a group, 32 groups, and 48 counters for each CPU, where
-each group of hardware events takes one more than it has events. On each CPU an epoch
-tells apart up to 512 cgroups, fewer past 32 CPUs and 64 from 256 on; the rest
-is counted as *(other)*, and lowers its cgroups' coverage.
+each group of hardware events takes one more than it has events.
+
+To spare CPUs an interrupt, counts go to the epoch in which they are next read. A running
+task's are thus late by up to 0.5% of an epoch. What an idle CPU counts, which is its
+interrupts, waits until it runs a task. Counts that find no room in a CPU's table go to
+*(other)*, and lower their cgroups' coverage.
 
 # [profile]
 

@@ -1,6 +1,6 @@
 support_sources = files(
-    'support/example-settings.c', 'support/fake-cgroups.c', 'support/fake-machine.c', 'support/simulated-host.c',
-    'support/staged-load.c', 'support/store-rig.c',
+    'support/example-settings.c', 'support/fake-cgroups.c', 'support/fake-machine.c', 'support/fake-tables.c',
+    'support/simulated-host.c', 'support/staged-load.c', 'support/store-rig.c',
 )
 support = declare_dependency(
     link_with: static_library('support', support_sources, dependencies: [collect, cmocka]),
@@ -10,7 +10,7 @@ support = declare_dependency(
 unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
-    'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'why', 'window', 'workload',
+    'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
     'result',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.

@@ -25,6 +25,9 @@ typedef struct CollectContext {
     Opener *opener;
     const Settings *settings; /* replaced on a reload */
     int64_t interval_ns;
+    int64_t deadline_ns; /* CLOCK_MONOTONIC, when the next epoch is due to end */
+    /* Ends the epoch ahead of that. Not for use during a sample. */
+    void (*close_epoch)(struct CollectContext *context);
     uint32_t n_possible_cpus;
     CpuSet online; /* as of the sample being taken */
     /* The collectors that later ones build on. Each puts itself here once it has started, and then runs to the end. */

@@ -6,5 +6,6 @@ collect_sources = files(
     'host-topology.c', 'host.c', 'opener.c', 'privileges.c', 'profile/profile-cpus.c', 'profile/profile-events.c',
     'profile/profile-job.c', 'profile/profile-reader.c', 'profile/profile-resolver.c', 'profile/profile-ring.c',
     'profile/profile-symbols.c', 'profile/profile-tasks.c', 'profile/profile.c', 'schedstat-sysctl.c', 'schedstat.c',
-    'switch/switch-drain.c', 'switch/switch-loader.c', 'switch/switch-probe.c',
+    'switch/switch-drain.c', 'switch/switch-loader.c', 'switch/switch-maps.c', 'switch/switch-probe.c',
+    'switch/switch-sizing.c', 'switch/switch-tables.c',
 )

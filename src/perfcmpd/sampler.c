@@ -26,7 +26,6 @@ struct Sampler {
     CollectContext context;
     Sources sources;
     sd_event_source *timer;
-    int64_t deadline_ns; /* CLOCK_MONOTONIC */
     Instant sampled;
     int64_t stored_ns; /* CLOCK_MONOTONIC, when an epoch last reached the store */
     uint64_t n_missed;
@@ -135,8 +134,15 @@ int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error)
     return 0;
 }
 
+static void close_epoch_early(CollectContext *context) {
+    Sampler *sampler = (Sampler *)((char *)context - offsetof(Sampler, context));
+    Error error;
+    if (sampler_close_epoch(sampler, NULL, &error) < 0)
+        warn(sampler, "an epoch was missed", &error);
+}
+
 static int arm(Sampler *sampler) {
-    int r = sd_event_source_set_time(sampler->timer, (uint64_t)(sampler->deadline_ns / NS_PER_US));
+    int r = sd_event_source_set_time(sampler->timer, (uint64_t)(sampler->context.deadline_ns / NS_PER_US));
     return r < 0 ? r : sd_event_source_set_enabled(sampler->timer, SD_EVENT_ONESHOT);
 }
 
@@ -145,9 +151,9 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *context) {
     (void)usec;
     Sampler *sampler = context;
     int64_t interval_ns = sampler->context.interval_ns;
-    int64_t n_passed = MAX(clock_now_ns(CLOCK_MONOTONIC) - sampler->deadline_ns, 0) / interval_ns;
+    int64_t n_passed = MAX(clock_now_ns(CLOCK_MONOTONIC) - sampler->context.deadline_ns, 0) / interval_ns;
     sampler->n_missed += (uint64_t)n_passed;
-    sampler->deadline_ns += (n_passed + 1) * interval_ns;
+    sampler->context.deadline_ns += (n_passed + 1) * interval_ns;
 
     Error error;
     if (sampler_close_epoch(sampler, NULL, &error) < 0) {
@@ -170,8 +176,8 @@ int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
     if (!sampler)
         return error_no_memory(error);
     sampler->daemon = daemon;
-    sampler->context =
-        (CollectContext){daemon->event, daemon->opener, daemon->settings, config_interval_ns(daemon->settings)};
+    sampler->context = (CollectContext){daemon->event, daemon->opener, daemon->settings,
+                                        config_interval_ns(daemon->settings), .close_epoch = close_epoch_early};
     sampler->online_fd = open(ONLINE_CPUS, O_RDONLY | O_CLOEXEC);
     if (sampler->online_fd < 0)
         return error_system(error, errno, "cannot open " ONLINE_CPUS);
@@ -190,10 +196,10 @@ int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
     take_sample(sampler, discarded);
 
     sampler->stored_ns = sampler->sampled.awake_ns;
-    sampler->deadline_ns = sampler->sampled.awake_ns + sampler->context.interval_ns;
+    sampler->context.deadline_ns = sampler->sampled.awake_ns + sampler->context.interval_ns;
     /* An accuracy of 0 would mean 250 ms. */
     r = sd_event_add_time(sampler->context.event, &sampler->timer, CLOCK_MONOTONIC,
-                          (uint64_t)(sampler->deadline_ns / NS_PER_US), 1, on_deadline, sampler);
+                          (uint64_t)(sampler->context.deadline_ns / NS_PER_US), 1, on_deadline, sampler);
     if (r >= 0)
         r = sd_event_source_set_priority(sampler->timer, SD_EVENT_PRIORITY_IMPORTANT);
     if (r >= 0)
@@ -219,14 +225,12 @@ Sampler *sampler_free(Sampler *sampler) {
 
 void sampler_reconfigure(Sampler *sampler) {
     /* No epoch mixes old settings with new ones. */
-    Error error;
-    if (sampler_close_epoch(sampler, NULL, &error) < 0)
-        warn(sampler, "an epoch was missed", &error);
+    close_epoch_early(&sampler->context);
 
     int64_t interval_ns = config_interval_ns(sampler->daemon->settings);
     if (interval_ns != sampler->context.interval_ns) {
         sampler->context.interval_ns = interval_ns;
-        sampler->deadline_ns = sampler->sampled.awake_ns + interval_ns;
+        sampler->context.deadline_ns = sampler->sampled.awake_ns + interval_ns;
         arm(sampler);
     }
     sampler->context.settings = sampler->daemon->settings;

@@ -1,5 +1,7 @@
 """The epochs in which something was staged, and what the daemon says of them."""
+import contextlib
 import os
+import signal
 from collections import Counter
 
 from .paths import PLACE
@@ -33,6 +35,16 @@ def wait_for_total(load, name, amount):
     """Waits until one of a load's totals has grown by AMOUNT."""
     goal = load.totals()[name] + amount
     wait_until(lambda: load.totals()[name] >= goal, f"{amount} more of {name}", poll=0.1 if PLACE == "host" else 0.3)
+
+
+@contextlib.contextmanager
+def stopped(daemon):
+    """Whatever happens meanwhile falls into one long epoch, and the daemon sees none of it as it happens."""
+    daemon.signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        daemon.signal(signal.SIGCONT)
 
 
 class Stretch:

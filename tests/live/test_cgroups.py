@@ -1,10 +1,9 @@
-"""Cgroups that come, go, overflow the tables and have odd names or changing limits."""
+"""Cgroups that come and go, and have odd names or changing limits."""
 import contextlib
 import csv
 import io
 import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import tool
-from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, wait_for_total
+from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, stopped, wait_for_total
 from harness.wait import wait_until
 
 host = pytest.mark.host
@@ -28,16 +27,6 @@ ODD_NAMES = {
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon):
     return module_start_daemon(CONFIG)
-
-
-@contextlib.contextmanager
-def stopped(daemon):
-    """Whatever happens meanwhile falls into one long epoch, and the daemon sees none of it as it happens."""
-    daemon.signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        daemon.signal(signal.SIGCONT)
 
 
 def run_briefly(group):
@@ -92,21 +81,6 @@ def test_odd_names_stay_distinct_and_printable(daemon, cgroups, removed):
 
 
 @host
-def test_cgroups_that_find_no_room_are_counted_as_other(daemon, cgroups):
-    before = source(daemon, "hook")["details"]
-    with Stretch(daemon) as stretch, stopped(daemon):
-        subprocess.run(["taskset", "-c", str(spare_cpus(1)[0]), tool("cgroup-churn"), cgroups.directory,
-                        str(before["cgroups_per_cpu"] + 100), "keep"], check=True)
-    rows = stretch.cgroups()
-    total_ns = rows[cgroups.path]["cpu_time_ns"] + rows["(other)"]["cpu_time_ns"]
-    truth_ns = cgroups.cpu_stat()["usage_usec"] * 1000
-    assert rows["(other)"]["switches"] >= 100
-    # On a shared host, other cgroups may have found no room either.
-    assert rows[cgroups.path]["cpu_time_ns"] < truth_ns <= 1.01 * total_ns
-    assert source(daemon, "hook")["details"]["cgroup_overflows"] > before["cgroup_overflows"]
-
-
-@host
 @guests("v17")
 def test_churn_leaves_nothing_behind(daemon, cgroups):
     daemon.wait_epochs(1)
@@ -119,7 +93,7 @@ def test_churn_leaves_nothing_behind(daemon, cgroups):
     # The allowance is for the names that are remembered, and for the pages that they are strewn over.
     wait_until(lambda: daemon.working_memory() < memory + (12 << 20), "memory to be given back")
     rows = stretch.cgroups()
-    assert rows[cgroups.path]["pcount"] + rows.get("(other)", {"pcount": 0})["pcount"] >= count
+    assert rows[cgroups.path]["pcount"] >= count
     wait_until(lambda: "nr_dying_descendants 0" in (cgroups.directory / "cgroup.stat").read_text(), "cgroups to die")
     wait_until(lambda: source(daemon, "cgroups")["details"]["removed_cgroups"] <= 4096, "names to be forgotten")
     descriptors_now, watches = descriptors_and_watches(daemon)

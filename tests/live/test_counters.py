@@ -9,6 +9,7 @@ import pytest
 
 from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for,
                               schedules)
+from harness.stretch import source, stopped
 
 # `stat` has page-faults from the switch probe as well, so that name cannot show that a perf event counts.
 USER_FAULTS = "page-faults:u"
@@ -79,24 +80,58 @@ for directory in sys.argv[1:]:
 
 
 @pytest.mark.host
-def test_cgroups_that_find_no_room_are_not_zero_and_keep_their_total(counting, cgroups):
-    n_cgroups = 512 + 200
+def test_counts_of_cgroups_that_find_no_room_go_to_their_parent(counting, cgroups):
+    n_cgroups = source(counting, "hook")["details"]["cgroups_per_cpu"] + 200
     for number in range(n_cgroups):
         (cgroups.directory / str(number)).mkdir()
     first = counting.wait_epochs(1) + 1
-    counting.signal(signal.SIGSTOP)
-    try:
+    with stopped(counting):
         visit = [sys.executable, "-c", VISIT_CGROUPS, *map(str, range(n_cgroups))]
         subprocess.run(["taskset", "-c", str(ONLINE[-1]), *visit], cwd=cgroups.directory, check=True)
-    finally:
-        counting.signal(signal.SIGCONT)
     window = epochs_from(counting, first, counting.epoch() + 2 - first)
 
     faults = faults_by_path(counting, window)
-    counts = [faults[path] for number in range(n_cgroups) if (path := f"{cgroups.path}/{number}") in faults]
-    assert counts.count(None) > 100 and sum(count is not None and count >= 64 for count in counts) > 400
-    assert counts.count(0) < 5      # The kernel may leave out a switch.
+    assert faults[f"{cgroups.path}//(other)"] >= 64 * 100
+    whole = count_of(counting, window, USER_FAULTS, cgroups)
+    assert whole["value"] == pytest.approx(64 * n_cgroups, rel=0.05) and whole["coverage"] == 100
     assert count_by_cpu(counting, window, USER_FAULTS)[ONLINE[-1]]["value"] >= 64 * n_cgroups
+
+
+def calls_to(cpu):
+    """The interrupts in which it ran a function for another CPU."""
+    heading, *lines = Path("/proc/interrupts").read_text().splitlines()
+    return int(next(line for line in lines if "CAL:" in line).split()[1 + heading.split().index(f"CPU{cpu}")])
+
+
+@pytest.mark.guests
+def test_an_idle_cpu_is_not_interrupted(counting):
+    first = counting.wait_epochs(2)
+    visits, calls = source(counting, "hook")["details"]["cpu_interrupts"], [calls_to(cpu) for cpu in ONLINE]
+    n_epochs = counting.wait_epoch(first + 6) - first
+    calls = [calls_to(cpu) - before for cpu, before in zip(ONLINE, calls)]
+    print(n_epochs, calls)
+    assert 0 in calls[1:]
+    # The test itself keeps a CPU or two busy.
+    assert source(counting, "hook")["details"]["cpu_interrupts"] - visits <= 3 * n_epochs
+
+
+@pytest.mark.host
+def test_a_cpu_that_switches_is_seldom_interrupted_and_a_long_slice_is_booked_on_time(start_daemon, cgroups,
+                                                                                       start_load):
+    daemon = start_daemon(CONFIG, interval="500ms", prefix=["taskset", "-c", str(ONLINE[0])])
+    group = cgroups.make("busy")
+    restless = start_load("pingpong", group, cpus=ONLINE[-1:])
+    visits, first = source(daemon, "hook")["details"]["cpu_interrupts"], daemon.epoch()
+    time.sleep(4)   # Asking would keep the daemon's own CPU busy.
+    assert source(daemon, "hook")["details"]["cpu_interrupts"] - visits < (daemon.epoch() - first) / 2
+
+    restless.stop()
+    start_load("fault", group, cpus=ONLINE[-1:])
+    last = daemon.wait_epochs(3)
+    for epoch in last - 1, last:
+        window = "--epochs", epoch
+        truth = daemon.ctl.json("cgroups", *window, "--cgroup", group.path)["cgroups"][0]["minor_faults"]
+        assert count_of(daemon, window, USER_FAULTS, group)["value"] == pytest.approx(truth, rel=0.02)
 
 
 def set_online(cpu, online):

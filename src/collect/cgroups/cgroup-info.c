@@ -64,7 +64,7 @@ static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *
     workload_clear(&info->workload);
     info->path.size = 0;
     int r = 0;
-    for (size_t level = 0; r >= 0 && *path && level < LEVEL_LIMIT; level++) {
+    for (size_t level = 0; r >= 0 && *path && path[1] != '/' && level < LEVEL_LIMIT; level++) {
         size_t parent_length = info->path.size, length = 1 + strcspn(path + 1, "/");
         r = buffer_append(&info->path, path, length);
         if (r >= 0)

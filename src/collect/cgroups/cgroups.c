@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "bpf/switch-shared.h"
 #include "collect/cgroups/cgroups-hierarchy.h"
 #include "model/section-cgroups.h"
 
@@ -36,17 +37,25 @@ static bool is_hybrid(const Cgroups *cgroups) {
 }
 
 int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret) {
-    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
+    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id & ~SWITCH_POOL);
     if (!node) {
         bool sees_all = cgroups->v2.root->id == ROOT_CGROUP_ID;
         cgroups->n_unnamed += sees_all;
-        return names_add(&epoch->names, sees_all ? CGROUP_OTHER : CGROUP_OUTSIDE, ret);
+        return names_add(&epoch->names, sees_all ? CGROUP_POOL : CGROUP_OUTSIDE, ret);
+    }
+    if (id & SWITCH_POOL) {
+        AUTO_FREE char *pool = text_format("%s" CGROUP_POOL, node->depth ? node->path : "");
+        return pool ? names_add(&epoch->names, pool, ret) : -ENOMEM;
     }
     if (node->name_round != cgroups->v2.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
         return -ENOMEM;
     node->name_round = cgroups->v2.round + 1;
     *ret = node->name;
     return 0;
+}
+
+size_t cgroups_count(const Cgroups *cgroups) {
+    return cgroups->v2.root->id == ROOT_CGROUP_ID ? cgroups->v2.n_present + cgroups->v2.n_absent : SIZE_MAX;
 }
 
 CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path) {

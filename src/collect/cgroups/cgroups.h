@@ -16,10 +16,14 @@
 MUST_CHECK int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *mounts, Error *error);
 
 /*
- * The cgroup's path as a name of the epoch being sampled, from memory. A removed cgroup keeps its
- * name for some seconds and epochs. An id that has none yields CGROUP_OUTSIDE or CGROUP_OTHER. Returns 0 or -ENOMEM.
+ * The path of a cgroup, or with SWITCH_POOL of its pool, as a name of the epoch being sampled, from memory. A removed
+ * cgroup keeps its name for some seconds and epochs. An id that has none yields CGROUP_OUTSIDE or the root's pool.
+ * Returns 0 or -ENOMEM.
  */
 MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret);
+
+/* How many there are or lately were; SIZE_MAX in a cgroup namespace. */
+size_t cgroups_count(const Cgroups *cgroups);
 
 /*
  * The cgroup's own settings, from memory. The path is printable text, as in an epoch. All are 0 for an unknown cgroup,

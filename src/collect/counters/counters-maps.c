@@ -2,51 +2,39 @@
 
 #include <bpf/bpf.h>
 
-static int take_place(struct counter_place *place, struct counter_cell_key key, CounterCells *cells) {
-    struct counter_cell *taken = counter_cells_add(cells, key);
-    if (taken)
-        *taken = place->cell;
-    *place = (struct counter_place){0};
-    return taken ? 0 : -ENOMEM;
-}
-
-static int drain_table(struct counter_place *table, uint32_t cpu, bool is_online, CounterCells *cells) {
+int counter_maps_drain(CounterMaps *maps, unsigned half, CounterCells *cells) {
     int r = 0;
-    for (uint32_t number = table[COUNTER_PLACE_OTHER].next; number;) {
-        struct counter_place *place = &table[number];
-        number = place->next;
-        r |= take_place(place, (struct counter_cell_key){place->key.cgroup_id, cpu, place->key.thinning}, cells);
+    for (uint32_t cpu = 0; cpu < maps->tables->n_cpus; cpu++) {
+        struct table *table = switch_table(maps->tables, cpu, half, TABLE_PLACES);
+        const struct counter_place *places = switch_table_rows(maps->tables, table, TABLE_PLACES);
+        for (const struct counter_place *place = places; place < places + table->n_used; place++) {
+            struct counter_cell *taken =
+                counter_cells_add(cells, (struct counter_cell_key){place->row.id, cpu, place->row.tag});
+            if (taken)
+                *taken = place->cell;
+            else
+                r = -ENOMEM;
+        }
+        switch_table_empty(maps->tables, table, TABLE_PLACES);
     }
-    table[COUNTER_PLACE_OTHER].next = 0;
-    if (is_online || table[COUNTER_PLACE_IDLE].cell.ran_ns)
-        r |= take_place(&table[COUNTER_PLACE_IDLE], (struct counter_cell_key){COUNTER_CGROUP_IDLE, cpu}, cells);
-    if (table[COUNTER_PLACE_OTHER].cell.ran_ns)
-        r |= take_place(&table[COUNTER_PLACE_OTHER], (struct counter_cell_key){COUNTER_CGROUP_OTHER, cpu}, cells);
-    return r;
-}
-
-int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells) {
-    size_t n_places = counter_places_per_table(maps->n_cpus);
-    int r = 0;
-    for (uint32_t cpu = 0; cpu < maps->n_cpus; cpu++)
-        r |= drain_table(maps->places + (cpu * 2 + half) * n_places, cpu, cpuset_has(online, cpu), cells);
     return r;
 }
 
 int counter_maps_attach(CounterMaps *maps, const CollectContext *context, Error *error) {
+    SwitchMaps *shared = switch_probe_maps(context->probe);
     CounterMaps attached = {
         .n_cpus = context->n_possible_cpus,
-        .events_fd = switch_probe_map_fd(context->probe, SWITCH_FD_COUNTER_EVENTS),
-        .places = switch_probe_share(context->probe, SWITCH_FD_COUNTER_PLACES),
-        .cpus = switch_probe_share(context->probe, SWITCH_FD_COUNTER_CPUS),
+        .events_fd = shared->fds.fds[SWITCH_FD_COUNTER_EVENTS],
+        .tables = &shared->tables,
+        .cpus = switch_maps_share(shared, SWITCH_FD_COUNTER_CPUS),
     };
-    if (!attached.places || !attached.cpus)
+    if (!attached.cpus || !switch_maps_share(shared, SWITCH_FD_COUNTER_PLACES))
         return error_system(error, errno, "cannot map the tables of counts");
 
     /* An earlier attachment may have left cells behind. */
     CLEANUP(counter_cells_clear) CounterCells stale = {0};
     for (unsigned half = 0; half < N_SWITCH_HALVES; half++)
-        if (counter_maps_drain(&attached, half, &context->online, &stale) < 0)
+        if (counter_maps_drain(&attached, half, &stale) < 0)
             return error_no_memory(error);
     *maps = attached;
     return 0;

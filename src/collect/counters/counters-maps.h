@@ -8,7 +8,7 @@
 typedef struct CounterMaps {
     uint32_t n_cpus;
     int events_fd;
-    struct counter_place *places;
+    const SwitchTables *tables;
     struct counter_cpu *cpus;
 } CounterMaps;
 
@@ -26,7 +26,7 @@ void counter_maps_publish(CounterMaps *maps, uint32_t cpu, uint64_t setup, int64
 void counter_maps_withdraw(CounterMaps *maps, uint32_t cpu);
 
 /* Moves the cells of a closed half to the end of `cells`. Returns 0 or -ENOMEM, and empties the half in either case. */
-MUST_CHECK int counter_maps_drain(CounterMaps *maps, unsigned half, const CpuSet *online, CounterCells *cells);
+MUST_CHECK int counter_maps_drain(CounterMaps *maps, unsigned half, CounterCells *cells);
 
 /* Running totals over all CPUs. A reading takes in every slot of a CPU. */
 void counter_maps_cost(const CounterMaps *maps, uint64_t *ret_n_readings, uint64_t *ret_spent_ns);

@@ -75,7 +75,7 @@ static int take_cells(Counters *counters, const Epoch *epoch, CounterCells *cell
     if (!epoch_measured(epoch, SECTION_CPUS))
         return error_set(error, EAGAIN, "the switch hook, which divides the counts, did not close this epoch");
 
-    int r = counter_maps_drain(&counters->maps, switch_probe_closed_half(context->probe), &context->online, cells);
+    int r = counter_maps_drain(&counters->maps, switch_probe_closed_half(context->probe), cells);
     for (size_t i = 0; i < cells->n; i++)
         if (cells->items[i].key.cgroup_id == COUNTER_CGROUP_OTHER)
             counters->overflow_ns += cells->items[i].booked.ran_ns;

@@ -10,6 +10,8 @@ _Static_assert(SWITCH_WAIT_BUCKETS == N_WAIT_BUCKETS, "the probe fills the histo
 /* One CPU's closed tables, and where they go. */
 typedef struct Drain {
     uint32_t cpu;
+    struct table *cell_table;
+    struct table *pair_table;
     struct switch_cell *cells;
     struct switch_pair *pairs;
     const struct switch_report *report;
@@ -18,20 +20,23 @@ typedef struct Drain {
     Epoch *epoch;
 } Drain;
 
-static Drain drain_of(const SwitchTables *tables, uint32_t cpu, unsigned half, Cgroups *cgroups, Epoch *epoch) {
-    size_t index = (size_t)cpu * 2 + half;
+static Drain drain_of(const SwitchDrain *state, uint32_t cpu, unsigned half, Cgroups *cgroups, Epoch *epoch) {
+    struct table *cells = switch_table(state->tables, cpu, half, TABLE_CELLS);
+    struct table *pairs = switch_table(state->tables, cpu, half, TABLE_PAIRS);
     return (Drain){
         .cpu = cpu,
-        .cells = tables->cells + index * tables->layout.n_cell_slots,
-        .pairs = tables->pairs + index * tables->layout.n_pair_slots,
-        .report = &tables->reports[cpu],
-        .advance = &tables->advances[cpu],
+        .cell_table = cells,
+        .pair_table = pairs,
+        .cells = switch_table_rows(state->tables, cells, TABLE_CELLS),
+        .pairs = switch_table_rows(state->tables, pairs, TABLE_PAIRS),
+        .report = &state->reports[cpu],
+        .advance = &state->advances[cpu],
         .cgroups = cgroups,
         .epoch = epoch,
     };
 }
 
-/* The cell of what found no room has the id 0. */
+/* A culprit that is not known has the id 0. */
 static int name_of(const Drain *drain, uint64_t cgroup, Name *ret) {
     return cgroup ? cgroups_name(drain->cgroups, drain->epoch, cgroup, ret)
                   : names_add(&drain->epoch->names, CGROUP_OTHER, ret);
@@ -66,7 +71,7 @@ static void take_off_advance(uint64_t usage[N_USAGE_VALUES], struct switch_progr
     settle(&usage[USAGE_MAJOR_FAULTS], &advanced->major_faults);
 }
 
-static int add_cell_usage(const Drain *drain, const struct switch_cell *cell, bool has_advanced_slice) {
+static int add_cell_usage(const Drain *drain, const struct switch_cell *cell) {
     uint64_t usage[N_USAGE_VALUES] = {
         [USAGE_CPU_TIME_NS] = cell->cpu_time_ns,
         [USAGE_RUN_DELAY_NS] = cell->run_delay_ns,
@@ -77,22 +82,20 @@ static int add_cell_usage(const Drain *drain, const struct switch_cell *cell, bo
         [USAGE_MAJOR_FAULTS] = cell->major_faults,
         [USAGE_INVOLUNTARY_SWITCHES] = cell->involuntary_switches,
     };
-    if (has_advanced_slice)
+    if (cell->row.id == drain->advance->cgroup)
         take_off_advance(usage, &drain->advance->progress);
-    return add_usage(drain, cell->cgroup, usage);
+    return add_usage(drain, cell->row.id, usage);
 }
 
 /* The slices that ended, less the advance on the first of them, and a new advance on the one in progress. */
 static int add_cpu_usage(const Drain *drain) {
     SwitchAdvance *advance = drain->advance;
     const struct switch_report *report = drain->report;
-    bool has_cell = false;
-    for (uint32_t slot = drain->cells[0].next; slot; slot = drain->cells[slot].next) {
+    for (size_t slot = 0; slot < drain->cell_table->n_used; slot++) {
         const struct switch_cell *cell = &drain->cells[slot];
-        has_cell |= cell->cgroup == advance->cgroup;
         if (drain->cgroups)
-            cgroups_note_activity(drain->cgroups, cell->cgroup, cell->cpu_cgroup);
-        if (add_cell_usage(drain, cell, cell->cgroup == advance->cgroup) < 0)
+            cgroups_note_activity(drain->cgroups, cell->row.id & ~SWITCH_POOL, cell->cpu_cgroup);
+        if (add_cell_usage(drain, cell) < 0)
             return -ENOMEM;
     }
 
@@ -105,9 +108,7 @@ static int add_cpu_usage(const Drain *drain) {
         take_off_advance(usage, &advance->progress);
     if (report->cgroup && drain->cgroups)
         cgroups_note_activity(drain->cgroups, report->cgroup, report->cpu_cgroup);
-    if (add_usage(drain, report->cgroup, usage) < 0)
-        return -ENOMEM;
-    return add_cell_usage(drain, &drain->cells[0], !has_cell);
+    return add_usage(drain, report->cgroup, usage);
 }
 
 static int add_blame(const Drain *drain, Name victim, BlameKind kind, Name culprit, uint64_t ns) {
@@ -116,16 +117,17 @@ static int add_blame(const Drain *drain, Name victim, BlameKind kind, Name culpr
 
 /* Takes the pair's part off its cell's run delay. */
 static int add_pair(const Drain *drain, const struct switch_pair *pair) {
-    struct switch_cell *cell = &drain->cells[pair->owner / SWITCH_PAIR_KINDS];
-    bool is_held = pair->owner % SWITCH_PAIR_KINDS == SWITCH_PAIR_HELD;
-    uint64_t culprit_id = is_held ? pair->culprit : cgroups_limit_owner(drain->cgroups, pair->culprit);
+    struct switch_cell *cell = &drain->cells[pair->row.tag - drain->cell_table->first];
+    bool is_held = !(pair->row.id & SWITCH_LIMIT);
+    uint64_t id = pair->row.id & ~SWITCH_LIMIT;
+    uint64_t culprit_id = is_held ? id : cgroups_limit_owner(drain->cgroups, id);
     Name victim;
     Name culprit = NAME_EMPTY;
-    if (name_of(drain, cell->cgroup, &victim) < 0 || (culprit_id && name_of(drain, culprit_id, &culprit) < 0))
+    if (name_of(drain, cell->row.id, &victim) < 0 || (culprit_id && name_of(drain, culprit_id, &culprit) < 0))
         return -ENOMEM;
     uint64_t ns = MIN(pair->ns, cell->run_delay_ns);
     cell->run_delay_ns -= ns;
-    if (!is_held && !cgroups_limit_is_readable(drain->cgroups, pair->culprit) &&
+    if (!is_held && !cgroups_limit_is_readable(drain->cgroups, id) &&
         table_merge_row(&drain->epoch->tables[SECTION_THROTTLING], KEYS(culprit ?: victim),
                         (uint64_t[N_THROTTLING_VALUES]){[THROTTLING_UNREAD_NS] = ns}) < 0)
         return -ENOMEM;
@@ -137,7 +139,7 @@ static int add_cell_waits(const Drain *drain, const struct switch_cell *cell) {
         return 0;
     Name victim;
     Name other = NAME_EMPTY;
-    if (name_of(drain, cell->cgroup, &victim) < 0 ||
+    if (name_of(drain, cell->row.id, &victim) < 0 ||
         (cell->unpaired_ns[SWITCH_PAIR_HELD] && name_of(drain, 0, &other) < 0))
         return -ENOMEM;
     const struct {
@@ -188,53 +190,37 @@ static int add_starving(const Drain *drain) {
 }
 
 static int add_cpu_waits(const Drain *drain) {
-    for (uint32_t slot = drain->pairs[0].next; slot; slot = drain->pairs[slot].next)
+    for (size_t slot = 0; slot < drain->pair_table->n_used; slot++)
         if (add_pair(drain, &drain->pairs[slot]) < 0)
             return -ENOMEM;
-    uint32_t slot = 0;
-    do {
+    for (size_t slot = 0; slot < drain->cell_table->n_used; slot++)
         if (add_cell_waits(drain, &drain->cells[slot]) < 0)
             return -ENOMEM;
-        slot = drain->cells[slot].next;
-    } while (slot);
     return add_starving(drain);
 }
 
-static void finish_cpu(const Drain *drain) {
-    uint32_t slot = 0;
-    do {
-        struct switch_cell *cell = &drain->cells[slot];
-        slot = cell->next;
-        *cell = (struct switch_cell){0};
-    } while (slot);
-    do {
-        struct switch_pair *pair = &drain->pairs[slot];
-        slot = pair->next;
-        *pair = (struct switch_pair){0};
-    } while (slot);
-    *drain->advance = (SwitchAdvance){drain->report->cgroup, drain->report->progress};
-}
-
-void switch_discard(SwitchTables *tables, unsigned half) {
-    for (uint32_t cpu = 0; cpu < tables->layout.n_cpus; cpu++) {
-        Drain drain = drain_of(tables, cpu, half, NULL, NULL);
-        finish_cpu(&drain);
+void switch_discard(SwitchDrain *state, unsigned half) {
+    const SwitchTables *tables = state->tables;
+    for (uint32_t cpu = 0; cpu < tables->n_cpus; cpu++) {
+        switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_CELLS), TABLE_CELLS);
+        switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_PAIRS), TABLE_PAIRS);
+        state->advances[cpu] = (SwitchAdvance){state->reports[cpu].cgroup, state->reports[cpu].progress};
     }
 }
 
-int switch_drain(SwitchTables *tables, unsigned half, Cgroups *cgroups, Epoch *epoch) {
+int switch_drain(SwitchDrain *state, unsigned half, Cgroups *cgroups, Epoch *epoch) {
     int r = 0;
-    for (uint32_t cpu = 0; cpu < tables->layout.n_cpus && r >= 0; cpu++) {
-        Drain drain = drain_of(tables, cpu, half, cgroups, epoch);
-        tables->n_cell_overflows += drain.cells[0].switches || drain.cells[0].pcount;
-        tables->n_pair_overflows += drain.pairs[0].ns > 0;
+    for (uint32_t cpu = 0; cpu < state->tables->n_cpus && r >= 0; cpu++) {
+        Drain drain = drain_of(state, cpu, half, cgroups, epoch);
+        state->n_cell_overflows += drain.cell_table->n_refused > 0;
+        state->n_pair_overflows += drain.pair_table->n_refused > 0;
         r = add_cpu_usage(&drain);
     }
     /* Whose limit a throttle was can be told only once all the activity is known. */
-    for (uint32_t cpu = 0; cpu < tables->layout.n_cpus && r >= 0 && cgroups; cpu++) {
-        Drain drain = drain_of(tables, cpu, half, cgroups, epoch);
+    for (uint32_t cpu = 0; cpu < state->tables->n_cpus && r >= 0 && cgroups; cpu++) {
+        Drain drain = drain_of(state, cpu, half, cgroups, epoch);
         r = add_cpu_waits(&drain);
     }
-    switch_discard(tables, half);
+    switch_discard(state, half);
     return r;
 }

@@ -6,9 +6,6 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "bpf/counters-shared.h"
-#include "bpf/switch-shared.h"
-
 /* bpftool writes it, and not to our warnings. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion"
@@ -19,17 +16,15 @@ DEFINE_CLEANUP(struct switch_bpf *, switch_bpf__destroy);
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
 DEFINE_CLEANUP(struct btf *, btf__free);
 
-/* The more CPUs a host has, the fewer of its cgroups meet on each. */
-#define CELL_SLOTS_ON_HOST 24576U
-#define CELL_SLOTS_LEAST 176U
-#define CELL_SLOTS_MOST 768U
-/* Any multiple of 8 ends each table of pairs with a cache line. */
-#define PAIR_SLOTS_PER_8_CELLS 40U
+/* Far more than the main process ever asks for. */
+#define ROWS_PER_CPU_LIMIT (2 * TABLE_SLOT_LIMIT)
 
-SwitchLayout switch_layout(uint32_t n_cpus) {
-    uint32_t n_cell_slots = MIN(MAX(CELL_SLOTS_ON_HOST / n_cpus, CELL_SLOTS_LEAST), CELL_SLOTS_MOST);
-    return (SwitchLayout){n_cpus, n_cell_slots, n_cell_slots / 8 * PAIR_SLOTS_PER_8_CELLS};
-}
+/* Of the probe that was loaded last. */
+static struct {
+    uint32_t n_possible_cpus; /* 0 until there is one */
+    uint32_t cpu_state_bytes;
+    OpenerFds maps; /* that of each kind's extensions, and then that of the added CPUs */
+} kept;
 
 PRINTF_LIKE(2, 0) static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list values) {
     return level != LIBBPF_DEBUG && getenv("PERFCMP_DEBUG") ? vfprintf(stderr, format, values) : 0;
@@ -61,18 +56,27 @@ static int fit_to_kernel(struct switch_bpf *probe, Error *error) {
     return bpf_program__set_autoload(probe->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
 }
 
-static int size_maps(struct switch_bpf *probe, const SwitchLayout *layout, Error *error) {
-    uint32_t n_cpus = probe->rodata->n_cpus = layout->n_cpus;
-    probe->rodata->n_cell_slots = layout->n_cell_slots;
-    probe->rodata->n_pair_slots = layout->n_pair_slots;
-    if (bpf_map__set_max_entries(probe->maps.switch_cpus, n_cpus) < 0 ||
-        bpf_map__set_max_entries(probe->maps.switch_reports, n_cpus) < 0 ||
-        bpf_map__set_max_entries(probe->maps.switch_cells, 2 * n_cpus * layout->n_cell_slots) < 0 ||
-        bpf_map__set_max_entries(probe->maps.switch_pairs, 2 * n_cpus * layout->n_pair_slots) < 0 ||
-        bpf_map__set_max_entries(probe->maps.counter_cpus, n_cpus) < 0 ||
-        bpf_map__set_max_entries(probe->maps.counter_places, 2 * n_cpus * counter_places_per_table(n_cpus)) < 0 ||
-        bpf_map__set_max_entries(probe->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT) < 0)
-        return error_system(error, errno, "cannot size the BPF maps");
+static int size_maps(struct switch_bpf *probe, const SwitchLoadRequest *request, uint32_t n_cpus, Error *error) {
+    const struct {
+        struct bpf_map *map;
+        uint32_t n_entries;
+    } sizes[] = {
+        {probe->maps.switch_cpus, request->n_present_cpus},
+        {probe->maps.cells, request->n_rows[TABLE_CELLS]},
+        {probe->maps.pairs, request->n_rows[TABLE_PAIRS]},
+        {probe->maps.places, request->n_rows[TABLE_PLACES]},
+        {probe->maps.added_cpus, n_cpus},
+        {probe->maps.switch_tables, n_cpus * N_SWITCH_HALVES},
+        {probe->maps.switch_reports, n_cpus},
+        {probe->maps.counter_cpus, n_cpus},
+        {probe->maps.counter_events, n_cpus * COUNTER_SLOT_LIMIT},
+    };
+    probe->rodata->n_possible_cpus = n_cpus;
+    probe->rodata->n_present_cpus = request->n_present_cpus;
+    for (size_t i = 0; i < N_ELEMENTS(sizes); i++)
+        if (request->n_present_cpus > n_cpus || sizes[i].n_entries / n_cpus > ROWS_PER_CPU_LIMIT ||
+            bpf_map__set_max_entries(sizes[i].map, sizes[i].n_entries) < 0)
+            return error_set(error, EINVAL, "cannot size the BPF maps");
     return 0;
 }
 
@@ -106,10 +110,14 @@ static int pass_copy(OpenerCall *call, int fd) {
 
 static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerCall *call) {
     const struct bpf_map *maps[SWITCH_FD_CLOSE_PROGRAM] = {
-        [SWITCH_FD_CELLS] = probe->maps.switch_cells,        [SWITCH_FD_PAIRS] = probe->maps.switch_pairs,
-        [SWITCH_FD_REPORTS] = probe->maps.switch_reports,    [SWITCH_FD_COUNTER_PLACES] = probe->maps.counter_places,
-        [SWITCH_FD_COUNTER_CPUS] = probe->maps.counter_cpus, [SWITCH_FD_COUNTER_EVENTS] = probe->maps.counter_events,
-        [SWITCH_FD_MKDIRS] = probe->maps.switch_mkdirs,
+        [SWITCH_FD_CELLS] = probe->maps.cells,
+        [SWITCH_FD_PAIRS] = probe->maps.pairs,
+        [SWITCH_FD_COUNTER_PLACES] = probe->maps.places,
+        [SWITCH_FD_TABLES] = probe->maps.switch_tables,
+        [SWITCH_FD_REPORTS] = probe->maps.switch_reports,
+        [SWITCH_FD_COUNTER_CPUS] = probe->maps.counter_cpus,
+        [SWITCH_FD_COUNTER_EVENTS] = probe->maps.counter_events,
+        [SWITCH_FD_NEWS] = probe->maps.switch_news,
     };
     for (size_t i = 0; i < N_SWITCH_ARRAYS; i++)
         layout->array_bytes[i] = (size_t)bpf_map__value_size(maps[i]) * bpf_map__max_entries(maps[i]);
@@ -122,6 +130,21 @@ static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerC
         if (*probe->skeleton->progs[i].link)
             r = pass_copy(call, bpf_link__fd(*probe->skeleton->progs[i].link));
     return r;
+}
+
+static int keep_maps_of_maps(const struct switch_bpf *probe, const SwitchLayout *layout) {
+    const struct bpf_map *maps[] = {[TABLE_CELLS] = probe->maps.more_cells,
+                                    [TABLE_PAIRS] = probe->maps.more_pairs,
+                                    [TABLE_PLACES] = probe->maps.more_places,
+                                    [TABLE_KINDS] = probe->maps.added_cpus};
+    kept.n_possible_cpus = 0;
+    opener_fds_close(&kept.maps);
+    for (; kept.maps.n_fds < N_ELEMENTS(maps); kept.maps.n_fds++)
+        if ((kept.maps.fds[kept.maps.n_fds] = fcntl(bpf_map__fd(maps[kept.maps.n_fds]), F_DUPFD_CLOEXEC, 0)) < 0)
+            return negative_errno();
+    kept.n_possible_cpus = layout->n_possible_cpus;
+    kept.cpu_state_bytes = layout->cpu_state_bytes;
+    return 0;
 }
 
 static uint64_t count_map_bytes(const struct switch_bpf *probe) {
@@ -139,14 +162,14 @@ static int load(OpenerCall *call, Error *error) {
     int n_cpus = libbpf_num_possible_cpus();
     if (n_cpus < 0)
         return error_system(error, n_cpus, "cannot count the CPUs");
-    *layout = switch_layout((uint32_t)n_cpus);
+    layout->n_possible_cpus = (uint32_t)n_cpus;
 
     CLEANUP(switch_bpf__destroyp) struct switch_bpf *probe = switch_bpf__open();
     if (!probe)
         return explain(error, negative_errno(), "open");
     int r = fit_to_kernel(probe, error);
     if (r >= 0)
-        r = size_maps(probe, layout, error);
+        r = size_maps(probe, call->request, layout->n_possible_cpus, error);
     if (r < 0)
         return r;
     r = switch_bpf__load(probe);
@@ -157,8 +180,11 @@ static int load(OpenerCall *call, Error *error) {
     r = switch_bpf__attach(probe);
     if (r >= 0)
         r = adopt_tasks(probe);
+    layout->cpu_state_bytes = bpf_map__value_size(probe->maps.switch_cpus);
     if (r >= 0)
         r = pass_all_back(probe, layout, call);
+    if (r >= 0)
+        r = keep_maps_of_maps(probe, layout);
     layout->map_bytes = count_map_bytes(probe);
     return r < 0 ? explain(error, r, "attach") : 0;
 }
@@ -171,4 +197,37 @@ static int serve(OpenerCall *call, Error *error) {
     return r;
 }
 
-const OpenerService switch_loader_service = {.reply_size = sizeof(SwitchLayout), .serve = serve};
+const OpenerService switch_loader_service = {sizeof(SwitchLoadRequest), sizeof(SwitchLayout), serve};
+
+/* Makes an array and puts it in a map of maps. Returns its descriptor, or a negative errno. */
+static int insert_array(int outer_fd, uint32_t key, const char *name, size_t value_size, uint32_t n, uint32_t flags) {
+    struct bpf_map_create_opts options = {.sz = sizeof options, .map_flags = flags};
+    AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, name, sizeof key, (uint32_t)value_size, n, &options);
+    int r = fd < 0 ? fd : bpf_map_update_elem(outer_fd, &key, &fd, BPF_ANY);
+    return r < 0 ? r : take_fd(&fd);
+}
+
+static int extend(OpenerCall *call, Error *error) {
+    const SwitchExtendRequest *request = call->request;
+    if (request->kind >= TABLE_KINDS || request->n_rows / ROWS_PER_CPU_LIMIT >= kept.n_possible_cpus)
+        return error_set(error, EINVAL, "the BPF hook has no such table");
+    int outer_fd = kept.maps.fds[request->kind];
+    int r = request->n_rows == 0 ? bpf_map_delete_elem(outer_fd, &request->half)
+                                 : insert_array(outer_fd, request->half, "extension", table_row_sizes[request->kind],
+                                                request->n_rows, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+    if (r < 0 && r != -ENOENT)
+        return error_system(error, r, "cannot resize the BPF hook's tables");
+    return request->n_rows == 0 ? 0 : opener_pass(call, r);
+}
+
+const OpenerService switch_extend_service = {.request_size = sizeof(SwitchExtendRequest), .serve = extend};
+
+static int add_cpu(OpenerCall *call, Error *error) {
+    const uint32_t *cpu = call->request;
+    AUTO_CLOSE int fd = *cpu < kept.n_possible_cpus
+                            ? insert_array(kept.maps.fds[TABLE_KINDS], *cpu, "added_cpu", kept.cpu_state_bytes, 1, 0)
+                            : -EINVAL;
+    return fd < 0 ? error_system(error, fd, "cannot make the BPF hook's state for CPU %u", *cpu) : 0;
+}
+
+const OpenerService switch_add_cpu_service = {.request_size = sizeof(uint32_t), .serve = add_cpu};
