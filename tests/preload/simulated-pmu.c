@@ -60,10 +60,10 @@ typedef struct Event {
 /* By the kernel's id, in memory that the opener shares with the main process. */
 static Event *events;
 static Event *slots[CPU_LIMIT * COUNTER_SLOT_LIMIT];
-/* Its own views of two of the switch probe's maps. */
-static struct counter_place *places;
+/* Its own views of some of the switch probe's maps. */
+static struct counter_place *places[4]; /* by the top bits of a row's index */
+static const struct tables *tables;
 static const struct switch_report *reports;
-static __u32 n_cpus;
 static void *(*real_mmap)(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 static long (*real_syscall)(long number, ...);
 static ssize_t (*real_read)(int fd, void *buffer, size_t size);
@@ -187,18 +187,19 @@ static void *pointer(__u64 address) {
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
 
-/* A CPU that has counters is closed by a visit of its own, which may have to be repeated. */
+/* A request may leave a CPU open, for a later one to close. */
 static void after_closing(const struct switch_close_request *request) {
-    size_t cpu = request->first_cpu;
-    if (!places || request->mode == SWITCH_CLOSE_AFAR || reports[cpu].serial != request->serial)
-        return;
     Rules rules;
     read_rules(&rules);
-    size_t n_places = counter_places_per_table(n_cpus);
-    struct counter_place *table = places + (2 * cpu + 1 - request->serial % 2) * n_places;
-    for (size_t i = 0; i < n_places; i++)
-        apply_rates(&rules, slots + cpu % CPU_LIMIT * COUNTER_SLOT_LIMIT, COUNTER_SETUP_SLOTS(table[i].cell.setup),
-                    table[i].key.cgroup_id, table[i].cell.counts);
+    for (size_t cpu = request->first_cpu; cpu < request->first_cpu + request->n_cpus; cpu++) {
+        const struct table *table = &tables[2 * cpu + 1 - request->serial % 2].of[TABLE_PLACES];
+        for (size_t i = 0; reports[cpu].serial == request->serial && i < table->n_used; i++) {
+            struct counter_place *place =
+                places[table->first / TABLE_INDEX_LIMIT] + table->first % TABLE_INDEX_LIMIT + i;
+            apply_rates(&rules, slots + cpu % CPU_LIMIT * COUNTER_SLOT_LIMIT, COUNTER_SETUP_SLOTS(place->cell.setup),
+                        place->row.id, place->cell.counts);
+        }
+    }
 }
 
 static void after_bpf(int command, const union bpf_attr *request) {
@@ -211,12 +212,14 @@ static void after_bpf(int command, const union bpf_attr *request) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
     set_up();
-    if (fd >= 0 && map_is((__u32)fd, "counter_places"))
-        places = real_mmap(NULL, size, protection, flags, fd, offset);
-    if (fd >= 0 && map_is((__u32)fd, "switch_reports")) {
+    static const char *const names[N_ELEMENTS(places)] = {"places", NULL, "half0_places", "half1_places"};
+    for (size_t i = 0; i < N_ELEMENTS(places); i++)
+        if (fd >= 0 && names[i] && map_is((__u32)fd, names[i]))
+            places[i] = real_mmap(NULL, size, protection, flags, fd, offset);
+    if (fd >= 0 && map_is((__u32)fd, "switch_tables"))
+        tables = real_mmap(NULL, size, protection, flags, fd, offset);
+    if (fd >= 0 && map_is((__u32)fd, "switch_reports"))
         reports = real_mmap(NULL, size, protection, flags, fd, offset);
-        n_cpus = (__u32)(size / sizeof *reports);
-    }
     return real_mmap(address, size, protection, flags, fd, offset);
 }
 

@@ -6,6 +6,8 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "base/quantity.h"
+
 /* bpftool writes it, and not to our warnings. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion"
@@ -209,11 +211,14 @@ static int insert_array(int outer_fd, uint32_t key, const char *name, size_t val
 
 static int extend(OpenerCall *call, Error *error) {
     const SwitchExtendRequest *request = call->request;
-    if (request->kind >= TABLE_KINDS || request->n_rows / ROWS_PER_CPU_LIMIT >= kept.n_possible_cpus)
+    if (request->kind >= TABLE_KINDS || request->half >= N_SWITCH_HALVES ||
+        request->n_rows / ROWS_PER_CPU_LIMIT >= kept.n_possible_cpus)
         return error_set(error, EINVAL, "the BPF hook has no such table");
+    static const char *const kinds[TABLE_KINDS] = {"cells", "pairs", "places"};
+    Word name = word_format("half%u_%s", request->half, kinds[request->kind]);
     int outer_fd = kept.maps.fds[request->kind];
     int r = request->n_rows == 0 ? bpf_map_delete_elem(outer_fd, &request->half)
-                                 : insert_array(outer_fd, request->half, "extension", table_row_sizes[request->kind],
+                                 : insert_array(outer_fd, request->half, name.text, table_row_sizes[request->kind],
                                                 request->n_rows, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
     if (r < 0 && r != -ENOENT)
         return error_system(error, r, "cannot resize the BPF hook's tables");

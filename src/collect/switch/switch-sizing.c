@@ -18,7 +18,8 @@
 
 /* What goes with so many cells. */
 static uint32_t slots_beside(enum table_kind kind, uint32_t n_cells) {
-    return MIN(roundup(kind == TABLE_PAIRS ? PAIR_SLOTS_PER_CELL * n_cells : n_cells, TABLE_SLOT_STEP), TABLE_SLOT_LIMIT);
+    return MIN(roundup(kind == TABLE_PAIRS ? PAIR_SLOTS_PER_CELL * n_cells : n_cells, TABLE_SLOT_STEP),
+               TABLE_SLOT_LIMIT);
 }
 
 static uint32_t least_slots(enum table_kind kind, bool is_online, size_t n_online) {
