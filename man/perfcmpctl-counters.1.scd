@@ -24,13 +24,13 @@ The daemon leaves two hardware counters free, except in short turns that take
 break, can borrow the whole PMU:
 
 *pause* [_DURATION_]
-	Stops the daemon's hardware events, for _DURATION_ (such as *90s* or *10m*,
-	at least 1 ms) or else until *resume*. The counters are free by the time the
+	Closes the daemon's hardware events, the profile's too, for _DURATION_ (such as
+	*90s* or *10m*, at least 1 ms) or else until *resume*. The counters are free by the time the
 	command returns. A second *pause* replaces the first. A pause outlasts a
 	reload of the daemon, but not a restart.
 
 *pause --* _COMMAND_...
-	Stops them while _COMMAND_ runs, passes SIGHUP, SIGINT, SIGQUIT and SIGTERM on
+	Closes them while _COMMAND_ runs, passes SIGHUP, SIGINT, SIGQUIT and SIGTERM on
 	to it, and exits with its status. The pause ends
 	with perfcmpctl, even if that is killed. Several commands may borrow the PMU
 	at once. If the daemon cannot be reached, _COMMAND_ is not run.
@@ -40,10 +40,46 @@ break, can borrow the whole PMU:
 
 Software events and the scheduler statistics go on during a pause. In *stat* and
 *topdown*, a window that lies within a pause is not counted, and one that
-overlaps a pause is scaled up and shows a lower coverage.
+overlaps a pause is scaled up and shows a lower coverage. A pause ends the epoch
+under way. Software events have a lower coverage in the epoch in which it ends.
 
 Whoever may use the daemon's socket may pause its counters. The events are
 chosen in the *[counters]* section of *perfcmpd.conf*(5).
+
+# TURNS
+
+At its start and at each reload, the daemon tries which events the PMU can count
+at once, beside the NMI watchdog and a hardware event of the profile. It never
+switches on more, because the kernel would rotate them on a timer, which is dear
+in a virtual machine.
+
+- The events of topdown or of a metric that do not fit are split into even groups,
+  each led by cycles or slots: *#td1.1*, *#td1.2*. A group in braces is not split.
+- Groups that would leave fewer than two counters free share the *part_time*, in
+  turns of random order. There is one turn every 200 ms, or every 4 ms for each CPU
+  if that is longer.
+- The other groups make way for a turn that does not fit beside them. So with
+  topdown on Zen 4 and later and on most Neoverse cores, cycles and instructions
+  are counted 80% of the time. With *topdown_level = 0* they have no gaps.
+- A turn interrupts a CPU, so it passes over one that worked for under 0.1% of the
+  last epoch and has run nothing since. A CPU that wakes joins the next turn.
+
+Counts are scaled by a *cpu-clock* in each group. Where that loses time, as in Linux
+6.16 and early 6.17, the daemon finds out at its start and uses *task-clock*. If
+neither is sound, it counts no hardware event and says so.
+
+# VIRTUAL MACHINES ON THIS HOST
+
+What a KVM guest runs is counted for its cgroup, unless KVM is loaded with
+*enable_mediated_pmu*. Such a guest has the real PMU, and cannot start while any
+event on the host counts in guests. So there, and until KVM is loaded, all hardware
+events have *exclude_guest*. A virtual machine's counts are then estimated from its
+time in the host alone, and *status* says so. The daemon follows a change within
+an epoch and a second.
+
+*None of this has run on real silicon, with a mediated PMU, or on Linux 6.16.* It is
+tested on a simulated PMU, and splitting, turns and pauses also with Linux's arm64
+driver on QEMU's emulated one.
 
 # OPTIONS
 
@@ -77,7 +113,8 @@ chosen in the *[counters]* section of *perfcmpd.conf*(5).
 
 *events*
 	For each event: *name*; *schedule*, which is *always*, *part_time*, *paused*
-	or *never*; and *problem*, the reason for *never*.
+	or *never*; *percent*, the share of a busy CPU's time in which it counts; and
+	*problem*, the reason for *never*.
 
 The same state and changes are offered over Varlink, as *io.perfcmp.Counters*.
 

@@ -94,7 +94,8 @@ by type and config, so that *cycles:u* meets *cycles:ppp*.
 # BRANCHES
 
 Branch stacks come from *perf record -b*, or from the daemon with *event =
-cycles* and *branches = yes* under *[profile]*, on a CPU that has them. An
+cycles* and *branches = yes* under *[profile]*, on a CPU that has them (on
+Zen 3, *event = rc4*). An
 entry's cycles are those since the branch before it. Intel CPUs since Skylake and
 arm64 CPUs with BRBE report them; AMD CPUs do not.
 

@@ -43,6 +43,11 @@ With *--vs*, each row has a line for the baseline, the window, and the change in
 points. *perfcmpctl diff* ends with the same table for the whole system and the
 five busiest cgroups, or those of *--cgroup*, where topdown was measured.
 
+Where the PMU has too few counters, as in many virtual machines, the events are
+counted in turns, and each is related to the cycles or slots of its own turn. Two
+counters are enough. A load that changes from turn to turn then needs a longer
+window before its shares add up; see *perfcmpctl-counters*(1).
+
 Without a PMU, on an unknown CPU, and on one that cannot count slots, the command
 fails and says what *perfcmpctl-stat*(1) offers instead.
 
@@ -171,6 +176,10 @@ model or more:
 :  1, 2
 :  S P T
 :  P for level 1
+|  Zen 6
+:  1, 2
+:  S
+:  as Zen 5
 |  Neoverse N1
 :  none
 :  S Q
@@ -187,6 +196,17 @@ model or more:
 :  1
 :  S
 :  the events of N2
+|  Neoverse V3, N3
+:  1
+:  S
+:  -
+|  AmpereOne, AmpereOneX
+:  1
+:  S
+:  frontend bound is the remainder
+
+The events and formulas of Zen 6, Neoverse V3 and N3, and AmpereOne follow perf's
+tree in Linux 7.3.
 
 From Ice Lake on, P and F check the formulas for perf's *topdown-\** events. The
 daemon counts general events instead, which can be read at each switch without

@@ -100,9 +100,10 @@ these settings come to on this host. They take effect on a reload.
 	estimates with a coverage below 100%.
 
 *part_time* = 20%
-	The share of the time for which a group counts if, together with those before
-	it, it would leave other users of the PMU fewer than two counters. At 100%,
-	such a group can keep somebody's *perf stat* from counting at all.
+	The share of the time for the groups that, together with those before them,
+	would leave other users of the PMU fewer than two counters. If they do not fit
+	at once, they divide it among turns. At 100%, they can keep somebody's
+	*perf stat* from counting at all. See *perfcmpctl-counters*(1).
 
 *nohz_full* = no
 	Whether to count on nohz_full CPUs too, which interrupts a task there in every epoch.
@@ -129,12 +130,21 @@ which also has every program's symbols read again.
 	*instructions*, *branches*, *branch-misses*, *cache-references*,
 	*cache-misses*, or *r*_NNN_ for a raw one. *cpu-clock* takes no hardware
 	counter, but cannot see code that runs with interrupts off. A hardware event
-	takes one counter, and stops during *perfcmpctl counters pause*.
+	takes one counter, and stops during *perfcmpctl counters pause*. Branch stacks
+	on Zen 3 need *rc4*, its taken branches.
 
 *rate* = 19
 	Samples a second on each busy CPU, from 1 to 2000. A prime keeps out of step
 	with periodic work. CPUs named by *isolcpus=* or *nohz_full=*, and those of
 	isolated cpuset partitions, are never sampled.
+
+	For a hardware event the daemon sets each CPU's period itself, since the
+	kernel's way of holding a rate keeps the tick running on nohz_full CPUs. It
+	starts from 3 billion events a second, and is corrected when the work for 32
+	samples has yielded a quarter more or a fifth fewer, or at once when samples come
+	twice too fast. It is never under 1,009 events, so a rare event yields fewer
+	samples. Shares are of periods, and hold whatever those were. On a host with
+	nohz_full CPUs, *page-faults* has a fixed period of 1,009 in place of a rate.
 
 *branches* = no
 	Whether to record branch stacks. They need a hardware event and a CPU that has

@@ -1,6 +1,7 @@
 #include "perfcmpd/counters-interface.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "collect/counters/counters.h"
 #include "perfcmpd/sampler.h"
 
@@ -19,6 +20,14 @@ static int answer(VarlinkCall *call, Daemon *daemon, int (*change)(VarlinkCall *
     counters_describe(counters, &call->reply);
     json_close(&call->reply);
     return 0;
+}
+
+/* What an epoch has counted so far would be lost with the events. */
+static void close_epoch_first(Daemon *daemon) {
+    Error error;
+    const Counters *counters = sampler_counters(daemon->sampler);
+    if (counters && counters_use_pmu(counters) && sampler_close_epoch(daemon->sampler, NULL, &error) < 0)
+        log_debug("no epoch was closed before the pause: %s", error.message);
 }
 
 static int begin_pause(VarlinkCall *call, Counters *counters, Error *error) {
@@ -54,6 +63,8 @@ static int method_get_state(VarlinkCall *call, void *daemon, Error *error) {
 
 static int method_pause(VarlinkCall *call, void *daemon, Error *error) {
     int r = daemon_admit_change(daemon, "pauses", error);
+    if (r >= 0)
+        close_epoch_first(daemon);
     return r < 0 ? r : answer(call, daemon, begin_pause, error);
 }
 
@@ -63,6 +74,8 @@ static int method_resume(VarlinkCall *call, void *daemon, Error *error) {
 
 static int method_hold(VarlinkCall *call, void *daemon, Error *error) {
     int r = daemon_admit_change(daemon, "pauses", error);
+    if (r >= 0)
+        close_epoch_first(daemon);
     return r < 0 ? r : answer(call, daemon, hold_pause, error);
 }
 

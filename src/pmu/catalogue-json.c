@@ -4,7 +4,9 @@
  * Aliases, MayBeZero
  *     An event's other names, and that a count of 0 does not show it to be dead.
  * CounterGroup, Events, TopdownLevel, Condition
- *     Events that the daemon counts together for that level, if the condition holds.
+ *     Events that the daemon counts together for that level, if the condition holds. The first is cycles or slots.
+ *     Where they do not fit, the others are cut into even runs, so those that a formula sets against each other are
+ *     neighbours.
  * AppliesTo, Condition, and Withhold or Remark
  *     When the condition holds, those metrics or groups are withheld for that reason, or shown with that remark.
  */
@@ -237,11 +239,6 @@ static void read_rule(Entry *entry) {
     entry_append(entry, entry->reader->catalogue->rules, rule);
 }
 
-static void read_counter_count(Entry *entry) {
-    CounterCount count = {.unit = unit_field(entry), .n_general = (unsigned)number_field(entry, "CountersNumGeneric")};
-    entry_append(entry, entry->reader->catalogue->counter_counts, count);
-}
-
 static const char *entry_name(Entry *entry) {
     return field(entry, *field(entry, "MetricName") ? "MetricName" : "EventName");
 }
@@ -275,9 +272,7 @@ static void read_entry(Entry *entry) {
         read_counter_group(entry);
     else if (*field(entry, "AppliesTo"))
         read_rule(entry);
-    else if (*field(entry, "CountersNumGeneric"))
-        read_counter_count(entry);
-    else if (json_object_object_length(entry->own) > 0)
+    else if (json_object_object_length(entry->own) > 0 && !*field(entry, "CountersNumGeneric"))
         entry_fail(entry, "it has neither a MetricName nor an EventName");
 }
 

@@ -12,7 +12,6 @@ void catalogue_clear(Catalogue *catalogue) {
     free(catalogue->metrics.items);
     free(catalogue->counter_groups.items);
     free(catalogue->rules.items);
-    free(catalogue->counter_counts.items);
     free(catalogue->group_descriptions.items);
     hash_index_clear(&catalogue->event_index);
     hash_index_clear(&catalogue->metric_index);
@@ -87,13 +86,6 @@ const CatalogueEvent *catalogue_event(const Catalogue *catalogue, const char *na
 const Metric *catalogue_metric(const Catalogue *catalogue, const char *name, const char *unit, Origin preferred) {
     return find_entry(&catalogue->metric_index, catalogue->metrics.items, sizeof(Metric),
                       (CatalogueKey){name, unit, preferred});
-}
-
-unsigned catalogue_general_counters(const Catalogue *catalogue, const char *unit) {
-    for (size_t i = catalogue->counter_counts.n; i-- > 0;)
-        if (catalogue_unit_covers(catalogue->counter_counts.items[i].unit, unit))
-            return catalogue->counter_counts.items[i].n_general;
-    return 0;
 }
 
 const char *catalogue_group_description(const Catalogue *catalogue, const char *group) {

@@ -72,11 +72,6 @@ typedef struct MetricRule {
     const Expression *condition;
 } MetricRule;
 
-typedef struct CounterCount {
-    const char *unit;
-    unsigned n_general;
-} CounterCount;
-
 typedef struct GroupDescription {
     const char *name;
     const char *text;
@@ -93,7 +88,6 @@ typedef struct Catalogue {
     ARRAY_OF(Metric) metrics;
     ARRAY_OF(CounterGroup) counter_groups;
     ARRAY_OF(MetricRule) rules;
-    ARRAY_OF(CounterCount) counter_counts;
     ARRAY_OF(GroupDescription) group_descriptions;
     HashIndex event_index;
     HashIndex metric_index;
@@ -117,9 +111,6 @@ MUST_CHECK int catalogue_add_metric(Catalogue *catalogue, const Metric *metric, 
 /* By name in any letter case, among the entries that are for this PMU or for any; NULL if there is none. */
 const CatalogueEvent *catalogue_event(const Catalogue *catalogue, const char *name, const char *unit, Origin preferred);
 const Metric *catalogue_metric(const Catalogue *catalogue, const char *name, const char *unit, Origin preferred);
-
-/* How many general counters a thread has on bare metal; 0 if the catalogue does not tell. */
-unsigned catalogue_general_counters(const Catalogue *catalogue, const char *unit);
 
 /* NULL if the group has none. */
 const char *catalogue_group_description(const Catalogue *catalogue, const char *group);

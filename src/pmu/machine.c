@@ -41,6 +41,19 @@ void machine_close(Machine *machine) {
         pmu_close(&machine->pmus[--machine->n_pmus]);
 }
 
+KvmPmu machine_kvm_pmu(const char *root) {
+    static const char *const parameters[] = {"sys/module/kvm_intel/parameters/enable_mediated_pmu",
+                                             "sys/module/kvm_amd/parameters/enable_mediated_pmu"};
+    AUTO_CLOSE int root_fd = open(root ? root : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root_fd < 0 || faccessat(root_fd, "sys/class/misc/kvm", F_OK, 0) < 0)
+        return KVM_NOT_LOADED;
+    char line[8];
+    for (size_t i = 0; i < N_ELEMENTS(parameters); i++)
+        if (file_read_line(root_fd, parameters[i], line, sizeof line) >= 0 && line[0] == 'Y')
+            return KVM_MEDIATED_PMU;
+    return KVM_EMULATED_PMU;
+}
+
 static int find_terms(const Catalogue *catalogue, const Pmu *pmu, const char *name, Origin preferred, EventTerms *terms,
                       bool *may_be_zero, Error *error) {
     const CatalogueEvent *event = catalogue_event(catalogue, name, pmu->name, preferred);

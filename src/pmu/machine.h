@@ -24,6 +24,19 @@ typedef struct Machine {
 MUST_CHECK int machine_open(const char *root, Machine *machine, Error *error);
 void machine_close(Machine *machine);
 
+typedef enum KvmPmu {
+    KVM_NOT_LOADED,
+    KVM_EMULATED_PMU,
+    KVM_MEDIATED_PMU, /* a guest has the real one while it runs */
+} KvmPmu;
+
+KvmPmu machine_kvm_pmu(const char *root);
+
+/* A hardware event that counts in guests keeps any with a mediated PMU from starting. KVM may yet be loaded so. */
+static inline bool kvm_needs_exclude_guest(KvmPmu kvm) {
+    return kvm != KVM_EMULATED_PMU;
+}
+
 /* The name by which the catalogue knows a core PMU, which may be NULL. */
 static inline const char *machine_unit(const Pmu *pmu) {
     return pmu ? pmu->name : "";

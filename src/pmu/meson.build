@@ -4,6 +4,8 @@ pmu_sources = files(
 )
 
 catalogue_files = files(
+    'catalogue/arm64/ampereone/model.json', 'catalogue/arm64/flushes/model.json',
+    'catalogue/arm64/mispredicts/model.json', 'catalogue/arm64/n3/model.json', 'catalogue/arm64/v3/model.json',
     'catalogue/arm64/mapfile.csv', 'catalogue/arm64/n1/model.json', 'catalogue/arm64/n2-erratum/model.json',
     'catalogue/arm64/n2/model.json', 'catalogue/arm64/neoverse/events.json', 'catalogue/arm64/slots/events.json',
     'catalogue/arm64/slots/metrics.json', 'catalogue/arm64/v1/model.json', 'catalogue/common/hardware.json',

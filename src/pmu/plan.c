@@ -4,14 +4,12 @@
 #include "base/text.h"
 #include "model/section-facts.h"
 #include "pmu/generic-events.h"
-#include "pmu/machine.h"
 
 #define DEFAULT_EVENTS "{cycles,instructions}"
-/* The fewest general counters of any PMU in use, for splitting a metric's events on an unknown CPU. */
-#define ASSUMED_COUNTERS 4
 
 typedef struct Planner {
     Plan *plan;
+    const PlanRequest *request;
     Machine machine;
     Catalogue catalogue;
     unsigned topdown_level;
@@ -22,9 +20,21 @@ typedef struct Planner {
 typedef struct GroupSpec {
     char events[PLAN_GROUP_EVENT_LIMIT][EVENT_TEXT_LIMIT];
     size_t n_events;
-    const char *label; /* NULL for events that the settings name */
+    Word label; /* empty for events that the settings name */
     Origin origin;
 } GroupSpec;
+
+/* Events that formulas need. They may be split into pieces, each led by an anchor that relates it to the others. */
+typedef struct Divisible {
+    const char *subject; /* what they are for */
+    const char *label;
+    Origin origin;
+    size_t pmu_index;
+    const char *anchor;
+    bool needs_anchor; /* even in one piece */
+    const char *const *names;
+    size_t n_names;
+} Divisible;
 
 static void planner_clear(Planner *planner) {
     machine_close(&planner->machine);
@@ -69,7 +79,7 @@ static const char *event_name(Texts *texts, const char *written, const EventSpec
         name = texts_format(texts, "%s/%s/%s", pmu, spec->label[0] ? name : spec->name, spec->modifiers);
     else if (pmu && text_after(name, "cpu/"))
         name = texts_format(texts, "%s%s", pmu, name + strlen("cpu"));
-    return label ? texts_format(texts, "%s#%s", name, label) : texts_keep(texts, name);
+    return *label ? texts_format(texts, "%s#%s", name, label) : texts_keep(texts, name);
 }
 
 static bool group_has(const PlannedGroup *group, const char *name) {
@@ -107,7 +117,8 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t pmu_index, co
         return 0;
 
     bool names_pmu = encoding.needs_core_pmu && planner->machine.n_pmus > 1;
-    const char *name = event_name(&planner->plan->texts, written, &spec, names_pmu ? pmu->name : NULL, wanted->label);
+    const char *name =
+        event_name(&planner->plan->texts, written, &spec, names_pmu ? pmu->name : NULL, wanted->label.text);
     if (plan_has(planner->plan, name) || group_has(group, name))
         return 1;
     PlannedEvent *event = &group->events[group->n_events++];
@@ -115,6 +126,7 @@ static int group_add(Planner *planner, PlannedGroup *group, size_t pmu_index, co
     memcpy(event->config, encoding.config, sizeof event->config);
     event->exclude_user = strchr(spec.modifiers, 'k') && !strchr(spec.modifiers, 'u');
     event->exclude_kernel = strchr(spec.modifiers, 'u') && !strchr(spec.modifiers, 'k');
+    event->exclude_guest = encoding.needs_core_pmu && kvm_needs_exclude_guest(planner->plan->kvm);
     if (spec.modifiers[strspn(spec.modifiers, "uk")])
         return error_set(planner->error, EINVAL, "event \"%s\": only the modifiers u and k can be counted", written);
     if (encoding.needs_core_pmu)
@@ -198,20 +210,53 @@ static int plan_events(Planner *planner, const char *list) {
     return r;
 }
 
-/* Events that do not fit the PMU at once go into several groups, each with cycles to relate it to the others. */
-static int plan_needed_events(Planner *planner, size_t pmu_index, const Metric *metric, const NeededEvents *needed) {
-    size_t n_counters = catalogue_general_counters(&planner->catalogue, machine_unit(pmu_at(planner, pmu_index)));
-    /* The NMI watchdog may hold one. */
-    n_counters = MIN(MAX(n_counters, (size_t)ASSUMED_COUNTERS) - 1, (size_t)PLAN_GROUP_EVENT_LIMIT);
-    int r = 0;
-    for (size_t next = 0; next < needed->n && r >= 0;) {
-        Word label = word_format("m%zu", planner->plan->n_groups + 1);
-        GroupSpec wanted = {.label = label.text, .origin = metric->key.origin};
-        if (needed->n > n_counters)
-            snprintf(wanted.events[wanted.n_events++], EVENT_TEXT_LIMIT, "cycles");
-        while (wanted.n_events < n_counters && next < needed->n)
-            snprintf(wanted.events[wanted.n_events++], EVENT_TEXT_LIMIT, "%s", needed->names[next++]);
-        r = add_groups(planner, &wanted, pmu_index, pmu_index + 1);
+static GroupSpec piece_of(const Divisible *whole, size_t piece, size_t n_pieces) {
+    GroupSpec spec = {.origin = whole->origin};
+    spec.label = n_pieces > 1 ? word_format("%s.%zu", whole->label, piece + 1) : word_format("%s", whole->label);
+    if (n_pieces > 1 || whole->needs_anchor)
+        snprintf(spec.events[spec.n_events++], EVENT_TEXT_LIMIT, "%s", whole->anchor);
+    for (size_t i = piece * whole->n_names / n_pieces; i < (piece + 1) * whole->n_names / n_pieces; i++)
+        snprintf(spec.events[spec.n_events++], EVENT_TEXT_LIMIT, "%s", whole->names[i]);
+    return spec;
+}
+
+/* Returns 1 if each of so many pieces fits the PMU. */
+static int pieces_fit(Planner *planner, const Divisible *whole, size_t n_pieces) {
+    const PlanRequest *request = planner->request;
+    int r = 1;
+    for (size_t piece = 0; piece < n_pieces && r > 0; piece++) {
+        GroupSpec spec = piece_of(whole, piece, n_pieces);
+        PlannedGroup group = {0};
+        for (size_t i = 0; i < spec.n_events && r >= 0; i++)
+            r = group_add(planner, &group, whole->pmu_index, &spec, spec.events[i], &(Error){0});
+        if (r >= 0)
+            r = group.pmu ? request->fits(request->context, &group, planner->error) : 1;
+    }
+    return r;
+}
+
+/* Returns the fewest pieces that fit. If no number does, splitting is of no use. */
+static int count_pieces(Planner *planner, const Divisible *whole) {
+    size_t fewest = MAX(howmany(whole->n_names, PLAN_GROUP_EVENT_LIMIT - 1), (size_t)1);
+    for (size_t n_pieces = fewest; planner->request->fits && n_pieces <= whole->n_names; n_pieces++) {
+        int r = pieces_fit(planner, whole, n_pieces);
+        if (r != 0)
+            return r < 0 ? r : (int)n_pieces;
+    }
+    return (int)fewest;
+}
+
+static int add_pieces(Planner *planner, const Divisible *whole) {
+    int r = count_pieces(planner, whole);
+    if (r < 0)
+        return r;
+    size_t n_pieces = (size_t)r;
+    /* The settings were checked without the PMU, so a small one must not make them fail. */
+    if (planner->request->fits && planner->plan->n_groups + n_pieces > PLAN_GROUP_LIMIT)
+        return skip(planner, whole->subject, "it takes too many groups on this PMU; list fewer events or metrics");
+    for (size_t piece = 0; piece < n_pieces && r >= 0; piece++) {
+        GroupSpec spec = piece_of(whole, piece, n_pieces);
+        r = add_groups(planner, &spec, whole->pmu_index, whole->pmu_index + 1);
     }
     return r;
 }
@@ -230,7 +275,9 @@ static int plan_metric(Planner *planner, size_t pmu_index, const Metric *metric)
         return error_no_memory(planner->error);
     if (r < 0)
         return skip(planner, metric->key.name, reason.message);
-    return plan_needed_events(planner, pmu_index, metric, &needed);
+    Word label = word_format("m%zu", planner->plan->n_groups + 1);
+    return add_pieces(planner, &(Divisible){metric->key.name, label.text, metric->key.origin, pmu_index,
+                                            .anchor = "cycles", .names = needed.names, .n_names = needed.n});
 }
 
 static int plan_selected_metrics(Planner *planner, const char *name) {
@@ -270,10 +317,15 @@ static int plan_counter_group(Planner *planner, size_t pmu_index, const CounterG
     if (r < 0 || !operand_is_true(needed.result))
         return r;
 
-    GroupSpec wanted = {.label = group->name, .origin = ORIGIN_BUILT_IN};
-    const char *list = group->events;
-    r = take_events(planner, &list, true, &wanted);
-    return r < 0 ? r : add_groups(planner, &wanted, pmu_index, pmu_index + 1);
+    GroupSpec listed = {0};
+    const char *list = group->events, *names[PLAN_GROUP_EVENT_LIMIT];
+    r = take_events(planner, &list, true, &listed);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < PLAN_GROUP_EVENT_LIMIT; i++)
+        names[i] = listed.events[i];
+    return add_pieces(planner, &(Divisible){"topdown", group->name, ORIGIN_BUILT_IN, pmu_index, .anchor = names[0],
+                                            .needs_anchor = true, .names = names + 1, .n_names = listed.n_events - 1});
 }
 
 static int plan_topdown(Planner *planner) {
@@ -298,6 +350,7 @@ static int describe_machine(Planner *planner) {
     if (machine->n_pmus == 1 && machine->pmus[0].slots > 0)
         add_note(plan, &plan->facts, FACT_PMU_SLOTS, word_format("%u", machine->pmus[0].slots).text);
 
+    plan->kvm = machine_kvm_pmu(planner->request->root);
     plan->pmus = calloc(CORE_PMU_LIMIT, sizeof *plan->pmus);
     if (!plan->pmus)
         return error_no_memory(planner->error);
@@ -327,7 +380,7 @@ static int load_catalogue(Planner *planner, const PlanRequest *request) {
 
 int plan_build(const PlanRequest *request, Plan *ret, Error *error) {
     CLEANUP(plan_clear) Plan plan = {0};
-    CLEANUP(planner_clear) Planner planner = {&plan, .topdown_level = request->topdown_level, .error = error};
+    CLEANUP(planner_clear) Planner planner = {&plan, request, .topdown_level = request->topdown_level, .error = error};
     int r = machine_open(request->root, &planner.machine, error);
     if (r >= 0)
         r = load_catalogue(&planner, request);

@@ -4,9 +4,12 @@
 #include "base/array.h"
 #include "base/cpuset.h"
 #include "model/texts.h"
+#include "pmu/machine.h"
 
 #define PLAN_GROUP_EVENT_LIMIT 12
 #define PLAN_GROUP_LIMIT 32
+
+typedef struct PlannedGroup PlannedGroup;
 
 typedef struct PlanRequest {
     /*
@@ -19,6 +22,12 @@ typedef struct PlanRequest {
     unsigned topdown_level; /* 0 for none, 1 or 2 */
     const char *pmu_events; /* a folder of further events and metrics, or NULL */
     const char *root;       /* what stands for `/` above sys and proc, or NULL */
+    /*
+     * Returns 1 if the PMU can count a group at once, 0 if not, or a negative errno. The events of topdown and of
+     * metrics are split until it can. If this is NULL, every group fits.
+     */
+    int (*fits)(void *context, const PlannedGroup *group, Error *error);
+    void *context;
 } PlanRequest;
 
 typedef struct PlannedEvent {
@@ -31,6 +40,7 @@ typedef struct PlannedEvent {
     uint64_t config[3]; /* config, config1, config2 */
     bool exclude_user;
     bool exclude_kernel;
+    bool exclude_guest;
     /* A short busy trial may see none of it, so a count of 0 does not show that it is dead. */
     bool may_be_zero;
 } PlannedEvent;
@@ -42,11 +52,11 @@ typedef struct PlannedPmu {
 } PlannedPmu;
 
 /* Its events must be opened as one group, with the first as leader. */
-typedef struct PlannedGroup {
+struct PlannedGroup {
     PlannedEvent events[PLAN_GROUP_EVENT_LIMIT];
     size_t n_events;
     const PlannedPmu *pmu; /* NULL for software events, which need no counter */
-} PlannedGroup;
+};
 
 typedef struct PlanNote {
     const char *name;
@@ -59,6 +69,7 @@ typedef ARRAY_OF(PlanNote) PlanNotes;
 typedef struct Plan {
     PlannedPmu *pmus; /* the core PMUs: none in most virtual machines, several on a hybrid one */
     size_t n_pmus;
+    KvmPmu kvm;
     PlannedGroup *groups;
     size_t n_groups;
     size_t group_capacity;

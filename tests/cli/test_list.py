@@ -120,7 +120,7 @@ def test_what_this_host_can_measure(ctl):
 
 
 def test_an_unknown_cpu_gets_generic_entries_only(ctl):
-    listed = ctl.json("list", "--cpuid", "AuthenticAMD-26-50-0")
+    listed = ctl.json("list", "--cpuid", "AuthenticAMD-26-F0-0")
     assert not listed["known"]
     assert not any(event["Encoding"] for event in listed["events"])
     assert not any(metric["MetricName"].startswith("tma_") for metric in listed["metrics"])

@@ -20,10 +20,12 @@ def fillers(count):
 
 # perf's two counters are pinned, so that its figures stay exact. That leaves five.
 CROWD = f"events = {{r8,r11,cpu/event=0x8,name=rival/}},{{cycles,instructions,{fillers(3)}}}\ntopdown_level = 0\n"
+FITTING = f"events = {{r8,r11}},{{cycles,instructions,{fillers(3)}}}\ntopdown_level = 0\n"
 FULL_PMU = f"events = {{cycles,instructions,{fillers(5)}}}\ntopdown_level = 0\n"
 CONFIGS = {
     "full": "topdown_level = 0\nbudget = 100%\n",
-    "multiplexed": CROWD + "part_time = 100%\nbudget = 100%\n",
+    "multiplexed": FITTING + "part_time = 100%\nbudget = 100%\n",
+    "turns": CROWD + "part_time = 100%\n",
     "part-time": CROWD + "budget = 100%\n",
     "thinned": "topdown_level = 0\nbudget = 0.05%\n",
     "polite": FULL_PMU,
@@ -80,7 +82,27 @@ perf stat -x, -o /share/polite.csv -e instructions -- load spin --rate 500 --sec
 use greedy
 perf stat -x, -o /share/greedy.csv -e instructions -- load spin --steps 100
 perfcmpctl counters pause -- perf stat -x, -o /share/paused.csv -e '{cycles,r8,r8,r8,r8,r8,r8}' -- load spin --steps 100
+for state in pause resume; do
+    perfcmpctl counters $state
+    ls -l "/proc/$DAEMON_PID/fd" | grep -c perf_event >"/share/$state.fds"
+done
+
+# The kernel's timer for rotating events is pending whenever they do not fit.
+note_timers() {
+    for _ in 1 2 3 4 5; do cat /proc/timer_list; sleep 0.1; done >"/share/$1.timers"
+}
+use turns
+note_timers turns
+use multiplexed
+perf stat -a -o /dev/null -e r8:D,r8:D -- sh -c 'touch /tmp/pinned; exec sleep 1000' &
+wait_until test -e /tmp/pinned
+note_timers multiplexed
 stop_daemon
+
+# A Neoverse V2 with the five counters that perf leaves.
+export PERF_CPUID=0x410fd4f1
+start_daemon --interval 250ms
+perfcmpctl counters --json >/share/five.json
 """
 
 
@@ -138,6 +160,23 @@ def test_a_per_task_counter_runs_beside_a_group_that_fills_the_pmu(boot):
 
 def test_a_pause_lends_out_every_counter(boot):
     assert running_percents(boot, "paused") == [100] * 7
+
+
+def test_a_pause_closes_the_events(boot):
+    assert int(boot.read("resume.fds")) - int(boot.read("pause.fds")) == 7 + 1
+
+
+def test_the_kernel_rotates_nothing_for_the_daemon_alone(boot):
+    assert "perf_mux_hrtimer_handler" in boot.read("multiplexed.timers")
+    assert "perf_mux_hrtimer_handler" not in boot.read("turns.timers")
+
+
+def test_topdown_is_split_to_fit_five_counters(boot):
+    """The emulator has no slot events, so they open and read 0."""
+    events = {event["name"]: event for event in boot.json("five.json")["events"]}
+    assert {name: event["percent"] for name, event in events.items() if "cycles" in name} == {
+        "cycles": 80, "cpu_cycles#td1.1": 10, "cpu_cycles#td1.2": 10}
+    assert len(events) == 10 and all("dead" in (event["problem"] or "dead") for event in events.values())
 
 
 def test_the_stall_events_are_dead(boot):

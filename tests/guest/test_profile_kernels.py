@@ -10,6 +10,8 @@ in_cgroup shop hot-functions 3000 1000 </dev/null
 wait_epochs 3
 # In the emulator, the system call that reads the clock takes a third of the samples.
 perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative >/share/profile.json
+perfcmpctl profile --json --cgroup /shop >/share/weights.json
+cat /sys/fs/cgroup/shop/cpu.stat >/share/cpu.stat
 perfcmpctl profile -b 2>/share/branches.txt || true
 perfcmpctl counters pause
 wait_epochs 2
@@ -49,6 +51,17 @@ kill -CONT "$DAEMON_PID"
 wait_epochs 3
 wait_until sampled "$(epoch)"
 perfcmpctl status --json >/share/status.json
+
+kill $!
+printf '[profile]\\nevent = page-faults\\n' >/share/perfcmpd.conf
+kill -HUP "$DAEMON_PID"
+wait_epochs 2
+first=$(epoch)
+grep ^pgfault /proc/vmstat >/share/faults
+taskset -c 1 load fault --steps 600
+grep ^pgfault /proc/vmstat >>/share/faults
+wait_epochs 3
+perfcmpctl profile --json -s comm --epochs "$first..$(epoch)" >/share/faults.json
 """
 
 
@@ -59,6 +72,10 @@ def test_sampling_on_cycles():
     shares = {row["symbol"]: row["percent"] for row in result["rows"]}
     assert result["events"][0]["event"] == "cycles"
     assert (shares["first_function"], shares["second_function"]) == pytest.approx((75, 25), abs=5)
+    # The emulated CPU has a cycle in each nanosecond, a third of what the first period is meant for.
+    (totals,), seconds = boot.json("weights.json")["events"], int(boot.read("cpu.stat").split()[1]) / 1e6
+    assert totals["period"] == pytest.approx(1e9 * seconds, rel=0.03)
+    assert totals["samples"] == pytest.approx(1999 * seconds, rel=0.25)
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")
     assert boot.json("partly-paused.json")["rows"]
@@ -66,8 +83,12 @@ def test_sampling_on_cycles():
 
 
 def test_isolation_hotplug_and_cgroup_v1():
-    boot = Guest("v15", cpus=3, cgroups="v1", kernel_args="isolcpus=2").run(ON_OTHER_CPUS)
+    boot = Guest("v15", cpus=3, cgroups="v1", kernel_args="isolcpus=2 nohz_full=2").run(ON_OTHER_CPUS)
     commands = {row["comm"] for row in boot.json("first.json")["rows"]}
     assert "plugged" in commands and "isolated" not in commands
     source = next(source for source in boot.json("status.json")["sources"] if source["name"] == "profile")
     assert (source["state"], source["details"]["sampled_cpus"]) == ("ok", 2)
+    # Beside a nohz_full CPU, page faults have a fixed period.
+    before, after = map(int, boot.read("faults").split()[1::2])
+    (load,) = (row for row in boot.json("faults.json")["rows"] if row["comm"] == "load")
+    assert load["period"] == pytest.approx(after - before, rel=0.1) and load["samples"] < load["period"] / 1000

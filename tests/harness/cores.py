@@ -140,3 +140,21 @@ neoverse_n2 = _neoverse(5, 1)
 neoverse_n2_erratum = _neoverse(5, 1, extra_stall=1)
 neoverse_v1 = _neoverse(8, 4)
 neoverse_v2 = _neoverse(8, 1)
+
+
+def _neoverse_with_flushes(width):
+    """The front end's stalls include whole cycles of recovery from a flush, which belong to bad speculation."""
+    def model(s, smt):
+        flushing = 0.4 * s.bad
+        used = s.ret + s.bad - flushing
+        return {0x11: 1, 0x08: 1, 0x8162: flushing, 0x3b: used * width, 0x3a: s.ret * width, 0x3f: (1 - used) * width,
+                0x3e: (s.fe + flushing) * width, 0x3d: s.be * width}
+    return model
+
+
+neoverse_n3 = _neoverse_with_flushes(5)
+neoverse_v3 = _neoverse_with_flushes(10)
+
+
+def ampereone(s, smt):
+    return {0x11: 1, 0x08: 1, 0x3a: 4 * s.ret, 0x3b: 4 * (s.ret + s.bad), 0x3d: 4 * s.be}

@@ -80,6 +80,10 @@ FAMILIES = {
     "neoverse-n2-r0p3": arm(0x410fd493, cores.neoverse_n2, 5),
     "neoverse-v1": arm(0x411fd401, cores.neoverse_v1, 8),
     "neoverse-v2": arm(0x410fd4f1, cores.neoverse_v2, 8),
+    "neoverse-v3": arm(0x410fd841, cores.neoverse_v3, 10),
+    "neoverse-n3": arm(0x410fd8e0, cores.neoverse_n3, 5),
+    "ampereone": arm(0xc00fac30, cores.ampereone, 0),
+    "zen6": Family("AuthenticAMD-26-50-0", (cores.zen5,)),
 }
 
 
@@ -112,12 +116,12 @@ def placements(module_cgroups, module_start_load):
     return placed
 
 
-def rules_for(family, shares, cgroup, cpu):
+def rules_for(family, shares, cgroup, cpu, cycles_per_ns=CYCLES_PER_NS):
     device, model = family.core_at(cpu)
     events = model(shares.times(1 - AMD_SMT_CONTENTION) if model in (cores.zen4, cores.zen5) else shares, family.smt)
     prefix = device.type << 32 if len(family.models) > 1 else 0
     generic = {prefix | pmu.CYCLES: 1, prefix | pmu.INSTRUCTIONS: events.get(0xc0) or events[0x08]}
-    return [pmu.rate(event_type, config, per_cycle * CYCLES_PER_NS, cgroup, cpu)
+    return [pmu.rate(event_type, config, per_cycle * cycles_per_ns, cgroup, cpu)
             for event_type, rates in ((pmu.HARDWARE, generic), (device.type, events))
             for config, per_cycle in rates.items()]
 
@@ -134,13 +138,14 @@ def expected_percents(family, shares, cpu, level):
     return {name: pytest.approx(100 * share, abs=0.1) for name, share in {**shares.level1(), **extra, **deeper}.items()}
 
 
-def rows_by_place(daemon, first, placements, command, *options):
+def rows_by_place(daemon, first, placements, command, *options, n_epochs=0):
     """Waits until the kernel has seen each load work in those epochs, and returns its row."""
     groups = {group for group, _, _ in placements}
     pids = [pid for group in groups for pid in (group.directory / "cgroup.procs").read_text().split()]
     daemon.wait_epoch(first - 1)
     goals = {pid: task_totals(pid)["cpu_time_ns"] + WORK_NS for pid in pids}
     wait_until(lambda: all(task_totals(pid)["cpu_time_ns"] > goals[pid] for pid in pids), "each load to work")
+    daemon.wait_epoch(first + n_epochs - 1)
     window = "--epochs", f"{first}..{daemon.wait_epochs(1)}"
     paths = ",".join(group.path for group in groups)
     rows = daemon.ctl.json(command, *window, "--per-core", "--for-each-cgroup", paths, *options)["rows"]
@@ -148,12 +153,16 @@ def rows_by_place(daemon, first, placements, command, *options):
     return [by_place[group.path, core_label(cpu)] for group, cpu, _ in placements]
 
 
-def become(family, level, simulation, daemon, placements):
-    simulation.set_machine(family.cpuid, family.devices(), family.smt)
+def set_rates(family, simulation, placements, *rules, cycles_per_ns=CYCLES_PER_NS):
     background = [(None, cpu, SHARES[0]) for cpu in ONLINE]
-    simulation.set_rules(*(rule for group, cpu, shares in placements + background
-                           for rule in rules_for(family, shares, group, cpu)))
-    return reconfigure(daemon, f"[counters]\ntopdown_level = {level}\npart_time = 100%\nbudget = 100%\n")
+    simulation.set_rules(*rules, *(rule for group, cpu, shares in placements + background
+                                   for rule in rules_for(family, shares, group, cpu, cycles_per_ns)))
+
+
+def become(family, level, simulation, daemon, placements, *rules, settings="part_time = 100%\n"):
+    simulation.set_machine(family.cpuid, family.devices(), family.smt)
+    set_rates(family, simulation, placements, *rules)
+    return reconfigure(daemon, f"[counters]\ntopdown_level = {level}\nbudget = 100%\n{settings}")
 
 
 def cases(condition):
@@ -180,6 +189,36 @@ def test_topdown_at_the_deepest_level(family, simulation, counting, placements):
 @pytest.mark.parametrize("name", [name for name, family in FAMILIES.items() if family.level == 2])
 def test_level_1_needs_only_its_own_groups(name, simulation, counting, placements):
     check_topdown(FAMILIES[name], 1, simulation, counting, placements)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("name, size, free, sampled, n_groups", [
+    ("neoverse-v1", 5, 5, "cpu-clock", 2), ("neoverse-v2", 6, 6, "cpu-clock", 2), ("neoverse-v2", 7, 7, "cpu-clock", 1),
+    ("neoverse-n2-r0p0", 3, 3, "cpu-clock", 3), ("neoverse-v3", 5, 5, "cpu-clock", 2), ("zen4", 6, 5, "cpu-clock", 1),
+    ("zen5", 6, 6, "cpu-clock", 1), ("zen5", 6, 5, "cycles", 2)])
+def test_topdown_on_few_counters_never_overbooks_them(name, size, free, sampled, n_groups, simulation, counting,
+                                                      placements):
+    family = FAMILIES[name]
+    first = become(family, 1, simulation, counting, placements, pmu.counters(size, free),
+                   settings=f"[profile]\nevent = {sampled}\n")
+    counting.wait_epoch(first)
+    # A pause has everything opened anew, so that the trace sees it all.
+    simulation.start_trace()
+    counting.ctl("counters", "pause")
+    events = counting.ctl.json("counters", "resume")["events"]
+    assert [event["problem"] for event in events] == [None] * len(events)
+    assert len({event["name"].partition("#")[2] for event in events} - {""}) == n_groups
+
+    # Each group gets a turn at least, and they do not meet the two speeds alike.
+    first = counting.epoch() + 2
+    counting.wait_epoch(first + 4)
+    set_rates(family, simulation, placements, pmu.counters(size, free), cycles_per_ns=5 * CYCLES_PER_NS)
+    rows = rows_by_place(counting, first, placements, "topdown", n_epochs=8 * n_groups + 4)
+    for row, (_, cpu, shares) in zip(rows, placements):
+        expected = expected_percents(family, shares, cpu, 1)
+        assert {name: row.get(name) for name in expected} == expected, row["reason"]
+        assert row["coverage"] < 50
+    assert 2 < simulation.trace().most_on <= free
 
 
 @pytest.mark.parametrize("family", cases(lambda family: family.level == 0))

@@ -47,9 +47,9 @@ def status_text(daemon):
 
 @pytest.mark.guests("v16")
 def test_a_group_that_crowds_the_pmu_counts_part_of_the_time(counting, count, cgroups, start_load):
-    count(BASIC + ",{r1,r2},{r3,r4,r5}", pmu.counters(7, free=6))
+    count(BASIC + ",{r1,r2},{r3,r4}", pmu.counters(7, free=6))
     assert schedules(counting) == {**dict.fromkeys(["cycles", "instructions", "r1", "r2"], "always"),
-                                   **dict.fromkeys(["r3", "r4", "r5"], "part_time")}
+                                   **dict.fromkeys(["r3", "r4"], "part_time")}
 
     group = cgroups.make("steady")
     window, _ = run_for(counting, start_load("spin", group, cpus=ONLINE[-1:], held=True), epochs=20)
@@ -57,6 +57,26 @@ def test_a_group_that_crowds_the_pmu_counts_part_of_the_time(counting, count, cg
     assert always["coverage"] > 99
     assert 5 < part_time["coverage"] < 35
     assert part_time["value"] == pytest.approx(always["value"], rel=0.02)
+
+
+@pytest.mark.parametrize("part_time, basic, others", [(20, 90, 10), (100, 66.667, 33.333)])
+def test_groups_that_do_not_fit_together_take_turns(simulation, counting, cgroups, start_load, part_time, basic, others):
+    """The first turn fits beside cycles and instructions, and they make way for the second."""
+    simulation.set_rules(pmu.counters(6, free=5), *WORKING)
+    simulation.start_trace()
+    counting.wait_epoch(reconfigure(counting, f"[counters]\nevents = {BASIC},{{r1,r2,r3}},{{r4,r5,r6,r7}}\n"
+                                              f"budget = 100%\npart_time = {part_time}%\n") - 1)
+    percents = {event["name"]: event["percent"] for event in counting.ctl.json("counters")["events"]}
+    expected = {"cycles": basic, "r1": others, "r4": others}
+    assert {name: percents[name] for name in expected} == pytest.approx(expected, abs=0.001)
+
+    group = cgroups.make("steady")
+    window, (truth,) = run_for(counting, start_load("spin", group, cpus=ONLINE[-1:], held=True), epochs=20)
+    for name, percent in expected.items():
+        counted = count_of(counting, window, name, group)
+        assert counted["value"] == pytest.approx((2 if name == "cycles" else 0.5) * truth["cpu_time_ns"], rel=0.05)
+        assert counted["coverage"] == pytest.approx(percent, abs=0.4 * others)
+    assert simulation.trace().most_on == 5
 
 
 def test_a_group_that_never_runs_is_reported_and_spares_the_others(counting, count):
@@ -140,6 +160,68 @@ def test_a_pause_stops_hardware_events_and_outlasts_a_reload(counting, count):
     assert not is_counting(counting, "cycles")
     assert counting.ctl("counters", "resume") == "The counters are running.\n"
     assert is_counting(counting, "cycles")
+
+
+def test_a_pause_closes_every_hardware_event_and_a_reload_opens_none(simulation, counting, count):
+    simulation.start_trace()
+    config = f"[counters]\nevents = {BASIC}\n[profile]\nevent = cycles\n"
+    counting.wait_epoch(reconfigure(counting, config))
+    assert len(simulation.trace().open) == 3 * len(ONLINE)
+
+    counting.ctl("counters", "pause")
+    assert simulation.trace().open == [] and set(schedules(counting).values()) == {"paused"}
+    n_events = len(simulation.trace().events)
+    counting.wait_epoch(reconfigure(counting, config))
+    assert len(simulation.trace().events) == n_events
+
+    counting.ctl("counters", "resume")
+    assert len(simulation.trace().open) == 3 * len(ONLINE)
+
+
+def test_guests_are_counted_only_where_that_keeps_none_from_starting(simulation, counting, count):
+    def exclusions():
+        return [event.exclude_guest for event in simulation.trace().open]
+
+    simulation.start_trace()
+    counting.wait_epoch(reconfigure(counting, f"[counters]\nevents = {BASIC}\n[profile]\nevent = instructions\n"))
+    assert {event.exclude_guest for event in simulation.trace().events.values()} == {1}
+    try:
+        for mediated in (False, True):
+            simulation.load_kvm(mediated_pmu=mediated)
+            wait_until(lambda: exclusions() == [mediated] * 3 * len(ONLINE), "all events to be opened anew")  # noqa: B023
+            assert ("enable_mediated_pmu" in status_text(counting)) == mediated
+    finally:
+        simulation.load_kvm(None)
+
+
+def test_a_sampled_hardware_event_has_a_period_that_yields_the_rate(simulation, counting, count, start_load):
+    """It counts nanoseconds, and a CPU's work is the unit of the rate. An idle CPU has no work to judge by."""
+    simulation.start_trace()
+    start_load("spin", cpus=ONLINE[-1:])
+    counting.reload("[counters]\nevents =\n[profile]\nevent = r1\nrate = 499\n")
+
+    def has_settled():
+        return any(event.cpu == ONLINE[-1] and 0.75 < event.period * 499 / 1e9 < 1.3 for event in simulation.trace().open)
+
+    wait_until(has_settled, "the period to settle")
+    assert {event.freq for event in simulation.trace().events.values()} == {0}
+
+
+@pytest.mark.guests("v15", "v16")
+def test_a_cpu_clock_that_loses_time_scales_nothing(counting, count, cgroups, start_load):
+    count(BASIC + ",{r1,r2,r3},cpu-clock", pmu.counters(5), pmu.loses_time(pmu.CPU_CLOCK))
+    group = cgroups.make("steady")
+    window, (truth,) = run_for(counting, start_load("spin", group, cpus=ONLINE[-1:], held=True), epochs=10)
+    for name, per_ns, coverages in (("cycles", 2, (99, 100)), ("r1", 0.5, (5, 35)), ("cpu-clock", 1, (99, 100))):
+        counted = count_of(counting, window, name, group)
+        assert counted["value"] == pytest.approx(per_ns * truth["cpu_time_ns"], rel=0.1), name
+        assert coverages[0] <= counted["coverage"] <= coverages[1], name
+
+
+def test_without_a_sound_clock_no_hardware_event_is_counted(counting, count):
+    first = count(BASIC, pmu.loses_time(pmu.ANY))
+    assert "cycles, instructions: this kernel's cpu-clock and task-clock lose time" in status_text(counting)
+    assert count_by_cpu(counting, epochs_from(counting, first), "cycles")[ONLINE[0]]["value"] is None
 
 
 def test_a_timed_pause_ends_by_itself(counting, count):

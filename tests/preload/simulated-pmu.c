@@ -1,14 +1,18 @@
 /*
- * A PMU for machines that have none, behind syscall(), mmap() and read(). Load it into perfcmpd with LD_PRELOAD.
+ * A PMU for machines that have none, behind the calls that reach one. Load it into perfcmpd with LD_PRELOAD.
  *
  * Each hardware event is opened as a cpu-clock, so the real kernel runs its group, switches it on and off, and divides
  * it among cgroups. On their way back to the daemon, its nanoseconds are multiplied by the event's rate.
  *
+ * An event that samples does so as if it counted nanoseconds.
+ *
  * $SIMULATED_PMU names a folder. Its file `cpuid` stands in for $PERF_CPUID, so that a reload can meet another CPU.
+ * If it has a file `trace`, that gets a line for each call that opens, switches or closes a hardware event.
  * Its file `rules` is read at each use. The first line that fits decides, and -1 fits any number:
  *
  *     rate   CGROUP_ID CPU TYPE CONFIG PER_NS     an event with no rate counts nothing
  *     refuse -1        CPU TYPE CONFIG ERRNO      also for software events
+ *     loses  -1        -1  TYPE CONFIG 1          a software clock misses time whenever it is switched off
  *     size   -1        -1  -1   -1     COUNTERS   the most events in a group that opens
  *     free   -1        -1  -1   -1     COUNTERS   the most events in a group that runs
  *
@@ -16,6 +20,7 @@
  * opens if this is loaded there too, are of no cgroup and no CPU. So a cgroup's rate can make the daemon miscount.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
@@ -51,6 +56,8 @@ typedef struct Event {
     uint64_t id;
     bool is_hardware, is_of_task;
     long long cpu, type, config;
+    pid_t opener;
+    bool is_off;
     unsigned position; /* in its group */
     /* Of a leader. */
     unsigned n_members, n_hardware;
@@ -67,6 +74,8 @@ static const struct switch_report *reports;
 static void *(*real_mmap)(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 static long (*real_syscall)(long number, ...);
 static ssize_t (*real_read)(int fd, void *buffer, size_t size);
+static int (*real_ioctl)(int fd, unsigned long request, ...);
+static int (*real_close)(int fd);
 static char *(*real_getenv)(const char *name);
 
 __attribute__((constructor)) static void set_up(void) {
@@ -74,6 +83,8 @@ __attribute__((constructor)) static void set_up(void) {
         return;
     real_syscall = dlsym(RTLD_NEXT, "syscall");
     real_read = dlsym(RTLD_NEXT, "read");
+    real_ioctl = dlsym(RTLD_NEXT, "ioctl");
+    real_close = dlsym(RTLD_NEXT, "close");
     real_getenv = dlsym(RTLD_NEXT, "getenv");
     real_mmap = dlsym(RTLD_NEXT, "mmap");
     events = real_mmap(NULL, EVENT_LIMIT * sizeof *events, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -114,6 +125,20 @@ static void read_rules(Rules *rules) {
     }
 }
 
+PRINTF_LIKE(2, 3) static void trace(const Event *event, const char *format, ...) {
+    char path[PATH_MAX], what[200];
+    snprintf(path, sizeof path, "%s/trace", real_getenv("SIMULATED_PMU"));
+    int fd = event->is_hardware ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    dprintf(fd, "id=%llu %s\n", (unsigned long long)event->id, what);
+    real_close(fd);
+}
+
 static bool fits(long long pattern, long long number) {
     return pattern == ANY || pattern == number;
 }
@@ -128,7 +153,7 @@ static double look_up(const Rules *rules, const char *kind, uint64_t cgroup_id, 
 
 static Event *event_of(int fd) {
     uint64_t id;
-    bool is_known = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 && events[id % EVENT_LIMIT].id == id;
+    bool is_known = fd >= 0 && real_ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 && events[id % EVENT_LIMIT].id == id;
     return is_known ? &events[id % EVENT_LIMIT] : NULL;
 }
 
@@ -140,6 +165,8 @@ static long open_event(struct perf_event_attr attributes, int pid, int cpu, int 
         .cpu = cpu,
         .type = attributes.type,
         .config = (long long)attributes.config,
+        .opener = getpid(),
+        .is_off = attributes.disabled,
     };
     Rules rules;
     read_rules(&rules);
@@ -156,7 +183,7 @@ static long open_event(struct perf_event_attr attributes, int pid, int cpu, int 
         attributes.config = PERF_COUNT_SW_CPU_CLOCK;
     }
     long fd = real_syscall(SYS_perf_event_open, &attributes, pid, cpu, leader_fd, flags);
-    if (fd < 0 || ioctl((int)fd, PERF_EVENT_IOC_ID, &event.id) < 0)
+    if (fd < 0 || real_ioctl((int)fd, PERF_EVENT_IOC_ID, &event.id) < 0)
         return fd;
     Event *kept = &events[event.id % EVENT_LIMIT];
     *kept = event;
@@ -164,6 +191,9 @@ static long open_event(struct perf_event_attr attributes, int pid, int cpu, int 
     kept->position = leader->n_members;
     leader->members[leader->n_members++] = kept;
     leader->n_hardware += event.is_hardware;
+    trace(kept, "leader=%llu cpu=%d on=%d pinned=%d exclude_guest=%d freq=%d period=%llu",
+          (unsigned long long)leader->id, cpu, !attributes.disabled, attributes.pinned, attributes.exclude_guest,
+          attributes.freq, attributes.sample_period);
     return fd;
 }
 
@@ -173,7 +203,18 @@ static void apply_rates(const Rules *rules, Event *const *counted, size_t n, uin
         const Event *event = counted[n];
         if (event && event->is_hardware && event->position <= n)
             counts[n] = (__u64)((double)counts[n - event->position] * look_up(rules, "rate", cgroup_id, event, 0));
+        else if (event && look_up(rules, "loses", 0, event, 0) > 0)
+            counts[n] /= 2;
     }
+}
+
+/* As in Linux 6.16, where nothing but a read brings cpu-clock up to date. */
+static bool has_lost_its_time(const Event *event) {
+    if (!event || !event->is_off)
+        return false;
+    Rules rules;
+    read_rules(&rules);
+    return look_up(&rules, "loses", 0, event, 0) > 0;
 }
 
 static bool map_is(__u32 fd, const char *prefix) {
@@ -245,8 +286,11 @@ long syscall(long number, ...) {
 ssize_t read(int fd, void *buffer, size_t size) {
     set_up();
     ssize_t result = real_read(fd, buffer, size);
+    bool is_of_daemon = size == (1 + GROUP_LIMIT) * sizeof(__u64);
     const Event *leader = result > 0 ? event_of(fd) : NULL;
-    if (!leader || leader->n_hardware == 0 || (!leader->is_of_task && size != (1 + GROUP_LIMIT) * sizeof(__u64)))
+    if (is_of_daemon && has_lost_its_time(leader))
+        ((__u64 *)buffer)[1] = 0;
+    if (!leader || leader->n_hardware == 0 || !(leader->is_of_task || is_of_daemon))
         return result;
 
     Rules rules;
@@ -256,6 +300,35 @@ ssize_t read(int fd, void *buffer, size_t size) {
     __u64 *group = buffer;
     apply_rates(&rules, leader->members, MIN(group[0], leader->n_members), 0, group + 1);
     return result;
+}
+
+int ioctl(int fd, unsigned long request, ...) {
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+
+    set_up();
+    bool switches = request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE;
+    Event *event = switches || request == PERF_EVENT_IOC_PERIOD ? event_of(fd) : NULL;
+    if (event && switches) {
+        event->is_off = request == PERF_EVENT_IOC_DISABLE;
+        trace(event, "on=%d", !event->is_off);
+    } else if (event) {
+        trace(event, "period=%llu", *(__u64 *)argument);
+    }
+    return real_ioctl(fd, request, argument);
+}
+
+/* The opener closes each event too, once it has passed it on. */
+int close(int fd) {
+    set_up();
+    int errnum = errno;
+    const Event *event = event_of(fd);
+    if (event && event->opener != getpid())
+        trace(event, "closed=1");
+    errno = errnum;
+    return real_close(fd);
 }
 
 char *getenv(const char *name) {

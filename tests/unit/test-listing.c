@@ -12,9 +12,16 @@ TEST(every_built_in_metric_can_be_measured_on_its_own_cpu) {
     static const struct {
         const char *cpuid;
         bool hybrid;
-    } cpus[] = {
-        {"GenuineIntel-6-4F-1"},       {"GenuineIntel-6-55-7"}, {"GenuineIntel-6-6A-6"}, {"GenuineIntel-6-97-2", true},
-        {"GenuineIntel-6-C6-2", true}, {"AuthenticAMD-26-2-1"}, {"0x410fd490"}};
+    } cpus[] = {{"GenuineIntel-6-4F-1"},
+                {"GenuineIntel-6-55-7"},
+                {"GenuineIntel-6-6A-6"},
+                {"GenuineIntel-6-97-2", true},
+                {"GenuineIntel-6-C6-2", true},
+                {"AuthenticAMD-26-2-1"},
+                {"0x410fd490"},
+                {"0x410fd841"},
+                {"0x410fd8e0"},
+                {"0xc00fac30"}};
     for (size_t i = 0; i < N_ELEMENTS(cpus); i++) {
         AUTO_MACHINE machine = fake_machine_make(cpus[i].cpuid, true, cpus[i].hybrid);
         CLEANUP(listing_clear) Listing listing = {0};

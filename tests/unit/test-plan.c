@@ -34,7 +34,7 @@ static void build(const FakeMachine *machine, PlanRequest request, Plan *ret) {
 #define GOLDEN_COVE_2 "1a4,600019c,8a4,10a4,1c2"
 #define MONT_2 "3c,7271,8d71,174 3c,473,373"
 #define ZEN "76,1000001a0,100001ea0,7aa,c1"
-#define NEOVERSE "11,3f,3e,3d,3b,3a,10"
+#define NEOVERSE "11,3f,3e,3d,10,3b,3a"
 
 TEST(each_family_counts_its_documented_events) {
     static const struct {
@@ -68,14 +68,19 @@ TEST(each_family_counts_its_documented_events) {
         {"AuthenticAMD-25-11-1", true, false, 2, ZEN " 76,2d6,a2d6,1000060a0 76,1060001a0,c3,96,1000000c2"},
         {"AuthenticAMD-25-A0-2", true, false, 1, ZEN},
         {"AuthenticAMD-26-2-1", true, false, 2, ZEN " 76,2d6,a2d6,1000060a0 76,1080001a0,c3,19f,1000000c2"},
+        {"AuthenticAMD-26-50-0", true, false, 2, ZEN " 76,2d6,a2d6,1000060a0 76,1080001a0,c3,19f,1000000c2"},
         {"0x413fd0c1", false, false, 1, "11,8,23,24"},
         {"0x411fd401", false, false, 2, NEOVERSE},
         {"0x410fd490", false, false, 1, NEOVERSE},
         {"0x410fd4f1", false, false, 1, NEOVERSE},
-        /* Haswell, Zen 1, Zen 6 and Cortex-A72 are not known: a wrong code would count something else. */
+        {"0x410fd841", false, false, 1, "11,3f,3e,3d,8162,3b,3a"},
+        {"0x410fd8e0", false, false, 1, "11,3f,3e,3d,8162,3b,3a"},
+        {"0xc00fac30", false, false, 2, "11,3d,3b,3a"},
+        {"0xc00fac40", false, false, 1, "11,3d,3b,3a"},
+        /* Haswell, Zen 1, a model past Zen 6 and Cortex-A72 are not known: a wrong code would count something else. */
         {"GenuineIntel-6-3F-2", true, false, 2, ""},
         {"AuthenticAMD-23-1-2", true, false, 2, ""},
-        {"AuthenticAMD-26-50-0", true, false, 2, ""},
+        {"AuthenticAMD-26-F0-0", true, false, 2, ""},
         {"0x410fd083", false, false, 2, ""},
     };
     for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
@@ -144,6 +149,29 @@ TEST(malformed_lists_are_refused) {
     }
 }
 
+static int fits_counters(void *n_counters, const PlannedGroup *group, Error *error) {
+    (void)error;
+    return group->n_events <= *(size_t *)n_counters;
+}
+
+TEST(topdown_is_split_evenly_around_cycles) {
+    static const char *const configs[] = {
+        [1] = NEOVERSE,
+        [2] = "11,3f 11,3e 11,3d 11,10 11,3b 11,3a",
+        [3] = "11,3f,3e 11,3d,10 11,3b,3a",
+        [4] = "11,3f,3e,3d 11,10,3b,3a",
+        [5] = "11,3f,3e,3d 11,10,3b,3a",
+        [6] = "11,3f,3e,3d 11,10,3b,3a",
+        [7] = NEOVERSE,
+    };
+    AUTO_MACHINE machine = fake_machine_make("0x410fd4f1", false, false);
+    for (size_t n = 1; n < N_ELEMENTS(configs); n++) {
+        CLEANUP(plan_clear) Plan plan = {0};
+        build(&machine, (PlanRequest){.events = "", .topdown_level = 1, .fits = fits_counters, .context = &n}, &plan);
+        assert_configs(&plan, configs[n]);
+    }
+}
+
 TEST(a_users_metric_gets_its_events_in_groups_that_fit) {
     AUTO_MACHINE machine = fake_machine_make("GenuineIntel-6-55-4", false, false);
     fake_machine_write(&machine, "own/metrics.json",
@@ -151,8 +179,14 @@ TEST(a_users_metric_gets_its_events_in_groups_that_fit) {
                        " {\"MetricName\": \"large\", \"MetricExpr\": \"small + r3 + r4 + r5\"}]");
     AUTO_FREE char *folder = text_format("%s/own", machine.root);
     CLEANUP(plan_clear) Plan plan = {0};
-    build(&machine, (PlanRequest){.events = "", .metrics = "small, large, TopdownL1", .pmu_events = folder}, &plan);
-    assert_configs(&plan, "2 0,2,3 0,4,5 3c,10e,2c2,19c,10d");
+    build(&machine,
+          (PlanRequest){.events = "",
+                        .metrics = "small, large, TopdownL1",
+                        .pmu_events = folder,
+                        .fits = fits_counters,
+                        .context = &(size_t){3}},
+          &plan);
+    assert_configs(&plan, "2 0,2,3 0,4,5 3c,10e,2c2 3c,19c,10d");
 }
 
 TEST(the_cpu_is_read_from_cpuinfo) {
@@ -173,6 +207,7 @@ int main(void) {
         cmocka_unit_test(what_the_host_lacks_is_skipped_with_the_reason),
         cmocka_unit_test(without_a_pmu_nothing_is_counted_by_default),
         cmocka_unit_test(malformed_lists_are_refused),
+        cmocka_unit_test(topdown_is_split_evenly_around_cycles),
         cmocka_unit_test(a_users_metric_gets_its_events_in_groups_that_fit),
         cmocka_unit_test(the_cpu_is_read_from_cpuinfo),
     };

@@ -46,6 +46,7 @@ static int open_event(const CounterAttributes *event, const CounterRequest *requ
         .pinned = leader_fd < 0 && request->pinned,
         .exclude_user = event->exclude_user != 0,
         .exclude_kernel = event->exclude_kernel != 0,
+        .exclude_guest = event->exclude_guest != 0,
     };
     long fd = syscall(SYS_perf_event_open, &attributes, -1, (int)request->cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? negative_errno() : (int)fd;
@@ -108,4 +109,30 @@ int counters_switch(int leader_fd, bool on) {
 void counters_close(int *fds, size_t n) {
     for (size_t i = 0; i < n; i++)
         closep(&fds[i]);
+}
+
+int cpu_sentinel_open(CpuSentinel *sentinel, Opener *opener, uint32_t cpu, Error *error) {
+    const CounterAttributes dummy = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}};
+    int fds[OPENER_FD_LIMIT] = {-1, -1};
+    int r = counters_open(opener, &(CounterRequest){.cpu = cpu, .n_events = 2, .events = {dummy, dummy}}, fds, error);
+    if (r < 0)
+        return r;
+    if (fds[0] >= 0 && fds[1] >= 0) {
+        *sentinel = (CpuSentinel){true, {fds[0], fds[1]}};
+        return 0;
+    }
+    bool is_offline = fds[0] == -ENODEV || fds[1] == -ENODEV;
+    counters_close(fds, N_ELEMENTS(sentinel->fds));
+    return is_offline;
+}
+
+void cpu_sentinel_close(CpuSentinel *sentinel) {
+    if (sentinel->is_open)
+        counters_close(sentinel->fds, N_ELEMENTS(sentinel->fds));
+    *sentinel = (CpuSentinel){0};
+}
+
+bool cpu_sentinel_saw_unplugging(const CpuSentinel *sentinel) {
+    uint64_t counts[OPENER_FD_LIMIT];
+    return sentinel->is_open && counters_read(sentinel->fds[0], counts) != 2;
 }

@@ -8,6 +8,7 @@ typedef struct CounterAttributes {
     uint32_t type;
     uint8_t exclude_user;
     uint8_t exclude_kernel;
+    uint8_t exclude_guest;
 } CounterAttributes;
 
 typedef struct CounterRequest {
@@ -33,3 +34,17 @@ MUST_CHECK int counters_switch(int leader_fd, bool on);
 
 /* Closes the descriptors among the results of counters_open(). */
 void counters_close(int *fds, size_t n);
+
+/*
+ * Tells whether a CPU has been offline, even for a moment, after which its events never move again. It is a group that
+ * never runs, and that the kernel breaks up then. Asking does not interrupt the CPU. A zeroed one is closed.
+ */
+typedef struct CpuSentinel {
+    bool is_open;
+    int fds[2];
+} CpuSentinel;
+
+/* Returns 1 if the CPU is on its way out or in. After that or any other refusal, the sentinel stays closed. */
+MUST_CHECK int cpu_sentinel_open(CpuSentinel *sentinel, Opener *opener, uint32_t cpu, Error *error);
+void cpu_sentinel_close(CpuSentinel *sentinel);
+bool cpu_sentinel_saw_unplugging(const CpuSentinel *sentinel);

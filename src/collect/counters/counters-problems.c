@@ -7,6 +7,10 @@ static const char no_pmu[] = "this machine has no PMU, as in most virtual machin
 
 static const char *refusal_text(int errnum) {
     switch (errnum) {
+    case -COUNTER_LENT_OUT:
+        return "the PMU is lent out";
+    case -COUNTER_NO_STOPWATCH:
+        return "this kernel's cpu-clock and task-clock lose time, so counts could not be scaled; update the kernel";
     case EACCES:
     case EPERM:
         return "permission denied; start perfcmpd as root, or with CAP_PERFMON (CAP_SYS_ADMIN where "
@@ -50,10 +54,14 @@ const char *counter_problem(const CounterSet *set, size_t group, size_t member) 
     return refusal_text(errnum);
 }
 
+bool counter_group_is_paused(const CounterSet *set, size_t group) {
+    return set->is_lent_out && set->plan.groups[group].pmu;
+}
+
 const char *counter_set_unavailable(const CounterSet *set) {
     for (size_t g = 0; g < set->plan.n_groups; g++)
         for (size_t member = 0; member < set->plan.groups[g].n_events; member++)
-            if (!counter_problem(set, g, member))
+            if (counter_group_is_paused(set, g) || !counter_problem(set, g, member))
                 return NULL;
     if (set->plan.n_groups > 0)
         return counter_problem(set, 0, 0);
@@ -111,7 +119,7 @@ static int add_refusing_cpus(Clauses *clauses, const CounterSet *set, const CpuS
 int counter_set_describe_problems(const CounterSet *set, const CpuSet *online, const CpuSet *spared, Buffer *text) {
     Clauses clauses = {.text = text};
     for (size_t g = 0; g < set->plan.n_groups; g++)
-        for (size_t member = 0; member < set->plan.groups[g].n_events; member++) {
+        for (size_t member = 0; !counter_group_is_paused(set, g) && member < set->plan.groups[g].n_events; member++) {
             const char *problem = counter_problem(set, g, member);
             if (problem)
                 clauses_add(&clauses, set->plan.groups[g].events[member].name, NULL, problem);

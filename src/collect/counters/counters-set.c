@@ -6,15 +6,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-static const CounterAttributes stopwatch = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_CPU_CLOCK}};
-static const CounterAttributes dummy = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}};
-
 CounterAttributes planned_attributes(const PlannedEvent *event) {
     return (CounterAttributes){
         .type = event->type,
         .config = {event->config[0], event->config[1], event->config[2]},
         .exclude_user = event->exclude_user,
         .exclude_kernel = event->exclude_kernel,
+        .exclude_guest = event->exclude_guest,
     };
 }
 
@@ -24,7 +22,7 @@ bool planned_pmu_has(const PlannedPmu *pmu, uint32_t cpu) {
 
 /* A closed CPU still knows its groups, so that the time for which it went uncounted shows in their coverage. */
 static void place_nothing(CounterSet *set, uint32_t cpu) {
-    set->cpus[cpu] = (CounterCpu){.sentinel_fds = {-1, -1}};
+    set->cpus[cpu] = (CounterCpu){0};
     for (size_t g = 0; g < set->plan.n_groups; g++) {
         Placement *placement = &set->cpus[cpu].placements[g];
         placement->is_wanted = planned_pmu_has(set->plan.groups[g].pmu, cpu);
@@ -44,8 +42,11 @@ CounterSet *counter_set_new(Plan *plan, uint32_t n_possible_cpus) {
     if (set->plan.n_groups == 0)
         return TAKE_PTR(set);
 
-    for (size_t g = 0; g < set->plan.n_groups; g++)
-        set->groups[g] = (CountedGroup){.planned = &set->plan.groups[g], .is_on = !set->plan.groups[g].pmu};
+    set->stopwatch = PERF_COUNT_SW_CPU_CLOCK;
+    for (size_t g = 0; g < set->plan.n_groups; g++) {
+        set->groups[g].planned = &set->plan.groups[g];
+        set->between_turns |= set->plan.groups[g].pmu ? 0 : GROUP_BIT(g);
+    }
     set->cpus = calloc(n_possible_cpus, sizeof *set->cpus);
     if (!set->cpus)
         return NULL;
@@ -92,6 +93,16 @@ static void place_group(CounterCpu *cpu, Placement *placement, const PlannedGrou
     counters_close(fds, n_fds);
 }
 
+static int reason_not_to_open(const CounterSet *set, size_t g) {
+    if (!set->groups[g].planned->pmu)
+        return 0;
+    if (set->is_lent_out)
+        return COUNTER_LENT_OUT;
+    if (set->lacks_stopwatch)
+        return COUNTER_NO_STOPWATCH;
+    return set->groups[g].never_runs ? -EBUSY : 0;
+}
+
 static int open_group(CounterSet *set, Opener *opener, uint32_t cpu, size_t g, Error *error) {
     const PlannedGroup *planned = set->groups[g].planned;
     Placement *placement = &set->cpus[cpu].placements[g];
@@ -99,10 +110,16 @@ static int open_group(CounterSet *set, Opener *opener, uint32_t cpu, size_t g, E
     for (size_t member = 0; member < planned->n_events; member++)
         request.events[request.n_events++] = planned_attributes(&planned->events[member]);
     if (planned->pmu)
-        request.events[request.n_events++] = stopwatch;
+        request.events[request.n_events++] =
+            (CounterAttributes){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_CPU_CLOCK}};
+    /* A cpu-clock that was asked for is as broken as the stopwatch would be. */
+    for (CounterAttributes *event = request.events; event < request.events + request.n_events; event++)
+        if (event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_CPU_CLOCK)
+            event->config[0] = set->stopwatch;
 
-    if (set->groups[g].never_runs || set->cpus[cpu].n_slots + request.n_events > COUNTER_SLOT_LIMIT) {
-        refuse_members(placement, set->groups[g].never_runs ? -EBUSY : -E2BIG);
+    int refusal = reason_not_to_open(set, g);
+    if (refusal || set->cpus[cpu].n_slots + request.n_events > COUNTER_SLOT_LIMIT) {
+        refuse_members(placement, refusal ?: -E2BIG);
         return 0;
     }
     int fds[OPENER_FD_LIMIT];
@@ -115,10 +132,9 @@ static int open_group(CounterSet *set, Opener *opener, uint32_t cpu, size_t g, E
 
 int counter_set_open_cpu(CounterSet *set, Opener *opener, uint32_t cpu, Error *error) {
     CounterCpu *state = &set->cpus[cpu];
-    CounterRequest sentinel = {.cpu = cpu, .n_events = 2, .events = {dummy, dummy}};
-    int r = counters_open(opener, &sentinel, state->sentinel_fds, error);
-    /* The CPU is on its way out or in: leave it closed, to be tried again. */
-    bool is_offline = state->sentinel_fds[0] == -ENODEV || state->sentinel_fds[1] == -ENODEV;
+    int r = cpu_sentinel_open(&state->sentinel, opener, cpu, error);
+    /* It stays closed, to be tried again. */
+    bool is_offline = r > 0;
 
     for (size_t g = 0; r >= 0 && !is_offline && g < set->plan.n_groups; g++)
         if (state->placements[g].is_wanted)
@@ -127,56 +143,51 @@ int counter_set_open_cpu(CounterSet *set, Opener *opener, uint32_t cpu, Error *e
         counter_set_close_cpu(set, cpu);
     else
         state->is_open = true;
-    return r;
+    return MIN(r, 0);
 }
 
 /* A failure needs no more than a log line: the stopwatch tells for how long the group really ran. */
-static void switch_group(const CounterSet *set, uint32_t cpu, size_t g, bool on) {
-    const Placement *placement = &set->cpus[cpu].placements[g];
-    int r = placement->n_slots ? counters_switch(set->cpus[cpu].fds[placement->first_slot], on) : 0;
-    if (r < 0)
-        log_debug("cannot switch counters on CPU %u: %s", cpu, strerror(-r));
+static void switch_groups(const CounterSet *set, uint32_t cpu, GroupMask groups, bool on) {
+    for (size_t g = 0; g < set->plan.n_groups; g++) {
+        const Placement *placement = &set->cpus[cpu].placements[g];
+        if (!(groups & GROUP_BIT(g)) || placement->n_slots == 0)
+            continue;
+        int r = counters_switch(set->cpus[cpu].fds[placement->first_slot], on);
+        if (r < 0)
+            log_debug("cannot switch counters on CPU %u: %s", cpu, strerror(-r));
+    }
 }
 
-void counter_set_start_cpu(CounterSet *set, uint32_t cpu) {
+void counter_set_switch_cpu(CounterSet *set, uint32_t cpu, GroupMask groups) {
+    GroupMask before = set->cpus[cpu].switched_on;
+    /* Off comes first, so that the PMU is not overbooked even for a moment. */
+    switch_groups(set, cpu, before & ~groups, false);
+    switch_groups(set, cpu, groups & ~before, true);
+    set->cpus[cpu].switched_on = groups;
+}
+
+void counter_set_start_cpu(CounterSet *set, uint32_t cpu, GroupMask groups) {
     set->cpus[cpu].previous_ns = clock_now_ns(CLOCK_MONOTONIC);
-    for (size_t g = 0; g < set->plan.n_groups; g++)
-        if (set->groups[g].is_on)
-            switch_group(set, cpu, g, true);
+    counter_set_switch_cpu(set, cpu, groups);
 }
 
 void counter_set_close_cpu(CounterSet *set, uint32_t cpu) {
     CounterCpu *state = &set->cpus[cpu];
     /* A BPF map lets go of an event only some time after it is told to. */
-    for (size_t g = 0; g < set->plan.n_groups; g++)
-        if (set->groups[g].is_on)
-            switch_group(set, cpu, g, false);
+    counter_set_switch_cpu(set, cpu, 0);
     counters_close(state->fds, state->n_slots);
-    counters_close(state->sentinel_fds, N_ELEMENTS(state->sentinel_fds));
+    cpu_sentinel_close(&state->sentinel);
     place_nothing(set, cpu);
-}
-
-bool counter_cpu_was_unplugged(const CounterCpu *cpu) {
-    uint64_t counts[OPENER_FD_LIMIT];
-    return cpu->sentinel_fds[0] >= 0 && cpu->sentinel_fds[1] >= 0 && counters_read(cpu->sentinel_fds[0], counts) != 2;
-}
-
-void counter_set_switch(CounterSet *set, bool full_time_on, bool part_time_on) {
-    for (size_t g = 0; g < set->plan.n_groups; g++) {
-        CountedGroup *group = &set->groups[g];
-        bool on = !group->planned->pmu || (group->is_part_time ? part_time_on : full_time_on);
-        for (uint32_t cpu = 0; on != group->is_on && cpu < set->n_cpus; cpu++)
-            switch_group(set, cpu, g, on);
-        group->is_on = on;
-    }
 }
 
 void counter_set_read_cpu(CounterSet *set, uint32_t cpu, struct counter_cell *ret) {
     CounterCpu *state = &set->cpus[cpu];
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     uint64_t elapsed_ns = (uint64_t)(now_ns - state->previous_ns);
-    *ret = (struct counter_cell){.ran_ns = elapsed_ns, .measured_ns = elapsed_ns, .setup = state->setup};
+    *ret = (struct counter_cell){
+        .ran_ns = elapsed_ns + state->missed_ns, .measured_ns = elapsed_ns, .setup = state->setup};
     state->previous_ns = now_ns;
+    state->missed_ns = 0;
 
     for (size_t g = 0; g < set->plan.n_groups; g++) {
         const Placement *placement = &state->placements[g];

@@ -5,13 +5,19 @@
 #include "collect/counters/counters-open.h"
 #include "pmu/plan.h"
 
+/* Bit n stands for the plan's group n. */
+typedef uint32_t GroupMask;
+#define GROUP_BIT(g) ((GroupMask)1 << (g))
+_Static_assert(PLAN_GROUP_LIMIT <= 8 * sizeof(GroupMask), "a bit for each group");
+
+/* What keeps a hardware event closed, besides the kernel's refusals. */
+#define COUNTER_LENT_OUT (-ECANCELED)
+#define COUNTER_NO_STOPWATCH (-ETIME)
+
 typedef struct CountedGroup {
     const PlannedGroup *planned;
     /* It finds no room even when it comes first, so it is not opened. */
     bool never_runs;
-    /* It would leave other users fewer than two counters. */
-    bool is_part_time;
-    bool is_on;
     /* By member: it reads 0 where it should have counted. */
     bool is_dead[PLAN_GROUP_EVENT_LIMIT];
 } CountedGroup;
@@ -31,20 +37,32 @@ typedef struct CounterCpu {
     bool was_counting;
     int fds[COUNTER_SLOT_LIMIT];
     uint32_t n_slots;
-    /* A group that never runs. The kernel breaks it up when the CPU goes offline, even for a moment. */
-    int sentinel_fds[2];
+    CpuSentinel sentinel;
     Placement placements[PLAN_GROUP_LIMIT];
+    GroupMask switched_on;
+    /* It hardly worked in the last epoch, at whose end the switch probe's slice on it had begun at this time. */
+    bool was_idle;
+    uint64_t idle_slice_start_ns;
 
     /* Cells made under any other setup tell only how long a cgroup ran. */
     uint64_t setup;
     /* Without the switch probe: the last reading, and its time on CLOCK_MONOTONIC. */
     uint64_t previous[COUNTER_SLOT_LIMIT];
     int64_t previous_ns;
+    uint64_t missed_ns; /* of the epoch, before the counters were opened */
 } CounterCpu;
 
 typedef struct CounterSet {
     Plan plan;
     CountedGroup groups[PLAN_GROUP_LIMIT];
+    /* The groups that count between turns, and in each turn. Those of one mask fit the PMU together. */
+    GroupMask between_turns;
+    GroupMask turns[PLAN_GROUP_LIMIT];
+    size_t n_turns;
+    /* The config of the software clock that times hardware groups. Without a sound one they are not opened. */
+    uint64_t stopwatch;
+    bool lacks_stopwatch;
+    bool is_lent_out; /* only software groups are opened */
     CounterCpu *cpus; /* one for each possible CPU; NULL if there is no group */
     uint32_t n_cpus;
 } CounterSet;
@@ -60,15 +78,12 @@ bool planned_pmu_has(const PlannedPmu *pmu, uint32_t cpu);
 /* Opens what it can, switched off. An event that the kernel refuses is noted in its placement. */
 MUST_CHECK int counter_set_open_cpu(CounterSet *set, Opener *opener, uint32_t cpu, Error *error);
 
-/* Starts the counters of a CPU that was just opened, for the groups that are on. */
-void counter_set_start_cpu(CounterSet *set, uint32_t cpu);
+/* Starts these groups on a CPU that was just opened. */
+void counter_set_start_cpu(CounterSet *set, uint32_t cpu, GroupMask groups);
 void counter_set_close_cpu(CounterSet *set, uint32_t cpu);
 
-/* True if the CPU has been offline since it was opened. Its counters then never move again. */
-bool counter_cpu_was_unplugged(const CounterCpu *cpu);
-
-/* Switches the hardware groups on every CPU. Software events hold no counter, so they stay on. */
-void counter_set_switch(CounterSet *set, bool full_time_on, bool part_time_on);
+/* Leaves just these groups on. Each group that changes interrupts the CPU. */
+void counter_set_switch_cpu(CounterSet *set, uint32_t cpu, GroupMask groups);
 
 /* For a host without the switch probe: makes one cell of everything that the CPU counted since the last call. */
 void counter_set_read_cpu(CounterSet *set, uint32_t cpu, struct counter_cell *ret);

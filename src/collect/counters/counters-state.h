@@ -7,10 +7,13 @@
 #include "collect/counters/counters-set.h"
 #include "collect/counters/counters.h"
 
-/* The timetable of the groups that count part of the time. */
+/* The timetable of the turns. */
 typedef struct DutyCycle {
-    bool is_on;
-    sd_event_source *timer; /* NULL with a share of 0 or 100% */
+    GroupMask current;
+    bool is_in_turn;
+    uint64_t share_ppm;     /* of all turns together */
+    uint32_t round;         /* a bit for each turn that this round still lacks */
+    sd_event_source *timer; /* NULL if nothing ever changes */
     int64_t period_ns;
     int64_t turn_ns;
     int64_t period_start_ns;
@@ -27,6 +30,7 @@ struct Counters {
     CpuSet spared; /* CPUs that are left undisturbed */
     CpuSet online; /* when the set was made */
     bool is_outdated;
+    bool is_untried; /* it was made while the PMU was lent out */
     LogLimit rebuild_log;
 
     CounterMaps maps; /* detached without the switch probe, or with nothing to count */
@@ -37,8 +41,7 @@ struct Counters {
     sd_event_source *pause_timer; /* ends the standing pause, if that has an end */
     size_t n_holds;
     bool is_paused;
-    void (*on_pause)(void *context, bool paused);
-    void *on_pause_context;
+    PmuSharer sharer; /* zeroed if there is none */
 
     /* At the last sample: CLOCK_MONOTONIC, and how far CLOCK_MONOTONIC_RAW was ahead of it. */
     int64_t sampled_ns;
@@ -59,8 +62,17 @@ MUST_CHECK int counters_rebuild(Counters *counters, Error *error);
 /* Closes the counters of CPUs that have been offline, and opens those of CPUs that have none. */
 MUST_CHECK int counters_follow_hotplug(Counters *counters, Error *error);
 
-/* Starts the duty cycle afresh, and switches the groups as it and the pause have it. */
+/* Closes the hardware events, or opens them again, as `is_paused` has it. They are closed even if this fails. */
+MUST_CHECK int counters_follow_pause(Counters *counters, Error *error);
+
+/* Starts the duty cycle afresh. No CPU may be open. */
 MUST_CHECK int counters_start_schedule(Counters *counters, Error *error);
+
+/* Learns from an epoch that was just closed which CPUs need no turns. */
+void counters_note_idle_cpus(Counters *counters, const Epoch *epoch);
+
+/* The share of the time for which a group counts on a busy CPU. */
+double counters_group_percent(const Counters *counters, size_t g);
 
 /* The Collector's functions of the same names. */
 const char *counters_shortfall(void *state);

@@ -19,6 +19,9 @@ static int describe_shortfall(const Counters *counters, Buffer *text) {
 
     if (!counters_use_probe(counters))
         r = add_sentence(text, "counts are by CPU only: ", "dividing them among cgroups takes the switch hook");
+    if (r >= 0 && counters_use_pmu(counters) && set->plan.kvm == KVM_MEDIATED_PMU)
+        r = add_sentence(text, "KVM hands the PMU to its guests (enable_mediated_pmu), ",
+                         "so a virtual machine's counts are estimated from its time in the host");
     if (r >= 0 && cpuset_count(&counters->spared) > 0)
         r = add_sentence(text, "nohz_full CPUs are left undisturbed; ", "`nohz_full = yes` in [counters] counts there");
     return r;
@@ -43,10 +46,12 @@ void counters_status(void *state, JsonWriter *details) {
     json_add_u64(details, "overflow_ns", counters->overflow_ns);
 }
 
-static void describe_event(JsonWriter *json, const char *name, const char *schedule, const char *problem) {
+static void describe_event(JsonWriter *json, const char *name, const char *schedule, double percent,
+                           const char *problem) {
     json_open_object(json, NULL);
     json_add_string(json, "name", name);
     json_add_string(json, "schedule", problem ? "never" : schedule);
+    json_add_double(json, "percent", problem ? 0 : percent);
     json_add_string(json, "problem", problem);
     json_close(json);
 }
@@ -56,14 +61,15 @@ static void describe_events(const Counters *counters, JsonWriter *json) {
     json_open_array(json, "events");
     for (size_t g = 0; g < set->plan.n_groups; g++) {
         const CountedGroup *group = &set->groups[g];
-        const char *schedule = group->is_part_time ? "part_time" : "always";
-        if (group->planned->pmu && counters->is_paused)
-            schedule = "paused";
+        bool is_paused = counter_group_is_paused(set, g);
+        double percent = is_paused ? 0 : counters_group_percent(counters, g);
+        const char *schedule = is_paused ? "paused" : percent < 100 ? "part_time" : "always";
         for (size_t member = 0; member < group->planned->n_events; member++)
-            describe_event(json, group->planned->events[member].name, schedule, counter_problem(set, g, member));
+            describe_event(json, group->planned->events[member].name, schedule, percent,
+                           is_paused ? NULL : counter_problem(set, g, member));
     }
     for (size_t i = 0; i < set->plan.skipped.n; i++)
-        describe_event(json, set->plan.skipped.items[i].name, NULL, set->plan.skipped.items[i].text);
+        describe_event(json, set->plan.skipped.items[i].name, NULL, 0, set->plan.skipped.items[i].text);
     json_close(json);
 }
 

@@ -120,9 +120,12 @@ static int add_counts(Counters *counters, Epoch *epoch, Error *error) {
 static int sample(void *state, Epoch *epoch, Error *error) {
     Counters *counters = state;
     int r = add_counts(counters, epoch, error);
+    counters_note_idle_cpus(counters, epoch);
 
     /* Which PMU a CPU belongs to, and whether SMT is on, are known only of the CPUs that are online. */
-    if (counters->set->plan.n_pmus > 0 && !cpuset_equal(&counters->online, &counters->context->online))
+    const Plan *plan = &counters->set->plan;
+    if (plan->n_pmus > 0 &&
+        (!cpuset_equal(&counters->online, &counters->context->online) || plan->kvm != machine_kvm_pmu(NULL)))
         counters->is_outdated = true;
     Error cause;
     counters->is_outdated = counters->is_outdated && counters_rebuild(counters, &cause) < 0;

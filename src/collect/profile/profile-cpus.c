@@ -3,6 +3,10 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
+#include "model/section-cgroups.h"
+#include "pmu/machine.h"
+
 /* Room for the records of some sixty execs. */
 #define TASK_RING_SIZE ((size_t)64 * 1024)
 #define SAMPLE_SIZE 48U
@@ -10,9 +14,10 @@
 #define SAMPLE_RING_LIMIT ((size_t)128 * 1024)
 /* So that a ring outlasts a stall of the daemon. */
 #define SAMPLE_RING_SECONDS 4
+#define NOHZ_FULL_CPUS "/sys/devices/system/cpu/nohz_full"
 
 static void read_isolated(CpuSet *isolated) {
-    static const char *const lists[] = {"/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full",
+    static const char *const lists[] = {"/sys/devices/system/cpu/isolated", NOHZ_FULL_CPUS,
                                         "/sys/fs/cgroup/cpuset.cpus.isolated"};
     CpuSet all = {0};
     CLEANUP(cpuset_clear) CpuSet listed = {0};
@@ -30,28 +35,50 @@ static void read_isolated(CpuSet *isolated) {
     *isolated = all;
 }
 
+static bool uses_pmu(const SampledCpus *set) {
+    return set->request.type != PERF_TYPE_SOFTWARE;
+}
+
+static bool should_exclude_guest(const SampledCpus *set) {
+    return uses_pmu(set) && kvm_needs_exclude_guest(machine_kvm_pmu(NULL));
+}
+
+/* The kernel turns a clock's rate into a period once, but takes the tick to hold that of another software event. */
+static uint64_t fixed_period(const SampledCpus *set) {
+    CLEANUP(cpuset_clear) CpuSet tickless = {0};
+    bool needs_one = !uses_pmu(set) && set->request.config != PERF_COUNT_SW_CPU_CLOCK &&
+                     cpuset_read(&tickless, NOHZ_FULL_CPUS, NULL) >= 0 && cpuset_count(&tickless) > 0;
+    return needs_one ? SHORTEST_SAMPLING_PERIOD : 0;
+}
+
 static int open_samples(SampledCpus *set, uint32_t cpu, Error *error) {
     EventRequest request = set->request;
     request.cpu = cpu;
+    if (uses_pmu(set)) {
+        SamplingPace *pace = &set->cpus[cpu].pace;
+        *pace = sampling_pace_start(request.rate, pace->period, clock_now_ns(CLOCK_MONOTONIC));
+        request.period = pace->period;
+    }
     size_t per_second = (size_t)request.rate * (SAMPLE_SIZE + (request.with_branches ? BRANCH_STACK_SIZE : 0));
     SampleRing *ring = &set->cpus[cpu].samples;
-    int r = sample_ring_open(ring, set->context, request, MIN(per_second * SAMPLE_RING_SECONDS, SAMPLE_RING_LIMIT),
-                             set->filling, set->userdata, error);
-    if (r == 0 && set->paused)
-        ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
-    return r;
+    return sample_ring_open(ring, set->context, request, MIN(per_second * SAMPLE_RING_SECONDS, SAMPLE_RING_LIMIT),
+                            set->filling, set->userdata, error);
 }
 
 static int open_cpu(SampledCpus *set, uint32_t cpu, Error *error) {
     SampledCpu *rings = &set->cpus[cpu];
     if (!rings->tasks.control) {
-        int r = sample_ring_open(&rings->tasks, set->context, (EventRequest){.cpu = cpu}, TASK_RING_SIZE, set->filling,
+        int r = rings->sentinel.is_open ? 0 : cpu_sentinel_open(&rings->sentinel, set->context->opener, cpu, error);
+        if (r > 0)
+            return error_set(error, ENODEV, "it is offline");
+        if (r == 0)
+            r = sample_ring_open(&rings->tasks, set->context, (EventRequest){.cpu = cpu}, TASK_RING_SIZE, set->filling,
                                  set->userdata, error);
         if (r < 0)
             return r;
         set->missed_tasks = true;
     }
-    if (cpuset_has(&set->isolated, cpu))
+    if (set->paused || cpuset_has(&set->isolated, cpu))
         sample_ring_close(&rings->samples);
     else if (!rings->samples.control)
         return open_samples(set, cpu, error);
@@ -61,6 +88,7 @@ static int open_cpu(SampledCpus *set, uint32_t cpu, Error *error) {
 static void close_cpu(SampledCpu *rings) {
     sample_ring_close(&rings->samples);
     sample_ring_close(&rings->tasks);
+    cpu_sentinel_close(&rings->sentinel);
 }
 
 void sampled_cpus_follow(SampledCpus *set, bool thorough) {
@@ -68,13 +96,16 @@ void sampled_cpus_follow(SampledCpus *set, bool thorough) {
         read_isolated(&set->isolated);
         *set->shortfall.message = '\0';
     }
+    bool is_outdated = should_exclude_guest(set) != set->request.exclude_guest;
+    set->request.exclude_guest ^= is_outdated;
     set->n_sampled = 0;
     for (uint32_t cpu = 0; cpu < set->context->n_possible_cpus; cpu++) {
         SampledCpu *rings = &set->cpus[cpu];
         bool online = cpuset_has(&set->context->online, cpu);
-        /* Asking interrupts the CPU, so an isolated one is not asked. */
-        if (!online || (thorough && rings->samples.control && !sample_ring_is_alive(&rings->tasks)))
+        if (!online || (thorough && cpu_sentinel_saw_unplugging(&rings->sentinel)))
             close_cpu(rings);
+        if (is_outdated)
+            sample_ring_close(&rings->samples);
         if (online && (thorough || !rings->failed)) {
             Error cause;
             rings->failed = open_cpu(set, cpu, &cause) < 0;
@@ -136,6 +167,8 @@ int sampled_cpus_start(SampledCpus *set, const char *event_name, Error *error) {
         first = cpuset_next(&context->online, first + 1);
     if (first >= context->n_possible_cpus)
         return error_set(error, ENODEV, "every CPU is isolated");
+    set->request.period = fixed_period(set);
+    set->request.exclude_guest = should_exclude_guest(set);
     int r = negotiate(set, first, event_name, error);
     if (r < 0)
         return r;
@@ -157,22 +190,46 @@ void sampled_cpus_clear(SampledCpus *set) {
 
 void sampled_cpus_pause(SampledCpus *set, bool paused) {
     set->paused = paused;
-    for (uint32_t cpu = 0; cpu < set->context->n_possible_cpus; cpu++)
-        if (set->cpus[cpu].samples.control)
-            ioctl(set->cpus[cpu].samples.fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    for (uint32_t cpu = 0; paused && cpu < set->context->n_possible_cpus; cpu++)
+        sample_ring_close(&set->cpus[cpu].samples);
+    sampled_cpus_follow(set, false);
+}
+
+static bool is_paced(const SampledCpu *rings) {
+    return rings->samples.control && rings->pace.period;
+}
+
+/* After a failure the old period goes on, and the samples still carry it. */
+static void apply_period(const SampledCpu *rings) {
+    ioctl(rings->samples.fd, PERF_EVENT_IOC_PERIOD, &rings->pace.period);
+}
+
+void sampled_cpus_steer(SampledCpus *set, const Epoch *epoch) {
+    int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    for (uint32_t cpu = 0; uses_pmu(set) && cpu < set->context->n_possible_cpus; cpu++) {
+        SampledCpu *rings = &set->cpus[cpu];
+        const uint64_t *usage = table_find(&epoch->tables[SECTION_CPUS], KEYS(cpu));
+        /* Without the switch probe, every CPU passes for busy. */
+        uint64_t busy_ns = usage ? usage[USAGE_CPU_TIME_NS] : epoch->header.covered_ns;
+        if (is_paced(rings) && sampling_pace_add_epoch(&rings->pace, busy_ns, now_ns))
+            apply_period(rings);
+    }
 }
 
 static int drain_once(SampledCpus *set, PerfOrder *order) {
-    RingLosses of_samples = {0};
-    RingLosses of_tasks = {0};
+    int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    RingTally of_tasks = {0};
     int r = 0;
     for (SampledCpu *rings = set->cpus; r == 0 && rings < set->cpus + set->context->n_possible_cpus; rings++) {
+        RingTally of_samples = {0};
         r = sample_ring_drain(&rings->samples, &set->sample_layout, order, &of_samples);
+        set->n_lost_samples += of_samples.n_lost;
+        if (is_paced(rings) && sampling_pace_add_samples(&rings->pace, of_samples.n_samples, now_ns))
+            apply_period(rings);
         if (r == 0)
             r = sample_ring_drain(&rings->tasks, &set->task_layout, order, &of_tasks);
     }
-    set->n_lost_samples += of_samples.n_records;
-    set->missed_tasks |= r < 0 || of_tasks.was_full || of_tasks.n_records > 0;
+    set->missed_tasks |= r < 0 || of_tasks.was_full || of_tasks.n_lost > 0;
     return r;
 }
 

@@ -6,11 +6,15 @@
  */
 #pragma once
 
+#include "collect/counters/counters-open.h"
+#include "collect/profile/profile-pace.h"
 #include "collect/profile/profile-ring.h"
 
 typedef struct SampledCpu {
     SampleRing samples;
     SampleRing tasks;
+    CpuSentinel sentinel;
+    SamplingPace pace; /* zeroed unless the event is the PMU's */
     bool failed;
 } SampledCpu;
 
@@ -44,7 +48,11 @@ void sampled_cpus_follow(SampledCpus *set, bool thorough);
 /* True if a CPU has come or gone since they were last followed. */
 bool sampled_cpus_lag(const SampledCpus *set);
 
+/* Closes the rings of samples, with what they hold, or opens them again. */
 void sampled_cpus_pause(SampledCpus *set, bool paused);
+
+/* Fits the periods to the work that each CPU did in an epoch that was just closed and drained. */
+void sampled_cpus_steer(SampledCpus *set, const Epoch *epoch);
 
 /* Moves all records into the queue. Up to `*ret_complete_ns`, none that they depend on is missing. 0 or -ENOMEM. */
 MUST_CHECK int sampled_cpus_drain(SampledCpus *set, PerfOrder *order, uint64_t *ret_complete_ns);

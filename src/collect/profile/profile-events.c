@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "collect/profile/profile-pace.h"
 #include "decode/perfdata/profile-tally.h"
 
 int sampling_event_parse(const char *name, PerfEvent *ret, Error *error) {
@@ -24,7 +25,12 @@ PerfEvent event_request_layout(const EventRequest *request) {
                            .sample_type = PERF_SAMPLE_TIME,
                            .sample_id_all = true};
     PerfEvent event = {.type = request->type, .config = request->config, .sample_id_all = true};
-    event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+    event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    /* Asked to record its period, a software event without `freq` ignores it and samples every time. */
+    if (request->type == PERF_TYPE_SOFTWARE && request->period)
+        event.period = request->period;
+    else
+        event.sample_type |= PERF_SAMPLE_PERIOD;
     if (request->with_cgroup)
         event.sample_type |= PERF_SAMPLE_CGROUP;
     if (request->with_branches) {
@@ -38,6 +44,7 @@ static int serve(OpenerCall *call, Error *error) {
     const EventRequest *request = call->request;
     PerfEvent layout = event_request_layout(request);
     if (request->rate > SAMPLING_RATE_LIMIT || request->cpu > INT32_MAX ||
+        (request->period && request->period < SHORTEST_SAMPLING_PERIOD) ||
         (layout.type != PERF_TYPE_HARDWARE && layout.type != PERF_TYPE_SOFTWARE && layout.type != PERF_TYPE_RAW))
         return error_set(error, EINVAL, "that is no event to sample");
 
@@ -49,9 +56,9 @@ static int serve(OpenerCall *call, Error *error) {
         .sample_type = layout.sample_type,
         .branch_sample_type = layout.branch_sample_type,
         .sample_id_all = true,
-        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-        .freq = !follows_tasks,
-        .sample_freq = request->rate,
+        .freq = !follows_tasks && !request->period,
+        .sample_period = request->period ?: request->rate,
+        .exclude_guest = request->exclude_guest != 0,
         /* Hardware drivers refuse this, and count little while a CPU idles. */
         .exclude_idle = layout.type == PERF_TYPE_SOFTWARE && !follows_tasks,
         .comm = follows_tasks,

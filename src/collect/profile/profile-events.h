@@ -10,10 +10,12 @@ typedef struct EventRequest {
     uint32_t cpu;
     uint32_t type;
     uint64_t config;
+    uint64_t period;       /* 0 leaves it to the kernel to reach the rate */
     uint32_t rate;         /* 0 asks for the records of forks, execs and mappings instead of samples */
     uint32_t wakeup_bytes; /* the descriptor is readable once its ring holds this much */
     uint32_t with_cgroup;
     uint32_t with_branches;
+    uint32_t exclude_guest;
 } EventRequest;
 
 /* Yields one descriptor, of an event that is already enabled. */

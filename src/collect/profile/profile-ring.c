@@ -43,32 +43,33 @@ void sample_ring_close(SampleRing *ring) {
     *ring = (SampleRing){0};
 }
 
-static int take_records(PerfCursor *cursor, const PerfEvent *layout, PerfOrder *order, RingLosses *losses) {
+static int take_records(PerfCursor *cursor, const PerfEvent *layout, PerfOrder *order, RingTally *tally) {
     for (PerfRecord record; perf_record_take(cursor, &record) > 0;) {
         if (record.type == PERF_RECORD_LOST) {
             perf_take_u64(&record.body);
-            losses->n_records += perf_take_u64(&record.body);
+            tally->n_lost += perf_take_u64(&record.body);
         } else if (perf_order_add(order, &record, layout, perf_record_time(layout, &record)) < 0) {
             return -ENOMEM;
         }
+        tally->n_samples += record.type == PERF_RECORD_SAMPLE;
     }
     return 0;
 }
 
-int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *order, RingLosses *losses) {
+int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *order, RingTally *tally) {
     if (!ring->control)
         return 0;
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     size_t used = (size_t)(head - ring->control->data_tail);
     if (used == 0)
         return 0;
-    losses->was_full |= ring->size - used < FULL_MARGIN;
+    tally->was_full |= ring->size - used < FULL_MARGIN;
 
     const char *data = (const char *)ring->control + ring->control->data_offset;
     size_t start = (size_t)(ring->control->data_tail % ring->size);
     size_t before_end = MIN(used, ring->size - start);
     PerfCursor cursor = {data + start, before_end};
-    int r = take_records(&cursor, layout, order, losses);
+    int r = take_records(&cursor, layout, order, tally);
 
     /* The record at the end of the ring may go on at its beginning. */
     CLEANUP(buffer_clear) Buffer rest = {0};
@@ -76,19 +77,8 @@ int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *orde
         if (buffer_append(&rest, cursor.at, cursor.left) < 0 || buffer_append(&rest, data, used - before_end) < 0)
             r = -ENOMEM;
         else
-            r = take_records(&(PerfCursor){rest.data, rest.size}, layout, order, losses);
+            r = take_records(&(PerfCursor){rest.data, rest.size}, layout, order, tally);
     }
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
     return r;
-}
-
-bool sample_ring_is_alive(SampleRing *ring) {
-    struct {
-        uint64_t count;
-        uint64_t enabled_ns;
-    } reading;
-    if (read(ring->fd, &reading, sizeof reading) != sizeof reading || reading.enabled_ns == ring->enabled_ns)
-        return false;
-    ring->enabled_ns = reading.enabled_ns;
-    return true;
 }

@@ -11,7 +11,6 @@ typedef struct SampleRing {
     size_t size; /* of the data, which follows the control page */
     int fd;
     sd_event_source *source;
-    uint64_t enabled_ns; /* as last read */
 } SampleRing;
 
 /* `size` is rounded up to a power of two of pages. `filling` is called when a quarter of that is used. */
@@ -19,13 +18,11 @@ MUST_CHECK int sample_ring_open(SampleRing *ring, const CollectContext *context,
                                 sd_event_io_handler_t filling, void *userdata, Error *error);
 void sample_ring_close(SampleRing *ring);
 
-typedef struct RingLosses {
-    uint64_t n_records; /* as the kernel reports them, which it does once there is room again */
+typedef struct RingTally {
+    uint64_t n_samples;
+    uint64_t n_lost; /* records, as the kernel reports them, which it does once there is room again */
     bool was_full;
-} RingLosses;
+} RingTally;
 
-/* Moves the records into the queue, and adds to the losses. Returns 0 or -ENOMEM. */
-MUST_CHECK int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *order, RingLosses *losses);
-
-/* False if the event has stood still since the last call, as it does for good once its CPU has been offline. */
-bool sample_ring_is_alive(SampleRing *ring);
+/* Moves the records into the queue, and adds to the tally. Returns 0 or -ENOMEM. */
+MUST_CHECK int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *order, RingTally *tally);

@@ -119,12 +119,13 @@ static void on_pause(void *context, bool paused) {
     Profiler *profiler = context;
     count_running_time(profiler);
     profiler->ran_throughout &= !paused;
+    run(profiler, true);
     sampled_cpus_pause(&profiler->cpus, paused);
 }
 
 static void stop(void *state) {
     Profiler *profiler = state;
-    counters_on_pause(profiler->counters, NULL, NULL);
+    counters_share_pmu(profiler->counters, NULL);
     sd_event_source_disable_unref(profiler->timer);
     resolver_clear(&profiler->resolver);
     sampled_cpus_clear(&profiler->cpus);
@@ -181,7 +182,8 @@ static int start(void *state, CollectContext *context, Error *error) {
     profiler->counted_until_ns = clock_now_ns(CLOCK_BOOTTIME);
     if (event.type != PERF_TYPE_SOFTWARE)
         profiler->counters = context->counters;
-    counters_on_pause(profiler->counters, on_pause, profiler);
+    CounterAttributes sampled = {.type = event.type, .config = {event.config}, .exclude_guest = true};
+    counters_share_pmu(profiler->counters, &(PmuSharer){sampled, on_pause, profiler});
     return 0;
 }
 
@@ -205,6 +207,7 @@ static int note_coverage(Profiler *profiler, Epoch *epoch, Error *error) {
 static int sample(void *state, Epoch *epoch, Error *error) {
     Profiler *profiler = state;
     run(profiler, false);
+    sampled_cpus_steer(&profiler->cpus, epoch);
     if (resolver_deliver(&profiler->resolver, epoch, profiler->cpus.n_lost_samples) < 0)
         profiler->result = error_no_memory(&profiler->cause);
     profiler->n_lost_ever += profiler->cpus.n_lost_samples;

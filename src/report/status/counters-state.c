@@ -48,7 +48,7 @@ static void print_events(Output *out, json_object *state, json_object *events) {
         result_add(&table, (Column){NULL, "EVENT", .left = true}, cell_text(escaped_member(event, "name").message));
         result_add(&table, (Column){NULL, "COUNTED", .left = true}, cell_text(schedule.message));
         if (strcmp(schedule.message, "part_time") == 0)
-            result_reword(&table, "%g%% of the time", percent_member(state, "part_time_percent"));
+            result_reword(&table, "%.3g%% of the time", percent_member(event, "percent"));
         else if (json_member_string(event, "problem"))
             result_reword(&table, "never: %s", escaped_member(event, "problem").message);
     }
