@@ -14,10 +14,13 @@ Lists every cgroup that ran in the window, the one that waited most first. Figur
 include descendants, all threads, and tasks and cgroups that have since gone.
 *--cgroup* keeps the cgroups that match and their descendants.
 
-Two rows are not cgroups and count in no other row: *(other)* holds what did not
-fit a table, and *(outside)* the tasks outside the daemon's cgroup namespace.
-A row such as */batch//(other)*, with two slashes, pools the lesser descendants of
-*/batch* in a window that has very many.
+A row such as */batch//(other)*, with two slashes, is a pool: the lesser descendants of
+*/batch*, where there were too many to keep apart. The root's is *//(other)*. A pool counts
+in its parent and above, so those are exact, but a row beneath that parent may lack time
+that went to the pool. A line above the table then gives the amount.
+
+Two rows count in no other: *(other)* holds the tasks whose cgroup is not known, and
+*(outside)* those outside the daemon's cgroup namespace.
 
 On a terminal, containers and pods are shown by name alone. Where it is too narrow,
 TIMESLICES, WAIT_P50 and WAIT_MAX are left out, and then the beginnings of names.
@@ -45,8 +48,9 @@ Besides those of *perfcmpctl*(1):
 
 # OUTPUT
 
-*--json* prints *window*, *covered_ns* (the time during which cgroups were measured)
-and *cgroups*. Each of those has the following, which are also the columns of *--csv*.
+*--json* prints *window*, *covered_ns* (the time during which cgroups were measured),
+*pooled* and *cgroups*. *pooled* has the *cpu_time_ns* and *run_delay_ns* of the pools that
+the rows may have lost time to, and is null without any. Each cgroup has the following, which are also the columns of *--csv*.
 
 *path*, *label*
 	The label is the unit, container or namespace/pod, or null.

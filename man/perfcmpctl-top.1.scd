@@ -59,7 +59,11 @@ Each cgroup includes its descendants.
 
 *CAUSE*
 	The neighbour that it waited behind most, or in brackets another cause of
-	*perfcmpctl-why*(1).
+	*perfcmpctl-why*(1). A name that ends in \* is a group of small neighbours: the
+	cgroups of a slice, or the replicas of a workload.
+
+A line above the table tells when rows may lack time that was pooled; see
+*perfcmpctl-cgroups*(1).
 
 # KEYS
 

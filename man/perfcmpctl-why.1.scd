@@ -85,8 +85,30 @@ name without its generated suffixes, and container name. Replicas on one host ar
 one workload, but *why* keeps to the replica that is named. If that one is new, the time
 before is that of the whole workload.
 
-In a crowded epoch, lesser neighbours are pooled as _(other)_, or as
-_/slice//(other)_ if they share that ancestor with the victim.
+## Many small culprits
+
+Culprits that matter only together are one cause, a group:
+
+```
+web.service waited 30.0 s for a CPU: 60% of that behind pods of ci/build.
+web.service waited 30.0 s for a CPU: 60% of that behind 300 cgroups in
+batch.slice.
+```
+
+Four or more replicas of a workload are a group if they caused a tenth of the wait.
+A replica stays apart if it caused a twentieth, and three times the mean of the others.
+Other culprits below a twentieth are grouped by slice, where more than ten of them
+make up a tenth. "Other cgroups in" a slice means that it holds the victim too. CPUS,
+WEIGHT and LIMIT are then left out, as they are for a workload; otherwise they are the
+whole slice's.
+
+History keeps each victim's 3 to 32 largest culprits by name, more for those that waited
+most, and pools the rest. A cgroup, slice or workload that caused a tenth of the
+victim's wait behind others, in an epoch or a stored sum, keeps all of that time. Pooling
+does not move time between *self* and *neighbour* for any one cgroup.
+
+Where cgroups' own figures were pooled (see *perfcmpctl-cgroups*(1)), a line gives the
+amount. A pool is never listed as a victim.
 
 # OPTIONS
 
@@ -102,7 +124,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 
 *--csv*
 	Print a row for each cause: *kind*, *path*, *label*, *ns*, *percent*, *cpus*,
-	*weight*, *limit_cpus*.
+	*weight*, *limit_cpus*. The label of a workload's group is its key.
 
 *--json*
 	Print one object. What was not measured or not found is null.
@@ -112,6 +134,14 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 *run_delay_ns*, *causes*
 	All causes, largest first, each with *kind*, *path*, *label* and *ns*. A
 	*self* cause has *mostly* if one descendant held the CPU for most of it.
+	Where *path* or *mostly* stands for a group, *group* has its name in words, and
+	*workload* its key if it is a workload's. The path is then the slice, or
+	_/slice//(other)_ if the group is a workload or the slice holds the victim.
+	*members* lists a group's culprits that are known singly, with *path*, *label*
+	and *ns*.
+
+*pooled*
+	As in *perfcmpctl-cgroups*(1).
 
 *reason*
 	Why the causes are not known.
@@ -128,7 +158,8 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	*during_ns_per_s*, and the *mark* made up to two minutes before.
 
 *rise*
-	The cause of more than half of the rise: *kind*, *path*, *label*, *percent*.
+	The cause of more than half of the rise: *kind*, *path*, *label*, *percent*, and
+	*group* and *workload* as above.
 
 *victims*
 	The first 20, each with *path*, *label*, *run_delay_ns*, *causes* (past ten,

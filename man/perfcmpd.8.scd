@@ -122,8 +122,9 @@ single epochs, and sums of 10 seconds, a minute and 10 minutes. *perfcmpd.conf*(
 long each is kept. An epoch is written within about 6 s, and a user's mark or an incident
 at once. *perfcmpctl status* reports each of the troubles below.
 
-Totals by cgroup and by CPU are the same in every tier. A sum names at most 4,096 cgroups,
-those whose subtrees ran and waited most. The rest are pooled under their nearest named
+Totals by cgroup and by CPU are the same in every tier. A sum names at most 4,096 cgroups
+that had tasks, and 8,192 with their ancestors: those whose subtrees had the largest shares
+of CPU time, run delay and blame. The rest are pooled under their nearest named
 ancestor, as */parent//(other)*, so its totals stay exact. Sums that 0.1.0 made spell
 that */parent/(other)*.
 

@@ -1,6 +1,6 @@
 support_sources = files(
     'support/example-settings.c', 'support/fake-cgroups.c', 'support/fake-machine.c', 'support/fake-tables.c',
-    'support/simulated-host.c', 'support/staged-load.c', 'support/store-rig.c',
+    'support/simulated-host.c', 'support/staged-crowd.c', 'support/staged-load.c', 'support/store-rig.c',
 )
 support = declare_dependency(
     link_with: static_library('support', support_sources, dependencies: [collect, cmocka]),

@@ -20,7 +20,8 @@ static void find_main_cause(Incident *incident) {
         const char *kind = incident_text(cause, "kind");
         if (kind && strcmp(kind, "asleep") != 0) {
             incident->cause = kind;
-            incident->culprit = incident_text(cause, incident_text(cause, "mostly") ? "mostly" : "path");
+            incident->culprit =
+                incident_text(cause, "workload") ?: incident_text(cause, "mostly") ?: incident_text(cause, "path");
         }
     }
 }

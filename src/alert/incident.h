@@ -24,7 +24,7 @@ typedef struct Incident {
     int64_t end_ns;
     int64_t time_ns;
     json_object *victims;
-    /* The first victim, and whom its main cause names; or NULL. */
+    /* The first victim, and whom its main cause names, by a path or a workload's key; or NULL. */
     const char *victim;
     const char *cause;
     const char *culprit;

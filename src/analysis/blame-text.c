@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/quantity.h"
+
 const char *cgroup_name(const CgroupNode *node) {
     return strcmp(node->path, "/") == 0 ? "/ (root cgroup)" : *node->label ? node->label : node->path;
 }
@@ -16,14 +18,19 @@ void tree_add_name_json(const CgroupTree *tree, const char *path, JsonWriter *js
     json_add_string(json, "label", node && *node->label ? node->label : NULL);
 }
 
+const char *cause_culprit_name(const Cause *cause, const CgroupTree *tree) {
+    const char *path = cause->mostly ?: cause->path;
+    return cause->group || !path || cgroup_is_pool(path) ? cause->group : tree_name_of(tree, path);
+}
+
 int cause_describe(const Cause *cause, const CgroupTree *tree, Buffer *text) {
-    const char *name = cause->path ? tree_name_of(tree, cause->path) : NULL;
+    const char *name = cause_culprit_name(cause, tree);
     switch (cause->kind) {
     case CAUSE_NEIGHBOUR:
         return buffer_printf(text, "behind %s", name ? name : "other cgroups");
     case CAUSE_SELF:
         return buffer_printf(text, "behind its own tasks%s%s", cause->mostly ? ", mostly those of " : "",
-                             cause->mostly ? tree_name_of(tree, cause->mostly) : "");
+                             cause->mostly ? name : "");
     case CAUSE_THROTTLED:
         return buffer_printf(text, "throttled by %s%s", name ? "the CPU limit of " : "a CPU limit", name ? name : "");
     case CAUSE_IDLE:
@@ -33,13 +40,34 @@ int cause_describe(const Cause *cause, const CgroupTree *tree, Buffer *text) {
     }
 }
 
-static void add_cause_json(const Cause *cause, const CgroupTree *tree, JsonWriter *json) {
+void cause_add_group_json(const Cause *cause, JsonWriter *json) {
+    if (cause->group)
+        json_add_string(json, "group", cause->group);
+    if (cause->workload)
+        json_add_string(json, "workload", cause->workload);
+}
+
+static void add_members_json(const Cause *cause, const CgroupTree *tree, JsonWriter *json) {
+    json_open_array(json, "members");
+    for (size_t i = 0; i < cause->n_members; i++) {
+        json_open_object(json, NULL);
+        tree_add_name_json(tree, cause->members[i].path, json);
+        json_add_u64(json, "ns", cause->members[i].ns);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void add_cause_json(const Cause *cause, const CgroupTree *tree, bool with_members, JsonWriter *json) {
     json_open_object(json, NULL);
     json_add_string(json, "kind", cause_kind_names[cause->kind]);
     tree_add_name_json(tree, cause->path, json);
     json_add_u64(json, "ns", cause->ns);
     if (cause->mostly)
         json_add_string(json, "mostly", cause->mostly);
+    cause_add_group_json(cause, json);
+    if (with_members && cause->members)
+        add_members_json(cause, tree, json);
     json_close(json);
 }
 
@@ -49,11 +77,30 @@ void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit,
     json_open_array(json, "causes");
     for (size_t i = 0; i < causes->n_items; i++)
         if (i < limit || !causes->items[i].path)
-            add_cause_json(&causes->items[i], tree, json);
+            add_cause_json(&causes->items[i], tree, limit == SIZE_MAX, json);
         else
             pooled_ns[causes->items[i].kind] += causes->items[i].ns;
     for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
         if (pooled_ns[kind] > 0)
-            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled_ns[kind]}, tree, json);
+            add_cause_json(&(Cause){.kind = kind, .path = CGROUP_OTHER, .ns = pooled_ns[kind]}, tree, false, json);
+    json_close(json);
+}
+
+PooledNote pooled_note(Pooled pooled) {
+    PooledNote note = {""};
+    if (pooled_any(pooled))
+        snprintf(note.text, sizeof note.text, "Rows may lack time pooled as (other): %.16s of CPU, %.16s of delay.",
+                 amount_format(pooled.cpu_time_ns).text, amount_format(pooled.run_delay_ns).text);
+    return note;
+}
+
+void pooled_add_json(Pooled pooled, JsonWriter *json) {
+    if (!pooled_any(pooled)) {
+        json_add_null(json, "pooled");
+        return;
+    }
+    json_open_object(json, "pooled");
+    json_add_u64(json, "cpu_time_ns", pooled.cpu_time_ns);
+    json_add_u64(json, "run_delay_ns", pooled.run_delay_ns);
     json_close(json);
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/array.h"
-
 /* What one name of the epoch is to the victims, and the time that it is blamed for. */
 typedef struct Party {
     const char *const *within; /* the outermost of the victims' paths that holds it, or NULL */
@@ -13,6 +11,9 @@ typedef struct Party {
 
 void causes_clear(Causes *causes) {
     free(causes->items);
+    free(causes->insiders.items);
+    free(causes->members);
+    names_clear(&causes->texts);
     *causes = (Causes){0};
 }
 
@@ -21,6 +22,10 @@ static int compare_causes(const void *left, const void *right) {
     if (a->ns != b->ns)
         return COMPARE(b->ns, a->ns);
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->path ? a->path : "", b->path ? b->path : "");
+}
+
+void causes_sort(Cause *items, size_t n_items) {
+    ARRAY_SORT(items, n_items, compare_causes);
 }
 
 static void count_ns(Causes *causes, Cause *cause, uint64_t ns) {
@@ -52,7 +57,7 @@ int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Er
             return error_no_memory(error);
         count_ns(causes, cause, ns);
     }
-    ARRAY_SORT(causes->items, causes->n_items, compare_causes);
+    causes_sort(causes->items, causes->n_items);
     return 0;
 }
 
@@ -91,6 +96,9 @@ static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const P
             sum_add(&held[i].ns, parties[name].held_inside_ns);
             if (parties[name].held_inside_ns > parties[held[i].main_culprit].held_inside_ns)
                 held[i].main_culprit = name;
+            if (ARRAY_APPEND(causes->insiders,
+                             (Cause){CAUSE_NEIGHBOUR, epoch_text(epoch, name), parties[name].held_inside_ns}) < 0)
+                return -ENOMEM;
         }
 
     for (size_t i = 0; i < victims->n_paths; i++) {
@@ -101,7 +109,8 @@ static int list_own_causes(const Epoch *epoch, const CgroupSet *victims, const P
             return -ENOMEM;
         count_ns(causes, cause, held[i].ns);
         const char *culprit = epoch_text(epoch, held[i].main_culprit);
-        if (parties[held[i].main_culprit].held_inside_ns > held[i].ns / 2 && strcmp(culprit, cause->path) != 0)
+        if (parties[held[i].main_culprit].held_inside_ns > held[i].ns / 2 && strcmp(culprit, cause->path) != 0 &&
+            cgroup_is_real(culprit))
             cause->mostly = culprit;
     }
     return 0;

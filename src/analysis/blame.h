@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frame.h"
+#include "base/array.h"
 
 typedef struct Cause {
     CauseKind kind;
@@ -10,6 +11,12 @@ typedef struct Cause {
     uint64_t ns;
     /* For `self`: the descendant that held the CPU for most of that time, if one did. */
     const char *mostly;
+
+    /* Only where the culprit (`mostly`, or else `path`) stands for many cgroups: see analysis/blame-groups.h. */
+    const char *group;           /* what to call them */
+    const char *workload;        /* the key that they share, if that is what joins them */
+    const struct Cause *members; /* of a neighbour: those that are known singly, largest first */
+    size_t n_members;
 } Cause;
 
 /* Largest first. They add up to run_delay_ns: whatever blame does not explain is unattributed. */
@@ -19,6 +26,11 @@ typedef struct Causes {
     size_t capacity;
     uint64_t run_delay_ns;
     uint64_t by_kind[N_CAUSE_KINDS];
+
+    ARRAY_OF(Cause) insiders; /* who held the CPU, for each `self` cause of a scope of cgroups */
+    /* What groups point to. */
+    Cause *members;
+    Names texts;
 } Causes;
 
 void causes_clear(Causes *causes);
@@ -31,6 +43,8 @@ MUST_CHECK int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Err
 
 /* Adds time to a cause, and to the totals. */
 MUST_CHECK int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Error *error);
+
+void causes_sort(Cause *items, size_t n_items);
 
 /* The largest cause that is real waiting, or NULL. */
 const Cause *causes_main(const Causes *causes);

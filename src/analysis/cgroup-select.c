@@ -87,6 +87,11 @@ static int mark_matches(const CgroupTree *tree, const Epoch *const *epochs, size
                            typed);
 }
 
+bool *cgroup_tree_match(const CgroupTree *tree, const Epoch *epoch, const char *pattern) {
+    AUTO_FREE bool *named = calloc(tree->n_nodes + 1, sizeof *named);
+    return !named || mark_matches(tree, &epoch, 1, pattern, named, NULL) == -ENOMEM ? NULL : TAKE_PTR(named);
+}
+
 static int compare_by_workload(const void *left, const void *right) {
     const CgroupNode *a = *(const CgroupNode *const *)left, *b = *(const CgroupNode *const *)right;
     return strcmp(cgroup_key(a), cgroup_key(b)) ?: strcmp(a->path, b->path);

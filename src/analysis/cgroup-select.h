@@ -31,7 +31,13 @@ void cgroup_selection_clear(CgroupSelection *selection);
 MUST_CHECK int cgroup_select(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs,
                              const char *const *patterns, Error *error);
 
-/* The same for cgroups that are known already. To keep replicas apart, it follows only those that came or went. */
+/*
+ * Which nodes of an epoch's own tree one pattern names, by cgroup_number(); NULL without memory. For callers that have
+ * the tree already, and follow nothing.
+ */
+bool *cgroup_tree_match(const CgroupTree *tree, const Epoch *epoch, const char *pattern);
+
+/* As cgroup_select(), for known cgroups. To keep replicas apart, it follows only those that came or went. */
 MUST_CHECK int cgroup_follow(CgroupSelection *selection, const Epoch *const *epochs, size_t n_epochs, CgroupSet named,
                              Error *error);
 

@@ -44,33 +44,81 @@ static void sums_add(Sums *into, const Sums *more) {
         sum_add(&into->causes[kind], more->causes[kind]);
 }
 
-static void add_section(Frame *frame, Section section) {
-    const Schema *schema = section_schema(section);
-    for (RollUp up = {&frame->tree, frame->epoch, section}; roll_up_next(&up);) {
-        FrameRow *row = &frame->rows[cgroup_number(&frame->tree, up.node)];
-        if (up.is_own)
-            values_merge(schema, columns_of(&row->own, section), up.values);
-        if (up.is_own || section != SECTION_THROTTLING)
-            values_merge(schema, columns_of(&row->total, section), up.values);
-        if (!up.node->parent)
-            values_merge(schema, columns_of(&frame->host.sums, section), up.values);
+/* What one name of the epoch is in the tree. Rows far outnumber names. */
+typedef struct Party {
+    bool is_known;
+    bool is_real;
+    const CgroupNode *owner;
+    const CgroupNode *nearest;
+} Party;
+
+static const Party *party_of(const Frame *frame, Party *parties, Name name) {
+    Party *party = &parties[name];
+    if (!party->is_known) {
+        const char *path = epoch_text(frame->epoch, name);
+        *party = (Party){true, cgroup_is_real(path), cgroup_tree_find(&frame->tree, path)};
+        party->nearest = party->owner && party->is_real ? party->owner : cgroup_tree_place(&frame->tree, path).node;
+        party->owner = party->owner ?: cgroup_tree_owner(&frame->tree, path);
     }
+    return party;
 }
 
-/* Waiting behind a neighbour is self-inflicted for the ancestors that hold both. */
-static void add_blame(Frame *frame) {
-    bool inside = false;
-    for (RollUp up = {&frame->tree, frame->epoch, SECTION_BLAME}; roll_up_next(&up);) {
-        FrameRow *row = &frame->rows[cgroup_number(&frame->tree, up.node)];
-        const char *culprit = epoch_text(frame->epoch, up.keys[BLAME_KEY_CULPRIT]);
-        inside =
-            (inside && !up.is_own) || (cgroup_path_within(culprit, up.node->path) && cgroup_is_real(up.node->path));
-        sum_add(&row->total.causes[cause_kind(up.keys, inside)], up.values[BLAME_NS]);
-        if (up.is_own) {
-            CauseKind kind = cause_kind(up.keys, blame_is_within_cgroup(frame->epoch, up.keys));
-            sum_add(&row->own.causes[kind], up.values[BLAME_NS]);
-            sum_add(&frame->host.sums.causes[kind], up.values[BLAME_NS]);
-        }
+static FrameRow *row_of(Frame *frame, const CgroupNode *node) {
+    return &frame->rows[cgroup_number(&frame->tree, node)];
+}
+
+static void add_section(Frame *frame, Section section, Party *parties) {
+    const Table *table = &frame->epoch->tables[section];
+    for (size_t i = 0; i < table->n_rows; i++) {
+        const CgroupNode *node = party_of(frame, parties, table_keys(table, i)[0])->owner;
+        if (!node)
+            continue;
+        values_merge(table->schema, columns_of(&row_of(frame, node)->own, section), table_values(table, i));
+        values_merge(table->schema, columns_of(&row_of(frame, node)->total, section), table_values(table, i));
+        values_merge(table->schema, columns_of(&frame->host.sums, section), table_values(table, i));
+    }
+    for (size_t i = frame->tree.n_nodes; section != SECTION_THROTTLING && table->n_rows > 0 && i-- > 0;)
+        if (frame->tree.nodes[i].parent)
+            values_merge(table->schema, columns_of(&row_of(frame, frame->tree.nodes[i].parent)->total, section),
+                         columns_of(&frame->rows[i].total, section));
+}
+
+/* The lowest cgroup for which a wait behind this culprit is self-inflicted, or NULL. */
+static const CgroupNode *holder_of_both(const Party *victim, const Party *culprit, const char *culprit_path) {
+    const CgroupNode *node = victim->owner;
+    if (node->depth == CGROUP_DEPTH_LIMIT && victim->is_real && cgroup_path_within(culprit_path, node->path))
+        return node;
+    return cgroup_common_ancestor(node, culprit->nearest);
+}
+
+/* All waiting behind others is summed as `neighbour` at first, and the part that is `self` taken off at the end. */
+static void add_blame(Frame *frame, Party *parties) {
+    const Table *table = &frame->epoch->tables[SECTION_BLAME];
+    for (size_t i = 0; i < table->n_rows; i++) {
+        const uint32_t *keys = table_keys(table, i);
+        uint64_t ns = table_values(table, i)[BLAME_NS];
+        const Party *victim = party_of(frame, parties, keys[BLAME_KEY_VICTIM]);
+        if (!victim->owner)
+            continue;
+        CauseKind kind = cause_kind(keys, blame_is_within_cgroup(frame->epoch, keys));
+        sum_add(&row_of(frame, victim->owner)->own.causes[kind], ns);
+        sum_add(&frame->host.sums.causes[kind], ns);
+        sum_add(&row_of(frame, victim->owner)->total.causes[cause_kind(keys, false)], ns);
+
+        Name culprit = keys[BLAME_KEY_CULPRIT];
+        const CgroupNode *holder =
+            keys[BLAME_KEY_KIND] == BLAME_HELD
+                ? holder_of_both(victim, party_of(frame, parties, culprit), epoch_text(frame->epoch, culprit))
+                : NULL;
+        if (holder)
+            sum_add(&row_of(frame, holder)->total.causes[CAUSE_SELF], ns);
+    }
+    for (size_t i = frame->tree.n_nodes; i-- > 0;) {
+        const CgroupNode *parent = frame->tree.nodes[i].parent;
+        uint64_t *causes = frame->rows[i].total.causes;
+        for (CauseKind kind = 0; parent && kind < N_CAUSE_KINDS; kind++)
+            sum_add(&row_of(frame, parent)->total.causes[kind], causes[kind]);
+        causes[CAUSE_NEIGHBOUR] -= MIN(causes[CAUSE_NEIGHBOUR], causes[CAUSE_SELF]);
     }
 }
 
@@ -133,14 +181,15 @@ static Amount amount_of_all_cpus(const Frame *frame, const FieldInfo *info) {
 
 int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error) {
     *frame = (Frame){epoch, sections & FRAME_SECTIONS};
-    if (cgroup_tree_build(&frame->tree, &epoch, 1, frame->sections) < 0 ||
+    AUTO_FREE Party *parties = calloc(names_count(&epoch->names), sizeof *parties);
+    if (!parties || cgroup_tree_build(&frame->tree, &epoch, 1, frame->sections) < 0 ||
         !(frame->rows = calloc(frame->tree.n_nodes + 1, sizeof *frame->rows)))
         return error_no_memory(error);
     for (Section section = 0; section < N_SECTIONS; section++)
         if ((sections & SECTION_BIT(section)) && section != SECTION_BLAME && columns_of(&frame->host.sums, section))
-            add_section(frame, section);
+            add_section(frame, section, parties);
     if (sections & SECTION_BIT(SECTION_BLAME))
-        add_blame(frame);
+        add_blame(frame, parties);
 
     read_sums(frame, &frame->host);
     for (Field field = 0; field < N_FIELDS; field++)
@@ -171,6 +220,24 @@ Figures frame_figures(const Frame *frame, Scope scope) {
         else if (fields[field].section == SECTION_THROTTLING && !limit_known)
             figures.of[field].covered_ns = 0;
     return figures;
+}
+
+static bool lies_above_any(const CgroupNode *node, CgroupSet cgroups) {
+    for (size_t i = 0; i < cgroups.n_paths; i++)
+        if (cgroup_path_within(cgroups.paths[i], node->path))
+            return true;
+    return false;
+}
+
+Pooled frame_pooled(const Frame *frame, CgroupSet cgroups) {
+    Pooled pooled = {0};
+    for (const CgroupNode *node = frame->tree.nodes; node < frame->tree.nodes + frame->tree.n_nodes; node++)
+        if (cgroup_is_pool(node->path) &&
+            (!node->parent || cgroup_set_covers(cgroups, node->path) || lies_above_any(node->parent, cgroups))) {
+            sum_add(&pooled.cpu_time_ns, frame_row(frame, node)->own.usage[USAGE_CPU_TIME_NS]);
+            sum_add(&pooled.run_delay_ns, frame_row(frame, node)->own.usage[USAGE_RUN_DELAY_NS]);
+        }
+    return pooled;
 }
 
 static int compare_ranked(const void *left, const void *right) {

@@ -79,6 +79,18 @@ static inline bool field_is_by_cpu(Field field) {
 /* A cgroup that the frame lacks did nothing. What only the host has is the host's for cgroups too. */
 Figures frame_figures(const Frame *frame, Scope scope);
 
+typedef struct Pooled {
+    uint64_t cpu_time_ns;
+    uint64_t run_delay_ns;
+} Pooled;
+
+/* The time in pools above or beneath these cgroups, any of which may belong to them or to their descendants. */
+Pooled frame_pooled(const Frame *frame, CgroupSet cgroups);
+
+static inline bool pooled_any(Pooled pooled) {
+    return pooled.cpu_time_ns > 0 || pooled.run_delay_ns > 0;
+}
+
 typedef struct RankedCgroup {
     const CgroupNode *node;
     uint64_t value;

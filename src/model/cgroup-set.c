@@ -3,9 +3,20 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 bool cgroup_is_real(const char *path) {
     return path[0] == '/' && !strstr(path, "//");
+}
+
+bool cgroup_is_pool(const char *path) {
+    return strstr(path, "//") || strcmp(path, CGROUP_OTHER) == 0;
+}
+
+int cgroup_pool_add(Names *names, const char *parent, const char *workload, Name *ret) {
+    AUTO_FREE char *pool =
+        text_format("%s" CGROUP_POOL "%s%s", strcmp(parent, "/") == 0 ? "" : parent, *workload ? ":" : "", workload);
+    return pool ? names_add(names, pool, ret) : -ENOMEM;
 }
 
 bool cgroup_path_within(const char *path, const char *ancestor) {

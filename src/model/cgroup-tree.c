@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 void cgroup_tree_clear(CgroupTree *tree) {
     free(tree->nodes);
@@ -120,6 +121,70 @@ const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path) {
     return path && tree->by_path && names_find(&tree->paths, path, &name) ? tree->by_path[name] : NULL;
 }
 
+static const CgroupNode *find_prefix(const CgroupTree *tree, const char *path, size_t length) {
+    char prefix[NAME_LENGTH_LIMIT + 1];
+    if (length >= sizeof prefix)
+        return NULL;
+    *(char *)mempcpy(prefix, path, length) = '\0';
+    return cgroup_tree_find(tree, length > 0 ? prefix : "/");
+}
+
+static const CgroupNode *find_nearest(const CgroupTree *tree, const char *path, const char *end) {
+    const CgroupNode *node = find_prefix(tree, path, (size_t)(end - path));
+    if (node)
+        return node;
+    for (const char *slash = path; slash && slash < end; slash = strchr(slash + 1, '/')) {
+        const CgroupNode *below = find_prefix(tree, path, (size_t)(slash - path));
+        if (!below)
+            break;
+        node = below;
+    }
+    return node;
+}
+
+CgroupPlace cgroup_tree_place(const CgroupTree *tree, const char *path) {
+    if (*path != '/')
+        return (CgroupPlace){NULL, ""};
+    const char *end = strstr(path, "//") ?: path + strlen(path);
+    const CgroupNode *node = find_nearest(tree, path, end);
+    const char *workload = node ? text_after(end, CGROUP_POOL ":") : NULL;
+    return (CgroupPlace){node, workload ?: cgroup_whole_workload(node)};
+}
+
+const CgroupNode *cgroup_tree_named(const CgroupTree *tree, const char *path) {
+    return cgroup_is_pool(path) ? cgroup_tree_place(tree, path).node : cgroup_tree_find(tree, path);
+}
+
+const char *cgroup_whole_workload(const CgroupNode *node) {
+    while (node && !*node->workload)
+        node = node->parent;
+    for (; node && node->parent && *node->parent->workload; node = node->parent)
+        if (!cgroup_path_within(node->workload, node->parent->workload))
+            break;
+    return node ? node->workload : "";
+}
+
+const CgroupNode *cgroup_common_ancestor(const CgroupNode *a, const CgroupNode *b) {
+    while (a && b && a != b) {
+        if (a->depth >= b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a == b ? a : NULL;
+}
+
+const CgroupNode *cgroup_tree_owner(const CgroupTree *tree, const char *path) {
+    const CgroupNode *node = cgroup_tree_find(tree, path);
+    if (node)
+        return node;
+    /* A pool sorts first among its siblings. */
+    for (node = cgroup_tree_place(tree, path).node; node; node = node->parent)
+        if (node + 1 < tree->nodes + tree->n_nodes && node[1].parent == node && cgroup_is_pool(node[1].path))
+            return node + 1;
+    return cgroup_tree_find(tree, CGROUP_OTHER);
+}
+
 bool roll_up_next(RollUp *up) {
     const Table *table = &up->epoch->tables[up->section];
     up->node = up->node ? up->node->parent : NULL;
@@ -127,9 +192,7 @@ bool roll_up_next(RollUp *up) {
     for (; !up->node && up->next_row < table->n_rows; up->next_row++) {
         up->keys = table_keys(table, up->next_row);
         up->values = table_values(table, up->next_row);
-        up->node = cgroup_tree_find(up->tree, epoch_text(up->epoch, up->keys[owner_key(table->schema)]));
-        if (!up->node)
-            up->node = cgroup_tree_find(up->tree, CGROUP_OTHER);
+        up->node = cgroup_tree_owner(up->tree, epoch_text(up->epoch, up->keys[owner_key(table->schema)]));
     }
     return up->node;
 }

@@ -1,6 +1,6 @@
 /*
- * The cgroups that some epochs name, with their ancestors. An epoch's rows count a cgroup's own tasks only; RollUp is
- * the one way to add them to its ancestors.
+ * The cgroups that some epochs name, with their ancestors. An epoch's rows count a cgroup's own tasks only; a frame
+ * adds them to its ancestors for the fields, and RollUp for anything else.
  */
 #pragma once
 
@@ -38,6 +38,23 @@ void cgroup_tree_clear(CgroupTree *tree);
 /* NULL if there is none, or for NULL. */
 const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path);
 
+/* What a tree knows of any cgroup or pool, even one that it has no node for, as a culprit need not have. */
+typedef struct CgroupPlace {
+    const CgroupNode *node; /* the nearest real cgroup that is it or holds it; NULL if it lies beneath none */
+    const char *workload;   /* as cgroup_whole_workload() gives it */
+} CgroupPlace;
+
+CgroupPlace cgroup_tree_place(const CgroupTree *tree, const char *path);
+
+/* A cgroup's node; for a pool, that of its parent, which is all that is known of its tasks. NULL if there is none. */
+const CgroupNode *cgroup_tree_named(const CgroupTree *tree, const char *path);
+
+/* The key that a pod's containers, or a unit's subgroups, have in common with it and with its replicas; or "". */
+const char *cgroup_whole_workload(const CgroupNode *node);
+
+/* The nearest cgroup that is or holds both. NULL if there is none, or for NULL. */
+const CgroupNode *cgroup_common_ancestor(const CgroupNode *a, const CgroupNode *b);
+
 static inline uint32_t cgroup_number(const CgroupTree *tree, const CgroupNode *node) {
     return (uint32_t)(node - tree->nodes);
 }
@@ -51,12 +68,16 @@ static inline const char *cgroup_key(const CgroupNode *node) {
     return *node->workload ? node->workload : node->path;
 }
 
+/* The node in which a row of this cgroup counts, as for RollUp; NULL if there is none. */
+const CgroupNode *cgroup_tree_owner(const CgroupTree *tree, const char *path);
+
 /*
  * Visits each row of a section, for its own cgroup and then for each ancestor:
  *
  *     for (RollUp up = {tree, epoch, section}; roll_up_next(&up);)
  *
- * A cgroup that the tree lacks counts as CGROUP_OTHER, where its time went if it did not fit the switch probe's table.
+ * A cgroup that the tree lacks counts in the pool of its nearest ancestor that has one, or else as CGROUP_OTHER: there
+ * its time went if it did not fit the switch probe's table.
  */
 typedef struct RollUp {
     const CgroupTree *tree;

@@ -3,17 +3,18 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/text.h"
-#include "model/section-cgroups.h"
+#include "model/cgroup-tree.h"
 
 /* A table of up to this many rows is left as it is. */
 #define SMALL_TABLE_ROWS 64
-/* The named culprits of all victims together, within these bounds for each. */
+/* So many named culprits are shared out among the victims, evenly or by their waiting, within these bounds for each. */
 #define CULPRITS_IN_TABLE 4096
 #define CULPRITS_LEAST 3
 #define CULPRITS_MOST 32
 /* A culprit is named only if it caused at least this fraction of the victim's run delay. */
 #define LEAST_SHARE_DIVISOR 200
+/* Whoever caused this fraction of a victim's wait behind others is heavy, and loses none of it to a wider pool. */
+#define HEAVY_SHARE_DIVISOR 10
 
 const char *const cause_kind_names[N_CAUSE_KINDS] = {
     [CAUSE_THROTTLED] = "throttled", [CAUSE_SELF] = "self",     [CAUSE_NEIGHBOUR] = "neighbour",
@@ -46,90 +47,229 @@ uint64_t causes_unexplained_ns(uint64_t run_delay_ns, const uint64_t by_kind[N_C
     return run_delay_ns;
 }
 
-typedef struct RankedRow {
-    uint32_t keys[3];
+/* What one name of the epoch is as a culprit, and which rows it has as a victim. */
+typedef struct Party {
+    bool is_placed;
+    bool is_real;
+    const CgroupNode *node;
+    Name workload; /* in Bounding.workloads */
+    uint32_t first_row;
+    uint32_t n_rows;
+    uint64_t waited_ns;
+} Party;
+
+/* A row of the victim at hand. */
+typedef struct Charge {
+    uint32_t kind;
+    Name culprit;
     uint64_t ns;
-} RankedRow;
+} Charge;
 
-static int compare_rows(const void *left, const void *right) {
-    const RankedRow *a = left;
-    const RankedRow *b = right;
-    if (a->keys[BLAME_KEY_VICTIM] != b->keys[BLAME_KEY_VICTIM])
-        return COMPARE(a->keys[BLAME_KEY_VICTIM], b->keys[BLAME_KEY_VICTIM]);
-    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : memcmp(a->keys, b->keys, sizeof a->keys);
+typedef struct Pool {
+    const CgroupNode *parent;
+    Name workload;
+    Name sole_member; /* NAME_EMPTY once there are several */
+    uint64_t ns;
+} Pool;
+
+typedef struct Bounding {
+    Epoch *epoch;
+    CgroupTree tree;
+    Names workloads;
+    Party *parties;
+    Charge *charges; /* all rows, by victim */
+    size_t n_victims;
+    double waited_ns;
+    Table bounded;
+
+    /* Of the victim at hand. */
+    uint64_t *subtree_ns;
+    uint64_t *workload_ns;
+    ARRAY_OF(Pool) pools;
+} Bounding;
+
+static void bounding_clear(Bounding *work) {
+    cgroup_tree_clear(&work->tree);
+    names_clear(&work->workloads);
+    free(work->parties);
+    free(work->charges);
+    table_clear(&work->bounded);
+    free(work->subtree_ns);
+    free(work->workload_ns);
+    free(work->pools.items);
 }
 
-static bool names_a_neighbour(const Epoch *epoch, const RankedRow *row) {
-    return row->keys[BLAME_KEY_KIND] == BLAME_HELD && row->keys[BLAME_KEY_CULPRIT] != row->keys[BLAME_KEY_VICTIM] &&
-           cgroup_is_real(epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]));
+static int place_party(Bounding *work, Name name) {
+    Party *party = &work->parties[name];
+    if (party->is_placed)
+        return 0;
+    const char *path = epoch_text(work->epoch, name);
+    CgroupPlace place = cgroup_tree_place(&work->tree, path);
+    party->is_placed = true;
+    party->is_real = cgroup_is_real(path);
+    party->node = place.node;
+    return names_add(&work->workloads, place.workload, &party->workload);
 }
 
-/* The length of the path of the nearest cgroup that holds both; 0 for the root. */
-static size_t shared_length(const char *a, const char *b) {
-    size_t length = 0;
-    for (size_t i = 0;; i++) {
-        if ((a[i] == '/' || !a[i]) && (b[i] == '/' || !b[i]))
-            length = i;
-        if (a[i] != b[i] || !a[i])
-            return length;
-    }
-}
-
-static int pool(Epoch *epoch, RankedRow *row) {
-    const char *victim = epoch_text(epoch, row->keys[BLAME_KEY_VICTIM]);
-    size_t length = shared_length(victim, epoch_text(epoch, row->keys[BLAME_KEY_CULPRIT]));
-    AUTO_FREE char *name = text_format("%.*s%s", (int)length, victim, length ? CGROUP_POOL : CGROUP_OTHER);
-    return name ? names_add(&epoch->names, name, &row->keys[BLAME_KEY_CULPRIT]) : -ENOMEM;
-}
-
-/* Takes one victim's rows, largest first. */
-static int pool_lesser_culprits(Epoch *epoch, RankedRow *rows, size_t n_rows, size_t limit) {
-    uint64_t total_ns = 0;
-    for (size_t i = 0; i < n_rows; i++)
-        sum_add(&total_ns, rows[i].ns);
-    for (size_t i = 0, n_named = 0; i < n_rows; i++)
-        if (names_a_neighbour(epoch, &rows[i]) && (++n_named > limit || rows[i].ns < total_ns / LEAST_SHARE_DIVISOR) &&
-            pool(epoch, &rows[i]) == -ENOMEM)
+static int sort_by_victim(Bounding *work, size_t n_names) {
+    const Table *table = &work->epoch->tables[SECTION_BLAME];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint32_t *keys = table_keys(table, row);
+        if (place_party(work, keys[BLAME_KEY_VICTIM]) < 0 || place_party(work, keys[BLAME_KEY_CULPRIT]) < 0)
             return -ENOMEM;
+        work->parties[keys[BLAME_KEY_VICTIM]].n_rows++;
+    }
+    uint32_t end = 0;
+    for (Party *party = work->parties; party < work->parties + n_names; party++) {
+        end += party->n_rows;
+        party->first_row = end;
+        work->n_victims += party->n_rows > 0;
+    }
+    for (size_t row = table->n_rows; row-- > 0;) {
+        const uint32_t *keys = table_keys(table, row);
+        Party *victim = &work->parties[keys[BLAME_KEY_VICTIM]];
+        uint64_t ns = table_values(table, row)[BLAME_NS];
+        work->charges[--victim->first_row] = (Charge){keys[BLAME_KEY_KIND], keys[BLAME_KEY_CULPRIT], ns};
+        sum_add(&victim->waited_ns, ns);
+        work->waited_ns += (double)ns;
+    }
     return 0;
 }
 
-static size_t end_of_victim(const RankedRow *rows, size_t n_rows, size_t first) {
-    size_t end = first;
-    while (end < n_rows && rows[end].keys[BLAME_KEY_VICTIM] == rows[first].keys[BLAME_KEY_VICTIM])
-        end++;
-    return end;
+static bool may_be_pooled(const Bounding *work, Name victim, const Charge *charge) {
+    if (charge->kind != BLAME_HELD || charge->culprit == victim || !work->parties[charge->culprit].node)
+        return false;
+    /* So deep down, the tree does not tell a descendant from a sibling. */
+    const CgroupNode *node = work->parties[victim].node;
+    return !node || node->depth < CGROUP_DEPTH_LIMIT ||
+           !cgroup_path_within(epoch_text(work->epoch, charge->culprit), node->path);
+}
+
+/* Moves the rows that stay in any case to the end, and returns how many others there are. */
+static size_t put_neighbours_first(const Bounding *work, Name victim, Charge *charges, size_t n_charges) {
+    size_t n = 0;
+    for (size_t i = 0; i < n_charges; i++)
+        if (may_be_pooled(work, victim, &charges[i])) {
+            Charge charge = charges[i];
+            charges[i] = charges[n];
+            charges[n++] = charge;
+        }
+    return n;
+}
+
+/* Moves the culprits that earn a name by their rank to the front, and returns how many they are. */
+static size_t put_largest_first(const Bounding *work, const Party *victim, Charge *charges, size_t n_charges) {
+    size_t by_share = (size_t)(CULPRITS_IN_TABLE * (double)victim->waited_ns / (work->waited_ns + 1));
+    size_t limit = MAX(CULPRITS_IN_TABLE / MAX(work->n_victims, (size_t)1), by_share), n = 0;
+    limit = MIN(MAX(limit, CULPRITS_LEAST), CULPRITS_MOST);
+    for (size_t i = 0; i < n_charges; i++) {
+        Charge charge = charges[i];
+        if (!work->parties[charge.culprit].is_real || charge.ns < victim->waited_ns / LEAST_SHARE_DIVISOR ||
+            (n == limit && charge.ns <= charges[n - 1].ns))
+            continue;
+        n += n < limit;
+        size_t at = n - 1;
+        charges[i] = charges[at];
+        for (; at > 0 && charges[at - 1].ns < charge.ns; at--)
+            charges[at] = charges[at - 1];
+        charges[at] = charge;
+    }
+    return n;
+}
+
+/* Returns their total. */
+static uint64_t weigh_culprits(Bounding *work, const Charge *charges, size_t n_charges) {
+    uint64_t total_ns = 0;
+    for (const Charge *charge = charges; charge < charges + n_charges; charge++) {
+        const Party *culprit = &work->parties[charge->culprit];
+        for (const CgroupNode *node = culprit->node; node; node = node->parent)
+            sum_add(&work->subtree_ns[cgroup_number(&work->tree, node)], charge->ns);
+        sum_add(&work->workload_ns[culprit->workload], charge->ns);
+        sum_add(&total_ns, charge->ns);
+    }
+    return total_ns;
+}
+
+static void forget_weights(Bounding *work, const Charge *charges, size_t n_charges) {
+    for (const Charge *charge = charges; charge < charges + n_charges; charge++) {
+        const Party *culprit = &work->parties[charge->culprit];
+        for (const CgroupNode *node = culprit->node; node; node = node->parent)
+            work->subtree_ns[cgroup_number(&work->tree, node)] = 0;
+        work->workload_ns[culprit->workload] = 0;
+    }
+}
+
+static int add_to_pool(Bounding *work, const Party *victim, const Charge *charge, uint64_t heavy_ns) {
+    const Party *culprit = &work->parties[charge->culprit];
+    const CgroupNode *shared = cgroup_common_ancestor(victim->node, culprit->node), *parent = culprit->node;
+    while (parent != shared && parent->parent && work->subtree_ns[cgroup_number(&work->tree, parent)] < heavy_ns)
+        parent = parent->parent;
+    Name workload = work->workload_ns[culprit->workload] < heavy_ns ? NAME_EMPTY : culprit->workload;
+    if (workload && strcmp(cgroup_whole_workload(parent), names_text(&work->workloads, workload)) == 0)
+        workload = NAME_EMPTY;
+
+    for (size_t i = 0; i < work->pools.n; i++) {
+        Pool *pool = &work->pools.items[i];
+        if (pool->parent == parent && pool->workload == workload) {
+            pool->sole_member = NAME_EMPTY;
+            sum_add(&pool->ns, charge->ns);
+            return 0;
+        }
+    }
+    return ARRAY_APPEND(work->pools, (Pool){parent, workload, charge->culprit, charge->ns});
+}
+
+static int keep_pool(Bounding *work, Name victim, const Pool *pool) {
+    Name name = pool->sole_member;
+    int r = name ? 0
+                 : cgroup_pool_add(&work->epoch->names, pool->parent->path,
+                                   names_text(&work->workloads, pool->workload), &name);
+    if (r == -ENAMETOOLONG)
+        r = names_add(&work->epoch->names, CGROUP_OTHER, &name);
+    return r < 0 ? r : table_merge_row(&work->bounded, KEYS(victim, BLAME_HELD, name), &pool->ns);
+}
+
+static int bound_victim(Bounding *work, Name name) {
+    const Party *victim = &work->parties[name];
+    Charge *charges = work->charges + victim->first_row;
+    size_t n_neighbours = put_neighbours_first(work, name, charges, victim->n_rows);
+    size_t n_largest = put_largest_first(work, victim, charges, n_neighbours);
+    uint64_t heavy_ns = weigh_culprits(work, charges, n_neighbours) / HEAVY_SHARE_DIVISOR + 1;
+
+    int r = 0;
+    work->pools.n = 0;
+    for (size_t i = 0; r >= 0 && i < victim->n_rows; i++) {
+        const Charge *charge = &charges[i];
+        bool stays =
+            i < n_largest || i >= n_neighbours || (charge->ns >= heavy_ns && work->parties[charge->culprit].is_real);
+        r = stays ? table_merge_row(&work->bounded, KEYS(name, charge->kind, charge->culprit), &charge->ns)
+                  : add_to_pool(work, victim, charge, heavy_ns);
+    }
+    for (size_t i = 0; r >= 0 && i < work->pools.n; i++)
+        r = keep_pool(work, name, &work->pools.items[i]);
+    forget_weights(work, charges, n_neighbours);
+    return r;
 }
 
 static int bound_blame(Epoch *epoch) {
     Table *table = &epoch->tables[SECTION_BLAME];
-    size_t n_rows = table->n_rows;
-    if (n_rows <= SMALL_TABLE_ROWS)
+    if (table->n_rows <= SMALL_TABLE_ROWS)
         return 0;
-    AUTO_FREE RankedRow *rows = reallocarray(NULL, n_rows, sizeof *rows);
-    if (!rows)
+    size_t n_names = names_count(&epoch->names);
+    CLEANUP(bounding_clear) Bounding work = {epoch, .bounded = {.schema = table->schema}};
+    SectionMask sections = SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_BLAME);
+    if (cgroup_tree_build(&work.tree, &(const Epoch *){epoch}, 1, sections) < 0)
         return -ENOMEM;
-    for (size_t i = 0; i < n_rows; i++) {
-        memcpy(rows[i].keys, table_keys(table, i), sizeof rows[i].keys);
-        rows[i].ns = table_values(table, i)[BLAME_NS];
-    }
-    ARRAY_SORT(rows, n_rows, compare_rows);
-
-    size_t n_victims = 1;
-    for (size_t first = 0; (first = end_of_victim(rows, n_rows, first)) < n_rows;)
-        n_victims++;
-    size_t limit = MIN(MAX(CULPRITS_IN_TABLE / n_victims, CULPRITS_LEAST), CULPRITS_MOST);
-    for (size_t first = 0, end; first < n_rows; first = end) {
-        end = end_of_victim(rows, n_rows, first);
-        if (pool_lesser_culprits(epoch, rows + first, end - first, limit) < 0)
+    work.parties = calloc(n_names, sizeof *work.parties);
+    work.charges = calloc(table->n_rows, sizeof *work.charges);
+    work.subtree_ns = calloc(work.tree.n_nodes + 1, sizeof *work.subtree_ns);
+    work.workload_ns = calloc(n_names + 1, sizeof *work.workload_ns);
+    if (!work.parties || !work.charges || !work.subtree_ns || !work.workload_ns || sort_by_victim(&work, n_names) < 0)
+        return -ENOMEM;
+    for (Name name = 0; name < n_names; name++)
+        if (work.parties[name].n_rows > 0 && bound_victim(&work, name) < 0)
             return -ENOMEM;
-    }
-
-    CLEANUP(table_clear) Table bounded = {.schema = table->schema};
-    for (size_t i = 0; i < n_rows; i++)
-        if (table_merge_row(&bounded, rows[i].keys, &rows[i].ns) < 0)
-            return -ENOMEM;
-    table_swap_rows(table, &bounded);
+    table_swap_rows(table, &work.bounded);
     return 0;
 }
 

@@ -15,8 +15,9 @@ typedef enum BlameKind {
 
 /*
  * SECTION_BLAME: a victim's rows add up to its run delay in SECTION_CGROUPS. In a large table the lesser culprits of
- * each victim are pooled. The pool is that of the ancestor which its members share with the victim, or
- * CGROUP_OTHER if that is the root, so that it counts as self or as a neighbour exactly when they would have.
+ * each victim are pooled, but so that any cgroup, slice or workload that caused a tenth of its wait behind others keeps
+ * all of that time. No pool lies above the ancestor which its members share with the victim, so it counts as self or as
+ * a neighbour exactly when they would have.
  */
 enum {
     BLAME_KEY_VICTIM,

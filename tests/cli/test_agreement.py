@@ -244,3 +244,43 @@ def test_profile_diff_by_cgroup_has_a_workload_once(ctl, costlier_pod):
     rows = ctl.json("profile", "diff", *costlier_pod, "--sort", "cgroup")["rows"]
     assert {row["cgroup"]: (row["base_samples"], row["samples"]) for row in rows} == {
         f"{NEW_POD}/app": (40, 120), "/db": (20, 20)}
+
+
+def swarm(i):
+    """From epoch 41 on, 300 pods cause 60% of the wait. The probe had room for 100 of them."""
+    rows = [("run", "/web", 0.2), ("wait", "/web", 0.01 if i < 40 else 0.4, IDLE), ("name", "/jobs", "jobs", "")]
+    if i >= 40:
+        rows += [("run", "/jobs//(other)", 0.4), ("wait", "/web", 0.4, HELD, "/jobs//(other)")]
+        rows += [row for pod in range(100)
+                 for row in [("run", f"/jobs/{pod}", 0.002), ("wait", "/web", 0.002, HELD, f"/jobs/{pod}")]]
+    return rows
+
+
+def test_every_command_names_the_slice_of_many_small_culprits(ctl, stage, tmp_path):
+    last = "-i", stage(50, swarm), "--last", "10s"
+    why = ctl.json("why", *last, "--cgroup", "/web")
+    cause = why["causes"][0]
+    assert (cause["path"], cause["group"], cause["ns"]) == ("/jobs", "cgroups in jobs", 6 * SECOND)
+    assert [member["ns"] for member in cause["members"]] == [SECOND // 50] * 100
+    assert (why["rise"]["path"], why["culprits"][0]["cpus"]) == ("/jobs", pytest.approx(0.6))
+    with top(ctl, tmp_path, *last) as terminal:
+        assert words_of(terminal.wait("web"), "web")[-1] == "jobs/*"
+    (tmp_path / "rules.conf").touch()
+    incident, = csv.DictReader(ctl("alerts", "test", *last, "--config", tmp_path / "rules.conf", "--csv").splitlines())
+    assert (incident["victim"], incident["culprit"]) == ("/web", "/jobs")
+
+
+def test_pooled_time_counts_in_ancestors_and_is_noted_where_rows_may_lack_it(ctl, stage, tmp_path):
+    path = stage(50, swarm)
+    rows = by_path(ctl.json("cgroups", "-i", path)["cgroups"])
+    assert (rows["/jobs"]["cpu_time_ns"], rows["/"]["cpu_time_ns"]) == (6 * SECOND, 16 * SECOND)
+    note = "Rows may lack time pooled as (other): 4.00 s of CPU"
+    for command in "cgroups", "why":
+        for options in [], ["--cgroup", "/jobs/7"]:
+            assert ctl.json(command, "-i", path, *options)["pooled"] == {"cpu_time_ns": 4 * SECOND, "run_delay_ns": 0}
+            assert note in ctl(command, "-i", path, *options)
+        for options in ["--cgroup", "/web"], ["--epochs", "1..40"]:
+            assert ctl.json(command, "-i", path, *options)["pooled"] is None
+            assert "may lack" not in ctl(command, "-i", path, *options)
+    with top(ctl, tmp_path, "-i", path) as terminal:
+        assert note in terminal.wait("web")

@@ -159,7 +159,7 @@ TEST(a_real_cgroup_named_like_the_pool_keeps_its_own_time) {
     ran(epoch, "/a/" CGROUP_OTHER, 0, 1000);
     for (unsigned i = 0; i < 10; i++)
         ran(epoch, word_format("/a/%u", i).text, 0, 1);
-    require(fold_cgroups(epoch, 2) == 0);
+    require(fold_cgroups(epoch, 1) == 0);
 
     CLEANUP(frame_clear) Frame frame = {0};
     require(frame_build(&frame, epoch, FRAME_SECTIONS, NULL) == 0);

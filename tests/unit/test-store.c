@@ -4,8 +4,10 @@
 #include <stdatomic.h>
 
 #include "../support/seeded.h"
+#include "../support/staged-crowd.h"
 #include "../support/store-rig.h"
 #include "../support/unit.h"
+#include "analysis/blame-groups.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
@@ -423,6 +425,39 @@ TEST(endless_new_cgroups_leave_sums_bounded_and_ancestors_exact) {
     rig_check_sum(&rig, sum, 0);
 }
 
+TEST(short_pods_of_one_workload_stay_the_cause_in_every_tier) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, SHORT_TIERS);
+    for (unsigned second = 0; second < 620; second++) {
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, SECONDS(1));
+        epoch->tables[SECTION_CGROUP_INFO].covered_ns = epoch->tables[SECTION_BLAME].covered_ns = SECONDS(1);
+        for (unsigned job = 0; job < 10; job++) {
+            PodPath path = crowd_path(10 * second + job);
+            stage_pod(epoch, 10 * second + job, job < 6 ? CROWD_JOB_WORKLOAD : NULL);
+            stage_run(epoch, path.text, 0.01);
+            stage_wait(epoch, "/victim", BLAME_HELD, path.text, 0.01);
+        }
+        require(epoch_bound(epoch) == 0);
+        require_ok(store_append(rig.store, epoch, &error), error);
+    }
+    store_flush(rig.store);
+
+    static const uint64_t ranges[][2] = {{1, 600}, {541, 600}, {601, 610}, {620, 620}};
+    for (size_t i = 0; i < N_ELEMENTS(ranges); i++) {
+        AUTO_EPOCH Epoch *sum = NULL;
+        CLEANUP(frame_clear) Frame frame = {0};
+        CLEANUP(causes_clear) Causes causes = {0};
+        ReadRequest request = {.first_epoch = ranges[i][0], .last_epoch = ranges[i][1], .sections = FRAME_SECTIONS};
+        require_ok(history_sum(rig.history, &request, &sum, &error), error);
+        require_ok(frame_build(&frame, sum, FRAME_SECTIONS, &error), error);
+        require_ok(blame_grouped_causes(&frame, (Scope){{&(const char *){"/victim"}, 1}}, &causes, &error), error);
+        require(causes.n_items > 0 && causes.items[0].workload);
+        assert_string_equal(causes.items[0].workload, CROWD_JOB_WORKLOAD);
+        assert_int_equal(causes.items[0].ns, sum->header.n_epochs * 60 * NS_PER_MS);
+    }
+}
+
 TEST(a_window_over_endless_new_cgroups_is_bounded_too) {
     Error error;
     AUTO_RIG Rig rig = {0};
@@ -493,6 +528,7 @@ int main(void) {
         cmocka_unit_test(one_epoch_that_lasts_weeks_ages_nothing_out),
         cmocka_unit_test(automatic_marks_do_not_crowd_out_the_others),
         cmocka_unit_test(endless_new_cgroups_leave_sums_bounded_and_ancestors_exact),
+        cmocka_unit_test(short_pods_of_one_workload_stay_the_cause_in_every_tier),
         cmocka_unit_test(a_window_over_endless_new_cgroups_is_bounded_too),
         cmocka_unit_test(a_reader_misses_nothing_while_epochs_roll_up_and_age_out),
     };

@@ -1,8 +1,10 @@
 /* Rolling blame up the tree, and what `why` says of made-up histories. */
 #include <math.h>
 
+#include "analysis/blame-groups.h"
 #include "report/why/why-write.h"
-#include "tests/support/staged-load.h"
+#include "store/fold-cgroups.h"
+#include "tests/support/staged-crowd.h"
 #include "tests/support/unit.h"
 
 #define WEB "/system.slice/web.service"
@@ -30,7 +32,7 @@ TEST(blame_between_children_is_self_for_their_parent) {
 
 TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
     static const char *const paths[] = {
-        "/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", ("/a" CGROUP_POOL), CGROUP_OTHER};
+        "/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", ("/a" CGROUP_POOL), CGROUP_POOL, CGROUP_OTHER};
     Noise noise = {7};
     for (size_t round = 0; round < 50; round++) {
         AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
@@ -51,7 +53,7 @@ TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
             CLEANUP(causes_clear) Causes causes = {0};
             Scope scope = {node ? cgroup_alone(node) : (CgroupSet){0}};
             Figures figures = frame_figures(&frame, scope);
-            require_ok(blame_causes(epoch, scope, &causes, &error), error);
+            require_ok(blame_grouped_causes(&frame, scope, &causes, &error), error);
             assert_memory_equal(causes.by_kind, figures.sums.causes, sizeof causes.by_kind);
             uint64_t sum = 0;
             for (size_t j = 0; j < causes.n_items; j++)
@@ -220,6 +222,129 @@ TEST(no_command_is_offered_for_a_name_that_a_shell_would_read) {
     assert_null(strstr(text, "systemctl"));
 }
 
+typedef enum Storage {
+    AS_MEASURED,
+    BOUNDED,
+    FOLDED, /* as in a sum that has no room for any of the small ones */
+    N_STORAGES,
+} Storage;
+
+static void store_as(Epoch *epoch, Storage storage) {
+    require(storage != FOLDED || fold_cgroups(epoch, 9) == 0);
+    require(storage == AS_MEASURED || epoch_bound(epoch) == 0);
+}
+
+/* Of the victim's wait, 300 small ones cause 60%, a hog 25%, and 100 others 15%. The small ones come at epoch 11. */
+static History *history_with_swarm(const char *victim, bool of_one_workload, Storage storage) {
+    History *history = staged_history();
+    for (unsigned i = 0; i < 70; i++) {
+        Epoch *epoch = staged_history_add(history);
+        stage_run(epoch, victim, 0.2);
+        stage_run(epoch, "/hog", 0.125);
+        stage_wait(epoch, victim, BLAME_HELD, "/hog", 0.125);
+        stage_name(epoch, "/system.slice", "system.slice", "");
+        stage_name(epoch, "/batch.slice", "batch.slice", "");
+        for (unsigned pod = 0; pod < (i < 10 ? 100 : 400); pod++) {
+            Word job = word_format("/batch.slice/%u/job%u", pod % 6, pod);
+            PodPath container = crowd_path(pod);
+            const char *path = pod < 100 || of_one_workload ? container.text : job.text;
+            if (path == container.text)
+                stage_pod(epoch, pod, pod < 100 ? NULL : CROWD_JOB_WORKLOAD);
+            stage_run(epoch, path, 0.001);
+            stage_wait(epoch, victim, BLAME_HELD, path, pod < 100 ? 0.00075 : 0.001);
+        }
+        store_as(epoch, storage);
+    }
+    return history;
+}
+
+TEST(many_small_cgroups_are_named_by_their_slice_however_they_were_stored) {
+    for (Storage storage = 0; storage < N_STORAGES; storage++) {
+        CLEANUP(history_freep) History *history = history_with_swarm(WEB, false, storage);
+        AUTO_FREE char *text = explain(history, NULL);
+        assert_contains(text, storage ? "60% of that behind cgroups in" : "60% of that behind 300 cgroups in");
+        assert_contains(text, "batch.slice, and 25% behind /hog.");
+        assert_contains(text, "batch.slice went from using 0 to 0.30 CPUs");
+        assert_contains(text, "Lower the CPU weight of batch.slice");
+        assert_contains(text, "systemctl set-property --runtime batch.slice CPUWeight=20");
+        assert_null(strstr(text, "What is new"));
+    }
+}
+
+TEST(many_replicas_are_named_by_their_workload_however_they_were_stored) {
+    for (Storage storage = 0; storage < N_STORAGES; storage++) {
+        const char *victim = CROWD_SLICE "/web";
+        CLEANUP(history_freep) History *history = history_with_swarm(victim, true, storage);
+        AUTO_FREE char *text = explain(history, victim);
+        assert_contains(text, "60% of that behind pods of ci/build,");
+        assert_contains(text, "25% behind /hog.");
+        /* The slice holds the victim too. */
+        assert_contains(text, "Try: Raise the CPU weight of");
+        assert_null(strstr(text, "Lower"));
+
+        AUTO_FREE char *of_slice = explain(history, "/kubepods.slice");
+        assert_contains(of_slice, "75% of that behind its own tasks");
+        assert_contains(of_slice, "ci/build");
+    }
+}
+
+TEST(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+    for (unsigned pod = 0; pod <= 50; pod++) {
+        stage_pod(epoch, pod, CROWD_JOB_WORKLOAD);
+        stage_wait(epoch, WEB, BLAME_HELD, crowd_path(pod).text, pod == 0 ? 0.1 : 0.014);
+    }
+    for (unsigned unit = 0; unit < 8; unit++)
+        stage_wait(epoch, WEB, BLAME_HELD, word_format("/system.slice/%u.service", unit).text, 0.025);
+    Error error;
+    CLEANUP(frame_clear) Frame frame = {0};
+    CLEANUP(causes_clear) Causes causes = {0};
+    require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
+    require_ok(blame_grouped_causes(&frame, (Scope){{&(const char *){WEB}, 1}}, &causes, &error), error);
+    require(causes.n_items == 10);
+    assert_string_equal(causes.items[0].workload, CROWD_JOB_WORKLOAD);
+    assert_int_equal(causes.items[0].ns, 700 * NS_PER_MS);
+    assert_int_equal(causes.items[0].n_members, 50);
+    assert_string_equal(causes.items[1].path, crowd_path(0).text);
+    assert_string_equal(causes.items[2].path, "/system.slice/0.service");
+}
+
+TEST(a_group_that_is_new_leads_though_an_old_one_is_larger) {
+    CLEANUP(history_freep) History *history = staged_history();
+    for (unsigned i = 0; i < 200; i++) {
+        Epoch *epoch = staged_history_add(history);
+        stage_run(epoch, WEB, 0.2);
+        for (unsigned job = 0; job < 100; job++) {
+            stage_wait(epoch, WEB, BLAME_HELD, word_format("/old/%u", job).text, 0.002);
+            if (i >= 160 && i < 170)
+                stage_wait(epoch, WEB, BLAME_HELD, word_format("/new/%u", job).text, 0.005);
+            stage_run(epoch, word_format("/%s/%u", job % 2 ? "old" : "new", job).text, 0.001);
+        }
+    }
+    AUTO_FREE char *text = explain(history, WEB);
+    assert_contains(text, "of that behind 100 cgroups in /old");
+    assert_contains(text, "100% of the added waiting was behind 100 cgroups in /new");
+}
+
+TEST(a_pool_is_neither_the_victim_nor_advised_on) {
+    static const char *const pools[] = {CGROUP_OTHER, CGROUP_POOL, ("/pods" CGROUP_POOL)};
+    for (size_t i = 0; i < 2 * N_ELEMENTS(pools); i++) {
+        const char *pool = pools[i / 2];
+        CLEANUP(history_freep) History *history = staged_history();
+        Epoch *epoch = staged_history_add(history);
+        stage_run(epoch, pool, 0.5);
+        stage_wait(epoch, pool, BLAME_HELD, pool, 20);
+        stage_wait(epoch, "/pods/web", BLAME_HELD, pool, i % 2 ? 0.5 : 0.001);
+        AUTO_FREE char *text = explain(history, NULL);
+        assert_contains(text, i % 2 ? "/pods/web waited 500 ms" : "Tasks on this host waited 20.0 s");
+        assert_contains(text, i == 4 ? "100% of that behind cgroups in /pods" : "100% of that behind other cgroups");
+        assert_contains(text, "Rows may lack time pooled as (other): 500 ms of CPU, 20.0 s of delay.");
+        const char *advice = strstr(text, "Try: ");
+        require(advice);
+        assert_null(strstr(advice, CGROUP_OTHER));
+    }
+}
+
 int main(void) {
     setenv("TZ", "UTC", true);
     const struct CMUnitTest tests[] = {
@@ -234,6 +359,11 @@ int main(void) {
         cmocka_unit_test(several_cgroups_are_explained_together),
         cmocka_unit_test(a_burst_on_all_cpus_is_no_imbalance),
         cmocka_unit_test(no_command_is_offered_for_a_name_that_a_shell_would_read),
+        cmocka_unit_test(many_small_cgroups_are_named_by_their_slice_however_they_were_stored),
+        cmocka_unit_test(many_replicas_are_named_by_their_workload_however_they_were_stored),
+        cmocka_unit_test(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names),
+        cmocka_unit_test(a_group_that_is_new_leads_though_an_old_one_is_larger),
+        cmocka_unit_test(a_pool_is_neither_the_victim_nor_advised_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/blame.h"
+#include "analysis/blame-groups.h"
+#include "analysis/blame-text.h"
 #include "analysis/topdown.h"
 #include "base/clock.h"
 #include "model/section-facts.h"
@@ -185,15 +186,26 @@ static const char *short_name(const CgroupNode *node, const char *path) {
     return *cgroup_leaf(path) ? cgroup_leaf(path) : path;
 }
 
+static void paint_group(Pen *pen, int width, const CgroupTree *tree, const Cause *cause) {
+    const CgroupNode *slice = cgroup_tree_place(tree, cause->path).node;
+    if (cause->workload)
+        paint(pen, width, INK_PLAIN, "%s*", workload_short_name(cause->workload));
+    else
+        paint(pen, width, INK_PLAIN, "%s/*", slice && slice->parent ? short_name(slice, slice->path) : "");
+}
+
 static void paint_cause(Pen *pen, int width, const Overview *overview, const CgroupNode *node) {
     CLEANUP(causes_clear) Causes causes = {0};
     if (!epoch_measured(overview->window.sum, SECTION_BLAME) ||
-        blame_causes(overview->window.sum, (Scope){{&node->path, strcmp(node->path, "/") != 0}}, &causes, NULL) < 0) {
+        blame_grouped_causes(&overview->frame, (Scope){{&node->path, strcmp(node->path, "/") != 0}}, &causes, NULL) <
+            0) {
         paint(pen, width, INK_PLAIN, "n/a");
         return;
     }
     const Cause *cause = causes_main(&causes);
-    if (cause && cause->kind == CAUSE_NEIGHBOUR && cause->path)
+    if (cause && cause->kind == CAUSE_NEIGHBOUR && cause->group)
+        paint_group(pen, width, &overview->frame.tree, cause);
+    else if (cause && cause->kind == CAUSE_NEIGHBOUR && cause->path)
         paint(pen, width, INK_PLAIN, "%s",
               short_name(cgroup_tree_find(&overview->frame.tree, cause->path), cause->path));
     else
@@ -237,7 +249,8 @@ static size_t draw_table(Pen *pen, Top *top) {
         draw_heat_line(pen, overview, true);
     }
     draw_topdown(pen, top);
-    pen->y++;
+    paint(pen, 0, INK_NOTICE, "%s", pooled_note(frame_pooled(&overview->frame, (CgroupSet){0})).text);
+    paint_end_line(pen);
     if (cgroups_unmeasured(overview->window.sum)) {
         paint(pen, 0, INK_NOTICE, "No figures by cgroup: %s", cgroups_unmeasured(overview->window.sum));
         return 1;

@@ -1,5 +1,6 @@
 #include "report/cgroups/cgroup-report.h"
 
+#include "analysis/blame-text.h"
 #include "analysis/cgroup-select.h"
 #include "model/section-counters.h"
 #include "output/field-cells.h"
@@ -59,6 +60,7 @@ int cgroup_report_build(CgroupReport *report, const Window *window, const Cgroup
     if (r < 0)
         return r;
 
+    report->pooled = frame_pooled(&report->frame, chosen.named);
     list_events(report, &epoch->tables[SECTION_EVENTS]);
     report->rows = frame_rank(&report->frame, options->order, false);
     if (!report->rows || roll_up_table(tree, epoch, SECTION_COUNTS_BY_CGROUP, &report->counts) < 0 ||
@@ -167,10 +169,14 @@ void cgroup_report_write(const CgroupReport *report, Output *out) {
     const Epoch *epoch = report->window->sum;
     uint64_t covered_ns = epoch->tables[SECTION_CGROUPS].covered_ns;
     output_window(out, "window", "Window", report->window);
-    if (out->format == OUTPUT_JSON)
+    if (out->format == OUTPUT_JSON) {
         json_add_u64(&out->json, "covered_ns", covered_ns);
+        pooled_add_json(report->pooled, &out->json);
+    }
     if (covered_ns < epoch->header.covered_ns / 100 * 99)
         output_text(out, "Cgroups were measured for %s of it.\n", duration_format((int64_t)covered_ns).text);
+    if (pooled_any(report->pooled))
+        output_text(out, "%s\n", pooled_note(report->pooled).text);
     output_text(out, "\n");
 
     Result table = {out, "cgroups"};

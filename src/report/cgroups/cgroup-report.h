@@ -27,6 +27,7 @@ typedef struct CgroupReport {
     Frame frame;
     RankedCgroup *rows;
     size_t n_rows;
+    Pooled pooled;
     Name events[REPORT_EVENT_LIMIT];
     size_t n_events;
     /* Both rolled up. */

@@ -12,10 +12,12 @@ typedef struct Rivals {
     const CgroupNode *culprit;
 } Rivals;
 
+/* NULL if no real cgroup stands for those that waited. */
 static const char *leading_victim(const Why *why) {
-    if (why->request->cgroups.n_paths == 1)
-        return why->request->cgroups.paths[0];
-    return why->n_victims > 0 ? why->victims[0].node->path : NULL;
+    CgroupSet asked = why->request->cgroups;
+    if (asked.n_paths == 1)
+        return cgroup_is_pool(asked.paths[0]) ? NULL : asked.paths[0];
+    return why_leading_victim(why) || (asked.n_paths > 1 && why->n_victims > 0) ? why->victims[0].node->path : NULL;
 }
 
 static Rivals rivals_of(const Why *why, const Cause *cause) {
@@ -42,7 +44,40 @@ static bool has_imbalance(const Why *why) {
     return cpuset_count(&why->imbalance.idle) > 0;
 }
 
+/* A pod's request weighs against other pods only. */
+static bool is_pod_among(const Why *why, const char *victim, const Cause *group) {
+    const CgroupNode *shared = cgroup_common_ancestor(cgroup_tree_find(why_tree(why), victim),
+                                                      cgroup_tree_place(why_tree(why), group->path).node);
+    return shared && shared->parent && is_pod(why, victim);
+}
+
+/* Whether lowering one weight holds back all of a group, and spares the victim. */
+static bool has_one_weight(const Why *why, const Cause *group) {
+    const CgroupNode *rival = cgroup_is_real(group->path) ? rivals_of(why, group).culprit : NULL;
+    return rival && rival->info[CGROUP_INFO_WEIGHT] != 1 && !is_pod_among(why, leading_victim(why), group);
+}
+
+static int advise_on_group(const Why *why, const Cause *cause, Buffer *advice) {
+    const char *victim = leading_victim(why);
+    if (is_pod_among(why, victim, cause))
+        return buffer_printf(advice, "Raise the CPU request of %s, or move some of the %s to another node.",
+                             why_name_of(why, victim), cause->group);
+
+    const CgroupNode *shared = cgroup_tree_place(why_tree(why), cause->path).node;
+    const CgroupNode *ours = cgroup_tree_find(why_tree(why), victim);
+    while (ours && ours->parent != cgroup_common_ancestor(ours->parent, shared))
+        ours = ours->parent;
+    /* A weight counts among siblings only, and a workload may lie beneath the victim's branch too. */
+    if (ours && ours->parent && ours != cgroup_common_ancestor(ours, shared) &&
+        (!cause->workload || ours->parent != shared || strcmp(ours->path, victim) == 0))
+        return buffer_printf(advice, "Raise the CPU weight of %s, or move some of the %s elsewhere.", cgroup_name(ours),
+                             cause->group);
+    return buffer_printf(advice, "Move some of the %s elsewhere, or add CPUs.", cause->group);
+}
+
 static int advise_on_neighbour(const Why *why, const Cause *cause, Buffer *advice) {
+    if (cause->group && !has_one_weight(why, cause))
+        return advise_on_group(why, cause, advice);
     if (!cause->path || !cgroup_is_real(cause->path))
         return buffer_printf(
             advice, "The CPU went to cgroups that are not named here; list the busiest with `perfcmpctl cgroups`.");
@@ -90,6 +125,9 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
     case CAUSE_THROTTLED:
         return advise_on_limit(why, cause, advice);
     case CAUSE_SELF:
+        if (cause->group)
+            return buffer_printf(advice, "Move some of the %s elsewhere, or give %s more CPUs.", cause->group,
+                                 why_name_of(why, cause->path));
         return buffer_printf(advice,
                              "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
                              why_name_of(why, culprit));
@@ -137,7 +175,7 @@ int why_suggest_command(const Why *why, char **ret) {
     *ret = NULL;
     const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
     const Culprit *culprit = why_culprit(why, cause);
-    if (!cause || !culprit)
+    if (!cause || !culprit || (cause->group && !has_one_weight(why, cause)))
         return 0;
 
     const CgroupNode *node = cause->kind == CAUSE_NEIGHBOUR ? rivals_of(why, cause).culprit : NULL;

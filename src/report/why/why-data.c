@@ -84,6 +84,7 @@ static void add_observations(JsonWriter *json, const Why *why) {
         json_open_object(json, "rise");
         json_add_string(json, "kind", cause_kind_names[why->lead->kind]);
         tree_add_name_json(why_tree(why), why->lead->path, json);
+        cause_add_group_json(why->lead, json);
         json_add_double(json, "percent", 100 * why->share_of_rise);
         json_close(json);
     } else
@@ -130,6 +131,7 @@ void why_write_json(const Why *why, Output *out) {
         json_add_null(json, "quiet");
     }
     json_add_string(json, "reason", why->unblamed);
+    pooled_add_json(why->pooled, json);
     add_waits(json, why->figures);
     json_add_bool(json, "stands_out", why->change_stands_out);
     add_onset(json, &why->onset);

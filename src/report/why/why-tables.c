@@ -62,8 +62,11 @@ static void add_cause(Result *table, const Why *why, const char *kind, const Cau
     result_add(table, (Column){"kind", "CAUSE", true}, cell_text(kind));
     result_add(table, (Column){"path", why->request->cgroups.n_paths == 0 ? "OF ALL WAITING" : "WHO", true, FIT_NAME},
                cell_text(cause->path));
-    result_reword(table, "%s", path ? why_name_of(why, path) : meanings[cause->kind] ?: "");
-    result_add(table, (Column){"label"}, cell_text(node ? node->label : NULL));
+    result_reword(table, "%s", cause->group ?: path ? why_name_of(why, path) : meanings[cause->kind] ?: "");
+    result_add(table, (Column){"label"},
+               cell_text(cause->kind == CAUSE_NEIGHBOUR && cause->workload ? cause->workload
+                         : node                                            ? node->label
+                                                                           : NULL));
     result_add(table, (Column){NULL, "SHARE"}, cell_percent(percent, 0));
     result_add(table, (Column){"ns", "TIME", .fit = FIT_OPTIONAL}, cell_duration(cause->ns));
     result_add(table, (Column){"percent"}, cell_percent(percent, 0));

@@ -28,7 +28,9 @@ static Word moment_format(const Why *why, Moment moment) {
 
 static void say_subject(Prose *prose, const Why *why) {
     const WhyRequest *request = why->request;
-    if (request->cgroups.n_paths == 1)
+    if (request->cgroups.n_paths == 1 && cgroup_is_pool(request->cgroups.paths[0]))
+        prose_add(prose, "The cgroups pooled as %s", request->cgroups.paths[0]);
+    else if (request->cgroups.n_paths == 1)
         prose_add(prose, "%s",
                   strcmp(request->cgroups.paths[0], "/") == 0 ? "All cgroups"
                                                               : why_name_of(why, request->cgroups.paths[0]));
@@ -86,6 +88,13 @@ static void say_quiet(Prose *prose, const Why *why) {
                   amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
 }
 
+/* One group may have other members, and so another name, in another window. */
+static bool is_same_cause(const Why *why, const Cause *a, const Cause *b) {
+    if (a->kind == CAUSE_NEIGHBOUR && b->kind == CAUSE_NEIGHBOUR && (a->group || b->group))
+        return a->group && b->group && strcmp(a->workload ?: a->path, b->workload ?: b->path) == 0;
+    return a->kind == b->kind && why_culprit(why, a) == why_culprit(why, b);
+}
+
 static void say_when(Prose *prose, const Why *why) {
     const Onset *onset = &why->onset;
     bool with_replicas = onset->found ? onset->with_replicas : why->selection.has_replicas;
@@ -112,8 +121,7 @@ static void say_when(Prose *prose, const Why *why) {
                   rate_format(why->change.after).text, rate_format(why->change.before).text,
                   duration_format((int64_t)why->baseline->sum->header.covered_ns).text);
     const Cause *largest = causes_main(why_leading_causes(why));
-    if (why->share_of_rise > 0 && largest &&
-        (why->lead->kind != largest->kind || why_culprit(why, why->lead) != why_culprit(why, largest))) {
+    if (why->share_of_rise > 0 && largest && !is_same_cause(why, why->lead, largest)) {
         prose_add(prose, "What is new: %.0f%% of the added waiting was ", 100 * why->share_of_rise);
         prose->failed |= cause_describe(why->lead, why_tree(why), &prose->text) < 0;
         prose_add(prose, ".\n");
@@ -205,6 +213,8 @@ static void write_page(const Why *why, const char *label, Page *page) {
         say_when(&page->details, why);
         say_culprit(&page->remarks, why);
     }
+    if (pooled_any(why->pooled))
+        prose_add(&page->details, "%s\n", pooled_note(why->pooled).text);
     say_host(&page->remarks, why);
 
     CLEANUP(buffer_clear) Buffer advice = {0};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/blame-groups.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "model/section-facts.h"
@@ -18,8 +19,18 @@
 /* A cause further down cannot make up half of a rise that is worth telling. */
 #define N_CAUSES_CONSIDERED 16
 
+const Victim *why_leading_victim(const Why *why) {
+    const Victim *first = &why->victims[0];
+    if (why->request->cgroups.n_paths > 0 || why->n_victims == 0)
+        return NULL;
+    /* Where nearly all of the waiting is pooled, the first that has a name may be of no account. */
+    bool is_slight = first->rank == 0 && first->rate < QUIET_RATE_OF_SHORT_WAITS &&
+                     first->causes.run_delay_ns < why->pooled.run_delay_ns / 100;
+    return is_slight ? NULL : first;
+}
+
 const Causes *why_leading_causes(const Why *why) {
-    return why->request->cgroups.n_paths == 0 && why->n_victims > 0 ? &why->victims[0].causes : &why->causes;
+    return why_leading_victim(why) ? &why->victims[0].causes : &why->causes;
 }
 
 static const char *culprit_path(const Cause *cause) {
@@ -29,7 +40,7 @@ static const char *culprit_path(const Cause *cause) {
 const Culprit *why_culprit(const Why *why, const Cause *cause) {
     const char *path = cause ? culprit_path(cause) : NULL;
     for (size_t i = 0; path && i < why->n_culprits; i++)
-        if (strcmp(why->culprits[i].path, path) == 0)
+        if (strcmp(why->culprits[i].path, path) == 0 && why->culprits[i].is_group == (cause->group != NULL))
             return &why->culprits[i];
     return NULL;
 }
@@ -97,7 +108,7 @@ static Victim victim_of(const Why *why, const CgroupNode *node) {
     }
     victim.rank = victim.stands_out ? 2U - workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
     if (cgroup_set_find_outermost(why->request->first_victims, node->path))
-        victim.rank += 3;
+        victim.rank += cgroup_set_find(why->request->first_victims, node->path) ? 6 : 3;
     return victim;
 }
 
@@ -108,7 +119,7 @@ static int find_victims(Why *why, Error *error) {
         return error_no_memory(error);
     size_t n_all = 0;
     for (size_t i = 0; i < tree->n_nodes; i++)
-        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 &&
+        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 && !cgroup_is_pool(tree->nodes[i].path) &&
             cgroup_set_covers(why->request->cgroups, tree->nodes[i].path))
             all[n_all++] = victim_of(why, &tree->nodes[i]);
     ARRAY_SORT(all, n_all, compare_victims);
@@ -117,8 +128,8 @@ static int find_victims(Why *why, Error *error) {
     for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
         Victim *victim = &why->victims[why->n_victims++];
         *victim = all[i];
-        r = blame_causes(why->request->window->sum, (Scope){cgroup_alone(victim->node), .own_tasks = true},
-                         &victim->causes, error);
+        r = blame_grouped_causes(why_frame(why), (Scope){cgroup_alone(victim->node), .own_tasks = true},
+                                 &victim->causes, error);
     }
     return r;
 }
@@ -137,14 +148,16 @@ static int find_functions(const Why *why, bool own, Culprit *culprit) {
 
 static int add_culprit(Why *why, const Cause *cause) {
     const CgroupNode *node = cause ? cgroup_tree_find(why_tree(why), culprit_path(cause)) : NULL;
-    if (!node || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
+    if (!node || cgroup_is_pool(node->path) || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
         return 0;
 
     /* A limit holds all that lies beneath it, while a CPU is held by a cgroup's own task. */
     const Sums *sums = &frame_row(why_frame(why), node)->own;
-    bool own = (sums->usage[USAGE_CPU_TIME_NS] || sums->usage[USAGE_RUN_DELAY_NS]) && cause->kind != CAUSE_THROTTLED;
+    bool own = (sums->usage[USAGE_CPU_TIME_NS] || sums->usage[USAGE_RUN_DELAY_NS]) && cause->kind != CAUSE_THROTTLED &&
+               !cause->group;
     Culprit culprit = {
         .path = node->path,
+        .is_group = cause->group != NULL,
         .cpus = cpus_used(why_frame(why), node, own),
         .cpus_during = cpus_used(&why->during, node, own),
         .throttled_share =
@@ -153,7 +166,11 @@ static int add_culprit(Why *why, const Cause *cause) {
     Change work;
     culprit.rose = workload_rose(why, node, FIELD_CPU_TIME, &work);
     culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
-    if (is_old_replica(why, node)) {
+    if (cause->group) {
+        /* Only a workload's own tasks are tested against their variation, and a slice has none. */
+        culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, false);
+        culprit.rose = level_rose(culprit.cpus_before, culprit.cpus, fields[FIELD_CPU_TIME].least / NS_PER_SECOND);
+    } else if (is_old_replica(why, node)) {
         culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, own);
         culprit.rose &= level_rose(culprit.cpus_before, culprit.cpus, 0);
     }
@@ -179,8 +196,11 @@ static void find_starving(Why *why) {
                              epoch_text(epoch, keys[STARVING_KEY_CULPRIT]),
                              table_values(table, row)[STARVING_LONGEST_NS]};
         if (starving.ns >= NS_PER_SECOND && starving.ns > why->starving.ns &&
-            cgroup_set_covers(why->request->cgroups, starving.path))
+            cgroup_set_covers(why->request->cgroups, starving.path)) {
             why->starving = starving;
+            const CgroupNode *node = cgroup_tree_named(why_tree(why), starving.path);
+            why->starving.path = node ? node->path : starving.path;
+        }
     }
 }
 
@@ -194,8 +214,8 @@ static int read_during(Why *why, Error *error) {
                         error);
     bool narrower = why->own_during && epoch_measured(why->own_during, SECTION_CGROUPS);
     return r < 0 ? r
-                 : frame_build(&why->during, narrower ? why->own_during : window->sum, SECTION_BIT(SECTION_CGROUPS),
-                               error);
+                 : frame_build(&why->during, narrower ? why->own_during : window->sum,
+                               SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO), error);
 }
 
 /* Culprits are followed across deploys. */
@@ -204,12 +224,48 @@ static const char *culprit_key(const Why *why, const Cause *cause) {
     return node ? cgroup_key(node) : cause->path ?: "";
 }
 
+static bool is_neighbour_group(const Cause *cause) {
+    return cause->kind == CAUSE_NEIGHBOUR && cause->group;
+}
+
+/* Which group a single cause of the baseline would be in now: that of its workload, or else of the nearest slice. */
+static const Cause *later_group(const Why *why, const Cause *single) {
+    const Causes *later = &why->causes_during;
+    const char *workload = cgroup_tree_place(&why->selection.tree, single->path).workload;
+    const Cause *nearest = NULL;
+    unsigned depth = 0;
+    for (size_t i = 0; i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
+        const Cause *cause = &later->items[i];
+        if (!is_neighbour_group(cause)) {
+            if (cause->path && strcmp(cause->path, single->path) == 0)
+                return NULL;
+        } else if (cause->workload) {
+            if (strcmp(cause->workload, workload) == 0)
+                return cause;
+        } else {
+            const CgroupNode *slice = cgroup_tree_place(&why->during.tree, cause->path).node;
+            if (slice && slice->depth >= depth && cgroup_path_within(single->path, slice->path)) {
+                nearest = cause;
+                depth = slice->depth;
+            }
+        }
+    }
+    return nearest;
+}
+
+static bool is_like(const Why *why, const Cause *cause, const Cause *like) {
+    if (is_neighbour_group(cause))
+        return false;
+    if (is_neighbour_group(like))
+        return cause->kind == CAUSE_NEIGHBOUR && cause->path && later_group(why, cause) == like;
+    return cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0;
+}
+
 /* The rate of a cause, or with NULL of all real waiting. */
 static double rate_of(const Why *why, const Causes *causes, const Epoch *epoch, const Cause *like) {
     double ns = 0;
     for (const Cause *cause = causes->items; cause && cause < causes->items + causes->n_items; cause++)
-        if (cause->kind != CAUSE_ASLEEP &&
-            (!like || (cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0)))
+        if (cause->kind != CAUSE_ASLEEP && (!like || is_like(why, cause, like)))
             ns += (double)cause->ns;
     return ns / (double)epoch->tables[SECTION_BLAME].covered_ns;
 }
@@ -221,7 +277,9 @@ static void lead_with_cause_of_rise(Why *why, const Causes *earlier) {
     double rate_before = rate_of(why, earlier, before, NULL), rate = rate_of(why, later, during, NULL), most = 0.5;
     for (size_t i = 0; level_rose(rate_before, rate, 0) && i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
         const Cause *cause = &later->items[i];
-        double growth = rate_of(why, later, during, cause) - rate_of(why, earlier, before, cause);
+        double now = is_neighbour_group(cause) ? (double)cause->ns / (double)during->tables[SECTION_BLAME].covered_ns
+                                               : rate_of(why, later, during, cause);
+        double growth = now - rate_of(why, earlier, before, cause);
         if (growth / (rate - rate_before) > most) {
             most = growth / (rate - rate_before);
             why->lead = cause;
@@ -245,7 +303,7 @@ static int choose_lead(Why *why, Error *error) {
     CLEANUP(causes_clear) Causes earlier = {0};
     r = blame_causes(why->baseline->sum, forerunners, &earlier, error);
     if (r >= 0)
-        r = blame_causes(why->during.epoch, victim, &why->causes_during, error);
+        r = blame_grouped_causes(&why->during, victim, &why->causes_during, error);
     if (r >= 0)
         lead_with_cause_of_rise(why, &earlier);
     return r;
@@ -261,7 +319,7 @@ static int find_causes(Why *why, Error *error) {
     if (!epoch_measured(epoch, SECTION_CGROUPS))
         return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
 
-    int r = blame_causes(epoch, (Scope){request->cgroups}, &why->causes, error);
+    int r = blame_grouped_causes(why_frame(why), (Scope){request->cgroups}, &why->causes, error);
     if (r >= 0)
         r = find_victims(why, error);
     if (r >= 0)
@@ -302,6 +360,7 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
 
     why->figures = frame_figures(why_frame(why), (Scope){request->cgroups});
     why->measured = why->figures.of[FIELD_RUN_DELAY].covered_ns > 0;
+    why->pooled = frame_pooled(why_frame(why), request->cgroups);
     find_starving(why);
     why->quiet = is_quiet(why);
     judge_changes(why);

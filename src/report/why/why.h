@@ -34,6 +34,7 @@ typedef struct Victim {
 /* A cgroup that held a CPU, or whose limit held tasks back. */
 typedef struct Culprit {
     const char *path;
+    bool is_group;          /* a slice, for the many cgroups in it */
     double cpus;            /* how many it kept busy on average */
     double cpus_during;     /* while the waiting lasted */
     double cpus_before;     /* NAN without a baseline */
@@ -68,6 +69,7 @@ typedef struct Why {
     Onset onset;
     Victim victims[WHY_VICTIM_LIMIT];
     size_t n_victims;
+    Pooled pooled; /* what the victims may lack */
     /* The part of the window in which the waiting was raised: all of it unless an onset or an end lies within. */
     Epoch *own_during;
     Frame during;
@@ -103,6 +105,9 @@ static inline Figures why_own_figures(const Why *why, const CgroupNode *node) {
 static inline const char *why_name_of(const Why *why, const char *path) {
     return tree_name_of(why_tree(why), path);
 }
+
+/* The victim that a host's answer opens with, or NULL. */
+const Victim *why_leading_victim(const Why *why);
 
 /* The causes that the answer opens with: those of the cgroups asked about, or on a host those of its first victim. */
 const Causes *why_leading_causes(const Why *why);
