@@ -64,8 +64,9 @@ include its descendants.
 *pcount*, *switches*, *involuntary_switches*, *migrations*, *minor_faults*, *major_faults*, *sched_count*, *ttwu_count*
 	Events per second, as _500/s_. The last two are the host's only.
 
-Limits: 32 rules besides the two; 4,096 workloads for each, beyond which further
-ones count only in their ancestors.
+Limits: 32 rules besides the two; 32,768 workloads for each, beyond which further
+ones count only in their ancestors. So does a pool such as _/batch//(other)_: no rule
+fires on one, and its parent stands for it among the victims.
 
 # HOOKS
 
@@ -92,7 +93,9 @@ cursor, delivery begins with the incidents that are firing.
 These variables are set, to an empty value where there is nothing to tell:
 *PERFCMP_ID*, *PERFCMP_STATE*, *PERFCMP_RULE*, *PERFCMP_HOST*, *PERFCMP_SUMMARY*,
 *PERFCMP_VICTIM* (the first victim's path), *PERFCMP_CAUSE* and *PERFCMP_CULPRIT*
-(the kind and path of its main cause), and *PERFCMP_ATTEMPT*. Control characters
+(the kind and path of its main cause), and *PERFCMP_ATTEMPT*. Where many small cgroups
+are the cause together, the culprit is their slice, _/slice//(other)_ if that holds the
+victim too, or their workload's key, such as _pod:ci/build_. Control characters
 and invalid bytes in names are escaped, but anyone who can make a cgroup chooses
 the rest: always quote them.
 
@@ -150,15 +153,19 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 
 *time_ns*, *start_ns*, *end_ns*, *first_epoch*, *last_epoch*
 	When the record was made, and when the rule was broken. Times count from 1970.
+	If many cgroups cross the threshold in turn, an incident of a rule that takes more
+	than four epochs may begin with the crossing of one that did not last.
 
-*victims*, *n_victims*, *covered_ns*
+*victims*, *n_victims*, *covered_ns*, *pooled*
 	Up to 24 of them, each with *path*, *label*, *run_delay_ns*, *starving_ns* and
 	*causes* as in *perfcmpctl-why*(1); past five, causes are pooled. The figures
-	cover *covered_ns* of the incident. While it fires, a starving task's wait so
-	far is included. Cgroups that began to use more CPU time come last.
+	cover *covered_ns*: from *first_epoch* to *last_epoch*, or after a restart what the
+	firing record covered. While it fires, a starving task's wait so far is included.
+	Cgroups that began to use more CPU time come last. *pooled* is as in
+	*perfcmpctl-cgroups*(1).
 
 *triggers*
-	Up to 24 of what broke the rule: *subject* (a workload or path; null for the
+	Up to 24 of what broke the rule, the host and then the highest: *subject* (a workload or path; null for the
 	host), and *peak*, *threshold* and *baseline* in nanoseconds, nanoseconds per
 	second or events per second.
 

@@ -1,3 +1,4 @@
 alert_sources = files(
-    'engine.c', 'evidence.c', 'incident.c', 'record.c', 'replay.c', 'rule.c', 'subjects.c', 'watch.c',
+    'engine.c', 'evidence.c', 'findings.c', 'incident.c', 'record.c', 'replay.c', 'rule.c', 'running-sum.c',
+    'subjects.c', 'watch.c',
 )

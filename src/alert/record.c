@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "alert/findings.h"
+
 /* Of triggers and of victims. A record with very long names lists fewer, to stay within what the store takes. */
 #define LIST_LIMIT 24
 #define RECORD_SIZE_LIMIT ((size_t)250 * 1024)
@@ -20,16 +22,33 @@ static void add_amount(JsonWriter *json, const char *key, double amount) {
     json_add_u64(json, key, (uint64_t)fmin(round(amount), 0x1p63));
 }
 
+/* The host, then those with the highest peaks. Returns how many. */
+static size_t choose_triggers(const Subjects *subjects, size_t limit, Name ret[LIST_LIMIT + 1]) {
+    size_t n = 0;
+    for (Name name = 0; name < names_count(&subjects->keys); name++) {
+        if (!subjects->items[name].in_incident)
+            continue;
+        size_t at = n;
+        for (; at > 0 && ret[at - 1] != SUBJECT_HOST && subjects->items[ret[at - 1]].peak < subjects->items[name].peak;
+             at--)
+            ret[at] = ret[at - 1];
+        ret[at] = name;
+        n += n < limit;
+    }
+    return n;
+}
+
 /* Returns the worst value among them. */
 static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rule *rule, size_t limit) {
     double peak = 0;
-    size_t n_triggers = 0;
+    for (Name name = 0; name < names_count(&subjects->keys); name++)
+        peak = fmax(peak, subjects->items[name].peak);
+    Name triggers[LIST_LIMIT + 1];
+    size_t n_triggers = choose_triggers(subjects, limit, triggers);
     json_open_array(json, "triggers");
-    for (Name name = 0; name < names_count(&subjects->keys); name++) {
+    for (size_t i = 0; i < n_triggers; i++) {
+        Name name = triggers[i];
         const Subject *subject = &subjects->items[name];
-        peak = fmax(peak, subject->peak);
-        if (!subject->in_incident || n_triggers++ >= limit)
-            continue;
         json_open_object(json, NULL);
         json_add_string(json, "subject", name == SUBJECT_HOST ? NULL : names_text(&subjects->keys, name));
         add_amount(json, "peak", subject->peak);
@@ -46,18 +65,21 @@ static double add_triggers(JsonWriter *json, const Subjects *subjects, const Rul
 
 static int add_findings(JsonWriter *json, const RecordFacts *facts, size_t limit, Error *error) {
     /* The evidence of a resumed incident lacks its beginning, and may be all calm. */
-    static const char *const findings[] = {"metric", "triggers", "victims", "n_victims", "covered_ns", "summary"};
+    static const char *const findings[] = {"metric",     "triggers", "victims", "n_victims",
+                                           "covered_ns", "pooled",   "summary"};
     if (facts->course->resumed) {
         for (size_t i = 0; i < N_ELEMENTS(findings); i++)
             if (json_object_object_get(facts->course->resumed, findings[i]))
                 json_add_tree(json, findings[i], json_object_object_get(facts->course->resumed, findings[i]));
         return 0;
     }
-    if (!facts->evidence->sum)
-        return error_no_memory(error);
+    CLEANUP(findings_clear) Findings found = {0};
+    int r = findings_make(&found, facts->evidence, facts->rule, facts->course->broken.last, error);
+    if (r < 0)
+        return r;
     json_add_string(json, "metric", fields[facts->rule->field].metric);
     double peak = add_triggers(json, facts->subjects, facts->rule, limit);
-    return evidence_add_json(facts->evidence, facts->rule, peak, !facts->reason, limit, json, error);
+    return findings_add_json(&found, peak, !facts->reason, limit, json, error);
 }
 
 static int build(const RecordFacts *facts, size_t limit, json_object **ret, Error *error) {

@@ -8,6 +8,8 @@
 #define N_EPOCHS_TO_HALVE_HIGHEST 3600
 #define FEWEST_SWEPT 256
 #define STEPS_BETWEEN_SWEEPS 16
+/* Room for absent subjects, besides as many as are present. */
+#define SPARE_ROOM 3072
 /* How many steps an absent subject is kept for, while there is room. */
 #define PATIENCE 86400
 /* Those without a baseline go far sooner, so that a stream of short-lived cgroups cannot push the others out. */
@@ -82,8 +84,9 @@ static size_t count_kept(const Subjects *subjects, uint64_t step, uint64_t patie
 int subjects_sweep(Subjects *subjects, uint64_t step) {
     if (names_count(&subjects->keys) < subjects->sweep_at_count || step - subjects->swept_step < STEPS_BETWEEN_SWEEPS)
         return 0;
+    size_t room = MIN(2 * count_kept(subjects, step, 1) + SPARE_ROOM, (size_t)SUBJECT_LIMIT * 3 / 4);
     uint64_t patience = PATIENCE;
-    while (patience > 1 && count_kept(subjects, step, patience) > SUBJECT_LIMIT * 3 / 4)
+    while (patience > 1 && count_kept(subjects, step, patience) > room)
         patience /= 2;
 
     CLEANUP(subjects_clear) Subjects kept = {0};
@@ -98,7 +101,7 @@ int subjects_sweep(Subjects *subjects, uint64_t step) {
         kept.items[renamed] = subjects->items[name];
     }
     kept.swept_step = step;
-    kept.sweep_at_count = MIN(MAX(2 * names_count(&kept.keys), (size_t)FEWEST_SWEPT), (size_t)SUBJECT_LIMIT * 7 / 8);
+    kept.sweep_at_count = MIN(MAX(2 * names_count(&kept.keys), (size_t)FEWEST_SWEPT), room / 6 * 7);
 
     Subjects old = *subjects;
     *subjects = kept;

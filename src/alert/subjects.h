@@ -3,7 +3,7 @@
 
 #include "alert/rule.h"
 
-#define SUBJECT_LIMIT 4096
+#define SUBJECT_LIMIT 32768
 #define N_EPOCHS_TO_ARM 30
 #define SUBJECT_HOST NAME_EMPTY
 

@@ -12,7 +12,7 @@
 /* A subject is calm again below this share of the way from its usual value to its threshold. */
 #define CALM_SHARE 0.75
 /* Bounds what an incident pins in memory while cgroups come and go. */
-#define INCIDENT_SUBJECT_LIMIT 1024
+#define INCIDENT_SUBJECT_LIMIT (SUBJECT_LIMIT / 4)
 
 /* A cgroup's value in the current step. */
 typedef struct Reading {
@@ -38,6 +38,7 @@ struct Watch {
 typedef struct Verdict {
     bool broken; /* for as long as the rule asks */
     bool hot;    /* a subject of the incident is not calm */
+    bool streak_began;
     EpochHeader longest_streak;
 } Verdict;
 
@@ -106,27 +107,37 @@ static int read_figures(Watch *watch, const Step *step, const CgroupNode *node) 
     return add_reading(watch, step, node ? cgroup_key(node) : "", reading, figures_value(&figures, FIELD_CPU_TIME));
 }
 
-static int read_starving(Watch *watch, const Step *step, const CgroupSet *chosen) {
+static bool lies_within(const CgroupTree *tree, const CgroupNode *node, const bool *chosen) {
+    while (node && !chosen[cgroup_number(tree, node)])
+        node = node->parent;
+    return node;
+}
+
+/* `chosen` goes by cgroup_number(), and is NULL in a rule for all. */
+static int read_starving(Watch *watch, const Step *step, const bool *chosen) {
     const Epoch *epoch = step->frame->epoch;
+    const CgroupTree *tree = &step->frame->tree;
     const Table *table = &epoch->tables[SECTION_STARVING];
     int r = 0;
     for (size_t row = 0; r >= 0 && row < table->n_rows; row++) {
-        Reading reading = {.path = epoch_text(epoch, table_keys(table, row)[STARVING_KEY_CGROUP]),
-                           .value = (double)table_values(table, row)[STARVING_LONGEST_NS]};
-        if (!chosen || cgroup_set_find_outermost(*chosen, reading.path))
-            r = add_reading(watch, step, reading.path, reading, 0);
+        const CgroupNode *node =
+            cgroup_tree_named(tree, epoch_text(epoch, table_keys(table, row)[STARVING_KEY_CGROUP]));
+        double value = (double)table_values(table, row)[STARVING_LONGEST_NS];
+        if (node && (!chosen || lies_within(tree, node, chosen)))
+            r = add_reading(watch, step, node->path, (Reading){.path = node->path, .value = value}, 0);
     }
     return r;
 }
 
-static int read_cgroups(Watch *watch, const Step *step, const CgroupSet *chosen) {
+/* A pool's figures move as cgroups enter and leave it, so it counts in its ancestors only. */
+static int read_cgroups(Watch *watch, const Step *step, const bool *chosen) {
     const CgroupTree *tree = &step->frame->tree;
     int r = 0;
     for (size_t i = 0; r >= 0 && i < tree->n_nodes; i++) {
         const CgroupNode *node = &tree->nodes[i];
         const uint64_t *usage = step->frame->rows[i].total.usage;
         bool ran = usage[USAGE_CPU_TIME_NS] > 0 || usage[USAGE_RUN_DELAY_NS] > 0;
-        if (ran && (chosen ? cgroup_set_find(*chosen, node->path) != NULL : node->depth > 0))
+        if (ran && (chosen ? chosen[i] : node->depth > 0) && !cgroup_is_pool(node->path))
             r = read_figures(watch, step, node);
     }
     return r;
@@ -134,14 +145,13 @@ static int read_cgroups(Watch *watch, const Step *step, const CgroupSet *chosen)
 
 static int take_readings(Watch *watch, const Step *step, Error *error) {
     const Rule *rule = &watch->rule;
-    CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
-    const CgroupSet *chosen = *rule->cgroup ? &selection.named : NULL;
-    int r = chosen ? cgroup_select(&selection, &step->frame->epoch, 1, (const char *[]){rule->cgroup, NULL}, error) : 0;
-    if (r < 0 && r != -ENOENT)
-        return r;
+    AUTO_FREE bool *chosen =
+        *rule->cgroup ? cgroup_tree_match(&step->frame->tree, step->frame->epoch, rule->cgroup) : NULL;
+    if (*rule->cgroup && !chosen)
+        return error_no_memory(error);
 
     watch->n_readings = 0;
-    r = subjects_sweep(&watch->subjects, step->number);
+    int r = subjects_sweep(&watch->subjects, step->number);
     if (r >= 0 && rule->field == FIELD_STARVING)
         r = read_starving(watch, step, chosen);
     else if (r >= 0)
@@ -172,6 +182,7 @@ static void judge_subject(Watch *watch, const Step *step, Subject *subject, bool
         set_threshold(watch, subject);
 
     if (subject->value > subject->threshold && !only_learns) {
+        verdict->streak_began |= subject->streak.n_epochs == 0;
         epoch_header_add(&subject->streak, &step->header);
         if (subject->streak.n_epochs > verdict->longest_streak.n_epochs)
             verdict->longest_streak = subject->streak;
@@ -214,29 +225,35 @@ static bool is_newcomer(const Subject *subject) {
     return level_rose(usual, subject->cpu_time, fields[FIELD_CPU_TIME].least);
 }
 
+static unsigned roles_of(const Watch *watch, const Reading *reading, const Verdict *verdict) {
+    const Subject *subject = &watch->subjects.items[reading->subject];
+    unsigned roles = is_newcomer(subject) ? ROLE_NEWCOMER : 0;
+    if (reading->value <= subject->threshold)
+        return roles;
+    /* One that is on its way to the rule's duration is a victim already, and may be why the host is. */
+    bool broke =
+        subject->in_incident || lasted(&watch->rule, &subject->streak) || (verdict->broken && !watch_is_firing(watch));
+    return roles | ROLE_SUSPECT | (broke ? ROLE_BREAKER : 0);
+}
+
+/* An incident may turn out to begin with any streak, and to end with any epoch that calm follows. */
 static int gather_evidence(Watch *watch, const Step *step, const Verdict *verdict) {
     Evidence *evidence = &watch->evidence;
-    uint64_t n_streak = verdict->longest_streak.n_epochs;
-    if (!watch_is_firing(watch)) {
-        /* Streaks that come and go in turn must not let it grow stale. */
-        bool stale = evidence->sum && evidence->sum->header.covered_ns / 2 > verdict->longest_streak.covered_ns;
-        if (stale || n_streak <= step->header.n_epochs)
-            evidence_clear(evidence);
-        if (n_streak == 0)
-            return 0;
+    bool firing = watch_is_firing(watch), calm = !verdict->hot && !verdict->broken;
+    if (watch->course.resumed || (!firing && verdict->longest_streak.n_epochs == 0)) {
+        evidence_clear(evidence);
+        return 0;
     }
-    int r = evidence_add_epoch(evidence, step->frame->epoch);
+    if (!firing)
+        evidence_drop_before(evidence, verdict->longest_streak.first);
+    int r = firing && !calm ? evidence_join_parts(evidence) : 0;
     for (size_t i = 0; r >= 0 && i < watch->n_readings; i++) {
-        const Reading *reading = &watch->readings[i];
-        const Subject *subject = &watch->subjects.items[reading->subject];
-        /* One that is on its way to the rule's duration is a victim already, and may be why the host is. */
-        if (reading->path && reading->value > subject->threshold &&
-            (subject->in_incident || (verdict->broken && !watch_is_firing(watch))))
-            r = evidence_add_path(evidence, reading->path);
-        if (r >= 0 && reading->path && is_newcomer(subject))
-            r = evidence_add_newcomer(evidence, reading->path);
+        unsigned roles = watch->readings[i].path ? roles_of(watch, &watch->readings[i], verdict) : 0;
+        r = roles ? evidence_add_roles(evidence, watch->readings[i].path, roles) : 0;
     }
-    return r;
+    return r < 0 ? r
+                 : evidence_add_epoch(evidence, step->frame->epoch,
+                                      firing ? calm && watch->n_calm_epochs == 0 : verdict->streak_began);
 }
 
 static int report(Watch *watch, const char *reason, const EpochHeader *now, IncidentSink *sink, Error *error) {
@@ -247,6 +264,13 @@ static int report(Watch *watch, const char *reason, const EpochHeader *now, Inci
 static int fire(Watch *watch, const Step *step, const Verdict *verdict, IncidentSink *sink, Error *error) {
     const char *host = facts_get(step->frame->epoch, FACT_HOSTNAME);
     watch->course = (Course){.id = sink->next_id, .broken = verdict->longest_streak};
+    /* Where streaks began too often to cut the evidence at each, the incident begins with an earlier one. */
+    const EpochHeader *gathered = &watch->evidence.parts[0].header;
+    if (gathered->first < watch->course.broken.first) {
+        watch->course.broken.first = gathered->first;
+        watch->course.broken.span.start_ns = gathered->span.start_ns;
+        watch->course.broken.wall_start_ns = gathered->wall_start_ns;
+    }
     snprintf(watch->course.host, sizeof watch->course.host, "%s",
              host && strlen(host) < sizeof watch->course.host ? host : "");
     watch->n_calm_epochs = 0;

@@ -2,9 +2,11 @@
 #include <math.h>
 
 #include "alert/engine.h"
+#include "alert/evidence.h"
 #include "alert/replay.h"
 #include "alert/subjects.h"
-#include "tests/support/staged-load.h"
+#include "report/why/why.h"
+#include "tests/support/staged-crowd.h"
 #include "tests/support/unit.h"
 
 #define RECORD_LIMIT 8
@@ -385,6 +387,144 @@ TEST(bad_rules_name_their_fault) {
     }
 }
 
+static uint64_t number_of(json_object *object, const char *key) {
+    uint64_t number;
+    require(json_member_u64(object, key, &number));
+    return number;
+}
+
+#define SERVICE "/system.slice/web.service"
+
+/* The service sorts after 6,000 cgroups that break the rule too. A hog joins its trouble for the last five epochs. */
+static void stage_crowded_second(Epoch *epoch) {
+    uint64_t second = epoch->header.first;
+    bool troubled = second > N_EPOCHS_TO_ARM && second <= N_EPOCHS_TO_ARM + 20;
+    stage_crowd(epoch, troubled ? 5 : 1, troubled ? 0.3 : 0.001);
+    stage_run(epoch, SERVICE, 0.1);
+    stage_wait(epoch, SERVICE, BLAME_IDLE, "", 0.05);
+    for (unsigned job = 0; troubled && job < 300; job++) {
+        stage_pod(epoch, 10000 + job, "pod:etl/load");
+        stage_run(epoch, crowd_path(10000 + job).text, 0.001);
+        stage_wait(epoch, SERVICE, BLAME_HELD, crowd_path(10000 + job).text, 0.003);
+    }
+    if (troubled && second > N_EPOCHS_TO_ARM + 15) {
+        stage_run(epoch, "/hog", 0.4);
+        stage_wait(epoch, SERVICE, BLAME_HELD, "/hog", 0.4);
+    }
+    require(epoch_bound(epoch) == 0);
+}
+
+TEST(on_a_crowded_host_the_record_has_what_was_staged_and_what_why_finds) {
+    RIG("");
+    Error error;
+    CLEANUP(history_freep) History *history = staged_history();
+    while (rig.n_epochs++ < N_EPOCHS_TO_ARM + 20 + N_EPOCHS_TO_RESOLVE) {
+        Epoch *epoch = staged_history_add(history);
+        stage_crowded_second(epoch);
+        require_ok(alert_engine_observe(rig.engine, epoch, &error), error);
+    }
+    require(rig.n_records == 2);
+    const Incident *record = &rig.records[1];
+    assert_string_equal(rig.records[0].victim, SERVICE);
+    assert_string_equal(record->culprit, "pod:etl/load");
+    assert_contains(record->summary, SERVICE " waited 21.0 s in 20s, 86% behind pods of etl/load");
+    json_object *victim = json_object_array_get_idx(record->victims, 0);
+    json_object *second_cause = json_object_array_get_idx(json_member(victim, "causes", json_type_array), 1);
+    assert_string_equal(incident_text(second_cause, "path"), "/hog");
+    assert_int_equal(number_of(second_cause, "ns"), 2 * NS_PER_SECOND);
+    json_object *trigger = json_object_array_get_idx(json_member(record->tree, "triggers", json_type_array), 4);
+    assert_true(number_of(trigger, "peak") > NS_PER_SECOND);
+
+    CLEANUP(window_clear) Window window = {0};
+    Word epochs = word_format("%zu..%zu", (size_t)record->first_epoch, (size_t)record->last_epoch);
+    require_ok(window_read(history, &(WindowOptions){.epochs = epochs.text}, WHY_SECTIONS, &window, &error), error);
+    const char *paths[WHY_VICTIM_LIMIT];
+    for (size_t i = 0; i < WHY_VICTIM_LIMIT; i++)
+        paths[i] = incident_text(json_object_array_get_idx(record->victims, i), "path");
+    paths_sort(paths, WHY_VICTIM_LIMIT);
+    WhyRequest request = {&window, .first_victims = {paths, WHY_VICTIM_LIMIT}};
+    CLEANUP(why_clear) Why why = {0};
+    require_ok(why_explain(&request, &why, &error), error);
+    size_t n_agreeing = 0;
+    for (size_t i = 0; i < WHY_VICTIM_LIMIT; i++)
+        for (size_t k = 0; k < why.n_victims; k++) {
+            victim = json_object_array_get_idx(record->victims, i);
+            n_agreeing += strcmp(why.victims[k].node->path, incident_text(victim, "path")) == 0 &&
+                          why.victims[k].causes.run_delay_ns == number_of(victim, "run_delay_ns");
+        }
+    assert_int_equal(n_agreeing, WHY_VICTIM_LIMIT);
+    assert_string_equal(why.lead->workload, "pod:etl/load");
+    assert_int_equal(why.victims[0].causes.items[0].ns, 18 * NS_PER_SECOND);
+}
+
+TEST(evidence_is_bounded_under_endless_churn_and_keeps_a_light_victim) {
+    CLEANUP(evidence_clear) Evidence evidence = {0};
+    require(evidence_add_roles(&evidence, "/app/light", ROLE_SUSPECT) == 0);
+    for (unsigned second = 0; second < 150; second++) {
+        AUTO_EPOCH Epoch *epoch = staged_epoch(second + 1, second * NS_PER_SECOND, NS_PER_SECOND);
+        stage_wait(epoch, "/app/light", BLAME_IDLE, "", 1e-6);
+        for (unsigned job = 0; job < 1000; job++) {
+            Word path = word_format("/jobs/%u-%u", second, job);
+            stage_wait(epoch, path.text, BLAME_HELD, path.text, 0.001);
+            require(evidence_add_roles(&evidence, path.text, ROLE_NEWCOMER) == 0);
+        }
+        require(evidence_add_epoch(&evidence, epoch, false) == 0);
+    }
+    AUTO_EPOCH Epoch *sum = evidence_sum(&evidence, UINT64_MAX);
+    require(sum);
+    assert_in_range(names_count(&sum->names), 1, 70000);
+    assert_in_range(names_count(&evidence.paths), 1, 100000);
+    CLEANUP(frame_clear) Frame frame = {0};
+    require(frame_build(&frame, sum, FRAME_SECTIONS, NULL) == 0);
+    static const char *const paths[] = {"/jobs", "/app/light"};
+    static const uint64_t expected_ns[] = {150 * NS_PER_SECOND, 150 * NS_PER_US};
+    for (size_t i = 0; i < N_ELEMENTS(paths); i++)
+        assert_int_equal(frame_figures(&frame, (Scope){{&paths[i], 1}}).of[FIELD_RUN_DELAY].value, expected_ns[i]);
+}
+
+TEST(a_record_covers_its_incidents_epochs_while_streaks_come_and_go) {
+    for (unsigned duration = 3; duration <= 30; duration += 27) {
+        RIG(duration == 3 ? "[alerts]\nenabled = no\n[rule a]\ncgroup = /a/*\nthreshold = 20%\nduration = 3 epochs\n"
+                          : "[alerts]\nenabled = no\n[rule a]\ncgroup = /a/*\nthreshold = 20%\nduration = 30 epochs\n");
+        for (unsigned second = 1; second <= 120; second++) {
+            Epoch *epoch = begin(&rig, NS_PER_SECOND);
+            /* Each is above the threshold for one epoch too few. */
+            for (unsigned i = 0; second < 90 && i < duration; i++)
+                stage_wait(epoch, word_format("/a/%u", i).text, BLAME_IDLE, "", (second + i) % duration ? 0.3 : 0);
+            bool troubled = second > 50 && second <= 100 && second != 95;
+            stage_wait(epoch, "/a/web", BLAME_IDLE, "", troubled ? 1 : 0.1);
+            observe(&rig, epoch);
+        }
+        require(rig.n_records == 2);
+        const Incident *record = &rig.records[1];
+        assert_in_range(record->first_epoch, duration == 3 ? 51 : 51 - duration, 51);
+        assert_int_equal(record->last_epoch, 100);
+        assert_int_equal(number_of(record->tree, "covered_ns"), (101 - record->first_epoch) * NS_PER_SECOND);
+        assert_int_equal(number_of(json_object_array_get_idx(record->victims, 0), "run_delay_ns"),
+                         (491 + 51 - record->first_epoch) * 100 * NS_PER_MS);
+    }
+}
+
+TEST(a_pool_breaks_no_rule_and_its_slice_stands_for_it) {
+    RIG("[rule pods]\ncgroup = /pods/*\nthreshold = 1%\n");
+    for (unsigned second = 0; second < 45; second++) {
+        Epoch *epoch = begin(&rig, NS_PER_SECOND);
+        stage_wait(epoch, "/pods/quiet", BLAME_IDLE, "", 0.001);
+        stage_wait(epoch, "/pods" CGROUP_POOL, BLAME_HELD, "/hog", second < 40 ? 0.02 : 5);
+        if (second == 44)
+            stage_starving(epoch, "/pods" CGROUP_POOL, "/hog", 3 * NS_PER_SECOND);
+        observe(&rig, epoch);
+    }
+    require(rig.n_records == 2);
+    for (size_t i = 0; i < rig.n_records; i++) {
+        assert_string_equal(rig.records[i].rule, i == 0 ? "run_delay" : "starving");
+        assert_int_equal(json_length(rig.records[i].victims), 1);
+        assert_string_equal(rig.records[i].victim, "/pods");
+        assert_string_equal(rig.records[i].culprit, "/hog");
+        assert_null(strstr(json_serialize(rig.records[i].tree, &(size_t){0}), CGROUP_OTHER));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spike_fires_once_names_the_culprit_and_resolves_once),
@@ -404,6 +544,10 @@ int main(void) {
         cmocka_unit_test(a_record_of_very_long_names_fits_the_store),
         cmocka_unit_test(a_replay_learns_from_before_its_window),
         cmocka_unit_test(bad_rules_name_their_fault),
+        cmocka_unit_test(on_a_crowded_host_the_record_has_what_was_staged_and_what_why_finds),
+        cmocka_unit_test(evidence_is_bounded_under_endless_churn_and_keeps_a_light_victim),
+        cmocka_unit_test(a_record_covers_its_incidents_epochs_while_streaks_come_and_go),
+        cmocka_unit_test(a_pool_breaks_no_rule_and_its_slice_stands_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,234 @@
+#include "alert/findings.h"
+
+#include <string.h>
+
+#include "analysis/blame-groups.h"
+#include "analysis/blame-text.h"
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+
+#define CAUSE_LIMIT 5
+
+/* The order in which victims are listed. */
+typedef enum Standing {
+    STANDING_VICTIM,
+    STANDING_FOR_POOL, /* a slice, for those beneath it that were pooled */
+    STANDING_NEWCOMER,
+} Standing;
+
+typedef struct Sufferer {
+    const char *path; /* NULL if the cgroup is none */
+    bool own_tasks_only;
+    Standing standing;
+    uint64_t ns;
+    uint64_t starving_ns;
+    const char *culprit;
+} Sufferer;
+
+/* While they are being found, by cgroup_number(). */
+typedef struct Sufferers {
+    Sufferer *items;
+    size_t n_items;
+} Sufferers;
+
+int findings_make(Findings *findings, const Evidence *evidence, const Rule *rule, uint64_t last_epoch, Error *error) {
+    *findings = (Findings){evidence, rule};
+    findings->sum = evidence->n_parts > 0 ? evidence_sum(evidence, last_epoch) : NULL;
+    if (!findings->sum)
+        return error_no_memory(error);
+    return frame_build(&findings->frame, findings->sum,
+                       SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING),
+                       error);
+}
+
+void findings_clear(Findings *findings) {
+    frame_clear(&findings->frame);
+    findings->sum = epoch_free(findings->sum);
+}
+
+static bool broke_rule(const Findings *findings, const CgroupNode *node) {
+    return evidence_roles(findings->evidence, node->path) & ROLE_BREAKER;
+}
+
+static void list_starving(const Findings *findings, Sufferers *list) {
+    const Epoch *epoch = findings->sum;
+    const CgroupTree *tree = &findings->frame.tree;
+    const Table *table = &epoch->tables[SECTION_STARVING];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint32_t *keys = table_keys(table, row);
+        const CgroupNode *node = cgroup_tree_named(tree, epoch_text(epoch, keys[STARVING_KEY_CGROUP]));
+        uint64_t ns = table_values(table, row)[STARVING_LONGEST_NS];
+        if (!node || !broke_rule(findings, node) || ns <= list->items[cgroup_number(tree, node)].ns)
+            continue;
+        bool is_own = strcmp(node->path, epoch_text(epoch, keys[STARVING_KEY_CGROUP])) == 0;
+        Standing standing = is_own ? STANDING_VICTIM : STANDING_FOR_POOL;
+        list->items[cgroup_number(tree, node)] = (Sufferer){
+            .path = node->path,
+            .own_tasks_only = is_own,
+            /* Per-CPU kernel threads starve beside any task that does. */
+            .standing = strcmp(node->path, "/") == 0 ? STANDING_NEWCOMER : standing,
+            .ns = ns,
+            .starving_ns = ns,
+            .culprit = keys[STARVING_KEY_CULPRIT] ? epoch_text(epoch, keys[STARVING_KEY_CULPRIT]) : NULL,
+        };
+    }
+}
+
+static uint64_t waited_ns(const Frame *frame, const CgroupNode *node, bool own_tasks_only) {
+    return (own_tasks_only ? &frame_row(frame, node)->own : &frame_row(frame, node)->total)->usage[USAGE_RUN_DELAY_NS];
+}
+
+static void add_sufferer(const Findings *findings, const CgroupNode *node, bool own_tasks_only, Sufferers *list) {
+    const Frame *frame = &findings->frame;
+    Sufferer sufferer = {node->path, own_tasks_only, .ns = waited_ns(frame, node, own_tasks_only)};
+    if (cgroup_is_pool(node->path)) {
+        node = node->parent;
+        if (!node || list->items[cgroup_number(&frame->tree, node)].path)
+            return;
+        sufferer = (Sufferer){node->path, false, STANDING_FOR_POOL, sufferer.ns};
+    } else if (evidence_roles(findings->evidence, node->path) & ROLE_NEWCOMER) {
+        sufferer.standing = STANDING_NEWCOMER;
+    }
+    list->items[cgroup_number(&frame->tree, node)] = sufferer;
+    list->n_items++;
+}
+
+/* Beneath a cgroup, or with NULL on the host. A pool is many, so it sets no bar for single cgroups. */
+static void list_longest_waiters(const Findings *findings, const CgroupNode *top, Sufferers *list) {
+    const Frame *frame = &findings->frame;
+    const CgroupTree *tree = &frame->tree;
+    size_t first = top ? cgroup_number(tree, top) : 0, end = first;
+    uint64_t most_ns = 0, most_pooled_ns = 0;
+    for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++) {
+        uint64_t *most = cgroup_is_pool(tree->nodes[end].path) ? &most_pooled_ns : &most_ns;
+        *most = MAX(*most, waited_ns(frame, &tree->nodes[end], true));
+    }
+    for (size_t i = first; i < end; i++)
+        if (waited_ns(frame, &tree->nodes[i], true) > MAX(most_ns / 20, most_pooled_ns / 1000))
+            add_sufferer(findings, &tree->nodes[i], true, list);
+}
+
+/*
+ * An ancestor breaks a rule whenever its descendant does, and is no further victim unless its own tasks waited. One
+ * that breaks it alone stands for those that waited beneath it, unless a user's rule asked about it.
+ */
+static int list_waiters(const Findings *findings, Sufferers *list) {
+    const Frame *frame = &findings->frame;
+    const CgroupTree *tree = &frame->tree;
+    AUTO_FREE bool *has_breaker_beneath = calloc(tree->n_nodes + 1, sizeof *has_breaker_beneath);
+    if (!has_breaker_beneath)
+        return -ENOMEM;
+    for (size_t i = tree->n_nodes; i-- > 0;) {
+        const CgroupNode *node = &tree->nodes[i];
+        bool broke = broke_rule(findings, node);
+        if (node->parent)
+            has_breaker_beneath[cgroup_number(tree, node->parent)] |= broke || has_breaker_beneath[i];
+        if (broke && has_breaker_beneath[i]) {
+            if (waited_ns(frame, node, true) > waited_ns(frame, node, false) / 4)
+                add_sufferer(findings, node, true, list);
+        } else if (broke && findings->rule->built_in)
+            list_longest_waiters(findings, node, list);
+        else if (broke)
+            add_sufferer(findings, node, false, list);
+    }
+    if (list->n_items == 0 && !*findings->rule->cgroup)
+        list_longest_waiters(findings, NULL, list);
+    return 0;
+}
+
+static int compare_sufferers(const void *left, const void *right) {
+    const Sufferer *a = left, *b = right;
+    if (a->standing != b->standing)
+        return COMPARE(a->standing, b->standing);
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : strcmp(a->path, b->path);
+}
+
+static int list_sufferers(const Findings *findings, Sufferers *list) {
+    if (findings->rule->field == FIELD_STARVING)
+        list_starving(findings, list);
+    else if (list_waiters(findings, list) < 0)
+        return -ENOMEM;
+    list->n_items = 0;
+    for (size_t i = 0; i < findings->frame.tree.n_nodes; i++)
+        if (list->items[i].path)
+            list->items[list->n_items++] = list->items[i];
+    ARRAY_SORT(list->items, list->n_items, compare_sufferers);
+    return 0;
+}
+
+static int causes_of(const Frame *frame, const Sufferer *sufferer, bool firing, Causes *ret, Error *error) {
+    int r = blame_grouped_causes(frame, (Scope){{&sufferer->path, 1}, sufferer->own_tasks_only}, ret, error);
+    if (r < 0 || !firing)
+        return r;
+    CauseKind kind = !sufferer->culprit                               ? CAUSE_UNATTRIBUTED
+                     : strcmp(sufferer->culprit, sufferer->path) == 0 ? CAUSE_SELF
+                                                                      : CAUSE_NEIGHBOUR;
+    return causes_add(ret, kind, sufferer->culprit, sufferer->starving_ns, error);
+}
+
+static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Sufferer *first,
+                            const Causes *causes) {
+    const char *name = tree_name_of(tree, first->path);
+    if (first->starving_ns > 0)
+        return buffer_printf(text, "a task of %s waited %s without running%s%s", name,
+                             amount_format(first->starving_ns).text, first->culprit ? ", behind " : "",
+                             first->culprit ? tree_name_of(tree, first->culprit) : "");
+
+    uint64_t ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+    int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(ns).text,
+                          duration_format((int64_t)epoch->header.covered_ns).text);
+    const Cause *cause = causes_main(causes);
+    if (r >= 0 && cause)
+        r = buffer_printf(text, ", %.0f%% ", 100.0 * (double)cause->ns / (double)ns);
+    return r < 0 || !cause ? r : cause_describe(cause, tree, text);
+}
+
+static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Rule *rule, double peak,
+                     const Sufferers *list, const Causes *first_causes) {
+    int r = 0;
+    bool of_waiting = rule->field == FIELD_RUN_DELAY || rule->field == FIELD_STARVING;
+    if (!of_waiting || list->n_items == 0)
+        r = buffer_printf(text, "%s reached %s%s", fields[rule->field].phrase, field_format(rule->field, peak).text,
+                          list->n_items > 0 ? "; " : "");
+    if (r >= 0 && list->n_items > 0)
+        r = describe_waiting(text, epoch, tree, &list->items[0], first_causes);
+    if (r >= 0 && list->n_items > 1)
+        r = buffer_printf(text, " (and %zu more)", list->n_items - 1);
+    return r;
+}
+
+int findings_add_json(const Findings *findings, double peak, bool firing, size_t limit, JsonWriter *json,
+                      Error *error) {
+    const Epoch *epoch = findings->sum;
+    const Rule *rule = findings->rule;
+    const CgroupTree *tree = &findings->frame.tree;
+    AUTO_FREE Sufferer *items = calloc(tree->n_nodes + 1, sizeof *items);
+    Sufferers list = {items};
+    if (!items || list_sufferers(findings, &list) < 0)
+        return error_no_memory(error);
+
+    CLEANUP(buffer_clear) Buffer summary = {0};
+    if (list.n_items == 0 && summarise(&summary, epoch, tree, rule, peak, &list, NULL) < 0)
+        return error_no_memory(error);
+    json_open_array(json, "victims");
+    for (size_t i = 0; i < MIN(list.n_items, limit); i++) {
+        CLEANUP(causes_clear) Causes causes = {0};
+        int r = causes_of(&findings->frame, &items[i], firing, &causes, error);
+        if (r < 0)
+            return r;
+        if (i == 0 && summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0)
+            return error_no_memory(error);
+        json_open_object(json, NULL);
+        tree_add_name_json(tree, items[i].path, json);
+        causes_add_json(&causes, tree, MIN(limit, (size_t)CAUSE_LIMIT), json);
+        json_add_measured(json, "starving_ns", items[i].starving_ns > 0, items[i].starving_ns);
+        json_close(json);
+    }
+    json_close(json);
+    json_add_u64(json, "n_victims", list.n_items);
+    json_add_u64(json, "covered_ns", epoch->header.covered_ns);
+    pooled_add_json(frame_pooled(&findings->frame, (CgroupSet){0}), json);
+    json_add_string(json, "summary", summary.data);
+    return 0;
+}
