@@ -2,11 +2,13 @@ perfcmpctl-counters(1)
 
 # NAME
 
-perfcmpctl-counters - show what the daemon counts, or lend out the PMU
+perfcmpctl-counters - show what the daemon counts, check it on this CPU, or lend out the PMU
 
 # SYNOPSIS
 
 *perfcmpctl counters* [*--json*]
+
+*perfcmpctl counters check* [*--json*]
 
 *perfcmpctl counters pause* [_DURATION_]
 
@@ -81,6 +83,78 @@ an epoch and a second.
 tested on a simulated PMU, and splitting, turns and pauses also with Linux's arm64
 driver on QEMU's emulated one.
 
+# CHECK
+
+*check* tests the daemon's figures on this machine. *It has not itself run on
+real silicon:* its counts pass on QEMU's emulated Arm PMU, and its topdown has met
+only a simulated one. What it expects of each load follows from how cores are
+built, and was not measured. So a mismatch may be the check's own fault.
+
+It runs three loads, one at a time, each in one thread:
+
+[[ *Load*
+:[ *Does*
+:[ *Largest share*
+:[ *Extra event*
+|  loop
+:  a known number of instructions
+:  retiring
+:  branches
+|  memory
+:  reads that chase pointers through 64 MiB
+:  backend bound
+:  cache-misses
+|  branches
+:  branches at random
+:  bad speculation or frontend bound
+:  branch-misses
+
+For each, the daemon's *instructions* and *cycles* in the load's cgroup are
+compared, one at a time, with a pinned perf event on the load's _thread_. So is the
+load's extra event if the daemon counts it.
+The instructions of *loop* are also compared with what
+its _code_ executes, plus those that the thread counted in the kernel. That finds
+a PMU that is wrong in the same way for everyone. For topdown the load runs again
+without an event on its thread, which could keep the daemon's off the PMU.
+
+On a hybrid CPU all this is done on each kind of core. It takes about 3 s for
+each, and stops within a minute: a run goes on, for up to 10 s, while its result is
+open.
+
+Each row has one of these results:
+
+*passed*
+	A count is within 2% of the expected one. An estimate is allowed up to 5%, as
+	its coverage falls. In topdown, the expected share is the largest, SMT
+	contention aside.
+
+*MISMATCH*
+	A count is further off than it would be if the load had run twice or half as
+	fast while it was not counted, with 20,000 events allowed for each context
+	switch and 30 ms for a stray time slice. In topdown, another share leads by
+	more than 10 points, or the expected one is 5% or less.
+
+*not checked*
+	The figure lies between those two, was counted for less than 30 ms, or is
+	missing or withheld. The reason follows the tables. A quieter host or a higher
+	*part_time* may settle it. A group in braces that fills the PMU cannot be
+	counted beside the thread's event.
+
+Where the CPU has no topdown, its events are dead or refused, or *topdown_level*
+is 0, topdown is said to be *not measured here*, and the counts alone decide.
+
+Nothing is checked without a PMU, without a daemon that counts by cgroup, while
+the counters are paused, or without privileges. The command then says which.
+
+It needs root, or else the use of the daemon's socket, a cgroup that is delegated
+to the user (as *systemd-run --user --scope* gives), and the right to count in the
+kernel (*kernel.perf_event_paranoid* at 1 or less).
+
+The loads' cgroups are _perfcmp-check-XXXXXXXX/LOAD_ in the v2 hierarchy, beneath
+the caller's own, so they stay within its unit and its limits. A second process
+removes them however the command ends, SIGKILL included. Each run of a load ends
+an epoch early, and the loads appear in the history like any other work.
+
 # OPTIONS
 
 *--json*
@@ -88,7 +162,7 @@ driver on QEMU's emulated one.
 
 *--socket* _PATH_, *-H* _HOST_
 	See *perfcmpctl*(1). With *-H*, the pause is on _HOST_ and _COMMAND_ runs
-	here.
+	here. *check* takes no *-H*.
 
 # JSON
 
@@ -118,6 +192,27 @@ driver on QEMU's emulated one.
 
 The same state and changes are offered over Varlink, as *io.perfcmp.Counters*.
 
+*check* prints instead:
+
+*result*, *counts_result*, *topdown_result*
+	*passed*, *mismatch* or *unchecked*; for topdown also *not_measured*.
+
+*reason*
+	Why the check did not begin or was cut short, or null.
+
+*counts*, *topdown*
+	The rows. Each has *pmu*, *load*, *coverage* in percent, *result* and *reason*.
+	One of *counts* has *event*, the daemon's *count*, *expected*, its *source*
+	(*thread* or *code*) and their *difference* in percent. One of *topdown* has
+	the four shares in percent, named as in *perfcmpctl-topdown*(1), and the name
+	of the *expected* one. What is missing is null.
+
+# EXIT STATUS
+
+*check* exits with 0 if every row passed, with 1 if any is a mismatch, and
+otherwise with 4: nothing was found wrong, but something or everything was not
+checked. For the rest, see *perfcmpctl*(1).
+
 # EXAMPLES
 
 ```
@@ -126,6 +221,10 @@ perfcmpctl counters pause -- perf stat -d sleep 1
 perfcmpctl counters pause 10m
 perfcmpctl counters resume
 ```
+
+Before trusting the counters of a new kind of machine:
+
+	sudo perfcmpctl counters check
 
 # SEE ALSO
 

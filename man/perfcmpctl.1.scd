@@ -50,7 +50,7 @@ Each has a page of its own, such as *perfcmpctl-diff*(1).
 	Incidents and their hooks; Prometheus.
 
 *counters*, *status*
-	Lend out the PMU; the daemon's health and cost.
+	Check the counters on this CPU, or lend out the PMU; the daemon's health and cost.
 
 *bridge*, which has no page, joins standard input and output to the socket for *-H*.
 
@@ -207,8 +207,8 @@ byte of a control character, a direction override or invalid UTF-8 is written li
 
 # EXIT STATUS
 
-0 done, 1 failed, 2 bad usage, 3 a *--fail-if* condition held. *record* and *counters
-pause --* pass on the status of their command.
+0 done, 1 failed, 2 bad usage, 3 a *--fail-if* condition held, 4 *counters check* could
+not check everything. *record* and *counters pause --* pass on the status of their command.
 
 # EXAMPLES
 

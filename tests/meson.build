@@ -11,7 +11,7 @@ unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
-    'result', 'sampling-pace',
+    'result', 'sampling-pace', 'check', 'check-loads',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'
@@ -24,6 +24,9 @@ failing_malloc = declare_dependency(
 )
 foreach name : unit_tests
     extras = name.endswith('-memory') ? [failing_malloc] : []
+    if name == 'check-loads'
+        extras += declare_dependency(sources: '../src/perfcmpctl/check/loads.c')
+    endif
     test(
         name,
         executable('test-' + name, 'unit/test-@0@.c'.format(name), dependencies: [support, cmocka, extras]),

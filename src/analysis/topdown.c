@@ -13,9 +13,6 @@
 /* A kind of core that ran for less of a row cannot change its shares by more than 0.1 point. */
 #define NEGLIGIBLE_WEIGHT 0.001
 
-/* The first four, which every CPU with topdown has. */
-#define N_TMA_COMMON TMA_SMT_CONTENTION
-
 #define SLOTS_METRIC "tma_info_thread_slots"
 #define NODE(key, title, parent) \
     { "tma_" key, key, title, TMA_##parent }

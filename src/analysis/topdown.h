@@ -30,6 +30,9 @@ typedef enum TmaNode {
     N_TMA_NODES,
 } TmaNode;
 
+/* The first four, which every CPU with topdown has. */
+#define N_TMA_COMMON TMA_SMT_CONTENTION
+
 typedef struct TmaNodeInfo {
     const char *metric; /* `tma_bad_speculation` */
     const char *key;    /* `bad_speculation` */

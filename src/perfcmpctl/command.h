@@ -10,6 +10,7 @@
 enum {
     EXIT_USAGE = 2,
     EXIT_CONDITION_HELD = 3,
+    EXIT_UNCHECKED = 4,
 };
 
 typedef struct Option {

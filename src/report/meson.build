@@ -1,6 +1,7 @@
 report_sources = files(
-    'alerts/incidents.c', 'cgroups/cgroup-report.c', 'diff/cgroup-changes.c', 'diff/diff-heading.c',
-    'diff/host-changes.c', 'diff/standouts.c', 'export/exposition-health.c', 'export/exposition-totals.c',
+    'alerts/incidents.c', 'cgroups/cgroup-report.c', 'check/check-window.c', 'check/check-write.c', 'check/check.c',
+    'diff/cgroup-changes.c', 'diff/diff-heading.c', 'diff/host-changes.c', 'diff/standouts.c',
+    'export/exposition-health.c', 'export/exposition-totals.c',
     'export/exposition.c', 'export/totals-add.c', 'export/totals.c', 'list/listing-write.c', 'list/listing.c',
     'profile/branch-dump.c', 'profile/profile-data.c', 'profile/profile-diff.c', 'profile/profile-keys.c',
     'profile/profile-text.c', 'profile/profile.c', 'sched/sched-build.c', 'sched/sched-csv.c', 'sched/sched-json.c',

@@ -3,12 +3,15 @@ import pytest
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["stop"], "expected pause or resume, not 'stop'"),
+    (["stop"], "expected check, pause or resume, not 'stop'"),
     (["pause", "perf"], "goes after --"),
     (["pause", "perf", "stat"], "goes after `pause --`"),
     (["pause", "0"], "at least 1ms"),
     (["pause", "5s", "--", "true"], "`pause` alone"),
     (["resume", "--", "true"], "`pause` alone"),
+    (["check", "now"], "too many words at 'now'"),
+    (["check", "--", "true"], "`pause` alone"),
+    (["check", "-H", "elsewhere.invalid"], "takes no --host"),
     (["resume", "now"], "too many words at 'now'"),
 ])
 def test_bad_usage(ctl, words, cause):

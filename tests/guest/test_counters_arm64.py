@@ -40,6 +40,13 @@ start_daemon --config /share/perfcmpd.conf --interval 250ms
 perfcmpctl counters --json >/share/default.json
 perfcmpctl status >/share/default.txt
 
+check() {
+    status=0
+    perfcmpctl counters check --json >"/share/check-$1.json" || status=$?
+    echo $status >"/share/check-$1.status"
+}
+check default
+
 use() {
     cp "/share/$1.conf" /share/perfcmpd.conf
     kill -HUP "$DAEMON_PID"
@@ -74,6 +81,7 @@ in_cgroup single load spin --steps 100 --threads 2
 wait_epochs 1
 perfcmpctl stat --json --per-core --epochs "$first..$(epoch)" >/share/alone.json
 compare multiplexed 150 --rate 150
+check multiplexed
 compare part-time 150 --rate 150
 compare thinned 500 --rate 1000
 
@@ -146,6 +154,15 @@ def test_counts_of_a_bursty_load_from_part_of_the_time(boot, name, most_coverage
     for ours, truth in compare(boot, name).values():
         assert ours["value"] == pytest.approx(truth, rel=0.05)
         assert ours["coverage"] < most_coverage
+
+
+@pytest.mark.parametrize("name", ["default", "multiplexed"])
+def test_counters_check_passes_its_counts(boot, name):
+    result = boot.json(f"check-{name}.json")
+    print(*result["counts"], sep="\n")
+    assert [row["result"] for row in result["counts"]] == ["passed"] * 7
+    assert all((row["coverage"] < 75) == (name == "multiplexed") for row in result["counts"])
+    assert result["topdown_result"] == "not_measured" and boot.read(f"check-{name}.status") == "0\n"
 
 
 def running_percents(boot, name):

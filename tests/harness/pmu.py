@@ -53,7 +53,7 @@ def refuse(errnum, event_type=ANY, config=ANY, cpu=ANY):
 
 def counters(size, free=None):
     """The PMU has SIZE counters, of which pinned events leave FREE."""
-    return f"size {ANY} {ANY} {ANY} {ANY} {size}\nfree {ANY} {ANY} {ANY} {ANY} {free or size}"
+    return f"size {ANY} {ANY} {ANY} {ANY} {size}\nfree {ANY} {ANY} {ANY} {ANY} {size if free is None else free}"
 
 
 def loses_time(clock):

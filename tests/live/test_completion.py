@@ -60,6 +60,7 @@ def complete(request, recorder, tmp_path_factory):
 @pytest.mark.parametrize("typed, expected", [
     ("cgr\t", ["cgroups"]),
     ("--no-pager cgr\t--per-\t", ["--no-pager", "cgroups", "--per-cpu"]),
+    ("counters ch\t", ["counters", "check"]),
     ("status --per-\t", ["status", "--per-"]),
     ("cgroups -i rec\t", ["cgroups", "-i", "recording.pcmp"]),
     ("cgroups --last rec\t", ["cgroups", "--last", "rec"]),

@@ -54,7 +54,7 @@ typedef struct Rules {
 
 typedef struct Event {
     uint64_t id;
-    bool is_hardware, is_of_task;
+    bool is_hardware, is_of_task, excludes_user;
     long long cpu, type, config;
     pid_t opener;
     bool is_off;
@@ -162,6 +162,7 @@ static long open_event(struct perf_event_attr attributes, int pid, int cpu, int 
     Event event = {
         .is_hardware = attributes.type != PERF_TYPE_SOFTWARE,
         .is_of_task = pid > 0,
+        .excludes_user = attributes.exclude_user,
         .cpu = cpu,
         .type = attributes.type,
         .config = (long long)attributes.config,
@@ -298,6 +299,12 @@ ssize_t read(int fd, void *buffer, size_t size) {
     if (leader->n_hardware > look_up(&rules, "free", 0, leader, GROUP_LIMIT))
         return 0;
     __u64 *group = buffer;
+    /* A task's event is read by itself, and all its time is taken to be in user mode. */
+    if (leader->is_of_task) {
+        *group = leader->excludes_user ? 0 : *group;
+        apply_rates(&rules, leader->members, 1, 0, group);
+        return result;
+    }
     apply_rates(&rules, leader->members, MIN(group[0], leader->n_members), 0, group + 1);
     return result;
 }

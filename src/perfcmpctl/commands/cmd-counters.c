@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "perfcmpctl/check/check-run.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/commands/child.h"
 #include "perfcmpctl/source.h"
@@ -52,15 +53,18 @@ static int run(Invocation *invocation, Error *error) {
     size_t n_words = invocation->n_before_dashes;
     bool has_command = invocation->n_operands > n_words;
     bool is_pause = n_words > 0 && strcmp(words[0], "pause") == 0;
+    bool is_check = n_words > 0 && strcmp(words[0], "check") == 0;
 
-    if (n_words > 0 && !is_pause && strcmp(words[0], "resume") != 0)
-        return usage_error(invocation, error, "expected pause or resume, not '%s'", words[0]);
+    if (n_words > 0 && !is_pause && !is_check && strcmp(words[0], "resume") != 0)
+        return usage_error(invocation, error, "expected check, pause or resume, not '%s'", words[0]);
     if (has_command && (!is_pause || n_words > 1))
         return usage_error(invocation, error, "a command goes with `pause` alone, which then lasts until it ends");
     if (n_words > (is_pause ? 2U : 1U))
         return usage_error(invocation, error, "too many words at '%s'; a command to run goes after `pause --`",
                            words[is_pause ? 2 : 1]);
 
+    if (is_check)
+        return check_run(invocation, error);
     if (has_command)
         return pause_around(invocation, words + n_words, error);
     if (is_pause)
@@ -70,9 +74,10 @@ static int run(Invocation *invocation, Error *error) {
 
 const Command counters_command = {
     .name = "counters",
-    .operands = "[pause [DURATION] | pause -- COMMAND... | resume]",
-    .summary = "Show what the daemon counts, or lend out the PMU",
+    .operands = "[check | pause [DURATION] | pause -- COMMAND... | resume]",
+    .summary = "Show what the daemon counts, check it on this CPU, or lend out the PMU",
     .examples = "  perfcmpctl counters\n"
+                "  sudo perfcmpctl counters check\n"
                 "  perfcmpctl counters pause 10m\n"
                 "  perfcmpctl counters pause -- perf stat -d ./benchmark\n"
                 "  perfcmpctl counters resume\n",
