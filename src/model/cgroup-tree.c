@@ -25,25 +25,37 @@ static int add_node(CgroupTree *tree, const char *path, unsigned depth, Name *re
     if (ARRAY_RESERVE(tree->nodes, tree->capacity, tree->n_nodes + 1) < 0 || names_add(&tree->paths, path, ret) < 0)
         return -ENOMEM;
     if (*ret > tree->n_nodes)
-        tree->nodes[tree->n_nodes++] =
-            (CgroupNode){.path = names_text(&tree->paths, *ret), .depth = depth, .label = "", .workload = ""};
+        tree->nodes[tree->n_nodes++] = (CgroupNode){.path = names_text(&tree->paths, *ret),
+                                                    .depth = depth,
+                                                    .name = *ret,
+                                                    .length = strlen(path),
+                                                    .label = "",
+                                                    .workload = ""};
     return 0;
 }
 
+/* The nearest ancestor that an earlier path shares is the last one that need be looked up. */
 static int add_path(CgroupTree *tree, const char *path, Name *ret) {
     if (*path != '/')
         return add_node(tree, path, 0, ret);
+    size_t ends[CGROUP_DEPTH_LIMIT] = {1};
+    unsigned depth = path[1] ? 1 : 0;
+    for (const char *slash = path; depth < CGROUP_DEPTH_LIMIT && (slash = strchr(slash + 1, '/'));)
+        if (slash[-1] != '/')
+            ends[depth++] = (size_t)(slash - path);
+
+    size_t n_known = tree->n_nodes;
+    int r = add_node(tree, path, depth, ret);
+    if (r < 0 || *ret <= n_known)
+        return r;
     AUTO_FREE char *prefix = strdup(path);
-    int r = prefix ? add_node(tree, "/", 0, ret) : -ENOMEM;
-    unsigned depth = 1;
-    for (char *slash = prefix; r >= 0 && depth < CGROUP_DEPTH_LIMIT && (slash = strchr(slash + 1, '/'));) {
-        if (slash[-1] == '/')
-            continue;
-        *slash = '\0';
-        r = add_node(tree, prefix, depth++, ret);
-        *slash = '/';
+    if (!prefix)
+        return -ENOMEM;
+    for (Name name = *ret; r >= 0 && name > n_known && depth-- > 0;) {
+        prefix[ends[depth]] = '\0';
+        r = add_node(tree, prefix, depth, &name);
     }
-    return r < 0 ? r : add_node(tree, path, depth, ret);
+    return r;
 }
 
 static void describe_node(CgroupNode *node, const Epoch *epoch, size_t row) {
@@ -85,8 +97,12 @@ static int add_epoch(CgroupTree *tree, const Epoch *epoch, size_t number, Sectio
 
 /* The slash sorts first, so that /a/b comes before /a.b, and the real cgroups before the others. */
 static int compare_nodes(const void *left, const void *right) {
-    const unsigned char *a = (const unsigned char *)((const CgroupNode *)left)->path;
-    const unsigned char *b = (const unsigned char *)((const CgroupNode *)right)->path;
+    const CgroupNode *first = left, *second = right;
+    /* Siblings' paths begin alike for a hundred bytes and more. */
+    size_t same = 0, shorter = MIN(first->length, second->length);
+    while (same + sizeof(uint64_t) <= shorter && memcmp(first->path + same, second->path + same, sizeof(uint64_t)) == 0)
+        same += sizeof(uint64_t);
+    const unsigned char *a = (const unsigned char *)first->path + same, *b = (const unsigned char *)second->path + same;
     for (; *a && *a == *b; a++)
         b++;
     return (*a == '/' ? 1 : *a) - (*b == '/' ? 1 : *b);
@@ -94,9 +110,7 @@ static int compare_nodes(const void *left, const void *right) {
 
 static void link_nodes(CgroupTree *tree) {
     for (size_t i = 0; i < tree->n_nodes; i++) {
-        Name name;
-        if (names_find(&tree->paths, tree->nodes[i].path, &name))
-            tree->by_path[name] = &tree->nodes[i];
+        tree->by_path[tree->nodes[i].name] = &tree->nodes[i];
         const CgroupNode *above = i > 0 ? &tree->nodes[i - 1] : NULL;
         while (above && above->depth >= tree->nodes[i].depth)
             above = above->parent;

@@ -14,6 +14,8 @@ typedef struct CgroupNode {
     const char *path;
     const struct CgroupNode *parent;
     unsigned depth; /* 0 for the root, and for what lies beneath no cgroup */
+    Name name;      /* of its path, in the tree's `paths` */
+    size_t length;  /* of its path */
 
     /* From SECTION_CGROUP_INFO, in the latest epoch that tells. The texts are "" where none does. */
     const char *label;
