@@ -37,11 +37,14 @@ static Outcome run(Cpu *cpu, double events_per_busy_second, double busy_share, i
         outcome.n_samples += n_samples;
         outcome.weight += n_samples * cpu->pace.period;
         if (cpu->n_unread >= RING_WAKEUP_SAMPLES || step % 1000 == 0) {
-            note_change(cpu, sampling_pace_add_samples(&cpu->pace, cpu->n_unread, cpu->now_ns), &outcome);
+            note_change(cpu, sampling_pace_add_samples(&cpu->pace, (PaceSamples){cpu->n_unread}, cpu->now_ns),
+                        &outcome);
             cpu->n_unread = 0;
         }
         if (step % 1000 == 0)
-            note_change(cpu, sampling_pace_add_epoch(&cpu->pace, (uint64_t)(busy_share * 1e9), cpu->now_ns), &outcome);
+            note_change(cpu,
+                        sampling_pace_add_epoch(&cpu->pace, (uint64_t)(busy_share * 1e9), NS_PER_SECOND, cpu->now_ns),
+                        &outcome);
     }
     return outcome;
 }
@@ -75,11 +78,33 @@ TEST(a_rare_event_that_turns_common_floods_for_a_moment_only) {
     assert_in_range(flood.weight, 950000000, 1000000000);
 }
 
+/* Each of some epochs of ten seconds has so many samples, and so much work. */
+static uint64_t period_after(PaceSamples samples, uint64_t busy_ns) {
+    SamplingPace pace = sampling_pace_start(RATE, 1000001, 0);
+    for (int64_t now_ns = 10 * NS_PER_SECOND; now_ns <= 30 * NS_PER_SECOND; now_ns += 10 * NS_PER_SECOND) {
+        sampling_pace_add_samples(&pace, samples, now_ns);
+        sampling_pace_add_epoch(&pace, busy_ns, 10 * NS_PER_SECOND, now_ns);
+    }
+    return pace.period;
+}
+
+TEST(samples_that_were_lost_or_throttled_do_not_shorten_the_period) {
+    assert_true(period_after((PaceSamples){85}, 10 * NS_PER_SECOND) < 500000);
+    assert_int_equal(period_after((PaceSamples){85, .may_lack_some = true}, 10 * NS_PER_SECOND), 1000001);
+    assert_true(period_after((PaceSamples){85, .were_throttled = true}, 10 * NS_PER_SECOND) > 2000000);
+}
+
+TEST(a_cpu_that_polls_when_idle_keeps_its_period) {
+    assert_int_equal(period_after((PaceSamples){190}, 2 * NS_PER_SECOND), 1000001);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_steady_event_comes_to_the_rate_and_is_then_left_alone),
         cmocka_unit_test(an_idle_or_lightly_loaded_cpu_keeps_its_period),
         cmocka_unit_test(a_rare_event_that_turns_common_floods_for_a_moment_only),
+        cmocka_unit_test(samples_that_were_lost_or_throttled_do_not_shorten_the_period),
+        cmocka_unit_test(a_cpu_that_polls_when_idle_keeps_its_period),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -211,7 +211,7 @@ void sampled_cpus_steer(SampledCpus *set, const Epoch *epoch) {
         const uint64_t *usage = table_find(&epoch->tables[SECTION_CPUS], KEYS(cpu));
         /* Without the switch probe, every CPU passes for busy. */
         uint64_t busy_ns = usage ? usage[USAGE_CPU_TIME_NS] : epoch->header.covered_ns;
-        if (is_paced(rings) && sampling_pace_add_epoch(&rings->pace, busy_ns, now_ns))
+        if (is_paced(rings) && sampling_pace_add_epoch(&rings->pace, busy_ns, epoch->header.covered_ns, now_ns))
             apply_period(rings);
     }
 }
@@ -224,7 +224,8 @@ static int drain_once(SampledCpus *set, PerfOrder *order) {
         RingTally of_samples = {0};
         r = sample_ring_drain(&rings->samples, &set->sample_layout, order, &of_samples);
         set->n_lost_samples += of_samples.n_lost;
-        if (is_paced(rings) && sampling_pace_add_samples(&rings->pace, of_samples.n_samples, now_ns))
+        PaceSamples found = {of_samples.n_samples, of_samples.was_full, of_samples.was_throttled};
+        if (is_paced(rings) && sampling_pace_add_samples(&rings->pace, found, now_ns))
             apply_period(rings);
         if (r == 0)
             r = sample_ring_drain(&rings->tasks, &set->task_layout, order, &of_tasks);

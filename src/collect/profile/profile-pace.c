@@ -29,13 +29,15 @@ static double samples_due(const SamplingPace *pace, uint64_t ns) {
     return (double)pace->rate * (double)ns / NS_PER_SECOND;
 }
 
-bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, int64_t now_ns) {
-    pace->n_samples += n_samples;
-    pace->n_recent_samples += n_samples;
+bool sampling_pace_add_samples(SamplingPace *pace, PaceSamples samples, int64_t now_ns) {
+    pace->n_samples += samples.n;
+    pace->n_recent_samples += samples.n;
+    /* Taken for a slow event, lost samples would shorten the period, and so lose more. */
+    pace->is_out_of_step |= samples.may_lack_some;
     int64_t elapsed_ns = MAX(now_ns - pace->recent_since_ns, NS_PER_MS);
     double excess = (double)pace->n_recent_samples / samples_due(pace, (uint64_t)elapsed_ns);
-    if (pace->n_recent_samples >= FLOOD_SAMPLES && excess > FLOOD_FACTOR) {
-        bool has_changed = scale_period(pace, excess, now_ns);
+    if (samples.were_throttled || (pace->n_recent_samples >= FLOOD_SAMPLES && excess > FLOOD_FACTOR)) {
+        bool has_changed = scale_period(pace, MAX(excess, (double)FLOOD_FACTOR), now_ns);
         pace->is_out_of_step = true;
         return has_changed;
     }
@@ -46,20 +48,19 @@ bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, int64_t n
     return false;
 }
 
-bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, int64_t now_ns) {
-    if (pace->is_out_of_step) {
-        pace->is_out_of_step = false;
-        pace->n_samples = 0;
-        return false;
-    }
+bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns, int64_t now_ns) {
     pace->busy_ns += busy_ns;
-    double due = samples_due(pace, pace->busy_ns);
-    /* Waiting for the work, not for the samples, keeps an idle CPU's interrupts from passing for a fast event. */
-    if (due < ENOUGH_SAMPLES)
-        return false;
-    double excess = (double)MAX(pace->n_samples, (uint64_t)1) / due;
-    if (excess > TOLERANCE || excess < 1 / TOLERANCE)
-        return scale_period(pace, excess, now_ns);
-    pace->n_samples = pace->busy_ns = 0;
+    pace->elapsed_ns += length_ns;
+    if (!pace->is_out_of_step) {
+        /* A CPU may or may not count while it idles, so anything between the two is right. */
+        double least = samples_due(pace, pace->busy_ns), most = samples_due(pace, pace->elapsed_ns);
+        double taken = (double)MAX(pace->n_samples, (uint64_t)1);
+        if (least < ENOUGH_SAMPLES)
+            return false;
+        if (taken < least / TOLERANCE || taken > most * TOLERANCE)
+            return scale_period(pace, taken / (taken < least ? least : most), now_ns);
+    }
+    pace->is_out_of_step = false;
+    pace->n_samples = pace->busy_ns = pace->elapsed_ns = 0;
     return false;
 }

@@ -18,7 +18,8 @@ typedef struct SamplingPace {
     /* Since the period was last judged. */
     uint64_t n_samples;
     uint64_t busy_ns;
-    bool is_out_of_step; /* that was in mid-epoch, so the next work is partly for other samples */
+    uint64_t elapsed_ns;
+    bool is_out_of_step; /* the samples do not cover all of the epoch under way, so that says nothing */
     /* Of the last second or so, by the clock. */
     uint64_t n_recent_samples;
     int64_t recent_since_ns;
@@ -27,6 +28,13 @@ typedef struct SamplingPace {
 /* From a period that served before, or with 0 from a guess. */
 SamplingPace sampling_pace_start(uint32_t rate, uint64_t period, int64_t now_ns);
 
+/* What one reading of the ring found. */
+typedef struct PaceSamples {
+    uint64_t n;
+    bool may_lack_some;  /* the ring was full */
+    bool were_throttled; /* by the kernel's limit on the rate */
+} PaceSamples;
+
 /* Both return true if the period has changed. The first answers a flood at once, the second any lasting difference. */
-bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, int64_t now_ns);
-bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, int64_t now_ns);
+bool sampling_pace_add_samples(SamplingPace *pace, PaceSamples samples, int64_t now_ns);
+bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns, int64_t now_ns);

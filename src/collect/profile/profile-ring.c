@@ -52,6 +52,7 @@ static int take_records(PerfCursor *cursor, const PerfEvent *layout, PerfOrder *
             return -ENOMEM;
         }
         tally->n_samples += record.type == PERF_RECORD_SAMPLE;
+        tally->was_throttled |= record.type == PERF_RECORD_THROTTLE;
     }
     return 0;
 }
@@ -63,7 +64,7 @@ int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *orde
     size_t used = (size_t)(head - ring->control->data_tail);
     if (used == 0)
         return 0;
-    tally->was_full |= ring->size - used < FULL_MARGIN;
+    tally->was_full |= ring->size - used < MIN((size_t)FULL_MARGIN, ring->size / 4);
 
     const char *data = (const char *)ring->control + ring->control->data_offset;
     size_t start = (size_t)(ring->control->data_tail % ring->size);

@@ -22,6 +22,7 @@ typedef struct RingTally {
     uint64_t n_samples;
     uint64_t n_lost; /* records, as the kernel reports them, which it does once there is room again */
     bool was_full;
+    bool was_throttled;
 } RingTally;
 
 /* Moves the records into the queue, and adds to the tally. Returns 0 or -ENOMEM. */
