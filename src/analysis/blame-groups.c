@@ -217,7 +217,7 @@ static char *name_group(const Group *group, bool holds_victim) {
     if (group->workload)
         return text_format("%s of %s", text_after(group->workload, "pod:") ? "pods" : "replicas",
                            workload_short_name(group->workload));
-    Word count = word_format(group->has_pool ? "" : "%zu ", group->n_named);
+    Word count = group->has_pool ? (Word){""} : word_format("%zu ", group->n_named);
     if (!group->node->parent)
         return text_format("%sother cgroups", count.text);
     return text_format("%s%scgroups in %s", count.text, holds_victim ? "other " : "", cgroup_name(group->node));

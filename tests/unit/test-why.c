@@ -32,7 +32,7 @@ TEST(blame_between_children_is_self_for_their_parent) {
 
 TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
     static const char *const paths[] = {
-        "/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", ("/a" CGROUP_POOL), CGROUP_POOL, CGROUP_OTHER};
+        "/", "/a", "/a/x", "/a/x/1", "/a/y", "/a.b", "/c/d/e", ("/a" CGROUP_POOL), (CGROUP_POOL), CGROUP_OTHER};
     Noise noise = {7};
     for (size_t round = 0; round < 50; round++) {
         AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
@@ -247,11 +247,11 @@ static History *history_with_swarm(const char *victim, bool of_one_workload, Sto
         for (unsigned pod = 0; pod < (i < 10 ? 100 : 400); pod++) {
             Word job = word_format("/batch.slice/%u/job%u", pod % 6, pod);
             PodPath container = crowd_path(pod);
-            const char *path = pod < 100 || of_one_workload ? container.text : job.text;
-            if (path == container.text)
+            const char *culprit = pod < 100 || of_one_workload ? container.text : job.text;
+            if (culprit == container.text)
                 stage_pod(epoch, pod, pod < 100 ? NULL : CROWD_JOB_WORKLOAD);
-            stage_run(epoch, path, 0.001);
-            stage_wait(epoch, victim, BLAME_HELD, path, pod < 100 ? 0.00075 : 0.001);
+            stage_run(epoch, culprit, 0.001);
+            stage_wait(epoch, victim, BLAME_HELD, culprit, pod < 100 ? 0.00075 : 0.001);
         }
         store_as(epoch, storage);
     }
@@ -327,7 +327,7 @@ TEST(a_group_that_is_new_leads_though_an_old_one_is_larger) {
 }
 
 TEST(a_pool_is_neither_the_victim_nor_advised_on) {
-    static const char *const pools[] = {CGROUP_OTHER, CGROUP_POOL, ("/pods" CGROUP_POOL)};
+    static const char *const pools[] = {CGROUP_OTHER, (CGROUP_POOL), ("/pods" CGROUP_POOL)};
     for (size_t i = 0; i < 2 * N_ELEMENTS(pools); i++) {
         const char *pool = pools[i / 2];
         CLEANUP(history_freep) History *history = staged_history();
