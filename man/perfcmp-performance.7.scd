@@ -116,6 +116,10 @@ CPU in each second.
 /proc/schedstat, 7.0 ms to merge the BPF program's tables, 1.2 ms to pack the epoch, and
 1.9 ms for the alert rules.
 
+*./dev bench crowd-cost* simulates 3,000 pods instead, with 99,000 rows of blame in each
+epoch, of which 12,000 are kept. Pooling them takes 9 ms, packing 2 ms, and four rules 9 ms, or
+19 ms during an incident of all the pods. The slowest epoch of that incident took 85 ms.
+
 *./dev bench history* fills eight days twice. _Usage_ has scheduler statistics, usage and
 waits; _Everything_ has counters, blame, profiles and names too. Query times are medians of
 nine runs of the whole client.
