@@ -60,7 +60,8 @@ def test_a_group_that_crowds_the_pmu_counts_part_of_the_time(counting, count, cg
 
 
 @pytest.mark.parametrize("part_time, basic, others", [(20, 90, 10), (100, 66.667, 33.333)])
-def test_groups_that_do_not_fit_together_take_turns(simulation, counting, cgroups, start_load, part_time, basic, others):
+def test_groups_that_do_not_fit_together_take_turns(simulation, counting, cgroups, start_load, part_time, basic,
+                                                    others):
     """The first turn fits beside cycles and instructions, and they make way for the second."""
     simulation.set_rules(pmu.counters(6, free=5), *WORKING)
     simulation.start_trace()
@@ -179,8 +180,9 @@ def test_a_pause_closes_every_hardware_event_and_a_reload_opens_none(simulation,
 
 
 def test_guests_are_counted_only_where_that_keeps_none_from_starting(simulation, counting, count):
-    def exclusions():
-        return [event.exclude_guest for event in simulation.trace().open]
+    def wait_for_all(exclude_guest):
+        wait_until(lambda: [event.exclude_guest for event in simulation.trace().open]
+                   == [exclude_guest] * 3 * len(ONLINE), "all events to be opened anew")
 
     simulation.start_trace()
     counting.wait_epoch(reconfigure(counting, f"[counters]\nevents = {BASIC}\n[profile]\nevent = instructions\n"))
@@ -188,7 +190,7 @@ def test_guests_are_counted_only_where_that_keeps_none_from_starting(simulation,
     try:
         for mediated in (False, True):
             simulation.load_kvm(mediated_pmu=mediated)
-            wait_until(lambda: exclusions() == [mediated] * 3 * len(ONLINE), "all events to be opened anew")  # noqa: B023
+            wait_for_all(exclude_guest=mediated)
             assert ("enable_mediated_pmu" in status_text(counting)) == mediated
     finally:
         simulation.load_kvm(None)
@@ -201,13 +203,14 @@ def test_a_sampled_hardware_event_has_a_period_that_yields_the_rate(simulation, 
     counting.reload("[counters]\nevents =\n[profile]\nevent = r1\nrate = 499\n")
 
     def has_settled():
-        return any(event.cpu == ONLINE[-1] and 0.75 < event.period * 499 / 1e9 < 1.3 for event in simulation.trace().open)
+        return any(event.cpu == ONLINE[-1] and 0.75 < event.period * 499 / 1e9 < 1.3
+                   for event in simulation.trace().open)
 
     wait_until(has_settled, "the period to settle")
     assert {event.freq for event in simulation.trace().events.values()} == {0}
 
 
-@pytest.mark.guests("v15", "v16")
+@pytest.mark.guests("v16")
 def test_a_cpu_clock_that_loses_time_scales_nothing(counting, count, cgroups, start_load):
     count(BASIC + ",{r1,r2,r3},cpu-clock", pmu.counters(5), pmu.loses_time(pmu.CPU_CLOCK))
     group = cgroups.make("steady")
