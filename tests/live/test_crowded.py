@@ -58,19 +58,24 @@ def test_totals_jobs_and_blame_are_right_in_a_crowd(start_daemon, cgroups, start
     victim, hog = (start_load("spin", group, cpus=CPU, held=True) for group in (web, batch))
     daemon.wait_epochs(2)
 
+    # The root's total is read on both sides of each end of the window.
+    root_ns = [usage_ns(mounts()[0])]
     with Stretch(daemon) as stretch:
-        root_ns = -usage_ns(mounts()[0])
+        root_ns.append(usage_ns(mounts()[0]))
         with contending(victim, hog) as truth, subprocess.Popen(churn(pods, 50, "jobs")) as jobs:
             job_ns = run_job(job)
             wait_for_total(victim, "run_delay_ns", 4 * SECOND)
-        root_ns += usage_ns(mounts()[0])
+        root_ns.append(usage_ns(mounts()[0]))
+    root_ns.append(usage_ns(mounts()[0]))
     assert jobs.returncode == 0
 
     rows = stretch.cgroups()
     assert "(other)" not in rows
     assert sum(path.startswith(f"{services.path}/") and "(other)" not in path for path in rows) > N_SERVICES
-    for path, truth_ns, error in [("/", root_ns, 0.02), (pods.path, usage_ns(pods.directory), 0.02),
-                                  (job.path, job_ns, 0.05)]:
+    least_ns, most_ns = root_ns[2] - root_ns[1], root_ns[3] - root_ns[0]
+    print("/", rows["/"]["cpu_time_ns"], least_ns, most_ns)
+    assert 0.98 * least_ns <= rows["/"]["cpu_time_ns"] <= 1.02 * most_ns
+    for path, truth_ns, error in [(pods.path, usage_ns(pods.directory), 0.02), (job.path, job_ns, 0.05)]:
         print(path, rows[path]["cpu_time_ns"], truth_ns)
         assert rows[path]["cpu_time_ns"] == pytest.approx(truth_ns, rel=error), path
 
