@@ -7,6 +7,7 @@ import pytest
 from harness.cgroup import mounts
 from harness.paths import PLACE, tool
 from harness.stretch import CONFIG, SECOND, Stretch, source, spare_cpus, stopped, wait_for_total
+from harness.varlink import RECORDER, Connection
 from harness.wait import wait_until
 
 host = pytest.mark.host
@@ -26,6 +27,14 @@ def usage_ns(directory):
 
 def probe(daemon):
     return source(daemon, "hook")["details"]
+
+
+def close_epoch(daemon):
+    """Returns its number, and the root's CPU time just before and after."""
+    with Connection(daemon.socket) as connection:
+        before_ns = usage_ns(mounts()[0])
+        epoch = connection.call(f"{RECORDER}.Mark")["parameters"]["epoch"]
+        return epoch, (before_ns, usage_ns(mounts()[0]))
 
 
 def run_job(group):
@@ -58,21 +67,18 @@ def test_totals_jobs_and_blame_are_right_in_a_crowd(start_daemon, cgroups, start
     victim, hog = (start_load("spin", group, cpus=CPU, held=True) for group in (web, batch))
     daemon.wait_epochs(2)
 
-    # The root's total is read on both sides of each end of the window.
-    root_ns = [usage_ns(mounts()[0])]
-    with Stretch(daemon) as stretch:
-        root_ns.append(usage_ns(mounts()[0]))
-        with contending(victim, hog) as truth, subprocess.Popen(churn(pods, 50, "jobs")) as jobs:
-            job_ns = run_job(job)
-            wait_for_total(victim, "run_delay_ns", 4 * SECOND)
-        root_ns.append(usage_ns(mounts()[0]))
-    root_ns.append(usage_ns(mounts()[0]))
+    stretch = Stretch(daemon)
+    before, root_before_ns = close_epoch(daemon)
+    with contending(victim, hog) as truth, subprocess.Popen(churn(pods, 50, "jobs")) as jobs:
+        job_ns = run_job(job)
+        wait_for_total(victim, "run_delay_ns", 4 * SECOND)
+    stretch.first, (stretch.last, root_after_ns) = before + 1, close_epoch(daemon)
     assert jobs.returncode == 0
 
     rows = stretch.cgroups()
     assert "(other)" not in rows
     assert sum(path.startswith(f"{services.path}/") and "(other)" not in path for path in rows) > N_SERVICES
-    least_ns, most_ns = root_ns[2] - root_ns[1], root_ns[3] - root_ns[0]
+    least_ns, most_ns = min(root_after_ns) - max(root_before_ns), max(root_after_ns) - min(root_before_ns)
     print("/", rows["/"]["cpu_time_ns"], least_ns, most_ns)
     assert 0.98 * least_ns <= rows["/"]["cpu_time_ns"] <= 1.02 * most_ns
     for path, truth_ns, error in [(pods.path, usage_ns(pods.directory), 0.02), (job.path, job_ns, 0.05)]:
@@ -89,12 +95,12 @@ def test_totals_jobs_and_blame_are_right_in_a_crowd(start_daemon, cgroups, start
                 if (incident["rule"], incident["state"]) == ("slow", "resolved")]
     incident, = wait_until(resolved, "the incident to end")
     why = daemon.ctl.json("why", "--incident", incident["id"])
-    recorded = why["incident"]["victims"][0]
-    print(recorded["run_delay_ns"], why["run_delay_ns"])
-    assert recorded["path"] == web.path and recorded["run_delay_ns"] > 3 * SECOND
-    assert recorded["run_delay_ns"] == pytest.approx(why["run_delay_ns"], rel=0.02)
-    behind_hog = [next(cause["ns"] for cause in told["causes"] if cause["path"] == batch.path)
-                  for told in (recorded, why)]
+    recorded, told = why["incident"]["victims"][0], why["victims"][0]
+    print(recorded["run_delay_ns"], told["run_delay_ns"])
+    assert recorded["path"] == told["path"] == web.path and recorded["run_delay_ns"] > 3 * SECOND
+    assert recorded["run_delay_ns"] == pytest.approx(told["run_delay_ns"], rel=0.02)
+    behind_hog = [next(cause["ns"] for cause in victim["causes"] if cause["path"] == batch.path)
+                  for victim in (recorded, told)]
     assert behind_hog[0] == pytest.approx(behind_hog[1], rel=0.02)
 
 
