@@ -92,8 +92,9 @@ struct switch_close_request {
     __u64 n_cpus; /* at most SWITCH_CLOSE_BATCH */
     /* A busy CPU's counts may go to the next epoch if they began no longer ago than this. */
     __u64 counter_lag_ns;
-    /* So that they will have at the next close, a CPU reads its counters at its first switch after this long. */
+    /* So that they will have at the next close, any switch reads them from this long on, at this spacing. */
     __u64 counters_due_in_ns;
+    __u64 counter_spacing_ns;
 };
 
 /* News for the daemon is a new cgroup, or this number alone: a CPU's cells are running low. */

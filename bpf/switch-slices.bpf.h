@@ -98,7 +98,7 @@ static __always_inline void slice_begin(struct cpu_state *state, const struct ta
         counters_book(state);
         timeline_hand_over(&state->timeline, cgroup, now_ns);
     } else if (unlikely(now_ns >= state->counters_due_ns)) {
-        state->counters_due_ns = ~0ULL;
+        state->counters_due_ns = now_ns + state->counter_spacing_ns;
         counters_book(state);
     }
     state->slice.task = (__u64)task;

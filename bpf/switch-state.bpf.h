@@ -82,6 +82,7 @@ struct cpu_state {
     __u64 first_seen_ns;
     __u64 untracked_waits;
     __u64 missed_switches;
+    __u64 counter_spacing_ns;
     __u64 carried_serial; /* of the slice that was in progress when the last epoch closed */
     struct timeline timeline;
     __u32 recent_cells[RECENT_CELLS]; /* indexes, by a hash of the cgroup */

@@ -254,6 +254,7 @@ GLOBAL int close_cpu(__u32 cpu, const struct switch_close_request *request, __u6
     if (!turn_half(state, report, request->serial % 2, request->mode, now_ns))
         return 0;
     state->counters_due_ns = now_ns + request->counters_due_in_ns;
+    state->counter_spacing_ns = request->counter_spacing_ns;
     const struct rq *rq = rq_at(state->rq);
     if (rq && bpf_core_field_exists(struct rq, prev_steal_time))
         report->steal_ns = BPF_CORE_READ(rq, prev_steal_time);

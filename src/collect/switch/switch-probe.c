@@ -143,12 +143,12 @@ static int visit(SwitchProbe *probe, struct switch_close_request request, uint32
 static int close_epoch(SwitchProbe *probe, uint64_t length_ns, bool visit_all, Error *error) {
     uint32_t n_cpus = probe->maps.tables.n_cpus;
     const CollectContext *context = probe->context;
-    /* A little later than the most that will be allowed then, since the timer may be late. */
-    int64_t due_ns = context->deadline_ns - context->interval_ns / COUNTER_LAG_DIVISOR * 3 / 4;
+    int64_t spacing_ns = context->interval_ns / COUNTER_LAG_DIVISOR / 2;
     struct switch_close_request request = {
         .serial = ++probe->serial,
         .counter_lag_ns = MIN(length_ns, (uint64_t)context->interval_ns) / COUNTER_LAG_DIVISOR,
-        .counters_due_in_ns = (uint64_t)MAX(due_ns - clock_now_ns(CLOCK_MONOTONIC), 0),
+        .counters_due_in_ns = (uint64_t)MAX(context->deadline_ns - spacing_ns - clock_now_ns(CLOCK_MONOTONIC), 0),
+        .counter_spacing_ns = (uint64_t)spacing_ns,
     };
     int r = 0;
     for (uint32_t cpu = 0; cpu < n_cpus && r >= 0 && !visit_all; cpu += SWITCH_CLOSE_BATCH)
