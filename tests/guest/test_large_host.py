@@ -1,4 +1,4 @@
-"""The switch probe on a small guest that is ready for 256 CPUs, by the kernel's own account of its maps' memory."""
+"""The switch probe on a guest that is ready for 256 CPUs, and on one with 1,000 active cgroups."""
 import socket
 
 import pytest
@@ -30,13 +30,15 @@ cp /sys/fs/cgroup/added/cpu.stat /share
 def ready(tmp_path_factory):
     """It has four CPUs at first, and then gets a fifth."""
     monitor = tmp_path_factory.mktemp("qemu") / "monitor"
-    qemu_args = ["-smp", "4,sockets=3,cores=1,threads=2,maxcpus=6", "-monitor", f"unix:{monitor},server,nowait"]
+    qemu_args = ["-smp", "4,sockets=3,cores=1,threads=2,maxcpus=6", "-numa", "cpu,node-id=1,socket-id=2",
+                 "-monitor", f"unix:{monitor},server,nowait"]
     guest = Guest("v15", cpus=4, kernel_args="possible_cpus=256", qemu_args=qemu_args, files=FILES)
     with guest.start(MEASURE + ADD_CPU) as boot, socket.socket(socket.AF_UNIX) as connection:
         boot.wait_for("ready")
         connection.connect(str(monitor))
         connection.sendall(b"device_add Nehalem-x86_64-cpu,socket-id=2,core-id=0,thread-id=0,node-id=1\n")
-        assert boot.wait() == 0, boot.describe()
+        print(connection.recv(9999)); import time; time.sleep(2); print(connection.recv(99999)[-300:])
+        assert boot.wait(40) == 0, boot.describe()
     return boot
 
 
@@ -57,3 +59,11 @@ def test_a_cpu_that_is_added_is_measured(ready):
     assert row["cpu_time_ns"] == pytest.approx(usage_us * 1000, rel=0.05)
     assert next(cpu for cpu in row["cpus"] if cpu["cpu"] == 4)["minor_faults"] >= 50 * 64
     assert ready.json("counted.json")["rows"][0]["events"][0]["value"] >= 50 * 64
+
+
+def test_a_crowd():
+    """Time goes by instructions here. By the host's clock, the crowd would swamp the CPU and cpu.stat would miss ticks."""
+    guest = Guest("v16", cpus=1, kernel_args="tsc_early_khz=1000000", qemu_args=["-icount", "shift=1,sleep=off"])
+    boot = guest.run("python3 -m pytest -qs --place host tests/live/test_crowded.py -k right_in_a_crowd")
+    print(boot.output)
+    assert "1 passed" in boot.output

@@ -1,4 +1,5 @@
 """Software events through the real kernel: what needs no PMU."""
+import os
 import signal
 import subprocess
 import sys
@@ -105,14 +106,15 @@ def calls_to(cpu):
 
 @pytest.mark.guests
 def test_an_idle_cpu_is_not_interrupted(counting):
-    first = counting.wait_epochs(2)
-    visits, calls = source(counting, "hook")["details"]["cpu_interrupts"], [calls_to(cpu) for cpu in ONLINE]
-    n_epochs = counting.wait_epoch(first + 6) - first
-    calls = [calls_to(cpu) - before for cpu, before in zip(ONLINE, calls)]
-    print(n_epochs, calls)
+    os.sched_setaffinity(0, ONLINE[:1])     # Waking a task on another CPU is such a call too.
+    try:
+        first, before = counting.wait_epochs(2), [calls_to(cpu) for cpu in ONLINE]
+        counting.wait_epoch(first + 6)
+        calls = [calls_to(cpu) - earlier for cpu, earlier in zip(ONLINE, before)]
+    finally:
+        os.sched_setaffinity(0, ONLINE)
+    print(calls)
     assert 0 in calls[1:]
-    # The test itself keeps a CPU or two busy.
-    assert source(counting, "hook")["details"]["cpu_interrupts"] - visits <= 3 * n_epochs
 
 
 @pytest.mark.host

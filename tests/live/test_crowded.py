@@ -39,7 +39,8 @@ def close_epoch(daemon):
 
 def run_job(group):
     """Computes for about 100 ms. Returns the cgroup's CPU time."""
-    spin = "while read -r ran _ </proc/self/schedstat && [ $ran -lt 100000000 ]; do :; done"
+    spin = """read -r began _ </proc/self/schedstat
+              while read -r ran _ </proc/self/schedstat && [ $((ran - began)) -lt 100000000 ]; do :; done"""
     subprocess.run(["taskset", "-c", str(*CPU), *group.command("sh", "-c", spin)], check=True)
     return usage_ns(group.directory)
 
@@ -57,8 +58,8 @@ def contending(victim, hog):
 
 
 @host
-@guests("v16")
 def test_totals_jobs_and_blame_are_right_in_a_crowd(start_daemon, cgroups, start_load):
+    """guest/test_large_host.py runs this in a guest of its own."""
     services, pods, job = cgroups.make("services"), cgroups.make("pods"), cgroups.make("services/job")
     web, batch = cgroups.make("web"), cgroups.make("batch")
     rule = f"[rule slow]\nmetric = run_delay\ncgroup = {web.path}\nthreshold = 100ms/s\nduration = 3 epochs\n"
