@@ -37,8 +37,7 @@ def ready(tmp_path_factory):
         boot.wait_for("ready")
         connection.connect(str(monitor))
         connection.sendall(b"device_add Nehalem-x86_64-cpu,socket-id=2,core-id=0,thread-id=0,node-id=1\n")
-        print(connection.recv(9999)); import time; time.sleep(2); print(connection.recv(99999)[-300:])
-        assert boot.wait(40) == 0, boot.describe()
+        assert boot.wait() == 0, boot.describe()
     return boot
 
 
