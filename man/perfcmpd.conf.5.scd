@@ -141,8 +141,8 @@ which also has every program's symbols read again.
 	For a hardware event the daemon sets each CPU's period itself, since the
 	kernel's way of holding a rate keeps the tick running on nohz_full CPUs. It
 	starts from 3 billion events a second, and is corrected after the work for 32
-	samples if a CPU takes a quarter too many or its work yields a fifth too few, and
-	at once if they come twice too fast. It is never under 1,009 events, so a rare event yields fewer
+	samples if the event's count shows it to be off by about a quarter, and at once
+	if samples come twice too fast. It is never under 1,009 events, so a rare event yields fewer
 	samples. Shares are of periods, and hold whatever those were. On a host with
 	nohz_full CPUs, *page-faults* has a fixed period of 1,009 in place of a rate.
 

@@ -5,12 +5,14 @@
 #include "collect/profile/profile-pace.h"
 
 #define RATE 19
+#define PERIOD 1000001
 #define RING_WAKEUP_SAMPLES 21
 
 typedef struct Cpu {
     SamplingPace pace;
     int64_t now_ns;
     double progress; /* towards the next sample */
+    double count;
     uint64_t n_unread;
 } Cpu;
 
@@ -30,6 +32,7 @@ static Outcome run(Cpu *cpu, double events_per_busy_second, double busy_share, i
     Outcome outcome = {0};
     for (int step = 1; step <= 1000 * seconds; step++) {
         cpu->now_ns += NS_PER_MS;
+        cpu->count += events_per_busy_second * busy_share / 1000;
         cpu->progress += events_per_busy_second * busy_share / 1000;
         uint64_t n_samples = (uint64_t)(cpu->progress / (double)cpu->pace.period);
         cpu->progress -= (double)(n_samples * cpu->pace.period);
@@ -37,14 +40,11 @@ static Outcome run(Cpu *cpu, double events_per_busy_second, double busy_share, i
         outcome.n_samples += n_samples;
         outcome.weight += n_samples * cpu->pace.period;
         if (cpu->n_unread >= RING_WAKEUP_SAMPLES || step % 1000 == 0) {
-            note_change(cpu, sampling_pace_add_samples(&cpu->pace, (PaceSamples){cpu->n_unread}, cpu->now_ns),
-                        &outcome);
+            note_change(cpu, sampling_pace_add_samples(&cpu->pace, cpu->n_unread, false, cpu->now_ns), &outcome);
             cpu->n_unread = 0;
         }
-        if (step % 1000 == 0)
-            note_change(cpu,
-                        sampling_pace_add_epoch(&cpu->pace, (uint64_t)(busy_share * 1e9), NS_PER_SECOND, cpu->now_ns),
-                        &outcome);
+        if (step % 1000 == 0 && sampling_pace_add_epoch(&cpu->pace, (uint64_t)(busy_share * 1e9), NS_PER_SECOND))
+            note_change(cpu, sampling_pace_judge(&cpu->pace, (uint64_t)cpu->count), &outcome);
     }
     return outcome;
 }
@@ -78,24 +78,25 @@ TEST(a_rare_event_that_turns_common_floods_for_a_moment_only) {
     assert_in_range(flood.weight, 950000000, 1000000000);
 }
 
-/* Each of some epochs of ten seconds has so many samples, and so much work. */
-static uint64_t period_after(PaceSamples samples, uint64_t busy_ns) {
-    SamplingPace pace = sampling_pace_start(RATE, 1000001, 0);
-    for (int64_t now_ns = 10 * NS_PER_SECOND; now_ns <= 30 * NS_PER_SECOND; now_ns += 10 * NS_PER_SECOND) {
-        sampling_pace_add_samples(&pace, samples, now_ns);
-        sampling_pace_add_epoch(&pace, busy_ns, 10 * NS_PER_SECOND, now_ns);
+/* Each of some epochs of ten seconds has few samples, so many periods' worth of events, and so much work. */
+static uint64_t period_after(uint64_t n_periods, int64_t busy_seconds, bool was_throttled) {
+    SamplingPace pace = sampling_pace_start(RATE, PERIOD, 0);
+    for (int64_t epoch = 1; epoch <= 3; epoch++) {
+        sampling_pace_add_samples(&pace, 10, was_throttled, epoch * 10 * NS_PER_SECOND);
+        require(sampling_pace_add_epoch(&pace, (uint64_t)(busy_seconds * NS_PER_SECOND), 10 * NS_PER_SECOND));
+        sampling_pace_judge(&pace, (uint64_t)epoch * n_periods * PERIOD);
     }
     return pace.period;
 }
 
 TEST(samples_that_were_lost_or_throttled_do_not_shorten_the_period) {
-    assert_true(period_after((PaceSamples){85}, 10 * NS_PER_SECOND) < 500000);
-    assert_int_equal(period_after((PaceSamples){85, .may_lack_some = true}, 10 * NS_PER_SECOND), 1000001);
-    assert_true(period_after((PaceSamples){85, .were_throttled = true}, 10 * NS_PER_SECOND) > 2000000);
+    assert_in_range(period_after(95, 10, false), PERIOD / 2, PERIOD / 2 + 2);
+    assert_int_equal(period_after(190, 10, false), PERIOD);
+    assert_true(period_after(95, 10, true) > PERIOD);
 }
 
 TEST(a_cpu_that_polls_when_idle_keeps_its_period) {
-    assert_int_equal(period_after((PaceSamples){190}, 2 * NS_PER_SECOND), 1000001);
+    assert_int_equal(period_after(190, 2, false), PERIOD);
 }
 
 int main(void) {

@@ -205,13 +205,14 @@ static void apply_period(const SampledCpu *rings) {
 }
 
 void sampled_cpus_steer(SampledCpus *set, const Epoch *epoch) {
-    int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     for (uint32_t cpu = 0; uses_pmu(set) && cpu < set->context->n_possible_cpus; cpu++) {
         SampledCpu *rings = &set->cpus[cpu];
         const uint64_t *usage = table_find(&epoch->tables[SECTION_CPUS], KEYS(cpu));
         /* Without the switch probe, every CPU passes for busy. */
         uint64_t busy_ns = usage ? usage[USAGE_CPU_TIME_NS] : epoch->header.covered_ns;
-        if (is_paced(rings) && sampling_pace_add_epoch(&rings->pace, busy_ns, epoch->header.covered_ns, now_ns))
+        uint64_t count;
+        if (is_paced(rings) && sampling_pace_add_epoch(&rings->pace, busy_ns, epoch->header.covered_ns) &&
+            read(rings->samples.fd, &count, sizeof count) == sizeof count && sampling_pace_judge(&rings->pace, count))
             apply_period(rings);
     }
 }
@@ -224,8 +225,8 @@ static int drain_once(SampledCpus *set, PerfOrder *order) {
         RingTally of_samples = {0};
         r = sample_ring_drain(&rings->samples, &set->sample_layout, order, &of_samples);
         set->n_lost_samples += of_samples.n_lost;
-        PaceSamples found = {of_samples.n_samples, of_samples.was_full, of_samples.was_throttled};
-        if (is_paced(rings) && sampling_pace_add_samples(&rings->pace, found, now_ns))
+        if (is_paced(rings) &&
+            sampling_pace_add_samples(&rings->pace, of_samples.n_samples, of_samples.was_throttled, now_ns))
             apply_period(rings);
         if (r == 0)
             r = sample_ring_drain(&rings->tasks, &set->task_layout, order, &of_tasks);

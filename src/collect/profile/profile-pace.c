@@ -5,18 +5,17 @@
 /* Events a second: the cycles of a usual CPU, and more than the slots of any. */
 #define FIRST_GUESS 3e9
 #define FASTEST_EVENT 64e9
-/* So many samples, taken or due, tell the rate to a few percent. */
+/* The period is judged after the work for so many samples, beside which its interrupt and its loss are small. */
 #define ENOUGH_SAMPLES 32
 #define TOLERANCE 1.25
 #define FLOOD_SAMPLES 16
 #define FLOOD_FACTOR 2
 
-static bool scale_period(SamplingPace *pace, double factor, int64_t now_ns) {
+static bool scale_period(SamplingPace *pace, double factor) {
     uint64_t before = pace->period;
     double period = MIN((double)before * factor, FASTEST_EVENT / pace->rate);
     /* Odd, to keep out of step with loops. */
-    *pace = (SamplingPace){MAX((uint64_t)period | 1, (uint64_t)SHORTEST_SAMPLING_PERIOD), pace->rate,
-                           .recent_since_ns = now_ns};
+    pace->period = MAX((uint64_t)period | 1, (uint64_t)SHORTEST_SAMPLING_PERIOD);
     return pace->period != before;
 }
 
@@ -29,38 +28,32 @@ static double samples_due(const SamplingPace *pace, uint64_t ns) {
     return (double)pace->rate * (double)ns / NS_PER_SECOND;
 }
 
-bool sampling_pace_add_samples(SamplingPace *pace, PaceSamples samples, int64_t now_ns) {
-    pace->n_samples += samples.n;
-    pace->n_recent_samples += samples.n;
-    /* Taken for a slow event, lost samples would shorten the period, and so lose more. */
-    pace->is_out_of_step |= samples.may_lack_some;
+bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, bool was_throttled, int64_t now_ns) {
+    pace->n_recent_samples += n_samples;
+    pace->is_out_of_step |= was_throttled;
     int64_t elapsed_ns = MAX(now_ns - pace->recent_since_ns, NS_PER_MS);
     double excess = (double)pace->n_recent_samples / samples_due(pace, (uint64_t)elapsed_ns);
-    if (samples.were_throttled || (pace->n_recent_samples >= FLOOD_SAMPLES && excess > FLOOD_FACTOR)) {
-        bool has_changed = scale_period(pace, MAX(excess, (double)FLOOD_FACTOR), now_ns);
-        pace->is_out_of_step = true;
-        return has_changed;
-    }
-    if (elapsed_ns >= NS_PER_SECOND) {
+    bool is_flood = was_throttled || (pace->n_recent_samples >= FLOOD_SAMPLES && excess > FLOOD_FACTOR);
+    if (is_flood || elapsed_ns >= NS_PER_SECOND) {
         pace->n_recent_samples = 0;
         pace->recent_since_ns = now_ns;
     }
-    return false;
+    return is_flood && scale_period(pace, MAX(excess, (double)FLOOD_FACTOR));
 }
 
-bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns, int64_t now_ns) {
+bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns) {
     pace->busy_ns += busy_ns;
     pace->elapsed_ns += length_ns;
-    if (!pace->is_out_of_step) {
-        /* A CPU may or may not count while it idles, so anything between the two is right. */
-        double least = samples_due(pace, pace->busy_ns), most = samples_due(pace, pace->elapsed_ns);
-        double taken = (double)MAX(pace->n_samples, (uint64_t)1);
-        if (least < ENOUGH_SAMPLES)
-            return false;
-        if (taken < least / TOLERANCE || taken > most * TOLERANCE)
-            return scale_period(pace, taken / (taken < least ? least : most), now_ns);
-    }
+    return pace->is_out_of_step || samples_due(pace, pace->busy_ns) >= ENOUGH_SAMPLES;
+}
+
+bool sampling_pace_judge(SamplingPace *pace, uint64_t count) {
+    /* A CPU may or may not count while it idles, so anything between the two is right. */
+    double least = samples_due(pace, pace->busy_ns), most = samples_due(pace, pace->elapsed_ns);
+    double yield = (double)(count - pace->count) / (double)pace->period;
+    bool is_off = !pace->is_out_of_step && (yield < least / TOLERANCE || yield > most * TOLERANCE);
+    pace->count = count;
+    pace->busy_ns = pace->elapsed_ns = 0;
     pace->is_out_of_step = false;
-    pace->n_samples = pace->busy_ns = pace->elapsed_ns = 0;
-    return false;
+    return is_off && scale_period(pace, yield / (yield < least ? least : most));
 }

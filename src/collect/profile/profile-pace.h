@@ -15,11 +15,11 @@
 typedef struct SamplingPace {
     uint64_t period;
     uint32_t rate;
-    /* Since the period was last judged. */
-    uint64_t n_samples;
+    /* The event's count when the period was last judged, and the time since. */
+    uint64_t count;
     uint64_t busy_ns;
     uint64_t elapsed_ns;
-    bool is_out_of_step; /* the samples do not cover all of the epoch under way, so that says nothing */
+    bool is_out_of_step; /* the event did not count for all of that time */
     /* Of the last second or so, by the clock. */
     uint64_t n_recent_samples;
     int64_t recent_since_ns;
@@ -28,13 +28,14 @@ typedef struct SamplingPace {
 /* From a period that served before, or with 0 from a guess. */
 SamplingPace sampling_pace_start(uint32_t rate, uint64_t period, int64_t now_ns);
 
-/* What one reading of the ring found. */
-typedef struct PaceSamples {
-    uint64_t n;
-    bool may_lack_some;  /* the ring was full */
-    bool were_throttled; /* by the kernel's limit on the rate */
-} PaceSamples;
+/* Answers a flood, or the kernel's throttling, at once. True if the period has changed. */
+bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, bool was_throttled, int64_t now_ns);
 
-/* Both return true if the period has changed. The first answers a flood at once, the second any lasting difference. */
-bool sampling_pace_add_samples(SamplingPace *pace, PaceSamples samples, int64_t now_ns);
-bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns, int64_t now_ns);
+/* True if there has been enough work to judge by, so that it is time to read the event's count. */
+bool sampling_pace_add_epoch(SamplingPace *pace, uint64_t busy_ns, uint64_t length_ns);
+
+/*
+ * True if the period has changed. It goes by the count, because samples that come late or are lost would make the event
+ * look slow, and a shorter period would lose more of them.
+ */
+bool sampling_pace_judge(SamplingPace *pace, uint64_t count);

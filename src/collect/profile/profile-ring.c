@@ -64,7 +64,7 @@ int sample_ring_drain(SampleRing *ring, const PerfEvent *layout, PerfOrder *orde
     size_t used = (size_t)(head - ring->control->data_tail);
     if (used == 0)
         return 0;
-    tally->was_full |= ring->size - used < MIN((size_t)FULL_MARGIN, ring->size / 4);
+    tally->was_full |= ring->size - used < FULL_MARGIN;
 
     const char *data = (const char *)ring->control + ring->control->data_offset;
     size_t start = (size_t)(ring->control->data_tail % ring->size);
