@@ -36,7 +36,7 @@ A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
   _bpf/switch.bpf.c_.
 . The probe adds the 3 ms to the run delay of _/web_ on that CPU, and blames them on the
   cgroups that ran meanwhile: _bpf/switch-waits.bpf.h_. Its tables are BPF maps, which the
-  daemon has in its own memory too.
+  daemon has in its own memory too, and sizes by need: _collect/switch/switch-sizing.c_.
 
 ## In perfcmpd
 
@@ -70,8 +70,7 @@ A file includes only from its own folder and those listed before it. Reports do 
 each other. A test holds the source to both rules.
 
 _bpf/_
-	What runs in the kernel. _bpf/switch-shared.h_ and _bpf/counters-shared.h_ hold what the
-	daemon sees of it.
+	What runs in the kernel. The files _bpf/\*-shared.h_ hold what the daemon sees of it.
 
 _base/_
 	Errors, escaping of text, files, JSON and the INI settings. _base/quantity.c_ parses
@@ -106,7 +105,7 @@ _analysis/_
 	What several commands work out from a sum. Besides the frame: which cgroups *--cgroup*
 	means and which are one workload across a deploy (_analysis/cgroup-select.c_), whether
 	a change stands out from noise (_analysis/change.c_), and who caused a wait
-	(_analysis/blame.c_).
+	(_analysis/blame.c_), alone or as one of many (_analysis/blame-groups.c_).
 
 _output/_
 	The result table and its writers.
@@ -128,8 +127,8 @@ _perfcmpd/_
 
 _perfcmpctl/_
 	The client: a file for each command in _perfcmpctl/commands/_, the live screen in
-	_perfcmpctl/top/_, and in _perfcmpctl/hooks/_ the running of hook scripts, which the
-	daemon never does.
+	_perfcmpctl/top/_, the loads of *counters check* in _perfcmpctl/check/_, and in
+	_perfcmpctl/hooks/_ the running of hook scripts, which the daemon never does.
 
 Functions return a negative errno, and write one sentence for the user where the cause is
 known. Cleanup attributes (_base/macro.h_) free memory and descriptors at the end of a scope.

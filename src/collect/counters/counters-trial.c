@@ -44,10 +44,11 @@ static int run_trial(Opener *opener, const CounterRequest *request, bool with_ex
 
     uint64_t counts[OPENER_FD_LIMIT] = {0};
     *ret = (Trial){0};
-    if (leader_fd >= 0 && counters_switch(leader_fd, true) >= 0) {
+    if (leader_fd >= 0 && (r = counters_switch(leader_fd, true)) >= 0) {
         if (with_exercise)
             exercise();
-        ret->has_run = counters_read(leader_fd, counts) > 0;
+        r = counters_read(leader_fd, counts);
+        ret->has_run = r > 0;
     }
     for (size_t i = 0; i < request->n_events; i++) {
         ret->opened[i] = fds[i] >= 0;
@@ -56,7 +57,8 @@ static int run_trial(Opener *opener, const CounterRequest *request, bool with_ex
     /* Members first: one that outlived its leader would be left running as a group of its own. */
     for (size_t i = request->n_events; i-- > 0;)
         closep(&fds[i]);
-    return 0;
+    /* Only an empty read says that the group found no room. */
+    return r < 0 ? error_system(error, r, "cannot try the counters on CPU %u", request->cpu) : 0;
 }
 
 /*
