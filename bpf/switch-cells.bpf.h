@@ -10,7 +10,7 @@
  *   - cgroups that run much;
  *   - pools of slices, and last the slice that an earlier epoch has had a part of, and the root's pool.
  *
- * Pairs do likewise: when half are taken, a light culprit counts as the pool of its slice.
+ * Pairs do likewise: when half are taken, a light culprit counts as the pool of its slice, and the last are for hogs.
  */
 #pragma once
 
@@ -24,7 +24,9 @@
 /* What makes a cgroup heavy. Each one that is let in raises the bar for the next by a quarter of this. */
 #define HEAVY_RUN_NS 1000000ULL
 #define HEAVY_WAIT_NS 16000000ULL
+/* By its CPU time in the epoch so far. */
 #define HEAVY_CULPRIT_NS 8000000ULL
+#define HOG_NS 64000000ULL
 
 enum claim {
     CLAIM_WAITED,
@@ -123,7 +125,7 @@ static __always_inline __u32 *cell_guess(struct cpu_state *state, __u64 cgroup) 
 GLOBAL __u32 cell_claim(struct cpu_state *state, __u64 cgroup, __u64 task, enum claim claim, __u64 ns) {
     __u32 tables = state ? tables_in_use(state) : 0;
     struct table *table = table_of(tables, TABLE_CELLS);
-    if (!state || !table)
+    if (!state || !table || !table->n_slots)
         return NO_ROW;
     __u32 n_used = table->n_used;
     __u32 index = cell_row_claim(table, cgroup, tables, CELLS_FOR_ALL(table->n_slots));
@@ -167,13 +169,13 @@ static __always_inline __u32 *pair_guess(struct switch_cell *cell, __u64 culprit
 static __always_inline __u32 pair_claim_held_back(struct table *table, __u32 tables, __u64 culprit, __u32 cell_index) {
     const struct switch_cell *cell = cell_at(cell_row_claim(table_of(tables, TABLE_CELLS), culprit, tables, 0));
     __u64 pool = cell ? cell->slice_pool : 0;
-    __u32 index = NO_ROW;
-    if (!cell || cell->cpu_time_ns >= HEAVY_CULPRIT_NS)
-        index = pair_row_claim(table, culprit, cell_index, table->n_slots / 4 * 3);
+    __u64 ran_ns = cell ? cell->cpu_time_ns : HEAVY_CULPRIT_NS;
+    __u32 n_eighths = ran_ns >= HOG_NS ? 8 : ran_ns >= HEAVY_CULPRIT_NS ? 6 : 0;
+    __u32 index = pair_row_claim(table, culprit, cell_index, table->n_slots / 8 * n_eighths);
     if (index != NO_ROW)
         return index;
     table->n_refused++;
-    return pool ? pair_row_claim(table, pool, cell_index, table->n_slots) : NO_ROW;
+    return pool ? pair_row_claim(table, pool, cell_index, table->n_slots / 8 * 7) : NO_ROW;
 }
 
 /* Returns 0 if there is no room. */

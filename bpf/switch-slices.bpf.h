@@ -109,7 +109,10 @@ static __always_inline void slice_begin(struct cpu_state *state, const struct ta
     state->slice.serial++;
 }
 
-/* Runs on any CPU. If the slice ends meanwhile, the note names a slice that is over and is ignored. */
+/*
+ * Runs on any CPU. If the slice ends meanwhile, the note names a slice that is over and is ignored. Returns 0 if the
+ * CPU has no state, and then neither has any after it.
+ */
 GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
     struct cpu_state *state = cpu_state_of(cpu);
     if (!state)
@@ -117,11 +120,11 @@ GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
     __u64 serial = state->slice.serial;
     barrier();
     if (state->slice.cgroup == IDLE_CGROUP || state->move.slice_serial == serial)
-        return 0;
+        return 1;
     const struct task_struct *task = task_at(state->slice.task);
     __u64 cgroup = probe_task_cgroup(task);
     if (!cgroup || cgroup == state->slice.cgroup)
-        return 0;
+        return 1;
     state->move.cgroup = cgroup;
     state->move.at_ns = now_ns;
     __u64 gate;
@@ -136,5 +139,5 @@ GLOBAL int slice_note_move(__u32 cpu, __u64 now_ns) {
     }
     probe_task_progress(task, &state->move.progress);
     __sync_lock_test_and_set(&state->move.slice_serial, serial);
-    return 0;
+    return 1;
 }

@@ -149,7 +149,8 @@ int BPF_PROG(on_move, struct cgroup *cgroup, const char *path, struct task_struc
     }
     if ((__u32)task->signal->nr_threads > n_present_cpus) {
         for (__u32 cpu = 0; cpu < n_possible_cpus; cpu++)
-            slice_note_move(cpu, now_ns);
+            if (!slice_note_move(cpu, now_ns))
+                break;
         return 0;
     }
     const struct signal_struct *process = BPF_CORE_READ(task, signal);

@@ -20,23 +20,23 @@ any real host of more than two CPUs.
 # A CONTEXT SWITCH
 
 *./dev bench switch_cost* has two processes in two cgroups take turns on one CPU, and
-gives medians of 25 interleaved rounds. A switch takes 2,586 ns with nothing attached.
+gives medians of 25 interleaved rounds. A switch takes 2,974 ns with nothing attached.
 
 [[ *Tool*
 :] *Adds*
 :] *perfcmpd's share of that*
 |  perfcmpd
-:  178 ns
+:  189 ns
 :  -
 |  perfcmpd, between cgroups that have been throttled
-:  190 ns
+:  217 ns
 :  -
 |  runqlat
-:  565 ns
+:  594 ns
 :  0.32
 |  perf stat --for-each-cgroup
-:  1,427 ns
-:  0.13
+:  1,567 ns
+:  0.12
 
 Besides the waits that runqlat measures, perfcmpd books CPU time, faults and blame at each
 switch. What either adds is small beside the switch itself, so their ratio varies by a
@@ -49,11 +49,11 @@ standard error:
 :] *perfcmpd*
 :] *runqlat*
 |  perf bench sched messaging
-:  6.4 ± 5.7%
-:  5.8 ± 4.4%
+:  7.2 ± 5.0%
+:  6.3 ± 7.9%
 |  fork and exit
-:  4.0 ± 1.8%
-:  0.2 ± 2.0%
+:  4.9 ± 4.2%
+:  1.3 ± 5.3%
 
 *./dev bench counter_cost* gives what counters add to a switch between cgroups, as the best
 of seven rounds: 268 ns for the first software counter, 72 ns for each further one, and
@@ -112,13 +112,13 @@ every CPU forking as fast as it can, following the tasks raises it to 8.3 ms.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost* gives the CPU time for one epoch: 2.3 ms to parse and subtract
-/proc/schedstat, 7.0 ms to merge the BPF program's tables, 1.2 ms to pack the epoch, and
-1.9 ms for the alert rules.
+*./dev bench epoch-cost* gives the CPU time for one epoch: 2.7 ms to parse and subtract
+/proc/schedstat, 6.0 ms to merge the BPF program's tables, 1.3 ms to pack the epoch, and
+1.8 ms for the alert rules.
 
 *./dev bench crowd-cost* simulates 3,000 pods instead, with 99,000 rows of blame in each
-epoch, of which 12,000 are kept. Pooling them takes 9 ms, packing 2 ms, and four rules 9 ms, or
-19 ms during an incident of all the pods. The slowest epoch of that incident took 85 ms.
+epoch, of which 12,000 are kept. Pooling them takes 13 ms, packing 3 ms, and four rules 16 ms, or
+28 ms during an incident of all the pods. The slowest epoch of that incident took 75 ms.
 
 *./dev bench history* fills eight days twice. _Usage_ has scheduler statistics, usage and
 waits; _Everything_ has counters, blame, profiles and names too. Query times are medians of
@@ -150,9 +150,8 @@ The windows lie off the tiers' boundaries, so each side adds up sums and single 
 Most of the time goes to finding what stands out, for which each side is read again in 24
 steps.
 
-BPF maps are sized by the CPUs that the kernel deems possible, not those online. For 256
-they take 63.1 MiB, which _tests/guest/test_large_host.py_ reads from Linux 6.1. A small
-guest that is ready for many CPUs pays for them all, unless it boots with *possible_cpus=*.
+BPF maps take 4.2 MiB on four CPUs, and 4.5 MiB if the kernel is ready for 256, as
+_tests/guest/test_large_host.py_ reads from Linux 6.1. *perfcmpd*(8) tells how they grow.
 
 # THE CLIENT
 

@@ -109,8 +109,9 @@ ancestor and all above it stay exact. Some room is held back for cgroups that ru
 much. *perfcmpctl status* calls the source *hook* partial for a minute, and gives the largest
 table's room as *cgroups_per_cpu*.
 
-Among thousands of cgroups, a neighbour that ran for under 8 ms in the epoch may likewise be blamed
-as the pool of its slice.
+A CPU also tells apart 10,000 pairs of a victim and a neighbour, or five for each of its cgroups if that is more,
+once that table has grown. Past that, a light neighbour is blamed as the pool of its slice, and hogs keep their
+names. Counters have limits of their own, which *perfcmpd.conf*(5) gives.
 
 When a CPU is added that was not present at the daemon's start, cgroups are not measured for four
 epochs. Taking a CPU offline and online loses nothing.

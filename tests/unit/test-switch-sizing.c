@@ -5,11 +5,11 @@
 #define MIB ((size_t)1 << 20)
 
 /* One epoch in which the first CPUs each met so many cgroups, of all that the host has. */
-static bool meet(FakeTables *fake, uint32_t n_busy_cpus, uint32_t n_met, size_t n_cgroups) {
+static void meet(FakeTables *fake, uint32_t n_busy_cpus, uint32_t n_met, size_t n_cgroups) {
     for (uint32_t cpu = 0; cpu < fake->tables.n_cpus; cpu++)
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
             switch_table(&fake->tables, cpu, 0, kind)->n_used = cpu < n_busy_cpus ? n_met : 0;
-    return switch_sizing_note(&fake->sizing, &fake->tables, 0, false, n_cgroups, &fake->online);
+    switch_sizing_note(&fake->sizing, &fake->tables, 0, false, n_cgroups, &fake->online);
 }
 
 static uint32_t cells_of(const FakeTables *fake, uint32_t cpu) {
@@ -38,16 +38,27 @@ TEST(a_crowded_cpu_grows_alone_and_shrinks_later) {
     CLEANUP(fake_tables_stop) FakeTables fake;
     fake_tables_start(&fake, 4);
     uint32_t n_least = cells_of(&fake, 0);
-    assert_false(meet(&fake, 4, 100, 5000));
-    assert_true(meet(&fake, 1, 3000, 5000));
+    meet(&fake, 4, 100, 5000);
+    assert_int_equal(extension_bytes(&fake), 0);
+    meet(&fake, 1, 3000, 5000);
     assert_in_range(cells_of(&fake, 0), 3300, 4500);
     assert_int_equal(cells_of(&fake, 1), n_least);
 
     for (int i = 0; i < SIZING_WINDOW_EPOCHS; i++)
-        assert_false(meet(&fake, 1, 10, 5000));
+        meet(&fake, 1, 10, 5000);
     assert_true(cells_of(&fake, 0) > 3000);
     for (int i = 0; i < SIZING_WINDOW_EPOCHS; i++)
-        assert_false(meet(&fake, 1, 10, 5000));
+        meet(&fake, 1, 10, 5000);
+    assert_int_equal(extension_bytes(&fake), 0);
+}
+
+TEST(a_table_that_grew_a_little_goes_home_too) {
+    CLEANUP(fake_tables_stop) FakeTables fake;
+    fake_tables_start(&fake, 1);
+    meet(&fake, 1, 360, 360);
+    assert_true(extension_bytes(&fake) > 0);
+    for (int i = 0; i < 2 * SIZING_WINDOW_EPOCHS; i++)
+        meet(&fake, 1, 10, 360);
     assert_int_equal(extension_bytes(&fake), 0);
 }
 
@@ -55,7 +66,7 @@ TEST(many_refusals_ask_for_no_more_than_the_host_has_cgroups) {
     CLEANUP(fake_tables_stop) FakeTables fake;
     fake_tables_start(&fake, 2);
     switch_table(&fake.tables, 0, 0, TABLE_CELLS)->n_refused = UINT32_MAX;
-    assert_true(meet(&fake, 1, 400, 700));
+    meet(&fake, 1, 400, 700);
     assert_in_range(cells_of(&fake, 0), 700, 1000);
 }
 
@@ -86,6 +97,7 @@ TEST(cpus_that_are_absent_take_nothing_and_offline_ones_little) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crowded_cpu_grows_alone_and_shrinks_later),
+        cmocka_unit_test(a_table_that_grew_a_little_goes_home_too),
         cmocka_unit_test(many_refusals_ask_for_no_more_than_the_host_has_cgroups),
         cmocka_unit_test(any_crowd_stays_within_the_budget),
         cmocka_unit_test(cpus_that_are_absent_take_nothing_and_offline_ones_little),

@@ -18,9 +18,6 @@ DEFINE_CLEANUP(struct switch_bpf *, switch_bpf__destroy);
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
 DEFINE_CLEANUP(struct btf *, btf__free);
 
-/* Far more than the main process ever asks for. */
-#define ROWS_PER_CPU_LIMIT (2 * TABLE_SLOT_LIMIT)
-
 /* Of the probe that was loaded last. */
 static struct {
     uint32_t n_possible_cpus; /* 0 until there is one */
@@ -76,7 +73,8 @@ static int size_maps(struct switch_bpf *probe, const SwitchLoadRequest *request,
     probe->rodata->n_possible_cpus = n_cpus;
     probe->rodata->n_present_cpus = request->n_present_cpus;
     for (size_t i = 0; i < N_ELEMENTS(sizes); i++)
-        if (request->n_present_cpus > n_cpus || sizes[i].n_entries / n_cpus > ROWS_PER_CPU_LIMIT ||
+        if (request->n_present_cpus > n_cpus ||
+            sizes[i].n_entries > switch_tables_budget(n_cpus) / bpf_map__value_size(sizes[i].map) ||
             bpf_map__set_max_entries(sizes[i].map, sizes[i].n_entries) < 0)
             return error_set(error, EINVAL, "cannot size the BPF maps");
     return 0;
@@ -211,8 +209,8 @@ static int insert_array(int outer_fd, uint32_t key, const char *name, size_t val
 
 static int extend(OpenerCall *call, Error *error) {
     const SwitchExtendRequest *request = call->request;
-    if (request->kind >= TABLE_KINDS || request->half >= N_SWITCH_HALVES ||
-        request->n_rows / ROWS_PER_CPU_LIMIT >= kept.n_possible_cpus)
+    if (request->kind >= TABLE_KINDS || request->half >= N_SWITCH_HALVES || !kept.n_possible_cpus ||
+        request->n_rows > switch_tables_budget(kept.n_possible_cpus) / table_row_sizes[request->kind])
         return error_set(error, EINVAL, "the BPF hook has no such table");
     static const char *const kinds[TABLE_KINDS] = {"cells", "pairs", "places"};
     Word name = word_format("half%u_%s", request->half, kinds[request->kind]);

@@ -66,11 +66,10 @@ static int take_news(void *userdata, void *record, size_t size) {
     return 0;
 }
 
-static bool note_need(SwitchProbe *probe, bool of_half_in_use) {
+static void note_need(SwitchProbe *probe, bool of_half_in_use) {
     const CollectContext *context = probe->context;
-    return switch_sizing_note(&probe->maps.sizing, &probe->maps.tables,
-                              switch_probe_closed_half(probe) ^ of_half_in_use, of_half_in_use,
-                              context->cgroups ? cgroups_count(context->cgroups) : SIZE_MAX, &context->online);
+    switch_sizing_note(&probe->maps.sizing, &probe->maps.tables, switch_probe_closed_half(probe) ^ of_half_in_use,
+                       of_half_in_use, context->cgroups ? cgroups_count(context->cgroups) : SIZE_MAX, &context->online);
 }
 
 static bool resize_closed_half(SwitchProbe *probe) {
@@ -90,13 +89,28 @@ static int on_sampled(sd_event_source *source, void *probe) {
     return 0;
 }
 
+static bool turning_makes_room(const SwitchProbe *probe) {
+    const SwitchTables *tables = &probe->maps.tables;
+    unsigned closed = switch_probe_closed_half(probe);
+    for (uint32_t cpu = 0; cpu < tables->n_cpus; cpu++) {
+        const struct table *in_use = switch_table(tables, cpu, 1 - closed, TABLE_CELLS);
+        if (in_use->n_used >= CELLS_UNTIL_ALARM(in_use->n_slots) &&
+            switch_table(tables, cpu, closed, TABLE_CELLS)->n_slots > in_use->n_slots)
+            return true;
+    }
+    return false;
+}
+
 static void make_room(SwitchProbe *probe) {
     CollectContext *context = probe->context;
     if (probe->early_deadline_ns != context->deadline_ns)
         probe->n_early_closes = 0;
     probe->early_deadline_ns = context->deadline_ns;
     probe->is_crowded = false;
-    if (probe->n_early_closes < EARLY_CLOSE_LIMIT && note_need(probe, true) && resize_closed_half(probe)) {
+    if (probe->n_early_closes == EARLY_CLOSE_LIMIT)
+        return;
+    note_need(probe, true);
+    if (resize_closed_half(probe) && turning_makes_room(probe)) {
         probe->n_early_closes++;
         context->close_epoch(context);
     }

@@ -7,9 +7,6 @@
 /* An offline CPU may come online at any moment of an epoch. */
 #define CELLS_WHILE_OFFLINE 32U
 
-#define EXTENSION_BYTES_LEAST ((size_t)32 << 20)
-#define EXTENSION_BYTES_PER_CPU ((size_t)512 << 10)
-
 /* Storage keeps only a few culprits for each of many victims, so more pairs would cost the daemon time for nothing. */
 #define PAIR_SLOTS_PER_CELL 8U
 #define PAIRS_PER_CELL_LEAST 2U
@@ -80,7 +77,7 @@ static void follow_need(TableSize *size, enum table_kind kind, uint32_t need, ui
     if (!ends_window)
         return;
     uint32_t n_enough = size->peak_need < usable_slots(kind, n_least) ? n_least : slots_for(kind, size->peak_need);
-    if (n_enough < size->n_wanted_slots / 3 * 2)
+    if (n_enough == n_least || n_enough < size->n_wanted_slots / 3 * 2)
         size->n_wanted_slots = n_enough;
     size->peak_need = 0;
 }
@@ -100,10 +97,9 @@ static size_t extension_bytes(const SwitchSizing *sizing, uint32_t n_cpus) {
     return bytes;
 }
 
-bool switch_sizing_note(SwitchSizing *sizing, const SwitchTables *tables, unsigned half, bool is_in_use,
+void switch_sizing_note(SwitchSizing *sizing, const SwitchTables *tables, unsigned half, bool is_in_use,
                         size_t n_cgroups, const CpuSet *online) {
     size_t n_online = cpuset_count(online);
-    size_t bytes_before = extension_bytes(sizing, tables->n_cpus);
     bool ends_window = !is_in_use && ++sizing->n_epochs % SIZING_WINDOW_EPOCHS == 0;
     for (uint32_t cpu = 0; cpu < tables->n_cpus; cpu++) {
         uint32_t needs[TABLE_KINDS];
@@ -115,11 +111,10 @@ bool switch_sizing_note(SwitchSizing *sizing, const SwitchTables *tables, unsign
         }
     }
 
-    size_t budget = MAX(EXTENSION_BYTES_LEAST, n_online * EXTENSION_BYTES_PER_CPU);
+    size_t budget = switch_tables_budget(n_online);
     sizing->cell_ceiling = TABLE_SLOT_LIMIT;
     while (sizing->cell_ceiling > CELLS_LEAST && extension_bytes(sizing, tables->n_cpus) > budget)
         sizing->cell_ceiling -= sizing->cell_ceiling / 8;
-    return extension_bytes(sizing, tables->n_cpus) > bytes_before;
 }
 
 struct table switch_sizing_home(const SwitchSizing *sizing, uint32_t cpu, unsigned half, enum table_kind kind) {

@@ -3,7 +3,7 @@
  *
  * Every CPU that is present at the start has a home in the first arrays, which is the larger the fewer CPUs are online.
  * A table that needs more moves to an extension at once, and shrinks when it has been too large for 128 to 256 epochs.
- * The extensions of one half may take 32 MiB, or 512 KiB for each online CPU; past that the largest tables are cut.
+ * When the extensions of one half would pass switch_tables_budget(), the largest tables are cut.
  */
 #pragma once
 
@@ -34,9 +34,9 @@ void switch_sizing_clear(SwitchSizing *sizing);
 
 /*
  * Takes the need from a half that has not been emptied. One that is still in use is expected to fill to twice as much.
- * No CPU needs more cells than the host has cgroups. Returns whether any table is to grow.
+ * No CPU needs more cells than the host has cgroups.
  */
-bool switch_sizing_note(SwitchSizing *sizing, const SwitchTables *tables, unsigned half, bool is_in_use,
+void switch_sizing_note(SwitchSizing *sizing, const SwitchTables *tables, unsigned half, bool is_in_use,
                         size_t n_cgroups, const CpuSet *online);
 
 /* Where a CPU's table belongs. Ask for each CPU in turn, with `n_extension_rows` at 0 for the first. */

@@ -10,6 +10,11 @@
 
 extern const size_t table_row_sizes[TABLE_KINDS];
 
+/* The most bytes for the extensions of one half. */
+static inline size_t switch_tables_budget(size_t n_cpus) {
+    return MAX((size_t)32 << 20, n_cpus * ((size_t)512 << 10));
+}
+
 typedef struct SwitchTables {
     uint32_t n_cpus; /* on those from here on, the probe does not run */
     struct tables *halves;
