@@ -98,6 +98,7 @@ struct sched_entity {
     unsigned char sched_delayed; /* from Linux 6.12 */
     __u64 exec_start;
     __u64 sum_exec_runtime;
+    __u64 prev_sum_exec_runtime; /* when it last got a CPU as a fair task */
     __u64 nr_migrations;
     struct sched_entity *parent;
     struct cfs_rq *cfs_rq;

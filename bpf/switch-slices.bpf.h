@@ -92,6 +92,22 @@ static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __
     return cell;
 }
 
+/* Books a slice whose end was not seen, unless its task has run elsewhere since or its memory is no longer a task's. */
+GLOBAL int slice_end_unseen(struct cpu_state *state, __u64 now_ns) {
+    if (!state || state->slice.cgroup == IDLE_CGROUP)
+        return 0;
+    const struct task_struct *task = task_at(state->slice.task);
+    const struct switch_progress *base = &state->slice.base;
+    struct switch_progress last;
+    probe_task_progress(task, &last);
+    bool ran_elsewhere = (__u64)BPF_CORE_READ(task, se.cfs_rq, rq) != state->rq &&
+                         BPF_CORE_READ(task, se.prev_sum_exec_runtime) > base->cpu_time_ns;
+    if (!ran_elsewhere && probe_task_cgroup(task) == state->slice.cgroup && progress_is_ordered(base, &last) &&
+        last.cpu_time_ns - base->cpu_time_ns <= excess(now_ns, state->timeline.since_ns))
+        slice_book(state, tables_in_use(state), &last);
+    return 0;
+}
+
 static __always_inline void slice_begin(struct cpu_state *state, const struct task_struct *task, __u64 cgroup,
                                         __u64 now_ns) {
     if (cgroup != state->slice.cgroup) {

@@ -5,8 +5,8 @@
  * an epoch hold the slices that ended in it. The daemon adds the slice in progress from each CPU's report, and takes
  * it off again in the next epoch, so a task that never switches is booked without being disturbed.
  *
- * Some kernels do not run the program at every switch; those count as missed. A slice whose beginning was missed is
- * made up from the task's totals, and one whose end was missed is lost.
+ * Some kernels do not run the program at every switch; those count as missed. A slice whose beginning or end
+ * was missed is made up from the task's totals, as long as those can still tell.
  */
 #include "switch-slices.bpf.h"
 #include "switch-starving.bpf.h"
@@ -40,6 +40,7 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         state->timeline.since_ns = now_ns;
     } else {
         state->missed_switches++;
+        slice_end_unseen(state, now_ns);
         if (task->sched_info.last_arrival >= state->timeline.since_ns)
             arrival_ns = least(task->sched_info.last_arrival, now_ns);
         const struct task_state *known = task_state_of(task);

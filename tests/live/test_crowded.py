@@ -1,6 +1,7 @@
 """Thousands of cgroups on one CPU, against cpu.stat and each thread's own totals."""
 import contextlib
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -29,12 +30,18 @@ def probe(daemon):
     return source(daemon, "hook")["details"]
 
 
+def root_usage_ns():
+    """The root's cpu.stat only samples at ticks. A hybrid host has the exact figure too."""
+    exact = Path("/sys/fs/cgroup/cpuacct/cpuacct.usage")
+    return int(exact.read_text()) if exact.exists() else usage_ns(mounts()[0])
+
+
 def close_epoch(daemon):
     """Returns its number, and the root's CPU time just before and after."""
     with Connection(daemon.socket) as connection:
-        before_ns = usage_ns(mounts()[0])
+        before_ns = root_usage_ns()
         epoch = connection.call(f"{RECORDER}.Mark")["parameters"]["epoch"]
-        return epoch, (before_ns, usage_ns(mounts()[0]))
+        return epoch, (before_ns, root_usage_ns())
 
 
 def run_job(group):
