@@ -10,6 +10,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -217,3 +218,17 @@ def test_a_signal_leaves_no_cgroup(host, kill, number):
     host.wait_for_a_load()
     kill(process.pid, number)
     assert host.finish(process, -number) == ""
+
+
+def test_killing_by_name_leaves_no_cgroup(host):
+    """As killall does, but only among the command's own processes."""
+    host.become("zen3")
+    process = host.start()
+    host.wait_for_a_load()
+    # Stopped, it reaps no child, so the pids stay those of its children.
+    process.send_signal(signal.SIGSTOP)
+    for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+        if Path(f"/proc/{pid}/comm").read_text() == "perfcmpctl\n":
+            os.kill(int(pid), signal.SIGKILL)
+    process.kill()
+    assert host.finish(process, -signal.SIGKILL) == ""

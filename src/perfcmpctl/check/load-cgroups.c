@@ -4,6 +4,7 @@
 #include <mntent.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -59,9 +60,10 @@ static void remove_cgroup(const LoadCgroups *cgroups, const char *path, unsigned
         log_warning("cannot remove the cgroup %s: %s", path, strerror(r));
 }
 
-/* In a session of its own, it is spared when the caller's whole process group is killed. */
+/* With a session and a name of its own, it is spared when the caller is killed by process group or by name. */
 static void remove_when_abandoned(const LoadCgroups *cgroups, int lifeline) {
     setsid();
+    prctl(PR_SET_NAME, "cgroup-remover");
     send(lifeline, "", 1, MSG_NOSIGNAL);
     (void)TEMP_FAILURE_RETRY(recv(lifeline, &(char){0}, 1, 0));
 
