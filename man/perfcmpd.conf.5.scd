@@ -136,14 +136,21 @@ which also has every program's symbols read again.
 *rate* = 19
 	Samples a second on each busy CPU, from 1 to 2000. A prime keeps out of step
 	with periodic work. CPUs named by *isolcpus=* or *nohz_full=*, and those of
-	isolated cpuset partitions, are never sampled.
+	isolated cpuset partitions, are never sampled. The timer of *cpu-clock* also fires
+	on an idle CPU, which it wakes at this rate although no sample is kept. A lower
+	rate or *enabled = no* lets such a CPU sleep longer.
 
 	For a hardware event the daemon sets each CPU's period itself, since the
 	kernel's way of holding a rate keeps the tick running on nohz_full CPUs. It
 	starts from 3 billion events a second, and is corrected after the work for 32
 	samples if the event's count shows it to be off by about a quarter, and at once
-	if samples come twice too fast. It is never under 1,009 events, so a rare event yields fewer
-	samples. Shares are of periods, and hold whatever those were. On a host with
+	if samples come twice too fast. One correction shortens it to a sixteenth at
+	most, and none is made while the event counts nothing. It is never under 1,009
+	events, so a rare event yields fewer samples. For *cycles*, *ref-cycles* and
+	*instructions* it is never under 100 million divided by the rate, since they seem
+	that slow when others keep them off the PMU.
+
+	Shares are of periods, and hold whatever those were. On a host with
 	nohz_full CPUs, *page-faults* has a fixed period of 1,009 in place of a rate.
 
 *branches* = no

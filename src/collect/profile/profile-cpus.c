@@ -51,12 +51,18 @@ static uint64_t fixed_period(const SampledCpus *set) {
     return needs_one ? SHORTEST_SAMPLING_PERIOD : 0;
 }
 
+static bool is_common(const EventRequest *request) {
+    return request->type == PERF_TYPE_HARDWARE &&
+           (request->config == PERF_COUNT_HW_CPU_CYCLES || request->config == PERF_COUNT_HW_REF_CPU_CYCLES ||
+            request->config == PERF_COUNT_HW_INSTRUCTIONS);
+}
+
 static int open_samples(SampledCpus *set, uint32_t cpu, Error *error) {
     EventRequest request = set->request;
     request.cpu = cpu;
     if (uses_pmu(set)) {
         SamplingPace *pace = &set->cpus[cpu].pace;
-        *pace = sampling_pace_start(request.rate, pace->period, clock_now_ns(CLOCK_MONOTONIC));
+        *pace = sampling_pace_start(request.rate, is_common(&request), pace->period, clock_now_ns(CLOCK_MONOTONIC));
         request.period = pace->period;
     }
     size_t per_second = (size_t)request.rate * (SAMPLE_SIZE + (request.with_branches ? BRANCH_STACK_SIZE : 0));

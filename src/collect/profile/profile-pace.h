@@ -15,6 +15,7 @@
 typedef struct SamplingPace {
     uint64_t period;
     uint32_t rate;
+    uint64_t shortest_period;
     /* The event's count when the period was last judged, and the time since. */
     uint64_t count;
     uint64_t busy_ns;
@@ -25,8 +26,8 @@ typedef struct SamplingPace {
     int64_t recent_since_ns;
 } SamplingPace;
 
-/* From a period that served before, or with 0 from a guess. */
-SamplingPace sampling_pace_start(uint32_t rate, uint64_t period, int64_t now_ns);
+/* From a period that served before, or with 0 from a guess. A common event comes with all work, as cycles do. */
+SamplingPace sampling_pace_start(uint32_t rate, bool is_common, uint64_t period, int64_t now_ns);
 
 /* Answers a flood, or the kernel's throttling, at once. True if the period has changed. */
 bool sampling_pace_add_samples(SamplingPace *pace, uint64_t n_samples, bool was_throttled, int64_t now_ns);
