@@ -26,19 +26,22 @@ The daemon leaves two hardware counters free, except in short turns that take
 break, can borrow the whole PMU:
 
 *pause* [_DURATION_]
-	Closes the daemon's hardware events, the profile's too, for _DURATION_ (such as
-	*90s* or *10m*, at least 1 ms) or else until *resume*. The counters are free by the time the
-	command returns. A second *pause* replaces the first. A pause outlasts a
-	reload of the daemon, but not a restart.
+	Stops the daemon's hardware events, the profile's too, for _DURATION_ (such as
+	*90s* or *10m*, at least 1 ms) or else until *resume*. A second *pause* replaces
+	the first. A pause outlasts a reload of the daemon, but not a restart.
 
 *pause --* _COMMAND_...
-	Closes them while _COMMAND_ runs, passes SIGHUP, SIGINT, SIGQUIT and SIGTERM on
+	Stops them while _COMMAND_ runs, passes SIGHUP, SIGINT, SIGQUIT and SIGTERM on
 	to it, and exits with its status. The pause ends
 	with perfcmpctl, even if that is killed. Several commands may borrow the PMU
 	at once. If the daemon cannot be reached, _COMMAND_ is not run.
 
 *resume*
 	Ends a *pause* of the first kind. Running commands keep theirs.
+
+The events are switched off before *pause* returns or _COMMAND_ starts, so their
+counters are free. The kernel releases the events themselves shortly after, and
+*pause* does not wait for that.
 
 Software events and the scheduler statistics go on during a pause. In *stat* and
 *topdown*, a window that lies within a pause is not counted, and one that
@@ -57,6 +60,8 @@ in a virtual machine.
 
 - The events of topdown or of a metric that do not fit are split into even groups,
   each led by cycles or slots: *#td1.1*, *#td1.2*. A group in braces is not split.
+- A group that does not fit beside the profile's hardware event is never counted,
+  and *counters* says so.
 - Groups that would leave fewer than two counters free share the *part_time*, in
   turns of random order. There is one turn every 200 ms, or every 4 ms for each CPU
   if that is longer.
@@ -151,9 +156,12 @@ to the user (as *systemd-run --user --scope* gives), and the right to count in t
 kernel (*kernel.perf_event_paranoid* at 1 or less).
 
 The loads' cgroups are _perfcmp-check-XXXXXXXX/LOAD_ in the v2 hierarchy, beneath
-the caller's own, so they stay within its unit and its limits. A second process
-removes them however the command ends, SIGKILL included. Each run of a load ends
-an epoch early, and the loads appear in the history like any other work.
+the caller's own, so they stay within its unit and its limits. A second process,
+named _cgroup-remover_, removes them when the command ends, even by a SIGKILL to its
+process group or by *killall -9 perfcmpctl*. They stay if that process is killed too,
+as by *pkill -9 -f perfcmpctl* or a SIGKILL to the whole cgroup; *rmdir* then removes
+them. Each run of a load ends an epoch early, and the loads appear in the history
+like any other work.
 
 # OPTIONS
 

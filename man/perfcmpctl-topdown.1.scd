@@ -45,8 +45,9 @@ five busiest cgroups, or those of *--cgroup*, where topdown was measured.
 
 Where the PMU has too few counters, as in many virtual machines, the events are
 counted in turns, and each is related to the cycles or slots of its own turn. Two
-counters are enough. A load that changes from turn to turn then needs a longer
-window before its shares add up; see *perfcmpctl-counters*(1).
+counters are enough, or three if the profile samples a hardware event. A load that
+changes from turn to turn then needs a longer window before its shares add up;
+see *perfcmpctl-counters*(1).
 
 Without a PMU, on an unknown CPU, and on one that cannot count slots, the command
 fails and says what *perfcmpctl-stat*(1) offers instead.

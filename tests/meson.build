@@ -11,7 +11,7 @@ unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
-    'result', 'sampling-pace', 'check', 'check-loads',
+    'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'

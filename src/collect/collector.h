@@ -25,6 +25,7 @@ typedef struct CollectContext {
     Opener *opener;
     const Settings *settings; /* replaced on a reload */
     int64_t interval_ns;
+    int64_t closed_ns;   /* CLOCK_MONOTONIC, when the epoch being sampled ended */
     int64_t deadline_ns; /* CLOCK_MONOTONIC, when the next epoch is due to end */
     /* Ends the epoch ahead of that. Not for use during a sample. */
     void (*close_epoch)(struct CollectContext *context);

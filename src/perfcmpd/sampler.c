@@ -109,6 +109,7 @@ static void take_sample(Sampler *sampler, Epoch *epoch) {
     Instant now = instant_now();
     epoch->header = next_header(sampler, now);
     sampler->sampled = now;
+    sampler->context.closed_ns = now.awake_ns;
     sources_sample(&sampler->sources, epoch);
 }
 

@@ -89,6 +89,17 @@ def test_a_group_that_never_runs_is_reported_and_spares_the_others(counting, cou
     assert all(event["value"] is None and "never runs" in event["reason"] for event in never.values())
 
 
+@pytest.mark.parametrize("size", [2, 4])
+def test_a_group_that_does_not_fit_beside_the_profile_never_runs(simulation, counting, size):
+    simulation.set_rules(pmu.counters(size, free=2), *WORKING)
+    config = "[counters]\nevents = {r1,r2},r3\ntopdown_level = 0\n[profile]\nevent = "
+    counting.wait_epoch(reconfigure(counting, config + "cycles\n"))
+    assert schedules(counting) == {"r1": "never", "r2": "never", "r3": "part_time"}
+    assert "r1, r2: its group never runs, as the profile's hardware event" in status_text(counting)
+    counting.wait_epoch(reconfigure(counting, config + "cpu-clock\n"))
+    assert set(schedules(counting).values()) == {"part_time"}
+
+
 def test_an_event_that_reads_zero_is_dead_until_it_counts(simulation, counting, count):
     first = count("{cycles,r1}", pmu.rate(pmu.RAW, 1, 0))
     assert schedules(counting) == {"cycles": "always", "r1": "never"}

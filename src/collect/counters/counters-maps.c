@@ -26,9 +26,10 @@ int counter_maps_attach(CounterMaps *maps, const CollectContext *context, Error 
         .n_cpus = context->n_possible_cpus,
         .events_fd = shared->fds.fds[SWITCH_FD_COUNTER_EVENTS],
         .tables = &shared->tables,
+        .reports = switch_maps_share(shared, SWITCH_FD_REPORTS),
         .cpus = switch_maps_share(shared, SWITCH_FD_COUNTER_CPUS),
     };
-    if (!attached.cpus || !switch_maps_share(shared, SWITCH_FD_COUNTER_PLACES))
+    if (!attached.reports || !attached.cpus || !switch_maps_share(shared, SWITCH_FD_COUNTER_PLACES))
         return error_system(error, errno, "cannot map the tables of counts");
 
     /* An earlier attachment may have left cells behind. */

@@ -9,6 +9,7 @@ typedef struct CounterMaps {
     uint32_t n_cpus;
     int events_fd;
     const SwitchTables *tables;
+    const struct switch_report *reports;
     struct counter_cpu *cpus;
 } CounterMaps;
 

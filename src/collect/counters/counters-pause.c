@@ -1,6 +1,8 @@
 /*
- * Lending out the PMU. Events are closed, not just switched off: one that is open still counts as a user of the PMU,
- * against a guest with a mediated PMU for instance.
+ * Lending out the PMU. Events are switched off at once, which frees their counters. They are also closed, since one
+ * that exists still counts as a user of the PMU, against a guest with a mediated PMU for instance. The kernel releases
+ * them shortly after, once the BPF map has dropped its references, which takes an RCU grace period. A pause does not
+ * wait.
  */
 #include "base/clock.h"
 #include "collect/counters/counters-state.h"

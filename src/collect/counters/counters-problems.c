@@ -11,6 +11,9 @@ static const char *refusal_text(int errnum) {
         return "the PMU is lent out";
     case -COUNTER_NO_STOPWATCH:
         return "this kernel's cpu-clock and task-clock lose time, so counts could not be scaled; update the kernel";
+    case -COUNTER_TAKEN_BY_PROFILE:
+        return "its group never runs, as the profile's hardware event leaves too few counters; set "
+               "`event = cpu-clock` under [profile], then reload";
     case EACCES:
     case EPERM:
         return "permission denied; start perfcmpd as root, or with CAP_PERFMON (CAP_SYS_ADMIN where "

@@ -25,8 +25,11 @@ void counters_note_idle_cpus(Counters *counters, const Epoch *epoch) {
     for (uint32_t cpu = 0; counters->duty.timer && counters_use_probe(counters) && cpu < counters->set->n_cpus; cpu++) {
         CounterCpu *state = &counters->set->cpus[cpu];
         const uint64_t *usage = table_find(&epoch->tables[SECTION_CPUS], KEYS(cpu));
-        state->was_idle = usage && (double)usage[USAGE_CPU_TIME_NS] < IDLE_SHARE * (double)epoch->header.covered_ns;
-        state->idle_slice_start_ns = state->was_idle ? slice_start_ns(counters, cpu) : 0;
+        state->idle_slice_start_ns = slice_start_ns(counters, cpu);
+        /* A job that began just before the close, or since, shows in no usage and may never switch. */
+        state->was_idle = usage && (double)usage[USAGE_CPU_TIME_NS] < IDLE_SHARE * (double)epoch->header.covered_ns &&
+                          counters->maps.reports[cpu].cgroup == COUNTER_CGROUP_IDLE &&
+                          state->idle_slice_start_ns <= (uint64_t)counters->context->closed_ns;
     }
 }
 

@@ -100,7 +100,7 @@ static int reason_not_to_open(const CounterSet *set, size_t g) {
         return COUNTER_LENT_OUT;
     if (set->lacks_stopwatch)
         return COUNTER_NO_STOPWATCH;
-    return set->groups[g].never_runs ? -EBUSY : 0;
+    return set->groups[g].no_room;
 }
 
 static int open_group(CounterSet *set, Opener *opener, uint32_t cpu, size_t g, Error *error) {

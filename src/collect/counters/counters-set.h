@@ -13,11 +13,12 @@ _Static_assert(PLAN_GROUP_LIMIT <= 8 * sizeof(GroupMask), "a bit for each group"
 /* What keeps a hardware event closed, besides the kernel's refusals. */
 #define COUNTER_LENT_OUT (-ECANCELED)
 #define COUNTER_NO_STOPWATCH (-ETIME)
+#define COUNTER_TAKEN_BY_PROFILE (-EUSERS)
 
 typedef struct CountedGroup {
     const PlannedGroup *planned;
-    /* It finds no room even when it comes first, so it is not opened. */
-    bool never_runs;
+    /* -EBUSY or COUNTER_TAKEN_BY_PROFILE if it finds no room even when it comes first, and so is not opened. Or 0. */
+    int no_room;
     /* By member: it reads 0 where it should have counted. */
     bool is_dead[PLAN_GROUP_EVENT_LIMIT];
 } CountedGroup;
@@ -40,7 +41,7 @@ typedef struct CounterCpu {
     CpuSentinel sentinel;
     Placement placements[PLAN_GROUP_LIMIT];
     GroupMask switched_on;
-    /* It hardly worked in the last epoch, at whose end the switch probe's slice on it had begun at this time. */
+    /* It hardly worked in the last epoch, and was idle at its end, in a slice that had begun at this time. */
     bool was_idle;
     uint64_t idle_slice_start_ns;
 

@@ -170,7 +170,17 @@ static int try_group(const Timetable *table, CountedGroup *group) {
     for (size_t member = 0; r >= 0 && member < group->planned->n_events; member++)
         group->is_dead[member] =
             trial.opened[member] && trial.counts[member] == 0 && !group->planned->events[member].may_be_zero;
-    group->never_runs = trial.n_opened > 0 && !trial.has_run;
+    group->no_room = trial.n_opened > 0 && !trial.has_run ? -EBUSY : 0;
+    if (r < 0 || !trial.has_run || !table->bench->sampled)
+        return r;
+
+    /* A member that was refused without the profile's event is no fault of that. */
+    CounterRequest opened = {0};
+    for (size_t member = 0; member < request.n_events; member++)
+        if (trial.opened[member])
+            add_event(&opened, request.events[member]);
+    r = events_fit(table->bench, table->pmu, &opened, table->error);
+    group->no_room = r == 0 ? COUNTER_TAKEN_BY_PROFILE : 0;
     return r;
 }
 
@@ -182,7 +192,7 @@ static int arrange(Timetable *table) {
         if (set->groups[g].planned->pmu != table->pmu)
             continue;
         r = try_group(table, &set->groups[g]);
-        if (r < 0 || set->groups[g].never_runs)
+        if (r < 0 || set->groups[g].no_room)
             continue;
         r = join(table, &table->between_turns, g, N_COUNTERS_LEFT_FREE);
         waiting |= r == 0 ? GROUP_BIT(g) : 0;
