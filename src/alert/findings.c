@@ -157,14 +157,26 @@ static int list_sufferers(const Findings *findings, Sufferers *list) {
     return 0;
 }
 
+static int add_starving(const Sufferer *sufferer, Causes *causes, Error *error) {
+    const char *culprit = sufferer->culprit;
+    bool is_same = culprit && strcmp(culprit, sufferer->path) == 0;
+    bool is_beneath = culprit && !is_same && !sufferer->own_tasks_only && cgroup_path_within(culprit, sufferer->path);
+    if (!is_same && !is_beneath)
+        return causes_add(causes, culprit ? CAUSE_NEIGHBOUR : CAUSE_UNATTRIBUTED, culprit, sufferer->starving_ns,
+                          error);
+
+    int r = causes_add(causes, CAUSE_SELF, sufferer->path, sufferer->starving_ns, error);
+    for (size_t i = 0; r >= 0 && is_beneath && cgroup_is_real(culprit) && i < causes->n_items; i++) {
+        Cause *cause = &causes->items[i];
+        if (cause->kind == CAUSE_SELF && sufferer->starving_ns > cause->ns / 2)
+            *cause = (Cause){CAUSE_SELF, cause->path, cause->ns, .mostly = culprit};
+    }
+    return r;
+}
+
 static int causes_of(const Frame *frame, const Sufferer *sufferer, bool firing, Causes *ret, Error *error) {
     int r = blame_grouped_causes(frame, (Scope){{&sufferer->path, 1}, sufferer->own_tasks_only}, ret, error);
-    if (r < 0 || !firing)
-        return r;
-    CauseKind kind = !sufferer->culprit                               ? CAUSE_UNATTRIBUTED
-                     : strcmp(sufferer->culprit, sufferer->path) == 0 ? CAUSE_SELF
-                                                                      : CAUSE_NEIGHBOUR;
-    return causes_add(ret, kind, sufferer->culprit, sufferer->starving_ns, error);
+    return r < 0 || !firing ? r : add_starving(sufferer, ret, error);
 }
 
 static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Sufferer *first,

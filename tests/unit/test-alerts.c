@@ -525,6 +525,18 @@ TEST(a_pool_breaks_no_rule_and_its_slice_stands_for_it) {
     }
 }
 
+TEST(a_slice_that_stands_for_a_starving_pool_waits_behind_itself) {
+    RIG("");
+    Epoch *epoch = begin(&rig, NS_PER_SECOND);
+    stage_run(epoch, "/batch/hog", 1);
+    stage_starving(epoch, "/batch" CGROUP_POOL, "/batch/hog", 3 * NS_PER_SECOND);
+    observe(&rig, epoch);
+    require(rig.n_records == 1);
+    assert_string_equal(rig.records[0].victim, "/batch");
+    assert_string_equal(rig.records[0].cause, "self");
+    assert_string_equal(rig.records[0].culprit, "/batch/hog");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spike_fires_once_names_the_culprit_and_resolves_once),
@@ -548,6 +560,7 @@ int main(void) {
         cmocka_unit_test(evidence_is_bounded_under_endless_churn_and_keeps_a_light_victim),
         cmocka_unit_test(a_record_covers_its_incidents_epochs_while_streaks_come_and_go),
         cmocka_unit_test(a_pool_breaks_no_rule_and_its_slice_stands_for_it),
+        cmocka_unit_test(a_slice_that_stands_for_a_starving_pool_waits_behind_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
