@@ -42,6 +42,11 @@ into a row such as */parent//(other)* beneath its nearest such ancestor, without
 commands, shared objects or symbols. Totals for the host and for each CPU stay
 the same, and the chosen cgroups' causes still add up.
 
+The file does not tell these rows from the pools of a crowded host, so *why*, *cgroups*
+and *top* say "Rows may lack time pooled as (other)" of it, even for a chosen cgroup.
+Saving takes no time from a chosen cgroup: it lacks some only if the same command
+gives that line for it on the source.
+
 An incident is kept if *--incident* names it, or if a victim is a chosen cgroup, or
 lies above or beneath one. It keeps its rule, its times and those victims, but not its
 findings, which *why --incident* works out again. A mark, or a reason why
