@@ -95,10 +95,18 @@ web.service waited 30.0 s for a CPU: 60% of that behind 300 cgroups in
 batch.slice.
 ```
 
-Four or more replicas of a workload are a group if they caused a tenth of the wait.
-A replica stays apart if it caused a twentieth, and three times the mean of the others.
-Other culprits below a twentieth are grouped by slice, where more than ten of them
-make up a tenth. "Other cgroups in" a slice means that it holds the victim too. CPUS,
+Four or more replicas of a workload are a group if they caused a tenth of the wait;
+so are fewer, if over a quarter of their time was pooled. A pod is one replica, with all
+its containers. A replica stays apart if it caused a twentieth, and three times the
+mean of the others. Other culprits below a twentieth are grouped by slice, where they make
+up a tenth and are more than ten, or some were pooled.
+
+A group does not lead ahead of a heavier slice. Of the slices that do not hold the victim,
+take the one that caused most. If that is a tenth of the wait, and more than the leading
+group with the rest of any such slice that it lies in, all its culprits are one group,
+whatever their size.
+
+"Other cgroups in" a slice means that it holds the victim too. CPUS,
 WEIGHT and LIMIT are then left out, as they are for a workload; otherwise they are the
 whole slice's.
 

@@ -8,8 +8,7 @@
 /* Fractions of the victim's wait. Single culprits give up their names only to a group that is worth telling of. */
 #define NOTABLE_DIVISOR 20
 #define GROUP_DIVISOR 10
-/* In a slice, the fraction of their group below which they do. */
-#define MEMBER_DIVISOR 10
+#define FEWEST_IN_SLICE 11
 #define FEWEST_REPLICAS 4
 /* A notable replica stays apart from this many times the mean of the others on. */
 #define OUTLIER_FACTOR 3
@@ -21,24 +20,28 @@ typedef struct Suspect {
     CgroupPlace place; /* without a node if it can join no group */
     bool is_pool;
     size_t group;
+    const CgroupNode *replica; /* the pod or unit that it is part of; NULL for a pool of several */
 } Suspect;
 
 typedef struct Group {
-    const CgroupNode *node; /* holds all its members */
+    const CgroupNode *node; /* holds all its members; NULL once they have gone to another group */
     const char *workload;
     uint64_t ns;
     size_t n_named;
     bool has_pool;
 } Group;
 
-/* For each node of the tree. The times are of suspects that could join a slice's group. */
+/* For each node of the tree. */
 typedef struct Branch {
     bool holds_victim;
+    uint64_t replica_ns; /* of the suspects whose replica it is */
+    uint64_t rival_ns;   /* of the causes whose rival_of() it is */
+
+    /* Of the suspects that could join a slice's group. */
     uint64_t ns;            /* in its subtree */
     uint64_t main_child_ns; /* in that of a child that has half of the wait */
     const CgroupNode *home; /* the node whose group its suspects would join */
-    uint64_t home_ns;
-    uint64_t joining_ns;
+    Group at_home;
     size_t group;
 } Branch;
 
@@ -73,29 +76,58 @@ static void group_add(Group *group, const Suspect *suspect) {
     group->has_pool |= suspect->is_pool;
 }
 
-/* `named` has the replicas that are known singly. */
-static bool stands_out(const Grouping *work, const Suspect *replica, const Group *named) {
-    double ns = (double)replica->cause.ns;
-    return !replica->is_pool && is_notable(work, replica->cause.ns) &&
-           ns * (double)(named->n_named - 1) >= OUTLIER_FACTOR * ((double)named->ns - ns);
+static const CgroupNode *replica_of(CgroupPlace place) {
+    const CgroupNode *replica = NULL;
+    for (const CgroupNode *node = place.node; node && strcmp(cgroup_whole_workload(node), place.workload) == 0;
+         node = node->parent)
+        replica = node;
+    return replica;
 }
 
-static void group_replicas(Grouping *work, Suspect *replicas, size_t n_replicas) {
-    Group named = {0}, group = {.workload = replicas->place.workload};
-    for (size_t i = 0; i < n_replicas; i++)
-        if (!replicas[i].is_pool)
-            group_add(&named, &replicas[i]);
-    for (size_t i = 0; i < n_replicas; i++)
-        if (!stands_out(work, &replicas[i], &named))
-            group_add(&group, &replicas[i]);
-    /* The containers of one pod are no replicas. */
+static int compare_by_replica(const void *left, const void *right) {
+    return COMPARE((uintptr_t)((const Suspect *)left)->replica, (uintptr_t)((const Suspect *)right)->replica);
+}
+
+/* The suspects are sorted by replica. */
+static bool begins_replica(const Suspect *suspects, size_t i) {
+    return suspects[i].replica && (i == 0 || suspects[i].replica != suspects[i - 1].replica);
+}
+
+/* `named` has the replicas that are known singly. */
+static bool stands_out(const Grouping *work, const Suspect *suspect, const Group *named) {
+    if (!suspect->replica)
+        return false;
+    uint64_t ns = branch_of(work, suspect->replica)->replica_ns;
+    return is_notable(work, ns) &&
+           (double)ns * (double)(named->n_named - 1) >= OUTLIER_FACTOR * (double)(named->ns - ns);
+}
+
+static void group_replicas(Grouping *work, Suspect *suspects, size_t n_suspects) {
+    for (size_t i = 0; i < n_suspects; i++)
+        suspects[i].replica = replica_of(suspects[i].place);
+    ARRAY_SORT(suspects, n_suspects, compare_by_replica);
+
+    Group named = {0}, group = {.workload = suspects->place.workload};
+    uint64_t pooled_ns = 0;
+    for (size_t i = 0; i < n_suspects; i++) {
+        named.n_named += begins_replica(suspects, i);
+        sum_add(suspects[i].replica ? &named.ns : &pooled_ns, suspects[i].cause.ns);
+        if (suspects[i].replica)
+            sum_add(&branch_of(work, suspects[i].replica)->replica_ns, suspects[i].cause.ns);
+    }
+    size_t n_replicas = 0;
+    for (size_t i = 0; i < n_suspects; i++)
+        if (!stands_out(work, &suspects[i], &named)) {
+            group_add(&group, &suspects[i]);
+            n_replicas += begins_replica(suspects, i);
+        }
+    /* A pool does not tell how many it holds, and a slight one may be just the sidecars of those that are named. */
     if (!group.node || group.ns < work->waited_ns / GROUP_DIVISOR ||
-        (!group.has_pool && group.n_named < FEWEST_REPLICAS) ||
-        strcmp(cgroup_whole_workload(group.node), group.workload) == 0)
+        (n_replicas < FEWEST_REPLICAS && pooled_ns <= group.ns / FEWEST_REPLICAS))
         return;
-    for (size_t i = 0; i < n_replicas; i++)
-        if (!stands_out(work, &replicas[i], &named))
-            replicas[i].group = work->n_groups;
+    for (size_t i = 0; i < n_suspects; i++)
+        if (!stands_out(work, &suspects[i], &named))
+            suspects[i].group = work->n_groups;
     work->groups[work->n_groups++] = group;
 }
 
@@ -152,8 +184,8 @@ static Branch *home_of(const Grouping *work, const Suspect *suspect) {
     return is_small(work, suspect) ? branch_of(work, branch_of(work, suspect->place.node)->home) : NULL;
 }
 
-static bool is_one_of_many(const Suspect *suspect, const Branch *home) {
-    return suspect->is_pool || suspect->cause.ns < home->home_ns / MEMBER_DIVISOR;
+static bool are_many(const Grouping *work, const Group *small) {
+    return small->ns >= work->waited_ns / GROUP_DIVISOR && (small->has_pool || small->n_named >= FEWEST_IN_SLICE);
 }
 
 static void group_by_slice(Grouping *work) {
@@ -161,16 +193,10 @@ static void group_by_slice(Grouping *work) {
     Suspect *end = work->suspects + work->n_suspects;
     for (const Suspect *suspect = work->suspects; suspect < end; suspect++)
         if (home_of(work, suspect))
-            sum_add(&home_of(work, suspect)->home_ns, suspect->cause.ns);
-    for (const Suspect *suspect = work->suspects; suspect < end; suspect++) {
-        Branch *home = home_of(work, suspect);
-        if (home && is_one_of_many(suspect, home))
-            sum_add(&home->joining_ns, suspect->cause.ns);
-    }
+            group_add(&home_of(work, suspect)->at_home, suspect);
     for (Suspect *suspect = work->suspects; suspect < end; suspect++) {
         Branch *home = home_of(work, suspect);
-        if (!home || !is_one_of_many(suspect, home) ||
-            (!suspect->is_pool && home->joining_ns < work->waited_ns / GROUP_DIVISOR))
+        if (!home || !(suspect->is_pool || are_many(work, &home->at_home)))
             continue;
         if (home->group == NO_GROUP) {
             home->group = work->n_groups++;
@@ -179,6 +205,57 @@ static void group_by_slice(Grouping *work) {
         suspect->group = home->group;
         group_add(&work->groups[home->group], suspect);
     }
+}
+
+/* The branch off the victim's line that holds the suspect, with all of its group if it has one; or NULL. */
+static Branch *rival_of(const Grouping *work, const Suspect *suspect) {
+    const CgroupNode *node = suspect->group == NO_GROUP ? suspect->place.node : work->groups[suspect->group].node;
+    for (; node && node->parent && !branch_of(work, node)->holds_victim; node = node->parent)
+        if (branch_of(work, node->parent)->holds_victim)
+            return branch_of(work, node);
+    return NULL;
+}
+
+static uint64_t ns_with_group(const Grouping *work, const Suspect *suspect) {
+    return suspect->group == NO_GROUP ? suspect->cause.ns : work->groups[suspect->group].ns;
+}
+
+/* The branch that caused more than that of the leading neighbour, if that is a group; or NULL. */
+static const Branch *find_outranked_rival(const Grouping *work) {
+    const Suspect *lead = NULL;
+    const Branch *heaviest = NULL;
+    for (const Suspect *suspect = work->suspects; suspect < work->suspects + work->n_suspects; suspect++) {
+        if (suspect->place.node && (!lead || ns_with_group(work, suspect) > ns_with_group(work, lead)))
+            lead = suspect;
+        Branch *rival = rival_of(work, suspect);
+        if (!rival)
+            continue;
+        sum_add(&rival->rival_ns, suspect->cause.ns);
+        if (!heaviest || rival->rival_ns > heaviest->rival_ns)
+            heaviest = rival;
+    }
+    if (!lead || !heaviest || lead->group == NO_GROUP || heaviest->rival_ns < work->waited_ns / GROUP_DIVISOR)
+        return NULL;
+    const Branch *leading = rival_of(work, lead);
+    return heaviest->rival_ns > (leading ? leading->rival_ns : ns_with_group(work, lead)) ? heaviest : NULL;
+}
+
+/* A group must not lead only because it was added up and a heavier branch was not. */
+static void group_outranked_rival(Grouping *work) {
+    const Branch *rival = find_outranked_rival(work);
+    if (!rival)
+        return;
+    Group whole = {0};
+    for (Suspect *suspect = work->suspects; suspect < work->suspects + work->n_suspects; suspect++) {
+        bool was_left = suspect->group != NO_GROUP && !work->groups[suspect->group].node;
+        if (!was_left && rival_of(work, suspect) != rival)
+            continue;
+        if (suspect->group != NO_GROUP)
+            work->groups[suspect->group] = (Group){0};
+        suspect->group = work->n_groups;
+        group_add(&whole, suspect);
+    }
+    work->groups[work->n_groups++] = whole;
 }
 
 static int compare_by_group(const void *left, const void *right) {
@@ -205,6 +282,7 @@ static int find_groups(Grouping *work, CgroupSet victims, const Cause *causes, s
 
     group_by_workload(work);
     group_by_slice(work);
+    group_outranked_rival(work);
     ARRAY_SORT(work->suspects, work->n_suspects, compare_by_group);
     return 0;
 }
@@ -249,6 +327,8 @@ static int group_neighbours(const CgroupTree *tree, CgroupSet victims, Causes *c
     causes->n_items = 0;
     const Suspect *suspect = work.suspects, *end = suspect + work.n_suspects;
     for (size_t i = 0; i < work.n_groups; i++) {
+        if (!work.groups[i].node)
+            continue;
         Cause *cause = &causes->items[causes->n_items++];
         if (describe_group(&work, &work.groups[i], &causes->texts, cause) < 0)
             return -ENOMEM;
@@ -279,7 +359,8 @@ static int group_insiders(const CgroupTree *tree, Causes *causes, Cause *self) {
     if (find_groups(&work, (CgroupSet){&self->path, 1}, insiders, n_insiders) < 0)
         return -ENOMEM;
     for (const Group *group = work.groups; group < work.groups + work.n_groups; group++) {
-        if (group->ns <= self->ns / 2 || (!group->workload && branch_of(&work, group->node)->holds_victim))
+        if (!group->node || group->ns <= self->ns / 2 ||
+            (!group->workload && branch_of(&work, group->node)->holds_victim))
             continue;
         Cause main;
         if (describe_group(&work, group, &causes->texts, &main) < 0)

@@ -1,6 +1,7 @@
 /*
  * Many small culprits, told of as one: the replicas of a workload, or else the cgroups of a slice. The same groups come
- * out whether their members were stored singly or in pools. A culprit that matters by itself stays apart.
+ * out whether their members were stored singly or in pools. A culprit that matters by itself stays apart,
+ * unless a lighter group would then lead ahead of its slice.
  *
  * A group's path is its slice, if all that is said or done about the slice is so about the group. For a workload, and
  * for a slice that holds the victim too, it is the pool of the slice.

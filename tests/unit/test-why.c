@@ -309,6 +309,85 @@ TEST(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names) 
     assert_string_equal(causes.items[2].path, "/system.slice/0.service");
 }
 
+static void find_causes_of_web(const Epoch *epoch, Frame *frame, Causes *causes) {
+    Error error;
+    require_ok(frame_build(frame, epoch, FRAME_SECTIONS, &error), error);
+    require_ok(blame_grouped_causes(frame, (Scope){{&(const char *){WEB}, 1}}, causes, &error), error);
+}
+
+static void stage_build_pod(Epoch *epoch, unsigned pod, double app_share, double proxy_share) {
+    Word app = word_format("/pods/%u/app", pod), proxy = word_format("/pods/%u/proxy", pod);
+    stage_name(epoch, word_format("/pods/%u", pod).text, "", "pod:ci/build");
+    stage_name(epoch, app.text, "", "pod:ci/build/app");
+    stage_name(epoch, proxy.text, "", "pod:ci/build/proxy");
+    stage_wait(epoch, WEB, BLAME_HELD, app.text, app_share);
+    stage_wait(epoch, WEB, BLAME_HELD, proxy.text, proxy_share);
+}
+
+TEST(replicas_are_counted_by_pod_and_not_by_container) {
+    for (unsigned i = 0; i < 6; i++) {
+        unsigned n_pods = 2 + i / 2;
+        AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+        for (unsigned pod = 0; pod < n_pods; pod++)
+            stage_build_pod(epoch, pod, 0.45, 0.002);
+        if (i % 2)
+            stage_wait(epoch, WEB, BLAME_HELD, "/pods" CGROUP_POOL ":pod:ci/build", 0.002);
+        CLEANUP(frame_clear) Frame frame = {0};
+        CLEANUP(causes_clear) Causes causes = {0};
+        find_causes_of_web(epoch, &frame, &causes);
+        assert_string_equal(causes.items[0].workload ?: causes.items[0].path,
+                            n_pods < 4 ? "/pods/0/app" : "pod:ci/build");
+    }
+}
+
+TEST(replicas_are_compared_by_pod_and_not_by_container) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+    for (unsigned pod = 0; pod < 5; pod++)
+        stage_build_pod(epoch, pod, 0.125, pod == 0 ? 0.25 : 0);
+    CLEANUP(frame_clear) Frame frame = {0};
+    CLEANUP(causes_clear) Causes causes = {0};
+    find_causes_of_web(epoch, &frame, &causes);
+    require(causes.n_items == 3);
+    assert_int_equal(causes.items[0].ns, 500 * NS_PER_MS);
+    assert_string_equal(causes.items[2].path, "/pods/0/app");
+}
+
+TEST(a_slices_group_has_all_of_its_small_culprits_and_more_than_ten) {
+    for (unsigned n_units = 9; n_units <= 11; n_units++) {
+        AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+        for (unsigned unit = 0; unit < n_units; unit++) {
+            Word path = word_format("/batch.slice/%u.service", unit);
+            stage_run(epoch, path.text, 0.01);
+            stage_wait(epoch, WEB, BLAME_HELD, path.text, unit < 6 ? 0.048 : 0.037);
+        }
+        for (unsigned other = 0; other < 6; other++)
+            stage_wait(epoch, WEB, BLAME_HELD, word_format("/other%u", other).text, 0.1);
+        CLEANUP(frame_clear) Frame frame = {0};
+        CLEANUP(causes_clear) Causes causes = {0};
+        find_causes_of_web(epoch, &frame, &causes);
+        assert_int_equal(causes.n_items, n_units > 10 ? 7 : 6 + n_units);
+        assert_int_equal(causes.items[0].n_members, n_units > 10 ? n_units : 0);
+    }
+}
+
+TEST(a_group_does_not_lead_ahead_of_a_heavier_slice) {
+    /* In the second round, the heavier slice has a group of its own too. */
+    for (unsigned n_jobs = 0; n_jobs <= 12; n_jobs += 12) {
+        CLEANUP(history_freep) History *history = staged_history();
+        Epoch *epoch = staged_history_add(history);
+        stage_run(epoch, WEB, 0.2);
+        for (unsigned i = 0; i < 16 + n_jobs; i++) {
+            Word path = word_format("/%s.slice/%u.scope", i < 12 ? "system" : "user", i);
+            stage_run(epoch, path.text, 0.1);
+            stage_wait(epoch, WEB, BLAME_HELD, path.text, i < 12 ? 0.02 : i >= 16 ? 0.01 : n_jobs ? 0.16 : 0.19);
+        }
+        AUTO_FREE char *text = explain(history, WEB);
+        assert_contains(text, word_format("76%% of that behind %u", 4 + n_jobs).text);
+        assert_contains(text, "24% behind 12 other cgroups in /system.slice");
+        assert_contains(text, "set-property --runtime user.slice CPUWeight=20");
+    }
+}
+
 TEST(a_group_that_is_new_leads_though_an_old_one_is_larger) {
     CLEANUP(history_freep) History *history = staged_history();
     for (unsigned i = 0; i < 200; i++) {
@@ -362,6 +441,10 @@ int main(void) {
         cmocka_unit_test(many_small_cgroups_are_named_by_their_slice_however_they_were_stored),
         cmocka_unit_test(many_replicas_are_named_by_their_workload_however_they_were_stored),
         cmocka_unit_test(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names),
+        cmocka_unit_test(replicas_are_counted_by_pod_and_not_by_container),
+        cmocka_unit_test(replicas_are_compared_by_pod_and_not_by_container),
+        cmocka_unit_test(a_slices_group_has_all_of_its_small_culprits_and_more_than_ten),
+        cmocka_unit_test(a_group_does_not_lead_ahead_of_a_heavier_slice),
         cmocka_unit_test(a_group_that_is_new_leads_though_an_old_one_is_larger),
         cmocka_unit_test(a_pool_is_neither_the_victim_nor_advised_on),
     };
