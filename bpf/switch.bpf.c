@@ -140,6 +140,7 @@ int adopt_task(struct bpf_iter__task *context) {
  */
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_move, struct cgroup *cgroup, const char *path, struct task_struct *task, bool is_whole_process) {
+    (void)path;
     if (cgroup->root->hierarchy_id != 0)
         return 0;
     __u64 now_ns = task_rq(bpf_get_current_task_btf())->clock;

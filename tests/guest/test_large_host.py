@@ -61,7 +61,7 @@ def test_a_cpu_that_is_added_is_measured(ready):
 
 
 def test_a_crowd():
-    """Time goes by instructions here. By the host's clock, the crowd would swamp the CPU and cpu.stat would miss ticks."""
+    """Time goes by instructions here. By the host's clock, the crowd would swamp the CPU, which would miss ticks."""
     guest = Guest("v16", cpus=1, kernel_args="tsc_early_khz=1000000", qemu_args=["-icount", "shift=1,sleep=off"])
     boot = guest.run("python3 -m pytest -qs --place host tests/live/test_crowded.py -k right_in_a_crowd")
     print(boot.output)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import tool
-from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, spare_cpus, stopped, wait_for_total
+from harness.stretch import CONFIG, SECOND, Stretch, scaled, source, stopped, wait_for_total
 from harness.wait import wait_until
 
 host = pytest.mark.host

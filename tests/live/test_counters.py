@@ -118,8 +118,7 @@ def test_an_idle_cpu_is_not_interrupted(counting):
 
 
 @pytest.mark.host
-def test_a_cpu_that_switches_is_seldom_interrupted_and_a_long_slice_is_booked_on_time(start_daemon, cgroups,
-                                                                                       start_load):
+def test_a_cpu_that_switches_is_seldom_interrupted_and_a_long_slice_is_on_time(start_daemon, cgroups, start_load):
     daemon = start_daemon(CONFIG, interval="500ms", prefix=["taskset", "-c", str(ONLINE[0])])
     group = cgroups.make("busy")
     restless = start_load("pingpong", group, cpus=ONLINE[-1:])

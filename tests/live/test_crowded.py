@@ -151,7 +151,8 @@ def test_tables_grow_with_a_crowd_and_shrink_after_it(start_daemon, cgroups):
     with Stretch(daemon) as stretch:
         subprocess.run(churn(cgroups, count, "keep"), check=True)
     # They grew long before the epoch was due to end.
-    assert sum(path.startswith(f"{cgroups.path}/") for path in stretch.cgroups()) > count / 2 + before["cgroups_per_cpu"]
+    n_named = sum(path.startswith(f"{cgroups.path}/") for path in stretch.cgroups())
+    assert n_named > count / 2 + before["cgroups_per_cpu"]
     crowded = probe(daemon)
     assert crowded["cgroups_per_cpu"] > 1.5 * before["cgroups_per_cpu"] and crowded["map_bytes"] > before["map_bytes"]
 

@@ -60,8 +60,8 @@ static void estimate_needs(const struct tables *half, unsigned factor, size_t n_
     uint64_t asked[TABLE_KINDS];
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         asked[kind] = MIN(factor * ((uint64_t)half->of[kind].n_used + half->of[kind].n_refused), TABLE_SLOT_LIMIT);
-    uint32_t n_cells = (uint32_t)MIN(asked[TABLE_CELLS], MAX(n_cgroups, half->of[TABLE_CELLS].n_used));
-    ret[TABLE_CELLS] = n_cells;
+    uint64_t n_cells = MIN(asked[TABLE_CELLS], MAX(n_cgroups, half->of[TABLE_CELLS].n_used));
+    ret[TABLE_CELLS] = (uint32_t)n_cells;
     ret[TABLE_PAIRS] = (uint32_t)MIN(MAX(asked[TABLE_PAIRS], PAIRS_PER_CELL_LEAST * n_cells),
                                      MAX(PAIRS_PER_CELL_MOST * n_cells, PAIRS_ALWAYS_WORTH_KEEPING));
     /* A cgroup takes a place for each degree of thinning, and none without counters. */
