@@ -40,7 +40,6 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         state->timeline.since_ns = now_ns;
     } else {
         state->missed_switches++;
-        slice_end_unseen(state, now_ns);
         if (task->sched_info.last_arrival >= state->timeline.since_ns)
             arrival_ns = least(task->sched_info.last_arrival, now_ns);
         const struct task_state *known = task_state_of(task);
@@ -63,6 +62,12 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
     return 0;
 }
 
+/* Two calls, because one within the other would take more stack than Linux 6.1 allows. */
+static __always_inline void slice_recover(struct cpu_state *state, __u64 now_ns) {
+    slice_end_unseen(state, now_ns);
+    slice_catch_up(state, now_ns);
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next, unsigned prev_state) {
     __u32 cpu = bpf_get_smp_processor_id();
@@ -75,7 +80,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     __u32 tables = tables_number(cpu, gate);
 
     if (unlikely(state->slice.task != (__u64)prev))
-        slice_catch_up(state, now_ns);
+        slice_recover(state, now_ns);
     struct switch_cell *cell = slice_end(state, tables, prev, now_ns);
     if (cell) {
         cell->switches++;
@@ -235,7 +240,7 @@ GLOBAL int restart_slice(struct cpu_state *state) {
         return 0;
     __u64 now_ns = greatest(task_rq(task)->clock, state->timeline.since_ns);
     if (state->slice.task != (__u64)task)
-        slice_catch_up(state, now_ns);
+        slice_recover(state, now_ns);
     slice_end(state, tables_in_use(state), task, now_ns);
     state->counters_due_ns = 0;
     slice_begin(state, task, booked_cgroup(task), now_ns);

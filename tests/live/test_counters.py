@@ -106,15 +106,17 @@ def calls_to(cpu):
 
 @pytest.mark.guests
 def test_an_idle_cpu_is_not_interrupted(counting):
-    os.sched_setaffinity(0, ONLINE[:1])     # Waking a task on another CPU is such a call too.
+    """The kernel makes such calls of its own now and then. The daemon's would come in every epoch."""
+    os.sched_setaffinity(0, ONLINE[:1])
     try:
-        first, before = counting.wait_epochs(2), [calls_to(cpu) for cpu in ONLINE]
-        counting.wait_epoch(first + 6)
-        calls = [calls_to(cpu) - earlier for cpu, earlier in zip(ONLINE, before)]
+        readings = []
+        for _ in range(5):
+            readings.append([calls_to(cpu) for cpu in ONLINE])
+            counting.wait_epochs(2)
     finally:
         os.sched_setaffinity(0, ONLINE)
-    print(calls)
-    assert 0 in calls[1:]
+    calls = [[after - before for before, after in zip(*pair)] for pair in zip(readings, readings[1:])]
+    assert any(0 in by_cpu for by_cpu in calls), calls
 
 
 @pytest.mark.host
