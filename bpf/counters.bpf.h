@@ -97,6 +97,9 @@ GLOBAL int counter_end_slice(__u32 cpu, __u64 cgroup_id, __u32 tables, __u64 set
         state->slice_setup = setup;
         measured_since_ns = state->enabled_ns;
         state->slice_is_measured = start_ns <= measured_since_ns && measured_since_ns <= now_ns;
+        /* An idle slice may end many epochs later, and must not bring those the gap before the counters began. */
+        if (cgroup_id == COUNTER_CGROUP_IDLE && state->slice_is_measured)
+            start_ns = measured_since_ns;
     }
 
     struct counter_place *place = counter_place_claim(tables, cgroup_id, state->slice_thinning);

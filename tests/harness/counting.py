@@ -10,6 +10,12 @@ ONLINE = sorted(os.sched_getaffinity(0))
 ENOUGH_FAULTS = 200_000 if PLACE == "host" else 1
 
 
+def keep_awake(start_load, cpus):
+    """A CPU that runs no task in a window has no counts in it."""
+    for cpu in cpus:
+        start_load("sleep", cpus=[cpu], rate=50 if PLACE == "host" else 10)
+
+
 def reconfigure(daemon, config):
     """Reloads, and returns the number of an epoch from which on the new counters count."""
     daemon.reload(config)

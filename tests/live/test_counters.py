@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, reading_time_ns, reconfigure, run_for,
-                              schedules)
+from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, keep_awake, reading_time_ns, reconfigure,
+                              run_for, schedules)
 from harness.stretch import source, stopped
 
 # `stat` has page-faults from the switch probe as well, so that name cannot show that a perf event counts.
@@ -32,6 +32,7 @@ def faults_by_path(daemon, window):
 @pytest.mark.guests
 @pytest.mark.sanitized
 def test_page_faults_by_cgroup_match_the_threads_own(counting, cgroups, start_load):
+    keep_awake(start_load, ONLINE[:-1])
     busy, calm, spinning = cgroups.make("busy"), cgroups.make("calm"), cgroups.make("spinning")
     loads = [start_load("fault", busy, threads=3, rate=1000, held=True),
              start_load("fault", calm, cpus=ONLINE[-1:], rate=1000, held=True),
@@ -150,6 +151,7 @@ def test_a_cpu_that_returns_counts_again(counting, cgroups, start_load, within_o
             counting.signal(signal.SIGSTOP)
         set_online(cpu, False)
         if not within_one_epoch:
+            keep_awake(start_load, ONLINE[:-1])
             window = epochs_from(counting, counting.epoch() + 3)
             assert sorted(count_by_cpu(counting, window, USER_FAULTS)) == ONLINE[:-1]
     finally:

@@ -6,7 +6,8 @@ import tempfile
 import pytest
 
 from harness import pmu
-from harness.counting import ONLINE, count_by_cpu, count_of, epochs_from, reconfigure, run_for, schedules, stat_rows
+from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, keep_awake, reconfigure, run_for, schedules,
+                              stat_rows)
 from harness.paths import PERFCMPCTL
 from harness.wait import wait_until
 
@@ -26,6 +27,11 @@ def simulation():
 @pytest.fixture(scope="module")
 def counting(simulation, module_start_daemon):
     return module_start_daemon(interval="100ms", **simulation.daemon_options())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def awake(module_start_load):
+    keep_awake(module_start_load, ONLINE)
 
 
 @pytest.fixture
