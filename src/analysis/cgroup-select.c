@@ -56,7 +56,9 @@ static bool text_matches(const Pattern *pattern, const char *wanted, const char 
 
 static bool path_matches(const Pattern *pattern, const char *path) {
     const char *leaf = cgroup_leaf(path);
+    /* A leading star and slash stand for any parent, the root too. */
     return text_matches(pattern, pattern->path, path) ||
+           (text_after(pattern->name, "*/") && text_matches(pattern, pattern->name, path)) ||
            (*leaf && (text_matches(pattern, pattern->name, leaf) || strcmp(pattern->unit, leaf) == 0));
 }
 

@@ -98,6 +98,7 @@ TEST(patterns_name_one_cgroup_in_many_ways) {
         {"web.service", "/system.slice/web.service"},
         {"web", "/system.slice/web.service"},
         {"*.d", "/system.slice/web.service.d"},
+        {"*/kubepods/pod?", "/kubepods/pod1"},
         {"shop/cart-1", "/kubepods/pod1"},
         {"shop/*", "/kubepods/pod1"},
         {"/kubepods/pod1/c\x1b", "/kubepods/pod1/c\\x{1B}"},
