@@ -71,31 +71,31 @@ time of a single round can be off by half.
 :[ *Against*
 :] *Ratio*
 |  CPU an epoch
-:  1.18 ms
-:  a node_exporter scrape, 10.8 ms
+:  1.24 ms
+:  a node_exporter scrape, 11.1 ms
 :  0.11
 |  ... with 2,000 cgroups
-:  1.41 ms
+:  1.35 ms
 :  200 cgroups
-:  1.20
+:  1.09
 |  ... with 200 active
-:  3.58 ms
+:  3.40 ms
 :  20 active
-:  3.05
+:  2.74
 |  memory (PSS)
-:  12.2 MiB
-:  node_exporter's resident 20.9 MiB
-:  0.59
+:  12.1 MiB
+:  node_exporter's resident 20.7 MiB
+:  0.58
 |  BPF maps
-:  2.5 MiB
+:  2.2 MiB
 :  -
 :  -
 |  a stored epoch
-:  2.67 KB
-:  an atop sample, 7.95 KB
-:  0.34
+:  2.56 KB
+:  an atop sample, 7.79 KB
+:  0.33
 |  disk writes a day, with the log
-:  624 MiB
+:  591 MiB
 :  -
 :  -
 
