@@ -44,7 +44,7 @@ static __always_inline struct counter_place *counter_place_claim(__u32 tables, _
     struct table *table = table_of(tables, TABLE_PLACES);
     if (!table)
         return NULL;
-    __u32 index = counter_row_claim(table, cgroup_id, thinning, table->n_slots - 2);
+    __u32 index = counter_row_claim(table, cgroup_id, thinning, PLACES_FOR_ALL(table->n_slots));
     if (index == NO_ROW) {
         table->n_refused++;
         __u64 id = cgroup_id == COUNTER_CGROUP_IDLE ? COUNTER_CGROUP_IDLE : COUNTER_CGROUP_OTHER;

@@ -65,3 +65,6 @@ static inline __u32 cells_before_shares(__u32 n_slots, __u32 n_shares) {
 
 /* The pairs that any culprit may have. */
 #define PAIRS_FOR_ALL(n_slots) ((n_slots) / 2)
+
+/* The places that any cgroup may have. Two are held back, for the idle task and for the cgroups that find no room. */
+#define PLACES_FOR_ALL(n_slots) ((n_slots)-2)

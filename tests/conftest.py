@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import paths
+from harness import paths, pmu
 from harness.cgroup import Cgroup, mounts
 from harness.ctl import Ctl
 from harness.daemon import Daemon
@@ -102,6 +102,12 @@ def module_cgroups():
 @pytest.fixture(scope="module")
 def module_start_load():
     yield from _loads()
+
+
+@pytest.fixture(scope="module")
+def simulation():
+    with tempfile.TemporaryDirectory() as directory:
+        yield pmu.SimulatedPmu(directory)
 
 
 @pytest.fixture

@@ -6,6 +6,9 @@
 /* Eight times the most that Linux can be configured for. */
 #define CPU_NUMBER_LIMIT 65536U
 
+/* The file is absent, empty or says "(null)" where there are none. */
+#define NOHZ_FULL_CPUS "/sys/devices/system/cpu/nohz_full"
+
 typedef struct CpuSet {
     uint64_t *words;
     size_t n_words;

@@ -8,7 +8,6 @@ import json
 import os
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from harness.counting import ONLINE, reconfigure, schedules
 from harness.paths import PERFCMPCTL
 from harness.wait import TIMEOUT, wait_until
 from test_counters_families import CYCLES_PER_NS, FAMILIES, SHARES, rules_for
+from test_counters_simulated import counting  # noqa: F401
 
 pytestmark = pytest.mark.host
 
@@ -54,17 +54,6 @@ def test_on_this_machine(daemon):
     assert result == {"result": "unchecked", "counts_result": "unchecked", "topdown_result": "unchecked",
                       "reason": result["reason"], "counts": [], "topdown": []}
     assert result["reason"] in text
-
-
-@pytest.fixture(scope="module")
-def simulation():
-    with tempfile.TemporaryDirectory() as directory:
-        yield pmu.SimulatedPmu(directory)
-
-
-@pytest.fixture(scope="module")
-def counting(simulation, module_start_daemon):
-    return module_start_daemon(interval="100ms", **simulation.daemon_options())
 
 
 class Host:
@@ -120,7 +109,7 @@ class Host:
 
 
 @pytest.fixture
-def host(simulation, counting, cgroups):
+def host(simulation, counting, cgroups):  # noqa: F811
     counting.socket.chmod(0o666)
     yield Host(simulation, counting, cgroups.make("user.slice/user-1000.slice/session-3.scope"))
     counting.ctl("counters", "resume")

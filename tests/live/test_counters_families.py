@@ -3,7 +3,6 @@
 Every family runs on this machine, and in one of the guests, which have two sockets of two-thread cores.
 """
 import itertools
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,12 +90,6 @@ def core_label(cpu):
     topology = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology")
     return "S{}-D{}-C{}".format(*(int((topology / f"{name}_id").read_text())
                                   for name in ("physical_package", "die", "core")))
-
-
-@pytest.fixture(scope="module")
-def simulation():
-    with tempfile.TemporaryDirectory() as directory:
-        yield pmu.SimulatedPmu(directory)
 
 
 @pytest.fixture(scope="module")

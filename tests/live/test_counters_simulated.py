@@ -1,7 +1,6 @@
 """How the daemon treats a PMU that is crowded, faulty or lent out. The PMU is simulated."""
 import errno
 import subprocess
-import tempfile
 
 import pytest
 
@@ -16,12 +15,6 @@ pytestmark = pytest.mark.host
 BASIC = "{cycles,instructions}"
 WORKING = (pmu.rate(pmu.HARDWARE, pmu.CYCLES, 2), pmu.rate(pmu.HARDWARE, pmu.INSTRUCTIONS, 3),
            pmu.rate(pmu.RAW, pmu.ANY, 0.5))
-
-
-@pytest.fixture(scope="module")
-def simulation():
-    with tempfile.TemporaryDirectory() as directory:
-        yield pmu.SimulatedPmu(directory)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 from harness import pmu
 from harness.counting import ONLINE
 from harness.wait import wait_until
-from test_counters_simulated import BASIC, count, counting, simulation  # noqa: F401
+from test_counters_simulated import BASIC, count, counting  # noqa: F401
 
 
 @pytest.mark.guests("v16")

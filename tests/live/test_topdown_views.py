@@ -5,7 +5,7 @@ import pytest
 
 from harness.terminal import Terminal
 from harness.wait import wait_until
-from test_counters_families import FAMILIES, become, counting, placements, simulation  # noqa: F401
+from test_counters_families import FAMILIES, become, counting, placements  # noqa: F401
 
 pytestmark = pytest.mark.host
 

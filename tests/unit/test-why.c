@@ -288,6 +288,12 @@ TEST(many_replicas_are_named_by_their_workload_however_they_were_stored) {
     }
 }
 
+static void find_causes_of_web(const Epoch *epoch, Frame *frame, Causes *causes) {
+    Error error;
+    require_ok(frame_build(frame, epoch, FRAME_SECTIONS, &error), error);
+    require_ok(blame_grouped_causes(frame, (Scope){{&(const char *){WEB}, 1}}, causes, &error), error);
+}
+
 TEST(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names) {
     AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
     for (unsigned pod = 0; pod <= 50; pod++) {
@@ -296,23 +302,15 @@ TEST(a_hog_stays_apart_from_its_replicas_and_a_few_neighbours_keep_their_names) 
     }
     for (unsigned unit = 0; unit < 8; unit++)
         stage_wait(epoch, WEB, BLAME_HELD, word_format("/system.slice/%u.service", unit).text, 0.025);
-    Error error;
     CLEANUP(frame_clear) Frame frame = {0};
     CLEANUP(causes_clear) Causes causes = {0};
-    require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
-    require_ok(blame_grouped_causes(&frame, (Scope){{&(const char *){WEB}, 1}}, &causes, &error), error);
+    find_causes_of_web(epoch, &frame, &causes);
     require(causes.n_items == 10);
     assert_string_equal(causes.items[0].workload, CROWD_JOB_WORKLOAD);
     assert_int_equal(causes.items[0].ns, 700 * NS_PER_MS);
     assert_int_equal(causes.items[0].n_members, 50);
     assert_string_equal(causes.items[1].path, crowd_path(0).text);
     assert_string_equal(causes.items[2].path, "/system.slice/0.service");
-}
-
-static void find_causes_of_web(const Epoch *epoch, Frame *frame, Causes *causes) {
-    Error error;
-    require_ok(frame_build(frame, epoch, FRAME_SECTIONS, &error), error);
-    require_ok(blame_grouped_causes(frame, (Scope){{&(const char *){WEB}, 1}}, causes, &error), error);
 }
 
 static void stage_build_pod(Epoch *epoch, unsigned pod, double app_share, double proxy_share) {

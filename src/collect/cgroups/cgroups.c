@@ -5,9 +5,9 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "base/text.h"
 #include "bpf/switch-shared.h"
 #include "collect/cgroups/cgroups-hierarchy.h"
+#include "model/cgroup-set.h"
 #include "model/section-cgroups.h"
 
 /* Until a new cgroup has run or is this old, its limits are still being set up. */
@@ -43,10 +43,8 @@ int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret) {
         cgroups->n_unnamed += sees_all;
         return names_add(&epoch->names, sees_all ? CGROUP_POOL : CGROUP_OUTSIDE, ret);
     }
-    if (id & SWITCH_POOL) {
-        AUTO_FREE char *pool = text_format("%s" CGROUP_POOL, node->depth ? node->path : "");
-        return pool ? names_add(&epoch->names, pool, ret) : -ENOMEM;
-    }
+    if (id & SWITCH_POOL)
+        return cgroup_pool_add(&epoch->names, node->path, "", ret);
     if (node->name_round != cgroups->v2.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
         return -ENOMEM;
     node->name_round = cgroups->v2.round + 1;

@@ -33,10 +33,9 @@ int counter_maps_attach(CounterMaps *maps, const CollectContext *context, Error 
         return error_system(error, errno, "cannot map the tables of counts");
 
     /* An earlier attachment may have left cells behind. */
-    CLEANUP(counter_cells_clear) CounterCells stale = {0};
-    for (unsigned half = 0; half < N_SWITCH_HALVES; half++)
-        if (counter_maps_drain(&attached, half, &stale) < 0)
-            return error_no_memory(error);
+    for (uint32_t cpu = 0; cpu < attached.tables->n_cpus; cpu++)
+        for (unsigned half = 0; half < N_SWITCH_HALVES; half++)
+            switch_table_empty(attached.tables, switch_table(attached.tables, cpu, half, TABLE_PLACES), TABLE_PLACES);
     *maps = attached;
     return 0;
 }

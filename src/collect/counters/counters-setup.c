@@ -122,9 +122,7 @@ static int take_settings(Counters *counters, const SettingsBlock *block, Error *
     counters->budget_ppm = setting_number(block, COUNTERS_BUDGET);
     counters->part_time_ppm = setting_number(block, COUNTERS_PART_TIME);
 
-    /* The file is absent, empty or says "(null)" where there are none. */
-    if (setting_number(block, COUNTERS_NOHZ_FULL) ||
-        cpuset_read(&counters->spared, "/sys/devices/system/cpu/nohz_full", NULL) < 0)
+    if (setting_number(block, COUNTERS_NOHZ_FULL) || cpuset_read(&counters->spared, NOHZ_FULL_CPUS, NULL) < 0)
         cpuset_clear(&counters->spared);
 
     cpuset_clear(&counters->online);

@@ -21,7 +21,7 @@ typedef struct TrialBench {
 /* A PlanRequest's `fits`, whose context is a TrialBench. */
 MUST_CHECK int trial_group_fits(void *bench, const PlannedGroup *group, Error *error);
 
-/* Chooses the set's stopwatch, without using the PMU. Like the next, it fails only if the opener does. */
+/* Chooses the set's stopwatch, without using the PMU. It fails only if the opener does. */
 MUST_CHECK int trial_stopwatch(const TrialBench *bench, CounterSet *set, Error *error);
 
 /* Sets no_room and is_dead in each group, and which groups count in and between turns. */

@@ -14,7 +14,6 @@
 #define SAMPLE_RING_LIMIT ((size_t)128 * 1024)
 /* So that a ring outlasts a stall of the daemon. */
 #define SAMPLE_RING_SECONDS 4
-#define NOHZ_FULL_CPUS "/sys/devices/system/cpu/nohz_full"
 
 static void read_isolated(CpuSet *isolated) {
     static const char *const lists[] = {"/sys/devices/system/cpu/isolated", NOHZ_FULL_CPUS,

@@ -27,7 +27,7 @@ static uint32_t least_slots(enum table_kind kind, bool is_online, size_t n_onlin
 static uint32_t usable_slots(enum table_kind kind, uint32_t n_slots) {
     return kind == TABLE_CELLS   ? CELLS_UNTIL_ALARM(n_slots)
            : kind == TABLE_PAIRS ? PAIRS_FOR_ALL(n_slots)
-                                 : n_slots - 2;
+                                 : PLACES_FOR_ALL(n_slots);
 }
 
 /* With a quarter to spare, and what is held back. A place goes with each cell. */

@@ -193,7 +193,7 @@ static int choose_cpus(const Pmu *pmu, CpuSet *cpus, Error *error) {
     if (sched_getaffinity(0, sizeof allowed, allowed) < 0)
         return error_system(error, errno, "cannot tell which CPUs this process may use");
     CLEANUP(cpuset_clear) CpuSet spared = {0};
-    if (cpuset_read(&spared, "/sys/devices/system/cpu/nohz_full", NULL) < 0)
+    if (cpuset_read(&spared, NOHZ_FULL_CPUS, NULL) < 0)
         cpuset_clear(&spared);
 
     for (int is_spared = 0; is_spared <= 1 && cpuset_count(cpus) == 0; is_spared++)
