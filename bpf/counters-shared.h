@@ -30,6 +30,7 @@ struct counter_cpu {
     __u64 paid_until_ns;
     __u64 spent_ns;
     __u64 n_readings;
+    __u64 last_cost_ns;
     __u64 previous[COUNTER_SLOT_LIMIT];
 } __attribute__((aligned(128)));
 

@@ -21,8 +21,10 @@
 #define COUNTER_FREE_DEBT_NS 100000000ULL
 #define COUNTER_DEBT_STEP_NS 25000000ULL
 #define COUNTER_THINNING_LIMIT 16U
-/* Bounds what one reading can cost, should the hypervisor take the CPU away in the middle of it. */
 #define COUNTER_DEBT_LIMIT_NS 1000000000ULL
+/* A reading that seems so much dearer than the last had the CPU taken away in the middle, which is not its cost. */
+#define COUNTER_COST_FACTOR_LIMIT 4
+#define COUNTER_COST_SLACK_NS 20000ULL
 
 #define COUNTER_ERRNO_LIMIT 4095ULL
 
@@ -61,7 +63,9 @@ static __always_inline __u32 counter_thinning(const struct counter_cpu *state, _
 }
 
 static __always_inline void counter_pay(struct counter_cpu *state, __u64 began_ns) {
-    __u64 cost_ns = bpf_ktime_get_ns() - began_ns;
+    __u64 cost_ns =
+        least(bpf_ktime_get_ns() - began_ns, state->last_cost_ns * COUNTER_COST_FACTOR_LIMIT + COUNTER_COST_SLACK_NS);
+    state->last_cost_ns = cost_ns;
     __u64 debt_ns = (state->paid_until_ns > began_ns ? state->paid_until_ns - began_ns : 0) + cost_ns * state->price;
     state->paid_until_ns = began_ns + (debt_ns < COUNTER_DEBT_LIMIT_NS ? debt_ns : COUNTER_DEBT_LIMIT_NS);
     state->spent_ns += cost_ns;
