@@ -81,8 +81,9 @@ class Host:
     def start(self, *args, user=()):
         """USER is a command that runs it as another."""
         options = self.simulation.daemon_options()
-        command = self.group.command("taskset", "-c", ",".join(map(str, CPUS)), *options["prefix"], *user,
-                                     PERFCMPCTL, "counters", "check", *args)
+        # A shell's background job, as the tests may be, inherits an ignored SIGINT.
+        command = self.group.command("env", "--default-signal=INT", "taskset", "-c", ",".join(map(str, CPUS)),
+                                     *options["prefix"], *user, PERFCMPCTL, "counters", "check", *args)
         return subprocess.Popen(command, env=self.daemon.ctl.environment(options["env"]), stdout=subprocess.PIPE,
                                 text=True, start_new_session=True, umask=0o077)
 
