@@ -169,6 +169,7 @@ def test_a_window_agrees_with_perf_around_the_same_load(running, tmp_path):
     for pid in running.pids():
         os.sched_setaffinity(pid, range(4))
     try:
+        before = running.epoch()
         with subprocess.Popen(["perf", "sched", "stats", "record", "-o", recording, "--", "sh", "-c", "echo; cat"],
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
             perf.stdout.readline()
@@ -176,6 +177,7 @@ def test_a_window_agrees_with_perf_around_the_same_load(running, tmp_path):
             subprocess.run(load, check=True)
             last = running.wait_epochs(1)
             perf.communicate()
+        after = running.wait_epochs(2)
     finally:
         for pid in 0, *running.pids():
             os.sched_setaffinity(pid, own_cpus)
@@ -184,10 +186,12 @@ def test_a_window_agrees_with_perf_around_the_same_load(running, tmp_path):
     theirs = tables(subprocess.check_output(perf_report, text=True))
     ours = tables(running.ctl("report", "--epochs", f"{first}..{last}", "-C", "4-7"))
     assert [title for title, _ in ours] == [title for title, _ in theirs]
+    # Kernel threads still run there, so perf's window is held between one inside it and one around it.
+    around = tables(running.ctl("report", "--epochs", f"{before}..{after}", "-C", "4-7"))
     for name in ("sched_count", "ttwu_count", "pcount", "rq_cpu_time", "run_delay"):
-        our_count, their_count = int(ours[0][1][name][0]), int(theirs[0][1][name][0])
-        print(name, our_count, their_count)
-        assert their_count > 2000 and our_count == pytest.approx(their_count, rel=0.02)
+        inner, their_count, outer = (int(report[0][1][name][0]) for report in (ours, theirs, around))
+        print(name, inner, their_count, outer)
+        assert 2000 < inner <= their_count <= outer < 1.25 * inner
 
 
 def assert_no_spike(daemon, first, last):
