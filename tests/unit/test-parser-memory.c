@@ -51,7 +51,8 @@ static void fail_each_allocation(Parser parse, const Buffer *input, int usual_re
             assert_memory_equal(answer.data, usual.data, usual.size);
         }
         buffer_clear(&answer);
-        if (malloc_count_blocks() != n_blocks)
+        /* There can be one fewer: now and then zstd gives up its workspace for a smaller one. */
+        if (malloc_count_blocks() > n_blocks)
             fail_msg("allocation %ld leaks when it fails: %s", n_allocations, error.message);
     }
     assert_true(n_allocations > 5);

@@ -22,6 +22,7 @@
 #define KEPT_NAME "history.damaged-1"
 #define PAGE ((size_t)DATABASE_PAGE_SIZE)
 /* From "Database File Format" in SQLite's documentation. */
+#define FIRST_FREE_TRUNK 32
 #define TABLE_LEAF 0x0d
 #define LEAF_N_CELLS 3
 #define LEAF_CONTENT_START 5
@@ -187,12 +188,28 @@ TEST(a_record_under_a_wrong_key_is_reported) {
     }
 }
 
+static size_t number_at(const Buffer *file, size_t offset) {
+    uint32_t number;
+    memcpy(&number, file->data + offset, sizeof number);
+    return be32toh(number);
+}
+
+/* Such a page keeps its old bytes. Each trunk of the free list has the next one's number, a count, and so many pages.
+ */
+static bool page_is_free(const Buffer *file, size_t offset) {
+    for (size_t trunk = number_at(file, FIRST_FREE_TRUNK); trunk > 0; trunk = number_at(file, (trunk - 1) * PAGE))
+        for (size_t i = 0; i < number_at(file, (trunk - 1) * PAGE + 4); i++)
+            if (number_at(file, (trunk - 1) * PAGE + 8 + 4 * i) == offset / PAGE + 1)
+                return true;
+    return false;
+}
+
 TEST(a_page_that_overstates_its_free_space_is_not_written_over) {
     AUTO_RIG Rig rig = {0};
     AUTO_BUFFER Buffer file = {0};
     make_history(&rig, &file);
     for (size_t offset = PAGE; offset < file.size; offset += PAGE) {
-        if (file.data[offset] != TABLE_LEAF)
+        if (file.data[offset] != TABLE_LEAF || page_is_free(&file, offset))
             continue;
         uint16_t start;
         char *field = file.data + offset + LEAF_CONTENT_START;
