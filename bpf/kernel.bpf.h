@@ -14,9 +14,19 @@
 #endif
 
 #define TASK_ON_RQ_MIGRATING 2
+#define TASK_UNINTERRUPTIBLE 2
+#define PF_KTHREAD 0x00200000
+#define RQCF_REQ_SKIP 1
+#define SOFTIRQ_OFFSET 0x100
 #define SCHED_IDLE 5
 #define MAX_RT_PRIO 100
 #define DEFAULT_PRIO 120
+
+enum cpu_usage_stat {
+    CPUTIME_SOFTIRQ = 3,
+    CPUTIME_IRQ = 4,
+    CPUTIME_STEAL = 7,
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -75,11 +85,20 @@ struct rq {
     __u64 clock_task;
     __u64 clock_pelt;
     unsigned long lost_idle_time;
+    unsigned int clock_update_flags;
     __u64 prev_steal_time; /* only with CONFIG_PARAVIRT */
+    __u64 prev_irq_time;   /* only with CONFIG_IRQ_TIME_ACCOUNTING */
     struct list_head cfs_tasks;
 };
 
+struct load_weight {
+    unsigned long weight;
+};
+
 struct cfs_rq {
+    struct load_weight load;
+    unsigned int nr_running; /* until Linux 6.13 */
+    unsigned int nr_queued;
     struct rq *rq;
     struct task_group *tg;
     /* The rest only with CONFIG_CFS_BANDWIDTH. */
@@ -94,6 +113,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+    struct load_weight load;
     struct list_head group_node;
     unsigned char sched_delayed; /* from Linux 6.12 */
     __u64 exec_start;
@@ -102,6 +122,24 @@ struct sched_entity {
     __u64 nr_migrations;
     struct sched_entity *parent;
     struct cfs_rq *cfs_rq;
+};
+
+struct sched_dl_entity {
+    __u64 dl_deadline; /* from the beginning of a period */
+    __u64 deadline;
+};
+
+/* Where the preempt count is kept: on arm64, and on x86 from Linux 6.2 to 6.14. */
+struct thread_info {
+    __u64 preempt_count; /* its type varies */
+};
+
+struct pcpu_hot {
+    int preempt_count;
+};
+
+struct kernel_cpustat {
+    __u64 cpustat[1]; /* by enum cpu_usage_stat */
 };
 
 struct sched_info {
@@ -117,12 +155,20 @@ struct signal_struct {
 };
 
 struct task_struct {
+    struct thread_info thread_info;
+    unsigned int flags;
     int on_rq; /* its type varies */
     int prio;
     unsigned int policy;
     int pid;
     struct sched_entity se;
+    struct sched_dl_entity dl;
     struct sched_info sched_info;
+    unsigned in_iowait : 1;
+    unsigned in_memstall : 1; /* only with CONFIG_PSI */
+    struct task_struct *group_leader;
+    char comm[16];
+    __u64 stime;
     unsigned long min_flt;
     unsigned long maj_flt;
     struct list_head thread_node;
@@ -147,6 +193,10 @@ static __always_inline struct rq *rq_at(__u64 address) {
 
 static __always_inline struct cgroup *cgroup_at(__u64 address) {
     return (struct cgroup *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static __always_inline const void *memory_at(__u64 address) {
+    return (const void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 /* Tasks of every scheduling class, the idle task too, point to a fair queue of their CPU. */

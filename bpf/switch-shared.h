@@ -1,7 +1,7 @@
 /* What the kernel side of the switch probe shares with the daemon. None of it holds a kernel address. */
 #pragma once
 
-#include "tables-shared.h"
+#include "threads-shared.h"
 
 #define SWITCH_WAIT_BUCKETS 50
 
@@ -10,6 +10,13 @@ struct switch_progress {
     __u64 cpu_time_ns;
     __u64 minor_faults;
     __u64 major_faults;
+};
+
+/* Time that a CPU gave to no task, as /proc/stat has it. */
+struct switch_interrupts {
+    __u64 irq_ns;
+    __u64 softirq_ns;
+    __u64 steal_ns;
 };
 
 /* Bits that no cgroup's id has. */
@@ -45,10 +52,16 @@ struct switch_cell {
     __u64 self_ns;
     __u64 idle_ns;
     __u64 asleep_ns;
+    __u64 deadline_ns;
     __u64 unpaired_ns[SWITCH_PAIR_KINDS]; /* the culprit is not known or found no room */
     __u64 longest_wait_ns;
     __u32 waits[SWITCH_WAIT_BUCKETS];
     __u64 slice_pool; /* what it counts as where it is a culprit that finds no pair */
+    __u64 hidden_ns;  /* waiting that the kernel's frozen clock kept out of the run delay */
+    __u64 softirq_wait_ns;
+    __u64 blocked_io_ns;
+    __u64 blocked_memory_ns;
+    struct switch_interrupts interrupts;
 };
 
 /* The part of a cell's run delay that another cgroup caused. The row's id is the culprit, its tag the cell's index. */
@@ -64,12 +77,14 @@ struct switch_pair {
 struct switch_report {
     __u64 serial; /* of the request that closed it */
     __u64 steal_ns;
-    __u64 untracked_waits; /* these two are running totals */
+    __u64 untracked_waits; /* these three are running totals */
     __u64 missed_switches;
+    struct switch_interrupts all_interrupts;
     /* The slice in progress, which will be booked whole when it ends. The cgroup is 0 on an idle CPU. */
     __u64 cgroup;
     __u64 cpu_cgroup;
     struct switch_progress progress;
+    struct switch_interrupts interrupts;
     struct switch_starving {
         __u64 cgroup; /* 0 from the first unused entry on */
         __u64 waited_ns;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "counters.bpf.h"
-#include "switch-tasks.bpf.h"
+#include "switch-holders.bpf.h"
+#include "switch-interrupts.bpf.h"
 #include "switch-timeline.bpf.h"
 
 /* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
@@ -58,7 +59,7 @@ GLOBAL int slice_split(struct cpu_state *state, const struct switch_progress *no
         return 0;
     __u64 since_ns = state->timeline.since_ns;
     __u64 moved_ns = greatest(since_ns, least(state->move.at_ns, now_ns));
-    slice_book(state, tables_in_use(state), &state->move.progress);
+    interrupts_book(state, slice_book(state, tables_in_use(state), &state->move.progress));
     /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
     if (!state->move.counters_are_booked && moved_ns - since_ns > now_ns - moved_ns)
         counters_book(state);
@@ -69,11 +70,8 @@ GLOBAL int slice_split(struct cpu_state *state, const struct switch_progress *no
     return 0;
 }
 
-/* Returns the cell that the slice went to; NULL for the idle task. */
-static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __u32 tables, struct task_struct *task,
-                                                     __u64 now_ns) {
-    if (state->slice.cgroup == IDLE_CGROUP)
-        return NULL;
+static __always_inline struct switch_cell *slice_book_task(struct cpu_state *state, __u32 tables,
+                                                           struct task_struct *task, __u64 now_ns) {
     struct switch_progress now;
     task_progress(task, &now);
     if (unlikely(now.minor_faults + now.major_faults !=
@@ -89,6 +87,18 @@ static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __
     struct switch_cell *cell = slice_book(state, tables, &now);
     if (unlikely(cell && !cell->cpu_cgroup))
         cell->cpu_cgroup = task_cpu_cgroup(task);
+    return cell;
+}
+
+/* Returns the cell that the slice went to; NULL for the idle task. */
+static __always_inline struct switch_cell *slice_end(struct cpu_state *state, __u32 tables, struct task_struct *task,
+                                                     const struct rq *rq, __u64 now_ns) {
+    struct switch_cell *cell = state->slice.cgroup == IDLE_CGROUP ? NULL : slice_book_task(state, tables, task, now_ns);
+    if (unlikely(interrupt_mark(task, rq) != state->slice.interrupt_mark))
+        interrupts_book(state, cell);
+    if (unlikely(now_ns > state->holders.due_ns))
+        holder_note(state, now_ns);
+    state->slice.began_ns = now_ns;
     return cell;
 }
 
@@ -108,8 +118,8 @@ GLOBAL int slice_end_unseen(struct cpu_state *state, __u64 now_ns) {
     return 0;
 }
 
-static __always_inline void slice_begin(struct cpu_state *state, const struct task_struct *task, __u64 cgroup,
-                                        __u64 now_ns) {
+static __always_inline void slice_begin(struct cpu_state *state, const struct task_struct *task, const struct rq *rq,
+                                        __u64 cgroup, __u64 now_ns) {
     if (cgroup != state->slice.cgroup) {
         counters_book(state);
         timeline_hand_over(&state->timeline, cgroup, now_ns);
@@ -119,6 +129,7 @@ static __always_inline void slice_begin(struct cpu_state *state, const struct ta
     }
     state->slice.task = (__u64)task;
     state->slice.cgroup = cgroup;
+    state->slice.interrupt_mark = interrupt_mark(task, rq);
     task_progress(task, &state->slice.base);
     /* Last, because slice_note_move() reads it first. */
     barrier();

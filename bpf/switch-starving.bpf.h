@@ -1,34 +1,41 @@
 /*
- * Long waits still in progress, which no switch can show. When an epoch closes, up to 128 fair tasks queued on each
- * busy CPU are looked at from afar, without any lock. Up to 8 cgroups a CPU are reported, for a task that has waited
- * 250 ms since its last throttle. Real-time tasks, and those that have asked to wait, are passed over.
+ * Tasks that starve. When an epoch closes, up to 128 fair tasks queued on each busy CPU are looked at from afar,
+ * without any lock. Up to 8 cgroups a CPU are reported, for a task that has waited 250 ms since its last throttle.
+ * Real-time tasks, and those that have asked to wait, are passed over.
  */
 #pragma once
 
-#include "switch-throttle.bpf.h"
+#include "switch-queue.bpf.h"
 
-/* The kernel moves a task to the front of its CPU's list when it runs or wakes, so the walk begins at the back. */
 #define STARVING_WALK_LIMIT 128
 
-/* Whoever has a tenth of the default weight or less has asked to wait. The kernel keeps shares times 1024. */
+/* A tenth of the default weight. The kernel keeps shares times 1024. */
 #define LIGHT_NICE 10
 #define LIGHT_SHARES (102UL * 1024)
+#define LIGHT_FACTOR 9
 
-GLOBAL int task_has_ordinary_weight(__u64 task_address) {
+/* Whether it has about a tenth of the mean weight of the others on its queue, or less. */
+GLOBAL int entity_is_outweighed(__u64 entity_address) {
+    const struct sched_entity *entity = memory_at(entity_address);
+    const struct cfs_rq *queue = BPF_CORE_READ(entity, cfs_rq);
+    __u64 n_queued =
+        bpf_core_field_exists(queue->nr_queued) ? BPF_CORE_READ(queue, nr_queued) : BPF_CORE_READ(queue, nr_running);
+    __u64 weight = BPF_CORE_READ(entity, load.weight);
+    return n_queued > 1 && weight * LIGHT_FACTOR * (n_queued - 1) <= excess(BPF_CORE_READ(queue, load.weight), weight);
+}
+
+/* A low weight alone says nothing: every pod that requests a quarter of a CPU has one. */
+GLOBAL int task_has_asked_to_wait(__u64 task_address) {
     const struct task_struct *task = task_at(task_address);
-    if (BPF_CORE_READ(task, policy) == SCHED_IDLE || BPF_CORE_READ(task, prio) >= DEFAULT_PRIO + LIGHT_NICE)
-        return false;
-    const struct task_group *group = BPF_CORE_READ(task, se.cfs_rq, tg);
+    const struct sched_entity *entity = __builtin_preserve_access_index(&task->se);
+    bool is_light = BPF_CORE_READ(task, policy) == SCHED_IDLE || BPF_CORE_READ(task, prio) >= DEFAULT_PRIO + LIGHT_NICE;
 #pragma nounroll
-    for (int depth = 0; depth < CGROUP_DEPTH_LIMIT; depth++) {
-        const struct task_group *parent = BPF_CORE_READ(group, parent);
-        if (!parent)
-            break;
-        if (BPF_CORE_READ(group, shares) <= LIGHT_SHARES)
-            return false;
-        group = parent;
+    for (int depth = 0; depth < CGROUP_DEPTH_LIMIT && entity; depth++, entity = BPF_CORE_READ(entity, parent)) {
+        if (is_light && entity_is_outweighed((__u64)entity))
+            return true;
+        is_light = BPF_CORE_READ(entity, cfs_rq, tg, shares) <= LIGHT_SHARES;
     }
-    return true;
+    return false;
 }
 
 /* The part of a wait since the group's last throttle. */
@@ -58,36 +65,28 @@ GLOBAL int starving_add(struct switch_report *report, __u64 cgroup, __u64 waited
     return 0;
 }
 
-/* Returns 0 if the task is not on this CPU, which means that the list has changed under the walk. */
+/* Returns whether its wait is overdue for booking. */
 GLOBAL int starving_check(struct cpu_state *state, struct switch_report *report, __u64 task_address, __u64 now_ns) {
     const struct task_struct *task = task_at(task_address);
-    const struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
-    if (!state || (__u64)BPF_CORE_READ(queue, rq) != state->rq)
-        return 0;
-    __u64 stamp_ns = BPF_CORE_READ(task, sched_info.last_queued);
-    if (!stamp_ns || stamp_ns + SWITCH_STARVING_NS > now_ns)
-        return 1;
-    if (bpf_core_field_exists(task->se.sched_delayed) && BPF_CORE_READ(task, se.sched_delayed))
-        return 1;
-    __u64 woken_ns = state->late_wakeup_ns[(__u32)BPF_CORE_READ(task, pid) % LATE_WAKEUPS];
-    __u64 waited_ns = unthrottled_wait_ns(state, queue, greatest(stamp_ns, woken_ns), now_ns);
-    if (waited_ns >= SWITCH_STARVING_NS && task_has_ordinary_weight(task_address))
+    __u64 since_ns = queue_waiting_since(state, task_address);
+    if (!state || !since_ns || since_ns + LONG_WAIT_OVERDUE_NS > now_ns)
+        return false;
+    __u64 waited_ns = unthrottled_wait_ns(state, BPF_CORE_READ(task, se.cfs_rq), since_ns, now_ns);
+    if (waited_ns >= SWITCH_STARVING_NS && !task_has_asked_to_wait(task_address))
         starving_add(report, probe_task_cgroup(task), waited_ns);
-    return 1;
+    since_ns = long_wait_unbooked_since(state, task_address);
+    return since_ns && since_ns + LONG_WAIT_OVERDUE_NS <= now_ns;
 }
 
+/* Returns how many waits are overdue for booking. */
 GLOBAL int starving_scan(struct cpu_state *state, struct switch_report *report, __u64 now_ns) {
     const struct rq *rq = rq_at(state ? state->rq : 0);
     if (BPF_CORE_READ(rq, nr_running) < 2)
         return 0;
-    const struct list_head *head = __builtin_preserve_access_index(&rq->cfs_tasks);
-    const struct list_head *node = head;
+    int n_overdue = 0;
+    __u64 task = 0;
 #pragma nounroll
-    for (int i = 0; i < STARVING_WALK_LIMIT; i++) {
-        node = BPF_CORE_READ(node, prev);
-        __u64 task_address = (__u64)node - bpf_core_field_offset(struct task_struct, se.group_node);
-        if (node == head || !starving_check(state, report, task_address, now_ns))
-            break;
-    }
-    return 0;
+    for (int i = 0; i < STARVING_WALK_LIMIT && (task = queue_next_task((__u64)rq, task)); i++)
+        n_overdue += starving_check(state, report, task, now_ns);
+    return n_overdue;
 }

@@ -1,6 +1,7 @@
 /* The state of a CPU. Times are on its run queue's clock. */
 #pragma once
 
+#include "switch-tasks.bpf.h"
 #include "tables.bpf.h"
 
 #define IDLE_CGROUP 0
@@ -9,12 +10,18 @@
 /* Set by the loader. */
 const volatile __u32 n_possible_cpus = 1;
 const volatile __u32 n_present_cpus = 1;
+/* How far per-CPU variables lie from the run queue, or 0. Unlike a symbol, this needs no CONFIG_KALLSYMS_ALL. */
+const volatile __s64 cpustat_offset = 0;
+const volatile __s64 preempt_count_offset = 0;
+const volatile bool stores_are_ordered = false; /* as on x86, where a release needs no atomic */
 
 /* One stay of a task on a CPU. */
 struct slice {
     __u64 serial; /* 0 until the CPU has been seen */
     __u64 task;
     __u64 cgroup;
+    __u64 began_ns;
+    __u64 interrupt_mark;
     __u32 cell_index; /* a guess */
     struct switch_progress base;
 };
@@ -56,6 +63,55 @@ struct throttle_log {
     } windows[THROTTLE_WINDOWS];
 };
 
+#define HOLDER_LOG_LENGTH 128
+
+/* A sample of the slices that have ended. */
+struct holder_log {
+    __u64 due_ns;
+    __u64 until_ns; /* a wait that began since then has nothing to learn here */
+    __u64 newest;
+    struct holder {
+        __u64 start_ns;
+        __u64 end_ns;
+        __u64 weight_ns; /* how much time it stands for */
+        __u64 hash;
+        struct switch_thread thread;
+    } entries[HOLDER_LOG_LENGTH];
+};
+
+/* A part of a wait that is being booked. Its times are in order. */
+struct segment {
+    __u64 task;
+    __u32 cell_index;
+    __u32 log_number; /* of the throttle log, plus 1; 0 without one */
+    __u64 from_ns;
+    __u64 awake_ns; /* the task slept until then */
+    __u64 ready_ns; /* a deadline task had no budget until then */
+    __u64 to_ns;
+    /* Of the task, once it is needed. */
+    __u64 hash;
+    struct switch_thread thread;
+};
+
+#define LONG_WAITS 128
+
+/* How much of a wait in progress has been booked. */
+struct long_wait {
+    __u64 task;
+    __u64 pcount;
+    __u64 until_ns;
+    __u64 booked_ns;
+};
+
+/* The wake-up that froze the run queue's clock. */
+struct frozen_clock {
+    __u64 paid_until_ns;
+    __u64 slice_serial;
+    __u64 at_ns;
+    __u64 monotonic_ns;
+    bool by_softirq;
+};
+
 #define LATE_WAKEUPS 64
 #define RECENT_CELLS 128
 #define VOTE_BUCKETS 32
@@ -75,7 +131,9 @@ struct cpu_state {
     __u8 padding[128]; /* the values of an array map are not aligned to cache lines */
     __u64 gate;
     __u64 counters_due_ns;
+    __u64 long_waits_due_ns;
     struct slice slice;
+    struct frozen_clock frozen;
     struct move move;
     __u32 cpu;
     __u64 rq;
@@ -84,12 +142,21 @@ struct cpu_state {
     __u64 missed_switches;
     __u64 counter_spacing_ns;
     __u64 carried_serial; /* of the slice that was in progress when the last epoch closed */
+    __u64 close_serial;
+    struct switch_interrupts booked_interrupts;
     struct timeline timeline;
     __u32 recent_cells[RECENT_CELLS]; /* indexes, by a hash of the cgroup */
     /* Among the cgroups that found no cell. */
     struct vote run_votes[VOTE_BUCKETS];
     struct vote wait_votes[VOTE_BUCKETS];
     __u64 late_wakeup_ns[LATE_WAKEUPS]; /* by pid: see on_wakeup() */
+    struct holder_log holders;
+    struct long_wait long_waits[LONG_WAITS]; /* by pid */
+    /* Room to work in, for whoever has the gate: a call chain has only 512 bytes of stack. */
+    struct segment segment;
+    struct task_state untracked;
+    struct folded_name folded;
+    struct switch_thread culprit;
     struct throttle_log throttles[THROTTLE_LOGS];
 };
 
@@ -131,7 +198,11 @@ static __always_inline bool gate_try_enter(struct cpu_state *state, __u64 *ret_g
 }
 
 static __always_inline void gate_leave(struct cpu_state *state, __u64 gate) {
-    __sync_lock_test_and_set(&state->gate, gate + 2);
+    barrier();
+    if (stores_are_ordered)
+        *(volatile __u64 *)&state->gate = gate + 2;
+    else
+        __sync_lock_test_and_set(&state->gate, gate + 2);
 }
 
 /* The number of the tables that a CPU books into. */

@@ -8,9 +8,17 @@ struct task_state {
     __u64 run_delay_ns;
     __u64 pcount;
     __u64 migrations;
-    __u64 cgroup;              /* where it last ran */
-    __u64 earlier_segments_ns; /* of the wait in progress */
+    __u64 cgroup;               /* where it last ran */
+    __u64 earlier_segments_ns;  /* of the wait in progress */
+    __u64 earlier_throttled_ns; /* a part of that */
     __u64 late_wakeup_ns;
+    __u64 blocked_since_ns; /* 0 unless it left the CPU to wait for I/O or memory */
+    __u32 hidden_ns;        /* at its last wake-up that was timed */
+    __u32 softirq_wait_ns;  /* likewise */
+    bool is_blocked_on_memory;
+    /* Its longest wait in one epoch. */
+    __u64 record_ns;
+    __u64 record_serial;
     /* As of the end of its last slice, for a next one whose beginning goes unseen. */
     __u64 minor_faults;
     __u64 major_faults;
@@ -29,14 +37,13 @@ static __always_inline struct task_state *task_state_of(struct task_struct *task
 }
 
 static __always_inline void task_state_reset(struct task_state *known, const struct task_struct *task) {
-    *known = (struct task_state){
-        .run_delay_ns = task->sched_info.run_delay,
-        .pcount = task->sched_info.pcount,
-        .migrations = task->se.nr_migrations,
-        .cgroup = task_cgroup(task),
-        .minor_faults = task->min_flt,
-        .major_faults = task->maj_flt,
-    };
+    __builtin_memset(known, 0, sizeof *known);
+    known->run_delay_ns = task->sched_info.run_delay;
+    known->pcount = task->sched_info.pcount;
+    known->migrations = task->se.nr_migrations;
+    known->cgroup = task_cgroup(task);
+    known->minor_faults = task->min_flt;
+    known->major_faults = task->maj_flt;
 }
 
 static __always_inline void task_state_create(struct task_struct *task) {

@@ -191,16 +191,20 @@ static __always_inline bool task_may_have_been_throttled(struct cpu_state *state
     return !throttle_log_is_current(log, task, cpu_cgroup) || window_aged(log, 0)->end_ns > since_ns;
 }
 
-/* The up-to-date log of a task's group, or NULL if no limit has ever held it. The run queue must be locked. */
-static __always_inline struct throttle_log *throttle_observe(struct cpu_state *state, const struct task_struct *task,
-                                                             __u64 waiting_since_ns, __u64 now_ns) {
+/*
+ * Brings the log of a task's group up to date, and returns its index plus 1, or 0 if no limit has ever held the group.
+ * The run queue must be locked.
+ */
+static __always_inline __u32 throttle_observe(struct cpu_state *state, const struct task_struct *task,
+                                              __u64 waiting_since_ns, __u64 now_ns) {
     if (likely(!task_was_ever_throttled(task)) || task->prio < MAX_RT_PRIO)
-        return NULL;
+        return 0;
     __u64 cpu_cgroup = task_cpu_cgroup(task);
-    struct throttle_log *log = throttle_log_at(state, throttle_log_index(state, cpu_cgroup));
+    __u32 index = throttle_log_index(state, cpu_cgroup);
+    struct throttle_log *log = throttle_log_at(state, index);
     if (!throttle_log_is_current(log, task, cpu_cgroup))
         throttle_log_update(log, address_of(task), waiting_since_ns, now_ns);
-    return log;
+    return index + 1;
 }
 
 struct stretch {

@@ -38,6 +38,7 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
         state->rq = (__u64)task_rq(task);
         state->first_seen_ns = now_ns;
         state->timeline.since_ns = now_ns;
+        interrupts_book(state, NULL);
     } else {
         state->missed_switches++;
         if (task->sched_info.last_arrival >= state->timeline.since_ns)
@@ -47,25 +48,32 @@ GLOBAL int slice_catch_up(struct cpu_state *state, __u64 now_ns) {
             minor_faults = known->minor_faults;
             major_faults = known->major_faults;
         }
-        if (cgroup != IDLE_CGROUP)
-            wait_catch_up(state, task);
-        /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
+        if (state->slice.cgroup == IDLE_CGROUP || probe_task_cgroup(task_at(state->slice.task)) == state->slice.cgroup)
+            holder_note(state, arrival_ns);
+        /* Interrupts and counters cannot be read in the past, so they go to whoever had the longer part. */
+        if (now_ns - arrival_ns <= excess(arrival_ns, state->slice.began_ns))
+            interrupts_book(state, NULL);
         if (cgroup != state->slice.cgroup && now_ns - arrival_ns > excess(arrival_ns, state->timeline.since_ns)) {
             timeline_hand_over(&state->timeline, cgroup, arrival_ns);
             state->slice.cgroup = cgroup;
         }
     }
-    slice_begin(state, task, cgroup, arrival_ns);
+    slice_begin(state, task, task_rq(task), cgroup, arrival_ns);
+    state->slice.began_ns = arrival_ns;
+    state->slice.interrupt_mark = ~0ULL;
     state->slice.base.cpu_time_ns = excess(state->slice.base.cpu_time_ns, now_ns - arrival_ns);
     state->slice.base.minor_faults = minor_faults;
     state->slice.base.major_faults = major_faults;
     return 0;
 }
 
-/* Two calls, because one within the other would take more stack than Linux 6.1 allows. */
-static __always_inline void slice_recover(struct cpu_state *state, __u64 now_ns) {
+/* Three calls, because one within the other would take more stack than Linux 6.1 allows. */
+static __always_inline void slice_recover(struct cpu_state *state, struct task_struct *task, __u64 now_ns) {
+    bool was_seen = state->slice.serial;
     slice_end_unseen(state, now_ns);
     slice_catch_up(state, now_ns);
+    if (was_seen && state->slice.cgroup != IDLE_CGROUP)
+        wait_catch_up(state, task, now_ns);
 }
 
 SEC("tp_btf/sched_switch")
@@ -74,24 +82,29 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     struct cpu_state *state = cpu_state_of(cpu);
     if (unlikely(!state))
         return 0;
-    __u64 now_ns = task_rq(next)->clock;
-    __u64 cgroup = booked_cgroup(next);
+    const struct rq *rq = task_rq(next);
+    __u64 now_ns = rq->clock;
     __u64 gate = gate_enter(state);
     __u32 tables = tables_number(cpu, gate);
 
     if (unlikely(state->slice.task != (__u64)prev))
-        slice_recover(state, now_ns);
-    struct switch_cell *cell = slice_end(state, tables, prev, now_ns);
+        slice_recover(state, prev, now_ns);
+    struct switch_cell *cell = slice_end(state, tables, prev, rq, now_ns);
     if (cell) {
         cell->switches++;
         /* As for the kernel's nivcsw: it was preempted, or it yielded. */
         cell->involuntary_switches += preempt || !prev_state;
     }
+    if (unlikely(prev_state & TASK_UNINTERRUPTIBLE) && !preempt)
+        block_begin(state, prev, now_ns);
     if (unlikely(task_is_throttled(prev)))
         throttle_observe(state, prev, now_ns, now_ns);
+    __u64 cgroup = booked_cgroup(next);
     if (cgroup != IDLE_CGROUP)
         wait_end(state, tables, next, cgroup, now_ns);
-    slice_begin(state, next, cgroup, now_ns);
+    slice_begin(state, next, rq, cgroup, now_ns);
+    if (unlikely(now_ns >= state->long_waits_due_ns) && rq->nr_running > 1)
+        long_waits_book(state, QUEUE_WALK_AT_SWITCH, now_ns);
 
     gate_leave(state, gate);
     return 0;
@@ -104,16 +117,18 @@ int BPF_PROG(on_migration, struct task_struct *task) {
     return 0;
 }
 
-/*
- * A sleeper whose dequeue was delayed is stamped when it migrates, and its wakeup leaves that stamp in place, so the
- * kernel books the rest of its sleep as run delay. Nothing else records when it woke. The loader leaves this program
- * out where the kernel does not delay dequeues.
- */
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task) {
     const struct rq *rq = task_rq(task);
+    if (rq->clock_update_flags & RQCF_REQ_SKIP)
+        frozen_note(rq);
+
+    /*
+     * A sleeper whose dequeue was delayed is stamped when it migrates, and its wakeup leaves that stamp in place, so
+     * the kernel books the rest of its sleep as run delay. Nothing else records when it woke.
+     */
     __u64 stamp_ns = task->sched_info.last_queued;
-    if (likely(stamp_ns >= rq->clock || !stamp_ns))
+    if (!bpf_core_field_exists(task->se.sched_delayed) || likely(stamp_ns >= rq->clock || !stamp_ns))
         return 0;
     struct task_state *known = task_state_of(task);
     if (known)
@@ -197,6 +212,9 @@ GLOBAL int report_slice(struct cpu_state *state, struct switch_report *report, _
     /* The kernel stops tracing a CPU before the last switches that take it offline. */
     report->cgroup = IDLE_CGROUP;
     report->progress = (struct switch_progress){0};
+    report->interrupts = (struct switch_interrupts){0};
+    interrupts_read(state, &report->all_interrupts,
+                    BPF_CORE_READ(rq, curr) == task && state->slice.cgroup != IDLE_CGROUP ? &report->interrupts : NULL);
     if (BPF_CORE_READ(rq, curr) != task)
         return mode == SWITCH_CLOSE_OFFLINE;
     report->cgroup = state->slice.cgroup;
@@ -232,18 +250,22 @@ static __always_inline int turn_half(struct cpu_state *state, struct switch_repo
     return 0;
 }
 
-/* On the CPU itself: books its counters, and makes the slice that of the running task and its present cgroup. */
-GLOBAL int restart_slice(struct cpu_state *state) {
+/*
+ * On the CPU itself: books its counters and long waits, and makes the slice that of the running task and its present
+ * cgroup.
+ */
+static __always_inline int restart_slice(struct cpu_state *state) {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 gate;
     if (!state || !gate_try_enter(state, &gate))
         return 0;
     __u64 now_ns = greatest(task_rq(task)->clock, state->timeline.since_ns);
     if (state->slice.task != (__u64)task)
-        slice_recover(state, now_ns);
-    slice_end(state, tables_in_use(state), task, now_ns);
+        slice_recover(state, task, now_ns);
+    slice_end(state, tables_in_use(state), task, task_rq(task), now_ns);
     state->counters_due_ns = 0;
-    slice_begin(state, task, booked_cgroup(task), now_ns);
+    slice_begin(state, task, task_rq(task), booked_cgroup(task), now_ns);
+    long_waits_book(state, QUEUE_WALK_AT_VISIT, now_ns);
     gate_leave(state, gate);
     return 1;
 }
@@ -253,21 +275,20 @@ GLOBAL int close_cpu(__u32 cpu, const struct switch_close_request *request, __u6
     struct switch_report *report = bpf_map_lookup_elem(&switch_reports, &cpu);
     if (!state || !report || !request)
         return 0;
-    if (request->mode == SWITCH_CLOSE_AFAR && state->slice.cgroup != IDLE_CGROUP &&
-        counters_unbooked_ns(cpu) > request->counter_lag_ns)
-        return 0;
-    if (request->mode == SWITCH_CLOSE_HERE && (cpu != bpf_get_smp_processor_id() || !restart_slice(state)))
-        return 0;
     __builtin_memset(report, 0, sizeof *report);
+    if (state->slice.cgroup != IDLE_CGROUP) {
+        bool needs_visit = starving_scan(state, report, now_ns) || counters_unbooked_ns(cpu) > request->counter_lag_ns;
+        if (needs_visit && request->mode == SWITCH_CLOSE_AFAR)
+            return 0;
+    }
     if (!turn_half(state, report, request->serial % 2, request->mode, now_ns))
         return 0;
+    state->close_serial = request->serial;
     state->counters_due_ns = now_ns + request->counters_due_in_ns;
     state->counter_spacing_ns = request->counter_spacing_ns;
     const struct rq *rq = rq_at(state->rq);
     if (rq && bpf_core_field_exists(struct rq, prev_steal_time))
         report->steal_ns = BPF_CORE_READ(rq, prev_steal_time);
-    if (report->cgroup != IDLE_CGROUP)
-        starving_scan(state, report, now_ns);
     report->untracked_waits = state->untracked_waits;
     report->missed_switches = state->missed_switches;
     report->serial = request->serial;
@@ -284,6 +305,9 @@ int close_epoch(const struct switch_close_request *context) {
     struct switch_close_request request = *context;
     if (request.mode == SWITCH_CLOSE_AFAR)
         closing_ns = task_rq(bpf_get_current_task_btf())->clock;
+    if (request.mode == SWITCH_CLOSE_HERE &&
+        (request.first_cpu != bpf_get_smp_processor_id() || !restart_slice(cpu_state_of(request.first_cpu))))
+        return 0;
 #pragma nounroll
     for (__u32 i = 0; i < SWITCH_CLOSE_BATCH && i < request.n_cpus; i++)
         close_cpu(request.first_cpu + i, &request, closing_ns);

@@ -10,9 +10,11 @@
 #include <linux/types.h>
 
 enum table_kind {
-    TABLE_CELLS,  /* struct switch_cell */
-    TABLE_PAIRS,  /* struct switch_pair */
-    TABLE_PLACES, /* struct counter_place */
+    TABLE_CELLS,   /* struct switch_cell */
+    TABLE_PAIRS,   /* struct switch_pair */
+    TABLE_PLACES,  /* struct counter_place */
+    TABLE_THREADS, /* struct thread_pair */
+    TABLE_LONGEST, /* struct longest_wait */
     TABLE_KINDS,
 };
 

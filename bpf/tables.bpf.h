@@ -42,18 +42,26 @@ SHARED_ARRAY(struct tables) switch_tables SEC(".maps");
 TABLE_MAPS(cells, struct switch_cell);
 TABLE_MAPS(pairs, struct switch_pair);
 TABLE_MAPS(places, struct counter_place);
+TABLE_MAPS(threads, struct thread_pair);
+TABLE_MAPS(longest, struct longest_wait);
 
 static __always_inline struct table *table_of(__u32 tables, enum table_kind kind) {
     struct tables *found = bpf_map_lookup_elem(&switch_tables, &tables);
     return found ? &found->of[kind] : NULL;
 }
 
+/* An array of these would be data with addresses of maps in it, which a program cannot have. */
+#define MAP_OF_KIND(kind, prefix)                         \
+    ((kind) == TABLE_CELLS     ? (void *)&prefix##cells   \
+     : (kind) == TABLE_PAIRS   ? (void *)&prefix##pairs   \
+     : (kind) == TABLE_PLACES  ? (void *)&prefix##places  \
+     : (kind) == TABLE_THREADS ? (void *)&prefix##threads \
+                               : (void *)&prefix##longest)
+
 /* NULL for NO_ROW. `kind` must be a constant. */
 static __always_inline void *row_at(enum table_kind kind, __u32 index) {
-    void *first = kind == TABLE_CELLS ? (void *)&cells : kind == TABLE_PAIRS ? (void *)&pairs : (void *)&places;
-    void *more = kind == TABLE_CELLS   ? (void *)&more_cells
-                 : kind == TABLE_PAIRS ? (void *)&more_pairs
-                                       : (void *)&more_places;
+    void *first = MAP_OF_KIND(kind, );
+    void *more = MAP_OF_KIND(kind, more_);
     __u32 key = index;
     if (likely(index < TABLE_INDEX_LIMIT)) {
         void *row = bpf_map_lookup_elem(first, &key);

@@ -37,6 +37,9 @@ A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
 . The probe adds the 3 ms to the run delay of _/web_ on that CPU, and blames them on the
   cgroups that ran meanwhile: _bpf/switch-waits.bpf.h_. Its tables are BPF maps, which the
   daemon has in its own memory too, and sizes by need: _collect/switch/switch-sizing.c_.
+. From a sample of the slices that ran (_bpf/switch-holders.bpf.h_), it also estimates which
+  threads the task waited behind: _bpf/switch-threads.bpf.h_. A much longer wait would have been
+  booked in parts while it lasted: _bpf/switch-queue.bpf.h_.
 
 ## In perfcmpd
 
@@ -105,7 +108,8 @@ _analysis/_
 	What several commands work out from a sum. Besides the frame: which cgroups *--cgroup*
 	means and which are one workload across a deploy (_analysis/cgroup-select.c_), whether
 	a change stands out from noise (_analysis/change.c_), and who caused a wait
-	(_analysis/blame.c_), alone or as one of many (_analysis/blame-groups.c_).
+	(_analysis/blame.c_), alone or as one of many (_analysis/blame-groups.c_), and through which threads
+	(_analysis/blame-tasks.c_). _analysis/thread-filter.c_ is history as *--thread* sees it.
 
 _output/_
 	The result table and its writers.
@@ -117,7 +121,7 @@ _alert/_
 _report/_
 	A folder for each question, named after its command, with the query and the layout.
 	_report/sched/_ has the tables of schedstat. _report/why/why-advice.c_ has what *why*
-	suggests.
+	suggests, and _report/why/holdup.c_ decides when the answer is not the wait for a CPU.
 
 _wire/_
 	Varlink, the protocol on the socket.

@@ -16,9 +16,14 @@ the past week, for whom, and who caused it.
 
 *Cause*
 	Why a cgroup's tasks waited: its own or an ancestor's CPU limit (_throttled_), its own
-	other threads (_self_), another cgroup (_neighbour_), or a free CPU that was slow to
-	wake (_idle_). With sleep that the kernel miscounts (_asleep_) and a small rest
-	(_unattributed_), the causes add up to the run delay.
+	other threads (_self_), another cgroup (_neighbour_), or a CPU that ran no task
+	(_idle_). With sleep that the kernel miscounts (_asleep_) and a small rest
+	(_unattributed_), the causes add up to the run delay. The threads on both sides of a wait
+	are known by name.
+
+*Interrupted*, *blocked*
+	Time that tasks lost to interrupts while they had a CPU, and time that they slept for
+	I/O or memory. Neither is run delay, and more CPU cures neither.
 
 *Epoch*, *window*, *baseline*
 	An epoch is what happened in one second. A window is a sum of epochs, and a diff sets
@@ -116,8 +121,9 @@ perfcmpctl mark reweighted
 perfcmpctl diff --around reweighted --cgroup web.service
 ```
 
-If the main cause is _self_, the service has more busy threads than it gets CPUs. If it is
-_idle_, look at deep sleep states, or at the hypervisor.
+If the main cause is _self_, the service's own threads compete, and *--thread* narrows the
+answer to the one that serves requests. If the service was blocked or interrupted for longer
+than it waited, *why* says that first.
 
 # THROTTLING AT LOW AVERAGE USE
 

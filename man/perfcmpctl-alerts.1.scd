@@ -42,8 +42,9 @@ how to add others.
 	daemon starts. A cgroup that has run in fewer is held to the host's baseline.
 
 *starving*
-	Fires when an unthrottled task of ordinary weight has waited 2 s and has still
-	not run. It needs no baseline.
+	Fires when an unthrottled task has waited 2 s and has still not run. It needs no
+	baseline. It passes over a task that has asked to wait: one of nice 10 or more, SCHED_IDLE, or a
+	cgroup weight up to 10, if that is also a tenth of the mean weight of its runnable siblings, or less.
 
 A rule has one incident at a time, which covers all that break it. It fires once.
 It resolves once, when all of them have stayed for 5 epochs below three quarters
@@ -57,6 +58,10 @@ include its descendants.
 	Time per second, written as _200ms/s_ or as _20%_ of a CPU. *run_delay* leaves
 	out sleep that the kernel miscounts, and *throttled* is the part of it that
 	limits caused. *steal* is the host's only.
+
+*irq*, *softirq*, *stolen*, *blocked_io*, *blocked_memory*, *hidden_wait*, *softirq_wait*
+	Time per second too; see *perfcmpctl-cgroups*(1). For the host and for a CPU, *irq* and
+	*softirq* also have what interrupted no cgroup's task.
 
 *p50*, *p99*, *longest*, *starving*
 	The lengths of waits that ended, and of the longest still in progress, as _5ms_.
@@ -93,10 +98,12 @@ cursor, delivery begins with the incidents that are firing.
 These variables are set, to an empty value where there is nothing to tell:
 *PERFCMP_ID*, *PERFCMP_STATE*, *PERFCMP_RULE*, *PERFCMP_HOST*, *PERFCMP_SUMMARY*,
 *PERFCMP_VICTIM* (the first victim's path), *PERFCMP_CAUSE* and *PERFCMP_CULPRIT*
-(the kind and path of its main cause), and *PERFCMP_ATTEMPT*. Where many small cgroups
+(the kind and path of its main cause), *PERFCMP_VICTIM_PROCESS* and *PERFCMP_VICTIM_THREAD*
+(that waited most), *PERFCMP_CULPRIT_PROCESS*, *PERFCMP_CULPRIT_THREAD* and
+*PERFCMP_CULPRIT_POLICY* (that held the CPU most), and *PERFCMP_ATTEMPT*. Where many small cgroups
 are the cause together, the culprit is their slice, _/slice//(other)_ if that holds the
 victim too, or their workload's key, such as _pod:ci/build_. Control characters
-and invalid bytes in names are escaped, but anyone who can make a cgroup chooses
+and invalid bytes in names are escaped, but anyone who can make a cgroup or start a thread chooses
 the rest: always quote them.
 
 *perfcmp-hooks.service* runs the hooks of _/etc/perfcmp/hooks.d_ as an
@@ -157,7 +164,7 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 	than four epochs may begin with the crossing of one that did not last.
 
 *victims*, *n_victims*, *covered_ns*, *pooled*
-	Up to 24 of them, each with *path*, *label*, *run_delay_ns*, *starving_ns* and
+	Up to 24 of them, each with *path*, *label*, *run_delay_ns*, *starving_ns*, *tasks* and
 	*causes* as in *perfcmpctl-why*(1); past five, causes are pooled. The figures
 	cover *covered_ns*: from *first_epoch* to *last_epoch*, or after a restart what the
 	firing record covered. While it fires, a starving task's wait so far is included.

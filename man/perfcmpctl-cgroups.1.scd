@@ -39,8 +39,8 @@ Besides those of *perfcmpctl*(1):
 	Only the first _N_ cgroups.
 
 *-w*, *--wide*
-	Add switches, migrations, page faults, AT_OWN_LIMIT, involuntary switches and the
-	first eight counters, and leave nothing out to fit a terminal.
+	Add switches, migrations, page faults, AT_OWN_LIMIT, involuntary switches, the times
+	interrupted and blocked, and the first eight counters, and leave nothing out to fit a terminal.
 
 *--per-cpu*
 	A row for each cgroup on each CPU. Older history on a large host may have
@@ -60,7 +60,8 @@ the rows may have lost time to, and is null without any. Each cgroup has the fol
 
 *run_delay_ns*
 	RUN_DELAY: time runnable but not running, added up over threads, as the kernel
-	counts it. Time throttled is part of it.
+	counts it. Time throttled is part of it. The kernel adds a wait when it ends, and this
+	adds a long one as it goes on; see *perfcmpctl-why*(1).
 
 *pcount*
 	TIMESLICES: how often a task got a CPU.
@@ -71,6 +72,7 @@ the rows may have lost time to, and is null without any. Each cgroup has the fol
 *wait_p50_ns*, *wait_p99_ns*, *wait_max_ns*
 	Lengths of single waits; null without any. A percentile is the upper end of its
 	histogram bucket, so it is never too low, and above 1 us at most 50% too high.
+	Lengths include *hidden_wait_ns*.
 
 *periods*, *throttled_periods*, *throttled_ns*
 	cpu.stat's figures for the cgroup's own limit, without descendants; AT_OWN_LIMIT
@@ -85,14 +87,33 @@ the rows may have lost time to, and is null without any. Each cgroup has the fol
 *involuntary_switches*
 	INVOLUNTARY: the switches after which the task was still runnable. On newer kernels
 	that includes a sleep which a pending signal prevented; getrusage(2) calls that voluntary.
-	Null for a window that has history from 0.1.0 in it.
+	This and the times below are null for a window that has history from 0.1.0 in it.
+
+*irq_ns*, *softirq_ns*, *stolen_ns*
+	IRQ, SOFTIRQ, STOLEN: what its tasks lost to hard interrupts, softirqs and the hypervisor
+	while they had a CPU. It is no part of the run delay. These are the times of /proc/stat,
+	which most kernels estimate from what each tick interrupts, and then count in CPU time too. Softirqs
+	that a task's own system calls raise are included. Kernel threads have none: waiting
+	behind ksoftirqd is run delay.
+
+*blocked_io_ns*, *blocked_memory_ns*
+	BLOCKED_IO, BLOCKED_MEM: uninterruptible sleep for I/O, and for memory, which includes swapping
+	in and being held at _memory.high_. They go by the same flags as PSI, but add up over threads,
+	and count when the task runs again. Sleep on a lock or for a journal's commit is in neither.
+	The second is null on a kernel without PSI.
+
+*hidden_wait_ns*, *softirq_wait_ns*
+	Waiting that run delay lacks, because the kernel stops its clock from a wake-up that
+	preempts until the switch or the next tick. The second is the whole time from such a wake-up
+	to the switch, where a softirq on that CPU did the waking.
+	Above 20,000 wake-ups a second on a CPU, they are estimates.
 
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.
 
 *cpus*
-	With *--per-cpu*: *cpu*, the members from *cpu_time_ns* to *major_faults*, and
-	*involuntary_switches*.
+	With *--per-cpu*: *cpu*, the members from *cpu_time_ns* to *major_faults*, and those from
+	*involuntary_switches* to *softirq_wait_ns*.
 
 # EXAMPLES
 

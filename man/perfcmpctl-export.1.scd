@@ -70,6 +70,12 @@ include its descendants, so do not add a parent to its children.
 |  cpu_steal_seconds_total
 :  cpu
 :  time the hypervisor kept
+|  cpu_irq_seconds_total
+:  cpu
+:  time in hard interrupts
+|  cpu_softirq_seconds_total
+:  cpu
+:  time in softirqs
 |  run_delay_cause_seconds_total
 :  cause
 :  the host's, as in *why*
@@ -103,6 +109,18 @@ include its descendants, so do not add a parent to its children.
 |  cgroup_page_faults_total
 :  kind
 :  minor and major
+|  cgroup_interrupted_seconds_total
+:  kind
+:  irq, softirq and steal
+|  cgroup_blocked_seconds_total
+:  kind
+:  io and memory
+|  cgroup_hidden_wait_seconds_total
+:  -
+:  waiting not in run delay
+|  cgroup_softirq_wait_seconds_total
+:  -
+:  for the softirq that woke it
 |  cgroup_limit_periods_total
 :  -
 :  of its own CPU limit

@@ -73,6 +73,9 @@ A line above the table tells when rows may lack time that was pooled; see
 *Enter*, *w*
 	Show *why* for it, or on the root for the whole host.
 
+*t*
+	Show its threads that waited, those that held the CPU, and its longest waits.
+
 *s*
 	Sort siblings by run delay, CPU, p99, throttling or name, in turn.
 

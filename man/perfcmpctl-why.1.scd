@@ -6,7 +6,7 @@ perfcmpctl-why - explain who waited for a CPU, since when, and because of whom
 
 # SYNOPSIS
 
-*perfcmpctl why* [*--cgroup* _CGROUP_]... [_WINDOW_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
+*perfcmpctl why* [*--cgroup* _CGROUP_]... [*--thread* _NAME_] [*--process* _NAME_] [_WINDOW_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
 
 # DESCRIPTION
 
@@ -14,13 +14,14 @@ Run delay is the time for which tasks were ready to run but had no CPU. *why*
 splits it by cause, on one screen:
 
 ```
-web.service waited 29.5 s for a CPU: 99% of that behind batch.service.
+web.service waited 29.5 s for a CPU: 99% of that behind batch.service (gzip).
+The thread that waited was nginx.
 It began at 14:20:34, when run delay rose from 3.00 ms/s to 503 ms/s, and
 was still going on at 15:06:40.
 ```
 
 Tables of who waited and of the causes follow, then what the main culprit was
-running, and what to try. It also says when tasks queued on some CPUs while
+running, the longest wait, and what to try. It also says when tasks queued on some CPUs while
 others sat idle, when steal time rose, when a task starved, and when nothing was
 waiting to speak of. A suggested *systemctl* command is only printed, never run.
 
@@ -30,7 +31,8 @@ TIME, then the beginnings of names. *--json* has them all.
 The causes add up to the run delay:
 
 *throttled*
-	A CPU limit held the tasks back: the cgroup's own, or an ancestor's.
+	A CPU limit held the tasks back: the cgroup's own, or an ancestor's. With the
+	path _(deadline)_, a SCHED_DEADLINE task had used up or yielded its own budget.
 
 *self*
 	Another task of the cgroup asked about, or of a descendant, held the CPU.
@@ -40,7 +42,9 @@ The causes add up to the run delay:
 	A task of the named cgroup held the CPU.
 
 *idle*
-	The CPU was free, and took this long to wake.
+	The CPU ran no task. It was serving interrupts, real-time tasks were being
+	throttled, core scheduling kept it idle, or the task was in a queue of sched_ext.
+	Leaving a deep sleep state comes before a wait begins, and is not measured.
 
 *asleep*
 	The task was not waiting at all: since Linux 6.12 the kernel books some
@@ -51,9 +55,11 @@ The causes add up to the run delay:
 	The cause is not known. For a file that holds scheduler statistics only, all
 	of it is.
 
-A wait in which the CPU changed hands more than 31 times is divided among its
-holders by sampling. Over a few seconds of such waits a share has been off by 16 points;
-the error shrinks as the window grows.
+A long wait counts in each epoch for the part that lies in it, to within 50 ms. That holds
+for 64 waiting tasks on each CPU. Any further ones, real-time tasks, and tasks under
+sched_ext count when their wait ends, and a throttled task's when the throttle does. Where a
+CPU changes hands over a thousand times a second, waits are divided among its holders by
+sampling.
 
 WHO WAITED counts each cgroup's own tasks. Those whose waiting rose beyond its
 normal variation between epochs come first, and among them those that did not
@@ -63,12 +69,54 @@ rounded up to the end of a histogram bucket, by at most half.
 
 CPUS is how many the culprit kept busy, on average over the window. WEIGHT is its *cpu.weight*,
 or the nearest above it; LIMIT is the tightest from it upwards, in CPUs. Hot
-functions come from the daemon's profile, and need five samples each.
+functions come from the daemon's profile, and need five samples each. They are those of the
+threads that the victim waited behind, in proportion to that time. Threads of one name in a
+cgroup are not told apart, whichever CPUs they ran on.
 
 The beginning is looked for up to 256 window lengths back, and is reported if run
 delay at least doubled there. The calm before it is then the baseline (BEFORE);
 otherwise the equally long window just before is. If the cause that grew is not
 the largest, a line says so, and the advice is about the one that grew.
+
+## Threads
+
+A thread is known by its own name and its process's, as the kernel has them: 15 bytes each.
+Kernel threads and processes that live for a millisecond are included. The members of a pool
+share one name. A number becomes _\*_ if it follows a blank or one of _-\_/:#_, or if it ends
+the name of a thread that is not named as its process: _worker-\*_, _kworker/\*:\*_, but
+_python3_.
+
+Times by thread are estimates. Turns on a CPU of 750 us or more are counted in full, and shorter
+ones are sampled about 2,000 times a second; so are the turns on a long run queue. What the
+named threads leave of a cause's time is _(other)_. History keeps the 256 heaviest pairs of
+threads in each epoch and in each stored sum, and the totals of further victims.
+
+History also keeps up to 24 single waits of 1 ms or more in each: the four longest, and then
+the longest of each cgroup and thread. Each has up to eight turns of those who ran meanwhile, in order;
+a thread's later turns add to its last. Turns on a CPU that the task was moved away from are missing, as are
+those further back than 128 logged ones.
+
+## When it is not the wait for a CPU
+
+If one of these outweighs the run delay, the answer opens with it and gives no CPU remedy:
+
+*blocked*
+	Tasks slept for I/O or for memory, for at least 10 ms a second. Another cgroup that
+	was blocked on the same is named too.
+
+*interrupted*
+	Hard interrupts, softirqs or the hypervisor took a tenth of the tasks' time on a CPU,
+	and 20 ms a second. The kind of softirq is named where the profile shows it.
+
+*held behind a softirq*
+	The softirq that woke a task went on for 10 us or more, on average, and that was most of
+	its waiting.
+
+*perfcmpctl-cgroups*(1) tells how each is measured. Without *--cgroup*, being blocked leads
+only for the first victim, or if nothing waited for a CPU.
+
+Under a sched_ext scheduler, *why* names it and suggests no weights. Starving is then not
+measured.
 
 ## Names
 
@@ -127,6 +175,12 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	Explain this cgroup, with its descendants. Several are taken together, and
 	waiting behind any of them is *self*.
 
+*--thread* _NAME_, *--process* _NAME_
+	Explain only the waiting of the threads, or of the processes, of this name or glob. The
+	name of a pool's member stands for the pool. Run delay and its causes are then
+	estimates, the percentiles are not measured, and *blocked* and *interrupted* remain the
+	cgroups'. If no such thread is known to have waited, that is an error.
+
 *--incident* _ID_
 	The window of an incident, as in *perfcmpctl*(1). The incident's victims come first.
 
@@ -146,7 +200,26 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	*workload* its key if it is a workload's. The path is then the slice, or
 	_/slice//(other)_ if the group is a workload or the slice holds the victim.
 	*members* lists a group's culprits that are known singly, with *path*, *label*
-	and *ns*.
+	and *ns*. A *self* or *neighbour* cause has *tasks*: the ten threads that held the CPU
+	most, each with *process*, *thread*, *policy* (such as _SCHED_FIFO_) and *ns*, and
+	then _(other)_.
+
+*tasks*
+	The threads that waited, likewise, without *policy*. They add up to the run delay
+	less *asleep*.
+
+*longest_waits*
+	Up to five, each with *start_ns*, *ns*, *cpu*, *path*, *process*, *thread*,
+	*throttled_ns*, and *behind*: the turns, with *path*, *process*, *thread* and *ns*. The
+	names are null where no task ran.
+
+*interrupted*, *blocked*
+	*irq_ns*, *softirq_ns* and *steal_ns*; *io_ns* and *memory_ns*. Without *--cgroup*,
+	*interrupted* is of the whole CPUs, idle time included.
+
+*holdup*
+	What outweighs the run delay: its *metric*, *ns*, *softirq_kind*, and on a host whose
+	it is, as *path* and *label*.
 
 *pooled*
 	As in *perfcmpctl-cgroups*(1).
@@ -154,7 +227,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 *reason*
 	Why the causes are not known.
 
-*window*, *baseline*, *cgroups*, *incident*
+*window*, *baseline*, *cgroups*, *thread*, *process*, *incident*
 	What was asked about.
 
 *quiet*, *stands_out*, *p50_ns*, *p99_ns*, *longest_ns*
@@ -170,8 +243,8 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	*group* and *workload* as above.
 
 *victims*
-	The first 20, each with *path*, *label*, *run_delay_ns*, *causes* (past ten,
-	pooled as _(other)_), the lengths of waits, *ns_per_s*, *before_ns_per_s* and
+	The first 20, each with *path*, *label*, *run_delay_ns*, *tasks*, *causes* (past ten,
+	pooled as _(other)_), the lengths of waits, *interrupted*, *blocked*, *ns_per_s*, *before_ns_per_s* and
 	*stands_out*.
 
 *culprits*
@@ -182,7 +255,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	The longest wait seen in progress, from a second on: *path*, *label*,
 	*holder*, *ns*.
 
-*queued_cpus*, *idle_cpus*, *steal*, *advice*
+*queued_cpus*, *idle_cpus*, *steal*, *sched_ext*, *advice*
 	As in the text. *steal* has *ns_per_s*, *before_ns_per_s* and *rose*.
 
 # EXAMPLES
@@ -190,6 +263,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 ```
 perfcmpctl why
 perfcmpctl why --cgroup nginx.service --last 10m
+perfcmpctl why --cgroup redis.service --thread redis-server
 perfcmpctl why --incident 3
 ```
 

@@ -11,7 +11,7 @@ unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
-    'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule',
+    'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule', 'threads',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'
@@ -40,7 +40,7 @@ endforeach
 
 tool_names = [
     'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-history', 'make-sample-recording',
-    'stage-recording', 'timed-sleeper',
+    'stage-recording', 'timed-sleeper', 'udp-load',
 ]
 if host_machine.cpu_family() == 'x86_64'
     tool_names += 'tsc-rate'
@@ -49,6 +49,13 @@ tools = []
 foreach name : tool_names
     tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)
 endforeach
+
+tools += custom_target(
+    input: 'tools/plain-scheduler.bpf.c',
+    output: 'plain-scheduler.bpf.o',
+    command: [bpf_clang, '-target', 'bpf', '-O2', '-g', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    build_by_default: true,
+)
 
 # For the guests of another Debian release, whose C library may be older.
 if get_option('b_sanitize') == 'none'

@@ -7,7 +7,7 @@
 
 #define EVIDENCE_SECTIONS                                                                           \
     (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | \
-     SECTION_BIT(SECTION_STARVING))
+     SECTION_BIT(SECTION_STARVING) | SECTION_BIT(SECTION_THREADS))
 #define FEWEST_PATHS_SWEPT 16384
 
 static void forget_roles(Evidence *evidence) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/blame-groups.h"
+#include "analysis/blame-tasks.h"
 #include "analysis/blame-text.h"
 #include "base/array.h"
 #include "base/buffer.h"
@@ -157,26 +158,30 @@ static int list_sufferers(const Findings *findings, Sufferers *list) {
     return 0;
 }
 
+/* For a wait in progress that was not booked, as on a very long run queue. */
 static int add_starving(const Sufferer *sufferer, Causes *causes, Error *error) {
     const char *culprit = sufferer->culprit;
+    uint64_t ns = sufferer->starving_ns - MIN(sufferer->starving_ns, causes->run_delay_ns);
     bool is_same = culprit && strcmp(culprit, sufferer->path) == 0;
     bool is_beneath = culprit && !is_same && !sufferer->own_tasks_only && cgroup_path_within(culprit, sufferer->path);
     if (!is_same && !is_beneath)
-        return causes_add(causes, culprit ? CAUSE_NEIGHBOUR : CAUSE_UNATTRIBUTED, culprit, sufferer->starving_ns,
-                          error);
+        return causes_add(causes, culprit ? CAUSE_NEIGHBOUR : CAUSE_UNATTRIBUTED, culprit, ns, error);
 
-    int r = causes_add(causes, CAUSE_SELF, sufferer->path, sufferer->starving_ns, error);
+    int r = causes_add(causes, CAUSE_SELF, sufferer->path, ns, error);
     for (size_t i = 0; r >= 0 && is_beneath && cgroup_is_real(culprit) && i < causes->n_items; i++) {
         Cause *cause = &causes->items[i];
-        if (cause->kind == CAUSE_SELF && sufferer->starving_ns > cause->ns / 2)
+        if (cause->kind == CAUSE_SELF && ns > cause->ns / 2)
             *cause = (Cause){CAUSE_SELF, cause->path, cause->ns, .mostly = culprit};
     }
     return r;
 }
 
 static int causes_of(const Frame *frame, const Sufferer *sufferer, bool firing, Causes *ret, Error *error) {
-    int r = blame_grouped_causes(frame, (Scope){{&sufferer->path, 1}, sufferer->own_tasks_only}, ret, error);
-    return r < 0 || !firing ? r : add_starving(sufferer, ret, error);
+    Scope scope = {{&sufferer->path, 1}, sufferer->own_tasks_only};
+    int r = blame_grouped_causes(frame, scope, ret, error);
+    if (r >= 0 && firing)
+        r = add_starving(sufferer, ret, error);
+    return r < 0 ? r : causes_find_tasks(frame, scope, ret, error);
 }
 
 static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *tree, const Sufferer *first,
@@ -187,7 +192,7 @@ static int describe_waiting(Buffer *text, const Epoch *epoch, const CgroupTree *
                              amount_format(first->starving_ns).text, first->culprit ? ", behind " : "",
                              first->culprit ? tree_name_of(tree, first->culprit) : "");
 
-    uint64_t ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+    uint64_t ns = causes_waited_ns(causes);
     int r = buffer_printf(text, "%s waited %s in %s", name, amount_format(ns).text,
                           duration_format((int64_t)epoch->header.covered_ns).text);
     const Cause *cause = causes_main(causes);

@@ -5,21 +5,34 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/section-threads.h"
 
 const char *incident_text(json_object *object, const char *key) {
     const char *text = json_member_string(object, key);
     return text && text_is_printable(text, strlen(text)) ? text : NULL;
 }
 
+/* The first of an object's `tasks` that has a name. */
+static IncidentTask main_task(json_object *object) {
+    json_object *tasks = json_member(object, "tasks", json_type_array);
+    json_object *task = json_length(tasks) > 0 ? json_object_array_get_idx(tasks, 0) : NULL;
+    const char *thread = incident_text(task, "thread");
+    if (!thread || strcmp(thread, THREAD_OTHER) == 0)
+        return (IncidentTask){0};
+    return (IncidentTask){incident_text(task, "process"), thread, incident_text(task, "policy")};
+}
+
 static void find_main_cause(Incident *incident) {
     json_object *victim = json_length(incident->victims) > 0 ? json_object_array_get_idx(incident->victims, 0) : NULL;
     json_object *causes = json_member(victim, "causes", json_type_array);
     incident->victim = incident_text(victim, "path");
+    incident->victim_task = main_task(victim);
     for (size_t i = 0; !incident->cause && i < json_length(causes); i++) {
         json_object *cause = json_object_array_get_idx(causes, i);
         const char *kind = incident_text(cause, "kind");
         if (kind && strcmp(kind, "asleep") != 0) {
             incident->cause = kind;
+            incident->culprit_task = main_task(cause);
             incident->culprit =
                 incident_text(cause, "workload") ?: incident_text(cause, "mostly") ?: incident_text(cause, "path");
         }

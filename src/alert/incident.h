@@ -9,6 +9,13 @@
 #define INCIDENT_LEAD_UP_NS (2 * NS_PER_MINUTE)
 #define INCIDENT_KEPT_NS (10 * NS_PER_MINUTE)
 
+/* All NULL if none is known. */
+typedef struct IncidentTask {
+    const char *process;
+    const char *thread;
+    const char *policy;
+} IncidentTask;
+
 /* The members that programs here act on. Texts are printable, and belong to the tree. A zeroed Incident is empty. */
 typedef struct Incident {
     json_object *tree;
@@ -28,6 +35,9 @@ typedef struct Incident {
     const char *victim;
     const char *cause;
     const char *culprit;
+    /* Their threads that waited most, and held the CPU most. */
+    IncidentTask victim_task;
+    IncidentTask culprit_task;
 } Incident;
 
 /* The text is untrusted, as it may come from a recording. Returns -EBADMSG for one that is no incident. */

@@ -155,7 +155,7 @@ static const Setting alert_keys[N_ALERT_SETTINGS] = {
     [ALERT_DURATION] = {"duration", SETTING_TEXT, "3 epochs", .check = check_duration,
                         .help = "How long a spike lasts before it fires, in epochs or as a time."},
     [ALERT_STARVING] = {"starving", SETTING_DURATION, "2s", .minimum = SHORTEST_STARVING_NS,
-                        .help = "How long an unthrottled task of ordinary weight may wait without running."},
+                        .help = "How long an unthrottled task may wait without running."},
     [ALERT_RELEARN] = {"relearn", SETTING_DURATION, "6h",
                        .help = "A spike of any rule that lasts this long is closed and becomes the new baseline, so "
                                "that it hides no later one. 0 means never."},

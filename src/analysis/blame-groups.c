@@ -317,7 +317,7 @@ static int describe_group(const Grouping *work, const Group *group, Names *texts
 }
 
 static int group_neighbours(const CgroupTree *tree, CgroupSet victims, Causes *causes) {
-    CLEANUP(grouping_clear) Grouping work = {tree, causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP]};
+    CLEANUP(grouping_clear) Grouping work = {tree, causes_waited_ns(causes)};
     if (find_groups(&work, victims, causes->items, causes->n_items) < 0)
         return -ENOMEM;
     Cause *members = causes->members = calloc(causes->n_items + 1, sizeof *members);
@@ -382,4 +382,26 @@ int blame_grouped_causes(const Frame *frame, Scope scope, Causes *causes, Error 
             cause->ns > causes->by_kind[CAUSE_SELF] / GROUP_DIVISOR)
             r = group_insiders(&frame->tree, causes, cause);
     return r < 0 ? error_no_memory(error) : 0;
+}
+
+const Cause *causes_group_of(const Causes *causes, const CgroupTree *tree, const char *path, const char *workload) {
+    const Cause *nearest = NULL;
+    unsigned depth = 0;
+    for (size_t i = 0; i < MIN(causes->n_items, (size_t)N_LEADING_CAUSES); i++) {
+        const Cause *cause = &causes->items[i];
+        if (!cause_is_neighbour_group(cause)) {
+            if (cause->path && strcmp(cause->path, path) == 0)
+                return NULL;
+        } else if (cause->workload) {
+            if (strcmp(cause->workload, workload) == 0)
+                return cause;
+        } else {
+            const CgroupNode *slice = cgroup_tree_place(tree, cause->path).node;
+            if (slice && slice->depth >= depth && cgroup_path_within(path, slice->path)) {
+                nearest = cause;
+                depth = slice->depth;
+            }
+        }
+    }
+    return nearest;
 }

@@ -15,15 +15,24 @@ void tree_add_name_json(const CgroupTree *tree, const char *path, JsonWriter *js
 /* What its culprit is shown as; NULL where there is nobody to name. */
 const char *cause_culprit_name(const Cause *cause, const CgroupTree *tree);
 
+bool cause_is_deadline(const Cause *cause);
+
 /* Adds `group` and `workload`, where it has them. */
 void cause_add_group_json(const Cause *cause, JsonWriter *json);
 
-/* Appends what follows "waited", such as "behind batch.service". Returns 0 or -ENOMEM. */
+/* `GC Thread#* of java`, or one name where both are the same. Longer ones than the kernel's are cut. */
+typedef struct TaskName {
+    char text[144];
+} TaskName;
+
+TaskName task_name(const char *process, const char *thread);
+
+/* Appends what follows "waited", such as "behind batch.service (gzip)". Returns 0 or -ENOMEM. */
 MUST_CHECK int cause_describe(const Cause *cause, const CgroupTree *tree, Buffer *text);
 
 /*
- * Adds `run_delay_ns` and at most `limit` `causes`; the rest are pooled by kind, so that the sum holds. With SIZE_MAX,
- * groups list their members too.
+ * Adds `run_delay_ns`, the `tasks` that waited, and at most `limit` `causes`; the rest are pooled by kind, so that the
+ * sum holds. With SIZE_MAX, groups list their members too.
  */
 void causes_add_json(const Causes *causes, const CgroupTree *tree, size_t limit, JsonWriter *json);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/section-threads.h"
+
 /* What one name of the epoch is to the victims, and the time that it is blamed for. */
 typedef struct Party {
     const char *const *within; /* the outermost of the victims' paths that holds it, or NULL */
@@ -13,6 +15,7 @@ void causes_clear(Causes *causes) {
     free(causes->items);
     free(causes->insiders.items);
     free(causes->members);
+    free(causes->tasks);
     names_clear(&causes->texts);
     *causes = (Causes){0};
 }
@@ -61,10 +64,6 @@ int causes_add(Causes *causes, CauseKind kind, const char *path, uint64_t ns, Er
     return 0;
 }
 
-static const char *const *outermost_holding(const Scope *scope, const char *path) {
-    return scope->own_tasks ? cgroup_set_find(scope->cgroups, path) : cgroup_set_find_outermost(scope->cgroups, path);
-}
-
 static void charge_parties(const Epoch *epoch, const CgroupSet *victims, Party *parties) {
     const Table *blame = &epoch->tables[SECTION_BLAME];
     for (size_t row = 0; row < blame->n_rows; row++) {
@@ -74,7 +73,8 @@ static void charge_parties(const Epoch *epoch, const CgroupSet *victims, Party *
         uint64_t ns = table_values(blame, row)[BLAME_NS];
         Party *culprit = &parties[keys[BLAME_KEY_CULPRIT]];
         bool inside = culprit->within && cgroup_is_real(*culprit->within);
-        CauseKind kind = cause_kind(keys, victims->n_paths > 0 ? inside : blame_is_within_cgroup(epoch, keys));
+        CauseKind kind =
+            cause_kind(keys[BLAME_KEY_KIND], victims->n_paths > 0 ? inside : blame_is_within_cgroup(epoch, keys));
         if (kind == CAUSE_SELF && inside)
             sum_add(&culprit->held_inside_ns, ns);
         else
@@ -136,7 +136,7 @@ int blame_causes(const Epoch *epoch, Scope scope, Causes *causes, Error *error) 
     if (!parties)
         return error_no_memory(error);
     for (Name name = 1; name < n_names; name++)
-        parties[name].within = outermost_holding(&scope, epoch_text(epoch, name));
+        parties[name].within = scope_holding(scope, epoch_text(epoch, name));
     charge_parties(epoch, victims, parties);
 
     uint64_t run_delay_ns = 0;
@@ -155,4 +155,15 @@ const Cause *causes_main(const Causes *causes) {
         if (causes->items[i].kind != CAUSE_ASLEEP)
             return &causes->items[i];
     return NULL;
+}
+
+const TaskShare *cause_realtime_task(const Cause *cause) {
+    const TaskShare *largest = NULL;
+    uint64_t ns = 0;
+    for (size_t i = cause->tasks.n; i-- > 0;)
+        if (policy_is_realtime(cause->tasks.items[i].policy)) {
+            largest = &cause->tasks.items[i];
+            ns += largest->ns;
+        }
+    return ns > cause->ns / 2 ? largest : NULL;
 }

@@ -4,6 +4,24 @@
 #include "analysis/frame.h"
 #include "base/array.h"
 
+/* The threads of one name, and an estimate of their time. */
+typedef struct TaskShare {
+    const char *process;
+    const char *thread;
+    uint64_t ns;
+    const char *policy; /* of threads that held the CPU */
+    /* Of threads that waited: the thread that they waited behind most, if any, and for what share of their time. */
+    const char *culprit_process;
+    const char *culprit_thread;
+    double culprit_share;
+} TaskShare;
+
+/* Largest first. What they leave of the total has no name. */
+typedef struct TaskShares {
+    const TaskShare *items;
+    size_t n;
+} TaskShares;
+
 typedef struct Cause {
     CauseKind kind;
     /* Who held the CPU, or whose limit it was; NULL where there is nobody to name. */
@@ -17,6 +35,8 @@ typedef struct Cause {
     const char *workload;        /* the key that they share, if that is what joins them */
     const struct Cause *members; /* of a neighbour: those that are known singly, largest first */
     size_t n_members;
+
+    TaskShares tasks; /* that held the CPU: see analysis/blame-tasks.h */
 } Cause;
 
 /* Largest first. They add up to run_delay_ns: whatever blame does not explain is unattributed. */
@@ -31,6 +51,10 @@ typedef struct Causes {
     /* What groups point to. */
     Cause *members;
     Names texts;
+
+    bool knows_tasks;
+    TaskShares waiters;
+    TaskShare *tasks; /* what all the lists point to */
 } Causes;
 
 void causes_clear(Causes *causes);
@@ -46,5 +70,12 @@ MUST_CHECK int causes_add(Causes *causes, CauseKind kind, const char *path, uint
 
 void causes_sort(Cause *items, size_t n_items);
 
+static inline uint64_t causes_waited_ns(const Causes *causes) {
+    return causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
+}
+
 /* The largest cause that is real waiting, or NULL. */
 const Cause *causes_main(const Causes *causes);
+
+/* The largest of a cause's real-time threads, if together they held the CPU for most of it; else NULL. */
+const TaskShare *cause_realtime_task(const Cause *cause);

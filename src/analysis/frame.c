@@ -100,10 +100,10 @@ static void add_blame(Frame *frame, Party *parties) {
         const Party *victim = party_of(frame, parties, keys[BLAME_KEY_VICTIM]);
         if (!victim->owner)
             continue;
-        CauseKind kind = cause_kind(keys, blame_is_within_cgroup(frame->epoch, keys));
+        CauseKind kind = cause_kind(keys[BLAME_KEY_KIND], blame_is_within_cgroup(frame->epoch, keys));
         sum_add(&row_of(frame, victim->owner)->own.causes[kind], ns);
         sum_add(&frame->host.sums.causes[kind], ns);
-        sum_add(&row_of(frame, victim->owner)->total.causes[cause_kind(keys, false)], ns);
+        sum_add(&row_of(frame, victim->owner)->total.causes[cause_kind(keys[BLAME_KEY_KIND], false)], ns);
 
         Name culprit = keys[BLAME_KEY_CULPRIT];
         const CgroupNode *holder =
@@ -193,7 +193,8 @@ int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *e
 
     read_sums(frame, &frame->host);
     for (Field field = 0; field < N_FIELDS; field++)
-        if (frame->host.of[field].covered_ns == 0 && (fields[field].schedstat || field_is_host_only(field)))
+        if (fields[field].is_whole_by_cpu ||
+            (frame->host.of[field].covered_ns == 0 && (fields[field].schedstat || field_is_host_only(field))))
             frame->host.of[field] = amount_of_all_cpus(frame, &fields[field]);
     return 0;
 }

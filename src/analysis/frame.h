@@ -72,6 +72,15 @@ typedef struct Scope {
     uint32_t cpu;
 } Scope;
 
+/* The outermost of its cgroups whose figures count those of `path`, or NULL. */
+static inline const char *const *scope_holding(Scope scope, const char *path) {
+    return scope.own_tasks ? cgroup_set_find(scope.cgroups, path) : cgroup_set_find_outermost(scope.cgroups, path);
+}
+
+static inline bool scope_covers(Scope scope, const char *path) {
+    return scope.cgroups.n_paths == 0 || scope_holding(scope, path);
+}
+
 static inline bool field_is_by_cpu(Field field) {
     return fields[field].section == SECTION_CGROUPS || field_is_host_only(field);
 }

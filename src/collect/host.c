@@ -86,7 +86,7 @@ static int add_settings(const Host *host, Epoch *facts) {
              cpuset_next(&host->context->online, 0));
     if (r < 0 || add_file(facts, "governor", AT_FDCWD, text) < 0 ||
         add_file(facts, "smt", AT_FDCWD, "/sys/devices/system/cpu/smt/control") < 0 ||
-        add_file(facts, "sched_ext", AT_FDCWD, "/sys/kernel/sched_ext/root/ops") < 0)
+        add_file(facts, FACT_SCHED_EXT, AT_FDCWD, "/sys/kernel/sched_ext/root/ops") < 0)
         return -ENOMEM;
     return 0;
 }

@@ -7,5 +7,5 @@ collect_sources = files(
     'profile/profile-job.c', 'profile/profile-pace.c', 'profile/profile-reader.c', 'profile/profile-resolver.c',
     'profile/profile-ring.c', 'profile/profile-symbols.c', 'profile/profile-tasks.c', 'profile/profile.c',
     'schedstat-sysctl.c', 'schedstat.c', 'switch/switch-drain.c', 'switch/switch-loader.c', 'switch/switch-maps.c',
-    'switch/switch-probe.c', 'switch/switch-sizing.c', 'switch/switch-tables.c',
+    'switch/switch-probe.c', 'switch/switch-sizing.c', 'switch/switch-tables.c', 'switch/switch-threads.c',
 )

@@ -32,6 +32,8 @@ typedef enum Section {
     SECTION_COUNT_CELLS,
     SECTION_PROFILE,
     SECTION_BRANCHES,
+    SECTION_THREADS,
+    SECTION_LONGEST_WAITS,
     N_SECTIONS,
 } Section;
 

@@ -20,6 +20,8 @@ SectionMask field_sections(Field field) {
     SectionMask sections = SECTION_BIT(fields[field].section);
     if (field == FIELD_RUN_DELAY)
         sections |= SECTION_BIT(SECTION_BLAME);
+    if (fields[field].is_whole_by_cpu)
+        sections |= SECTION_BIT(SECTION_CPUS);
     return fields[field].schedstat ? sections | SECTION_BIT(SECTION_SCHED_CPUS) : sections;
 }
 

@@ -37,9 +37,10 @@ typedef struct FieldInfo {
     /* Its source, whose schema says how it merges. In SECTION_BLAME the column is a CauseKind. */
     Section section;
     size_t column;
-    double percentile; /* in place of a column of SECTION_WAITS */
-    size_t schedstat;  /* the column of SECTION_SCHED_CPUS that has it too, for CPUs and the host; 0 if none does */
-    const char *event; /* what perf stat calls it */
+    double percentile;    /* in place of a column of SECTION_WAITS */
+    size_t schedstat;     /* the column of SECTION_SCHED_CPUS that has it too, for CPUs and the host; 0 if none does */
+    bool is_whole_by_cpu; /* CPUs and the host also have what fell on no cgroup */
+    const char *event;    /* what perf stat calls it */
 
     const char *metric; /* in rules, --fail-if, --metric and --sort */
     const char *alias;  /* in --sort */

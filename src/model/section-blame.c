@@ -21,8 +21,8 @@ const char *const cause_kind_names[N_CAUSE_KINDS] = {
     [CAUSE_IDLE] = "idle",           [CAUSE_ASLEEP] = "asleep", [CAUSE_UNATTRIBUTED] = "unattributed",
 };
 
-CauseKind cause_kind(const uint32_t *keys, bool inside) {
-    switch (keys[BLAME_KEY_KIND]) {
+CauseKind cause_kind(uint32_t blame_kind, bool inside) {
+    switch (blame_kind) {
     case BLAME_HELD:
         return inside ? CAUSE_SELF : CAUSE_NEIGHBOUR;
     case BLAME_THROTTLED:

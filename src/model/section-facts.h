@@ -21,6 +21,7 @@ extern const Schema facts_schema;
 #define FACT_SCHEDSTAT_VERSION "schedstat_version"
 #define FACT_CPUID "cpuid"
 #define FACT_SCHED_FEATURES "sched.features"
+#define FACT_SCHED_EXT "sched_ext" /* the name of the BPF scheduler, while one runs */
 /*
  * Present if the epoch's length in seconds is unknown, as scheduler statistics in files give jiffies but not HZ. The
  * value is one of those below. Its span and coverage are then only in proportion to the real ones.

@@ -1,60 +1,20 @@
 #include "model/section-profile.h"
 
-#include <string.h>
+#include <math.h>
 
-typedef struct WeighedRow {
-    uint64_t weight;
-    size_t row;
-} WeighedRow;
+#include "model/table-fold.h"
 
-static int compare_heaviest_first(const void *a, const void *b) {
-    const WeighedRow *left = a;
-    const WeighedRow *right = b;
-    return left->weight != right->weight ? COMPARE(right->weight, left->weight) : COMPARE(left->row, right->row);
-}
-
-/*
- * Copies the heaviest rows to `kept`, and merges the others into `folded`, having replaced every key from
- * `first_folded` on. Rows that have no name there to lose do not count towards the limit.
- */
-static int fold_lightest(const Table *table, size_t first_folded, Name other, Table *kept, Table *folded) {
-    const Schema *schema = table->schema;
-    AUTO_FREE WeighedRow *order = calloc(table->n_rows + 1, sizeof *order);
-    if (!order)
-        return -ENOMEM;
-    /* The first value counts samples or entries, which unlike periods can be compared across events. */
-    for (size_t row = 0; row < table->n_rows; row++)
-        order[row] = (WeighedRow){table_values(table, row)[0], row};
-    qsort(order, table->n_rows, sizeof *order, compare_heaviest_first);
-
-    size_t n_kept = 0;
-    for (size_t i = 0; i < table->n_rows; i++) {
-        uint32_t keys[TABLE_KEY_LIMIT] = {0};
-        memcpy(keys, table_keys(table, order[i].row), schema->n_keys * sizeof *keys);
-        bool is_event_row = order[i].weight == 0 && keys[PROFILE_KEY_COMM] == NAME_EMPTY;
-        bool keep = is_event_row || (keys[first_folded] != other && n_kept++ < PROFILE_ROW_LIMIT);
-        for (size_t key = first_folded; !keep && key < schema->n_keys; key++)
-            keys[key] = key_is_name(schema->keys[key].kind) ? other : 0;
-        if (table_merge_row(keep ? kept : folded, keys, table_values(table, order[i].row)) < 0)
-            return -ENOMEM;
-    }
-    return 0;
+/* The first value counts samples or entries, which unlike periods can be compared across events. */
+static double weigh_row(const Table *table, size_t row, const void *context) {
+    (void)context;
+    uint64_t count = table_values(table, row)[0];
+    bool is_event_row = count == 0 && table_keys(table, row)[PROFILE_KEY_COMM] == NAME_EMPTY;
+    return is_event_row ? INFINITY : (double)count;
 }
 
 static int bound_section(Epoch *epoch, Section section) {
-    Table *table = &epoch->tables[section];
-    if (table->n_rows <= PROFILE_ROW_LIMIT)
-        return 0;
-
-    Name other;
-    CLEANUP(table_clear) Table bounded = {.schema = table->schema};
-    CLEANUP(table_clear) Table by_cgroup = {.schema = table->schema};
-    if (names_add(&epoch->names, PROFILE_OTHER, &other) < 0 ||
-        fold_lightest(table, PROFILE_KEY_COMM, other, &bounded, &by_cgroup) < 0 ||
-        fold_lightest(&by_cgroup, PROFILE_KEY_CGROUP, other, &bounded, &bounded) < 0)
-        return -ENOMEM;
-    table_swap_rows(table, &bounded);
-    return 0;
+    static const size_t steps[] = {PROFILE_KEY_COMM, PROFILE_KEY_CGROUP};
+    return section_fold_lightest(epoch, section, &(Folding){PROFILE_ROW_LIMIT, steps, N_ELEMENTS(steps), weigh_row});
 }
 
 static int bound_profile(Epoch *epoch) {

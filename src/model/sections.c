@@ -5,6 +5,7 @@
 #include "model/section-facts.h"
 #include "model/section-profile.h"
 #include "model/section-schedstat.h"
+#include "model/section-threads.h"
 
 static const Schema *const schemas[N_SECTIONS] = {
     [SECTION_FACTS] = &facts_schema,
@@ -25,6 +26,8 @@ static const Schema *const schemas[N_SECTIONS] = {
     [SECTION_COUNT_CELLS] = &count_cells_schema,
     [SECTION_PROFILE] = &profile_schema,
     [SECTION_BRANCHES] = &branches_schema,
+    [SECTION_THREADS] = &threads_schema,
+    [SECTION_LONGEST_WAITS] = &longest_waits_schema,
 };
 
 const Schema *section_schema(Section section) {

@@ -8,6 +8,7 @@ report_sources = files(
     'sched/sched-levels.c', 'sched/sched-notes.c', 'sched/sched-rows.c', 'sched/sched-text.c', 'sched/sched-view.c',
     'stat/stat-columns.c', 'stat/stat-csv.c', 'stat/stat-json.c', 'stat/stat-text.c', 'stat/stat.c',
     'status/counters-state.c', 'status/status.c', 'timeline/timeline-data.c', 'timeline/timeline-text.c',
-    'timeline/timeline.c', 'top/overview.c', 'why/imbalance.c', 'why/profile-hottest.c', 'why/why-advice.c',
-    'why/why-data.c', 'why/why-tables.c', 'why/why-text.c', 'why/why.c',
+    'timeline/timeline.c', 'top/overview.c', 'why/holdup.c', 'why/imbalance.c', 'why/longest-waits.c',
+    'why/profile-hottest.c', 'why/why-advice.c', 'why/why-data.c', 'why/why-tables.c', 'why/why-text.c',
+    'why/why-threads.c', 'why/why.c',
 )

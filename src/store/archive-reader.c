@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/packed-bytes.h"
+#include "model/section-threads.h"
 #include "store/archive.h"
 #include "store/cover.h"
 #include "store/epoch-codec.h"
@@ -159,6 +160,9 @@ static int add_pieces(Reading *reading, SectionMask sections, Epoch **sum, Error
             if (fold_sum(sum) < 0)
                 return error_no_memory(error);
             name_limit = MAX(name_limit, 2 * names_count(&(*sum)->names));
+        } else if ((*sum)->tables[SECTION_LONGEST_WAITS].n_rows > LONGEST_ROWS_IN_SUM &&
+                   longest_waits_schema.bound(*sum) < 0) {
+            return error_no_memory(error);
         }
     }
     if (!*sum)

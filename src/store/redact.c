@@ -30,15 +30,17 @@ static int hide_reason(Epoch *epoch, CgroupSet chosen, uint32_t *keys) {
 }
 
 static int hide_what_ran(Epoch *epoch, const Schema *schema, CgroupSet chosen, uint32_t *keys) {
-    size_t first = schema->n_keys;
-    while (first > 0 && schema->keys[first - 1].kind != KEY_CGROUP)
-        first--;
-    if (first == 0 || cgroup_set_covers(chosen, epoch_text(epoch, keys[first - 1])))
-        return 0;
-    for (size_t i = first; i < schema->n_keys; i++)
-        if (schema->keys[i].kind == KEY_NUMBER)
+    size_t last = schema->n_keys;
+    while (last > 0 && schema->keys[last - 1].kind != KEY_CGROUP)
+        last--;
+    bool is_hidden = false;
+    for (size_t i = 0; i < schema->n_keys; i++)
+        if (schema->keys[i].kind == KEY_CGROUP)
+            is_hidden = !cgroup_set_covers(chosen, epoch_text(epoch, keys[i]));
+        else if (is_hidden && schema->keys[i].kind == KEY_NUMBER && i >= last)
             keys[i] = 0;
-        else if (schema->keys[i].kind == KEY_NAME && keys[i] && names_add(&epoch->names, CGROUP_OTHER, &keys[i]) < 0)
+        else if (is_hidden && schema->keys[i].kind == KEY_NAME && keys[i] &&
+                 names_add(&epoch->names, CGROUP_OTHER, &keys[i]) < 0)
             return -ENOMEM;
     return 0;
 }

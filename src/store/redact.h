@@ -2,8 +2,9 @@
  * Takes other tenants' names out of what goes into a recording. The chosen cgroups keep everything, and their ancestors
  * their paths, labels and limits. Every other cgroup is folded into a pool, so all totals hold.
  *
- * In any section but SECTION_CGROUP_INFO, the keys that follow the last cgroup say what ran in it, and are blanked
- * unless that cgroup is chosen. A new section that puts its keys in this order needs nothing here.
+ * In any section but SECTION_CGROUP_INFO, the names that follow a cgroup, and the numbers that follow the last one, say
+ * what ran in it. They are blanked unless it is chosen. A new section that puts its keys in this order needs nothing
+ * here.
  */
 #pragma once
 

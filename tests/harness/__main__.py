@@ -1,13 +1,16 @@
 """Runs live tests or a shell command in one guest and shows the output as it comes. This is `./dev guest`."""
 import argparse
+import contextlib
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
-from .guest import Guest
+from .guest import Guest, make_disk
 from .images import KERNELS
 from .paths import SOURCE
 
@@ -62,7 +65,10 @@ def main():
     if script is None:
         sys.exit(f"no selected test is marked for {options.kernel}")
     guest = Guest(options.kernel, cpus=options.cpus, cgroups=options.cgroups, kernel_args=options.kernel_args)
-    with guest.start(script) as boot:
+    with contextlib.ExitStack() as stack:
+        if not options.script:
+            guest.disk = make_disk(Path(stack.enter_context(tempfile.TemporaryDirectory()), "disk"))
+        boot = stack.enter_context(guest.start(script))
         status = follow(boot, options.timeout)
         print(boot.read("console"), end="", file=sys.stderr)
         if options.script and (boot.share / "perfcmpd.log").exists():

@@ -80,6 +80,17 @@ class Cgroup:
         else:
             (self.cpu_directory / "cpu.max").write_text(f"{quota_us or 'max'} {period_us}")
 
+    def allow_realtime(self):
+        """Where real-time tasks need a budget in their cgroup, gives this one and its ancestors 60% of each CPU."""
+        if self.parent:
+            self.parent.allow_realtime()
+        if (self.cpu_directory / "cpu.rt_runtime_us").exists():
+            (self.cpu_directory / "cpu.rt_runtime_us").write_text("600000")
+
+    def pressure_ns(self, resource):
+        """For how long some task of the cgroup has been stalled on `io` or `memory`."""
+        return int((self.directory / f"{resource}.pressure").read_text().split()[4].removeprefix("total=")) * 1000
+
     def cpu_stat(self):
         """cpu.stat under v2's names, with throttled_ns added where the cgroup has the cpu controller."""
         stat = {}
@@ -94,6 +105,12 @@ class Cgroup:
     def add(self, pid):
         for directory in self._directories:
             (directory / "cgroup.procs").write_text(str(pid))
+
+    def add_apart(self, pid):
+        """Counts a process in this cgroup, while the scheduler treats it as one of the parent's own."""
+        if self._hybrid:
+            self.parent.add(pid)
+        (self.directory / "cgroup.procs").write_text(str(pid))
 
     def command(self, *args):
         """A command line that enters this cgroup and then, in the same process, becomes ARGS."""

@@ -1,4 +1,5 @@
 """Drives tests/tools/load.c, and reads the kernel's own account of any process."""
+import os
 import signal
 import subprocess
 from collections import Counter
@@ -62,6 +63,19 @@ class Load:
     def resume(self):
         self.process.send_signal(signal.SIGUSR2)
         self._expect("running")
+
+    def workers(self):
+        """The ids of the threads that do the work."""
+        return [int(thread.name) for thread in _threads(self.pid) if int(thread.name) != self.pid]
+
+    def chrt(self, *options):
+        """Changes the policy of those threads."""
+        for thread in self.workers():
+            subprocess.run(["chrt", "--pid", *map(str, options), str(thread)], check=True)
+
+    def children_cpu_ns(self):
+        fields = _stat_fields(Path(f"/proc/{self.pid}"))
+        return (int(fields[13]) + int(fields[14])) * 10**9 // os.sysconf("SC_CLK_TCK")
 
     def totals(self):
         return task_totals(self.pid)

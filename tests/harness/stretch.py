@@ -26,6 +26,15 @@ def scaled(full):
     return full // 10 if os.environ.get("CI") == "true" else full
 
 
+def opening(text):
+    """The first three lines, as one."""
+    return " ".join(text.splitlines()[:3])
+
+
+def advice(text):
+    return " ".join(text.partition("Try: ")[2].split())
+
+
 def source(daemon, name):
     """One source's entry in `status`."""
     return next(entry for entry in daemon.status()["sources"] if entry["name"] == name)
@@ -79,8 +88,14 @@ class Stretch:
         """The rows of `perfcmpctl cgroups`, by path."""
         return {row["path"]: row for row in self.daemon.ctl.json("cgroups", *self.window, *args)["cgroups"]}
 
-    def why(self, group):
-        return self.daemon.ctl.json("why", *self.window, "--cgroup", group.path)
+    def why(self, group, *args):
+        return self.daemon.ctl.json("why", *self.window, "--cgroup", group.path, *args)
+
+    def text(self, group, *args):
+        """What `why` prints of a cgroup, or with None of the host."""
+        text = self.daemon.ctl("why", *self.window, *(("--cgroup", group.path) if group else ()), *args)
+        print(text)
+        return text
 
     def causes(self, group):
         """Nanoseconds by kind and by (kind, path), and under "all". Checks what must hold for any wait."""

@@ -38,8 +38,8 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     # The weights keep a busy machine's other tasks from delaying the victim, and the rule from looking at them.
     cgroups.set_weight(10000)
     web, batch = cgroups.make("web.service"), cgroups.make("batch.service", weight=300)
-    start_load("spin", web, cpus=CPU)
-    hog = start_load("spin", batch, cpus=CPU, held=True)
+    start_load("spin", web, cpus=CPU, name="web")
+    hog = start_load("spin", batch, cpus=CPU, held=True, name="batch")
     # An emulated CPU can stall while the victim waits. Four times such an epoch is more than one task can ever wait.
     spike = "" if PLACE == "host" else "spike = 1.25\n"
     daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n{spike}", interval=INTERVAL)
@@ -62,6 +62,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert (victim["causes"][0]["kind"], victim["causes"][0]["path"]) == ("neighbour", batch.path)
     assert sum(cause["ns"] for cause in victim["causes"]) == victim["run_delay_ns"]
     assert follower.variables(0)["PERFCMP_CULPRIT"] == batch.path
+    assert [follower.variables(0)[f"PERFCMP_{name}"] for name in ("VICTIM_THREAD", "CULPRIT_PROCESS", "CULPRIT_POLICY")
+            ] == ["web", "batch", "SCHED_OTHER"]
+    assert firing["summary"].endswith("behind batch.service (batch)")
     assert f"incident {firing['id']} (run_delay) firing: web.service waited" in daemon.log
 
     # It resolves although the daemon that raised it is gone, and only when the spike is.

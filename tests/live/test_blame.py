@@ -143,8 +143,7 @@ def test_sleep_that_the_kernel_books_as_delay_is_told_apart(daemon, cgroups, sta
     with subprocess.Popen([tool("timed-sleeper"), *map(str, cpus)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True) as sleeper:
         pid = int(sleeper.stdout.readline())
-        arena.add(pid)
-        (group.directory / "cgroup.procs").write_text(str(pid))
+        group.add_apart(pid)
 
         def staged():
             """Runs a round. 6.12 errs only if the move finds the sleeper still queued."""

@@ -14,7 +14,7 @@ def scene(module_cgroups, module_start_daemon, module_start_load):
     module_cgroups.set_weight(10000)
     daemon = module_start_daemon()
     module_start_load("spin", module_cgroups.make("web.service", weight=25), cpus=[0])
-    module_start_load("spin", module_cgroups.make("batch.service"), cpus=[0])
+    module_start_load("spin", module_cgroups.make("batch.service"), cpus=[0], name="gzip")
     module_start_load("spin", module_cgroups.make(b"capped\x1b[2J", limit=0.02), threads=3)
     daemon.wait_epochs(12)
     return daemon
@@ -57,6 +57,9 @@ def test_keys_sort_filter_and_open_why(top):
         terminal.wait(lambda screen: order(screen) == ["web"])
         terminal.press("PageDown", "Enter")
         assert "batch.service" in terminal.wait("q back")
+        terminal.press("q", "t")
+        screen = terminal.wait("Threads of web.service")
+        assert re.search(r"gzip .* SCHED_OTHER +batch.service", screen) and "while gzip ran for" in screen
         terminal.press("q", "Escape")
         terminal.wait(lambda screen: len(order(screen)) == 3)
 

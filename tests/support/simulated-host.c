@@ -10,6 +10,7 @@
 #include "model/section-facts.h"
 #include "model/section-profile.h"
 #include "model/section-schedstat.h"
+#include "model/section-threads.h"
 #include "seeded.h"
 
 #define N_EVENTS 2
@@ -198,6 +199,29 @@ static void add_profile(const Making *making) {
     }
 }
 
+/* As many pairs and single waits as are ever kept, with a pool of threads for each service. */
+static void add_threads(const Making *making) {
+    Name policy = name_of(making, "SCHED_OTHER"), thread = name_of(making, "worker-*");
+    for (uint32_t row = 0; row < MIN(8 * making->host->n_cpus, 1024U); row++) {
+        uint32_t keys[2][2];
+        for (int side = 0; side < 2; side++) {
+            uint32_t index = pick(making, making->host->n_cgroups);
+            keys[side][0] = making->cgroups[index];
+            keys[side][1] = name_of(making, word_format("service%u", index / 4).text);
+        }
+        uint64_t ns = noisy(making, 1e6 * making->seconds);
+        merge(making, SECTION_THREADS,
+              KEYS(BLAME_HELD, keys[0][0], keys[0][1], thread, keys[1][0], keys[1][1], thread, policy), &ns);
+        uint32_t serial = (uint32_t)(making->epoch->header.wall_start_ns / NS_PER_MS) + row;
+        for (uint32_t turn = 0; row % 8 == 0 && turn < 4; turn++)
+            merge(making, SECTION_LONGEST_WAITS,
+                  KEYS(keys[0][0], keys[0][1], thread, row / 8, serial, turn, turn ? keys[1][0] : 0,
+                       turn ? keys[1][1] : 0, turn ? thread : 0),
+                  (uint64_t[N_LONGEST_VALUES]){noisy(making, turn ? 1e6 : 4e6),
+                                               turn ? 0 : (uint64_t)making->epoch->header.wall_start_ns + ns});
+    }
+}
+
 Epoch *simulated_epoch(SimulatedHost *host, const EpochHeader *header) {
     AUTO_FREE Name *cgroups = calloc(host->n_cgroups, sizeof *cgroups);
     Making making = {host, epoch_new(), (double)header->covered_ns / NS_PER_SECOND, cgroups};
@@ -216,6 +240,7 @@ Epoch *simulated_epoch(SimulatedHost *host, const EpochHeader *header) {
             merge(&making, SECTION_EVENTS, KEYS(making.events[i], NAME_EMPTY), &header->covered_ns);
         add_labels(&making);
         add_profile(&making);
+        add_threads(&making);
     }
     need(epoch_bound(making.epoch) >= 0);
     return making.epoch;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "model/section-threads.h"
 #include "tests/support/unit.h"
 
 typedef struct StagedHistory {
@@ -53,6 +54,16 @@ void stage_wait(Epoch *epoch, const char *path, BlameKind kind, const char *culp
     Name victim = name_of(epoch, path);
     row_of(epoch, SECTION_CGROUPS, KEYS(victim))[USAGE_RUN_DELAY_NS] += ns_of(epoch, share);
     row_of(epoch, SECTION_BLAME, KEYS(victim, kind, name_of(epoch, culprit)))[BLAME_NS] += ns_of(epoch, share);
+}
+
+void stage_thread_wait(Epoch *epoch, const char *path, const char *thread, const char *culprit,
+                       const char *culprit_thread, double share) {
+    stage_wait(epoch, path, BLAME_HELD, culprit, share);
+    Name waiter = name_of(epoch, thread), holder = name_of(epoch, culprit_thread);
+    epoch->tables[SECTION_THREADS].covered_ns = epoch->header.covered_ns;
+    row_of(epoch, SECTION_THREADS,
+           KEYS(BLAME_HELD, name_of(epoch, path), waiter, waiter, name_of(epoch, culprit), holder, holder,
+                name_of(epoch, "SCHED_OTHER")))[THREADS_NS] += ns_of(epoch, share);
 }
 
 void stage_name(Epoch *epoch, const char *path, const char *label, const char *workload) {

@@ -15,6 +15,9 @@ Epoch *staged_epoch(uint64_t number, int64_t start_ns, int64_t length_ns);
 /* Amounts are shares of the epoch's length. A wait is booked as run delay and as blame; the culprit may be "". */
 void stage_run(Epoch *epoch, const char *path, double share);
 void stage_wait(Epoch *epoch, const char *path, BlameKind kind, const char *culprit, double share);
+/* A wait behind a thread, as SECTION_THREADS has it too. Each thread is named as its process. */
+void stage_thread_wait(Epoch *epoch, const char *path, const char *thread, const char *culprit,
+                       const char *culprit_thread, double share);
 void stage_name(Epoch *epoch, const char *path, const char *label, const char *workload);
 void stage_starving(Epoch *epoch, const char *path, const char *holder, int64_t ns);
 void stage_cpu(Epoch *epoch, uint32_t cpu, double busy, double waiting, double steal);

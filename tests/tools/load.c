@@ -5,6 +5,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <pthread.h>
 #include <sched.h>
@@ -17,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -34,16 +36,24 @@ typedef struct Worker {
 
 static const char usage[] =
     "usage: load MODE [--threads N] [--rate HZ] [--steps N] [--seconds N] [--held]\n"
+    "                 [--work US] [--file PATH] [--name NAME] [--pool PREFIX]\n"
     "  spin      compute\n"
     "  sleep     wake up and do nothing, 1000 times a second unless --rate is given\n"
     "  migrate   compute, then move to the next CPU that the process may use\n"
     "  fault     take 64 minor page faults\n"
     "  pingpong  exchange a byte with a partner thread\n"
     "  fork      start a child that exits at once\n"
-    "--rate sleeps 1/HZ seconds after each step. --steps (for each thread) and --seconds end the program.\n";
+    "  burst     compute for --work microseconds of CPU time\n"
+    "  jobs      start a child named `job` that does the same and exits\n"
+    "  yield     call sched_yield()\n"
+    "  fsync     write --work KiB to --file, and wait for the disk\n"
+    "--rate sleeps 1/HZ seconds after each step. --steps (for each thread) and --seconds end the program.\n"
+    "--name is that of the process and its threads. --pool names the working threads PREFIX0, PREFIX1 and so on.\n";
 
 static void (*step)(Worker *worker);
-static long n_threads = 1, rate_hz, n_steps;
+static long n_threads = 1, rate_hz, n_steps, work_size = 1000;
+static const char *pool_prefix;
+static int file_fd = -1;
 static cpu_set_t allowed_cpus;
 
 static atomic_bool holding;
@@ -120,6 +130,48 @@ static void step_fork(Worker *worker) {
         err(1, "fork");
 }
 
+static long cpu_time_us(void) {
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void step_burst(Worker *worker) {
+    (void)worker;
+    for (long end_us = cpu_time_us() + work_size; cpu_time_us() < end_us;)
+        for (int i = 0; i < SPINS_PER_STEP / 10; i++)
+            __asm__ volatile("");
+}
+
+static void step_jobs(Worker *worker) {
+    pid_t child = fork();
+
+    if (child == 0) {
+        prctl(PR_SET_NAME, "job");
+        step_burst(worker);
+        _exit(0);
+    }
+    if (child < 0 || waitpid(child, NULL, 0) < 0)
+        err(1, "fork");
+}
+
+static void step_yield(Worker *worker) {
+    (void)worker;
+    sched_yield();
+}
+
+static void step_fsync(Worker *worker) {
+    static const char block[4096] = {1};
+
+    (void)worker;
+    for (off_t offset = 0; offset < work_size * 1024; offset += (off_t)sizeof(block))
+        if (pwrite(file_fd, block, sizeof(block), offset) < 0)
+            err(1, "write");
+    if (fdatasync(file_fd) < 0)
+        err(1, "fdatasync");
+}
+
 static void park(void) {
     pthread_mutex_lock(&lock);
     n_parked++;
@@ -170,14 +222,17 @@ static void parse_arguments(int argc, char **argv) {
     static const struct option options[] = {
         {"threads", required_argument, NULL, 't'}, {"rate", required_argument, NULL, 'r'},
         {"steps", required_argument, NULL, 'n'},   {"seconds", required_argument, NULL, 's'},
-        {"held", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0},
+        {"held", no_argument, NULL, 'h'},          {"work", required_argument, NULL, 'w'},
+        {"file", required_argument, NULL, 'f'},    {"name", required_argument, NULL, 'N'},
+        {"pool", required_argument, NULL, 'p'},    {NULL, 0, NULL, 0},
     };
     static const struct {
         const char *name;
         void (*step)(Worker *worker);
     } modes[] = {
-        {"spin", step_spin},   {"sleep", step_sleep},       {"migrate", step_migrate},
-        {"fault", step_fault}, {"pingpong", step_pingpong}, {"fork", step_fork},
+        {"spin", step_spin},         {"sleep", step_sleep}, {"migrate", step_migrate}, {"fault", step_fault},
+        {"pingpong", step_pingpong}, {"fork", step_fork},   {"burst", step_burst},     {"jobs", step_jobs},
+        {"yield", step_yield},       {"fsync", step_fsync},
     };
 
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) >= 0;) {
@@ -191,6 +246,14 @@ static void parse_arguments(int argc, char **argv) {
             alarm((unsigned)parse_count(optarg));
         else if (option == 'h')
             holding = true;
+        else if (option == 'w')
+            work_size = parse_count(optarg);
+        else if (option == 'f')
+            file_fd = open(optarg, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        else if (option == 'N')
+            prctl(PR_SET_NAME, optarg);
+        else if (option == 'p')
+            pool_prefix = optarg;
         else
             errx(2, "%s", usage);
     }
@@ -232,6 +295,9 @@ int main(int argc, char **argv) {
             start_thread(&partner, echo_bytes, worker);
         }
         start_thread(&worker->thread, work, worker);
+        char name[16];
+        if (pool_prefix && snprintf(name, sizeof(name), "%s%ld", pool_prefix, i) < (int)sizeof(name))
+            pthread_setname_np(worker->thread, name);
     }
 
     for (int received = 0; received != SIGALRM; hold = received == SIGUSR1) {

@@ -195,7 +195,7 @@ TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     AUTO_BUFFER Buffer packed = {0};
     require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
     require_ok(unpack(&packed, &error), error);
-    assert_in_range(packed.size, 5000, 8000);
+    assert_in_range(packed.size, 8000, 12000);
 }
 
 #define USAGE_NAMES "cpu_time_ns run_delay_ns pcount switches migrations minor_faults major_faults"
@@ -233,6 +233,9 @@ TEST(stored_ids_are_unique_and_never_change) {
         "profile: event event_code cgroup comm dso symbol level | samples period lost",
         ("branches: event event_code cgroup comm dso_from symbol_from level_from dso_to symbol_to level_to flags "
          "cycles block_start block_end start_line end_line | entries total_cycles untimed"),
+        "threads: kind victim victim_process victim_thread culprit culprit_process culprit_thread policy | ns",
+        ("longest_waits: cgroup process thread cpu serial turn culprit culprit_process culprit_thread | ns start_ns "
+         "throttled_ns"),
     };
     for (Section section = 0; section < N_SECTIONS; section++) {
         const Schema *schema = section_schema(section);

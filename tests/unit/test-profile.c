@@ -48,7 +48,7 @@ TEST(bound_keeps_totals_and_the_hottest) {
         assert_int_equal(total(epoch, NULL, PROFILE_LOST), 6000);
     }
     HotFunction hottest;
-    require(profile_hottest(epoch, "/busy", false, &hottest, 1) == 1);
+    require(profile_hottest(epoch, (Scope){{&(const char *){"/busy"}, 1}, .own_tasks = true}, NULL, &hottest, 1) == 1);
     assert_string_equal(hottest.symbol, "f2999");
 }
 
@@ -81,13 +81,13 @@ TEST(hottest_functions_of_a_cgroup) {
     add_samples(epoch, "/website", "spin", 1000);
 
     HotFunction found[2];
-    require(profile_hottest(epoch, "/web", true, found, 2) == 2);
+    require(profile_hottest(epoch, (Scope){{&(const char *){"/web"}, 1}}, NULL, found, 2) == 2);
     assert_string_equal(found[0].symbol, "parse");
     assert_float_equal(found[0].percent, 65, 1e-6);
     assert_string_equal(found[1].symbol, "render");
-    require(profile_hottest(epoch, "/web", false, found, 2) == 2);
+    require(profile_hottest(epoch, (Scope){{&(const char *){"/web"}, 1}, .own_tasks = true}, NULL, found, 2) == 2);
     assert_float_equal(found[0].percent, 75, 1e-6);
-    assert_int_equal(profile_hottest(epoch, "/none", true, found, 2), 0);
+    assert_int_equal(profile_hottest(epoch, (Scope){{&(const char *){"/none"}, 1}}, NULL, found, 2), 0);
 }
 
 #define N_ADDRESSES 200

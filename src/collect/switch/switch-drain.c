@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "collect/switch/switch-threads.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 
@@ -65,10 +66,13 @@ static void settle(uint64_t *value, __u64 *advanced) {
     *advanced -= common;
 }
 
-static void take_off_advance(uint64_t usage[N_USAGE_VALUES], struct switch_progress *advanced) {
-    settle(&usage[USAGE_CPU_TIME_NS], &advanced->cpu_time_ns);
-    settle(&usage[USAGE_MINOR_FAULTS], &advanced->minor_faults);
-    settle(&usage[USAGE_MAJOR_FAULTS], &advanced->major_faults);
+static void take_off_advance(uint64_t usage[N_USAGE_VALUES], SwitchAdvance *advance) {
+    settle(&usage[USAGE_CPU_TIME_NS], &advance->progress.cpu_time_ns);
+    settle(&usage[USAGE_MINOR_FAULTS], &advance->progress.minor_faults);
+    settle(&usage[USAGE_MAJOR_FAULTS], &advance->progress.major_faults);
+    settle(&usage[USAGE_IRQ_NS], &advance->interrupts.irq_ns);
+    settle(&usage[USAGE_SOFTIRQ_NS], &advance->interrupts.softirq_ns);
+    settle(&usage[USAGE_STOLEN_NS], &advance->interrupts.steal_ns);
 }
 
 static int add_cell_usage(const Drain *drain, const struct switch_cell *cell) {
@@ -81,9 +85,16 @@ static int add_cell_usage(const Drain *drain, const struct switch_cell *cell) {
         [USAGE_MINOR_FAULTS] = cell->minor_faults,
         [USAGE_MAJOR_FAULTS] = cell->major_faults,
         [USAGE_INVOLUNTARY_SWITCHES] = cell->involuntary_switches,
+        [USAGE_IRQ_NS] = cell->interrupts.irq_ns,
+        [USAGE_SOFTIRQ_NS] = cell->interrupts.softirq_ns,
+        [USAGE_STOLEN_NS] = cell->interrupts.steal_ns,
+        [USAGE_BLOCKED_IO_NS] = cell->blocked_io_ns,
+        [USAGE_BLOCKED_MEMORY_NS] = cell->blocked_memory_ns,
+        [USAGE_HIDDEN_WAIT_NS] = cell->hidden_ns,
+        [USAGE_SOFTIRQ_WAIT_NS] = cell->softirq_wait_ns,
     };
     if (cell->row.id == drain->advance->cgroup)
-        take_off_advance(usage, &drain->advance->progress);
+        take_off_advance(usage, drain->advance);
     return add_usage(drain, cell->row.id, usage);
 }
 
@@ -100,12 +111,12 @@ static int add_cpu_usage(const Drain *drain) {
     }
 
     uint64_t usage[N_USAGE_VALUES] = {
-        [USAGE_CPU_TIME_NS] = report->progress.cpu_time_ns,
-        [USAGE_MINOR_FAULTS] = report->progress.minor_faults,
-        [USAGE_MAJOR_FAULTS] = report->progress.major_faults,
+        [USAGE_CPU_TIME_NS] = report->progress.cpu_time_ns,   [USAGE_MINOR_FAULTS] = report->progress.minor_faults,
+        [USAGE_MAJOR_FAULTS] = report->progress.major_faults, [USAGE_IRQ_NS] = report->interrupts.irq_ns,
+        [USAGE_SOFTIRQ_NS] = report->interrupts.softirq_ns,   [USAGE_STOLEN_NS] = report->interrupts.steal_ns,
     };
     if (report->cgroup == advance->cgroup)
-        take_off_advance(usage, &advance->progress);
+        take_off_advance(usage, advance);
     if (report->cgroup && drain->cgroups)
         cgroups_note_activity(drain->cgroups, report->cgroup, report->cpu_cgroup);
     return add_usage(drain, report->cgroup, usage);
@@ -139,7 +150,9 @@ static int add_cell_waits(const Drain *drain, const struct switch_cell *cell) {
         return 0;
     Name victim;
     Name other = NAME_EMPTY;
+    Name deadline = NAME_EMPTY;
     if (name_of(drain, cell->row.id, &victim) < 0 ||
+        (cell->deadline_ns && names_add(&drain->epoch->names, CULPRIT_DEADLINE, &deadline) < 0) ||
         (cell->unpaired_ns[SWITCH_PAIR_HELD] && name_of(drain, 0, &other) < 0))
         return -ENOMEM;
     const struct {
@@ -150,6 +163,7 @@ static int add_cell_waits(const Drain *drain, const struct switch_cell *cell) {
         {BLAME_HELD, victim, cell->self_ns},
         {BLAME_HELD, other, cell->unpaired_ns[SWITCH_PAIR_HELD]},
         {BLAME_THROTTLED, NAME_EMPTY, cell->unpaired_ns[SWITCH_PAIR_THROTTLED]},
+        {BLAME_THROTTLED, deadline, cell->deadline_ns},
         {BLAME_IDLE, NAME_EMPTY, cell->idle_ns},
         {BLAME_ASLEEP, NAME_EMPTY, cell->asleep_ns},
         {BLAME_UNATTRIBUTED, NAME_EMPTY, UINT64_MAX},
@@ -204,7 +218,10 @@ void switch_discard(SwitchDrain *state, unsigned half) {
     for (uint32_t cpu = 0; cpu < tables->n_cpus; cpu++) {
         switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_CELLS), TABLE_CELLS);
         switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_PAIRS), TABLE_PAIRS);
-        state->advances[cpu] = (SwitchAdvance){state->reports[cpu].cgroup, state->reports[cpu].progress};
+        switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_THREADS), TABLE_THREADS);
+        switch_table_empty(tables, switch_table(tables, cpu, half, TABLE_LONGEST), TABLE_LONGEST);
+        const struct switch_report *report = &state->reports[cpu];
+        state->advances[cpu] = (SwitchAdvance){report->cgroup, report->progress, report->interrupts};
     }
 }
 
@@ -220,6 +237,8 @@ int switch_drain(SwitchDrain *state, unsigned half, Cgroups *cgroups, Epoch *epo
     for (uint32_t cpu = 0; cpu < state->tables->n_cpus && r >= 0 && cgroups; cpu++) {
         Drain drain = drain_of(state, cpu, half, cgroups, epoch);
         r = add_cpu_waits(&drain);
+        if (r >= 0)
+            r = switch_threads_add(state->tables, cpu, half, state->wall_offset_ns, cgroups, epoch);
     }
     switch_discard(state, half);
     return r;

@@ -8,12 +8,14 @@
 typedef struct SwitchAdvance {
     uint64_t cgroup;
     struct switch_progress progress;
+    struct switch_interrupts interrupts;
 } SwitchAdvance;
 
 typedef struct SwitchDrain {
     const SwitchTables *tables;
     const struct switch_report *reports; /* by CPU */
     SwitchAdvance *advances;             /* by CPU */
+    int64_t wall_offset_ns;              /* the wall clock less CLOCK_MONOTONIC */
     /* Since the start: the tables of one CPU and epoch that had no room for a cgroup, and likewise for a culprit. */
     uint64_t n_cell_overflows;
     uint64_t n_pair_overflows;

@@ -38,7 +38,23 @@ static bool kernel_has_member(const struct btf *btf, const char *structure, cons
     return false;
 }
 
-static int fit_to_kernel(struct switch_bpf *probe, Error *error) {
+/* How far a per-CPU variable lies from the same CPU's run queue; 0 if the kernel does not tell. */
+static int64_t offset_from_run_queue(const struct btf *btf, const char *variable) {
+    int32_t id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+    const struct btf_type *section = id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
+    int64_t queue = -1, wanted = -1;
+    for (uint16_t i = 0; section && i < btf_vlen(section); i++) {
+        const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
+        const char *name = btf__name_by_offset(btf, btf__type_by_id(btf, place->type)->name_off);
+        if (strcmp(name, "runqueues") == 0)
+            queue = place->offset;
+        else if (strcmp(name, variable) == 0)
+            wanted = place->offset;
+    }
+    return queue >= 0 && wanted >= 0 ? wanted - queue : 0;
+}
+
+static int fit_to_kernel(struct switch_bpf *probe, SwitchLayout *layout, Error *error) {
     static const char *const needs[][3] = {
         {"task_struct", "sched_info", "CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT"},
         {"cfs_rq", "rq", "CONFIG_FAIR_GROUP_SCHED"},
@@ -52,7 +68,14 @@ static int fit_to_kernel(struct switch_bpf *probe, Error *error) {
         if (!kernel_has_member(btf, needs[i][0], needs[i][1]))
             return error_set(error, ENOTSUP, "the kernel has no %s.%s; boot one built with %s", needs[i][0],
                              needs[i][1], needs[i][2]);
-    return bpf_program__set_autoload(probe->progs.on_wakeup, kernel_has_member(btf, "sched_entity", "sched_delayed"));
+    probe->rodata->cpustat_offset = offset_from_run_queue(btf, "kernel_cpustat");
+    probe->rodata->preempt_count_offset =
+        offset_from_run_queue(btf, "__preempt_count") ?: offset_from_run_queue(btf, "pcpu_hot");
+#ifdef __x86_64__
+    probe->rodata->stores_are_ordered = true;
+#endif
+    layout->sees_interrupts = probe->rodata->cpustat_offset != 0;
+    return 0;
 }
 
 static int size_maps(struct switch_bpf *probe, const SwitchLoadRequest *request, uint32_t n_cpus, Error *error) {
@@ -64,6 +87,8 @@ static int size_maps(struct switch_bpf *probe, const SwitchLoadRequest *request,
         {probe->maps.cells, request->n_rows[TABLE_CELLS]},
         {probe->maps.pairs, request->n_rows[TABLE_PAIRS]},
         {probe->maps.places, request->n_rows[TABLE_PLACES]},
+        {probe->maps.threads, request->n_rows[TABLE_THREADS]},
+        {probe->maps.longest, request->n_rows[TABLE_LONGEST]},
         {probe->maps.added_cpus, n_cpus},
         {probe->maps.switch_tables, n_cpus * N_SWITCH_HALVES},
         {probe->maps.switch_reports, n_cpus},
@@ -113,6 +138,8 @@ static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerC
         [SWITCH_FD_CELLS] = probe->maps.cells,
         [SWITCH_FD_PAIRS] = probe->maps.pairs,
         [SWITCH_FD_COUNTER_PLACES] = probe->maps.places,
+        [SWITCH_FD_THREADS] = probe->maps.threads,
+        [SWITCH_FD_LONGEST] = probe->maps.longest,
         [SWITCH_FD_TABLES] = probe->maps.switch_tables,
         [SWITCH_FD_REPORTS] = probe->maps.switch_reports,
         [SWITCH_FD_COUNTER_CPUS] = probe->maps.counter_cpus,
@@ -133,10 +160,10 @@ static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerC
 }
 
 static int keep_maps_of_maps(const struct switch_bpf *probe, const SwitchLayout *layout) {
-    const struct bpf_map *maps[] = {[TABLE_CELLS] = probe->maps.more_cells,
-                                    [TABLE_PAIRS] = probe->maps.more_pairs,
-                                    [TABLE_PLACES] = probe->maps.more_places,
-                                    [TABLE_KINDS] = probe->maps.added_cpus};
+    const struct bpf_map *maps[] = {
+        [TABLE_CELLS] = probe->maps.more_cells,     [TABLE_PAIRS] = probe->maps.more_pairs,
+        [TABLE_PLACES] = probe->maps.more_places,   [TABLE_THREADS] = probe->maps.more_threads,
+        [TABLE_LONGEST] = probe->maps.more_longest, [TABLE_KINDS] = probe->maps.added_cpus};
     kept.n_possible_cpus = 0;
     opener_fds_close(&kept.maps);
     for (; kept.maps.n_fds < N_ELEMENTS(maps); kept.maps.n_fds++)
@@ -167,7 +194,7 @@ static int load(OpenerCall *call, Error *error) {
     CLEANUP(switch_bpf__destroyp) struct switch_bpf *probe = switch_bpf__open();
     if (!probe)
         return explain(error, negative_errno(), "open");
-    int r = fit_to_kernel(probe, error);
+    int r = fit_to_kernel(probe, layout, error);
     if (r >= 0)
         r = size_maps(probe, call->request, layout->n_possible_cpus, error);
     if (r < 0)
@@ -212,7 +239,7 @@ static int extend(OpenerCall *call, Error *error) {
     if (request->kind >= TABLE_KINDS || request->half >= N_SWITCH_HALVES || !kept.n_possible_cpus ||
         request->n_rows > switch_tables_budget(kept.n_possible_cpus) / table_row_sizes[request->kind])
         return error_set(error, EINVAL, "the BPF hook has no such table");
-    static const char *const kinds[TABLE_KINDS] = {"cells", "pairs", "places"};
+    static const char *const kinds[TABLE_KINDS] = {"cells", "pairs", "places", "threads", "longest"};
     Word name = word_format("half%u_%s", request->half, kinds[request->kind]);
     int outer_fd = kept.maps.fds[request->kind];
     int r = request->n_rows == 0 ? bpf_map_delete_elem(outer_fd, &request->half)

@@ -10,6 +10,8 @@ enum {
     SWITCH_FD_CELLS = TABLE_CELLS,
     SWITCH_FD_PAIRS = TABLE_PAIRS,
     SWITCH_FD_COUNTER_PLACES = TABLE_PLACES,
+    SWITCH_FD_THREADS = TABLE_THREADS,
+    SWITCH_FD_LONGEST = TABLE_LONGEST,
     SWITCH_FD_TABLES,
     SWITCH_FD_REPORTS,
     SWITCH_FD_COUNTER_CPUS,
@@ -30,6 +32,7 @@ typedef struct SwitchLayout {
     uint32_t cpu_state_bytes;
     uint64_t map_bytes;
     size_t array_bytes[N_SWITCH_ARRAYS];
+    bool sees_interrupts;
 } SwitchLayout;
 
 extern const OpenerService switch_loader_service;

@@ -51,6 +51,7 @@ int switch_maps_open(SwitchMaps *maps, const CollectContext *context, Error *err
     if (r < 0)
         return r;
     if (!switch_maps_share(maps, SWITCH_FD_CELLS) || !switch_maps_share(maps, SWITCH_FD_PAIRS) ||
+        !switch_maps_share(maps, SWITCH_FD_THREADS) || !switch_maps_share(maps, SWITCH_FD_LONGEST) ||
         !switch_maps_share(maps, SWITCH_FD_TABLES) || !switch_maps_share(maps, SWITCH_FD_REPORTS))
         return error_system(error, errno, "cannot read the BPF hook's maps");
     maps->tables.n_cpus = request.n_present_cpus;

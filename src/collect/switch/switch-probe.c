@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "collect/switch/switch-drain.h"
 #include "model/section-cgroups.h"
+#include "model/section-facts.h"
 
 /* A visit fails only while a task is being migrated from the CPU. */
 #define VISIT_ATTEMPTS 100
@@ -18,13 +19,15 @@
 /* For how long `status` tells of cgroups that found no room. */
 #define OVERFLOW_SHOWN_NS NS_PER_MINUTE
 
-#define BY_CGROUP_SECTIONS                                                                    \
-    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_WAITS) | \
-     SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_STARVING))
+#define BY_CGROUP_SECTIONS                                                                       \
+    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_WAITS) |    \
+     SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_STARVING) | SECTION_BIT(SECTION_THREADS) | \
+     SECTION_BIT(SECTION_LONGEST_WAITS))
 
 typedef struct CpuHistory {
     bool was_online;
     uint64_t steal_ns;
+    struct switch_interrupts interrupts;
 } CpuHistory;
 
 struct SwitchProbe {
@@ -35,9 +38,11 @@ struct SwitchProbe {
     struct ring_buffer *news;
     sd_event_source *news_source;
     sd_event_source *resizer;
-    uint64_t serial; /* of the last request to close */
-    bool has_closed; /* that request succeeded */
-    bool is_crowded; /* the half in use is running out of cells */
+    uint64_t serial;    /* of the last request to close */
+    bool has_closed;    /* that request succeeded */
+    bool has_psi;       /* without it, the kernel marks no task as stalled on memory */
+    bool has_sched_ext; /* whose tasks are on no queue that the probe can walk */
+    bool is_crowded;    /* the half in use is running out of cells */
     unsigned n_early_closes;
     int64_t early_deadline_ns; /* of the interval that they were in */
     int64_t overflow_ns;       /* CLOCK_MONOTONIC_COARSE, at the end of the last epoch that had one */
@@ -176,22 +181,56 @@ static int close_epoch(SwitchProbe *probe, uint64_t length_ns, bool visit_all, E
     return r < 0 ? error_system(error, r, "cannot close the BPF hook's epoch") : 0;
 }
 
+static uint64_t growth_within(const Epoch *epoch, uint64_t before, uint64_t now) {
+    return now > before ? MIN(now - before, epoch->header.covered_ns) : 0;
+}
+
 /* A CPU that came or went during the epoch counts as online for all of it. `epoch` may be NULL. */
 static int account_cpus(SwitchProbe *probe, Epoch *epoch) {
     int r = 0;
     for (uint32_t cpu = 0; cpu < probe->maps.tables.n_cpus; cpu++) {
+        const struct switch_report *report = &probe->drain.reports[cpu];
         CpuHistory before = probe->cpus[cpu];
-        CpuHistory now = {cpuset_has(&probe->context->online, cpu), probe->drain.reports[cpu].steal_ns};
+        CpuHistory now = {cpuset_has(&probe->context->online, cpu), report->steal_ns, report->all_interrupts};
         probe->cpus[cpu] = now;
         if (!epoch || !(before.was_online || now.was_online || table_find(&epoch->tables[SECTION_CPUS], KEYS(cpu))))
             continue;
-        uint64_t values[N_CPUS_VALUES] = {[CPUS_ONLINE_NS] = epoch->header.covered_ns};
-        if (before.was_online && now.steal_ns > before.steal_ns)
-            values[CPUS_STEAL_NS] = MIN(now.steal_ns - before.steal_ns, epoch->header.covered_ns);
-        if (table_merge_row(&epoch->tables[SECTION_CPUS], KEYS(cpu), values) < 0)
+        uint64_t *values = table_row(&epoch->tables[SECTION_CPUS], KEYS(cpu));
+        if (!values) {
             r = -ENOMEM;
+            continue;
+        }
+        values[CPUS_ONLINE_NS] = epoch->header.covered_ns;
+        if (!before.was_online)
+            continue;
+        values[CPUS_STEAL_NS] = growth_within(epoch, before.steal_ns, now.steal_ns);
+        values[USAGE_IRQ_NS] = growth_within(epoch, before.interrupts.irq_ns, now.interrupts.irq_ns);
+        values[USAGE_SOFTIRQ_NS] = growth_within(epoch, before.interrupts.softirq_ns, now.interrupts.softirq_ns);
     }
     return r;
+}
+
+static int note_unmeasured(Epoch *epoch, size_t column) {
+    static const Section sections[] = {SECTION_CGROUPS, SECTION_CELLS, SECTION_CPUS};
+    for (size_t i = 0; i < N_ELEMENTS(sections); i++)
+        if (table_add_unmeasured(&epoch->tables[sections[i]], column, epoch->tables[sections[i]].covered_ns) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+static int note_coverage(SwitchProbe *probe, Epoch *epoch) {
+    SectionMask measured = SECTION_BIT(SECTION_CPUS) | (probe->context->cgroups ? BY_CGROUP_SECTIONS : 0);
+    probe->has_sched_ext = facts_get(epoch, FACT_SCHED_EXT);
+    if (probe->has_sched_ext)
+        measured &= ~SECTION_BIT(SECTION_STARVING);
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if (measured & SECTION_BIT(section))
+            epoch->tables[section].covered_ns = epoch->header.covered_ns;
+    if (!probe->maps.layout.sees_interrupts &&
+        (note_unmeasured(epoch, USAGE_IRQ_NS) < 0 || note_unmeasured(epoch, USAGE_SOFTIRQ_NS) < 0 ||
+         note_unmeasured(epoch, USAGE_STOLEN_NS) < 0))
+        return -ENOMEM;
+    return probe->has_psi ? 0 : note_unmeasured(epoch, USAGE_BLOCKED_MEMORY_NS);
 }
 
 static int switch_probe_sample(void *state, Epoch *epoch, Error *error) {
@@ -206,6 +245,7 @@ static int switch_probe_sample(void *state, Epoch *epoch, Error *error) {
 
     Cgroups *cgroups = probe->context->cgroups;
     uint64_t n_overflows = probe->drain.n_cell_overflows;
+    probe->drain.wall_offset_ns = epoch->header.wall_end_ns - probe->context->closed_ns;
     r = switch_drain(&probe->drain, switch_probe_closed_half(probe), cgroups, epoch);
     if (probe->drain.n_cell_overflows > n_overflows)
         probe->overflow_ns = clock_now_ns(CLOCK_MONOTONIC_COARSE);
@@ -214,12 +254,7 @@ static int switch_probe_sample(void *state, Epoch *epoch, Error *error) {
     for (uint32_t cpu = 0; cpu < probe->maps.tables.n_cpus; cpu++)
         if (!switch_table(&probe->maps.tables, cpu, switch_probe_closed_half(probe), TABLE_CELLS)->n_slots)
             return error_set(error, EAGAIN, "CPU %u was added, and the BPF hook had no tables for it yet", cpu);
-
-    SectionMask measured = SECTION_BIT(SECTION_CPUS) | (cgroups ? BY_CGROUP_SECTIONS : 0);
-    for (Section section = 0; section < N_SECTIONS; section++)
-        if (measured & SECTION_BIT(section))
-            epoch->tables[section].covered_ns = epoch->header.covered_ns;
-    return 0;
+    return note_coverage(probe, epoch) < 0 ? error_no_memory(error) : 0;
 }
 
 static const char *switch_probe_shortfall(void *state) {
@@ -229,6 +264,8 @@ static const char *switch_probe_shortfall(void *state) {
     if (probe->overflow_ns && clock_now_ns(CLOCK_MONOTONIC_COARSE) - probe->overflow_ns < OVERFLOW_SHOWN_NS)
         return "in the last minute, more cgroups met on one CPU than its table had room for; the lighter ones count in "
                "an ancestor's " CGROUP_OTHER " until the table has grown";
+    if (probe->has_sched_ext)
+        return "while a sched_ext scheduler runs, waits in progress and starving are not measured";
     return NULL;
 }
 
@@ -281,6 +318,7 @@ static int connect_maps(SwitchProbe *probe) {
 static int switch_probe_start(void *state, CollectContext *context, Error *error) {
     SwitchProbe *probe = state;
     probe->context = context;
+    probe->has_psi = access("/proc/pressure/memory", F_OK) == 0;
     int r = switch_maps_open(&probe->maps, context, error);
     if (r < 0)
         return r;

@@ -1,8 +1,8 @@
 /*
  * The switch probe: CPU time, waits and their causes, by cgroup and CPU. Its kernel side books into one of two halves
  * of its tables; closing an epoch turns every CPU to the other half, and the daemon drains the first from shared
- * memory. That takes no interrupt, unless the CPU's task was moved, it kept switching, or it has long been
- * running one task with counters open.
+ * memory. That takes no interrupt, unless the CPU's task was moved, it kept switching, a long wait on it is
+ * overdue for booking, or it has long been running one task with counters open.
  *
  * Without a cgroup v2 hierarchy it measures by CPU only. bpf/switch.bpf.c tells how it measures.
  */

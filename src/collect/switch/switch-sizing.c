@@ -12,9 +12,14 @@
 #define PAIRS_PER_CELL_LEAST 2U
 #define PAIRS_PER_CELL_MOST 4U
 #define PAIRS_ALWAYS_WORTH_KEEPING 8192U
+#define THREAD_PAIRS_MOST 1024U
 
 /* What goes with so many cells. */
 static uint32_t slots_beside(enum table_kind kind, uint32_t n_cells) {
+    if (kind == TABLE_LONGEST)
+        return LONGEST_WAIT_ROWS;
+    if (kind == TABLE_THREADS)
+        return MIN(roundup(n_cells / 2, TABLE_SLOT_STEP), THREAD_PAIRS_MOST);
     return MIN(roundup(kind == TABLE_PAIRS ? PAIR_SLOTS_PER_CELL * n_cells : n_cells, TABLE_SLOT_STEP),
                TABLE_SLOT_LIMIT);
 }
@@ -25,9 +30,10 @@ static uint32_t least_slots(enum table_kind kind, bool is_online, size_t n_onlin
 }
 
 static uint32_t usable_slots(enum table_kind kind, uint32_t n_slots) {
-    return kind == TABLE_CELLS   ? CELLS_UNTIL_ALARM(n_slots)
-           : kind == TABLE_PAIRS ? PAIRS_FOR_ALL(n_slots)
-                                 : PLACES_FOR_ALL(n_slots);
+    return kind == TABLE_CELLS     ? CELLS_UNTIL_ALARM(n_slots)
+           : kind == TABLE_PAIRS   ? PAIRS_FOR_ALL(n_slots)
+           : kind == TABLE_THREADS ? THREAD_PAIRS_FOR_ALL(n_slots)
+                                   : PLACES_FOR_ALL(n_slots);
 }
 
 /* With a quarter to spare, and what is held back. A place goes with each cell. */
@@ -67,6 +73,8 @@ static void estimate_needs(const struct tables *half, unsigned factor, size_t n_
     /* A cgroup takes a place for each degree of thinning, and none without counters. */
     uint64_t n_places = MIN(asked[TABLE_PLACES], 2 * (uint64_t)factor * half->of[TABLE_PLACES].n_used);
     ret[TABLE_PLACES] = n_places ? (uint32_t)MAX(n_places, n_cells) : 0;
+    ret[TABLE_THREADS] = (uint32_t)MIN(asked[TABLE_THREADS], THREAD_PAIRS_MOST);
+    ret[TABLE_LONGEST] = 0;
 }
 
 static void follow_need(TableSize *size, enum table_kind kind, uint32_t need, uint32_t n_least, bool ends_window) {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 const size_t table_row_sizes[TABLE_KINDS] = {
-    [TABLE_CELLS] = sizeof(struct switch_cell),
-    [TABLE_PAIRS] = sizeof(struct switch_pair),
-    [TABLE_PLACES] = sizeof(struct counter_place),
+    [TABLE_CELLS] = sizeof(struct switch_cell),    [TABLE_PAIRS] = sizeof(struct switch_pair),
+    [TABLE_PLACES] = sizeof(struct counter_place), [TABLE_THREADS] = sizeof(struct thread_pair),
+    [TABLE_LONGEST] = sizeof(struct longest_wait),
 };
 
 void *switch_table_rows(const SwitchTables *tables, const struct table *table, enum table_kind kind) {

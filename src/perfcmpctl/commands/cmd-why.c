@@ -1,5 +1,6 @@
 /* perfcmpctl why: who waited for a CPU, since when, and because of whom. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "alert/incident.h"
 #include "analysis/cgroup-select.h"
@@ -37,11 +38,47 @@ static void write_answer(const Why *why, const Incident *incident, Output *out) 
     why_write(why, label ?: "", out);
 }
 
+static int read_filter(Invocation *invocation, ThreadFilter *ret, Error *error) {
+    *ret = (ThreadFilter){option_value(invocation, "thread"), option_value(invocation, "process")};
+    const char *const names[] = {ret->thread, ret->process};
+    for (size_t i = 0; i < N_ELEMENTS(names); i++)
+        if (names[i] && (!*names[i] || !text_is_printable(names[i], strlen(names[i]))))
+            return usage_error(invocation, error,
+                               "--thread and --process take a name or a glob, as `why` prints names");
+    return 0;
+}
+
+static int filter_window(Window *window, FilteredHistory *history, ThreadFilter filter, Error *error) {
+    if (!window->sum)
+        return 0;
+    *history = history_of_threads(window->history, filter);
+    window->history = &history->history;
+    return thread_filter_apply(filter, window->sum) < 0 ? error_no_memory(error) : 0;
+}
+
+/* A misspelt name must not pass for a thread that had no trouble. */
+static int check_threads_found(const Why *why, Error *error) {
+    if (!why->causes.knows_tasks)
+        return error_set(error, ENODATA, "threads were not recorded in this window");
+    if (why->causes.run_delay_ns == 0)
+        return error_set(error, ENOENT,
+                         "no thread of that name is known to have waited in this window; without --thread and "
+                         "--process, `why --json` lists those that did under `tasks`");
+    return 0;
+}
+
 static int run(Invocation *invocation, Error *error) {
     CLEANUP(window_clear) Window baseline = {0};
     CLEANUP(window_clear) Window window = {0};
-    int r = invocation->window.versus ? source_window_pair(invocation, WHY_SECTIONS, &baseline, &window, error)
+    ThreadFilter threads;
+    FilteredHistory histories[N_SIDES];
+    int r = read_filter(invocation, &threads, error);
+    if (r >= 0)
+        r = invocation->window.versus ? source_window_pair(invocation, WHY_SECTIONS, &baseline, &window, error)
                                       : source_window(invocation, WHY_SECTIONS, &window, error);
+    if (r >= 0 && thread_filter_is_set(threads))
+        r = filter_window(&baseline, &histories[BASELINE], threads, error)
+                ?: filter_window(&window, &histories[CURRENT], threads, error);
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     if (r >= 0 && invocation->cgroups[0])
         r = cgroup_select(&selection, (const Epoch *[]){window.sum, baseline.sum}, baseline.sum ? 2 : 1,
@@ -51,9 +88,11 @@ static int run(Invocation *invocation, Error *error) {
 
     const char *victims[WHY_VICTIM_LIMIT];
     WhyRequest request = {&window, baseline.sum ? &baseline : NULL, cgroups_to_explain(&selection, window.sum),
-                          list_victims(&invocation->incident, victims)};
+                          list_victims(&invocation->incident, victims), threads};
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
+    if (r >= 0 && thread_filter_is_set(threads))
+        r = check_threads_found(&why, error);
     if (r >= 0)
         write_answer(&why, &invocation->incident, output_begin(invocation));
     return r;
@@ -65,6 +104,9 @@ const Command why_command = {
     .examples = "  perfcmpctl why\n"
                 "  perfcmpctl why --cgroup nginx.service --last 10m\n"
                 "  perfcmpctl why --incident 3\n",
+    .options = (const Option[]){{"thread", 0, "NAME", "explain only the waiting of threads of this name or glob"},
+                                {"process", 0, "NAME", "the same for all threads of processes of this name"},
+                                {0}},
     .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
     .run = run,
 };

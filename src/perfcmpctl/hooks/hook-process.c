@@ -38,6 +38,11 @@ static bool set_variables(const Incident *incident, unsigned attempt) {
         {"PERFCMP_VICTIM", incident->victim},
         {"PERFCMP_CAUSE", incident->cause},
         {"PERFCMP_CULPRIT", incident->culprit},
+        {"PERFCMP_VICTIM_PROCESS", incident->victim_task.process},
+        {"PERFCMP_VICTIM_THREAD", incident->victim_task.thread},
+        {"PERFCMP_CULPRIT_PROCESS", incident->culprit_task.process},
+        {"PERFCMP_CULPRIT_THREAD", incident->culprit_task.thread},
+        {"PERFCMP_CULPRIT_POLICY", incident->culprit_task.policy},
         {"PERFCMP_ATTEMPT", number.text},
     };
     for (size_t i = 0; i < N_ELEMENTS(variables); i++)

@@ -17,6 +17,7 @@
 static const char help[] = "Keys\n"
                            "  Up Down PgUp PgDn Home   choose a cgroup (also j and k)\n"
                            "  Enter or w               why that cgroup waited; for /, the whole host\n"
+                           "  t                        its threads, whom they waited behind, and its longest waits\n"
                            "  s                        sort by run delay, CPU, p99, throttling or name\n"
                            "  m                        show another metric, and sort by it\n"
                            "  /                        filter by name; Esc clears it\n"
@@ -119,7 +120,8 @@ static void on_table_key(Top *top, int key, size_t page_height) {
     case '\n':
     case KEY_ENTER:
     case 'w':
-        top_open_why(top, (unsigned)COLS);
+    case 't':
+        top_open_why(top, key == 't', (unsigned)COLS);
         break;
     case '?':
         top->page = strdup(help);

@@ -297,7 +297,7 @@ static void draw_footer(const Top *top) {
     else if (top->notice.message[0] || top->trouble.message[0])
         paint(&pen, 0, INK_PLAIN, "%s", top->notice.message[0] ? top->notice.message : top->trouble.message);
     else
-        paint(&pen, 0, INK_PLAIN, "s sort  / %s  Enter why  Left/Right time  b baseline  ? help  q quit",
+        paint(&pen, 0, INK_PLAIN, "s sort  / %s  Enter why  t threads  Left/Right time  ? help  q quit",
               *top->filter ? top->filter : "filter");
     paint_end_line(&pen);
 }

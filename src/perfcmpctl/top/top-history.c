@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/top/top.h"
+#include "report/why/why-threads.h"
 #include "report/why/why-write.h"
 #include "window/gaps.h"
 
@@ -131,7 +132,7 @@ static int read_like(const Overview *shown, History *history, Window *ret, Error
     return r >= 0 && ret->sum->header.n_epochs == 0 ? error_set(error, ENODATA, "that window is no longer stored") : r;
 }
 
-static int explain(Top *top, unsigned width, FILE *out, Error *error) {
+static int explain(Top *top, bool of_threads, unsigned width, FILE *out, Error *error) {
     History *history;
     CLEANUP(window_clear) Window window = {0};
     CLEANUP(window_clear) Window baseline = {0};
@@ -148,18 +149,20 @@ static int explain(Top *top, unsigned width, FILE *out, Error *error) {
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
     Output output = {OUTPUT_TEXT, out, &(Style){"", "", "", "", "", "", width}};
-    if (r >= 0)
+    if (r >= 0 && of_threads)
+        why_write_threads(&why, &output);
+    else if (r >= 0)
         why_write(&why, "", &output);
     return r < 0 ? r : output_flush(&output, error);
 }
 
-void top_open_why(Top *top, unsigned width) {
+void top_open_why(Top *top, bool of_threads, unsigned width) {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = top->current ? open_memstream(&text, &size) : NULL;
     if (!out)
         return;
-    int r = explain(top, width, out, &top->notice);
+    int r = explain(top, of_threads, width, out, &top->notice);
     if (fclose(out) == 0 && r >= 0) {
         top->page = TAKE_PTR(text);
         top->first_page_line = 0;

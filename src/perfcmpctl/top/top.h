@@ -43,7 +43,9 @@ void top_refresh(Top *top, bool force);
 void top_step(Top *top, int n_windows);
 
 void top_pin_baseline(Top *top);
-void top_open_why(Top *top, unsigned width);
+
+/* The answer of `why` for the selected cgroup, or its threads. */
+void top_open_why(Top *top, bool of_threads, unsigned width);
 
 /* Orders and filters the rows, and finds the selected cgroup among them. */
 void top_arrange(Top *top);

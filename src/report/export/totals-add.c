@@ -126,7 +126,8 @@ static void add_host(Addition *addition) {
 }
 
 static void add_cpus(Addition *addition) {
-    static const Field in_order[] = {FIELD_CPU_TIME, FIELD_KERNEL_RUN_DELAY, FIELD_PCOUNT, FIELD_STEAL};
+    static const Field in_order[] = {FIELD_CPU_TIME, FIELD_KERNEL_RUN_DELAY, FIELD_PCOUNT, FIELD_STEAL,
+                                     FIELD_IRQ,      FIELD_SOFTIRQ};
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
     addition->failed |= frame_add_cpus(&addition->frame, &cpus) < 0;
     CPUSET_FOREACH(cpu, &cpus) {
@@ -147,7 +148,9 @@ static void add_waits(Addition *addition, const char *path, const Figures *figur
             sum_add(&n_waits, figures->sums.waits[WAITS_FIRST_BUCKET + bucket]);
         addition->failed |= totals_add_to_series(&addition->next, &key, n_waits) < 0;
     }
-    addition->failed |= totals_add_to_series(&addition->next, &key, figures->of[FIELD_RUN_DELAY].value) < 0;
+    uint64_t waited_ns = figures->of[FIELD_RUN_DELAY].value;
+    sum_add(&waited_ns, figures->of[FIELD_HIDDEN_WAIT].value);
+    addition->failed |= totals_add_to_series(&addition->next, &key, waited_ns) < 0;
 }
 
 static void add_field(Addition *addition, const char *path, const Figures *figures, Field field) {

@@ -9,7 +9,8 @@
 #define TOTALS_SECTIONS                                                                                     \
     (ALL_SECTIONS &                                                                                         \
      ~(SECTION_BIT(SECTION_SCHED_DOMAINS) | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_COUNT_CELLS) | \
-       SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_BRANCHES) | SECTION_BIT(SECTION_STARVING)))
+       SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_BRANCHES) | SECTION_BIT(SECTION_STARVING) |       \
+       SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS)))
 
 typedef enum Family {
     /* Of the host: no subject. */
@@ -21,6 +22,8 @@ typedef enum Family {
     FAMILY_CPU_RUN_DELAY,
     FAMILY_CPU_TIMESLICES,
     FAMILY_CPU_STEAL,
+    FAMILY_CPU_IRQ,
+    FAMILY_CPU_SOFTIRQ,
     /* The subject is a cgroup. */
     FAMILY_CGROUP_INFO,
     FAMILY_FIELDS, /* plus a Field, for each that has a family */

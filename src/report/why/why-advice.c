@@ -114,43 +114,115 @@ static int advise_on_limit(const Why *why, const Cause *cause, Buffer *advice) {
     return r;
 }
 
-static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
-    const char *culprit = cause->mostly ? cause->mostly : cause->path;
-    if (culprit && strcmp(culprit, "/") == 0)
+/* A process that waited notably, and most behind the one that held the CPU most; or NULL. */
+static const TaskShare *rival_process(const Why *why, const Cause *cause) {
+    const Causes *causes = why_leading_causes(why);
+    for (size_t i = 0; cause->tasks.n > 0 && i < causes->waiters.n; i++) {
+        const TaskShare *waiter = &causes->waiters.items[i];
+        if (waiter->ns >= causes->run_delay_ns / 100 && waiter->culprit_share >= 0.5 &&
+            strcmp(waiter->process, waiter->culprit_process) != 0 &&
+            strcmp(waiter->culprit_process, cause->tasks.items->process) == 0)
+            return waiter;
+    }
+    return NULL;
+}
+
+static int advise_on_self(const Why *why, const Cause *cause, const char *culprit, Buffer *advice) {
+    if (cause->group)
+        return buffer_printf(advice, "Move some of the %s elsewhere, or give %s more CPUs.", cause->group,
+                             why_name_of(why, cause->path));
+    const TaskShare *rival = rival_process(why, cause);
+    if (rival)
+        return buffer_printf(advice,
+                             "%s and %s compete within %s, where its CPU weight cannot tell them apart. Run the one "
+                             "that can wait at nice 19, or on other CPUs.",
+                             cause->tasks.items->process, rival->process, why_name_of(why, cause->path));
+    return buffer_printf(advice, "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
+                         why_name_of(why, culprit));
+}
+
+static int advise_on_softirqs(Buffer *advice) {
+    return buffer_printf(advice,
+                         "Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
+                         "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps.");
+}
+
+static int advise_on_holdup(const Holdup *holdup, Buffer *advice) {
+    switch (holdup->field) {
+    case FIELD_BLOCKED_IO:
+        return buffer_printf(advice, "Look at the disks and at who else uses them (iostat -x, io.stat); io.max or "
+                                     "io.weight can hold that back. More CPU would not help.");
+    case FIELD_BLOCKED_MEMORY:
+        return buffer_printf(advice, "Look at its memory limits and at swapping (memory.high, memory.events, "
+                                     "memory.pressure). More CPU would not help.");
+    case FIELD_IRQ:
+        return buffer_printf(advice, "Keep interrupts and it on different CPUs: see /proc/interrupts and "
+                                     "/proc/irq/*/smp_affinity.");
+    case FIELD_STOLEN:
+        return buffer_printf(advice, "Move this virtual machine, or give it CPUs of its own. Nothing within it helps.");
+    default:
+        return advise_on_softirqs(advice);
+    }
+}
+
+static int advise_on_root(const Cause *cause, Buffer *advice) {
+    const TaskShare *task = cause->tasks.n > 0 && cause->tasks.items->ns > cause->ns / 2 ? cause->tasks.items : NULL;
+    if (!task)
         return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
                                      "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
+    if (text_after(task->thread, "ksoftirqd/"))
+        return advise_on_softirqs(advice);
+    return buffer_printf(advice, "Find what gives %s its work. It is in the root cgroup, which has no weight or limit.",
+                         task_name(task->process, task->thread).text);
+}
+
+static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
+    const char *culprit = cause->mostly ? cause->mostly : cause->path;
+    const TaskShare *realtime = cause_realtime_task(cause);
+    if (realtime)
+        return buffer_printf(advice,
+                             "Give %s an ordinary policy (chrt --other), or other CPUs. Under %s, no CPU weight or "
+                             "limit holds it back.",
+                             task_name(realtime->process, realtime->thread).text, realtime->policy);
+    if (culprit && strcmp(culprit, "/") == 0)
+        return advise_on_root(cause, advice);
+    if (why->sched_ext && cause->kind == CAUSE_NEIGHBOUR)
+        return buffer_printf(advice,
+                             "Keep the two on different CPUs. Whether CPU weights and limits apply is up to %s.",
+                             why->sched_ext);
     switch (cause->kind) {
     case CAUSE_NEIGHBOUR:
         return advise_on_neighbour(why, cause, advice);
     case CAUSE_THROTTLED:
         return advise_on_limit(why, cause, advice);
     case CAUSE_SELF:
-        if (cause->group)
-            return buffer_printf(advice, "Move some of the %s elsewhere, or give %s more CPUs.", cause->group,
-                                 why_name_of(why, cause->path));
-        return buffer_printf(advice,
-                             "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
-                             why_name_of(why, culprit));
+        return advise_on_self(why, cause, culprit, advice);
     case CAUSE_IDLE:
-        return buffer_printf(advice, "The CPUs were free but slow to wake. Look at deep idle states (cpuidle, "
-                                     "/dev/cpu_dma_latency) and, in a virtual machine, at halt polling.");
+        return buffer_printf(advice, "Look for what kept a free CPU from it: interrupt work (/proc/softirqs), the "
+                                     "throttling of real-time tasks, core scheduling, or the queues of sched_ext.");
     default:
         return 0;
     }
 }
 
 int why_advise(const Why *why, Buffer *advice) {
+    if (why->holdup.field != NO_FIELD)
+        return advise_on_holdup(&why->holdup, advice);
     if (!why->measured || why->quiet)
         return 0;
-    if (why->starving.path && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)
+    if (why_starving_leads(why) && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)
         return buffer_printf(advice,
                              "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), "
                              "or for kernel code that does not yield.");
     const Cause *cause = why->lead;
+    if (cause && cause_is_deadline(cause))
+        return buffer_printf(advice, "Nothing, if the task yields when its work is done: that counts as waiting until "
+                                     "its next period. If it runs out of time, raise its runtime (chrt --deadline).");
     int r = 0;
     if (has_imbalance(why))
         r = buffer_printf(advice, "Let the work use the idle CPUs: check affinity, cpusets and isolcpus.");
-    if (r < 0 || !cause || cause->kind == CAUSE_UNATTRIBUTED || (cause->kind == CAUSE_SELF && has_imbalance(why)))
+    if (r < 0 || !cause || cause->kind == CAUSE_UNATTRIBUTED ||
+        (cause->kind == CAUSE_SELF && has_imbalance(why) && !cause_realtime_task(cause) && !rival_process(why, cause)))
         return r;
     if (has_imbalance(why))
         r = buffer_printf(advice, " ");
@@ -175,7 +247,8 @@ int why_suggest_command(const Why *why, char **ret) {
     *ret = NULL;
     const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
     const Culprit *culprit = why_culprit(why, cause);
-    if (!cause || !culprit || (cause->group && !has_one_weight(why, cause)))
+    if (!cause || !culprit || why->holdup.field != NO_FIELD || why->sched_ext || cause_realtime_task(cause) ||
+        (cause->group && !has_one_weight(why, cause)))
         return 0;
 
     const CgroupNode *node = cause->kind == CAUSE_NEIGHBOUR ? rivals_of(why, cause).culprit : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "output/window-heading.h"
+#include "report/why/why-threads.h"
 #include "report/why/why-write.h"
 
 #define VICTIM_CAUSE_LIMIT 10
@@ -14,6 +15,37 @@ static void add_waits(JsonWriter *json, Figures figures) {
     for (Field field = FIELD_P50; field <= FIELD_LONGEST; field++)
         json_add_measured(json, word_format("%s_ns", fields[field].metric).text, figures.of[field].value > 0,
                           figures.of[field].value);
+}
+
+static void add_total(JsonWriter *json, const char *key, const Figures *figures, Field field) {
+    json_add_measured(json, key, figures_are_whole(figures, field), figures->of[field].value);
+}
+
+/* A host's are its CPUs' whole times. */
+static void add_other_times(JsonWriter *json, const Figures *figures, bool of_host) {
+    json_open_object(json, "interrupted");
+    add_total(json, "irq_ns", figures, FIELD_IRQ);
+    add_total(json, "softirq_ns", figures, FIELD_SOFTIRQ);
+    add_total(json, "steal_ns", figures, of_host ? FIELD_STEAL : FIELD_STOLEN);
+    json_close(json);
+    json_open_object(json, "blocked");
+    add_total(json, "io_ns", figures, FIELD_BLOCKED_IO);
+    add_total(json, "memory_ns", figures, FIELD_BLOCKED_MEMORY);
+    json_close(json);
+}
+
+static void add_holdup(JsonWriter *json, const Why *why) {
+    const Holdup *holdup = &why->holdup;
+    if (holdup->field == NO_FIELD) {
+        json_add_null(json, "holdup");
+        return;
+    }
+    json_open_object(json, "holdup");
+    json_add_string(json, "metric", fields[holdup->field].metric);
+    tree_add_name_json(why_tree(why), holdup->node ? holdup->node->path : NULL, json);
+    json_add_u64(json, "ns", holdup->figures.of[holdup->field].value);
+    json_add_string(json, "softirq_kind", holdup->softirq_kind);
+    json_close(json);
 }
 
 static void add_onset(JsonWriter *json, const Onset *onset) {
@@ -39,7 +71,9 @@ static void add_victims(JsonWriter *json, const Why *why) {
         json_open_object(json, NULL);
         tree_add_name_json(why_tree(why), victim->node->path, json);
         causes_add_json(&victim->causes, why_tree(why), VICTIM_CAUSE_LIMIT, json);
-        add_waits(json, why_own_figures(why, victim->node));
+        Figures own = why_own_figures(why, victim->node);
+        add_waits(json, own);
+        add_other_times(json, &own, false);
         add_rate(json, "ns_per_s", victim->rate);
         add_rate(json, "before_ns_per_s", victim->rate_before);
         json_add_bool(json, "stands_out", victim->stands_out);
@@ -120,12 +154,15 @@ void why_write_json(const Why *why, Output *out) {
     for (size_t i = 0; i < why->request->cgroups.n_paths; i++)
         json_add_string(json, NULL, why->request->cgroups.paths[i]);
     json_close(json);
+    json_add_string(json, "thread", why->request->threads.thread);
+    json_add_string(json, "process", why->request->threads.process);
 
     if (why->measured) {
         causes_add_json(&why->causes, why_tree(why), SIZE_MAX, json);
         json_add_bool(json, "quiet", why->quiet);
     } else {
         json_add_null(json, "run_delay_ns");
+        json_add_null(json, "tasks");
         json_open_array(json, "causes");
         json_close(json);
         json_add_null(json, "quiet");
@@ -133,6 +170,10 @@ void why_write_json(const Why *why, Output *out) {
     json_add_string(json, "reason", why->unblamed);
     pooled_add_json(why->pooled, json);
     add_waits(json, why->figures);
+    why_add_longest_waits_json(why, json);
+    add_other_times(json, &why->figures, why->request->cgroups.n_paths == 0);
+    add_holdup(json, why);
+    json_add_string(json, "sched_ext", why->sched_ext);
     json_add_bool(json, "stands_out", why->change_stands_out);
     add_onset(json, &why->onset);
     add_victims(json, why);

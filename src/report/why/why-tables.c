@@ -54,7 +54,7 @@ static void add_culprit(Result *table, const Why *why, const Culprit *culprit) {
 
 static void add_cause(Result *table, const Why *why, const char *kind, const Cause *cause) {
     static const char *const meanings[N_CAUSE_KINDS] = {
-        [CAUSE_IDLE] = "(wake-up latency)", [CAUSE_ASLEEP] = "(miscounted sleep)"};
+        [CAUSE_IDLE] = "(no task ran)", [CAUSE_ASLEEP] = "(miscounted sleep)"};
     const Culprit *culprit = why_culprit(why, cause);
     const CgroupNode *node = cgroup_tree_find(why_tree(why), cause->path);
     const char *path = culprit ? culprit->path : cause->path;

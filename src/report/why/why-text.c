@@ -8,6 +8,7 @@
 #include "output/prose.h"
 #include "output/window-heading.h"
 #include "report/why/why-tables.h"
+#include "report/why/why-threads.h"
 #include "report/why/why-write.h"
 #include "window/wall-time.h"
 
@@ -40,9 +41,35 @@ static void say_subject(Prose *prose, const Why *why) {
         prose_add(prose, "Tasks on this host");
 }
 
-static void say_waiting(Prose *prose, const Why *why, const Causes *causes) {
-    uint64_t waited_ns = causes->run_delay_ns - causes->by_kind[CAUSE_ASLEEP];
-    prose_add(prose, " waited %s for a CPU", amount_format(waited_ns).text);
+/* A pool by the name that it is kept under, which need not be the one asked for. */
+static void say_threads_asked(Prose *prose, const Why *why, const Causes *causes) {
+    if (!thread_filter_is_set(why->request->threads))
+        return;
+    if (causes->waiters.n == 1)
+        prose_add(prose, "%s in ", task_name(causes->waiters.items->process, causes->waiters.items->thread).text);
+    else
+        prose_add(prose, "The chosen threads in ");
+}
+
+static void say_whose(Prose *prose, const Why *why, const CgroupNode *node, const Causes *causes) {
+    say_threads_asked(prose, why, causes);
+    if (node)
+        prose_add(prose, "%s", why_name_of(why, node->path));
+    else if (why->request->cgroups.n_paths == 0 && thread_filter_is_set(why->request->threads))
+        prose_add(prose, "all cgroups");
+    else
+        say_subject(prose, why);
+}
+
+static const char *about(const Why *why) {
+    return thread_filter_is_set(why->request->threads) ? "about " : "";
+}
+
+static void say_waiting(Prose *prose, const Why *why) {
+    const Causes *causes = why_leading_causes(why);
+    uint64_t waited_ns = causes_waited_ns(causes);
+    say_whose(prose, why, why_leading_victim(why) ? why->victims[0].node : NULL, causes);
+    prose_add(prose, " waited %s%s for a CPU", about(why), amount_format(waited_ns).text);
     const Cause *main_cause = why->unblamed ? NULL : causes_main(causes);
     for (const Cause *cause = main_cause; cause && cause < causes->items + MIN(causes->n_items, (size_t)2); cause++) {
         double share = (double)cause->ns / (double)waited_ns;
@@ -54,35 +81,87 @@ static void say_waiting(Prose *prose, const Why *why, const Causes *causes) {
     prose_add(prose, ".\n");
 }
 
-static void say_answer(Prose *prose, const Why *why) {
-    if (!why->measured) {
-        prose_add(prose, "Run delay was not measured: %s.\n", why->unblamed ? why->unblamed : "no source ran");
+static Word total_format(const Figures *figures, Field field) {
+    return amount_format(figures->of[field].value);
+}
+
+static void say_loss(Prose *prose, const Holdup *holdup) {
+    static const char *const takers[N_FIELDS] = {
+        [FIELD_IRQ] = "hard interrupts", [FIELD_SOFTIRQ] = "softirqs", [FIELD_STOLEN] = "the hypervisor"};
+    const Figures *figures = &holdup->figures;
+    uint64_t most_ns = 0;
+    for (Field field = FIELD_IRQ; field <= FIELD_STOLEN; field++)
+        most_ns = MAX(most_ns, figures->of[field].value);
+    const char *verb = " lost";
+    for (Field field = FIELD_IRQ; field <= FIELD_STOLEN; field++) {
+        if (figures->of[field].value <= most_ns / 5)
+            continue;
+        prose_add(prose, "%s %s to %s", verb, total_format(figures, field).text, takers[field]);
+        if (field == FIELD_SOFTIRQ && holdup->softirq_kind)
+            prose_add(prose, " (%s)", holdup->softirq_kind);
+        verb = " and";
+    }
+    prose_add(prose, " while it ran");
+}
+
+static void say_holdup(Prose *prose, const Why *why) {
+    const Holdup *holdup = &why->holdup;
+    const Figures *figures = &holdup->figures;
+    const char *blocker = holdup->field == FIELD_BLOCKED_IO ? "I/O" : "memory";
+    say_whose(prose, why, holdup->node, &why->causes);
+    if (holdup->field == FIELD_SOFTIRQ_WAIT) {
+        prose_add(prose, " waited %s for the softirqs that woke it to finish; its median wait was up to %s.",
+                  total_format(figures, FIELD_SOFTIRQ_WAIT).text, total_format(figures, FIELD_P50).text);
+        prose_add(prose, " The kernel counted %s of run delay.\n", total_format(figures, FIELD_RUN_DELAY).text);
         return;
     }
-    if (why->quiet) {
-        prose_add(prose, "Nothing was waiting for a CPU to speak of.\n");
-        return;
+    if (holdup_is_blocked(holdup))
+        prose_add(prose, " was blocked on %s for %s", blocker, total_format(figures, holdup->field).text);
+    else
+        say_loss(prose, holdup);
+    prose_add(prose, ", and waited only %s for a CPU.", total_format(figures, FIELD_RUN_DELAY).text);
+    if (holdup->fellow) {
+        Figures theirs = why_own_figures(why, holdup->fellow);
+        prose_add(prose, " %s was blocked on %s too, for %s.", cgroup_name(holdup->fellow), blocker,
+                  total_format(&theirs, holdup->field).text);
     }
+    prose_add(prose, "\n");
+}
+
+static void say_starving(Prose *prose, const Why *why) {
     if (why->starving.path)
         prose_add(prose, "A task of %s was starved: it had waited %s and still not run%s%s.\n",
                   why_name_of(why, why->starving.path), amount_format(why->starving.ns).text,
                   *why->starving.culprit ? ", while its CPU was held by " : "",
                   *why->starving.culprit ? why_name_of(why, why->starving.culprit) : "");
-    const Causes *causes = why_leading_causes(why);
-    if (causes == &why->causes)
-        say_subject(prose, why);
-    else
-        prose_add(prose, "%s", why_name_of(why, why->victims[0].node->path));
-    say_waiting(prose, why, causes);
+}
+
+static void say_answer(Prose *prose, const Why *why) {
+    if (!why->measured) {
+        prose_add(prose, "Run delay was not measured: %s.\n", why->unblamed ? why->unblamed : "no source ran");
+    } else if (why->holdup.field != NO_FIELD) {
+        say_holdup(prose, why);
+        say_starving(prose, why);
+    } else if (why->quiet) {
+        prose_add(prose, "Nothing was waiting for a CPU to speak of.\n");
+    } else if (why_starving_leads(why)) {
+        say_starving(prose, why);
+        say_waiting(prose, why);
+    } else {
+        say_waiting(prose, why);
+        why_say_waiters(prose, why);
+        say_starving(prose, why);
+    }
 }
 
 static void say_quiet(Prose *prose, const Why *why) {
-    say_subject(prose, why);
-    prose_add(prose, " waited %s in all", amount_format(why->figures.of[FIELD_RUN_DELAY].value).text);
+    say_whose(prose, why, NULL, &why->causes);
+    prose_add(prose, " waited %s%s in all", about(why), total_format(&why->figures, FIELD_RUN_DELAY).text);
     if (why->figures.of[FIELD_LONGEST].value > 0)
-        prose_add(prose, ", at most %s at a time,", amount_format(why->figures.of[FIELD_LONGEST].value).text);
-    prose_add(prose, " and ran for %s. If something was slow, look at I/O, locks, memory or the code itself.\n",
-              amount_format(why->figures.of[FIELD_CPU_TIME].value).text);
+        prose_add(prose, ", at most %s at a time,", total_format(&why->figures, FIELD_LONGEST).text);
+    if (!thread_filter_is_set(why->request->threads))
+        prose_add(prose, " and ran for %s", total_format(&why->figures, FIELD_CPU_TIME).text);
+    prose_add(prose, ". If something was slow, look at I/O, locks, memory or the code itself.\n");
     if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.of[FIELD_RUN_DELAY].value)
         prose_add(prose, "Another %s that the kernel counts as run delay was sleep.\n",
                   amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
@@ -98,9 +177,10 @@ static bool is_same_cause(const Why *why, const Cause *a, const Cause *b) {
 static void say_when(Prose *prose, const Why *why) {
     const Onset *onset = &why->onset;
     bool with_replicas = onset->found ? onset->with_replicas : why->selection.has_replicas;
-    const char *whose = why->request->cgroups.n_paths == 0 ? "the host's run delay"
-                        : with_replicas                    ? "the run delay of all its replicas"
-                                                           : "run delay";
+    const char *whose = thread_filter_is_set(why->request->threads) ? "their run delay"
+                        : why->request->cgroups.n_paths == 0        ? "the host's run delay"
+                        : with_replicas                             ? "the run delay of all its replicas"
+                                                                    : "run delay";
     const EpochHeader *header = &why->request->window->sum->header;
     Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
     if (onset->found) {
@@ -163,6 +243,18 @@ static void say_cpus(Prose *prose, const CpuSet *cpus) {
 }
 
 static void say_host(Prose *prose, const Why *why) {
+    const Holdup *holdup = &why->holdup;
+    if (holdup->field == NO_FIELD && interrupts_are_notable(&holdup->figures)) {
+        say_whose(prose, why, holdup->node, &why->causes);
+        prose_add(prose, " also");
+        say_loss(prose, holdup);
+        prose_add(prose, ".\n");
+    }
+    if (why->sched_ext)
+        prose_add(
+            prose,
+            "The sched_ext scheduler %s ran. Under it, starving is not measured, and a wait counts when it ends.\n",
+            why->sched_ext);
     if (cpuset_count(&why->imbalance.idle) > 0) {
         prose_add(prose, "Tasks queued on ");
         say_cpus(prose, &why->imbalance.queued);
@@ -207,11 +299,12 @@ static void write_page(const Why *why, const char *label, Page *page) {
     say_answer(&page->answer, why);
     if (!why->measured)
         return;
-    if (why->quiet) {
+    if (why->holdup.field == NO_FIELD && why->quiet) {
         say_quiet(&page->details, why);
-    } else {
+    } else if (why->holdup.field == NO_FIELD) {
         say_when(&page->details, why);
         say_culprit(&page->remarks, why);
+        why_say_longest_wait(&page->remarks, why);
     }
     if (pooled_any(why->pooled))
         prose_add(&page->details, "%s\n", pooled_note(why->pooled).text);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/blame-groups.h"
+#include "analysis/blame-tasks.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "model/section-facts.h"
@@ -15,9 +16,6 @@
 #define SHORT_WAIT_NS (0.5 * NS_PER_MS)
 #define FEWEST_SAMPLES 5
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
-
-/* A cause further down cannot make up half of a rise that is worth telling. */
-#define N_CAUSES_CONSIDERED 16
 
 const Victim *why_leading_victim(const Why *why) {
     const Victim *first = &why->victims[0];
@@ -31,6 +29,16 @@ const Victim *why_leading_victim(const Why *why) {
 
 const Causes *why_leading_causes(const Why *why) {
     return why_leading_victim(why) ? &why->victims[0].causes : &why->causes;
+}
+
+Scope why_leading_scope(const Why *why) {
+    return why_leading_victim(why) ? (Scope){cgroup_alone(why->victims[0].node), .own_tasks = true}
+                                   : (Scope){why->request->cgroups};
+}
+
+static int explain_scope(const Frame *frame, Scope scope, Causes *causes, Error *error) {
+    int r = blame_grouped_causes(frame, scope, causes, error);
+    return r < 0 ? r : causes_find_tasks(frame, scope, causes, error);
 }
 
 static const char *culprit_path(const Cause *cause) {
@@ -49,6 +57,9 @@ static bool is_quiet(const Why *why) {
     double rate = figures_value(&why->figures, FIELD_RUN_DELAY);
     if (why->starving.path || figures_value(&why->figures, FIELD_LONGEST) >= NOTABLE_WAIT_NS)
         return false;
+    /* The CPU time is that of whole cgroups. */
+    if (thread_filter_is_set(why->request->threads))
+        return rate < QUIET_RATE;
     return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, FIELD_CPU_TIME) ||
            (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, FIELD_P99) < SHORT_WAIT_NS);
 }
@@ -128,8 +139,8 @@ static int find_victims(Why *why, Error *error) {
     for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
         Victim *victim = &why->victims[why->n_victims++];
         *victim = all[i];
-        r = blame_grouped_causes(why_frame(why), (Scope){cgroup_alone(victim->node), .own_tasks = true},
-                                 &victim->causes, error);
+        r = explain_scope(why_frame(why), (Scope){cgroup_alone(victim->node), .own_tasks = true}, &victim->causes,
+                          error);
     }
     return r;
 }
@@ -139,9 +150,13 @@ static double cpus_used(const Frame *frame, const CgroupNode *node, bool own) {
     return figures_value(&figures, FIELD_CPU_TIME) / NS_PER_SECOND;
 }
 
-static int find_functions(const Why *why, bool own, Culprit *culprit) {
-    int n = profile_hottest(why->during.epoch, culprit->path, !own, culprit->functions, WHY_FUNCTION_LIMIT);
-    while ((int)culprit->n_functions < n && culprit->functions[culprit->n_functions].samples >= FEWEST_SAMPLES)
+static int find_functions(const Why *why, const Cause *cause, bool own, Culprit *culprit) {
+    bool by_task = why->causes.knows_tasks && cause->kind != CAUSE_THROTTLED;
+    int n = profile_hottest(why->during.epoch, (Scope){{&culprit->path, 1}, own}, by_task ? &cause->tasks : NULL,
+                            culprit->functions, WHY_FUNCTION_LIMIT);
+    for (const HotFunction *function = culprit->functions;
+         function < culprit->functions + MAX(n, 0) && function->samples >= FEWEST_SAMPLES && function->percent >= 1;
+         function++)
         culprit->n_functions++;
     return MIN(n, 0);
 }
@@ -184,7 +199,7 @@ static int add_culprit(Why *why, const Cause *cause) {
         }
     }
     why->culprits[why->n_culprits] = culprit;
-    return find_functions(why, own, &why->culprits[why->n_culprits++]);
+    return find_functions(why, cause, own, &why->culprits[why->n_culprits++]);
 }
 
 static void find_starving(Why *why) {
@@ -224,39 +239,16 @@ static const char *culprit_key(const Why *why, const Cause *cause) {
     return node ? cgroup_key(node) : cause->path ?: "";
 }
 
-static bool is_neighbour_group(const Cause *cause) {
-    return cause->kind == CAUSE_NEIGHBOUR && cause->group;
-}
-
-/* Which group a single cause of the baseline would be in now: that of its workload, or else of the nearest slice. */
+/* Which group a single cause of the baseline would be in now. */
 static const Cause *later_group(const Why *why, const Cause *single) {
-    const Causes *later = &why->causes_during;
-    const char *workload = cgroup_tree_place(&why->selection.tree, single->path).workload;
-    const Cause *nearest = NULL;
-    unsigned depth = 0;
-    for (size_t i = 0; i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
-        const Cause *cause = &later->items[i];
-        if (!is_neighbour_group(cause)) {
-            if (cause->path && strcmp(cause->path, single->path) == 0)
-                return NULL;
-        } else if (cause->workload) {
-            if (strcmp(cause->workload, workload) == 0)
-                return cause;
-        } else {
-            const CgroupNode *slice = cgroup_tree_place(&why->during.tree, cause->path).node;
-            if (slice && slice->depth >= depth && cgroup_path_within(single->path, slice->path)) {
-                nearest = cause;
-                depth = slice->depth;
-            }
-        }
-    }
-    return nearest;
+    return causes_group_of(&why->causes_during, &why->during.tree, single->path,
+                           cgroup_tree_place(&why->selection.tree, single->path).workload);
 }
 
 static bool is_like(const Why *why, const Cause *cause, const Cause *like) {
-    if (is_neighbour_group(cause))
+    if (cause_is_neighbour_group(cause))
         return false;
-    if (is_neighbour_group(like))
+    if (cause_is_neighbour_group(like))
         return cause->kind == CAUSE_NEIGHBOUR && cause->path && later_group(why, cause) == like;
     return cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0;
 }
@@ -275,10 +267,11 @@ static void lead_with_cause_of_rise(Why *why, const Causes *earlier) {
     const Causes *later = &why->causes_during;
     const Epoch *before = why->baseline->sum, *during = why->during.epoch;
     double rate_before = rate_of(why, earlier, before, NULL), rate = rate_of(why, later, during, NULL), most = 0.5;
-    for (size_t i = 0; level_rose(rate_before, rate, 0) && i < MIN(later->n_items, (size_t)N_CAUSES_CONSIDERED); i++) {
+    for (size_t i = 0; level_rose(rate_before, rate, 0) && i < MIN(later->n_items, (size_t)N_LEADING_CAUSES); i++) {
         const Cause *cause = &later->items[i];
-        double now = is_neighbour_group(cause) ? (double)cause->ns / (double)during->tables[SECTION_BLAME].covered_ns
-                                               : rate_of(why, later, during, cause);
+        double now = cause_is_neighbour_group(cause)
+                         ? (double)cause->ns / (double)during->tables[SECTION_BLAME].covered_ns
+                         : rate_of(why, later, during, cause);
         double growth = now - rate_of(why, earlier, before, cause);
         if (growth / (rate - rate_before) > most) {
             most = growth / (rate - rate_before);
@@ -295,15 +288,13 @@ static int choose_lead(Why *why, Error *error) {
         return r;
 
     /* Forerunners tell what is usual, but only what the victim itself suffered can lead. */
-    Scope victim = {why->request->cgroups}, forerunners = {why->selection.followed};
-    if (why_leading_causes(why) != &why->causes) {
-        victim = (Scope){cgroup_alone(why->victims[0].node), .own_tasks = true};
+    Scope victim = why_leading_scope(why), forerunners = {why->selection.followed};
+    if (why_leading_victim(why))
         forerunners = (Scope){cgroup_workload_if_moved(&why->selection, why->victims[0].node->path), .own_tasks = true};
-    }
     CLEANUP(causes_clear) Causes earlier = {0};
     r = blame_causes(why->baseline->sum, forerunners, &earlier, error);
     if (r >= 0)
-        r = blame_grouped_causes(&why->during, victim, &why->causes_during, error);
+        r = explain_scope(&why->during, victim, &why->causes_during, error);
     if (r >= 0)
         lead_with_cause_of_rise(why, &earlier);
     return r;
@@ -319,7 +310,7 @@ static int find_causes(Why *why, Error *error) {
     if (!epoch_measured(epoch, SECTION_CGROUPS))
         return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
 
-    int r = blame_grouped_causes(why_frame(why), (Scope){request->cgroups}, &why->causes, error);
+    int r = explain_scope(why_frame(why), (Scope){request->cgroups}, &why->causes, error);
     if (r >= 0)
         r = find_victims(why, error);
     if (r >= 0)
@@ -365,6 +356,13 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
     why->quiet = is_quiet(why);
     judge_changes(why);
     r = find_causes(why, error);
+    long_waits_find(request->window->sum, (Scope){request->cgroups}, &why->longest);
+    why->sched_ext = facts_get(request->window->sum, FACT_SCHED_EXT);
+    const Victim *victim = why->quiet ? NULL : why_leading_victim(why);
+    /* What held up a cgroup may not have held up the threads asked about. */
+    why->holdup = thread_filter_is_set(request->threads)
+                      ? (Holdup){NO_FIELD}
+                      : holdup_find(why_frame(why), request->cgroups, victim ? victim->node : NULL);
 
     /* Throttled and sleeping tasks add to a CPU's run delay without queueing for it. */
     const uint64_t *by_kind = why->causes.by_kind;

@@ -4,11 +4,15 @@
 #include "analysis/blame-text.h"
 #include "analysis/comparison.h"
 #include "analysis/onset.h"
+#include "analysis/thread-filter.h"
+#include "report/why/holdup.h"
 #include "report/why/imbalance.h"
+#include "report/why/longest-waits.h"
 #include "report/why/profile-hottest.h"
 
-#define WHY_SECTIONS \
-    (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS))
+#define WHY_SECTIONS                                                                                           \
+    (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS) | \
+     SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
@@ -19,6 +23,7 @@ typedef struct WhyRequest {
     const Window *baseline;
     CgroupSet cgroups;
     CgroupSet first_victims; /* to list before all others, such as an incident's */
+    ThreadFilter threads;    /* that the windows and their history have been filtered by */
 } WhyRequest;
 
 /* A cgroup's own tasks, without its descendants'. */
@@ -81,6 +86,9 @@ typedef struct Why {
     Culprit culprits[WHY_CULPRIT_LIMIT];
     size_t n_culprits;
     Starving starving; /* the longest wait seen in progress, if it lasted a second */
+    LongWaits longest;
+    Holdup holdup;
+    const char *sched_ext; /* the BPF scheduler that ran, or NULL */
     Imbalance imbalance;
     Change steal; /* of the whole host */
     bool steal_rose;
@@ -111,6 +119,14 @@ const Victim *why_leading_victim(const Why *why);
 
 /* The causes that the answer opens with: those of the cgroups asked about, or on a host those of its first victim. */
 const Causes *why_leading_causes(const Why *why);
+
+/* Whether a starving task's wait is not in the causes, and so says more than they do. */
+static inline bool why_starving_leads(const Why *why) {
+    return why->starving.path && !(why->lead && why->lead->tasks.n > 0 && why->lead->ns >= why->starving.ns / 2);
+}
+
+/* Whose causes the answer opens with. */
+Scope why_leading_scope(const Why *why);
 
 /* The culprit that a cause names, or NULL. */
 const Culprit *why_culprit(const Why *why, const Cause *cause);

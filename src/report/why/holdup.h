@@ -1,0 +1,29 @@
+/* What held tasks up, where that outweighs their waiting for a CPU and so is the answer. */
+#pragma once
+
+#include "analysis/frame.h"
+
+typedef struct Holdup {
+    /*
+     * FIELD_BLOCKED_IO, FIELD_BLOCKED_MEMORY, FIELD_IRQ, FIELD_SOFTIRQ, FIELD_STOLEN or FIELD_SOFTIRQ_WAIT: the largest
+     * of its kind. NO_FIELD if there is none.
+     */
+    Field field;
+    const CgroupNode *node; /* on a host, whose own tasks it held up; else NULL */
+    Figures figures;
+    const char *softirq_kind; /* in words, where the profile tells */
+    const CgroupNode *fellow; /* the other cgroup that was blocked longest on the same, if it was notably */
+} Holdup;
+
+static inline bool holdup_is_blocked(const Holdup *holdup) {
+    return holdup->field == FIELD_BLOCKED_IO || holdup->field == FIELD_BLOCKED_MEMORY;
+}
+
+/*
+ * Of the cgroups. On a host, of the victim that leads; else of whoever lost more to interrupts than that one waited,
+ * or without a victim, of whoever was held up most.
+ */
+Holdup holdup_find(const Frame *frame, CgroupSet cgroups, const CgroupNode *victim);
+
+/* Whether interrupts took enough of their CPU time to tell of. */
+bool interrupts_are_notable(const Figures *figures);
