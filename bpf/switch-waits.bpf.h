@@ -161,7 +161,7 @@ GLOBAL int wait_finish(struct cpu_state *state, struct task_state *known, __u64 
 }
 
 static __always_inline void wait_end_any(struct cpu_state *state, struct switch_cell *cell, struct task_struct *task,
-                                         struct task_state *known, __u64 now_ns) {
+                                         struct task_state *known, __u64 hidden_ns, __u64 now_ns) {
     if (!known) {
         state->untracked_waits++;
         known = &state->untracked;
@@ -182,7 +182,6 @@ static __always_inline void wait_end_any(struct cpu_state *state, struct switch_
     state->segment.cell_index = state->slice.cell_index;
     state->segment.from_ns = stamp_ns;
     state->segment.to_ns = now_ns;
-    __u64 hidden_ns = frozen_book(state, cell, known, stamp_ns, now_ns);
     wait_finish(state, known, segment_end(state, task, known, restamped_ns), hidden_ns, now_ns);
     known->run_delay_ns += now_ns - task->sched_info.last_queued;
     known->pcount++;
@@ -212,10 +211,12 @@ static __always_inline void wait_end(struct cpu_state *state, __u32 tables, stru
         if (!cell)
             return;
     }
+    __u64 hidden_ns = known && stamp_ns ? frozen_book(state, cell, known, stamp_ns, now_ns) : 0;
     if (unlikely(!known || !task_is_as_it_was(known, task, cgroup) || stamp_ns < state->timeline.since_ns ||
                  stamp_ns < state->holders.until_ns || stamp_ns > now_ns || task->prio < 0 ||
-                 task_may_have_been_throttled(state, task, stamp_ns) || frozen_is_timed(state))) {
-        wait_end_any(state, cell, task, known, now_ns);
+                 task_may_have_been_throttled(state, task, stamp_ns) ||
+                 now_ns - stamp_ns + hidden_ns >= LEAST_LONGEST_WAIT_NS)) {
+        wait_end_any(state, cell, task, known, hidden_ns, now_ns);
         return;
     }
     __u64 waited_ns = now_ns - stamp_ns;
@@ -223,7 +224,7 @@ static __always_inline void wait_end(struct cpu_state *state, __u32 tables, stru
     known->pcount++;
     cell->run_delay_ns += waited_ns;
     blame_running(&(struct victim){state->slice.cell_index, SCALE_ONE}, cell, state->timeline.running, waited_ns);
-    wait_count(cell, waited_ns + frozen_book(state, cell, known, stamp_ns, now_ns));
+    wait_count(cell, waited_ns + hidden_ns);
 }
 
 /* The slice's task got the CPU unseen, and the kernel has booked its wait. */

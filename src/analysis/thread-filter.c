@@ -7,9 +7,9 @@
 #include "model/section-cgroups.h"
 #include "model/section-threads.h"
 
-static bool name_matches(const char *pattern, const char *name) {
-    return !pattern || (strcmp(name, THREAD_OTHER) != 0 &&
-                        (fnmatch(pattern, name, FNM_NOESCAPE) == 0 || thread_name_covers(name, pattern)));
+static bool name_matches(const char *asked, const char *folded) {
+    return !asked || (strcmp(folded, THREAD_OTHER) != 0 &&
+                      (fnmatch(asked, folded, FNM_NOESCAPE) == 0 || thread_name_covers(folded, asked)));
 }
 
 /* The thread's key follows its process's. */

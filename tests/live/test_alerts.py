@@ -62,8 +62,8 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert (victim["causes"][0]["kind"], victim["causes"][0]["path"]) == ("neighbour", batch.path)
     assert sum(cause["ns"] for cause in victim["causes"]) == victim["run_delay_ns"]
     assert follower.variables(0)["PERFCMP_CULPRIT"] == batch.path
-    assert [follower.variables(0)[f"PERFCMP_{name}"] for name in ("VICTIM_THREAD", "CULPRIT_PROCESS", "CULPRIT_POLICY")
-            ] == ["web", "batch", "SCHED_OTHER"]
+    for name, value in ("VICTIM_THREAD", "web"), ("CULPRIT_PROCESS", "batch"), ("CULPRIT_POLICY", "SCHED_OTHER"):
+        assert follower.variables(0)[f"PERFCMP_{name}"] == value
     assert firing["summary"].endswith("behind batch.service (batch)")
     assert f"incident {firing['id']} (run_delay) firing: web.service waited" in daemon.log
 

@@ -108,7 +108,7 @@ def test_a_realtime_neighbour_and_the_longest_waits_behind_it(daemon, cgroups, l
     assert longest["ns"] == why["longest_ns"] >= 39e6
     assert (longest["path"], longest["thread"], [longest["cpu"]]) == (web.path, "web", CPU)
     assert began_ns < longest["start_ns"] < time.time_ns() - longest["ns"]
-    assert sum(turn["ns"] for turn in longest["behind"] if (turn["path"], turn["thread"]) == (audio.path, "mixer")) > 38e6
+    assert by_thread(turn for turn in longest["behind"] if turn["path"] == audio.path)["mixer"] > 38e6
     assert sum(turn["ns"] for turn in longest["behind"]) <= longest["ns"]
 
     # The advice works: waits are no longer as long as the neighbour's bursts.
@@ -144,7 +144,8 @@ def test_pools_fold_and_names_stay_text(daemon, cgroups, load):
     with Stretch(daemon, victim, hog) as stretch:
         wait_for_total(victim, "run_delay_ns", SECOND)
     why = stretch.why(web)
-    assert why["tasks"][0] == {"process": "java11", "thread": "pool-*-t*", "ns": pytest.approx(why["run_delay_ns"], rel=0.1)}
+    assert why["tasks"][0] == {"process": "java11", "thread": "pool-*-t*",
+                               "ns": pytest.approx(why["run_delay_ns"], rel=0.1)}
     assert stretch.why(web, "--thread", "pool-2-t1")["tasks"][0]["thread"] == "pool-*-t*"
     neighbour = next(cause for cause in why["causes"] if cause["path"] == batch.path)
     assert neighbour["tasks"][0]["thread"] == r'\x{1B}[2J"$(x)' and "\x1b" not in stretch.text(web)
