@@ -12,6 +12,8 @@
 #define FROZEN_BURST_NS 1000000ULL
 /* No freeze outlasts a tick, and beyond that the two clocks drift apart. */
 #define FROZEN_LIMIT_NS 10000000ULL
+/* More than an ordinary switch takes from its reading of the clock to the probe. */
+#define FROZEN_LEAST_NS 5000U
 
 /* `rq_address` is that of the CPU which this runs on. */
 GLOBAL int cpu_is_in_softirq(__u64 rq_address) {
@@ -34,9 +36,13 @@ static __always_inline bool frozen_is_timed(const struct cpu_state *state) {
 /* The run queue's lock keeps out both other wake-ups and the switch. */
 static __always_inline void frozen_note(const struct rq *rq) {
     struct cpu_state *state = cpu_state_of(rq->cpu);
-    if (!state || state->frozen.paid_until_ns > rq->clock || frozen_is_timed(state))
+    if (!state || frozen_is_timed(state))
         return;
     struct frozen_clock *frozen = &state->frozen;
+    if (frozen->paid_until_ns > rq->clock) {
+        frozen->untimed_serial = state->slice.serial;
+        return;
+    }
     frozen->paid_until_ns = greatest(frozen->paid_until_ns, excess(rq->clock, FROZEN_BURST_NS)) + FROZEN_PRICE_NS;
     frozen->slice_serial = state->slice.serial;
     frozen->at_ns = rq->clock;
@@ -52,8 +58,10 @@ static __always_inline __u64 frozen_book(const struct cpu_state *state, struct s
         __u64 held_ns = least(excess(bpf_ktime_get_ns(), frozen->monotonic_ns), ~0U);
         /* A tick in between lets the kernel see the first part. */
         known->hidden_ns = excess(held_ns, now_ns - frozen->at_ns);
-        known->softirq_wait_ns = frozen->by_softirq && stamp_ns <= frozen->at_ns ? held_ns : 0;
-    } else if (stamp_ns != now_ns) {
+        /* Otherwise the running task was picked again, and this is a later, ordinary switch. */
+        bool is_frozen = now_ns == frozen->at_ns || known->hidden_ns >= FROZEN_LEAST_NS;
+        known->softirq_wait_ns = is_frozen && frozen->by_softirq && stamp_ns <= frozen->at_ns ? held_ns : 0;
+    } else if (stamp_ns != now_ns || frozen->untimed_serial != state->slice.serial) {
         return 0;
     }
     cell->hidden_ns += known->hidden_ns;

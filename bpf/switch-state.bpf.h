@@ -106,6 +106,7 @@ struct long_wait {
 /* The wake-up that froze the run queue's clock. */
 struct frozen_clock {
     __u64 paid_until_ns;
+    __u64 untimed_serial; /* of the last slice in which there was no credit to time one */
     __u64 slice_serial;
     __u64 at_ns;
     __u64 monotonic_ns;

@@ -254,8 +254,17 @@ static __always_inline void wait_migrate(struct task_struct *task) {
     const struct rq *source = task_rq(task);
     struct cpu_state *state = cpu_state_of(source->cpu);
     __u64 gate;
-    if (!state || !state->slice.serial || !gate_try_enter(state, &gate))
+    if (!state || !state->slice.serial)
         return;
+    if (!gate_try_enter(state, &gate)) {
+        /* The next CPU books the rest, for causes unknown. */
+        struct long_wait *wait = long_wait_at(state, task->pid);
+        if (wait->task == address_of(task) && wait->pcount == known->pcount) {
+            known->run_delay_ns += wait->booked_ns;
+            wait->task = 0;
+        }
+        return;
+    }
     struct segment *segment = &state->segment;
     segment->cell_index = cell_claim(state, task_cgroup(task), address_of(task), CLAIM_WAITED, segment_ns);
     segment->from_ns = excess(source->clock, segment_ns);
