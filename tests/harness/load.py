@@ -68,6 +68,9 @@ class Load:
         """The ids of the threads that do the work."""
         return [int(thread.name) for thread in _threads(self.pid) if int(thread.name) != self.pid]
 
+    def only_workers_run(self):
+        return _stat_fields(Path(f"/proc/{self.pid}/task/{self.pid}"))[0] == b"S"
+
     def chrt(self, *options):
         """Changes the policy of those threads."""
         for thread in self.workers():

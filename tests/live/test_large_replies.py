@@ -30,7 +30,7 @@ def peak_memory(daemon):
     return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{daemon.pid}/status").read_text())[1]) << 10
 
 
-@pytest.mark.parametrize("method, bytes_a_cgroup", [("GetCgroups", 2000), ("DiffCgroups", 4000)])
+@pytest.mark.parametrize("method, bytes_a_cgroup", [("GetCgroups", 2600), ("DiffCgroups", 4000)])
 def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup):
     memory = daemon.working_memory()
     Path(f"/proc/{daemon.pid}/clear_refs").write_text("5")

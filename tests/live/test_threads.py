@@ -180,10 +180,11 @@ def test_a_hog_and_short_lived_processes_get_their_shares_in_every_tier(start_da
     # After a suspend no sum can grow, so each tier is rolled up and the finer ones go.
     with open(slept, "r+b") as file:
         file.write((3600 * SECOND).to_bytes(8, sys.byteorder))
+    woke = time.monotonic()
 
     def only_the_top_tier_has_it():
         *finer, top = (tier["covered_ns"] for tier in daemon.status()["store"]["tiers"])
-        return top >= covered_ns and max(finer) < covered_ns / 2
+        return top >= covered_ns and max(finer) < (time.monotonic() - woke + 2) * SECOND
 
     wait_until(only_the_top_tier_has_it, "the finer tiers to go", poll=0.5)
     check()
@@ -224,6 +225,7 @@ def test_a_wait_that_outlasts_the_window_counts_for_its_part(daemon, cgroups, lo
     hog, light = cgroups.make("hog", weight=DOMINANT_WEIGHT), cgroups.make("light", weight=100)
     victim, hogging = load("spin", light, "victim"), load("spin", hog, "hog")
     with Stretch(daemon, victim, hogging) as whole:
+        wait_until(victim.only_workers_run, "the load's main thread to sleep")
         light.set_weight(1)
         wait_until(lambda: daemon.ctl.json("cgroups", "--epochs", daemon.wait_epochs(1), "--cgroup",
                                            light.path)["cgroups"][0]["pcount"] == 0, "an epoch within one wait")
