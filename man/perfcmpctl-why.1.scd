@@ -179,7 +179,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	Explain only the waiting of the threads, or of the processes, of this name or glob. The
 	name of a pool's member stands for the pool. Run delay and its causes are then
 	estimates, the percentiles are not measured, and *blocked* and *interrupted* remain the
-	cgroups'. If no such thread is known to have waited, that is an error.
+	cgroups', so they do not lead: a line tells where they may matter more. If no such thread is known to have waited, that is an error.
 
 *--incident* _ID_
 	The window of an incident, as in *perfcmpctl*(1). The incident's victims come first.
@@ -263,7 +263,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 ```
 perfcmpctl why
 perfcmpctl why --cgroup nginx.service --last 10m
-perfcmpctl why --cgroup redis.service --thread redis-server
+perfcmpctl why --thread nginx
 perfcmpctl why --incident 3
 ```
 

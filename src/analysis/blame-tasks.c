@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/blame-groups.h"
+#include "base/text.h"
 #include "bpf/threads-shared.h"
 #include "model/section-threads.h"
 
@@ -180,9 +181,13 @@ int causes_find_tasks(const Frame *frame, Scope scope, Causes *causes, Error *er
 }
 
 bool thread_name_covers(const char *folded, const char *name) {
+    /* /proc adds what a worker last did, as in `kworker/3:1-events`. */
+    const char *id = text_after(name, "kworker/") ? strchr(name, ':') : NULL;
+    Word cut = word_format(
+        "%.*s", (int)MIN(id ? (size_t)(id - name) + strcspn(id, "-+") : SIZE_MAX, (size_t)THREAD_NAME_SIZE), name);
     for (int is_own_name = 0; is_own_name <= 1; is_own_name++) {
         struct folded_name ours = {0};
-        thread_name_fold(name, is_own_name, &ours);
+        thread_name_fold(cut.text, is_own_name, &ours);
         if (strcmp(folded, ours.text) == 0)
             return true;
     }

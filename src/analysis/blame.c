@@ -167,3 +167,7 @@ const TaskShare *cause_realtime_task(const Cause *cause) {
         }
     return ns > cause->ns / 2 ? largest : NULL;
 }
+
+bool task_is_ksoftirqd(const TaskShare *task) {
+    return strcmp(task->thread, "ksoftirqd/*") == 0;
+}

@@ -16,6 +16,8 @@ typedef struct TaskShare {
     double culprit_share;
 } TaskShare;
 
+bool task_is_ksoftirqd(const TaskShare *task);
+
 /* Largest first. What they leave of the total has no name. */
 typedef struct TaskShares {
     const TaskShare *items;

@@ -106,6 +106,8 @@ def test_fsync_beside_a_bulk_writer(daemon, cgroups, start_load, disk):
     text = stretch.text(redis)
     assert re.search(r"redis.service was blocked on I/O for .* and waited only", opening(text))
     assert "More CPU would not help" in advice(text) and "CPUWeight" not in text
+    text = stretch.text(redis, "--thread", "load")
+    assert "in the whole cgroup, time blocked on I/O came to" in text and "CPUWeight" not in text
 
 
 def test_a_cgroup_held_at_its_memory_limit(daemon, cgroups, start_load):

@@ -36,6 +36,7 @@ TEST(pools_fold_and_programs_do_not) {
         assert_true(thread_name_covers(cases[i].folded, cases[i].name));
     }
     assert_true(thread_name_covers("systemd-journal", "systemd-journald"));
+    assert_true(thread_name_covers("kworker/*:*", "kworker/3:1-events"));
     assert_false(thread_name_covers("worker-*", "worker-main"));
 }
 
@@ -183,8 +184,10 @@ static Field holdup_of(const Epoch *epoch, const char *path, bool of_host) {
     Error error;
     CLEANUP(frame_clear) Frame frame = {0};
     require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
-    return of_host ? holdup_find(&frame, (CgroupSet){0}, cgroup_tree_find(&frame.tree, path)).field
-                   : holdup_find(&frame, (CgroupSet){&path, 1}, NULL).field;
+    if (!of_host)
+        return holdup_find(&frame, (CgroupSet){&path, 1}, (HostWaiting){0}).field;
+    HostWaiting waiting = {cgroup_tree_find(&frame.tree, path), path ? 0.2 * NS_PER_SECOND : 0};
+    return holdup_find(&frame, (CgroupSet){0}, waiting).field;
 }
 
 TEST(only_what_outweighs_the_victims_own_waiting_leads) {
@@ -196,6 +199,10 @@ TEST(only_what_outweighs_the_victims_own_waiting_leads) {
     assert_int_equal(holdup_of(epoch, "/web", false), NO_FIELD);
     assert_int_equal(holdup_of(epoch, "/web", true), NO_FIELD);
     assert_int_equal(holdup_of(epoch, NULL, true), FIELD_BLOCKED_IO);
+    stage_usage(epoch, "/reader", USAGE_SOFTIRQ_WAIT_NS, 1);
+    assert_int_equal(holdup_of(epoch, "/reader", false), FIELD_SOFTIRQ_WAIT);
+    assert_int_equal(holdup_of(epoch, "/", true), NO_FIELD);
+    assert_int_equal(holdup_of(epoch, CGROUP_OTHER, true), NO_FIELD);
 
     stage_usage(epoch, "/web", USAGE_BLOCKED_MEMORY_NS, 150);
     assert_int_equal(holdup_of(epoch, "/web", true), FIELD_BLOCKED_MEMORY);

@@ -77,23 +77,27 @@ static bool may_be_held_up(const Frame *frame, const CgroupNode *node) {
     return any && is_workload(node);
 }
 
-static Holdup holdup_of_host(const Frame *frame, const CgroupNode *victim) {
-    Holdup best = {NO_FIELD, victim};
-    double most = 0;
-    if (victim) {
-        best.figures = frame_figures(frame, own_tasks_of(victim));
-        if (is_workload(victim) && weigh(&best.figures, &best.field) > 0)
+static bool displaces(const Holdup *holdup, double rate, HostWaiting waiting) {
+    /* Some job is always blocked on a disk, which says nothing of another that waits for a CPU. */
+    if (holdup_is_blocked(holdup))
+        return waiting.rate == 0;
+    return rate > waiting.rate || (holdup->field == FIELD_SOFTIRQ && waiting.is_ksoftirqds);
+}
+
+static Holdup holdup_of_host(const Frame *frame, HostWaiting waiting) {
+    Holdup best = {NO_FIELD, waiting.victim};
+    if (waiting.victim) {
+        best.figures = frame_figures(frame, own_tasks_of(waiting.victim));
+        if (is_workload(waiting.victim) && weigh(&best.figures, &best.field) > 0)
             return best;
-        /* The root's waiting may be that of ksoftirqd, behind the very tasks that softirqs interrupt. */
-        most = is_workload(victim) ? rate_of(&best.figures, FIELD_RUN_DELAY) : 0;
     }
+    double most = 0;
     for (const CgroupNode *node = frame->tree.nodes; node < frame->tree.nodes + frame->tree.n_nodes; node++) {
         if (!may_be_held_up(frame, node))
             continue;
         Holdup holdup = {.node = node, .figures = frame_figures(frame, own_tasks_of(node))};
         double rate = weigh(&holdup.figures, &holdup.field);
-        /* Some job is always blocked on a disk, which says nothing of another that waits for a CPU. */
-        if (rate > most && !(victim && holdup_is_blocked(&holdup))) {
+        if (rate > most && displaces(&holdup, rate, waiting)) {
             most = rate;
             best = holdup;
         }
@@ -154,12 +158,12 @@ static const char *find_softirq_kind(const Epoch *epoch, Scope scope) {
     return NULL;
 }
 
-Holdup holdup_find(const Frame *frame, CgroupSet cgroups, const CgroupNode *victim) {
+Holdup holdup_find(const Frame *frame, CgroupSet cgroups, HostWaiting waiting) {
     Holdup holdup = {.figures = frame_figures(frame, (Scope){cgroups})};
     if (cgroups.n_paths > 0)
         weigh(&holdup.figures, &holdup.field);
     else
-        holdup = holdup_of_host(frame, victim);
+        holdup = holdup_of_host(frame, waiting);
     Scope scope = holdup.node ? own_tasks_of(holdup.node) : (Scope){cgroups};
     if (holdup_is_blocked(&holdup))
         holdup.fellow = find_fellow(frame, scope, &holdup);

@@ -19,11 +19,18 @@ static inline bool holdup_is_blocked(const Holdup *holdup) {
     return holdup->field == FIELD_BLOCKED_IO || holdup->field == FIELD_BLOCKED_MEMORY;
 }
 
+/* The waiting that a host's answer would open with. All 0 on a quiet host. */
+typedef struct HostWaiting {
+    const CgroupNode *victim; /* NULL if it is the host's as a whole */
+    double rate;
+    bool is_ksoftirqds; /* in good part, and so behind the very tasks that softirqs interrupt */
+} HostWaiting;
+
 /*
- * Of the cgroups. On a host, of the victim that leads; else of whoever lost more to interrupts than that one waited,
- * or without a victim, of whoever was held up most.
+ * Of the cgroups. On a host, of its victim; else of whoever lost more to interrupts than that waiting comes to, or on
+ * a quiet host of whoever was held up most.
  */
-Holdup holdup_find(const Frame *frame, CgroupSet cgroups, const CgroupNode *victim);
+Holdup holdup_find(const Frame *frame, CgroupSet cgroups, HostWaiting waiting);
 
 /* Whether interrupts took enough of their CPU time to tell of. */
 bool interrupts_are_notable(const Figures *figures);

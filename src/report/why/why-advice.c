@@ -170,7 +170,7 @@ static int advise_on_root(const Cause *cause, Buffer *advice) {
     if (!task)
         return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
                                      "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
-    if (text_after(task->thread, "ksoftirqd/"))
+    if (task_is_ksoftirqd(task))
         return advise_on_softirqs(advice);
     return buffer_printf(advice, "Find what gives %s its work. It is in the root cgroup, which has no weight or limit.",
                          task_name(task->process, task->thread).text);
@@ -179,12 +179,16 @@ static int advise_on_root(const Cause *cause, Buffer *advice) {
 static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
     const char *culprit = cause->mostly ? cause->mostly : cause->path;
     const TaskShare *realtime = cause_realtime_task(cause);
-    if (realtime)
+    bool is_root = culprit && strcmp(culprit, "/") == 0;
+    /* The kernel's own real-time threads need their policy. */
+    if (realtime && is_root && text_after(realtime->thread, "irq/"))
+        return advise_on_holdup(&(Holdup){FIELD_IRQ}, advice);
+    if (realtime && !(is_root && strchr(realtime->thread, '/')))
         return buffer_printf(advice,
                              "Give %s an ordinary policy (chrt --other), or other CPUs. Under %s, no CPU weight or "
                              "limit holds it back.",
                              task_name(realtime->process, realtime->thread).text, realtime->policy);
-    if (culprit && strcmp(culprit, "/") == 0)
+    if (is_root)
         return advise_on_root(cause, advice);
     if (why->sched_ext && cause->kind == CAUSE_NEIGHBOUR)
         return buffer_printf(advice,
@@ -247,8 +251,8 @@ int why_suggest_command(const Why *why, char **ret) {
     *ret = NULL;
     const Cause *cause = why->measured && !why->quiet && !why->starving.path ? why->lead : NULL;
     const Culprit *culprit = why_culprit(why, cause);
-    if (!cause || !culprit || why->holdup.field != NO_FIELD || why->sched_ext || cause_realtime_task(cause) ||
-        (cause->group && !has_one_weight(why, cause)))
+    if (!cause || !culprit || why->holdup.field != NO_FIELD || why->cgroup_holdup.field != NO_FIELD || why->sched_ext ||
+        cause_realtime_task(cause) || (cause->group && !has_one_weight(why, cause)))
         return 0;
 
     const CgroupNode *node = cause->kind == CAUSE_NEIGHBOUR ? rivals_of(why, cause).culprit : NULL;

@@ -104,10 +104,28 @@ static void say_loss(Prose *prose, const Holdup *holdup) {
     prose_add(prose, " while it ran");
 }
 
+static const char *blocker_of(Field field) {
+    return field == FIELD_BLOCKED_IO ? "I/O" : "memory";
+}
+
+static void say_blocked(Prose *prose, const Holdup *holdup) {
+    const Figures *figures = &holdup->figures;
+    Field lesser = holdup->field == FIELD_BLOCKED_IO ? FIELD_BLOCKED_MEMORY : FIELD_BLOCKED_IO;
+    prose_add(prose, " was blocked on %s for %s", blocker_of(holdup->field), total_format(figures, holdup->field).text);
+    if (figures->of[lesser].value > figures->of[holdup->field].value / 20)
+        prose_add(prose, " and on %s for %s", blocker_of(lesser), total_format(figures, lesser).text);
+}
+
+static void say_cgroup_holdup(Prose *prose, const Why *why) {
+    const Holdup *holdup = &why->cgroup_holdup;
+    if (holdup->field != NO_FIELD)
+        prose_add(prose, "This may matter more: in the whole cgroup, %s came to %s. Whose that was is not recorded.\n",
+                  fields[holdup->field].phrase, total_format(&holdup->figures, holdup->field).text);
+}
+
 static void say_holdup(Prose *prose, const Why *why) {
     const Holdup *holdup = &why->holdup;
     const Figures *figures = &holdup->figures;
-    const char *blocker = holdup->field == FIELD_BLOCKED_IO ? "I/O" : "memory";
     say_whose(prose, why, holdup->node, &why->causes);
     if (holdup->field == FIELD_SOFTIRQ_WAIT) {
         prose_add(prose, " waited %s for the softirqs that woke it to finish; its median wait was up to %s.",
@@ -116,13 +134,13 @@ static void say_holdup(Prose *prose, const Why *why) {
         return;
     }
     if (holdup_is_blocked(holdup))
-        prose_add(prose, " was blocked on %s for %s", blocker, total_format(figures, holdup->field).text);
+        say_blocked(prose, holdup);
     else
         say_loss(prose, holdup);
     prose_add(prose, ", and waited only %s for a CPU.", total_format(figures, FIELD_RUN_DELAY).text);
     if (holdup->fellow) {
         Figures theirs = why_own_figures(why, holdup->fellow);
-        prose_add(prose, " %s was blocked on %s too, for %s.", cgroup_name(holdup->fellow), blocker,
+        prose_add(prose, " %s was blocked on %s too, for %s.", cgroup_name(holdup->fellow), blocker_of(holdup->field),
                   total_format(&theirs, holdup->field).text);
     }
     prose_add(prose, "\n");
@@ -297,6 +315,7 @@ static void write_page(const Why *why, const char *label, Page *page) {
     prose_add(&page->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
               *window->note ? "\n" : "");
     say_answer(&page->answer, why);
+    say_cgroup_holdup(&page->answer, why);
     if (!why->measured)
         return;
     if (why->holdup.field == NO_FIELD && why->quiet) {

@@ -59,7 +59,7 @@ static bool is_quiet(const Why *why) {
         return false;
     /* The CPU time is that of whole cgroups. */
     if (thread_filter_is_set(why->request->threads))
-        return rate < QUIET_RATE;
+        return rate < QUIET_RATE && !(why->longest.n > 0 && (double)why->longest.items->waiter.ns >= NOTABLE_WAIT_NS);
     return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, FIELD_CPU_TIME) ||
            (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, FIELD_P99) < SHORT_WAIT_NS);
 }
@@ -323,6 +323,27 @@ static int find_causes(Why *why, Error *error) {
     return r < 0 ? error_no_memory(error) : 0;
 }
 
+static HostWaiting leading_waiting(const Why *why) {
+    const Victim *victim = why_leading_victim(why);
+    if (why->quiet || !victim)
+        return (HostWaiting){.rate = why->quiet ? 0 : figures_value(&why->figures, FIELD_RUN_DELAY)};
+    HostWaiting waiting = {victim->node, victim->rate};
+    TaskShares waiters = victim->causes.waiters;
+    for (size_t i = 0; i < waiters.n; i++)
+        waiting.is_ksoftirqds |=
+            task_is_ksoftirqd(&waiters.items[i]) && waiters.items[i].ns > victim->causes.run_delay_ns / 10;
+    return waiting;
+}
+
+static void find_holdup(Why *why) {
+    HostWaiting waiting = leading_waiting(why);
+    Holdup holdup = holdup_find(why_frame(why), why->request->cgroups, waiting);
+    /* What held up a cgroup may not have held up the threads asked about. */
+    bool is_of_threads = thread_filter_is_set(why->request->threads);
+    why->holdup = is_of_threads ? (Holdup){NO_FIELD} : holdup;
+    why->cgroup_holdup = is_of_threads && (!holdup.node || holdup.node == waiting.victim) ? holdup : (Holdup){NO_FIELD};
+}
+
 static void judge_changes(Why *why) {
     why->change = comparison_of_whole(&why->comparison, FIELD_RUN_DELAY);
     why->change_stands_out = change_stands_out(&why->change, fields[FIELD_RUN_DELAY].least, 1);
@@ -353,16 +374,12 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
     why->measured = why->figures.of[FIELD_RUN_DELAY].covered_ns > 0;
     why->pooled = frame_pooled(why_frame(why), request->cgroups);
     find_starving(why);
+    long_waits_find(request->window->sum, (Scope){request->cgroups}, &why->longest);
     why->quiet = is_quiet(why);
     judge_changes(why);
     r = find_causes(why, error);
-    long_waits_find(request->window->sum, (Scope){request->cgroups}, &why->longest);
     why->sched_ext = facts_get(request->window->sum, FACT_SCHED_EXT);
-    const Victim *victim = why->quiet ? NULL : why_leading_victim(why);
-    /* What held up a cgroup may not have held up the threads asked about. */
-    why->holdup = thread_filter_is_set(request->threads)
-                      ? (Holdup){NO_FIELD}
-                      : holdup_find(why_frame(why), request->cgroups, victim ? victim->node : NULL);
+    find_holdup(why);
 
     /* Throttled and sleeping tasks add to a CPU's run delay without queueing for it. */
     const uint64_t *by_kind = why->causes.by_kind;

@@ -88,6 +88,7 @@ typedef struct Why {
     Starving starving; /* the longest wait seen in progress, if it lasted a second */
     LongWaits longest;
     Holdup holdup;
+    Holdup cgroup_holdup;  /* in its place where threads were asked about: that of their whole cgroup */
     const char *sched_ext; /* the BPF scheduler that ran, or NULL */
     Imbalance imbalance;
     Change steal; /* of the whole host */
