@@ -44,7 +44,9 @@ class Follower:
     def _is_ready(self):
         """A cursor may be an earlier follower's, so this one must also have taken over SIGTERM."""
         blocked = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
-        return (self.state / "cursor").exists() and int(blocked, 16) >> (signal.SIGTERM - 1) & 1
+        # While it waits for a signal, the kernel shows that one as not blocked.
+        waits = "sigtimedwait" in Path(f"/proc/{self.process.pid}/wchan").read_text()
+        return (self.state / "cursor").exists() and (waits or int(blocked, 16) >> (signal.SIGTERM - 1) & 1)
 
     def stop(self):
         if self.process and self.process.returncode is None:
