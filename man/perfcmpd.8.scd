@@ -111,7 +111,8 @@ table's room as *cgroups_per_cpu*.
 
 A CPU also tells apart 10,000 pairs of a victim and a neighbour, or five for each of its cgroups if that is more,
 once that table has grown. Past that, a light neighbour is blamed as the pool of its slice, and hogs keep their
-names. Counters have limits of their own, which *perfcmpd.conf*(5) gives.
+names. Pairs of threads are kept likewise, up to 768 on a CPU in one epoch; further waiting keeps its thread,
+and is unattributed for *why --thread*. Counters have limits of their own, which *perfcmpd.conf*(5) gives.
 
 When a CPU is added that was not present at the daemon's start, cgroups are not measured for four
 epochs. Taking a CPU offline and online loses nothing.

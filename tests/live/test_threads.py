@@ -136,7 +136,7 @@ def test_a_deadline_task_that_yields_is_throttled_by_itself(daemon, cgroups, loa
 
 
 @host
-@guests
+@guests("v15")
 @pytest.mark.sanitized
 def test_pools_fold_and_names_stay_text(daemon, cgroups, load):
     web, batch = cgroups.make("web"), cgroups.make("batch")
@@ -152,7 +152,7 @@ def test_pools_fold_and_names_stay_text(daemon, cgroups, load):
 
 
 @host
-@guests
+@guests("v15")
 def test_a_hog_and_short_lived_processes_get_their_shares_in_every_tier(start_daemon, cgroups, load, tmp_path):
     slept = tmp_path / "slept"
     slept.write_bytes(bytes(8))
@@ -191,7 +191,7 @@ def test_a_hog_and_short_lived_processes_get_their_shares_in_every_tier(start_da
 
 
 @host
-@guests
+@guests("v16")
 def test_long_waits_are_divided_rightly_in_short_windows(daemon, cgroups, load):
     arena = cgroups.make("arena", weight=100)
     groups = {name: arena.make(name) for name in ("victim", "hog", "fast", "slow")}
@@ -220,7 +220,7 @@ def test_long_waits_are_divided_rightly_in_short_windows(daemon, cgroups, load):
 
 
 @host
-@guests
+@guests("v17")
 def test_a_wait_that_outlasts_the_window_counts_for_its_part(daemon, cgroups, load):
     hog, light = cgroups.make("hog", weight=DOMINANT_WEIGHT), cgroups.make("light", weight=100)
     victim, hogging = load("spin", light, "victim"), load("spin", hog, "hog")
