@@ -20,26 +20,27 @@ any real host of more than two CPUs.
 # A CONTEXT SWITCH
 
 *./dev bench switch_cost* has two processes in two cgroups take turns on one CPU, and
-gives medians of 25 interleaved rounds. A switch takes 2,974 ns with nothing attached.
+gives medians of 25 interleaved rounds. A switch takes 2,779 ns with nothing attached.
 
 [[ *Tool*
 :] *Adds*
 :] *perfcmpd's share of that*
 |  perfcmpd
-:  189 ns
+:  230 ns
 :  -
 |  perfcmpd, between cgroups that have been throttled
-:  217 ns
+:  246 ns
 :  -
 |  runqlat
-:  594 ns
-:  0.32
+:  583 ns
+:  0.39
 |  perf stat --for-each-cgroup
-:  1,567 ns
-:  0.12
+:  1,487 ns
+:  0.15
 
 Besides the waits that runqlat measures, perfcmpd books CPU time, faults and blame at each
-switch. What either adds is small beside the switch itself, so their ratio varies by a
+switch, and samples threads. Each wake-up runs a second program, which does little but accounts for
+about a third of the cost. What either adds is small beside the switch itself, so their ratio varies by a
 factor of two between runs.
 
 The same rounds give the throughput that two loads lose, as means with twice their
@@ -49,11 +50,11 @@ standard error:
 :] *perfcmpd*
 :] *runqlat*
 |  perf bench sched messaging
-:  7.2 ± 5.0%
-:  6.3 ± 7.9%
+:  5.3 ± 6.4%
+:  10.6 ± 7.0%
 |  fork and exit
-:  4.9 ± 4.2%
-:  1.3 ± 5.3%
+:  5.2 ± 5.2%
+:  3.4 ± 6.6%
 
 *./dev bench counter_cost* gives what counters add to a switch between cgroups, as the best
 of seven rounds: 268 ns for the first software counter, 72 ns for each further one, and
@@ -62,8 +63,8 @@ of seven rounds: 268 ns for the first software counter, 72 ns for each further o
 
 # THE DAEMON
 
-*./dev bench daemon_cost* makes 200 cgroups, in 20 of which a task computes 20 times a
-second. It gives medians of seven rounds of 20 s, for all of the daemon's processes. The CPU
+*ROUNDS=3 ./dev bench daemon_cost* makes 200 cgroups, in 20 of which a task computes 20 times a
+second. It gives medians of three rounds of 20 s, for all of the daemon's processes. The CPU
 time of a single round can be off by half.
 
 [[ *What*
@@ -71,35 +72,35 @@ time of a single round can be off by half.
 :[ *Against*
 :] *Ratio*
 |  CPU an epoch
-:  1.24 ms
-:  a node_exporter scrape, 11.1 ms
+:  1.15 ms
+:  a node_exporter scrape, 10.3 ms
 :  0.11
 |  ... with 2,000 cgroups
-:  1.35 ms
+:  1.28 ms
 :  200 cgroups
-:  1.09
+:  1.12
 |  ... with 200 active
-:  3.40 ms
+:  3.70 ms
 :  20 active
-:  2.74
+:  3.23
 |  memory (PSS)
-:  12.1 MiB
-:  node_exporter's resident 20.7 MiB
-:  0.58
+:  12.6 MiB
+:  node_exporter's resident 21.1 MiB
+:  0.60
 |  BPF maps
-:  2.2 MiB
+:  2.5 MiB
 :  -
 :  -
 |  a stored epoch
-:  2.56 KB
-:  an atop sample, 7.79 KB
-:  0.33
+:  3.36 KB
+:  an atop sample, 7.91 KB
+:  0.43
 |  disk writes a day, with the log
-:  591 MiB
+:  726 MiB
 :  -
 :  -
 
-Those are steady figures. Starting and reading the first symbols takes 270 ms of CPU. A
+Those are steady figures. Starting and reading the first symbols takes 370 ms of CPU. A
 process that is older than the daemon costs about 2 ms more when it is first sampled: with
 the 20 tasks started before the daemon, an epoch costs 0.21 of a scrape while that goes on.
 
@@ -112,16 +113,16 @@ every CPU forking as fast as it can, following the tasks raises it to 8.3 ms.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost* gives the CPU time for one epoch: 2.7 ms to parse and subtract
-/proc/schedstat, 6.0 ms to merge the BPF program's tables, 1.3 ms to pack the epoch, and
-1.8 ms for the alert rules.
+*./dev bench epoch-cost* gives the CPU time for one epoch: 1.7 ms to parse and subtract
+/proc/schedstat, 4.0 ms to merge the BPF program's tables of cgroups, 1.1 ms to pack the epoch, and
+1.2 ms for the alert rules. The tables of threads are left empty.
 
 *./dev bench crowd-cost* simulates 3,000 pods instead, with 99,000 rows of blame in each
-epoch, of which 12,000 are kept. Pooling them takes 13 ms, packing 3 ms, and four rules 16 ms, or
-28 ms during an incident of all the pods. The slowest epoch of that incident took 75 ms.
+epoch, of which 12,000 are kept. Pooling them takes 8 ms, packing 2 ms, and four rules 10 ms, or
+18 ms during an incident of all the pods. The slowest epoch of that incident took 42 ms.
 
 *./dev bench history* fills eight days twice. _Usage_ has scheduler statistics, usage and
-waits; _Everything_ has counters, blame, profiles and names too. Query times are medians of
+waits; _Everything_ has counters, blame, threads, profiles and names too. Query times are medians of
 nine runs of the whole client.
 
 [[ *What*
@@ -132,25 +133,25 @@ nine runs of the whole client.
 :  897 MiB
 |  history in memory
 :  23 MiB
-:  46 MiB
+:  47 MiB
 |  diff --last 60s
 :  0.47 s
-:  0.89 s
+:  0.91 s
 |  a day against the day before
 :  0.89 s
-:  3.3 s
+:  3.1 s
 |  10-second sums reach back
 :  6 h
-:  4 h
+:  3.7 h
 |  1-minute sums reach back
 :  24 h
-:  20 h
+:  19 h
 
 The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
 Most of the time goes to finding what stands out, for which each side is read again in 24
 steps.
 
-BPF maps take 4.2 MiB on four CPUs, and 4.5 MiB if the kernel is ready for 256, as
+BPF maps take 4.9 MiB on four CPUs, and 5.2 MiB if the kernel is ready for 256, as
 _tests/guest/test_large_host.py_ reads from Linux 6.1. *perfcmpd*(8) tells how they grow.
 
 # THE CLIENT

@@ -92,29 +92,28 @@ perfcmpctl why --cgroup web.service
 ```
 
 ```
-2026-12-31 21:32:08 to 21:33:04 UTC, 56s, epochs 3..59
-
-web.service waited 4.13 s for a CPU: 98% of that behind batch.service.
-It began at 21:32:43, when run delay rose from 1.58 ms/s to 339 ms/s, and ended
-at 21:32:55.
+web.service waited 1.41 s for a CPU: 96% of that behind batch.service (gzip).
+The thread that waited was nginx.
+It began at 03:48:17, when run delay rose from 2.34 ms/s to 114 ms/s, and ended
+at 03:48:29.
 
   WHO WAITED    TOTAL       RATE     BEFORE      P50      P99  LONGEST
-  web.service  4.13 s  73.7 ms/s  1.58 ms/s  12.3 us  4.19 ms  8.00 ms
+  web.service  1.41 s  43.9 ms/s  2.34 ms/s  16.4 us  4.19 ms  7.31 ms
 
-  CAUSE      WHO            SHARE     TIME  CPUS  WEIGHT  LIMIT
-  neighbour  batch.service    98%   4.05 s  0.14     100   none
-  self       web.service       2%  67.1 ms  0.47     100   none
+  CAUSE      WHO              SHARE     TIME  CPUS  WEIGHT  LIMIT
+  neighbour  batch.service      96%   1.36 s  0.26     100   none
+  neighbour  / (root cgroup)     3%  39.2 ms  0.02       -   none
 
-batch.service went from using 0 to 0.66 CPUs, and ran mostly in step_spin
+batch.service went from using 0 to 0.70 CPUs, and ran mostly in step_spin
 (100%).
-Tasks queued on CPU 1 while CPU 0 sat 99% idle.
-Try: Let the work use the idle CPUs: check affinity, cpusets and isolcpus.
-Lower the CPU weight of batch.service (100, against 100 for web.service), or
-limit or move it.
-  systemctl set-property --runtime batch.service CPUWeight=20
+Longest wait kept: 7.31 ms of nginx on CPU 1 from 03:48:26.383, while gzip ran
+for 3.31 ms, then kworker/*:* for 4.01 ms.
+Try: Lower the CPU weight of batch.service (100, against 100 for
+web.service), or limit or move it.
 ```
 
-The culprit's use, weight and limit show what to change. Mark the change, and check it:
+The culprit's use, weight and limit show what to change, and for a systemd unit a *systemctl*
+command follows. Mark the change, and check it:
 
 ```
 perfcmpctl mark reweighted
