@@ -34,25 +34,25 @@ TaskName task_name(const char *process, const char *thread) {
 
 /* One or two threads, if they make up most of the cause. */
 static int describe_tasks(const Cause *cause, Buffer *text) {
-    const TaskShare *first = cause_realtime_task(cause) ?: cause->tasks.items, *second = NULL;
     if (cause->tasks.n == 0)
         return 0;
-    bool is_realtime = policy_is_realtime(first->policy);
+    const TaskShare *realtime = cause_realtime_task(cause), *first = realtime ?: cause->tasks.items;
     uint64_t ns = first->ns;
-    if (!is_realtime && cause->tasks.n > 1 && ns < cause->ns / 3 * 2) {
-        second = first + 1;
-        ns += second->ns;
+    TaskName second;
+    const char *joint = "", *more = "";
+    if (policy_is_realtime(first->policy)) {
+        joint = ", ";
+        more = first->policy;
+    } else if (cause->tasks.n > 1 && ns < cause->ns / 3 * 2) {
+        second = task_name(first[1].process, first[1].thread);
+        ns += first[1].ns;
+        joint = " and ";
+        more = second.text;
     }
-    if (ns <= cause->ns / 2 && !cause_realtime_task(cause))
+    if (ns <= cause->ns / 2 && !realtime)
         return 0;
     return buffer_printf(text, " (%s%s%s%s)", ns < cause->ns / 10 * 9 ? "mostly " : "",
-                         task_name(first->process, first->thread).text,
-                         is_realtime ? ", "
-                         : second    ? " and "
-                                     : "",
-                         is_realtime ? first->policy
-                         : second    ? task_name(second->process, second->thread).text
-                                     : "");
+                         task_name(first->process, first->thread).text, joint, more);
 }
 
 bool cause_is_deadline(const Cause *cause) {

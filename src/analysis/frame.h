@@ -72,6 +72,10 @@ typedef struct Scope {
     uint32_t cpu;
 } Scope;
 
+static inline Scope own_tasks_of(const CgroupNode *node) {
+    return (Scope){cgroup_alone(node), .own_tasks = true};
+}
+
 /* The outermost of its cgroups whose figures count those of `path`, or NULL. */
 static inline const char *const *scope_holding(Scope scope, const char *path) {
     return scope.own_tasks ? cgroup_set_find(scope.cgroups, path) : cgroup_set_find_outermost(scope.cgroups, path);

@@ -3,13 +3,12 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "model/section-profile.h"
+#include "report/why/profile-hottest.h"
 
 #define NOTABLE_SHARE_OF_CPU_TIME 0.1
 /* Every wake-up from a softirq takes a few microseconds, however calm the host. */
 #define NOTABLE_SOFTIRQ_WAIT_NS (10 * NS_PER_US)
 #define NOTABLE_SOFTIRQ_WAIT_RATE (0.2 * NS_PER_MS)
-#define FEWEST_SAMPLES 5
 
 /* 0 where it was not measured. */
 static double rate_of(const Figures *figures, Field field) {
@@ -58,10 +57,6 @@ static double weigh(const Figures *figures, Field *ret) {
             *ret = kinds[i].field;
         }
     return most;
-}
-
-static Scope own_tasks_of(const CgroupNode *node) {
-    return (Scope){cgroup_alone(node), .own_tasks = true};
 }
 
 /* The root's own tasks are kernel threads, which do others' I/O. */

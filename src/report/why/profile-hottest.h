@@ -4,6 +4,9 @@
 #include "analysis/blame.h"
 #include "model/section-profile.h"
 
+/* To name a function, or a kind of work, by. */
+#define FEWEST_SAMPLES 5
+
 typedef struct HotFunction {
     const char *dso; /* both are borrowed from the epoch */
     const char *symbol;

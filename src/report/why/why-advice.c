@@ -141,14 +141,8 @@ static int advise_on_self(const Why *why, const Cause *cause, const char *culpri
                          why_name_of(why, culprit));
 }
 
-static int advise_on_softirqs(Buffer *advice) {
-    return buffer_printf(advice,
-                         "Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
-                         "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps.");
-}
-
-static int advise_on_holdup(const Holdup *holdup, Buffer *advice) {
-    switch (holdup->field) {
+static int advise_on_holdup(Field field, Buffer *advice) {
+    switch (field) {
     case FIELD_BLOCKED_IO:
         return buffer_printf(advice, "Look at the disks and at who else uses them (iostat -x, io.stat); io.max or "
                                      "io.weight can hold that back. More CPU would not help.");
@@ -161,7 +155,9 @@ static int advise_on_holdup(const Holdup *holdup, Buffer *advice) {
     case FIELD_STOLEN:
         return buffer_printf(advice, "Move this virtual machine, or give it CPUs of its own. Nothing within it helps.");
     default:
-        return advise_on_softirqs(advice);
+        return buffer_printf(advice,
+                             "Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
+                             "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps.");
     }
 }
 
@@ -171,7 +167,7 @@ static int advise_on_root(const Cause *cause, Buffer *advice) {
         return buffer_printf(advice, "Find the kernel threads or tasks of the root cgroup that took the CPU, with "
                                      "`perfcmpctl profile --sort comm`. No weight or limit holds them back.");
     if (task_is_ksoftirqd(task))
-        return advise_on_softirqs(advice);
+        return advise_on_holdup(FIELD_SOFTIRQ, advice);
     return buffer_printf(advice, "Find what gives %s its work. It is in the root cgroup, which has no weight or limit.",
                          task_name(task->process, task->thread).text);
 }
@@ -182,7 +178,7 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
     bool is_root = culprit && strcmp(culprit, "/") == 0;
     /* The kernel's own real-time threads need their policy. */
     if (realtime && is_root && text_after(realtime->thread, "irq/"))
-        return advise_on_holdup(&(Holdup){FIELD_IRQ}, advice);
+        return advise_on_holdup(FIELD_IRQ, advice);
     if (realtime && !(is_root && strchr(realtime->thread, '/')))
         return buffer_printf(advice,
                              "Give %s an ordinary policy (chrt --other), or other CPUs. Under %s, no CPU weight or "
@@ -211,7 +207,7 @@ static int advise_on_cause(const Why *why, const Cause *cause, Buffer *advice) {
 
 int why_advise(const Why *why, Buffer *advice) {
     if (why->holdup.field != NO_FIELD)
-        return advise_on_holdup(&why->holdup, advice);
+        return advise_on_holdup(why->holdup.field, advice);
     if (!why->measured || why->quiet)
         return 0;
     if (why_starving_leads(why) && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)

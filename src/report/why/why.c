@@ -14,7 +14,6 @@
 #define QUIET_RATE (1.0 * NS_PER_MS)
 #define QUIET_RATE_OF_SHORT_WAITS (20.0 * NS_PER_MS)
 #define SHORT_WAIT_NS (0.5 * NS_PER_MS)
-#define FEWEST_SAMPLES 5
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
 
 const Victim *why_leading_victim(const Why *why) {
@@ -32,8 +31,7 @@ const Causes *why_leading_causes(const Why *why) {
 }
 
 Scope why_leading_scope(const Why *why) {
-    return why_leading_victim(why) ? (Scope){cgroup_alone(why->victims[0].node), .own_tasks = true}
-                                   : (Scope){why->request->cgroups};
+    return why_leading_victim(why) ? own_tasks_of(why->victims[0].node) : (Scope){why->request->cgroups};
 }
 
 static int explain_scope(const Frame *frame, Scope scope, Causes *causes, Error *error) {
@@ -112,8 +110,7 @@ static Victim victim_of(const Why *why, const CgroupNode *node) {
     /* A new replica takes its share of the workload's past. */
     victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
     if (is_old_replica(why, node)) {
-        Figures before =
-            frame_figures(&why->comparison.frames[BASELINE], (Scope){cgroup_alone(node), .own_tasks = true});
+        Figures before = frame_figures(&why->comparison.frames[BASELINE], own_tasks_of(node));
         victim.rate_before = figures_value(&before, FIELD_RUN_DELAY);
         victim.stands_out &= level_rose(victim.rate_before, victim.rate, 0);
     }
@@ -139,8 +136,7 @@ static int find_victims(Why *why, Error *error) {
     for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
         Victim *victim = &why->victims[why->n_victims++];
         *victim = all[i];
-        r = explain_scope(why_frame(why), (Scope){cgroup_alone(victim->node), .own_tasks = true}, &victim->causes,
-                          error);
+        r = explain_scope(why_frame(why), own_tasks_of(victim->node), &victim->causes, error);
     }
     return r;
 }

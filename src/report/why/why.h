@@ -108,7 +108,7 @@ static inline const CgroupTree *why_tree(const Why *why) {
 }
 
 static inline Figures why_own_figures(const Why *why, const CgroupNode *node) {
-    return frame_figures(why_frame(why), (Scope){cgroup_alone(node), .own_tasks = true});
+    return frame_figures(why_frame(why), own_tasks_of(node));
 }
 
 static inline const char *why_name_of(const Why *why, const char *path) {
