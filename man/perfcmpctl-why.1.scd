@@ -106,7 +106,8 @@ If one of these outweighs the run delay, the answer opens with it and gives no C
 
 *interrupted*
 	Hard interrupts, softirqs or the hypervisor took a tenth of the tasks' time on a CPU,
-	and 20 ms a second. The kind of softirq is named where the profile shows it.
+	and 20 ms a second. The kind of softirq is named where the profile shows it. Softirqs also lead
+	a larger run delay that was mostly behind kernel threads, a tenth of it or more behind ksoftirqd.
 
 *held behind a softirq*
 	The softirq that woke a task went on for 10 us or more, on average, and that was most of

@@ -185,8 +185,8 @@ static Field holdup_of(const Epoch *epoch, const char *path, bool of_host) {
     CLEANUP(frame_clear) Frame frame = {0};
     require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
     if (!of_host)
-        return holdup_find(&frame, (CgroupSet){&path, 1}, (HostWaiting){0}).field;
-    HostWaiting waiting = {cgroup_tree_find(&frame.tree, path), path ? 0.2 * NS_PER_SECOND : 0};
+        return holdup_find(&frame, (CgroupSet){&path, 1}, (Waiting){0}).field;
+    Waiting waiting = {cgroup_tree_find(&frame.tree, path), path ? 0.2 * NS_PER_SECOND : 0};
     return holdup_find(&frame, (CgroupSet){0}, waiting).field;
 }
 
@@ -210,6 +210,21 @@ TEST(only_what_outweighs_the_victims_own_waiting_leads) {
     assert_int_equal(holdup_of(epoch, "/web", false), FIELD_STOLEN);
 }
 
+TEST(softirqs_lead_a_longer_wait_only_if_that_was_behind_their_thread) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, NS_PER_SECOND);
+    stage_run(epoch, "/web", 0.5);
+    stage_wait(epoch, "/web", BLAME_HELD, "/", 0.4);
+    stage_usage(epoch, "/web", USAGE_SOFTIRQ_NS, 200);
+    Error error;
+    CLEANUP(frame_clear) Frame frame = {0};
+    require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
+    CgroupSet web = SCOPE("/web").cgroups;
+    assert_int_equal(holdup_find(&frame, web, (Waiting){0}).field, NO_FIELD);
+    assert_int_equal(holdup_find(&frame, web, (Waiting){.is_behind_ksoftirqd = true}).field, FIELD_SOFTIRQ);
+    assert_int_equal(holdup_find(&frame, SCOPE("/idle").cgroups, (Waiting){.is_behind_ksoftirqd = true}).field,
+                     NO_FIELD);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pools_fold_and_programs_do_not),
@@ -220,6 +235,7 @@ int main(void) {
         cmocka_unit_test(the_longest_waits_of_all_and_of_a_light_cgroup_are_kept_with_their_turns),
         cmocka_unit_test(a_recording_of_one_tenant_names_no_thread_of_another),
         cmocka_unit_test(only_what_outweighs_the_victims_own_waiting_leads),
+        cmocka_unit_test(softirqs_lead_a_longer_wait_only_if_that_was_behind_their_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,14 +72,14 @@ static bool may_be_held_up(const Frame *frame, const CgroupNode *node) {
     return any && is_workload(node);
 }
 
-static bool displaces(const Holdup *holdup, double rate, HostWaiting waiting) {
+static bool displaces(const Holdup *holdup, double rate, Waiting waiting) {
     /* Some job is always blocked on a disk, which says nothing of another that waits for a CPU. */
     if (holdup_is_blocked(holdup))
         return waiting.rate == 0;
     return rate > waiting.rate || (holdup->field == FIELD_SOFTIRQ && waiting.is_ksoftirqds);
 }
 
-static Holdup holdup_of_host(const Frame *frame, HostWaiting waiting) {
+static Holdup holdup_of_host(const Frame *frame, Waiting waiting) {
     Holdup best = {NO_FIELD, waiting.victim};
     if (waiting.victim) {
         best.figures = frame_figures(frame, own_tasks_of(waiting.victim));
@@ -153,12 +153,17 @@ static const char *find_softirq_kind(const Epoch *epoch, Scope scope) {
     return NULL;
 }
 
-Holdup holdup_find(const Frame *frame, CgroupSet cgroups, HostWaiting waiting) {
+Holdup holdup_find(const Frame *frame, CgroupSet cgroups, Waiting waiting) {
     Holdup holdup = {.figures = frame_figures(frame, (Scope){cgroups})};
     if (cgroups.n_paths > 0)
         weigh(&holdup.figures, &holdup.field);
     else
         holdup = holdup_of_host(frame, waiting);
+    holdup.includes_waiting = holdup.field == NO_FIELD && waiting.is_behind_ksoftirqd &&
+                              interrupts_are_notable(&holdup.figures) &&
+                              largest_of(&holdup.figures, FIELD_IRQ, FIELD_STOLEN) == FIELD_SOFTIRQ;
+    if (holdup.includes_waiting)
+        holdup.field = FIELD_SOFTIRQ;
     Scope scope = holdup.node ? own_tasks_of(holdup.node) : (Scope){cgroups};
     if (holdup_is_blocked(&holdup))
         holdup.fellow = find_fellow(frame, scope, &holdup);

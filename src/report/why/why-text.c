@@ -65,10 +65,9 @@ static const char *about(const Why *why) {
     return thread_filter_is_set(why->request->threads) ? "about " : "";
 }
 
-static void say_waiting(Prose *prose, const Why *why) {
+static void say_waited(Prose *prose, const Why *why) {
     const Causes *causes = why_leading_causes(why);
     uint64_t waited_ns = causes_waited_ns(causes);
-    say_whose(prose, why, why_leading_victim(why) ? why->victims[0].node : NULL, causes);
     prose_add(prose, " waited %s%s for a CPU", about(why), amount_format(waited_ns).text);
     const Cause *main_cause = why->unblamed ? NULL : causes_main(causes);
     for (const Cause *cause = main_cause; cause && cause < causes->items + MIN(causes->n_items, (size_t)2); cause++) {
@@ -79,6 +78,11 @@ static void say_waiting(Prose *prose, const Why *why) {
         prose->failed |= cause_describe(cause, why_tree(why), &prose->text) < 0;
     }
     prose_add(prose, ".\n");
+}
+
+static void say_waiting(Prose *prose, const Why *why) {
+    say_whose(prose, why, why_leading_victim(why) ? why->victims[0].node : NULL, why_leading_causes(why));
+    say_waited(prose, why);
 }
 
 static Word total_format(const Figures *figures, Field field) {
@@ -137,6 +141,11 @@ static void say_holdup(Prose *prose, const Why *why) {
         say_blocked(prose, holdup);
     else
         say_loss(prose, holdup);
+    if (holdup->includes_waiting) {
+        prose_add(prose, ", and");
+        say_waited(prose, why);
+        return;
+    }
     prose_add(prose, ", and waited only %s for a CPU.", total_format(figures, FIELD_RUN_DELAY).text);
     if (holdup->fellow) {
         Figures theirs = why_own_figures(why, holdup->fellow);

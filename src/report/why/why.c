@@ -319,20 +319,30 @@ static int find_causes(Why *why, Error *error) {
     return r < 0 ? error_no_memory(error) : 0;
 }
 
-static HostWaiting leading_waiting(const Why *why) {
+static bool has_much_ksoftirqd(TaskShares tasks, const Causes *causes) {
+    for (size_t i = 0; i < tasks.n; i++)
+        if (task_is_ksoftirqd(&tasks.items[i]) && tasks.items[i].ns > causes->run_delay_ns / 10)
+            return true;
+    return false;
+}
+
+static Waiting leading_waiting(const Why *why) {
+    if (why->quiet)
+        return (Waiting){0};
     const Victim *victim = why_leading_victim(why);
-    if (why->quiet || !victim)
-        return (HostWaiting){.rate = why->quiet ? 0 : figures_value(&why->figures, FIELD_RUN_DELAY)};
-    HostWaiting waiting = {victim->node, victim->rate};
-    TaskShares waiters = victim->causes.waiters;
-    for (size_t i = 0; i < waiters.n; i++)
-        waiting.is_ksoftirqds |=
-            task_is_ksoftirqd(&waiters.items[i]) && waiters.items[i].ns > victim->causes.run_delay_ns / 10;
-    return waiting;
+    const Causes *causes = why_leading_causes(why);
+    const Cause *cause = causes_main(causes);
+    return (Waiting){
+        .victim = victim ? victim->node : NULL,
+        .rate = victim ? victim->rate : figures_value(&why->figures, FIELD_RUN_DELAY),
+        .is_ksoftirqds = victim && has_much_ksoftirqd(causes->waiters, causes),
+        .is_behind_ksoftirqd =
+            cause && cause->ns > causes_waited_ns(causes) / 2 && has_much_ksoftirqd(cause->tasks, causes),
+    };
 }
 
 static void find_holdup(Why *why) {
-    HostWaiting waiting = leading_waiting(why);
+    Waiting waiting = leading_waiting(why);
     Holdup holdup = holdup_find(why_frame(why), why->request->cgroups, waiting);
     /* What held up a cgroup may not have held up the threads asked about. */
     bool is_of_threads = thread_filter_is_set(why->request->threads);
