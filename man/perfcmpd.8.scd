@@ -104,8 +104,9 @@ one epoch. An epoch may end early for that. A table shrinks again after 128 to 2
 Growth stops at 65,400 cgroups a CPU, and at 64 MiB or 1 MiB a CPU, whichever is more.
 
 While a table is full, as in a sudden crowd, a further cgroup counts in the pool of an ancestor,
-such as */kubepods.slice//(other)*. Its own row then lacks that time, but the totals of that
-ancestor and all above it stay exact. Some room is held back for cgroups that run or wait
+such as */kubepods.slice//(other)*. Its own row then lacks that time, as may a small parent's, such as a pod's.
+A slice's total stays exact: that of a cgroup which has 8 descendants by then, or lies just below the root.
+Some room is held back for cgroups that run or wait
 much. *perfcmpctl status* calls the source *hook* partial for a minute, and gives the largest
 table's room as *cgroups_per_cpu*.
 

@@ -16,6 +16,7 @@ guests = pytest.mark.guests
 
 CPU = spare_cpus(1)
 N_SERVICES, TASKS_EACH = (3000, 2) if PLACE == "host" else (1000, 1)
+SLICE_DESCENDANTS = 8
 
 
 def churn(group, *args):
@@ -119,10 +120,14 @@ def test_what_finds_no_room_goes_to_its_slice_and_the_heavy_keep_their_rows(star
     daemon = start_daemon(CONFIG)
     before = probe(daemon)
     early, late, job = cgroups.make("early"), cgroups.make("a/b/late"), cgroups.make("job")
-    web, batch = cgroups.make("web"), cgroups.make("batch")
+    for i in range(SLICE_DESCENDANTS):
+        cgroups.make(f"a/b/late/empty{i}")
+    web, batch, busy = cgroups.make("web"), cgroups.make("batch"), cgroups.make("busy")
     victim, hog = (start_load("spin", group, cpus=CPU, held=True) for group in (web, batch))
     with Stretch(daemon) as stretch, stopped(daemon):
         subprocess.run(churn(early, before["cgroups_per_cpu"] + 50, "keep"), check=True)
+        # These are heavy enough to take the cells that are held back for the pools of small parents.
+        subprocess.run(churn(busy, 36, "jobs"), check=True)
         subprocess.run(churn(late, 50, "keep"), check=True)
         job_ns = run_job(job)
         with contending(victim, hog) as truth:
@@ -130,6 +135,7 @@ def test_what_finds_no_room_goes_to_its_slice_and_the_heavy_keep_their_rows(star
 
     rows = stretch.cgroups()
     assert "(other)" not in rows
+    print({path: row["cpu_time_ns"] for path, row in rows.items() if "(other)" in path})
     for group in early, late:
         assert rows[f"{group.path}//(other)"]["switches"] > 0
         assert rows[group.path]["cpu_time_ns"] == pytest.approx(usage_ns(group.directory), rel=0.02)
