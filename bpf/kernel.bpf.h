@@ -18,9 +18,9 @@
 #define PF_KTHREAD 0x00200000
 #define RQCF_REQ_SKIP 1
 #define SOFTIRQ_OFFSET 0x100
-#define SCHED_IDLE 5
 #define MAX_RT_PRIO 100
-#define DEFAULT_PRIO 120
+/* That of nice 10, and more than that of SCHED_IDLE. */
+#define BACKGROUND_WEIGHT (110UL * 1024)
 
 enum cpu_usage_stat {
     CPUTIME_SOFTIRQ = 3,

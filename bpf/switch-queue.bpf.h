@@ -73,6 +73,7 @@ GLOBAL int long_wait_advance(struct cpu_state *state, __u64 task_address, __u64 
     segment->cell_index = cell_claim(state, probe_task_cgroup(task), task_address, CLAIM_WAITED, now_ns - from_ns);
     if (segment->cell_index == NO_ROW)
         return 0;
+    segment->is_background = BPF_CORE_READ(task, se.load.weight) <= BACKGROUND_WEIGHT;
     segment->log_number = 0;
     const struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
     if (kernel_has_bandwidth_control() && probe_queue_throttled_ns(queue)) {

@@ -1,6 +1,7 @@
 /* What the kernel side of the switch probe shares with the daemon. None of it holds a kernel address. */
 #pragma once
 
+#include "periods-shared.h"
 #include "threads-shared.h"
 
 #define SWITCH_WAIT_BUCKETS 50
@@ -61,7 +62,9 @@ struct switch_cell {
     __u64 softirq_wait_ns;
     __u64 blocked_io_ns;
     __u64 blocked_memory_ns;
+    __u64 background_ns; /* the part of the run delay that was of tasks with a high nice or SCHED_IDLE */
     struct switch_interrupts interrupts;
+    struct period_use use;
 };
 
 /* The part of a cell's run delay that another cgroup caused. The row's id is the culprit, its tag the cell's index. */
@@ -76,6 +79,7 @@ struct switch_pair {
 /* A CPU at the moment when it turned to the other half. */
 struct switch_report {
     __u64 serial; /* of the request that closed it */
+    __u64 closed_ns; /* on the run queues' clock */
     __u64 steal_ns;
     __u64 untracked_waits; /* these three are running totals */
     __u64 missed_switches;

@@ -4,6 +4,7 @@
 #include "counters.bpf.h"
 #include "switch-holders.bpf.h"
 #include "switch-interrupts.bpf.h"
+#include "switch-periods.bpf.h"
 #include "switch-timeline.bpf.h"
 
 /* These take pointers because every structure passed by value costs stack, of which a call chain has 512 bytes. */
@@ -27,7 +28,7 @@ static __always_inline void progress_subtract(struct switch_progress *progress, 
 }
 
 static __always_inline struct switch_cell *slice_book(struct cpu_state *state, __u32 tables,
-                                                      const struct switch_progress *now) {
+                                                      const struct switch_progress *now, __u64 now_ns) {
     struct slice *slice = &state->slice;
     __u64 ran_ns = now->cpu_time_ns - slice->base.cpu_time_ns;
     struct switch_cell *cell = cell_at(slice->cell_index);
@@ -41,6 +42,7 @@ static __always_inline struct switch_cell *slice_book(struct cpu_state *state, _
         cell->cpu_time_ns += ran_ns;
         cell->minor_faults += now->minor_faults - slice->base.minor_faults;
         cell->major_faults += now->major_faults - slice->base.major_faults;
+        periods_add_run(state, cell, ran_ns, now_ns);
     }
     return cell;
 }
@@ -59,7 +61,7 @@ GLOBAL int slice_split(struct cpu_state *state, const struct switch_progress *no
         return 0;
     __u64 since_ns = state->timeline.since_ns;
     __u64 moved_ns = greatest(since_ns, least(state->move.at_ns, now_ns));
-    interrupts_book(state, slice_book(state, tables_in_use(state), &state->move.progress));
+    interrupts_book(state, slice_book(state, tables_in_use(state), &state->move.progress, moved_ns));
     /* Counters cannot be read in the past, so they go to the cgroup that had the longer part. */
     if (!state->move.counters_are_booked && moved_ns - since_ns > now_ns - moved_ns)
         counters_book(state);
@@ -84,7 +86,7 @@ static __always_inline struct switch_cell *slice_book_task(struct cpu_state *sta
     }
     if (unlikely(state->move.slice_serial == state->slice.serial))
         slice_split(state, &now, now_ns);
-    struct switch_cell *cell = slice_book(state, tables, &now);
+    struct switch_cell *cell = slice_book(state, tables, &now, now_ns);
     if (unlikely(cell && !cell->cpu_cgroup))
         cell->cpu_cgroup = task_cpu_cgroup(task);
     return cell;
@@ -114,7 +116,8 @@ GLOBAL int slice_end_unseen(struct cpu_state *state, __u64 now_ns) {
                          BPF_CORE_READ(task, se.prev_sum_exec_runtime) > base->cpu_time_ns;
     if (!ran_elsewhere && probe_task_cgroup(task) == state->slice.cgroup && progress_is_ordered(base, &last) &&
         last.cpu_time_ns - base->cpu_time_ns <= excess(now_ns, state->timeline.since_ns))
-        slice_book(state, tables_in_use(state), &last);
+        slice_book(state, tables_in_use(state), &last,
+ least(state->slice.began_ns + last.cpu_time_ns - base->cpu_time_ns, now_ns));
     return 0;
 }
 

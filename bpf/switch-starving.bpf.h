@@ -10,7 +10,6 @@
 #define STARVING_WALK_LIMIT 128
 
 /* A tenth of the default weight. The kernel keeps shares times 1024. */
-#define LIGHT_NICE 10
 #define LIGHT_SHARES (102UL * 1024)
 #define LIGHT_FACTOR 9
 
@@ -28,7 +27,7 @@ GLOBAL int entity_is_outweighed(__u64 entity_address) {
 GLOBAL int task_has_asked_to_wait(__u64 task_address) {
     const struct task_struct *task = task_at(task_address);
     const struct sched_entity *entity = __builtin_preserve_access_index(&task->se);
-    bool is_light = BPF_CORE_READ(task, policy) == SCHED_IDLE || BPF_CORE_READ(task, prio) >= DEFAULT_PRIO + LIGHT_NICE;
+    bool is_light = BPF_CORE_READ(task, se.load.weight) <= BACKGROUND_WEIGHT;
 #pragma nounroll
     for (int depth = 0; depth < CGROUP_DEPTH_LIMIT && entity; depth++, entity = BPF_CORE_READ(entity, parent)) {
         if (is_light && entity_is_outweighed((__u64)entity))

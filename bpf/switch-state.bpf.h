@@ -84,6 +84,7 @@ struct segment {
     __u64 task;
     __u32 cell_index;
     __u32 log_number; /* of the throttle log, plus 1; 0 without one */
+    bool is_background;
     __u64 from_ns;
     __u64 awake_ns; /* the task slept until then */
     __u64 ready_ns; /* a deadline task had no budget until then */
@@ -133,6 +134,9 @@ struct cpu_state {
     __u64 gate;
     __u64 counters_due_ns;
     __u64 long_waits_due_ns;
+    __u64 period_start_ns; /* of the period in which a slice last ended */
+    __u64 period_number;
+    __u64 carried_serial; /* of the slice that was in progress when the last epoch closed */
     struct slice slice;
     struct frozen_clock frozen;
     struct move move;
@@ -142,8 +146,8 @@ struct cpu_state {
     __u64 untracked_waits;
     __u64 missed_switches;
     __u64 counter_spacing_ns;
-    __u64 carried_serial; /* of the slice that was in progress when the last epoch closed */
     __u64 close_serial;
+    __u64 opened_ns[2]; /* by half */
     struct switch_interrupts booked_interrupts;
     struct timeline timeline;
     __u32 recent_cells[RECENT_CELLS]; /* indexes, by a hash of the cgroup */

@@ -14,6 +14,7 @@
 
 #include "switch-blocked.bpf.h"
 #include "switch-frozen.bpf.h"
+#include "switch-periods.bpf.h"
 #include "switch-queue.bpf.h"
 #include "switch-threads.bpf.h"
 
@@ -28,6 +29,18 @@ static __always_inline __u64 task_unbooked_delay_ns(struct task_state *known, co
     return excess(task->sched_info.run_delay, known->run_delay_ns);
 }
 
+GLOBAL int segment_book_periods(struct cpu_state *state, struct switch_cell *cell, struct throttle_log *log) {
+#pragma nounroll
+    for (__u64 age = 0; state && log && age < THROTTLE_WINDOWS; age++) {
+        const struct window *window = window_aged(log, age);
+        if (window->end_ns <= state->segment.ready_ns)
+            break;
+        periods_add_stretch(state, cell, greatest(window->start_ns, state->segment.ready_ns),
+                            least(window->end_ns, state->segment.to_ns), true);
+    }
+    return 0;
+}
+
 GLOBAL int segment_book_cgroups(struct cpu_state *state) {
     struct switch_cell *cell = state ? cell_at(state->segment.cell_index) : NULL;
     if (!cell)
@@ -37,11 +50,15 @@ GLOBAL int segment_book_cgroups(struct cpu_state *state) {
     cell->run_delay_ns += segment->to_ns - segment->from_ns;
     cell->asleep_ns += segment->awake_ns - segment->from_ns;
     cell->deadline_ns += segment->ready_ns - segment->awake_ns;
+    if (segment->is_background)
+        cell->background_ns += segment->to_ns - segment->awake_ns;
     struct throttle_log *log = throttle_log_at(state, segment->log_number - 1);
-    if (segment->log_number && window_aged(log, 0)->end_ns > segment->ready_ns)
+    if (segment->log_number && window_aged(log, 0)->end_ns > segment->ready_ns) {
         throttle_blame(&state->timeline, log, &victim, cell, &(struct stretch){segment->ready_ns, segment->to_ns});
-    else
+        segment_book_periods(state, cell, log);
+    } else {
         timeline_blame(&state->timeline, &victim, cell, segment->ready_ns, segment->to_ns);
+    }
     return 0;
 }
 
@@ -80,6 +97,7 @@ static __always_inline __u64 segment_end(struct cpu_state *state, const struct t
     struct segment *segment = &state->segment;
     segment->task = address_of(task);
     segment->hash = 0;
+    segment->is_background = task->se.load.weight <= BACKGROUND_WEIGHT;
     segment->from_ns = least(greatest(segment->from_ns, state->first_seen_ns), segment->to_ns);
     segment->awake_ns = least(greatest(known->late_wakeup_ns, segment->from_ns), segment->to_ns);
     known->late_wakeup_ns = 0;
@@ -223,6 +241,8 @@ static __always_inline void wait_end(struct cpu_state *state, __u32 tables, stru
     known->run_delay_ns += waited_ns;
     known->pcount++;
     cell->run_delay_ns += waited_ns;
+    if (unlikely(task->se.load.weight <= BACKGROUND_WEIGHT))
+        cell->background_ns += waited_ns;
     blame_running(&(struct victim){state->slice.cell_index, SCALE_ONE}, cell, state->timeline.running, waited_ns);
     wait_count(cell, waited_ns + hidden_ns);
 }

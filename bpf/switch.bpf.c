@@ -281,6 +281,10 @@ GLOBAL int close_cpu(__u32 cpu, const struct switch_close_request *request, __u6
         if (needs_visit && request->mode == SWITCH_CLOSE_AFAR)
             return 0;
     }
+    if (request->serial % 2)
+        state->opened_ns[1] = now_ns;
+    else
+        state->opened_ns[0] = now_ns;
     if (!turn_half(state, report, request->serial % 2, request->mode, now_ns))
         return 0;
     state->close_serial = request->serial;
@@ -291,6 +295,7 @@ GLOBAL int close_cpu(__u32 cpu, const struct switch_close_request *request, __u6
         report->steal_ns = BPF_CORE_READ(rq, prev_steal_time);
     report->untracked_waits = state->untracked_waits;
     report->missed_switches = state->missed_switches;
+    report->closed_ns = now_ns;
     report->serial = request->serial;
     return 0;
 }

@@ -1,6 +1,7 @@
 collect_sources = files(
     'cgroups/cgroup-info.c', 'cgroups/cgroups-files.c', 'cgroups/cgroups-hierarchy.c', 'cgroups/cgroups.c',
-    'cgroups/name-files.c', 'counters/counters-maps.c', 'counters/counters-open.c', 'counters/counters-problems.c',
+    'cgroups/demand.c', 'cgroups/limit-replay.c', 'cgroups/name-files.c',
+    'counters/counters-maps.c', 'counters/counters-open.c', 'counters/counters-problems.c',
     'counters/counters-pause.c', 'counters/counters-schedule.c', 'counters/counters-set.c', 'counters/counters-setup.c',
     'counters/counters-status.c', 'counters/counters-tally.c', 'counters/counters-trial.c', 'counters/counters.c',
     'host-topology.c', 'host.c', 'opener.c', 'privileges.c', 'profile/profile-cpus.c', 'profile/profile-events.c',

@@ -34,6 +34,7 @@ typedef enum Section {
     SECTION_BRANCHES,
     SECTION_THREADS,
     SECTION_LONGEST_WAITS,
+    SECTION_DEMAND,
     N_SECTIONS,
 } Section;
 

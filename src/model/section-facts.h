@@ -22,6 +22,10 @@ extern const Schema facts_schema;
 #define FACT_CPUID "cpuid"
 #define FACT_SCHED_FEATURES "sched.features"
 #define FACT_SCHED_EXT "sched_ext" /* the name of the BPF scheduler, while one runs */
+/* Where the cpu controller is mounted; at most one of the two is there. */
+#define FACT_CPU_CGROUPS "cpu_cgroups."
+#define FACT_CPU_CGROUPS_V1 FACT_CPU_CGROUPS "v1"
+#define FACT_CPU_CGROUPS_V2 FACT_CPU_CGROUPS "v2"
 /*
  * Present if the epoch's length in seconds is unknown, as scheduler statistics in files give jiffies but not HZ. The
  * value is one of those below. Its span and coverage are then only in proportion to the real ones.

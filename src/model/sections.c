@@ -2,6 +2,7 @@
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 #include "model/section-counters.h"
+#include "model/section-demand.h"
 #include "model/section-facts.h"
 #include "model/section-profile.h"
 #include "model/section-schedstat.h"
@@ -28,6 +29,7 @@ static const Schema *const schemas[N_SECTIONS] = {
     [SECTION_BRANCHES] = &branches_schema,
     [SECTION_THREADS] = &threads_schema,
     [SECTION_LONGEST_WAITS] = &longest_waits_schema,
+    [SECTION_DEMAND] = &demand_schema,
 };
 
 const Schema *section_schema(Section section) {

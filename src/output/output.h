@@ -20,6 +20,9 @@ typedef struct Output {
     bool csv_headed;
     /* Optional. Asks for CSV as `perf stat -x` writes it: quoted as little as can be, with each cell's decimals. */
     const char *csv_separator;
+    /* Optional. The --host and --socket that were given, for commands that are suggested. */
+    const char *host;
+    const char *socket;
     /* Memory ran out. The frame reports it, so writing needs no checks. */
     bool failed;
 } Output;

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "model/section-facts.h"
 #include "window/wall-time.h"
@@ -84,4 +85,28 @@ void output_basis(Output *out, const char *label, Basis basis, const Window *bas
         output_text(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
                     amount_format((uint64_t)window_elapsed_ns(current)).text, change);
     output_text(out, "\n");
+}
+
+char *window_words(const Output *out, const Window *window, const EpochHeader *epochs, bool *failed) {
+    const char *const options[][2] = {{"-i", window->origin}, {"-H", out->host}, {"--socket", out->socket}};
+    CLEANUP(buffer_clear) Buffer words = {0};
+    int r = buffer_printf(&words, " --epochs %" PRIu64 "..%" PRIu64, epochs->first, epochs->last);
+    for (size_t i = 0; r >= 0 && i < (window->origin ? 1 : N_ELEMENTS(options)); i++) {
+        const char *value = options[i][1];
+        if (value && (strcmp(value, "-") == 0 || !shell_can_name(value)))
+            return NULL;
+        r = value ? shell_add_word(&words, options[i][0]) ?: shell_add_word(&words, value) : 0;
+    }
+    *failed |= r < 0;
+    return r < 0 ? NULL : TAKE_PTR(words.data);
+}
+
+bool output_command(Output *out, const char *command, const Window *window, const EpochHeader *epochs, CgroupSet cgroups) {
+    AUTO_FREE char *words = window_words(out, window, epochs, &out->failed);
+    CLEANUP(buffer_clear) Buffer chosen = {0};
+    for (size_t i = 0; i < cgroups.n_paths; i++)
+        out->failed |= shell_add_word(&chosen, "--cgroup") < 0 || shell_add_word(&chosen, cgroups.paths[i]) < 0;
+    if (words)
+        output_text(out, "  perfcmpctl %s%s%s\n", command, words, chosen.data ?: "");
+    return words;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/job.h"
+#include "model/cgroup-set.h"
 #include "output/output.h"
 
 #define WINDOW_ORIGIN_SIZE 1024
@@ -18,3 +19,12 @@ void output_window(Output *out, const char *key, const char *label, const Window
 
 /* What a comparison is of: `compares` and `elapsed_pct_change` in JSON, and a line in text. */
 void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current);
+
+/*
+ * The options, each after a blank, with which another command reads these epochs from where the window came. NULL if
+ * it cannot, as from standard input, and without memory, which sets `*failed`.
+ */
+char *window_words(const Output *out, const Window *window, const EpochHeader *epochs, bool *failed);
+
+/* Prints such a command on a line of its own, for these cgroups. Returns false if there is none. */
+bool output_command(Output *out, const char *command, const Window *window, const EpochHeader *epochs, CgroupSet cgroups);

@@ -7,6 +7,7 @@ extern const Command diff_command;
 extern const Command report_command;
 extern const Command cgroups_command;
 extern const Command why_command;
+extern const Command limits_command;
 extern const Command timeline_command;
 extern const Command top_command;
 extern const Command stat_command;

@@ -11,6 +11,7 @@ static const Command *const commands[] = {
     &why_command,
     &report_command,
     &cgroups_command,
+    &limits_command,
     &timeline_command,
     &top_command,
     &stat_command,

@@ -1,7 +1,8 @@
 perfcmpctl_sources = files(
     'check/check-run.c', 'check/load-cgroups.c', 'check/load-process.c', 'check/loads.c', 'check/thread-event.c',
     'commands/child.c', 'commands/cmd-alerts.c', 'commands/cmd-bridge.c', 'commands/cmd-cgroups.c',
-    'commands/cmd-counters.c', 'commands/cmd-diff.c', 'commands/cmd-export.c', 'commands/cmd-list.c',
+    'commands/cmd-counters.c', 'commands/cmd-diff.c', 'commands/cmd-export.c', 'commands/cmd-limits.c',
+    'commands/cmd-list.c',
     'commands/cmd-mark.c', 'commands/cmd-profile.c', 'commands/cmd-record.c', 'commands/cmd-report.c',
     'commands/cmd-save.c', 'commands/cmd-stat.c', 'commands/cmd-status.c', 'commands/cmd-timeline.c',
     'commands/cmd-why.c', 'commands/diff-basis.c', 'commands/diff-counters.c', 'commands/diff-fail-if.c',

@@ -70,6 +70,8 @@ static void start_pager(const Invocation *invocation) {
 
 Output *output_begin(Invocation *invocation) {
     start_pager(invocation);
+    invocation->output.host = option_value(invocation, "host");
+    invocation->output.socket = option_value(invocation, "socket");
     return &invocation->output;
 }
 

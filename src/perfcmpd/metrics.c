@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "report/export/recommended-limits.h"
 
 /* Lines of values between tabs, which no name has. A new field renumbers the families, so the title counts them. */
 #define HANDOVER_FILE "export-totals"
@@ -17,6 +18,10 @@
 
 /* The first scrape reaches no further back than this, so it is quick and not full of cgroups that are long gone. */
 #define FIRST_REACH_NS (15 * NS_PER_MINUTE)
+
+/* Limits are recommended from so much history, and anew when a twelfth of what they were from has been added. */
+#define LIMITS_REACH_NS NS_PER_HOUR
+#define LIMITS_RENEWALS 12
 
 enum {
     EXPORT_CGROUPS
@@ -40,6 +45,8 @@ const SettingsSection export_settings = {"export", export_setting_list, N_ELEMEN
 struct Metrics {
     pthread_mutex_t lock;
     Totals totals;
+    Exposition limits;
+    int64_t limits_due_ns; /* history time */
     atomic_size_t cgroup_limit;
     bool persistent;
 };
@@ -124,6 +131,7 @@ Metrics *metrics_free(Metrics *metrics) {
     if (metrics->persistent && metrics->totals.series.n_rows > 0 && write_handover(&metrics->totals, &error) < 0)
         log_warning("exported counters will start again from zero: %s", error.message);
     totals_clear(&metrics->totals);
+    exposition_clear(&metrics->limits);
     free(metrics);
     return NULL;
 }
@@ -151,11 +159,29 @@ static int catch_up(Metrics *metrics, History *history, Error *error) {
     return r < 0 ? r : totals_add(totals, sum, metrics->cgroup_limit, error);
 }
 
+static int renew_limits(Metrics *metrics, History *history, Error *error) {
+    int64_t now_ns = metrics->totals.until_ns;
+    if (now_ns < metrics->limits_due_ns || metrics->totals.series.n_rows == 0)
+        return 0;
+    exposition_clear(&metrics->limits);
+    metrics->limits.failed = false;
+    AUTO_EPOCH Epoch *sum = NULL;
+    ReadRequest request = {.span = {now_ns - LIMITS_REACH_NS, now_ns}, .sections = RECOMMENDED_LIMITS_SECTIONS};
+    int r = history_sum(history, &request, &sum, error) ?: exposition_add_limits(&metrics->limits, &metrics->totals, sum, error);
+    if (r >= 0)
+        metrics->limits_due_ns = now_ns + (int64_t)sum->header.covered_ns / LIMITS_RENEWALS;
+    return r;
+}
+
 int metrics_expose(Metrics *metrics, History *history, Exposition *exposition, Error *error) {
     pthread_mutex_lock(&metrics->lock);
     int r = catch_up(metrics, history, error);
     if (r >= 0)
+        r = renew_limits(metrics, history, error);
+    if (r >= 0) {
         exposition_add_totals(exposition, &metrics->totals);
+        exposition->failed |= buffer_printf(&exposition->text, "%s", metrics->limits.text.data ?: "") < 0;
+    }
     pthread_mutex_unlock(&metrics->lock);
     return r >= 0 && exposition->failed ? error_no_memory(error) : r;
 }

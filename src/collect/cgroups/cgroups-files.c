@@ -13,6 +13,7 @@
 
 #define DEFAULT_WEIGHT 100
 #define DEFAULT_SHARES 1024
+#define IDLE_SHARES 3
 #define CPU_STAT_SIZE_LIMIT 65536
 
 static bool is_mounted(const char *path, long magic) {
@@ -96,11 +97,15 @@ int cgroup_read_limits(int root_fd, const char *directory, CgroupVersion version
     uint64_t weight = 0;
     uint64_t quota_us = 0;
     uint64_t period_us = 0;
+    uint64_t idle = 0;
     int r = read_numbers(fd, is_v1 ? "cpu.shares" : "cpu.weight", &weight, NULL);
     if (r >= 0)
         r = read_numbers(fd, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", &quota_us, &period_us);
     if (r >= 0 && is_v1 && quota_us)
         r = read_numbers(fd, "cpu.cfs_period_us", &period_us, NULL);
+    /* The kernel gives an idle group the least weight of all. */
+    if (r >= 0 && weight <= IDLE_SHARES)
+        r = read_numbers(fd, "cpu.idle", &idle, NULL);
     /* Files vanish when the cgroup is being removed, which is not a change of its limits. */
     if (r >= 0 && faccessat(fd, "cgroup.procs", F_OK, 0) < 0)
         r = negative_errno();
@@ -108,7 +113,7 @@ int cgroup_read_limits(int root_fd, const char *directory, CgroupVersion version
         return r;
     if (is_v1 && weight)
         weight = MAX((weight * DEFAULT_WEIGHT + DEFAULT_SHARES / 2) / DEFAULT_SHARES, 1);
-    *ret = (CgroupLimits){weight, quota_us * NS_PER_US, quota_us ? period_us * NS_PER_US : 0};
+    *ret = (CgroupLimits){idle ? 1 : weight, quota_us * NS_PER_US, quota_us ? period_us * NS_PER_US : 0, idle != 0};
     return 0;
 }
 

@@ -28,6 +28,7 @@ typedef struct CgroupLimits {
     uint64_t weight;   /* on cpu.weight's scale; 0 without the cpu controller */
     uint64_t quota_ns; /* 0 without a limit, and then the period is 0 too */
     uint64_t period_ns;
+    bool is_idle; /* cpu.idle, which counts as a weight of 1 */
 } CgroupLimits;
 
 /* `directory` is relative to `root_fd`. Fails if the cgroup is gone or may not be read. */

@@ -157,6 +157,7 @@ static void reread_limits(CgroupHierarchy *hierarchy, CgroupDirectory *node, boo
         cgroup_read_limits(hierarchy->root_fd, directory_path(node), hierarchy->cpu_version, &node->limits) < 0)
         return;
     node->may_be_throttled |= node->limits.quota_ns > 0;
+    hierarchy->has_had_idle |= node->limits.is_idle;
     if (is_known && (before.quota_ns != node->limits.quota_ns || before.period_ns != node->limits.period_ns))
         hierarchy->on_new_limit(hierarchy->userdata, node);
 }

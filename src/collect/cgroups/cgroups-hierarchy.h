@@ -12,6 +12,7 @@
 #include "model/names.h"
 
 typedef struct CgroupDirectory CgroupDirectory;
+typedef struct Meter Meter;
 
 struct CgroupDirectory {
     uint64_t id;
@@ -45,6 +46,7 @@ struct CgroupDirectory {
     uint64_t twin_id;
     uint64_t name_round;
     Name name;
+    Meter *meter;
 };
 
 typedef struct CgroupHierarchy CgroupHierarchy;
@@ -72,6 +74,7 @@ struct CgroupHierarchy {
     uint64_t n_listings;
     uint64_t n_rescans;
     bool needs_rescan;
+    bool has_had_idle; /* a cgroup with cpu.idle */
 };
 
 MUST_CHECK int hierarchy_open(CgroupHierarchy *hierarchy, const char *mount_point, Error *error);

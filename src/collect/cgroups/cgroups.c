@@ -7,8 +7,10 @@
 #include "base/quantity.h"
 #include "bpf/switch-shared.h"
 #include "collect/cgroups/cgroups-hierarchy.h"
+#include "collect/cgroups/demand.h"
 #include "model/cgroup-set.h"
 #include "model/section-cgroups.h"
+#include "model/section-facts.h"
 
 /* Until a new cgroup has run or is this old, its limits are still being set up. */
 #define SETTING_UP_NS (2 * NS_PER_SECOND)
@@ -18,6 +20,7 @@ struct Cgroups {
     CgroupHierarchy v2;
     CgroupHierarchy v1;
     CgroupHierarchy *cpu; /* the one that has the cpu controller, or NULL */
+    Demand demand;
 
     /* The nodes of `cpu` whose throttling is to be read in this round. */
     CgroupDirectory **throttled;
@@ -144,6 +147,25 @@ int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch) {
     return 0;
 }
 
+bool cgroups_is_idle(const Cgroups *cgroups, uint64_t id, uint64_t cpu_id) {
+    if (!cgroups->cpu || !cgroups->cpu->has_had_idle)
+        return false;
+    const CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
+    if (is_hybrid(cgroups))
+        node = hierarchy_find(&cgroups->v1, cpu_id || !node ? cpu_id : node->twin_id);
+    while (node && !node->limits.is_idle)
+        node = hierarchy_find(cgroups->cpu, node->parent_id);
+    return node;
+}
+
+int cgroups_note_use(Cgroups *cgroups, uint64_t id, uint32_t cpu, const struct period_use *use) {
+    return demand_note_use(&cgroups->demand, &cgroups->v2, id, cpu, use);
+}
+
+int cgroups_add_demand(Cgroups *cgroups, uint64_t opened_ns, uint64_t closed_ns, Epoch *epoch) {
+    return demand_add(&cgroups->demand, &cgroups->v2, opened_ns, closed_ns, epoch);
+}
+
 static void on_new_limit(void *userdata, const CgroupDirectory *node) {
     Cgroups *cgroups = userdata;
     bool is_new = node->since_round > 0 && !node->active_round &&
@@ -165,12 +187,14 @@ static void mark_changes(Cgroups *cgroups) {
 }
 
 static int cgroups_sample(void *state, Epoch *epoch, Error *error) {
-    (void)epoch;
     Cgroups *cgroups = state;
     cgroups->n_throttled = 0;
     int r = hierarchy_catch_up(&cgroups->v2);
     int r_v1 = is_hybrid(cgroups) ? hierarchy_catch_up(&cgroups->v1) : 0;
     mark_changes(cgroups);
+    if (cgroups->cpu &&
+        facts_add(epoch, is_hybrid(cgroups) ? FACT_CPU_CGROUPS_V1 : FACT_CPU_CGROUPS_V2, cgroups->cpu->mount_point) < 0)
+        return error_no_memory(error);
     return r < 0 || r_v1 < 0 ? error_system(error, MIN(r, r_v1), "cannot follow the changes to cgroups") : 0;
 }
 
@@ -202,6 +226,7 @@ static void cgroups_status(void *state, JsonWriter *details) {
 
 static void cgroups_stop(void *state) {
     Cgroups *cgroups = state;
+    demand_clear(&cgroups->demand, &cgroups->v2);
     hierarchy_close(&cgroups->v2);
     hierarchy_close(&cgroups->v1);
     free(cgroups->throttled);

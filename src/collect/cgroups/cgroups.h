@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "bpf/periods-shared.h"
 #include "collect/cgroups/cgroups-files.h"
 #include "collect/collector.h"
 
@@ -45,3 +46,10 @@ bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id);
 
 /* Fills SECTION_THROTTLING for the cgroups whose activity was noted, and their ancestors. Returns 0 or -ENOMEM. */
 MUST_CHECK int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch);
+
+/* Whether the cgroup, or one above it, has cpu.idle. `cpu_id` is as for cgroups_note_activity(), or 0. */
+bool cgroups_is_idle(const Cgroups *cgroups, uint64_t id, uint64_t cpu_id);
+
+/* For the switch probe: see collect/cgroups/demand.h. */
+MUST_CHECK int cgroups_note_use(Cgroups *cgroups, uint64_t id, uint32_t cpu, const struct period_use *use);
+MUST_CHECK int cgroups_add_demand(Cgroups *cgroups, uint64_t opened_ns, uint64_t closed_ns, Epoch *epoch);

@@ -17,6 +17,7 @@ typedef struct Drain {
     struct switch_pair *pairs;
     const struct switch_report *report;
     SwitchAdvance *advance;
+    uint64_t opened_ns;
     Cgroups *cgroups;
     Epoch *epoch;
 } Drain;
@@ -32,6 +33,7 @@ static Drain drain_of(const SwitchDrain *state, uint32_t cpu, unsigned half, Cgr
         .pairs = switch_table_rows(state->tables, pairs, TABLE_PAIRS),
         .report = &state->reports[cpu],
         .advance = &state->advances[cpu],
+        .opened_ns = state->opened_ns,
         .cgroups = cgroups,
         .epoch = epoch,
     };
@@ -92,10 +94,25 @@ static int add_cell_usage(const Drain *drain, const struct switch_cell *cell) {
         [USAGE_BLOCKED_MEMORY_NS] = cell->blocked_memory_ns,
         [USAGE_HIDDEN_WAIT_NS] = cell->hidden_ns,
         [USAGE_SOFTIRQ_WAIT_NS] = cell->softirq_wait_ns,
+        [USAGE_BACKGROUND_WAIT_NS] = cell->background_ns,
     };
+    uint64_t id = cell->row.id & ~SWITCH_POOL;
+    if (drain->cgroups && cgroups_is_idle(drain->cgroups, id, cell->cpu_cgroup))
+        usage[USAGE_BACKGROUND_WAIT_NS] = cell->run_delay_ns - cell->asleep_ns;
+    if (drain->cgroups && cgroups_note_use(drain->cgroups, id, drain->cpu, &cell->use) < 0)
+        return -ENOMEM;
     if (cell->row.id == drain->advance->cgroup)
         take_off_advance(usage, drain->advance);
     return add_usage(drain, cell->row.id, usage);
+}
+
+static int note_slice_in_progress(const Drain *drain) {
+    const struct switch_report *report = drain->report;
+    struct period_use use = {0};
+    uint64_t began_ns = report->closed_ns - MIN(report->progress.cpu_time_ns, report->closed_ns);
+    period_use_add(&use, MAX(began_ns, drain->opened_ns), report->closed_ns, false);
+    cgroups_note_activity(drain->cgroups, report->cgroup, report->cpu_cgroup);
+    return cgroups_note_use(drain->cgroups, report->cgroup, drain->cpu, &use);
 }
 
 /* The slices that ended, less the advance on the first of them, and a new advance on the one in progress. */
@@ -117,8 +134,8 @@ static int add_cpu_usage(const Drain *drain) {
     };
     if (report->cgroup == advance->cgroup)
         take_off_advance(usage, advance);
-    if (report->cgroup && drain->cgroups)
-        cgroups_note_activity(drain->cgroups, report->cgroup, report->cpu_cgroup);
+    if (report->cgroup && drain->cgroups && note_slice_in_progress(drain) < 0)
+        return -ENOMEM;
     return add_usage(drain, report->cgroup, usage);
 }
 
@@ -223,6 +240,7 @@ void switch_discard(SwitchDrain *state, unsigned half) {
         const struct switch_report *report = &state->reports[cpu];
         state->advances[cpu] = (SwitchAdvance){report->cgroup, report->progress, report->interrupts};
     }
+    state->opened_ns = state->reports[0].closed_ns;
 }
 
 int switch_drain(SwitchDrain *state, unsigned half, Cgroups *cgroups, Epoch *epoch) {
@@ -240,6 +258,8 @@ int switch_drain(SwitchDrain *state, unsigned half, Cgroups *cgroups, Epoch *epo
         if (r >= 0)
             r = switch_threads_add(state->tables, cpu, half, state->wall_offset_ns, cgroups, epoch);
     }
+    if (r >= 0 && cgroups)
+        r = cgroups_add_demand(cgroups, state->opened_ns, state->reports[0].closed_ns, epoch);
     switch_discard(state, half);
     return r;
 }

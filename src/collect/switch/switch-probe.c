@@ -169,7 +169,8 @@ static int close_epoch(SwitchProbe *probe, uint64_t length_ns, bool visit_all, E
         .counters_due_in_ns = (uint64_t)MAX(context->deadline_ns - spacing_ns - clock_now_ns(CLOCK_MONOTONIC), 0),
         .counter_spacing_ns = (uint64_t)spacing_ns,
     };
-    int r = 0;
+    /* Only a request from afar reads the clock. */
+    int r = visit_all ? request_close(probe, request, SWITCH_CLOSE_AFAR, 0, 0) : 0;
     for (uint32_t cpu = 0; cpu < n_cpus && r >= 0 && !visit_all; cpu += SWITCH_CLOSE_BATCH)
         r = request_close(probe, request, SWITCH_CLOSE_AFAR, cpu, MIN(n_cpus - cpu, SWITCH_CLOSE_BATCH));
     for (uint32_t cpu = 0; cpu < n_cpus && r >= 0; cpu++)
@@ -341,7 +342,7 @@ const Collector switch_probe_collector = {
         (const OpenerService *const[]){&switch_loader_service, &switch_extend_service, &switch_add_cpu_service, NULL},
     .start = switch_probe_start,
     .sample = switch_probe_sample,
-    .sections = BY_CGROUP_SECTIONS | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_THROTTLING),
+    .sections = BY_CGROUP_SECTIONS | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_THROTTLING) | SECTION_BIT(SECTION_DEMAND),
     .n_samples_to_recover = N_SWITCH_HALVES,
     .shortfall = switch_probe_shortfall,
     .status = switch_probe_status,

@@ -4,6 +4,7 @@
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/commands/scrape.h"
 #include "perfcmpctl/source.h"
+#include "report/export/recommended-limits.h"
 
 /* node_exporter runs as a user of its own. */
 #define TEXTFILE_MODE 0644
@@ -13,13 +14,13 @@ static int expose_file(Invocation *invocation, Exposition *exposition, Error *er
     CLEANUP(window_clear) Window window = {0};
     CLEANUP(totals_clear) Totals totals;
     totals_init(&totals, 0);
-    int r = source_window(invocation, TOTALS_SECTIONS, &window, error);
+    int r = source_window(invocation, TOTALS_SECTIONS | RECOMMENDED_LIMITS_SECTIONS, &window, error);
     if (r >= 0)
         r = totals_add(&totals, window.sum, FILE_CGROUP_LIMIT, error);
     if (r < 0)
         return r;
     exposition_add_totals(exposition, &totals);
-    return exposition_finish(exposition, error);
+    return exposition_add_limits(exposition, &totals, window.sum, error) ?: exposition_finish(exposition, error);
 }
 
 static int read_format(Invocation *invocation, bool *openmetrics, Error *error) {

@@ -78,8 +78,8 @@ static FactValues *gather_facts(const Epoch *epoch) {
         const uint32_t *keys = table_keys(table, row);
         const char *name = epoch_text(epoch, keys[FACT_KEY_NAME]);
         FactValues *fact = &facts[keys[FACT_KEY_NAME]];
-        /* These two are about the measurement, and the parts that they concern say so. */
-        if (strcmp(name, FACT_UNTIMED) == 0 || text_after(name, FACT_UNAVAILABLE))
+        /* These are about the measurement and the advice, and no change to the host. */
+        if (strcmp(name, FACT_UNTIMED) == 0 || text_after(name, FACT_UNAVAILABLE) || text_after(name, FACT_CPU_CGROUPS))
             continue;
         if (fact->n_values < FACT_VALUE_LIMIT)
             fact->values[fact->n_values] = epoch_text(epoch, keys[FACT_KEY_VALUE]);

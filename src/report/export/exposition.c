@@ -37,9 +37,9 @@ static void append_label(Exposition *exposition, const Label *label) {
     append(exposition, "\"");
 }
 
-static bool is_time(const MetricFamily *family, const char *suffix) {
+static bool has_unit(const MetricFamily *family, const char *suffix, const char *unit) {
     const char *last_word = strrchr(family->name, '_');
-    return last_word && strcmp(last_word, "_seconds") == 0 && (!suffix || strcmp(suffix, "_sum") == 0);
+    return last_word && strcmp(last_word, unit) == 0 && (!suffix || strcmp(suffix, "_sum") == 0);
 }
 
 void exposition_add_sample(Exposition *exposition, const MetricFamily *family, const char *suffix, const Label *labels,
@@ -55,9 +55,11 @@ void exposition_add_sample(Exposition *exposition, const MetricFamily *family, c
     if (labels && labels->name)
         append(exposition, "}");
 
-    if (is_time(family, suffix))
+    if (has_unit(family, suffix, "_seconds"))
         append(exposition,
                word_format(" %" PRIu64 ".%09" PRIu64 "\n", value / NS_PER_SECOND, value % NS_PER_SECOND).text);
+    else if (has_unit(family, suffix, "_cpus"))
+        append(exposition, word_format(" %" PRIu64 ".%02" PRIu64 "\n", value / 100, value % 100).text);
     else
         append(exposition, word_format(" %" PRIu64 "\n", value).text);
 }

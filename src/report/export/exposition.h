@@ -27,7 +27,7 @@ typedef enum MetricType {
     METRIC_HISTOGRAM,
 } MetricType;
 
-/* A name that ends in _seconds has its values given in nanoseconds. */
+/* A name that ends in _seconds has its values given in nanoseconds, and one in _cpus in hundredths. */
 typedef struct MetricFamily {
     const char *name; /* without the prefix, and a counter's without _total */
     MetricType type;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "output/window-heading.h"
+#include "report/why/why-tables.h"
 #include "report/why/why-threads.h"
 #include "report/why/why-write.h"
 
@@ -142,8 +143,10 @@ static void add_observations(JsonWriter *json, const Why *why) {
 
 void why_write_json(const Why *why, Output *out) {
     JsonWriter *json = &out->json;
-    CLEANUP(buffer_clear) Buffer advice = {0};
-    out->failed |= why_advise(why, &advice) < 0;
+    const Why *told = why->worst ?: why;
+    CLEANUP(remedy_clear) Remedy remedy = {0};
+    why_advise(told, out, &remedy);
+    out->failed |= remedy.failed;
 
     output_window(out, "window", NULL, why->request->window);
     if (why->baseline)
@@ -175,9 +178,11 @@ void why_write_json(const Why *why, Output *out) {
     add_holdup(json, why);
     json_add_string(json, "sched_ext", why->sched_ext);
     json_add_bool(json, "stands_out", why->change_stands_out);
-    add_onset(json, &why->onset);
+    add_onset(json, &told->onset);
     add_victims(json, why);
     add_culprits(json, why);
     add_observations(json, why);
-    json_add_string(json, "advice", advice.size > 0 ? advice.data : NULL);
+    why_write_episodes(why, out);
+    json_add_string(json, "advice", remedy.advice.data);
+    json_add_string(json, "command", remedy.command.data);
 }

@@ -1,7 +1,7 @@
 /* The answer of `why`, for people and for scripts. */
 #pragma once
 
-#include "base/buffer.h"
+#include "analysis/remedy.h"
 #include "output/output.h"
 #include "report/why/why.h"
 
@@ -10,8 +10,4 @@ void why_write(const Why *why, const char *label, Output *out);
 
 void why_write_json(const Why *why, Output *out);
 
-/* Appends sentences on what to try, if anything. Returns 0 or -ENOMEM. */
-MUST_CHECK int why_advise(const Why *why, Buffer *advice);
-
-/* A command that follows the advice and is safe to paste, or NULL. Returns 0 or -ENOMEM. */
-MUST_CHECK int why_suggest_command(const Why *why, char **ret);
+void why_advise(const Why *why, const Output *out, Remedy *remedy);
