@@ -4,7 +4,6 @@
 
 #include "model/section-facts.h"
 
-#define ENGINE_SECTIONS (FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS))
 #define WATCH_LIMIT N_ELEMENTS(((Rules *)NULL)->items)
 
 struct AlertEngine {
@@ -78,8 +77,7 @@ int alert_engine_resume(AlertEngine *engine, const IncidentEntry *entry, Error *
     const char *metric = incident_text(entry->incident.tree, "metric");
     for (size_t i = 0; i < engine->n_watches; i++) {
         const Rule *rule = watch_rule(engine->watches[i]);
-        if (strcmp(rule->name, entry->incident.rule) == 0 && metric &&
-            strcmp(fields[rule->field].metric, metric) == 0 && !watch_is_firing(engine->watches[i]))
+        if (strcmp(rule->name, entry->incident.rule) == 0 && metric && strcmp(fields[rule->field].metric, metric) == 0)
             return watch_resume(engine->watches[i], entry, error);
     }
 
@@ -111,9 +109,12 @@ static int take_step(AlertEngine *engine, const Epoch *epoch, Error *error) {
     uint64_t n_intervals = epoch->header.covered_ns / (uint64_t)engine->interval_ns;
     step.header.n_epochs = MAX(MIN(epoch->header.n_epochs, n_intervals), (uint64_t)1);
 
-    for (size_t i = 0; i < engine->n_watches; i++) {
-        int observed = watch_observe(engine->watches[i], &step, &engine->sink, error);
+    const Course *graver[N_BUILT_IN_RULES * COURSE_LIMIT];
+    for (size_t i = 0, n_graver = 0; i < engine->n_watches; i++) {
+        bool built_in = watch_rule(engine->watches[i])->built_in;
+        int observed = watch_observe(engine->watches[i], &step, graver, built_in ? n_graver : 0, &engine->sink, error);
         r = MIN(r, observed);
+        n_graver += built_in ? watch_list_firing(engine->watches[i], graver + n_graver) : 0;
     }
     return r;
 }
@@ -141,7 +142,7 @@ AlertCounts alert_engine_counts(const AlertEngine *engine) {
     AlertCounts counts = {.n_rules = engine->n_watches};
     for (size_t i = 0; i < engine->n_watches; i++) {
         counts.n_armed += watch_is_armed(engine->watches[i]);
-        counts.n_firing += watch_is_firing(engine->watches[i]);
+        counts.n_firing += watch_list_firing(engine->watches[i], (const Course *[COURSE_LIMIT]){0});
     }
     return counts;
 }

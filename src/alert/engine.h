@@ -6,6 +6,8 @@
 
 #include "alert/watch.h"
 
+#define ENGINE_SECTIONS (FRAME_SECTIONS | EVIDENCE_SECTIONS)
+
 typedef struct AlertEngine AlertEngine;
 
 /* `interval_ns` is the usual length of an epoch. */

@@ -5,9 +5,6 @@
 #include "base/array.h"
 #include "model/cgroup-tree.h"
 
-#define EVIDENCE_SECTIONS                                                                           \
-    (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | \
-     SECTION_BIT(SECTION_STARVING) | SECTION_BIT(SECTION_THREADS))
 #define FEWEST_PATHS_SWEPT 16384
 
 static void forget_roles(Evidence *evidence) {
@@ -65,6 +62,18 @@ int evidence_join_parts(Evidence *evidence) {
     int r = 0;
     while (r >= 0 && evidence->n_parts > 1)
         r = join_shortest_parts(evidence);
+    return r;
+}
+
+int evidence_copy(Evidence *into, const Evidence *from, uint64_t first_epoch) {
+    int r = 0;
+    for (Name name = 1; r >= 0 && name < names_count(&from->paths); name++)
+        r = evidence_add_roles(into, names_text(&from->paths, name), from->roles[name]);
+    for (size_t i = 0; r >= 0 && i < from->n_parts; i++)
+        if (from->parts[i].header.last >= first_epoch) {
+            into->n_parts = 1;
+            r = running_sum_merge(&into->parts[0], &from->parts[i], (Favourites){is_suspect, into});
+        }
     return r;
 }
 

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "alert/running-sum.h"
+#include "analysis/remedy.h"
 
+#define EVIDENCE_SECTIONS (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING) | SECTION_BIT(SECTION_THREADS) | REMEDY_SECTIONS)
 #define EVIDENCE_PART_LIMIT 4
 
 typedef enum Role {
@@ -30,6 +32,9 @@ void evidence_clear(Evidence *evidence);
 MUST_CHECK int evidence_add_epoch(Evidence *evidence, const Epoch *epoch, bool begins_part);
 MUST_CHECK int evidence_add_roles(Evidence *evidence, const char *path, unsigned roles);
 MUST_CHECK int evidence_join_parts(Evidence *evidence);
+
+/* Into empty evidence: the roles, and the parts that end with this epoch or later. */
+MUST_CHECK int evidence_copy(Evidence *into, const Evidence *from, uint64_t first_epoch);
 
 /* Forgets the parts that end before this epoch and, if there are any, all roles. */
 void evidence_drop_before(Evidence *evidence, uint64_t first_epoch);

@@ -1,5 +1,6 @@
 #include "alert/findings.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/blame-groups.h"
@@ -16,6 +17,7 @@ typedef enum Standing {
     STANDING_VICTIM,
     STANDING_FOR_POOL, /* a slice, for those beneath it that were pooled */
     STANDING_NEWCOMER,
+    STANDING_BACKGROUND,
 } Standing;
 
 typedef struct Sufferer {
@@ -39,8 +41,7 @@ int findings_make(Findings *findings, const Evidence *evidence, const Rule *rule
     if (!findings->sum)
         return error_no_memory(error);
     return frame_build(&findings->frame, findings->sum,
-                       SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_STARVING),
-                       error);
+                       EVIDENCE_SECTIONS, error);
 }
 
 void findings_clear(Findings *findings) {
@@ -88,7 +89,9 @@ static void add_sufferer(const Findings *findings, const CgroupNode *node, bool 
         if (!node || list->items[cgroup_number(&frame->tree, node)].path)
             return;
         sufferer = (Sufferer){node->path, false, STANDING_FOR_POOL, sufferer.ns};
-    } else if (evidence_roles(findings->evidence, node->path) & ROLE_NEWCOMER) {
+    } else if (waits_by_design(frame, &frame_row(frame, node)->own)) {
+        sufferer.standing = STANDING_BACKGROUND;
+    } else if (!node->parent || (evidence_roles(findings->evidence, node->path) & ROLE_NEWCOMER)) {
         sufferer.standing = STANDING_NEWCOMER;
     }
     list->items[cgroup_number(&frame->tree, node)] = sufferer;
@@ -103,7 +106,8 @@ static void list_longest_waiters(const Findings *findings, const CgroupNode *top
     uint64_t most_ns = 0, most_pooled_ns = 0;
     for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++) {
         uint64_t *most = cgroup_is_pool(tree->nodes[end].path) ? &most_pooled_ns : &most_ns;
-        *most = MAX(*most, waited_ns(frame, &tree->nodes[end], true));
+        if (!waits_by_design(frame, &frame->rows[end].own))
+            *most = MAX(*most, waited_ns(frame, &tree->nodes[end], true));
     }
     for (size_t i = first; i < end; i++)
         if (waited_ns(frame, &tree->nodes[i], true) > MAX(most_ns / 20, most_pooled_ns / 1000))
@@ -125,7 +129,9 @@ static int list_waiters(const Findings *findings, Sufferers *list) {
         bool broke = broke_rule(findings, node);
         if (node->parent)
             has_breaker_beneath[cgroup_number(tree, node->parent)] |= broke || has_breaker_beneath[i];
-        if (broke && has_breaker_beneath[i]) {
+        if (broke && rule_is_of_own_tasks(findings->rule)) {
+            add_sufferer(findings, node, true, list);
+        } else if (broke && has_breaker_beneath[i]) {
             if (waited_ns(frame, node, true) > waited_ns(frame, node, false) / 4)
                 add_sufferer(findings, node, true, list);
         } else if (broke && findings->rule->built_in)
@@ -215,6 +221,17 @@ static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, c
     return r;
 }
 
+static void find_remedy(const Findings *findings, const Sufferer *first, const Causes *causes, Remedy *remedy) {
+    const Rule *rule = findings->rule;
+    const EpochHeader *epochs = &findings->sum->header;
+    Word window = word_format(" --epochs %" PRIu64 "..%" PRIu64, epochs->first, epochs->last);
+    Situation situation = {&findings->frame, first->path, causes, causes_main(causes), window.text};
+    if (rule->field == FIELD_STARVING && !(situation.cause && situation.cause->tasks.n > 0))
+        remedy_for_starving(remedy);
+    else if (rule_is_of_waiting(rule) && situation.cause && situation.cause->ns >= causes_waited_ns(causes) / 2)
+        remedy_for_cause(remedy, &situation);
+}
+
 int findings_add_json(const Findings *findings, double peak, bool firing, size_t limit, JsonWriter *json,
                       Error *error) {
     const Epoch *epoch = findings->sum;
@@ -228,6 +245,7 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
     CLEANUP(buffer_clear) Buffer summary = {0};
     if (list.n_items == 0 && summarise(&summary, epoch, tree, rule, peak, &list, NULL) < 0)
         return error_no_memory(error);
+    CLEANUP(remedy_clear) Remedy remedy = {0};
     json_open_array(json, "victims");
     for (size_t i = 0; i < MIN(list.n_items, limit); i++) {
         CLEANUP(causes_clear) Causes causes = {0};
@@ -236,6 +254,8 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
             return r;
         if (i == 0 && summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0)
             return error_no_memory(error);
+        if (i == 0)
+            find_remedy(findings, &items[i], &causes, &remedy);
         json_open_object(json, NULL);
         tree_add_name_json(tree, items[i].path, json);
         causes_add_json(&causes, tree, MIN(limit, (size_t)CAUSE_LIMIT), json);
@@ -247,5 +267,6 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
     json_add_u64(json, "covered_ns", epoch->header.covered_ns);
     pooled_add_json(frame_pooled(&findings->frame, (CgroupSet){0}), json);
     json_add_string(json, "summary", summary.data);
-    return 0;
+    remedy_add_json(&remedy, json);
+    return remedy.failed ? error_no_memory(error) : 0;
 }

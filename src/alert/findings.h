@@ -19,7 +19,7 @@ MUST_CHECK int findings_make(Findings *findings, const Evidence *evidence, const
 void findings_clear(Findings *findings);
 
 /*
- * Adds `summary`, at most `limit` `victims`, and what goes with them. `peak` is the worst value of all subjects.
+ * Adds `summary`, the remedy, at most `limit` `victims`, and what goes with them. `peak` is the worst value of all subjects.
  * While an incident fires, a starving task's wait so far counts as run delay, if need be behind whoever has its CPU.
  */
 MUST_CHECK int findings_add_json(const Findings *findings, double peak, bool firing, size_t limit, JsonWriter *json,

@@ -88,6 +88,10 @@ const char *incident_state(const Incident *incident) {
     return incident->resolved ? "resolved" : "firing";
 }
 
+bool incident_recovered(const Incident *incident) {
+    return incident->reason && strcmp(incident->reason, "recovered") == 0;
+}
+
 bool incident_overlaps(const Incident *incident, const EpochHeader *epochs) {
     return incident->first_epoch <= epochs->last && (!incident->resolved || incident->last_epoch >= epochs->first);
 }

@@ -47,6 +47,9 @@ void incident_clear(Incident *incident);
 /* `firing` or `resolved`. */
 const char *incident_state(const Incident *incident);
 
+/* Whether it is resolved because the trouble ended. */
+bool incident_recovered(const Incident *incident);
+
 /* Whether it went on in any of these epochs. */
 bool incident_overlaps(const Incident *incident, const EpochHeader *epochs);
 

@@ -1,29 +1,15 @@
 /*
- * Writes an incident's two records, firing and resolved. The first holds the thresholds that were broken, from which a
+ * Writes an incident's records, firing and resolved. The former hold the thresholds that were broken, from which a
  * restarted daemon takes the incident up again. Baselines are not stored.
  */
 #pragma once
 
-#include "alert/evidence.h"
-#include "alert/incident.h"
+#include "alert/course.h"
 #include "alert/subjects.h"
-
-/* An incident so far. A zeroed Course is none. */
-typedef struct Course {
-    uint64_t id;
-    EpochHeader broken; /* from the first epoch that broke the rule to the latest */
-    char host[256];
-    /* Its firing record, if an earlier run of the daemon made that. */
-    json_object *resumed;
-} Course;
-
-void course_clear(Course *course);
 
 typedef struct RecordFacts {
     const Rule *rule;
     const Course *course;
-    const Subjects *subjects;
-    const Evidence *evidence;
     const char *reason; /* why it is resolved, or NULL while it fires */
     const EpochHeader *now;
 } RecordFacts;

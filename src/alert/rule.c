@@ -7,6 +7,8 @@
 
 #define SPIKE_RULE_NAME "run_delay"
 #define STARVING_RULE_NAME "starving"
+#define TAIL_RULE_NAME "long_waits"
+#define N_EPOCHS_OF_A_TAIL 5
 #define BUILT_IN_DEVIATIONS 6
 /* The probe lists no shorter wait in progress. */
 #define SHORTEST_STARVING_NS (250 * NS_PER_MS)
@@ -18,6 +20,8 @@ enum {
     ALERT_SPIKE,
     ALERT_DURATION,
     ALERT_STARVING,
+    ALERT_TAIL,
+    ALERT_CALM,
     ALERT_RELEARN,
     N_ALERT_SETTINGS,
 };
@@ -115,7 +119,7 @@ static int parse_rule(const SettingsBlock *block, Rule *rule, Error *error) {
     const char *name = settings_label(block);
     if (strlen(name) > RULE_NAME_LIMIT)
         return error_set(error, ENAMETOOLONG, "a rule's name has at most %d bytes", RULE_NAME_LIMIT);
-    if (strcmp(name, SPIKE_RULE_NAME) == 0 || strcmp(name, STARVING_RULE_NAME) == 0)
+    if (strcmp(name, SPIKE_RULE_NAME) == 0 || strcmp(name, STARVING_RULE_NAME) == 0 || strcmp(name, TAIL_RULE_NAME) == 0)
         return error_set(error, EINVAL, "'%s' is a built-in rule; adjust it in [alerts], or choose another name", name);
     *rule = (Rule){0};
     snprintf(rule->name, sizeof rule->name, "%s", name);
@@ -143,10 +147,10 @@ static int check_rule(const SettingsBlock *block, Error *error) {
 static const Setting alert_keys[N_ALERT_SETTINGS] = {
     [ALERT_ENABLED] = {"enabled", SETTING_BOOL, "yes",
                        .help =
-                           "Whether the two built-in rules run: one for spikes of run delay, one for starving tasks."},
+                           "Whether the built-in rules run: for starving tasks, for spikes of run delay, and for long waits."},
     [ALERT_CGROUP] = {"cgroup", SETTING_TEXT, "", .check = check_pattern,
                       .help =
-                          "Confines both to these cgroups: a path, a glob, a unit or namespace/pod. By default they "
+                          "Confines them to these cgroups: a path, a glob, a unit or namespace/pod. By default they "
                           "watch the host and every cgroup."},
     [ALERT_FLOOR] = {"floor", SETTING_TEXT, "100ms/s", .check = check_floor,
                      .help = "Less run delay than this is never a spike."},
@@ -156,6 +160,10 @@ static const Setting alert_keys[N_ALERT_SETTINGS] = {
                         .help = "How long a spike lasts before it fires, in epochs or as a time."},
     [ALERT_STARVING] = {"starving", SETTING_DURATION, "2s", .minimum = SHORTEST_STARVING_NS,
                         .help = "How long an unthrottled task may wait without running."},
+    [ALERT_TAIL] = {"long_waits", SETTING_DURATION, "40ms",
+                    .help = "A cgroup whose longest wait spikes above this for 5 epochs in a row has an incident. 0 turns that rule off."},
+    [ALERT_CALM] = {"calm", SETTING_DURATION, "15s", .maximum = NS_PER_HOUR,
+                    .help = "An incident of any rule resolves after so much calm, and at least 5 epochs. If its cause returns within 20 times as long, it fires again."},
     [ALERT_RELEARN] = {"relearn", SETTING_DURATION, "6h",
                        .help = "A spike of any rule that lasts this long is closed and becomes the new baseline, so "
                                "that it hides no later one. 0 means never."},
@@ -181,7 +189,7 @@ const SettingsSection rule_settings = {
     .name = "rule", .settings = rule_keys, .n_settings = N_RULE_SETTINGS, .labelled = true, .check = check_rule};
 
 static int load_built_in(const SettingsBlock *block, Rules *rules, Error *error) {
-    Rule *spike = &rules->items[rules->n_items++], *starving = &rules->items[rules->n_items++];
+    Rule *starving = &rules->items[rules->n_items++], *spike = &rules->items[rules->n_items++];
     *spike = (Rule){SPIKE_RULE_NAME, .built_in = true, .field = FIELD_RUN_DELAY, .cause = ANY_CAUSE,
                     .deviations = BUILT_IN_DEVIATIONS};
     *starving =
@@ -194,7 +202,14 @@ static int load_built_in(const SettingsBlock *block, Rules *rules, Error *error)
         r = parse_duration(setting_text(block, ALERT_DURATION), spike, error);
     if (r >= 0)
         r = parse_pattern(setting_text(block, ALERT_CGROUP), spike, error);
-    return r < 0 ? r : parse_pattern(setting_text(block, ALERT_CGROUP), starving, error);
+    memcpy(starving->cgroup, spike->cgroup, sizeof spike->cgroup);
+    if (setting_number(block, ALERT_TAIL) > 0) {
+        Rule *tail = &rules->items[rules->n_items++];
+        *tail = (Rule){TAIL_RULE_NAME, .built_in = true, .field = FIELD_LONGEST, .cause = ANY_CAUSE, .threshold = (double)setting_number(block, ALERT_TAIL),
+                       .spike = spike->spike, .deviations = BUILT_IN_DEVIATIONS, .n_epochs = N_EPOCHS_OF_A_TAIL};
+        memcpy(tail->cgroup, spike->cgroup, sizeof spike->cgroup);
+    }
+    return r;
 }
 
 int rules_load(const Settings *settings, Rules *ret, Error *error) {
@@ -206,9 +221,11 @@ int rules_load(const Settings *settings, Rules *ret, Error *error) {
     for (const SettingsBlock *block = NULL; r >= 0 && (block = settings_next_block(settings, &rule_settings, block));)
         r = ret->n_items < limit ? parse_rule(block, &ret->items[ret->n_items++], error)
                                  : error_set(error, E2BIG, "there are more than %d alert rules", RULE_LIMIT);
-    for (size_t i = 0; i < ret->n_items; i++)
+    for (size_t i = 0; i < ret->n_items; i++) {
+        ret->items[i].calm_ns = (int64_t)setting_number(alerts, ALERT_CALM);
         if (ret->items[i].spike > 0)
             ret->items[i].relearn_ns = (int64_t)setting_number(alerts, ALERT_RELEARN);
+    }
     return r;
 }
 
@@ -216,5 +233,5 @@ bool rule_equal(const Rule *a, const Rule *b) {
     return strcmp(a->name, b->name) == 0 && strcmp(a->cgroup, b->cgroup) == 0 && a->field == b->field &&
            a->cause == b->cause && a->threshold == b->threshold && a->spike == b->spike &&
            a->deviations == b->deviations && a->n_epochs == b->n_epochs && a->duration_ns == b->duration_ns &&
-           a->relearn_ns == b->relearn_ns;
+           a->relearn_ns == b->relearn_ns && a->calm_ns == b->calm_ns;
 }

@@ -71,7 +71,7 @@ int subjects_get(Subjects *subjects, const char *key, Name *ret) {
 static bool is_kept(const Subject *subject, uint64_t step, uint64_t patience) {
     if (subject->baseline.n_epochs < N_EPOCHS_TO_ARM)
         patience = patience / UNARMED_PATIENCE_DIVISOR + 1;
-    return subject->in_incident || step - subject->last_step <= patience;
+    return subject->course || step - subject->last_step <= patience;
 }
 
 static size_t count_kept(const Subjects *subjects, uint64_t step, uint64_t patience) {

@@ -22,19 +22,25 @@ void baseline_learn(Baseline *baseline, const Rule *rule, double value, double c
 /* The value above which the rule is broken; INFINITY until a rule that needs a baseline has one. */
 double baseline_threshold(const Baseline *baseline, const Rule *rule);
 
+/* The program that most often waited most while all was well, by a majority vote. */
+typedef struct Resident {
+    uint32_t hash; /* of its process's name */
+    uint32_t lead;
+} Resident;
+
 typedef struct Subject {
     Baseline baseline;
+    Resident resident;
     uint64_t last_step; /* in which it was seen */
-    /* Of the worst of the workload's cgroups in that step. */
-    double value;
-    double cpu_time;
+    size_t worst;       /* its reading in that step: that of the worst of the workload's cgroups */
     /* These stand still from the first epoch above the threshold until it is below again or its incident ends. */
     double threshold;
     double usual;
     /* The epochs in a row that were above the threshold. */
     EpochHeader streak;
-    bool in_incident;
-    double peak; /* during the incident */
+    bool is_silenced;      /* another rule's incident tells of that streak */
+    struct Course *course; /* of its incident, or NULL */
+    uint64_t heated_step;  /* the last in which it kept that going; 0 if an earlier run saw it */
 } Subject;
 
 /* Subjects are known by the Name of their key. A zeroed Subjects needs subjects_init(). */

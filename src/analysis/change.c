@@ -186,12 +186,15 @@ static double highest_level(const Point *points, size_t n_points) {
 /* Kadane's search for the run of steps with the most above the threshold. */
 static Surge run_above(const Point *points, size_t n_points, size_t first_of_interest, double threshold) {
     Surge best = {0};
-    double best_excess = 0, excess = 0;
-    for (size_t i = 0, first = 0; i < n_points; i++) {
-        if (excess <= 0) {
+    double best_excess = 0, excess = 0, calm_ns = 0;
+    for (size_t i = 0, first = 0, n_calm = 0; i < n_points; i++) {
+        if (excess <= 0 || (n_calm >= CHANGE_MIN_STEPS && calm_ns >= CALM_THAT_PARTS_NS)) {
             excess = 0;
             first = i;
         }
+        bool is_calm = points[i].value < threshold / 2;
+        n_calm = is_calm ? n_calm + 1 : 0;
+        calm_ns = is_calm ? calm_ns + points[i].weight : 0;
         excess += points[i].weight > 0 ? (points[i].value - threshold) * points[i].weight : 0;
         if (i >= first_of_interest && points[i].value > threshold && excess > best_excess) {
             best_excess = excess;

@@ -47,6 +47,9 @@ static inline bool change_rose(const Change *change, double least, size_t n_test
 /* True if there are steps enough to say that the change is ordinary. Many a change is neither this nor stands out. */
 bool change_is_noise(const Change *change);
 
+/* What follows so long a calm is another event. */
+#define CALM_THAT_PARTS_NS 10e9
+
 /* Steps from `first` up to `end` that lie well above the calm ones just before them. */
 typedef struct Surge {
     size_t first_calm;

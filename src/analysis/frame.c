@@ -223,6 +223,12 @@ Figures frame_figures(const Frame *frame, Scope scope) {
     return figures;
 }
 
+bool waits_by_design(const Frame *frame, const Sums *sums) {
+    uint64_t background_ns = sums->usage[USAGE_BACKGROUND_WAIT_NS], all_ns = sums->usage[USAGE_RUN_DELAY_NS];
+    uint64_t rest_ns = all_ns - MIN(all_ns, background_ns + sums->causes[CAUSE_ASLEEP]);
+    return rest_ns < background_ns / 3 && rest_ns < frame->epoch->tables[SECTION_CGROUPS].covered_ns / 10;
+}
+
 static bool lies_above_any(const CgroupNode *node, CgroupSet cgroups) {
     for (size_t i = 0; i < cgroups.n_paths; i++)
         if (cgroup_path_within(cgroups.paths[i], node->path))

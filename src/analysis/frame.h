@@ -92,6 +92,9 @@ static inline bool field_is_by_cpu(Field field) {
 /* A cgroup that the frame lacks did nothing. What only the host has is the host's for cgroups too. */
 Figures frame_figures(const Frame *frame, Scope scope);
 
+/* Whether nearly all of this waiting was of work that has asked to give way. */
+bool waits_by_design(const Frame *frame, const Sums *sums);
+
 typedef struct Pooled {
     uint64_t cpu_time_ns;
     uint64_t run_delay_ns;

@@ -107,7 +107,7 @@ static int search_from(const Window *window, CgroupSet cgroups, const Outline *o
     return r;
 }
 
-int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error) {
+int onset_find(const Window *window, CgroupSet cgroups, int64_t earliest_ns, Onset *ret, Error *error) {
     static const int64_t reaches[] = {1, 16, 256};
     *ret = (Onset){0};
     CLEANUP(outline_clear) Outline outline = {0};
@@ -116,7 +116,7 @@ int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error
         return r;
 
     Span span = window->sum->header.span;
-    int64_t available_ns = MAX(span.start_ns - outline.stretches[0].span.start_ns, (int64_t)0);
+    int64_t available_ns = MAX(span.start_ns - MAX(outline.stretches[0].span.start_ns, earliest_ns), (int64_t)0);
     for (size_t i = 0; r >= 0 && !ret->found && i < N_ELEMENTS(reaches); i++) {
         bool all = span_length(span) > available_ns / reaches[i];
         int64_t reach_ns = all ? available_ns : span_length(span) * reaches[i];

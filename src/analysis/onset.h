@@ -26,6 +26,6 @@ typedef struct Onset {
     int64_t mark_lead_ns;
 } Onset;
 
-/* Looks back up to 256 times the window's length. */
-MUST_CHECK int onset_find(const Window *window, CgroupSet cgroups, Onset *ret, Error *error);
+/* Looks back up to 256 times the window's length, but not beyond `earliest_ns`. */
+MUST_CHECK int onset_find(const Window *window, CgroupSet cgroups, int64_t earliest_ns, Onset *ret, Error *error);
 void onset_clear(Onset *onset);

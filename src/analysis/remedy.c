@@ -27,8 +27,9 @@ void remedy_say(Remedy *remedy, const char *format, ...) {
     va_end(arguments);
 }
 
-bool waits_by_design(const Sums *sums) {
-    return sums->usage[USAGE_BACKGROUND_WAIT_NS] > sums->usage[USAGE_RUN_DELAY_NS] / 4 * 3;
+void remedy_add_json(const Remedy *remedy, JsonWriter *json) {
+    json_add_string(json, "advice", remedy->advice.data);
+    json_add_string(json, "command", remedy->command.data);
 }
 
 static const char *name_of(const Situation *situation, const char *path) {
@@ -229,6 +230,11 @@ void remedy_for_holdup(Remedy *remedy, Field field) {
     remedy_say(remedy, "%s", advice[field] ?: advice[FIELD_SOFTIRQ]);
 }
 
+void remedy_for_starving(Remedy *remedy) {
+    remedy_say(remedy, "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), or for "
+                       "kernel code that does not yield.");
+}
+
 static void advise_on_root(Remedy *remedy, const Situation *situation) {
     const Cause *cause = situation->cause;
     const TaskShare *task = cause->tasks.n > 0 && cause->tasks.items->ns > cause->ns / 2 ? cause->tasks.items : NULL;
@@ -270,7 +276,7 @@ void remedy_for_cause(Remedy *remedy, const Situation *situation) {
                            "period. If it runs out of time, raise its runtime (chrt --deadline).");
     else if (cause->kind == CAUSE_THROTTLED)
         advise_on_limit(remedy, situation);
-    else if (victim && waits_by_design(&frame_row(situation->frame, victim)->total))
+    else if (victim && waits_by_design(situation->frame, &frame_row(situation->frame, victim)->total))
         remedy_say(remedy, "Nothing: %s has asked to give way, by cpu.idle, SCHED_IDLE or a high nice.", cgroup_name(victim));
     else if (advise_on_realtime(remedy, cause, is_root))
         return;

@@ -7,6 +7,7 @@
 #include "analysis/blame.h"
 #include "analysis/limit-curve.h"
 #include "base/buffer.h"
+#include "base/json.h"
 
 #define REMEDY_SECTIONS (CURVE_SECTIONS | SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_CPUS))
 
@@ -39,5 +40,8 @@ void remedy_for_holdup(Remedy *remedy, Field field);
 /* Whether the cause's remedy is to let its own threads spread, and no more. */
 bool remedy_is_more_cpus(const Situation *situation);
 
-/* Whether most of their waiting was of work that has asked to give way. */
-bool waits_by_design(const Sums *sums);
+/* For a task that starves behind no known thread. */
+void remedy_for_starving(Remedy *remedy);
+
+/* Adds `advice` and `command`. */
+void remedy_add_json(const Remedy *remedy, JsonWriter *json);

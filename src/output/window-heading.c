@@ -87,11 +87,11 @@ void output_basis(Output *out, const char *label, Basis basis, const Window *bas
     output_text(out, "\n");
 }
 
-char *window_words(const Output *out, const Window *window, const EpochHeader *epochs, bool *failed) {
-    const char *const options[][2] = {{"-i", window->origin}, {"-H", out->host}, {"--socket", out->socket}};
+char *source_words(const Output *out, const char *origin, bool *failed) {
+    const char *const options[][2] = {{"-i", origin}, {"-H", out->host}, {"--socket", out->socket}};
     CLEANUP(buffer_clear) Buffer words = {0};
-    int r = buffer_printf(&words, " --epochs %" PRIu64 "..%" PRIu64, epochs->first, epochs->last);
-    for (size_t i = 0; r >= 0 && i < (window->origin ? 1 : N_ELEMENTS(options)); i++) {
+    int r = buffer_printf(&words, "%s", "");
+    for (size_t i = 0; r >= 0 && i < (origin ? 1 : N_ELEMENTS(options)); i++) {
         const char *value = options[i][1];
         if (value && (strcmp(value, "-") == 0 || !shell_can_name(value)))
             return NULL;
@@ -101,12 +101,22 @@ char *window_words(const Output *out, const Window *window, const EpochHeader *e
     return r < 0 ? NULL : TAKE_PTR(words.data);
 }
 
-bool output_command(Output *out, const char *command, const Window *window, const EpochHeader *epochs, CgroupSet cgroups) {
-    AUTO_FREE char *words = window_words(out, window, epochs, &out->failed);
-    CLEANUP(buffer_clear) Buffer chosen = {0};
-    for (size_t i = 0; i < cgroups.n_paths; i++)
-        out->failed |= shell_add_word(&chosen, "--cgroup") < 0 || shell_add_word(&chosen, cgroups.paths[i]) < 0;
-    if (words)
-        output_text(out, "  perfcmpctl %s%s%s\n", command, words, chosen.data ?: "");
+char *window_words(const Output *out, const Window *window, bool *failed) {
+    const EpochHeader *epochs = &window->sum->header;
+    AUTO_FREE char *source = source_words(out, window->origin, failed);
+    char *words = source ? text_format(" --epochs %" PRIu64 "..%" PRIu64 "%s", epochs->first, epochs->last, source) : NULL;
+    *failed |= source && !words;
     return words;
+}
+
+void output_command(Output *out, const char *lead, const char *command, const Window *window, CgroupSet cgroups) {
+    AUTO_FREE char *words = window_words(out, window, &out->failed);
+    CLEANUP(buffer_clear) Buffer chosen = {0};
+    for (size_t i = 0; i < cgroups.n_paths; i++) {
+        if (!shell_can_name(cgroups.paths[i]))
+            return;
+        out->failed |= shell_add_word(&chosen, "--cgroup") < 0 || shell_add_word(&chosen, cgroups.paths[i]) < 0;
+    }
+    if (words)
+        output_text(out, "%s\n  perfcmpctl %s%s%s\n", lead, command, words, chosen.data ?: "");
 }

@@ -21,10 +21,13 @@ void output_window(Output *out, const char *key, const char *label, const Window
 void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current);
 
 /*
- * The options, each after a blank, with which another command reads these epochs from where the window came. NULL if
+ * The options, each after a blank, with which another command reads the same epochs from the same place. NULL if
  * it cannot, as from standard input, and without memory, which sets `*failed`.
  */
-char *window_words(const Output *out, const Window *window, const EpochHeader *epochs, bool *failed);
+char *window_words(const Output *out, const Window *window, bool *failed);
 
-/* Prints such a command on a line of its own, for these cgroups. Returns false if there is none. */
-bool output_command(Output *out, const char *command, const Window *window, const EpochHeader *epochs, CgroupSet cgroups);
+/* Prints the lead and such a command, for the window and these cgroups, if there is one. */
+void output_command(Output *out, const char *lead, const char *command, const Window *window, CgroupSet cgroups);
+
+/* The options with which another command reads from the same file, host or socket, likewise. */
+char *source_words(const Output *out, const char *origin, bool *failed);

@@ -11,6 +11,6 @@ report_sources = files(
     'stat/stat-columns.c', 'stat/stat-csv.c', 'stat/stat-json.c', 'stat/stat-text.c', 'stat/stat.c',
     'status/counters-state.c', 'status/status.c', 'timeline/timeline-data.c', 'timeline/timeline-text.c',
     'timeline/timeline.c', 'top/overview.c', 'why/holdup.c', 'why/imbalance.c', 'why/longest-waits.c',
-    'why/profile-hottest.c', 'why/why-advice.c', 'why/why-data.c', 'why/why-tables.c', 'why/why-text.c',
-    'why/why-threads.c', 'why/why.c',
+    'why/profile-hottest.c', 'why/why-advice.c', 'why/why-data.c', 'why/why-episodes.c', 'why/why-tables.c',
+    'why/why-text.c', 'why/why-threads.c', 'why/why-victims.c', 'why/why.c',
 )

@@ -32,11 +32,12 @@ static int show(Invocation *invocation, const Incidents *incidents, const Window
     if (replayed)
         output_window(out, "window", "Replayed", replayed);
     incidents_show(out, incidents);
+    AUTO_FREE char *source = source_words(out, invocation->input, &out->failed);
     if (incidents->n_items == 0)
         output_text(out, replayed ? "No rule would have fired.\n" : "No incidents.\n");
-    else if (out->style->width > 0 && !replayed)
-        output_text(out, "\n`perfcmpctl why --incident %" PRIu64 "` explains the last.\n",
-                    incidents->items[incidents->n_items - 1].incident.id);
+    else if (out->style->width > 0 && !replayed && source)
+        output_text(out, "\n`perfcmpctl why --incident %" PRIu64 "%s` explains the last.\n",
+                    incidents->items[incidents->n_items - 1].incident.id, source);
     return 0;
 }
 

@@ -19,6 +19,13 @@ static CgroupSet list_victims(const Incident *incident, const char *paths[WHY_VI
     return (CgroupSet){paths, n};
 }
 
+/* An incident is explained as its first victim saw it, unless that stands for the whole host or is no longer known. */
+static CgroupSet first_victim(const Incident *incident, const Epoch *epoch) {
+    bool is_known = incident->victim && strcmp(incident->victim, "/") != 0 &&
+                    names_find(&epoch->names, incident->victim, &(Name){0});
+    return is_known ? (CgroupSet){&incident->victim, 1} : (CgroupSet){0};
+}
+
 /* Paths that only the baseline has stand for what replaced them. */
 static CgroupSet cgroups_to_explain(const CgroupSelection *selection, const Epoch *epoch) {
     for (size_t i = 0; i < selection->named.n_paths; i++)
@@ -88,7 +95,10 @@ static int run(Invocation *invocation, Error *error) {
 
     const char *victims[WHY_VICTIM_LIMIT];
     WhyRequest request = {&window, baseline.sum ? &baseline : NULL, cgroups_to_explain(&selection, window.sum),
-                          list_victims(&invocation->incident, victims), threads};
+                          list_victims(&invocation->incident, victims), threads,
+                          incident_recovered(&invocation->incident)};
+    if (request.cgroups.n_paths == 0 && !thread_filter_is_set(threads))
+        request.cgroups = first_victim(&invocation->incident, window.sum);
     CLEANUP(why_clear) Why why = {0};
     r = why_explain(&request, &why, error);
     if (r >= 0 && thread_filter_is_set(threads))

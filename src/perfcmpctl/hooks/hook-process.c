@@ -43,6 +43,8 @@ static bool set_variables(const Incident *incident, unsigned attempt) {
         {"PERFCMP_CULPRIT_PROCESS", incident->culprit_task.process},
         {"PERFCMP_CULPRIT_THREAD", incident->culprit_task.thread},
         {"PERFCMP_CULPRIT_POLICY", incident->culprit_task.policy},
+        {"PERFCMP_ADVICE", incident_text(incident->tree, "advice")},
+        {"PERFCMP_COMMAND", incident_text(incident->tree, "command")},
         {"PERFCMP_ATTEMPT", number.text},
     };
     for (size_t i = 0; i < N_ELEMENTS(variables); i++)

@@ -20,7 +20,7 @@ static Word length_format(const Incident *incident) {
 }
 
 static Word state_format(const Incident *incident) {
-    bool plain = !incident->reason || strcmp(incident->reason, "recovered") == 0 || strlen(incident->reason) > 20;
+    bool plain = !incident->reason || incident_recovered(incident) || strlen(incident->reason) > 20;
     return plain ? word_format("%s", incident_state(incident)) : word_format("resolved (%s)", incident->reason);
 }
 

@@ -144,5 +144,8 @@ void standouts_write(const Comparison *comparison, Output *out) {
     result_end(&table);
     if (standouts.n_items > n_shown)
         output_text(out, "  and %zu more\n", standouts.n_items - n_shown);
-    output_text(out, waits_more ? "`perfcmpctl why` names who caused the waiting.\n\n" : "\n");
+    const Window *current = comparison->windows[CURRENT];
+    if (waits_more)
+        output_command(out, "To see who caused the waiting:", "why", current, comparison->selection->named);
+    output_text(out, "\n");
 }

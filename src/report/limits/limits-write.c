@@ -226,6 +226,5 @@ void limits_write(const Limits *limits, Output *out) {
         write_details(limits, &limits->rows.items[i], out);
     if (limits->rows.n == 0 || limits->selection.named.n_paths > 0 || out->format != OUTPUT_TEXT)
         return;
-    output_text(out, "\n--cgroup draws a workload's curve, and gives its setting.\n");
-    output_command(out, "limits", limits->request->window, &epoch->header, cgroup_alone(limits->rows.items->node));
+    output_command(out, "\nFor a workload's curve and its setting:", "limits", limits->request->window, cgroup_alone(limits->rows.items->node));
 }

@@ -11,11 +11,11 @@ static const char *leading_victim(const Why *why) {
 }
 
 static void advise_on_waiting(const Why *why, const Output *out, Remedy *remedy) {
-    AUTO_FREE char *words = window_words(out, why->request->window, &why->request->window->sum->header, &remedy->failed);
+    AUTO_FREE char *words = window_words(out, why->request->window, &remedy->failed);
     Situation situation = {why_frame(why), leading_victim(why), why_leading_causes(why), why->lead, words};
     const CgroupNode *victim = cgroup_tree_find(why_tree(why), situation.victim);
     bool may_spread = cpuset_count(&why->imbalance.idle) > 0 && !(why->lead && why->lead->kind == CAUSE_THROTTLED) &&
-                      !(victim && waits_by_design(&frame_row(why_frame(why), victim)->total));
+                      !(victim && waits_by_design(why_frame(why), &frame_row(why_frame(why), victim)->total));
     if (may_spread)
         remedy_say(remedy, "Let the work use the idle CPUs: check affinity, cpusets and isolcpus.");
     if (why->lead && why->lead->kind != CAUSE_UNATTRIBUTED && !(may_spread && remedy_is_more_cpus(&situation)))
@@ -28,8 +28,7 @@ void why_advise(const Why *why, const Output *out, Remedy *remedy) {
     else if (!why->measured || why->quiet)
         return;
     else if (why_starving_leads(why) && why->starving.ns > why->figures.of[FIELD_RUN_DELAY].value / 4)
-        remedy_say(remedy, "Look for a real-time task that does not sleep (ps -eLo cls,rtprio,psr,pcpu,comm), or for "
-                           "kernel code that does not yield.");
+        remedy_for_starving(remedy);
     else
         advise_on_waiting(why, out, remedy);
     /* Something else may matter more. */

@@ -90,6 +90,7 @@ static void add_culprits(JsonWriter *json, const Why *why) {
         json_open_object(json, NULL);
         tree_add_name_json(why_tree(why), culprit->path, json);
         json_add_double(json, "cpus", culprit->cpus);
+        json_add_double(json, "cpus_during", culprit->cpus_during);
         json_add_double(json, "cpus_before", culprit->cpus_before);
         json_add_measured(json, "weight", culprit->weight > 0, culprit->weight);
         json_add_double(json, "limit_cpus", culprit->limit_cpus > 0 ? culprit->limit_cpus : NAN);
@@ -141,12 +142,31 @@ static void add_observations(JsonWriter *json, const Why *why) {
     json_close(json);
 }
 
+static void add_remedy(const Why *why, Output *out) {
+    CLEANUP(remedy_clear) Remedy remedy = {0};
+    why_advise(why, out, &remedy);
+    out->failed |= remedy.failed;
+    remedy_add_json(&remedy, &out->json);
+}
+
+static void add_episodes(const Why *whole, Output *out) {
+    JsonWriter *json = &out->json;
+    json_open_array(json, "episodes");
+    for (size_t i = 0; i < whole->n_chapters; i++) {
+        const Why *why = &whole->chapters[i]->why;
+        json_open_object(json, NULL);
+        output_window(out, "window", NULL, why->request->window);
+        tree_add_name_json(why_tree(why), why_leading_victim(why) ? why->victims[0].node->path : NULL, json);
+        causes_add_json(why_leading_causes(why), why_tree(why), VICTIM_CAUSE_LIMIT, json);
+        add_remedy(why, out);
+        json_close(json);
+    }
+    json_close(json);
+}
+
 void why_write_json(const Why *why, Output *out) {
     JsonWriter *json = &out->json;
-    const Why *told = why->worst ?: why;
-    CLEANUP(remedy_clear) Remedy remedy = {0};
-    why_advise(told, out, &remedy);
-    out->failed |= remedy.failed;
+    const Why *told = why_told(why);
 
     output_window(out, "window", NULL, why->request->window);
     if (why->baseline)
@@ -182,7 +202,6 @@ void why_write_json(const Why *why, Output *out) {
     add_victims(json, why);
     add_culprits(json, why);
     add_observations(json, why);
-    why_write_episodes(why, out);
-    json_add_string(json, "advice", remedy.advice.data);
-    json_add_string(json, "command", remedy.command.data);
+    add_episodes(why, out);
+    add_remedy(told, out);
 }

@@ -39,7 +39,7 @@ static void add_victims(Result *table, const Why *why, size_t limit) {
 
 static void add_culprit(Result *table, const Why *why, const Culprit *culprit) {
     result_add(table, (Column){"cpus", "CPUS"}, cell_real(culprit ? culprit->cpus : NAN, 2));
-    result_reword(table, "%s", culprit ? why_cpus_format(culprit->cpus).text : "-");
+    result_reword(table, "%s", culprit ? why_cpus_format(culprit->cpus_during).text : "-");
     uint64_t weight = culprit ? culprit->weight : 0;
     result_add(table, (Column){"weight", "WEIGHT"}, cell_if(weight > 0, cell_count(weight)));
     if (weight == 0)

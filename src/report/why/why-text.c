@@ -189,6 +189,10 @@ static void say_quiet(Prose *prose, const Why *why) {
     if (!thread_filter_is_set(why->request->threads))
         prose_add(prose, " and ran for %s", total_format(&why->figures, FIELD_CPU_TIME).text);
     prose_add(prose, ". If something was slow, look at I/O, locks, memory or the code itself.\n");
+    uint64_t background_ns = why->figures.of[FIELD_BACKGROUND_WAIT].value;
+    if (background_ns > why->figures.of[FIELD_RUN_DELAY].value / 2)
+        prose_add(prose, "Of that, %s was the waiting of work that has asked to give way.\n",
+                  amount_format(MIN(background_ns, why->figures.of[FIELD_RUN_DELAY].value)).text);
     if (why->causes.by_kind[CAUSE_ASLEEP] > why->figures.of[FIELD_RUN_DELAY].value)
         prose_add(prose, "Another %s that the kernel counts as run delay was sleep.\n",
                   amount_format(why->causes.by_kind[CAUSE_ASLEEP]).text);
@@ -210,8 +214,10 @@ static void say_when(Prose *prose, const Why *why) {
                                                                     : "run delay";
     const EpochHeader *header = &why->request->window->sum->header;
     Moment end = {header->last, header->wall_start_ns ? header->wall_end_ns : 0};
+    if (why->n_episodes > 1)
+        prose_add(prose, "It came and went %zu times. ", why->n_episodes);
     if (onset->found) {
-        prose_add(prose, "It began at %s, when %s rose from %s to %s, and %s%s.", moment_format(why, onset->began).text,
+        prose_add(prose, "%s began at %s, when %s rose from %s to %s, and %s%s.", why->n_episodes > 1 ? "The worst" : "It", moment_format(why, onset->began).text,
                   whose, rate_format(onset->calm_rate).text, rate_format(onset->surge_rate).text,
                   onset->over ? "ended at " : "was still going on at ",
                   moment_format(why, onset->over ? onset->ended : end).text);
@@ -253,7 +259,7 @@ static void say_culprit(Prose *prose, const Why *why) {
         size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
         while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
             n_shown--;
-        prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : " ran mostly in", named ? "" : "unnamed code of ",
+        prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : function->percent >= 50 ? " ran mostly in" : " ran in", named ? "" : "unnamed code of ",
                   (int)n_shown, name, n_shown < length ? "..." : "", function->percent);
     }
     prose_add(prose, ".\n");
@@ -308,7 +314,8 @@ typedef struct Page {
     Prose answer;
     Prose details;
     Prose remarks;
-    char *command;
+    Remedy remedy;
+    Prose episodes;
 } Page;
 
 static void page_clear(Page *page) {
@@ -316,13 +323,30 @@ static void page_clear(Page *page) {
     prose_clear(&page->answer);
     prose_clear(&page->details);
     prose_clear(&page->remarks);
-    free(page->command);
+    remedy_clear(&page->remedy);
+    prose_clear(&page->episodes);
 }
 
-static void write_page(const Why *why, const char *label, Page *page) {
-    const Window *window = why->request->window;
+static void say_episodes(Prose *prose, const Why *whole) {
+    for (size_t i = 1; i < whole->n_chapters; i++) {
+        const Why *why = &whole->chapters[i]->why;
+        const EpochHeader *header = &why->request->window->sum->header;
+        prose_add(prose, "Another, of %s from %s (--epochs %" PRIu64 "..%" PRIu64 "): ",
+                  duration_format((int64_t)header->covered_ns).text,
+                  moment_format(whole, (Moment){header->first, header->wall_start_ns}).text, header->first, header->last);
+        say_waiting(prose, why);
+    }
+}
+
+static void write_page(const Why *whole, const char *label, const Output *out, Page *page) {
+    const Why *why = why_told(whole);
+    const Window *window = whole->request->window;
     prose_add(&page->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
               *window->note ? "\n" : "");
+    const EpochHeader *told = &why->request->window->sum->header;
+    if (why != whole)
+        prose_add(&page->heading, "There were %zu episodes, not all alike. In the worst (--epochs %" PRIu64 "..%" PRIu64 "):\n",
+                  whole->n_episodes, told->first, told->last);
     say_answer(&page->answer, why);
     say_cgroup_holdup(&page->answer, why);
     if (!why->measured)
@@ -338,17 +362,21 @@ static void write_page(const Why *why, const char *label, Page *page) {
         prose_add(&page->details, "%s\n", pooled_note(why->pooled).text);
     say_host(&page->remarks, why);
 
-    CLEANUP(buffer_clear) Buffer advice = {0};
-    page->remarks.failed |= why_advise(why, &advice) < 0 || why_suggest_command(why, &page->command) < 0;
-    if (advice.size > 0)
-        prose_add(&page->remarks, "Try: %s\n", advice.data);
+    why_advise(why, out, &page->remedy);
+    page->remarks.failed |= page->remedy.failed;
+    if (page->remedy.advice.size > 0)
+        prose_add(&page->remarks, "Try: %s\n", page->remedy.advice.data);
+    say_episodes(&page->episodes, whole);
 }
 
 static size_t room_for_tables(Page *page, const Style *style) {
-    size_t n_remarks = prose_wrap(&page->remarks, style);
+    size_t n_remarks = prose_wrap(&page->remarks, style), n_episodes = prose_wrap(&page->episodes, style);
+    /* The terminal wraps a command, so that it can be pasted. */
+    size_t command_size = page->remedy.command.size;
+    size_t n_command = command_size > 0 ? 1 + (command_size + 1) / MAX(style->width, 1U) : 0;
     /* The last line of the screen is the prompt's. */
     size_t n_taken = prose_wrap(&page->heading, style) + prose_wrap(&page->answer, style) +
-                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + (page->command != NULL) + 1;
+                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + n_command + (n_episodes > 0) + n_episodes + 1;
     return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
 }
 
@@ -358,15 +386,18 @@ void why_write(const Why *why, const char *label, Output *out) {
         return;
     }
     CLEANUP(page_clear) Page page = {0};
-    write_page(why, label, &page);
+    write_page(why, label, out, &page);
     prose_write(&page.heading, "", out);
     prose_write(&page.answer, out->style->bold, out);
     prose_write(&page.details, "", out);
     if (why->measured && !why->quiet)
-        why_write_tables(why, room_for_tables(&page, out->style), out);
+        why_write_tables(why_told(why), room_for_tables(&page, out->style), out);
     if (page.remarks.text.size > 0)
         output_text(out, "\n");
     prose_write(&page.remarks, "", out);
-    if (page.command)
-        output_text(out, "  %s\n", page.command);
+    if (page.remedy.command.size > 0)
+        output_text(out, "  %s\n", page.remedy.command.data);
+    if (page.episodes.text.size > 0)
+        output_text(out, "\n");
+    prose_write(&page.episodes, "", out);
 }

@@ -4,15 +4,12 @@
 #include <string.h>
 
 #include "analysis/blame-groups.h"
-#include "analysis/blame-tasks.h"
-#include "base/array.h"
 #include "base/clock.h"
 #include "model/section-facts.h"
 
 /* Waiting is worth explaining from this share of the CPU time on, unless it is slight in itself too. */
 #define QUIET_SHARE_OF_CPU_TIME 0.01
 #define QUIET_RATE (1.0 * NS_PER_MS)
-#define QUIET_RATE_OF_SHORT_WAITS (20.0 * NS_PER_MS)
 #define SHORT_WAIT_NS (0.5 * NS_PER_MS)
 #define NOTABLE_WAIT_NS (50.0 * NS_PER_MS)
 
@@ -21,7 +18,7 @@ const Victim *why_leading_victim(const Why *why) {
     if (why->request->cgroups.n_paths > 0 || why->n_victims == 0)
         return NULL;
     /* Where nearly all of the waiting is pooled, the first that has a name may be of no account. */
-    bool is_slight = first->rank == 0 && first->rate < QUIET_RATE_OF_SHORT_WAITS &&
+    bool is_slight = first->rank == 0 && first->rate < WHY_NOTABLE_RATE &&
                      first->causes.run_delay_ns < why->pooled.run_delay_ns / 100;
     return is_slight ? NULL : first;
 }
@@ -32,11 +29,6 @@ const Causes *why_leading_causes(const Why *why) {
 
 Scope why_leading_scope(const Why *why) {
     return why_leading_victim(why) ? own_tasks_of(why->victims[0].node) : (Scope){why->request->cgroups};
-}
-
-static int explain_scope(const Frame *frame, Scope scope, Causes *causes, Error *error) {
-    int r = blame_grouped_causes(frame, scope, causes, error);
-    return r < 0 ? r : causes_find_tasks(frame, scope, causes, error);
 }
 
 static const char *culprit_path(const Cause *cause) {
@@ -51,15 +43,36 @@ const Culprit *why_culprit(const Why *why, const Cause *cause) {
     return NULL;
 }
 
-static bool is_quiet(const Why *why) {
-    double rate = figures_value(&why->figures, FIELD_RUN_DELAY);
-    if (why->starving.path || figures_value(&why->figures, FIELD_LONGEST) >= NOTABLE_WAIT_NS)
+static bool is_quiet(const Why *why, const Figures *figures) {
+    double rate = figures_value(figures, FIELD_RUN_DELAY);
+    if (why->starving.path || figures_value(figures, FIELD_LONGEST) >= NOTABLE_WAIT_NS)
         return false;
     /* The CPU time is that of whole cgroups. */
     if (thread_filter_is_set(why->request->threads))
         return rate < QUIET_RATE && !(why->longest.n > 0 && (double)why->longest.items->waiter.ns >= NOTABLE_WAIT_NS);
-    return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(&why->figures, FIELD_CPU_TIME) ||
-           (rate < QUIET_RATE_OF_SHORT_WAITS && figures_value(&why->figures, FIELD_P99) < SHORT_WAIT_NS);
+    return rate < QUIET_RATE || rate < QUIET_SHARE_OF_CPU_TIME * figures_value(figures, FIELD_CPU_TIME) ||
+           (rate < WHY_NOTABLE_RATE && figures_value(figures, FIELD_P99) < SHORT_WAIT_NS);
+}
+
+/* A host on which only background work waited is quiet too. */
+static int judge_quiet(Why *why, Error *error) {
+    const Frame *frame = why_frame(why);
+    why->quiet = is_quiet(why, &why->figures);
+    if (why->quiet || why->request->cgroups.n_paths > 0 || thread_filter_is_set(why->request->threads))
+        return 0;
+    AUTO_FREE const char **paths = calloc(frame->tree.n_nodes + 1, sizeof *paths);
+    if (!paths)
+        return error_no_memory(error);
+    size_t n_paths = 0;
+    for (size_t i = 0; i < frame->tree.n_nodes; i++)
+        if (!waits_by_design(frame, &frame->rows[i].own))
+            paths[n_paths++] = frame->tree.nodes[i].path;
+    if (n_paths < frame->tree.n_nodes) {
+        paths_sort(paths, n_paths);
+        Figures foreground = frame_figures(frame, (Scope){{paths, n_paths}, .own_tasks = true});
+        why->quiet = is_quiet(why, &foreground);
+    }
+    return 0;
 }
 
 static int choose_baseline(Why *why, Error *error) {
@@ -77,67 +90,6 @@ static int choose_baseline(Why *why, Error *error) {
     int r = history_sum(window->history, &request, &why->own_baseline.sum, error);
     if (r >= 0 && why->own_baseline.sum->header.n_epochs > 0)
         why->baseline = &why->own_baseline;
-    return r;
-}
-
-static bool workload_rose(const Why *why, const CgroupNode *node, Field field, Change *ret) {
-    *ret = comparison_of_workload(&why->comparison, cgroup_workload(&why->selection, node->path), field);
-    return change_rose(ret, fields[field].least, why->comparison.n_tested);
-}
-
-/* Changes are judged by workload. A replica that was there before has its own past, and may not have changed. */
-static bool is_old_replica(const Why *why, const CgroupNode *node) {
-    return cgroup_workload(&why->selection, node->path).n_paths >
-           cgroup_workload_if_moved(&why->selection, node->path).n_paths;
-}
-
-static int compare_victims(const void *left, const void *right) {
-    const Victim *a = left, *b = right;
-    if (a->rank != b->rank)
-        return COMPARE(b->rank, a->rank);
-    double size_a = a->rate - (a->stands_out ? a->rate_before : 0);
-    double size_b = b->rate - (b->stands_out ? b->rate_before : 0);
-    return size_a != size_b ? COMPARE(size_b, size_a) : strcmp(a->node->path, b->node->path);
-}
-
-/* Who waits more because it now does more comes after who waits more for doing the same. */
-static Victim victim_of(const Why *why, const CgroupNode *node) {
-    Figures own = why_own_figures(why, node);
-    Victim victim = {node, .rate = figures_value(&own, FIELD_RUN_DELAY)};
-    Change delay, work;
-    victim.stands_out = workload_rose(why, node, FIELD_RUN_DELAY, &delay) &&
-                        victim.rate >= 0.02 * figures_value(&why->figures, FIELD_RUN_DELAY);
-    /* A new replica takes its share of the workload's past. */
-    victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
-    if (is_old_replica(why, node)) {
-        Figures before = frame_figures(&why->comparison.frames[BASELINE], own_tasks_of(node));
-        victim.rate_before = figures_value(&before, FIELD_RUN_DELAY);
-        victim.stands_out &= level_rose(victim.rate_before, victim.rate, 0);
-    }
-    victim.rank = victim.stands_out ? 2U - workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
-    if (cgroup_set_find_outermost(why->request->first_victims, node->path))
-        victim.rank += cgroup_set_find(why->request->first_victims, node->path) ? 6 : 3;
-    return victim;
-}
-
-static int find_victims(Why *why, Error *error) {
-    const CgroupTree *tree = why_tree(why);
-    AUTO_FREE Victim *all = calloc(tree->n_nodes + 1, sizeof *all);
-    if (!all)
-        return error_no_memory(error);
-    size_t n_all = 0;
-    for (size_t i = 0; i < tree->n_nodes; i++)
-        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 && !cgroup_is_pool(tree->nodes[i].path) &&
-            cgroup_set_covers(why->request->cgroups, tree->nodes[i].path))
-            all[n_all++] = victim_of(why, &tree->nodes[i]);
-    ARRAY_SORT(all, n_all, compare_victims);
-
-    int r = 0;
-    for (size_t i = 0; r >= 0 && i < MIN(n_all, (size_t)WHY_VICTIM_LIMIT); i++) {
-        Victim *victim = &why->victims[why->n_victims++];
-        *victim = all[i];
-        r = explain_scope(why_frame(why), own_tasks_of(victim->node), &victim->causes, error);
-    }
     return r;
 }
 
@@ -175,13 +127,13 @@ static int add_culprit(Why *why, const Cause *cause) {
             (double)sums->throttling[THROTTLING_THROTTLED_PERIODS] / (double)sums->throttling[THROTTLING_PERIODS],
     };
     Change work;
-    culprit.rose = workload_rose(why, node, FIELD_CPU_TIME, &work);
+    culprit.rose = why_workload_rose(why, node, FIELD_CPU_TIME, &work);
     culprit.cpus_before = work.after > 0 ? work.before * culprit.cpus / work.after : NAN;
     if (cause->group) {
         /* Only a workload's own tasks are tested against their variation, and a slice has none. */
         culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, false);
         culprit.rose = level_rose(culprit.cpus_before, culprit.cpus, fields[FIELD_CPU_TIME].least / NS_PER_SECOND);
-    } else if (is_old_replica(why, node)) {
+    } else if (why_is_old_replica(why, node)) {
         culprit.cpus_before = cpus_used(&why->comparison.frames[BASELINE], node, own);
         culprit.rose &= level_rose(culprit.cpus_before, culprit.cpus, 0);
     }
@@ -290,7 +242,7 @@ static int choose_lead(Why *why, Error *error) {
     CLEANUP(causes_clear) Causes earlier = {0};
     r = blame_causes(why->baseline->sum, forerunners, &earlier, error);
     if (r >= 0)
-        r = explain_scope(&why->during, victim, &why->causes_during, error);
+        r = why_explain_scope(&why->during, victim, &why->causes_during, error);
     if (r >= 0)
         lead_with_cause_of_rise(why, &earlier);
     return r;
@@ -306,9 +258,9 @@ static int find_causes(Why *why, Error *error) {
     if (!epoch_measured(epoch, SECTION_CGROUPS))
         return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
 
-    int r = explain_scope(why_frame(why), (Scope){request->cgroups}, &why->causes, error);
+    int r = why_explain_scope(why_frame(why), (Scope){request->cgroups}, &why->causes, error);
     if (r >= 0)
-        r = find_victims(why, error);
+        r = why_find_victims(why, error);
     if (r >= 0)
         r = choose_lead(why, error);
     if (r < 0)
@@ -366,9 +318,15 @@ static int compare_with_baseline(Why *why, Error *error) {
     return r < 0 ? r : comparison_read_steps(&why->comparison, error);
 }
 
-int why_explain(const WhyRequest *request, Why *why, Error *error) {
+int why_explain_whole(const WhyRequest *request, Why *why, Error *error) {
     *why = (Why){.request = request};
-    int r = onset_find(request->window, request->cgroups, &why->onset, error);
+    int r = onset_find(request->window, request->cgroups, request->earliest_ns, &why->onset, error);
+    if (request->is_over && why->onset.found && !why->onset.over) {
+        const EpochHeader *header = &request->window->sum->header;
+        why->onset.over = true;
+        why->onset.ended = (Moment){header->last, header->wall_start_ns ? header->wall_end_ns : 0};
+        why->onset.surge.end_ns = header->span.end_ns;
+    }
     if (r >= 0)
         r = choose_baseline(why, error);
     if (r >= 0)
@@ -381,9 +339,8 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
     why->pooled = frame_pooled(why_frame(why), request->cgroups);
     find_starving(why);
     long_waits_find(request->window->sum, (Scope){request->cgroups}, &why->longest);
-    why->quiet = is_quiet(why);
     judge_changes(why);
-    r = find_causes(why, error);
+    r = judge_quiet(why, error) ?: find_causes(why, error);
     why->sched_ext = facts_get(request->window->sum, FACT_SCHED_EXT);
     find_holdup(why);
 
@@ -396,6 +353,7 @@ int why_explain(const WhyRequest *request, Why *why, Error *error) {
 }
 
 void why_clear(Why *why) {
+    why_drop_chapters(why, 0);
     for (size_t i = 0; i < why->n_victims; i++)
         causes_clear(&why->victims[i].causes);
     causes_clear(&why->causes);

@@ -3,6 +3,7 @@
 
 #include "analysis/blame-text.h"
 #include "analysis/comparison.h"
+#include "analysis/episodes.h"
 #include "analysis/onset.h"
 #include "analysis/thread-filter.h"
 #include "report/why/holdup.h"
@@ -16,6 +17,9 @@
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
+#define WHY_EPISODE_LIMIT 3
+/* Run delay in nanoseconds a second. */
+#define WHY_NOTABLE_RATE 20e6
 
 typedef struct WhyRequest {
     const Window *window;
@@ -24,6 +28,8 @@ typedef struct WhyRequest {
     CgroupSet cgroups;
     CgroupSet first_victims; /* to list before all others, such as an incident's */
     ThreadFilter threads;    /* that the windows and their history have been filtered by */
+    bool is_over;            /* the waiting is known to have ended with the window */
+    int64_t earliest_ns;     /* at which it may have begun */
 } WhyRequest;
 
 /* A cgroup's own tasks, without its descendants'. */
@@ -33,6 +39,7 @@ typedef struct Victim {
     double rate;        /* run delay in nanoseconds a second, less sleep */
     double rate_before; /* NAN without a baseline */
     bool stands_out;    /* the rise is beyond its normal variation */
+    bool by_design;     /* it has asked to give way */
     unsigned rank;
 } Victim;
 
@@ -93,11 +100,29 @@ typedef struct Why {
     Imbalance imbalance;
     Change steal; /* of the whole host */
     bool steal_rose;
+    size_t n_episodes;
+    /* The largest of them, the worst first; none unless they differ in victim or cause. */
+    struct Chapter *chapters[WHY_EPISODE_LIMIT];
+    size_t n_chapters;
 } Why;
+
+/* An episode, explained by itself. */
+typedef struct Chapter {
+    Window window;
+    WhyRequest request;
+    Why why;
+} Chapter;
 
 /* The result must stay where it is. */
 MUST_CHECK int why_explain(const WhyRequest *request, Why *why, Error *error);
+/* The same, without telling episodes apart. */
+MUST_CHECK int why_explain_whole(const WhyRequest *request, Why *why, Error *error);
 void why_clear(Why *why);
+
+/* What the answer explains: the worst episode, or else the whole window. */
+static inline const Why *why_told(const Why *why) {
+    return why->n_chapters > 0 ? &why->chapters[0]->why : why;
+}
 
 static inline const Frame *why_frame(const Why *why) {
     return &why->comparison.frames[CURRENT];
@@ -114,6 +139,21 @@ static inline Figures why_own_figures(const Why *why, const CgroupNode *node) {
 static inline const char *why_name_of(const Why *why, const char *path) {
     return tree_name_of(why_tree(why), path);
 }
+
+/* Frees those from `first` on. */
+void why_drop_chapters(Why *why, size_t first);
+
+/* Fills in the victims, in the order in which they matter. */
+MUST_CHECK int why_find_victims(Why *why, Error *error);
+
+/* Whether a change in a cgroup's workload stands out as a rise. */
+bool why_workload_rose(const Why *why, const CgroupNode *node, Field field, Change *ret);
+
+/* Changes are judged by workload. A replica that was there before has its own past, and may not have changed. */
+bool why_is_old_replica(const Why *why, const CgroupNode *node);
+
+/* Grouped, and with their threads. */
+MUST_CHECK int why_explain_scope(const Frame *frame, Scope scope, Causes *causes, Error *error);
 
 /* The victim that a host's answer opens with, or NULL. */
 const Victim *why_leading_victim(const Why *why);

@@ -1,0 +1,120 @@
+#include "alert/excuses.h"
+
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "analysis/change.h"
+#include "base/clock.h"
+#include "model/section-threads.h"
+
+/* Two equals on one CPU each wait for as long as they run. */
+#define FAIR_WAIT_PER_CPU_TIME 1.5
+#define LEAD_OF_A_RESIDENT 5
+#define LONGEST_LEAD 300
+
+void resident_learn(Resident *resident, uint32_t main_waiter) {
+    if (main_waiter == 0)
+        return;
+    if (resident->lead == 0)
+        resident->hash = main_waiter;
+    if (resident->hash != main_waiter)
+        resident->lead--;
+    else if (resident->lead < LONGEST_LEAD)
+        resident->lead++;
+}
+
+static double usual_cpu_time(const Baseline *baseline) {
+    return baseline->n_epochs < N_EPOCHS_TO_ARM ? 0 : baseline->cpu_time_mean;
+}
+
+bool is_newcomer(const Baseline *baseline, double cpu_time) {
+    return level_rose(usual_cpu_time(baseline), cpu_time, fields[FIELD_CPU_TIME].least);
+}
+
+/* What is known of a cgroup's own tasks while the epoch's threads are read. */
+typedef struct Tenants {
+    const Subject *subject; /* NULL if it has none */
+    uint64_t longest_ns;
+    /* The resident's waiting within the cgroup. */
+    uint64_t behind_itself_ns;
+    uint64_t behind_others_ns;
+} Tenants;
+
+/* On a crowded host a quiet service's threads may never have been named. Then any program may be the resident. */
+static bool may_be_resident(const Subject *subject, uint32_t hash) {
+    if (subject && subject->resident.lead >= LEAD_OF_A_RESIDENT)
+        return subject->resident.hash == hash;
+    return subject && subject->resident.hash == 0 && subject->baseline.n_epochs >= N_EPOCHS_TO_ARM;
+}
+
+static void read_threads(const Frame *frame, Tenants *all_tenants, Excuses *excuses) {
+    const Table *table = &frame->epoch->tables[SECTION_THREADS];
+    for (size_t row = 0; row < table->n_rows; row++) {
+        const uint32_t *keys = table_keys(table, row);
+        const CgroupNode *node = cgroup_tree_find(&frame->tree, epoch_text(frame->epoch, keys[THREADS_KEY_VICTIM]));
+        const char *process = epoch_text(frame->epoch, keys[THREADS_KEY_VICTIM_PROCESS]);
+        if (!node || !*process || strcmp(process, THREAD_OTHER) == 0)
+            continue;
+        Tenants *tenants = &all_tenants[cgroup_number(&frame->tree, node)];
+        uint64_t ns = table_values(table, row)[THREADS_NS];
+        uint32_t hash = XXH32(process, strlen(process), 0) | 1;
+        if (ns > tenants->longest_ns) {
+            tenants->longest_ns = ns;
+            excuses[cgroup_number(&frame->tree, node)].main_waiter = hash;
+        }
+        const char *holder = epoch_text(frame->epoch, keys[THREADS_KEY_CULPRIT_PROCESS]);
+        if (keys[THREADS_KEY_KIND] == BLAME_HELD && keys[THREADS_KEY_CULPRIT] == keys[THREADS_KEY_VICTIM] && *holder &&
+            strcmp(holder, THREAD_OTHER) != 0 && may_be_resident(tenants->subject, hash))
+            sum_add(strcmp(holder, process) == 0 ? &tenants->behind_itself_ns : &tenants->behind_others_ns, ns);
+    }
+}
+
+static Excuse excuse_of(const Sums *own, const Tenants *tenants, bool has_no_past, double seconds) {
+    uint64_t self_ns = own->causes[CAUSE_SELF];
+    if (tenants->behind_others_ns > tenants->behind_itself_ns)
+        self_ns -= MIN(self_ns, tenants->behind_others_ns);
+    uint64_t background_ns = own->usage[USAGE_BACKGROUND_WAIT_NS];
+    Excuse excuse = {(double)MAX(self_ns, background_ns) / seconds};
+
+    const Baseline *baseline = tenants->subject ? &tenants->subject->baseline : &(Baseline){0};
+    double cpu_time = (double)own->usage[USAGE_CPU_TIME_NS] / seconds;
+    if (background_ns <= self_ns && (tenants->subject || has_no_past) && is_newcomer(baseline, cpu_time))
+        excuse.passing = fmin((double)own->causes[CAUSE_NEIGHBOUR] / seconds,
+                              FAIR_WAIT_PER_CPU_TIME * (cpu_time - usual_cpu_time(baseline)));
+    return excuse;
+}
+
+static void excuse_add(Excuse *into, Excuse more) {
+    into->lasting += more.lasting;
+    into->passing += more.passing;
+}
+
+Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *rule) {
+    const CgroupTree *tree = &frame->tree;
+    AUTO_FREE Excuses *excuses = calloc(tree->n_nodes + 1, sizeof *excuses);
+    AUTO_FREE Tenants *tenants = calloc(tree->n_nodes + 1, sizeof *tenants);
+    double seconds = (double)frame->epoch->tables[SECTION_CGROUPS].covered_ns / NS_PER_SECOND;
+    if (!excuses || !tenants)
+        return NULL;
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        Name name;
+        if (names_find(&subjects->keys, cgroup_key(&tree->nodes[i]), &name))
+            tenants[i].subject = &subjects->items[name];
+    }
+    read_threads(frame, tenants, excuses);
+
+    for (size_t i = tree->n_nodes; seconds > 0 && i-- > 0;) {
+        const CgroupNode *node = &tree->nodes[i];
+        const Sums *own = &frame->rows[i].own;
+        /* The root, pools and cgroups outside the rule are no subjects however old they are. */
+        bool has_no_past = node->parent && !*rule->cgroup && !cgroup_is_pool(node->path);
+        Excuse excuse = excuses[i].own = excuse_of(own, &tenants[i], has_no_past, seconds);
+        excuses[i].is_nearly_all =
+            (excuse.lasting + excuse.passing) * seconds > 0.75 * (double)own->usage[USAGE_RUN_DELAY_NS];
+        excuse_add(&excuses[i].total, excuse);
+        if (node->parent)
+            excuse_add(&excuses[cgroup_number(tree, node->parent)].total, excuses[i].total);
+    }
+    return TAKE_PTR(excuses);
+}
