@@ -78,7 +78,7 @@ struct switch_pair {
 
 /* A CPU at the moment when it turned to the other half. */
 struct switch_report {
-    __u64 serial; /* of the request that closed it */
+    __u64 serial;    /* of the request that closed it */
     __u64 closed_ns; /* on the run queues' clock */
     __u64 steal_ns;
     __u64 untracked_waits; /* these three are running totals */

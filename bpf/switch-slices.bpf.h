@@ -117,7 +117,7 @@ GLOBAL int slice_end_unseen(struct cpu_state *state, __u64 now_ns) {
     if (!ran_elsewhere && probe_task_cgroup(task) == state->slice.cgroup && progress_is_ordered(base, &last) &&
         last.cpu_time_ns - base->cpu_time_ns <= excess(now_ns, state->timeline.since_ns))
         slice_book(state, tables_in_use(state), &last,
- least(state->slice.began_ns + last.cpu_time_ns - base->cpu_time_ns, now_ns));
+                   least(state->slice.began_ns + last.cpu_time_ns - base->cpu_time_ns, now_ns));
     return 0;
 }
 

@@ -24,8 +24,8 @@ typedef struct Course {
     Parties parties;
     Evidence evidence;
 
-    uint64_t heated_step; /* the last in which one of its subjects was not calm */
-    EpochHeader calm;     /* since then */
+    uint64_t heated_step;    /* the last in which one of its subjects was not calm */
+    EpochHeader calm;        /* since then */
     int64_t longest_calm_ns; /* that did not last */
 } Course;
 

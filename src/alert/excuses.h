@@ -13,8 +13,8 @@ typedef struct Excuse {
 
 typedef struct Excuses {
     Excuse own;
-    Excuse total; /* with descendants */
-    bool is_nearly_all; /* of its own tasks' waiting */
+    Excuse total;         /* with descendants */
+    bool is_nearly_all;   /* of its own tasks' waiting */
     uint32_t main_waiter; /* the hash of its process that waited most, or 0 */
 } Excuses;
 

@@ -40,8 +40,7 @@ int findings_make(Findings *findings, const Evidence *evidence, const Rule *rule
     findings->sum = evidence->n_parts > 0 ? evidence_sum(evidence, last_epoch) : NULL;
     if (!findings->sum)
         return error_no_memory(error);
-    return frame_build(&findings->frame, findings->sum,
-                       EVIDENCE_SECTIONS, error);
+    return frame_build(&findings->frame, findings->sum, EVIDENCE_SECTIONS, error);
 }
 
 void findings_clear(Findings *findings) {

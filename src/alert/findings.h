@@ -19,8 +19,9 @@ MUST_CHECK int findings_make(Findings *findings, const Evidence *evidence, const
 void findings_clear(Findings *findings);
 
 /*
- * Adds `summary`, the remedy, at most `limit` `victims`, and what goes with them. `peak` is the worst value of all subjects.
- * While an incident fires, a starving task's wait so far counts as run delay, if need be behind whoever has its CPU.
+ * Adds `summary`, the remedy, at most `limit` `victims`, and what goes with them. `peak` is the worst value of all
+ * subjects. While an incident fires, a starving task's wait so far counts as run delay, if need be behind whoever has
+ * its CPU.
  */
 MUST_CHECK int findings_add_json(const Findings *findings, double peak, bool firing, size_t limit, JsonWriter *json,
                                  Error *error);

@@ -40,7 +40,8 @@ static int add_row(Kinship *kinship, const Table *table, size_t row) {
     const uint32_t *keys = table_keys(table, row);
     if (kinship->rule->field == FIELD_STARVING)
         return add_edge(kinship, cgroup_tree_named(tree, epoch_text(epoch, keys[STARVING_KEY_CGROUP])),
-                        epoch_text(epoch, keys[STARVING_KEY_CULPRIT]), false, table_values(table, row)[STARVING_LONGEST_NS]);
+                        epoch_text(epoch, keys[STARVING_KEY_CULPRIT]), false,
+                        table_values(table, row)[STARVING_LONGEST_NS]);
     if (!counts_for(kinship->rule, keys[BLAME_KEY_KIND]))
         return 0;
     return add_edge(kinship, cgroup_tree_owner(tree, epoch_text(epoch, keys[BLAME_KEY_VICTIM])),

@@ -72,7 +72,8 @@ static int read_figures(Reader *reader, const CgroupNode *node) {
 
 static bool is_chosen(const Reader *reader, const CgroupNode *node) {
     const CgroupTree *tree = &reader->step->frame->tree;
-    while (reader->chosen && rule_is_of_own_tasks(reader->rule) && node->parent && !reader->chosen[cgroup_number(tree, node)])
+    while (reader->chosen && rule_is_of_own_tasks(reader->rule) && node->parent &&
+           !reader->chosen[cgroup_number(tree, node)])
         node = node->parent;
     return !reader->chosen || reader->chosen[cgroup_number(tree, node)];
 }

@@ -25,7 +25,8 @@ static size_t choose_triggers(const Parties *parties, size_t limit, Name ret[LIS
         if (!(parties->items[name].parts & PART_TRIGGER))
             continue;
         size_t at = n;
-        for (; at > 0 && ret[at - 1] != NAME_EMPTY && parties->items[ret[at - 1]].peak < parties->items[name].peak; at--)
+        for (; at > 0 && ret[at - 1] != NAME_EMPTY && parties->items[ret[at - 1]].peak < parties->items[name].peak;
+             at--)
             ret[at] = ret[at - 1];
         ret[at] = name;
         n += n < limit;

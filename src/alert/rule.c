@@ -119,7 +119,8 @@ static int parse_rule(const SettingsBlock *block, Rule *rule, Error *error) {
     const char *name = settings_label(block);
     if (strlen(name) > RULE_NAME_LIMIT)
         return error_set(error, ENAMETOOLONG, "a rule's name has at most %d bytes", RULE_NAME_LIMIT);
-    if (strcmp(name, SPIKE_RULE_NAME) == 0 || strcmp(name, STARVING_RULE_NAME) == 0 || strcmp(name, TAIL_RULE_NAME) == 0)
+    if (strcmp(name, SPIKE_RULE_NAME) == 0 || strcmp(name, STARVING_RULE_NAME) == 0 ||
+        strcmp(name, TAIL_RULE_NAME) == 0)
         return error_set(error, EINVAL, "'%s' is a built-in rule; adjust it in [alerts], or choose another name", name);
     *rule = (Rule){0};
     snprintf(rule->name, sizeof rule->name, "%s", name);
@@ -145,9 +146,9 @@ static int check_rule(const SettingsBlock *block, Error *error) {
 }
 
 static const Setting alert_keys[N_ALERT_SETTINGS] = {
-    [ALERT_ENABLED] = {"enabled", SETTING_BOOL, "yes",
-                       .help =
-                           "Whether the built-in rules run: for starving tasks, for spikes of run delay, and for long waits."},
+    [ALERT_ENABLED] =
+        {"enabled", SETTING_BOOL, "yes",
+         .help = "Whether the built-in rules run: for starving tasks, for spikes of run delay, and for long waits."},
     [ALERT_CGROUP] = {"cgroup", SETTING_TEXT, "", .check = check_pattern,
                       .help =
                           "Confines them to these cgroups: a path, a glob, a unit or namespace/pod. By default they "
@@ -160,10 +161,14 @@ static const Setting alert_keys[N_ALERT_SETTINGS] = {
                         .help = "How long a spike lasts before it fires, in epochs or as a time."},
     [ALERT_STARVING] = {"starving", SETTING_DURATION, "2s", .minimum = SHORTEST_STARVING_NS,
                         .help = "How long an unthrottled task may wait without running."},
-    [ALERT_TAIL] = {"long_waits", SETTING_DURATION, "40ms",
-                    .help = "A cgroup whose longest wait spikes above this for 5 epochs in a row has an incident. 0 turns that rule off."},
-    [ALERT_CALM] = {"calm", SETTING_DURATION, "15s", .maximum = NS_PER_HOUR,
-                    .help = "An incident of any rule resolves after so much calm, and at least 5 epochs. If its cause returns within 20 times as long, it fires again."},
+    [ALERT_TAIL] =
+        {"long_waits", SETTING_DURATION, "40ms",
+         .help =
+             "A cgroup whose longest wait spikes above this for 5 epochs in a row has an incident. 0 turns that rule off."},
+    [ALERT_CALM] =
+        {"calm", SETTING_DURATION, "15s", .maximum = NS_PER_HOUR,
+         .help =
+             "An incident of any rule resolves after so much calm, and at least 5 epochs. If its cause returns within 20 times as long, it fires again."},
     [ALERT_RELEARN] = {"relearn", SETTING_DURATION, "6h",
                        .help = "A spike of any rule that lasts this long is closed and becomes the new baseline, so "
                                "that it hides no later one. 0 means never."},
@@ -205,8 +210,14 @@ static int load_built_in(const SettingsBlock *block, Rules *rules, Error *error)
     memcpy(starving->cgroup, spike->cgroup, sizeof spike->cgroup);
     if (setting_number(block, ALERT_TAIL) > 0) {
         Rule *tail = &rules->items[rules->n_items++];
-        *tail = (Rule){TAIL_RULE_NAME, .built_in = true, .field = FIELD_LONGEST, .cause = ANY_CAUSE, .threshold = (double)setting_number(block, ALERT_TAIL),
-                       .spike = spike->spike, .deviations = BUILT_IN_DEVIATIONS, .n_epochs = N_EPOCHS_OF_A_TAIL};
+        *tail = (Rule){TAIL_RULE_NAME,
+                       .built_in = true,
+                       .field = FIELD_LONGEST,
+                       .cause = ANY_CAUSE,
+                       .threshold = (double)setting_number(block, ALERT_TAIL),
+                       .spike = spike->spike,
+                       .deviations = BUILT_IN_DEVIATIONS,
+                       .n_epochs = N_EPOCHS_OF_A_TAIL};
         memcpy(tail->cgroup, spike->cgroup, sizeof spike->cgroup);
     }
     return r;

@@ -118,7 +118,8 @@ static int join_kin(Sorting *sorting) {
     bool joined = true;
     for (unsigned round = 0; joined && round < N_ROUNDS_OF_KIN; round++) {
         joined = false;
-        for (const Candidate *candidate = sorting->candidates; candidate < sorting->candidates + sorting->n_candidates; candidate++) {
+        for (const Candidate *candidate = sorting->candidates; candidate < sorting->candidates + sorting->n_candidates;
+             candidate++) {
             Course *course = candidate->reading->placing == PLACING_OPEN ? find_kin(sorting, candidate) : NULL;
             if (course && join(sorting, candidate, course) < 0)
                 return -ENOMEM;
@@ -135,7 +136,8 @@ static bool is_silenced(const Sorting *sorting, const Candidate *candidate) {
         const Parties *parties = &triage->graver[i]->parties;
         /* A starving task's wait may not have been booked to anyone. */
         if (kinship_holds(&sorting->kinship, &candidate->grievance, parties, true) ||
-            (node && ((parties_parts_of(parties, node->path) | parties_parts_of(parties, cgroup_key(node))) & PART_TRIGGER)))
+            (node &&
+             ((parties_parts_of(parties, node->path) | parties_parts_of(parties, cgroup_key(node))) & PART_TRIGGER)))
             return true;
     }
     return false;
@@ -151,7 +153,8 @@ static Course *latest_course(const Triage *triage) {
 static int open_courses(Sorting *sorting) {
     const Triage *triage = sorting->triage;
     int r = join_kin(sorting);
-    for (const Candidate *candidate = sorting->candidates; r >= 0 && candidate < sorting->candidates + sorting->n_candidates; candidate++) {
+    for (const Candidate *candidate = sorting->candidates;
+         r >= 0 && candidate < sorting->candidates + sorting->n_candidates; candidate++) {
         if (candidate->reading->placing != PLACING_OPEN || !has_lasted(triage, candidate->reading))
             continue;
         Course *course = courses_make_room(triage->courses);

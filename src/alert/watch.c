@@ -19,7 +19,7 @@ struct Watch {
     Course courses[COURSE_LIMIT];
 };
 
-#define FOREACH_COURSE(course, watch) \
+#define COURSE_FOREACH(course, watch) \
     for (Course *course = (watch)->courses; (course) < (watch)->courses + COURSE_LIMIT; (course)++)
 
 Watch *watch_new(const Rule *rule) {
@@ -36,7 +36,7 @@ Watch *watch_free(Watch *watch) {
     subjects_clear(&watch->subjects);
     readings_clear(&watch->readings);
     evidence_clear(&watch->lead_in);
-    FOREACH_COURSE(course, watch)
+    COURSE_FOREACH(course, watch)
         course_clear(course);
     free(watch);
     return NULL;
@@ -92,7 +92,8 @@ static void judge_subject(Watch *watch, const Step *step, Subject *subject, cons
     if (!subject->course)
         baseline_learn(&subject->baseline, rule, reading->lesson, reading->cpu_time, step->header.n_epochs);
     if (!subject->course && reading->node && watch->readings.excuses)
-        resident_learn(&subject->resident, watch->readings.excuses[cgroup_number(&step->frame->tree, reading->node)].main_waiter);
+        resident_learn(&subject->resident,
+                       watch->readings.excuses[cgroup_number(&step->frame->tree, reading->node)].main_waiter);
     subject->streak = (EpochHeader){0};
     subject->is_silenced = false;
 }
@@ -129,7 +130,8 @@ static int add_roles(const Watch *watch, const Course *course, Evidence *evidenc
         const Subject *subject = &watch->subjects.items[reading->subject];
         unsigned roles = is_newcomer(&subject->baseline, reading->cpu_time) ? ROLE_NEWCOMER : 0;
         if (reading->value > subject->threshold)
-            roles |= ROLE_SUSPECT | (course && watch->readings.items[subject->worst].course == course ? ROLE_BREAKER : 0);
+            roles |=
+                ROLE_SUSPECT | (course && watch->readings.items[subject->worst].course == course ? ROLE_BREAKER : 0);
         r = roles && reading->node ? evidence_add_roles(evidence, reading->node->path, roles) : 0;
     }
     return r;
@@ -142,7 +144,8 @@ static int gather_lead_in(Watch *watch, const Step *step, const Streaks *streaks
         return 0;
     }
     evidence_drop_before(&watch->lead_in, streaks->longest.first);
-    return add_roles(watch, NULL, &watch->lead_in) ?: evidence_add_epoch(&watch->lead_in, step->frame->epoch, streaks->one_began);
+    return add_roles(watch, NULL, &watch->lead_in)
+               ?: evidence_add_epoch(&watch->lead_in, step->frame->epoch, streaks->one_began);
 }
 
 static int begin_course(Watch *watch, Course *course, const Step *step) {
@@ -170,7 +173,8 @@ static int continue_course(Watch *watch, Course *course, const Step *step) {
     return r ?: evidence_add_epoch(&course->evidence, step->frame->epoch, calm_begins);
 }
 
-static int report(Watch *watch, const Course *course, const char *reason, const EpochHeader *now, IncidentSink *sink, Error *error) {
+static int report(Watch *watch, const Course *course, const char *reason, const EpochHeader *now, IncidentSink *sink,
+                  Error *error) {
     return record_report(&(RecordFacts){&watch->rule, course, reason, now}, sink->report, sink->context, error);
 }
 
@@ -188,12 +192,13 @@ static void release_subjects(Watch *watch, const Course *course, bool relearn) {
     for (Name name = 0; name < names_count(&watch->subjects.keys); name++) {
         Subject *subject = &watch->subjects.items[name];
         if (subject->course == course)
-            *subject = (Subject){relearn ? (Baseline){0} : subject->baseline, subject->resident, subject->last_step, subject->worst};
+            *subject = (Subject){relearn ? (Baseline){0} : subject->baseline, subject->resident, subject->last_step,
+                                 subject->worst};
     }
 }
 
-static int resolve(Watch *watch, Course *course, const char *reason, bool relearn, const EpochHeader *now, IncidentSink *sink,
-                   Error *error) {
+static int resolve(Watch *watch, Course *course, const char *reason, bool relearn, const EpochHeader *now,
+                   IncidentSink *sink, Error *error) {
     int r = report(watch, course, reason, now, sink, error);
     if (r < 0)
         return r;
@@ -208,13 +213,16 @@ static int resolve(Watch *watch, Course *course, const char *reason, bool relear
 static int advance(Watch *watch, Course *course, const Step *step, IncidentSink *sink, Error *error) {
     const Rule *rule = &watch->rule;
     bool is_new = course->id == 0, is_hot = course->heated_step == step->number;
-    int r = (is_new ? begin_course(watch, course, step) : continue_course(watch, course, step)) < 0 ? error_no_memory(error) : 0;
+    int r = (is_new ? begin_course(watch, course, step) : continue_course(watch, course, step)) < 0
+                ? error_no_memory(error)
+                : 0;
     if (r >= 0 && is_hot && !course->is_firing)
         r = fire(watch, course, step, sink, error);
     else if (r >= 0 && is_hot && rule->relearn_ns > 0 && span_length(course->broken.span) >= rule->relearn_ns)
         r = resolve(watch, course, "new baseline", true, &step->header, sink, error);
     else if (r >= 0 && course->is_firing && course_has_calmed(course, rule))
-        r = resolve(watch, course, rule_amount(rule, &step->frame->host).covered_ns > 0 ? "recovered" : "not measured", false, &step->header, sink, error);
+        r = resolve(watch, course, rule_amount(rule, &step->frame->host).covered_ns > 0 ? "recovered" : "not measured",
+                    false, &step->header, sink, error);
 
     if (!course->is_firing && (r < 0 || course_is_past(course, rule))) {
         release_subjects(watch, course, false);
@@ -223,15 +231,17 @@ static int advance(Watch *watch, Course *course, const Step *step, IncidentSink 
     return r;
 }
 
-int watch_observe(Watch *watch, const Step *step, const Course *const *graver, size_t n_graver, IncidentSink *sink, Error *error) {
+int watch_observe(Watch *watch, const Step *step, const Course *const *graver, size_t n_graver, IncidentSink *sink,
+                  Error *error) {
     if (readings_take(&watch->readings, &watch->rule, step, &watch->subjects) < 0)
         return error_no_memory(error);
     Streaks streaks = judge(watch, step);
     Triage triage = {&watch->rule, step, &watch->subjects, &watch->readings, watch->courses, graver, n_graver};
     int r = gather_lead_in(watch, step, &streaks) < 0 || triage_readings(&triage) < 0 ? error_no_memory(error) : 0;
     for (size_t i = 0; i < watch->readings.n_items; i++)
-        watch->subjects.items[watch->readings.items[i].subject].is_silenced |= watch->readings.items[i].placing == PLACING_SILENCED;
-    FOREACH_COURSE(course, watch) {
+        watch->subjects.items[watch->readings.items[i].subject].is_silenced |=
+            watch->readings.items[i].placing == PLACING_SILENCED;
+    COURSE_FOREACH(course, watch) {
         int advanced = course->began_step ? advance(watch, course, step, sink, error) : 0;
         r = MIN(r, advanced);
     }
@@ -247,7 +257,7 @@ int watch_resume(Watch *watch, const IncidentEntry *entry, Error *error) {
 
 int watch_abandon(Watch *watch, const char *reason, const EpochHeader *now, IncidentSink *sink, Error *error) {
     int r = 0;
-    FOREACH_COURSE(course, watch) {
+    COURSE_FOREACH(course, watch) {
         int resolved = course->is_firing ? resolve(watch, course, reason, true, now, sink, error) : 0;
         r = MIN(r, resolved);
     }

@@ -33,7 +33,8 @@ static const char *system_unit(const CgroupNode *node) {
     return is_unit && *name != '-' && *name != '_' && !name[n_valid] && !strstr(node->path, "kubepods") ? name : NULL;
 }
 
-/* `docker update` and its like with the container's short id, or "". Another user's containers are not root's to see. */
+/* `docker update` and its like with the container's short id, or "". Another user's containers are not root's to see.
+ */
 static Word container_update(const CgroupNode *node) {
     const char *leaf = cgroup_leaf(node->path), *program = "docker";
     const char *id = text_after(leaf, "docker-") ?: text_after(node->path, "/docker/");
@@ -72,20 +73,24 @@ int command_for_limit(const Epoch *epoch, const CgroupNode *node, double cpus, B
     Word update = container_update(node);
     double n_cpus = (double)epoch->tables[SECTION_CPUS].n_rows;
     if (*update.text)
-        return n_cpus > 0 ? buffer_printf(command, "%s --cpus %g", update.text, cpus > 0 ? fmin(cpus, n_cpus) : n_cpus) : 0;
+        return n_cpus > 0 ? buffer_printf(command, "%s --cpus %g", update.text, cpus > 0 ? fmin(cpus, n_cpus) : n_cpus)
+                          : 0;
 
     uint64_t period_ns = node->info[CGROUP_INFO_PERIOD_NS];
     bool sets_period = cpus > 0 && period_ns > 0 && period_ns != LIMIT_PERIOD_NS;
     if (system_unit(node))
-        return set_property(system_unit(node),
-                            cpus > 0 ? word_format("CPUQuota=%.0f%%%s", 100 * cpus, sets_period ? " CPUQuotaPeriodSec=100ms" : "")
-                                     : word_format("CPUQuota="),
-                            command);
+        return set_property(
+            system_unit(node),
+            cpus > 0 ? word_format("CPUQuota=%.0f%%%s", 100 * cpus, sets_period ? " CPUQuotaPeriodSec=100ms" : "")
+                     : word_format("CPUQuota="),
+            command);
     if (!is_v1(epoch))
         return write_file(epoch, node, "cpu.max",
                           cpus > 0 ? word_format("%.0f %d", cpus * PERIOD_US, PERIOD_US) : word_format("max"), command);
     int r = sets_period ? write_file(epoch, node, "cpu.cfs_period_us", word_format("%d", PERIOD_US), command) : 0;
-    return r ?: write_file(epoch, node, "cpu.cfs_quota_us", word_format("%.0f", cpus > 0 ? cpus * PERIOD_US : -1), command);
+    return r
+               ?: write_file(epoch, node, "cpu.cfs_quota_us", word_format("%.0f", cpus > 0 ? cpus * PERIOD_US : -1),
+                             command);
 }
 
 int command_for_burst(const Epoch *epoch, const CgroupNode *node, double cpus, Buffer *command) {

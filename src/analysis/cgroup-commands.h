@@ -1,6 +1,7 @@
 /*
  * How to change a cgroup's CPU settings, in the terms of whatever manages it: systemd, Docker, Podman, or nothing but
- * its files. Each appends one line that is safe to paste, or nothing where none is sure to work, and returns 0 or -ENOMEM.
+ * its files. Each appends one line that is safe to paste, or nothing where none is sure to work, and returns 0 or
+ * -ENOMEM.
  */
 #pragma once
 

@@ -119,5 +119,6 @@ Recommendation limit_recommend(const LimitCurve *curve, double target) {
         return (Recommendation){LIMIT_TOO_SHORT, NAN, NAN};
     double cpus = least_limit(curve, target, false), burst_cpus = least_limit(curve, target, true);
     bool spares_a_raise = burst_cpus <= curve->limit_cpus && curve->limit_cpus < cpus;
-    return (Recommendation){LIMIT_RECOMMENDED, cpus, spares_a_raise || burst_cpus <= BURST_SAVING * cpus ? burst_cpus : NAN};
+    return (Recommendation){LIMIT_RECOMMENDED, cpus,
+                            spares_a_raise || burst_cpus <= BURST_SAVING * cpus ? burst_cpus : NAN};
 }

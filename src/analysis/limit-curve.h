@@ -4,7 +4,7 @@
 #include "analysis/frame.h"
 #include "model/section-demand.h"
 
-#define CURVE_SECTIONS                                                                                      \
+#define CURVE_SECTIONS                                                                                   \
     (SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_THROTTLING) | \
      SECTION_BIT(SECTION_DEMAND))
 
@@ -13,10 +13,10 @@
 typedef struct LimitCurve {
     uint64_t counts[N_RUNGS][N_DEMAND_VALUES];
     double n_window_periods;
-    double limit_cpus;      /* its own today; 0 without one */
-    double throttled_share; /* from cpu.stat; NAN without one */
+    double limit_cpus;        /* its own today; 0 without one */
+    double throttled_share;   /* from cpu.stat; NAN without one */
     bool limit_is_comparable; /* cpu.stat counted periods of 100 ms, and nearly all of them */
-    bool is_unbounded;      /* it took whatever it was given, throughout */
+    bool is_unbounded;        /* it took whatever it was given, throughout */
 } LimitCurve;
 
 /* A limit holds each replica by itself, so theirs add up. `node` is the one of them whose limit counts. */

@@ -77,8 +77,8 @@ static void advise_raising(Remedy *remedy, const Situation *situation, const Cgr
         remedy_say(remedy, "Move some of the %s elsewhere, or add CPUs.", culprits);
         return;
     }
-    remedy_say(remedy, "Raise the CPU weight of %s to %" PRIu64 ", or move some of the %s elsewhere.", cgroup_name(ours),
-               weight, culprits);
+    remedy_say(remedy, "Raise the CPU weight of %s to %" PRIu64 ", or move some of the %s elsewhere.",
+               cgroup_name(ours), weight, culprits);
     if (strcmp(ours->path, situation->victim) == 0)
         remedy->failed |= command_for_weight(situation->frame->epoch, ours, weight, &remedy->command) < 0;
 }
@@ -116,7 +116,8 @@ static void advise_on_weights(Remedy *remedy, const Situation *situation, Rivals
     if (ours < DEFAULT_WEIGHT && ours < theirs) {
         /* Someone chose that, so there is no line to paste. */
         remedy_say(remedy,
-                   "%s has a CPU weight of only %" PRIu64 ", against %" PRIu64 " for %s. Unless it is meant to give way, "
+                   "%s has a CPU weight of only %" PRIu64 ", against %" PRIu64
+                   " for %s. Unless it is meant to give way, "
                    "raise it to %" PRIu64 ".",
                    cgroup_name(rivals.victim), ours, theirs, cgroup_name(rivals.culprit),
                    MIN(3 * theirs, (uint64_t)MOST_WEIGHT));
@@ -124,8 +125,9 @@ static void advise_on_weights(Remedy *remedy, const Situation *situation, Rivals
         remedy_say(remedy, "Keep %s and %s on different CPUs. The weight of %s is low already.",
                    name_of(situation, situation->victim), name, cgroup_name(rivals.culprit));
     } else {
-        remedy_say(remedy, "Lower the CPU weight of %s from %" PRIu64 " to %" PRIu64 " (%s has %" PRIu64 "), or move %s.",
-                   cgroup_name(rivals.culprit), theirs, lower, cgroup_name(rivals.victim), ours, is_culprit ? "it" : name);
+        remedy_say(
+            remedy, "Lower the CPU weight of %s from %" PRIu64 " to %" PRIu64 " (%s has %" PRIu64 "), or move %s.",
+            cgroup_name(rivals.culprit), theirs, lower, cgroup_name(rivals.victim), ours, is_culprit ? "it" : name);
         /* Slowing a whole slice for one of its members is a decision, not a line to paste. */
         if (is_culprit)
             remedy->failed |= command_for_weight(situation->frame->epoch, rivals.culprit, lower, &remedy->command) < 0;
@@ -144,7 +146,8 @@ static void advise_on_neighbour(Remedy *remedy, const Situation *situation) {
     } else if (!is_real) {
         remedy_say(remedy, "The CPU went to cgroups that are not named here; list the busiest.");
         suggest_query(remedy, situation, "cgroups --sort cpu");
-    } else if (cgroup_is_of_pod(node_of(situation, cause->path)) && cgroup_is_of_pod(node_of(situation, situation->victim))) {
+    } else if (cgroup_is_of_pod(node_of(situation, cause->path)) &&
+               cgroup_is_of_pod(node_of(situation, situation->victim))) {
         remedy_say(remedy, "Raise the CPU request of %s to several times that of %s, or move one to another node.",
                    name_of(situation, situation->victim), name_of(situation, cause->path));
     } else if (rivals.victim && rivals.culprit) {
@@ -164,11 +167,15 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
     LimitCurve curve;
     limit_curve_read(situation->frame, cgroup_alone(owner), owner, &curve);
     Recommendation advised = limit_recommend(&curve, DEFAULT_THROTTLED_TARGET);
-    Word hit = isnan(curve.throttled_share) ? (Word){""}
-                                            : word_format(", which it hit in %.0f%% of its periods", 100 * curve.throttled_share);
+    Word hit = isnan(curve.throttled_share)
+                   ? (Word){""}
+                   : word_format(", which it hit in %.0f%% of its periods", 100 * curve.throttled_share);
     if (curve.limit_cpus == 0 || advised.cpus <= curve.limit_cpus) {
         remedy_say(remedy, "Nothing, if the CPU limit of %s has been raised since, or is hit rarely enough%s.",
-                   cgroup_name(owner), isnan(curve.throttled_share) ? "" : word_format(": in %.1f%% of its periods", 100 * curve.throttled_share).text);
+                   cgroup_name(owner),
+                   isnan(curve.throttled_share)
+                       ? ""
+                       : word_format(": in %.1f%% of its periods", 100 * curve.throttled_share).text);
         return;
     }
     if (advised.verdict == LIMIT_RECOMMENDED)
@@ -176,11 +183,13 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
                    curve.limit_cpus, advised.cpus);
     else
         remedy_say(remedy, "Remove the CPU limit of %s%s. %s", cgroup_name(owner), hit.text,
-                   advised.verdict == LIMIT_UNBOUNDED ? "It wants all that it can get, so it would hit a higher one too."
-                                                      : "This window cannot tell which limit would do.");
+                   advised.verdict == LIMIT_UNBOUNDED
+                       ? "It wants all that it can get, so it would hit a higher one too."
+                       : "This window cannot tell which limit would do.");
     if (!isnan(advised.burst_cpus))
         remedy_say(remedy, "With a cpu.max.burst of the same size, %g would do.", advised.burst_cpus);
-    remedy->failed |= command_for_limit(situation->frame->epoch, owner, isnan(advised.cpus) ? 0 : advised.cpus, &remedy->command) < 0;
+    remedy->failed |=
+        command_for_limit(situation->frame->epoch, owner, isnan(advised.cpus) ? 0 : advised.cpus, &remedy->command) < 0;
 }
 
 /* A process that waited notably, and most behind the one that held the CPU most; or NULL. */
@@ -208,10 +217,11 @@ static void advise_on_self(Remedy *remedy, const Situation *situation) {
         remedy_say(remedy, "Move some of the %s elsewhere, or give %s more CPUs.", cause->group,
                    name_of(situation, cause->path));
     else if (rival)
-        remedy_say(remedy,
-                   "%s and %s compete within %s, where its CPU weight cannot tell them apart. Run the one that can wait "
-                   "at nice 19, or on other CPUs.",
-                   cause->tasks.items->process, rival->process, name_of(situation, cause->path));
+        remedy_say(
+            remedy,
+            "%s and %s compete within %s, where its CPU weight cannot tell them apart. Run the one that can wait "
+            "at nice 19, or on other CPUs.",
+            cause->tasks.items->process, rival->process, name_of(situation, cause->path));
     else
         remedy_say(remedy, "Use fewer threads in %s, or give it more CPUs: more are ready at once than can run.",
                    name_of(situation, cause->mostly ?: cause->path));
@@ -219,7 +229,8 @@ static void advise_on_self(Remedy *remedy, const Situation *situation) {
 
 void remedy_for_holdup(Remedy *remedy, Field field) {
     static const char *const advice[N_FIELDS] = {
-        [FIELD_BLOCKED_IO] = "Look at the disks and at who else uses them (iostat -x, io.stat). More CPU would not help.",
+        [FIELD_BLOCKED_IO] =
+            "Look at the disks and at who else uses them (iostat -x, io.stat). More CPU would not help.",
         [FIELD_BLOCKED_MEMORY] = "Look at its memory limits and at swapping (memory.high, memory.events, "
                                  "memory.pressure). More CPU would not help.",
         [FIELD_IRQ] = "Keep interrupts and it on different CPUs: see /proc/interrupts and /proc/irq/*/smp_affinity.",
@@ -277,13 +288,15 @@ void remedy_for_cause(Remedy *remedy, const Situation *situation) {
     else if (cause->kind == CAUSE_THROTTLED)
         advise_on_limit(remedy, situation);
     else if (victim && waits_by_design(situation->frame, &frame_row(situation->frame, victim)->total))
-        remedy_say(remedy, "Nothing: %s has asked to give way, by cpu.idle, SCHED_IDLE or a high nice.", cgroup_name(victim));
+        remedy_say(remedy, "Nothing: %s has asked to give way, by cpu.idle, SCHED_IDLE or a high nice.",
+                   cgroup_name(victim));
     else if (advise_on_realtime(remedy, cause, is_root))
         return;
     else if (is_root)
         advise_on_root(remedy, situation);
     else if (sched_ext && cause->kind == CAUSE_NEIGHBOUR)
-        remedy_say(remedy, "Keep the two on different CPUs. Whether CPU weights and limits apply is up to %s.", sched_ext);
+        remedy_say(remedy, "Keep the two on different CPUs. Whether CPU weights and limits apply is up to %s.",
+                   sched_ext);
     else if (cause->kind == CAUSE_NEIGHBOUR)
         advise_on_neighbour(remedy, situation);
     else if (cause->kind == CAUSE_SELF)

@@ -28,6 +28,7 @@ extern const Schema demand_schema;
 
 #define LIMIT_PERIOD_NS 100000000
 
-/* The ladder is part of the format: from 0.01 to 900 CPUs, in round numbers that are at most a sixth apart from 0.1 on. */
+/* The ladder is part of the format: from 0.01 to 900 CPUs, in round numbers that are at most a sixth apart from 0.1 on.
+ */
 #define N_RUNGS 105U
 double rung_cpus(unsigned rung);

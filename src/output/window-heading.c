@@ -104,7 +104,8 @@ char *source_words(const Output *out, const char *origin, bool *failed) {
 char *window_words(const Output *out, const Window *window, bool *failed) {
     const EpochHeader *epochs = &window->sum->header;
     AUTO_FREE char *source = source_words(out, window->origin, failed);
-    char *words = source ? text_format(" --epochs %" PRIu64 "..%" PRIu64 "%s", epochs->first, epochs->last, source) : NULL;
+    char *words =
+        source ? text_format(" --epochs %" PRIu64 "..%" PRIu64 "%s", epochs->first, epochs->last, source) : NULL;
     *failed |= source && !words;
     return words;
 }

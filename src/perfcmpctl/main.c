@@ -7,26 +7,10 @@
 #include "window/wall-time.h"
 
 static const Command *const commands[] = {
-    &diff_command,
-    &why_command,
-    &report_command,
-    &cgroups_command,
-    &limits_command,
-    &timeline_command,
-    &top_command,
-    &stat_command,
-    &topdown_command,
-    &profile_command,
-    &list_command,
-    &mark_command,
-    &save_command,
-    &record_command,
-    &alerts_command,
-    &export_command,
-    &counters_command,
-    &status_command,
-    &bridge_command,
-    NULL,
+    &diff_command,     &why_command,      &report_command, &cgroups_command, &limits_command,
+    &timeline_command, &top_command,      &stat_command,   &topdown_command, &profile_command,
+    &list_command,     &mark_command,     &save_command,   &record_command,  &alerts_command,
+    &export_command,   &counters_command, &status_command, &bridge_command,  NULL,
 };
 
 static int run(Invocation *invocation, Error *error) {

@@ -167,7 +167,8 @@ static int renew_limits(Metrics *metrics, History *history, Error *error) {
     metrics->limits.failed = false;
     AUTO_EPOCH Epoch *sum = NULL;
     ReadRequest request = {.span = {now_ns - LIMITS_REACH_NS, now_ns}, .sections = RECOMMENDED_LIMITS_SECTIONS};
-    int r = history_sum(history, &request, &sum, error) ?: exposition_add_limits(&metrics->limits, &metrics->totals, sum, error);
+    int r = history_sum(history, &request, &sum, error)
+                ?: exposition_add_limits(&metrics->limits, &metrics->totals, sum, error);
     if (r >= 0)
         metrics->limits_due_ns = now_ns + (int64_t)sum->header.covered_ns / LIMITS_RENEWALS;
     return r;

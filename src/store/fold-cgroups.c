@@ -58,7 +58,8 @@ static int fold_section(const Folder *folder, Section section) {
             folded |= keys[column] != key;
         }
         /* Labels, limits and what a limit would have done do not add up. */
-        if (!(folded && (section == SECTION_CGROUP_INFO || section == SECTION_DEMAND)) && table_merge_row(table, keys, table_values(&former, row)) < 0)
+        if (!(folded && (section == SECTION_CGROUP_INFO || section == SECTION_DEMAND)) &&
+            table_merge_row(table, keys, table_values(&former, row)) < 0)
             return -ENOMEM;
     }
     return 0;

@@ -15,7 +15,7 @@ typedef struct SwitchDrain {
     const SwitchTables *tables;
     const struct switch_report *reports; /* by CPU */
     SwitchAdvance *advances;             /* by CPU */
-    uint64_t opened_ns; /* when the epoch did, on the run queues' clock */
+    uint64_t opened_ns;                  /* when the epoch did, on the run queues' clock */
     int64_t wall_offset_ns;              /* the wall clock less CLOCK_MONOTONIC */
     /* Since the start: the tables of one CPU and epoch that had no room for a cgroup, and likewise for a culprit. */
     uint64_t n_cell_overflows;

@@ -342,7 +342,8 @@ const Collector switch_probe_collector = {
         (const OpenerService *const[]){&switch_loader_service, &switch_extend_service, &switch_add_cpu_service, NULL},
     .start = switch_probe_start,
     .sample = switch_probe_sample,
-    .sections = BY_CGROUP_SECTIONS | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_THROTTLING) | SECTION_BIT(SECTION_DEMAND),
+    .sections =
+        BY_CGROUP_SECTIONS | SECTION_BIT(SECTION_CPUS) | SECTION_BIT(SECTION_THROTTLING) | SECTION_BIT(SECTION_DEMAND),
     .n_samples_to_recover = N_SWITCH_HALVES,
     .shortfall = switch_probe_shortfall,
     .status = switch_probe_status,

@@ -25,14 +25,16 @@ static int read_options(Invocation *invocation, LimitsRequest *request, Error *e
     const char *text = option_value(invocation, "target");
     uint64_t ppm = 0;
     if (text && (percent_parse(text, &ppm, error) < 0 || ppm == 0 || ppm == 1000000))
-        return usage_error(invocation, error, "--target takes a share above 0%% and below 100%%, such as 0.1%%, not '%s'", text);
+        return usage_error(invocation, error,
+                           "--target takes a share above 0%% and below 100%%, such as 0.1%%, not '%s'", text);
     request->target = text ? (double)ppm / 1e6 : DEFAULT_THROTTLED_TARGET;
 
     for (size_t position = 0; (text = option_next(invocation, "try", &position));) {
         double cpus = parse_cpus(text);
         if (!(cpus >= rung_cpus(0) && cpus <= rung_cpus(N_RUNGS - 1)))
-            return usage_error(invocation, error, "--try takes from %g to %g CPUs, written as 1.5, 150%% or 1500m, not '%s'",
-                               rung_cpus(0), rung_cpus(N_RUNGS - 1), text);
+            return usage_error(invocation, error,
+                               "--try takes from %g to %g CPUs, written as 1.5, 150%% or 1500m, not '%s'", rung_cpus(0),
+                               rung_cpus(N_RUNGS - 1), text);
         if (request->n_tried == TRIED_LIMIT)
             return usage_error(invocation, error, "--try can be given at most %d times", TRIED_LIMIT);
         request->tried_cpus[request->n_tried++] = cpus;

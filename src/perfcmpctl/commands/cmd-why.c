@@ -94,8 +94,11 @@ static int run(Invocation *invocation, Error *error) {
         return r;
 
     const char *victims[WHY_VICTIM_LIMIT];
-    WhyRequest request = {&window, baseline.sum ? &baseline : NULL, cgroups_to_explain(&selection, window.sum),
-                          list_victims(&invocation->incident, victims), threads,
+    WhyRequest request = {&window,
+                          baseline.sum ? &baseline : NULL,
+                          cgroups_to_explain(&selection, window.sum),
+                          list_victims(&invocation->incident, victims),
+                          threads,
                           incident_recovered(&invocation->incident)};
     if (request.cgroups.n_paths == 0 && !thread_filter_is_set(threads))
         request.cgroups = first_victim(&invocation->incident, window.sum);

@@ -4,6 +4,7 @@
 
 #include "analysis/blame-text.h"
 #include "base/array.h"
+#include "output/window-heading.h"
 #include "output/comparison-csv.h"
 #include "output/result.h"
 

@@ -13,7 +13,8 @@
 /* Where a drawn curve begins. */
 #define HIGHEST_SHARE_DRAWN 0.9
 
-static const char *const verdict_names[] = {[LIMIT_NOT_MEASURED] = "not measured", [LIMIT_UNBOUNDED] = "unbounded", [LIMIT_TOO_SHORT] = "too short"};
+static const char *const verdict_names[] = {
+    [LIMIT_NOT_MEASURED] = "not measured", [LIMIT_UNBOUNDED] = "unbounded", [LIMIT_TOO_SHORT] = "too short"};
 
 static Word share_format(double share) {
     if (isnan(share))
@@ -119,7 +120,8 @@ static void add_figures(const Limits *limits, const LimitRow *row, Result *table
     result_add(table, (Column){"measured_share", "THROTTLED"}, cell_real(row->throttled_share, 4));
     result_reword(table, "%s", share_format(row->throttled_share).text);
     result_colour(table, row->is_in_need ? table->out->style->bad : NULL);
-    add_cpus(table, (Column){"recommended_cpus", "RECOMMENDED"}, row->advised.cpus, verdict_names[row->advised.verdict]);
+    add_cpus(table, (Column){"recommended_cpus", "RECOMMENDED"}, row->advised.cpus,
+             verdict_names[row->advised.verdict]);
     add_cpus(table, (Column){"recommended_with_burst_cpus", "WITH_BURST"}, row->advised.burst_cpus, "-");
     result_add(table, (Column){"reason"}, cell_text(verdict_names[row->advised.verdict]));
 
@@ -174,8 +176,8 @@ static void say_recommendation(const Limits *limits, const LimitRow *row, const 
         prose_add(prose, "The window is too short for a target of %s: that takes %.0f periods in which it runs.\n",
                   target.text, ceil(1 / limits->request->target));
     else
-        prose_add(prose, "For a target of %s, set %g CPUs, at which %s of its periods would be throttled.\n", target.text,
-                  row->advised.cpus, prediction_format(limit_predict(curve, row->advised.cpus)).text);
+        prose_add(prose, "For a target of %s, set %g CPUs, at which %s of its periods would be throttled.\n",
+                  target.text, row->advised.cpus, prediction_format(limit_predict(curve, row->advised.cpus)).text);
 }
 
 static void write_details(const Limits *limits, const LimitRow *row, Output *out) {
@@ -226,5 +228,6 @@ void limits_write(const Limits *limits, Output *out) {
         write_details(limits, &limits->rows.items[i], out);
     if (limits->rows.n == 0 || limits->selection.named.n_paths > 0 || out->format != OUTPUT_TEXT)
         return;
-    output_command(out, "\nFor a workload's curve and its setting:", "limits", limits->request->window, cgroup_alone(limits->rows.items->node));
+    output_command(out, "\nFor a workload's curve and its setting:", "limits", limits->request->window,
+                   cgroup_alone(limits->rows.items->node));
 }

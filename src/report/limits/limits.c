@@ -95,7 +95,8 @@ int limits_build(Limits *limits, const LimitsRequest *request, Error *error) {
     if (add_rows(limits) < 0)
         return error_no_memory(error);
     if (limits->rows.n == 0 && limits->selection.named.n_paths > 0)
-        return error_set(error, ENODATA, "the root cgroup and pools take no limit; name a cgroup that ran in this window");
+        return error_set(error, ENODATA,
+                         "the root cgroup and pools take no limit; name a cgroup that ran in this window");
     ARRAY_SORT(limits->rows.items, limits->rows.n, compare_rows);
     return 0;
 }

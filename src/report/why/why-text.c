@@ -217,8 +217,9 @@ static void say_when(Prose *prose, const Why *why) {
     if (why->n_episodes > 1)
         prose_add(prose, "It came and went %zu times. ", why->n_episodes);
     if (onset->found) {
-        prose_add(prose, "%s began at %s, when %s rose from %s to %s, and %s%s.", why->n_episodes > 1 ? "The worst" : "It", moment_format(why, onset->began).text,
-                  whose, rate_format(onset->calm_rate).text, rate_format(onset->surge_rate).text,
+        prose_add(prose, "%s began at %s, when %s rose from %s to %s, and %s%s.",
+                  why->n_episodes > 1 ? "The worst" : "It", moment_format(why, onset->began).text, whose,
+                  rate_format(onset->calm_rate).text, rate_format(onset->surge_rate).text,
                   onset->over ? "ended at " : "was still going on at ",
                   moment_format(why, onset->over ? onset->ended : end).text);
         if (onset->mark)
@@ -259,8 +260,12 @@ static void say_culprit(Prose *prose, const Why *why) {
         size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
         while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
             n_shown--;
-        prose_add(prose, "%s %s%.*s%s (%.0f%%)", i > 0 ? "," : function->percent >= 50 ? " ran mostly in" : " ran in", named ? "" : "unnamed code of ",
-                  (int)n_shown, name, n_shown < length ? "..." : "", function->percent);
+        prose_add(prose, "%s %s%.*s%s (%.0f%%)",
+                  i > 0                     ? ","
+                  : function->percent >= 50 ? " ran mostly in"
+                                            : " ran in",
+                  named ? "" : "unnamed code of ", (int)n_shown, name, n_shown < length ? "..." : "",
+                  function->percent);
     }
     prose_add(prose, ".\n");
 }
@@ -333,7 +338,8 @@ static void say_episodes(Prose *prose, const Why *whole) {
         const EpochHeader *header = &why->request->window->sum->header;
         prose_add(prose, "Another, of %s from %s (--epochs %" PRIu64 "..%" PRIu64 "): ",
                   duration_format((int64_t)header->covered_ns).text,
-                  moment_format(whole, (Moment){header->first, header->wall_start_ns}).text, header->first, header->last);
+                  moment_format(whole, (Moment){header->first, header->wall_start_ns}).text, header->first,
+                  header->last);
         say_waiting(prose, why);
     }
 }
@@ -345,7 +351,8 @@ static void write_page(const Why *whole, const char *label, const Output *out, P
               *window->note ? "\n" : "");
     const EpochHeader *told = &why->request->window->sum->header;
     if (why != whole)
-        prose_add(&page->heading, "There were %zu episodes, not all alike. In the worst (--epochs %" PRIu64 "..%" PRIu64 "):\n",
+        prose_add(&page->heading,
+                  "There were %zu episodes, not all alike. In the worst (--epochs %" PRIu64 "..%" PRIu64 "):\n",
                   whole->n_episodes, told->first, told->last);
     say_answer(&page->answer, why);
     say_cgroup_holdup(&page->answer, why);
@@ -376,7 +383,8 @@ static size_t room_for_tables(Page *page, const Style *style) {
     size_t n_command = command_size > 0 ? 1 + (command_size + 1) / MAX(style->width, 1U) : 0;
     /* The last line of the screen is the prompt's. */
     size_t n_taken = prose_wrap(&page->heading, style) + prose_wrap(&page->answer, style) +
-                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + n_command + (n_episodes > 0) + n_episodes + 1;
+                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + n_command + (n_episodes > 0) +
+                     n_episodes + 1;
     return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
 }
 

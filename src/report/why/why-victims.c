@@ -114,4 +114,3 @@ int why_find_victims(Why *why, Error *error) {
     put_victim_first(why);
     return r;
 }
-
