@@ -110,18 +110,21 @@ _analysis/_
 	a change stands out from noise (_analysis/change.c_), and who caused a wait
 	(_analysis/blame.c_), alone or as one of many (_analysis/blame-groups.c_), and through which threads
 	(_analysis/blame-tasks.c_). _analysis/thread-filter.c_ is history as *--thread* sees it.
+	_analysis/remedy.c_ has what *why* and incidents suggest, and _analysis/limit-curve.c_ predicts
+	throttling from the counts that _collect/cgroups/limit-replay.c_ makes.
 
 _output/_
 	The result table and its writers.
 
 _alert/_
-	The syntax of rules (_alert/rule.c_), when one fires (_alert/watch.c_), and the JSON of
+	The syntax of rules (_alert/rule.c_), when one fires (_alert/watch.c_), which waiting does not count
+	(_alert/excuses.c_), which incident a cgroup belongs to (_alert/triage.c_), and the JSON of
 	an incident, which users' hook scripts receive (_alert/record.c_).
 
 _report/_
 	A folder for each question, named after its command, with the query and the layout.
-	_report/sched/_ has the tables of schedstat. _report/why/why-advice.c_ has what *why*
-	suggests, and _report/why/holdup.c_ decides when the answer is not the wait for a CPU.
+	_report/sched/_ has the tables of schedstat. _report/why/holdup.c_
+	decides when the answer is not the wait for a CPU.
 
 _wire/_
 	Varlink, the protocol on the socket.

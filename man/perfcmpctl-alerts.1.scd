@@ -30,7 +30,7 @@ SIGTERM, SIGINT or SIGHUP. It waits for a daemon that is away.
 
 # RULES
 
-Two rules need no configuration. *perfcmpd.conf*(5) tells how to adjust them and
+Three rules need no configuration. *perfcmpd.conf*(5) tells how to adjust them and
 how to add others.
 
 *run_delay*
@@ -39,17 +39,42 @@ how to add others.
 	deviations above it on a logarithmic scale, or 4 times its highest value, which
 	counts half as much each hour. The baseline is a moving average of about 300 epochs,
 	and follows a workload across deploys. The rule is armed 30 epochs after the
-	daemon starts. A cgroup that has run in fewer is held to the host's baseline.
+	daemon starts. A cgroup that has run in fewer is held to the host's baseline, but never to more
+	than 500 ms/s or 20 times its CPU time, whichever is more.
 
 *starving*
 	Fires when an unthrottled task has waited 2 s and has still not run. It needs no
 	baseline. It passes over a task that has asked to wait: one of nice 10 or more, SCHED_IDLE, or a
 	cgroup weight up to 10, if that is also a tenth of the mean weight of its runnable siblings, or less.
 
-A rule has one incident at a time, which covers all that break it. It fires once.
-It resolves once, when all of them have stayed for 5 epochs below three quarters
-of the way from baseline to threshold. Their baselines stand still meanwhile. A
-restart of the daemon does not end an incident.
+*long_waits*
+	Fires when the longest wait of a cgroup's own tasks has been above 40 ms in each of 5 epochs in
+	a row, and above its baseline as for *run_delay*. It catches short stalls that add up to little.
+
+Some waiting makes nobody a victim, and *run_delay* and *long_waits* leave it out:
+
+- that of background work: nice 10 or more, SCHED_IDLE or *cpu.idle*;
+- that of a program behind its own threads or its own new processes. A service that waits behind
+  another program in its cgroup is a victim;
+- that of a workload which has begun to use more CPU time, up to one and a half times the added
+  time, until its baseline has taken that in.
+
+A rule of your own leaves nothing out.
+
+## Incidents
+
+An incident is one cause with all its victims. A cgroup that breaks a rule joins an incident if
+a third of its waiting is behind that incident's culprits or victims, or if it is one of the culprits.
+Otherwise it opens another, up to 16 for a rule; beyond that it joins the latest. For a metric that
+blame does not explain, those that break the rule within three epochs are one incident. Of the
+built-in rules only the gravest fires for one cause: *starving*, then *run_delay*.
+
+An incident resolves when all its cgroups have stayed for 15 s below three quarters of the way from baseline
+to threshold. Their baselines stand still meanwhile. If its cause returns within five minutes, it fires
+again under the same id, and from then on waits for twice its longest calm. A restart of the daemon
+does not end an incident, but forgets those that have resolved.
+
+## Metrics
 
 Rules, *perfcmpctl diff --fail-if* and the option *--metric* know these metrics. Those of a cgroup
 include its descendants.
@@ -59,7 +84,7 @@ include its descendants.
 	out sleep that the kernel miscounts, and *throttled* is the part of it that
 	limits caused. *steal* is the host's only.
 
-*irq*, *softirq*, *stolen*, *blocked_io*, *blocked_memory*, *hidden_wait*, *softirq_wait*
+*irq*, *softirq*, *stolen*, *blocked_io*, *blocked_memory*, *hidden_wait*, *softirq_wait*, *background_wait*
 	Time per second too; see *perfcmpctl-cgroups*(1). For the host and for a CPU, *irq* and
 	*softirq* also have what interrupted no cgroup's task.
 
@@ -69,7 +94,7 @@ include its descendants.
 *pcount*, *switches*, *involuntary_switches*, *migrations*, *minor_faults*, *major_faults*, *sched_count*, *ttwu_count*
 	Events per second, as _500/s_. The last two are the host's only.
 
-Limits: 32 rules besides the two; 32,768 workloads for each, beyond which further
+Limits: 32 rules besides the three; 32,768 workloads for each, beyond which further
 ones count only in their ancestors. So does a pool such as _/batch//(other)_: no rule
 fires on one, and its parent stands for it among the victims.
 
@@ -100,7 +125,7 @@ These variables are set, to an empty value where there is nothing to tell:
 *PERFCMP_VICTIM* (the first victim's path), *PERFCMP_CAUSE* and *PERFCMP_CULPRIT*
 (the kind and path of its main cause), *PERFCMP_VICTIM_PROCESS* and *PERFCMP_VICTIM_THREAD*
 (that waited most), *PERFCMP_CULPRIT_PROCESS*, *PERFCMP_CULPRIT_THREAD* and
-*PERFCMP_CULPRIT_POLICY* (that held the CPU most), and *PERFCMP_ATTEMPT*. Where many small cgroups
+*PERFCMP_CULPRIT_POLICY* (that held the CPU most), *PERFCMP_ADVICE*, *PERFCMP_COMMAND* and *PERFCMP_ATTEMPT*. Where many small cgroups
 are the cause together, the culprit is their slice, _/slice//(other)_ if that holds the
 victim too, or their workload's key, such as _pod:ci/build_. Control characters
 and invalid bytes in names are escaped, but anyone who can make a cgroup or start a thread chooses
@@ -154,6 +179,10 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 *id*, *state*, *rule*, *metric*, *host*, *summary*
 	The state is _firing_ or _resolved_.
 
+*advice*, *command*
+	The remedy for the first victim, as in *perfcmpctl-why*(1), if one cause has half of its
+	waiting.
+
 *reason*
 	Why it is resolved: _recovered_, _new baseline_, _rule changed_ or
 	_not measured_.
@@ -168,7 +197,7 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 	*causes* as in *perfcmpctl-why*(1); past five, causes are pooled. The figures
 	cover *covered_ns*: from *first_epoch* to *last_epoch*, or after a restart what the
 	firing record covered. While it fires, a starving task's wait so far is included.
-	Cgroups that began to use more CPU time come last. *pooled* is as in
+	Cgroups that began to use more CPU time come last but for background work. *pooled* is as in
 	*perfcmpctl-cgroups*(1).
 
 *triggers*

@@ -108,12 +108,16 @@ the rows may have lost time to, and is null without any. Each cgroup has the fol
 	to the switch, where a softirq on that CPU did the waking.
 	Above 20,000 wake-ups a second on a CPU, they are estimates.
 
+*background_wait_ns*
+	The part of run delay that was of work which has asked to give way: tasks of nice 10 or
+	more or of SCHED_IDLE, and cgroups with *cpu.idle*.
+
 *counters*
 	Each event's scaled count; null unless it was sound throughout the window.
 
 *cpus*
 	With *--per-cpu*: *cpu*, the members from *cpu_time_ns* to *major_faults*, and those from
-	*involuntary_switches* to *softirq_wait_ns*.
+	*involuntary_switches* to *background_wait_ns*.
 
 # EXAMPLES
 

@@ -130,6 +130,9 @@ include its descendants, so do not add a parent to its children.
 |  cgroup_throttled_seconds_total
 :  -
 :  summed over CPUs
+|  cgroup_recommended_limit_cpus
+:  -
+:  a gauge; see below
 |  cgroup_events_total
 :  event
 :  counters, scaled
@@ -151,6 +154,10 @@ include its descendants, so do not add a parent to its children.
 |  source_state
 :  source, state
 :  1 for its present state
+
+The recommended limit is that of *perfcmpctl-limits*(1) for a target of 1%, from the last hour or
+from a file's window. It is renewed every five minutes, and absent where there is none. Take
+*max_over_time* of it over a week, so that the busiest hour counts.
 
 The rest repeat *perfcmpctl status*: epochs_total, missed_epochs_total,
 dropped_clients_total, daemon_uptime_seconds, daemon_cpu_seconds_total,

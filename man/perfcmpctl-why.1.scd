@@ -23,7 +23,7 @@ was still going on at 15:06:40.
 Tables of who waited and of the causes follow, then what the main culprit was
 running, the longest wait, and what to try. It also says when tasks queued on some CPUs while
 others sat idle, when steal time rose, when a task starved, and when nothing was
-waiting to speak of. A suggested *systemctl* command is only printed, never run.
+waiting to speak of.
 
 To fit a small terminal, the tables give up rows, then the columns RATE, BEFORE and
 TIME, then the beginnings of names. *--json* has them all.
@@ -64,10 +64,12 @@ sampling.
 WHO WAITED counts each cgroup's own tasks. Those whose waiting rose beyond its
 normal variation between epochs come first, and among them those that did not
 also start to use more CPU time, so a victim precedes the hog that waits even
-more. A rate of 500 ms/s is half a task waiting all the time. P50 and P99 are
+more. A hog that was always there, and the kernel's threads, also come after those that they
+delay. Background work comes last: tasks of nice 10 or more or of SCHED_IDLE, and cgroups with
+*cpu.idle*. A host on which only that waited is quiet. A rate of 500 ms/s is half a task waiting all the time. P50 and P99 are
 rounded up to the end of a histogram bucket, by at most half.
 
-CPUS is how many the culprit kept busy, on average over the window. WEIGHT is its *cpu.weight*,
+CPUS is how many the culprit kept busy while the waiting lasted. WEIGHT is its *cpu.weight*,
 or the nearest above it; LIMIT is the tightest from it upwards, in CPUs. Hot
 functions come from the daemon's profile, and need five samples each. They are those of the
 threads that the victim waited behind, in proportion to that time. Threads of one name in a
@@ -77,6 +79,37 @@ The beginning is looked for up to 256 window lengths back, and is reported if ru
 delay at least doubled there. The calm before it is then the baseline (BEFORE);
 otherwise the equally long window just before is. If the cause that grew is not
 the largest, a line says so, and the advice is about the one that grew.
+
+## Episodes
+
+Ten seconds of calm, or a few steps of a longer window, part one episode from the next. If
+they are alike in victim and cause, the answer is of them all and says how often it came and went.
+Otherwise it explains the worst, and gives a line and the epochs of each of the next two.
+
+## Remedies
+
+What follows "Try:" is meant to halve the waiting that it is for, at least. Where nothing is sure
+to, nothing is suggested. A command on the line below it can be pasted, and is never run for you;
+one of *systemctl* holds until the next boot.
+
+[[ *Cause*
+:[ *Remedy*
+|  a limit
+:  the one that *perfcmpctl-limits*(1) recommends, or else none
+|  a neighbour
+:  a tenth of the weight for it, a larger request for a pod, or other CPUs
+|  many small neighbours
+:  a lower weight for their slice, or a higher one for the victim
+|  a real-time task
+:  other CPUs, or an ordinary policy
+|  another program in the cgroup
+:  nice 19 for the one that can wait
+|  its own threads
+:  fewer of them, or more CPUs
+
+There is no command that would slow a whole slice for one of its members, or raise a weight that
+someone has lowered. The advice for hard interrupts, steal time, I/O, kernel threads and idle CPUs tells where to
+look; it has not been tested by following it.
 
 ## Threads
 
@@ -183,7 +216,8 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	cgroups', so they do not lead: a line tells where they may matter more. If no such thread is known to have waited, that is an error.
 
 *--incident* _ID_
-	The window of an incident, as in *perfcmpctl*(1). The incident's victims come first.
+	The window of an incident, as in *perfcmpctl*(1). Unless *--cgroup* names another, it is explained
+	as its first victim saw it.
 
 *--csv*
 	Print a row for each cause: *kind*, *path*, *label*, *ns*, *percent*, *cpus*,
@@ -249,14 +283,19 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 	*stands_out*.
 
 *culprits*
-	The first 20, each with *path*, *label*, *cpus*, *cpus_before*, *weight*,
+	The first 20, each with *path*, *label*, *cpus* (over the window), *cpus_during*, *cpus_before*, *weight*,
 	*limit_cpus* and *functions* (*dso*, *symbol*, *percent*).
 
 *starving*
 	The longest wait seen in progress, from a second on: *path*, *label*,
 	*holder*, *ns*.
 
-*queued_cpus*, *idle_cpus*, *steal*, *sched_ext*, *advice*
+*episodes*
+	Empty unless they differ. Then up to three, the worst first, each with *window*, its first
+	victim's *path* and *label*, *run_delay_ns*, *tasks*, *causes*, *advice* and *command*. The *onset*,
+	*advice* and *command* beside them are the worst one's.
+
+*queued_cpus*, *idle_cpus*, *steal*, *sched_ext*, *advice*, *command*
 	As in the text. *steal* has *ns_per_s*, *before_ns_per_s* and *rose*.
 
 # EXAMPLES
@@ -271,4 +310,4 @@ perfcmpctl why --incident 3
 # SEE ALSO
 
 *perfcmpctl*(1), *perfcmpctl-alerts*(1), *perfcmpctl-cgroups*(1),
-*perfcmpctl-profile*(1)
+*perfcmpctl-limits*(1), *perfcmpctl-profile*(1)

@@ -27,6 +27,9 @@ Each has a page of its own, such as *perfcmpctl-diff*(1).
 *why*
 	Who waited for a CPU, since when, and because of whom.
 
+*limits*
+	The throttling that any CPU limit would cause, and the limit to set.
+
 *report*
 	One window's scheduler statistics, as *perf sched stats report* prints them.
 

@@ -165,14 +165,14 @@ which also has every program's symbols read again.
 
 # [alerts]
 
-The two built-in rules, which *perfcmpctl-alerts*(1) describes. A reload keeps the
-baselines and the incident of each rule that stays as it was.
+The built-in rules, which *perfcmpctl-alerts*(1) describes. A reload keeps the
+baselines and the incidents of each rule that stays as it was.
 
 *enabled* = yes
 	Whether they run. Rules in *[rule]* sections run either way.
 
 *cgroup* =
-	Confines both to a path, a glob, a unit or _namespace/pod_. By default they
+	Confines them to a path, a glob, a unit or _namespace/pod_. By default they
 	watch the host and every cgroup.
 
 *floor* = 100ms/s
@@ -186,6 +186,13 @@ baselines and the incident of each rule that stays as it was.
 
 *starving* = 2s
 	How long a task may wait without running; at least 250ms.
+
+*long_waits* = 40ms
+	A shorter wait never breaks the rule of that name. 0 turns the rule off.
+
+*calm* = 15s
+	An incident of any rule resolves after so much calm, and at least 5 epochs. For 20 times as
+	long, it fires again if its cause returns. At most 1h.
 
 *relearn* = 6h
 	A spike of any rule that lasts this long is resolved and becomes the new

@@ -1,6 +1,7 @@
 support_sources = files(
-    'support/example-settings.c', 'support/fake-cgroups.c', 'support/fake-machine.c', 'support/fake-tables.c',
-    'support/simulated-host.c', 'support/staged-crowd.c', 'support/staged-load.c', 'support/store-rig.c',
+    'support/alert-rig.c', 'support/example-settings.c', 'support/explain.c', 'support/fake-cgroups.c',
+    'support/fake-machine.c', 'support/fake-tables.c', 'support/simulated-host.c', 'support/staged-crowd.c',
+    'support/staged-load.c', 'support/store-rig.c',
 )
 support = declare_dependency(
     link_with: static_library('support', support_sources, dependencies: [collect, cmocka]),
@@ -11,7 +12,8 @@ unit_tests = [
     'alerts', 'base', 'blame-bound', 'cgroup-queries', 'cgroups-collector', 'counters-tally', 'epoch-codec',
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
-    'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule', 'threads',
+    'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule', 'threads', 'limits', 'incidents',
+    'stories',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'
@@ -60,7 +62,7 @@ tools += custom_target(
 # For the guests of another Debian release, whose C library may be older.
 if get_option('b_sanitize') == 'none'
     executable('static-load', 'tools/load.c', '../src/base/text.c', include_directories: includes, link_args: '-static',
-               dependencies: threads)
+               dependencies: [threads, libm])
 endif
 
 foreach name : ['fail-allocation', 'simulated-pmu', 'suspend']

@@ -13,6 +13,8 @@
 #define MOST_WEIGHT 10000
 /* Against a tenth of its weight, a cgroup waits for little more than the rest of a turn, which no weight shortens. */
 #define WEIGHT_RATIO 10
+/* Less, because a request also reserves room on the node. */
+#define POD_REQUEST_RATIO 5
 
 void remedy_clear(Remedy *remedy) {
     buffer_clear(&remedy->advice);
@@ -148,8 +150,8 @@ static void advise_on_neighbour(Remedy *remedy, const Situation *situation) {
         suggest_query(remedy, situation, "cgroups --sort cpu");
     } else if (cgroup_is_of_pod(node_of(situation, cause->path)) &&
                cgroup_is_of_pod(node_of(situation, situation->victim))) {
-        remedy_say(remedy, "Raise the CPU request of %s to several times that of %s, or move one to another node.",
-                   name_of(situation, situation->victim), name_of(situation, cause->path));
+        remedy_say(remedy, "Raise the CPU request of %s to %d times that of %s, or move one to another node.",
+                   name_of(situation, situation->victim), POD_REQUEST_RATIO, name_of(situation, cause->path));
     } else if (rivals.victim && rivals.culprit) {
         advise_on_weights(remedy, situation, rivals);
     } else {

@@ -133,6 +133,34 @@ END
     journalctl --output=json _SYSTEMD_UNIT=perfcmpd.service >journal
 }
 
+# Prints the seconds since boot, and the victim's threads' schedstat.
+victim_account() {
+    cat /proc/uptime "/proc/$victim_pid"/task/*/schedstat
+}
+
+try_remedy() {
+    victim_account >"$1-0"
+    wait_epochs 3
+    victim_account >"$1-1"
+    perfcmpctl why --cgroup victim.service --last 2s | grep '^  systemctl' >"$1-command"
+    sh -e "$1-command"
+    victim_account >"$1-2"
+    wait_epochs 2
+    victim_account >"$1-3"
+}
+
+step_remedy() {
+    taskset -p -c 0,2,3 $BASHPID
+    systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin --threads 2
+    systemd-run --unit=victim --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin
+    victim_pid=$(property victim MainPID)
+    try_remedy weight
+    systemctl stop hog
+    systemctl set-property --runtime victim CPUQuota=20%
+    try_remedy limit
+    systemctl stop victim
+}
+
 step_query() {
     as_user --groups=perfcmp perfcmpctl diff --last 10s >diff.txt
     as_user --groups=perfcmp perfcmpctl status --json >status.json

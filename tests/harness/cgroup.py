@@ -80,12 +80,12 @@ class Cgroup:
         else:
             (self.cpu_directory / "cpu.max").write_text(f"{quota_us or 'max'} {period_us}")
 
-    def allow_realtime(self):
-        """Where real-time tasks need a budget in their cgroup, gives this one and its ancestors 60% of each CPU."""
+    def allow_realtime(self, share=0.6):
+        """Where real-time tasks need a budget in their cgroup, gives this one SHARE of a CPU, and its ancestors 60%."""
         if self.parent:
             self.parent.allow_realtime()
         if (self.cpu_directory / "cpu.rt_runtime_us").exists():
-            (self.cpu_directory / "cpu.rt_runtime_us").write_text("600000")
+            (self.cpu_directory / "cpu.rt_runtime_us").write_text(str(round(share * 1e6)))
 
     def pressure_ns(self, resource):
         """For how long some task of the cgroup has been stalled on `io` or `memory`."""
@@ -101,6 +101,11 @@ class Cgroup:
         elif "throttled_usec" in stat:
             stat["throttled_ns"] = stat["throttled_usec"] * 1000
         return stat
+
+    def throttled_share(self, since):
+        """Of the periods that cpu.stat has counted since an earlier cpu_stat()."""
+        now = self.cpu_stat()
+        return (now["nr_throttled"] - since["nr_throttled"]) / (now["nr_periods"] - since["nr_periods"])
 
     def add(self, pid):
         for directory in self._directories:

@@ -2,9 +2,10 @@
 import contextlib
 import os
 import signal
+import subprocess
 from collections import Counter
 
-from .paths import PLACE
+from .paths import BUILD, PLACE
 from .wait import wait_until
 
 SECOND = 10**9
@@ -33,6 +34,13 @@ def opening(text):
 
 def advice(text):
     return " ".join(text.partition("Try: ")[2].split())
+
+
+def paste(command):
+    """Runs a line that perfcmpctl printed, as an operator would."""
+    print("$", command)
+    return subprocess.run(["sh", "-ec", command], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}, check=True,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True).stdout
 
 
 def source(daemon, name):
@@ -96,6 +104,10 @@ class Stretch:
         text = self.daemon.ctl("why", *self.window, *(("--cgroup", group.path) if group else ()), *args)
         print(text)
         return text
+
+    def limits(self, group, *args):
+        row, = self.daemon.ctl.json("limits", *self.window, "--cgroup", group.path, *args)["cgroups"]
+        return row
 
     def causes(self, group):
         """Nanoseconds by kind and by (kind, path), and under "all". Checks what must hold for any wait."""

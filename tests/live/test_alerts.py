@@ -42,7 +42,7 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     hog = start_load("spin", batch, cpus=CPU, held=True, name="batch")
     # An emulated CPU can stall while the victim waits. Four times such an epoch is more than one task can ever wait.
     spike = "" if PLACE == "host" else "spike = 1.25\n"
-    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n{spike}", interval=INTERVAL)
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\ncalm = 1s\n{spike}", interval=INTERVAL)
     follower = follow(daemon)
     follower.add_hook("clock", 'date +%s%N >>"$OUT/times"')
     daemon.wait_epoch(36)
@@ -64,6 +64,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert follower.variables(0)["PERFCMP_CULPRIT"] == batch.path
     for name, value in ("VICTIM_THREAD", "web"), ("CULPRIT_PROCESS", "batch"), ("CULPRIT_POLICY", "SCHED_OTHER"):
         assert follower.variables(0)[f"PERFCMP_{name}"] == value
+    assert "Lower the CPU weight of batch.service" in firing["advice"]
+    assert [follower.variables(0)[f"PERFCMP_{name.upper()}"] for name in ("advice", "command")] == [
+        firing["advice"], firing["command"]]
     assert firing["summary"].endswith("behind batch.service (batch)")
     assert f"incident {firing['id']} (run_delay) firing: web.service waited" in daemon.log
 
@@ -89,8 +92,67 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     answer = ctl.json("why", "-i", recording, "--incident", firing["id"])
     assert answer["window"]["first_epoch"] == firing["first_epoch"]
     assert answer["victims"][0]["path"] == web.path and answer["victims"][0]["causes"][0]["path"] == batch.path
+    assert answer["cgroups"] == [web.path] and answer["causes"][0]["path"] == batch.path
+    text = " ".join(ctl("why", "-i", recording, "--incident", firing["id"]).split())
+    assert "ended at" in text and "still going on" not in text
     replayed = ctl.json("alerts", "test", "-i", recording, "--config", daemon.config_path)["incidents"]
     assert [incident["first_epoch"] for incident in replayed] == [firing["first_epoch"]]
+
+
+@pytest.mark.host
+@pytest.mark.sanitized
+def test_each_cause_is_one_incident_and_a_build_is_none(start_daemon, cgroups, start_load, follow):
+    cgroups.set_weight(10000)
+    other_cpu = [min(os.sched_getaffinity(0))]
+    web, api, batch, build = (cgroups.make(f"{name}.service") for name in ("web", "api", "batch", "build"))
+    start_load("serve", web, cpus=CPU, work=2000, rate=150)
+    start_load("serve", api, cpus=other_cpu, work=2000, rate=150)
+    hog = start_load("spin", batch, cpus=CPU, held=True, threads=2)
+    compilers = start_load("spin", build, cpus=other_cpu, held=True, threads=4)
+    batch.set_weight(1000)
+    build.set_weight(1)
+    for thread in compilers.workers():
+        os.setpriority(os.PRIO_PROCESS, thread, 19)
+    # Only the rule for spikes is tried here: a virtual machine's pauses are long waits too.
+    daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}/*\ncalm = 1s\nlong_waits = 0\nfloor = 250ms/s\n", interval="100ms")
+    follower = follow(daemon)
+    daemon.wait_epoch(36)
+
+    def told():
+        return [(record["id"], record["state"], record["victims"][0]["path"]) for record in follower.records()]
+
+    compilers.resume()
+    daemon.wait_epochs(10)
+    compilers.hold()
+    assert daemon.ctl.json("alerts")["incidents"] == []
+
+    api.set_limit(0.1)
+    follower.records(1)
+    for count in 3, 5:
+        hog.resume()
+        follower.records(count - 1)
+        hog.hold()
+        follower.records(count)
+    assert told() == [(1, "firing", api.path)] + 2 * [(2, "firing", web.path), (2, "resolved", web.path)]
+    assert [incident["victims"][0]["causes"][0]["kind"] for incident in daemon.ctl.json("alerts")["incidents"]] == [
+        "throttled", "neighbour"]
+
+
+@pytest.mark.host
+def test_a_short_realtime_burst_in_every_epoch_is_an_incident(start_daemon, cgroups, start_load):
+    cgroups.set_weight(10000)
+    web, audio = cgroups.make("web.service"), cgroups.make("audio.service")
+    audio.allow_realtime()
+    start_load("serve", web, cpus=CPU, work=100, rate=500)
+    hog = start_load("serve", audio, cpus=CPU, held=True, work=60000, rate=5, name="mixer")
+    hog.chrt("--fifo", 10)
+    # The bursts come five times as often as epochs usually do, and so they would be a spike of run delay too.
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\nfloor = 500ms/s\n", interval="200ms")
+    daemon.wait_epoch(32)
+    hog.resume()
+    incident, = wait_until(lambda: daemon.ctl.json("alerts")["incidents"], "an incident")
+    assert incident["rule"] == "long_waits" and "behind audio.service (mixer, SCHED_FIFO)" in incident["summary"]
+    assert "ordinary policy" in incident["advice"]
 
 
 @pytest.mark.host
@@ -165,8 +227,8 @@ def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_dae
     web, hog = cgroups.make("web"), cgroups.make("hog")
     victim, spinner = start_load("spin", web, cpus=CPU, held=True), start_load("spin", hog, cpus=CPU)
     # The CPU's kernel threads starve too, and could open the incident before the victim is woken.
-    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\n", interval=INTERVAL, prefix=["taskset", "-c", "0"],
-                          env={"JOURNAL_STREAM": "1:1"})
+    daemon = start_daemon(f"[alerts]\ncgroup = {web.path}\ncalm = 1s\n", interval=INTERVAL,
+                          prefix=["taskset", "-c", "0"], env={"JOURNAL_STREAM": "1:1"})
 
     def incidents():
         return [incident for incident in daemon.ctl.json("alerts")["incidents"] if incident["rule"] == "starving"]
@@ -202,7 +264,7 @@ def test_a_task_woken_behind_a_real_time_hog_fires_before_it_ever_runs(start_dae
 def test_hotplug_and_a_stopped_daemon_raise_nothing_under_steady_contention(start_daemon, cgroups, start_load):
     start_load("spin", cgroups.make("steady"), cpus=CPU, threads=2)
     daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}\n", interval="100ms")
-    wait_until(lambda: daemon.status()["alerts"]["armed"] == 2, "the rules to be armed")
+    wait_until(lambda: daemon.status()["alerts"]["armed"] == 3, "the rules to be armed")
     with set_to("0", Path("/sys/devices/system/cpu/cpu2/online")):
         daemon.wait_epochs(4)
     daemon.signal(signal.SIGSTOP)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import PLACE, tool
-from harness.stretch import DOMINANT_WEIGHT, SECOND, Stretch, advice, opening, spare_cpus
+from harness.stretch import DOMINANT_WEIGHT, SECOND, Stretch, advice, opening, spare_cpus, wait_for_total
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.guests
@@ -64,6 +64,14 @@ def test_packets_steered_to_the_victims_cpu(daemon, cgroups, start_load):
     assert 0.9 * truth_ns - why["run_delay_ns"] < why["interrupted"]["softirq_ns"] < 1.1 * truth_ns
     assert why["run_delay_ns"] == pytest.approx(stretch.truth[victim]["run_delay_ns"], rel=0.02, abs=1e6)
     assert stretch.cgroups()[web.path]["softirq_ns"] == why["interrupted"]["softirq_ns"]
+
+    # The advice works.
+    with Stretch(daemon, victim) as cured, udp_load(cgroups.make("sender"), OTHER_CPU, "flood", OTHER_CPU):
+        before_ns = softirq_ns(CPU)
+        wait_for_total(victim, "cpu_time_ns", SECOND // 2)
+    lost = [ns / each.truth[victim]["cpu_time_ns"] for ns, each in [(truth_ns, stretch),
+                                                                    (softirq_ns(CPU) - before_ns, cured)]]
+    assert lost[1] < lost[0] / 2
 
 
 @host
@@ -122,4 +130,11 @@ def test_a_cgroup_held_at_its_memory_limit(daemon, cgroups, start_load):
         (group.directory / "memory.high").write_text("max")
     why = stretch.why(group)
     assert why["blocked"]["memory_ns"] == pytest.approx(group.pressure_ns("memory") - before_ns, rel=0.2)
-    assert "cache.service was blocked on memory" in opening(stretch.text(group))
+    text = stretch.text(group)
+    assert "cache.service was blocked on memory" in opening(text) and "memory.high" in advice(text)
+
+    # With the limit lifted, the same work is not held up.
+    before_ns = group.pressure_ns("memory")
+    with Stretch(daemon, load):
+        wait_for_total(load, "minor_faults", stretch.truth[load]["minor_faults"])
+    assert group.pressure_ns("memory") - before_ns < why["blocked"]["memory_ns"] / 2

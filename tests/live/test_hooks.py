@@ -17,7 +17,7 @@ pytestmark = pytest.mark.host
 
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon, module_cgroups):
-    return module_start_daemon(f"[alerts]\nenabled = no\n[rule busy]\ncgroup = {module_cgroups.path}/*\n"
+    return module_start_daemon(f"[alerts]\nenabled = no\ncalm = 0\n[rule busy]\ncgroup = {module_cgroups.path}/*\n"
                                "threshold = 30%\nduration = 1 epoch\n", interval="50ms" if PLACE == "host" else "200ms")
 
 

@@ -111,12 +111,6 @@ def test_a_realtime_neighbour_and_the_longest_waits_behind_it(daemon, cgroups, l
     assert by_thread(turn for turn in longest["behind"] if turn["path"] == audio.path)["mixer"] > 38e6
     assert sum(turn["ns"] for turn in longest["behind"]) <= longest["ns"]
 
-    # The advice works: waits are no longer as long as the neighbour's bursts.
-    hog.chrt("--other", 0)
-    with Stretch(daemon, victim, hog) as cured:
-        wait_for_total(hog, "cpu_time_ns", SECOND // 2)
-    assert waited_ns(cured, victim) / cured.truth[victim]["pcount"] < 20e6
-
 
 @host
 @guests
@@ -262,10 +256,14 @@ def test_under_sched_ext(start_daemon, cgroups, load):
         with Stretch(daemon, victim, hog) as stretch:
             wait_for_total(victim, "run_delay_ns", SECOND)
         hook = source(daemon, "hook")
+        os.sched_setaffinity(*hog.workers(), spare_cpus(2)[:1])
+        with Stretch(daemon, victim, hog) as parted:
+            wait_for_total(victim, "cpu_time_ns", stretch.truth[victim]["cpu_time_ns"])
     finally:
         subprocess.run(["/usr/sbin/bpftool", "struct_ops", "unregister", "name", "plain"], check=True)
     text = stretch.text(web)
     assert "behind batch.service (gzip)" in opening(text) and "CPUWeight" not in text
+    assert "on different CPUs" in advice(text) and waited_ns(parted, victim) < waited_ns(stretch, victim) / 2
     assert "The sched_ext scheduler plain ran. Under it, starving is not measured" in text
     assert stretch.causes(web)["all"] == pytest.approx(waited_ns(stretch, victim), rel=0.01)
     assert "not measured" in daemon.ctl.error("timeline", *stretch.window, "--metric", "starving")

@@ -14,3 +14,8 @@ static inline uint64_t seeded_next(uint64_t *state) {
 static inline uint64_t seeded_below(uint64_t *state, uint64_t limit) {
     return seeded_next(state) % limit;
 }
+
+/* Strictly between 0 and 1. */
+static inline double seeded_uniform(uint64_t *state) {
+    return ((double)(seeded_next(state) >> 12) + 0.5) / 0x1p52;
+}

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "model/section-demand.h"
 #include "model/section-threads.h"
+#include "tests/support/seeded.h"
 #include "tests/support/unit.h"
 
 typedef struct StagedHistory {
@@ -64,6 +66,27 @@ void stage_thread_wait(Epoch *epoch, const char *path, const char *thread, const
     row_of(epoch, SECTION_THREADS,
            KEYS(BLAME_HELD, name_of(epoch, path), waiter, waiter, name_of(epoch, culprit), holder, holder,
                 name_of(epoch, "SCHED_OTHER")))[THREADS_NS] += ns_of(epoch, share);
+}
+
+void stage_background_wait(Epoch *epoch, const char *path, double share) {
+    row_of(epoch, SECTION_CGROUPS, KEYS(name_of(epoch, path)))[USAGE_BACKGROUND_WAIT_NS] += ns_of(epoch, share);
+}
+
+void stage_longest_wait(Epoch *epoch, const char *path, uint64_t ns) {
+    uint64_t *values = row_of(epoch, SECTION_WAITS, KEYS(name_of(epoch, path)));
+    size_t bucket = 0;
+    while (wait_bucket_end_ns(bucket) <= ns)
+        bucket++;
+    values[WAITS_FIRST_BUCKET + bucket]++;
+    values[WAITS_LONGEST_NS] = MAX(values[WAITS_LONGEST_NS], ns);
+}
+
+void stage_settings(Epoch *epoch, const char *path, const char *workload, uint64_t weight, double limit_cpus) {
+    Name name = name_of(epoch, path), label = name_of(epoch, strrchr(path, '/') + 1);
+    uint64_t *values = row_of(epoch, SECTION_CGROUP_INFO, KEYS(name, label, name_of(epoch, workload)));
+    values[CGROUP_INFO_WEIGHT] = weight;
+    values[CGROUP_INFO_PERIOD_NS] = limit_cpus > 0 ? LIMIT_PERIOD_NS : 0;
+    values[CGROUP_INFO_QUOTA_NS] = (uint64_t)llround(limit_cpus * LIMIT_PERIOD_NS);
 }
 
 void stage_name(Epoch *epoch, const char *path, const char *label, const char *workload) {
@@ -142,17 +165,9 @@ Epoch *staged_history_add(History *history) {
     return staged->epochs[i];
 }
 
-/* SplitMix64, scaled to lie strictly between 0 and 1. */
-static double uniform(uint64_t *seed) {
-    uint64_t bits = *seed += UINT64_C(0x9E3779B97F4A7C15);
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
-    return ((double)((bits ^ (bits >> 31)) >> 12) + 0.5) / 0x1p52;
-}
-
 double noise_next(Noise *noise) {
-    double radius = sqrt(-2 * log(uniform(&noise->seed)));
-    double fresh = radius * cos(2 * M_PI * uniform(&noise->seed));
+    double radius = sqrt(-2 * log(seeded_uniform(&noise->seed)));
+    double fresh = radius * cos(2 * M_PI * seeded_uniform(&noise->seed));
     double kept = noise->started ? noise->correlation : 0;
     noise->last = kept * noise->last + sqrt(1 - kept * kept) * fresh;
     noise->started = true;

@@ -18,7 +18,13 @@ void stage_wait(Epoch *epoch, const char *path, BlameKind kind, const char *culp
 /* A wait behind a thread, as SECTION_THREADS has it too. Each thread is named as its process. */
 void stage_thread_wait(Epoch *epoch, const char *path, const char *thread, const char *culprit,
                        const char *culprit_thread, double share);
+/* Marks that much of its run delay as that of tasks that have asked to give way. */
+void stage_background_wait(Epoch *epoch, const char *path, double share);
+/* One wait of that length, in the histogram only. */
+void stage_longest_wait(Epoch *epoch, const char *path, uint64_t ns);
 void stage_name(Epoch *epoch, const char *path, const char *label, const char *workload);
+/* In place of stage_name(); the label is the last part of the path. */
+void stage_settings(Epoch *epoch, const char *path, const char *workload, uint64_t weight, double limit_cpus);
 void stage_starving(Epoch *epoch, const char *path, const char *holder, int64_t ns);
 void stage_cpu(Epoch *epoch, uint32_t cpu, double busy, double waiting, double steal);
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -36,7 +37,7 @@ typedef struct Worker {
 
 static const char usage[] =
     "usage: load MODE [--threads N] [--rate HZ] [--steps N] [--seconds N] [--held]\n"
-    "                 [--work US] [--file PATH] [--name NAME] [--pool PREFIX]\n"
+    "                 [--work US] [--file PATH] [--name NAME] [--pool PREFIX] [--seed N] [--batch N]\n"
     "  spin      compute\n"
     "  sleep     wake up and do nothing, 1000 times a second unless --rate is given\n"
     "  migrate   compute, then move to the next CPU that the process may use\n"
@@ -45,13 +46,15 @@ static const char usage[] =
     "  fork      start a child that exits at once\n"
     "  burst     compute for --work microseconds of CPU time\n"
     "  jobs      start a child named `job` that does the same and exits\n"
+    "  serve     do the same for each request, of which --batch arrive --rate times a second, however many wait;\n"
+    "            with --seed at random, and at the same times after each start or SIGUSR2\n"
     "  yield     call sched_yield()\n"
     "  fsync     write --work KiB to --file, and wait for the disk\n"
-    "--rate sleeps 1/HZ seconds after each step. --steps (for each thread) and --seconds end the program.\n"
+    "In other modes --rate sleeps 1/HZ seconds after each step. --steps (a thread's) and --seconds end the program.\n"
     "--name is that of the process and its threads. --pool names the working threads PREFIX0, PREFIX1 and so on.\n";
 
 static void (*step)(Worker *worker);
-static long n_threads = 1, rate_hz, n_steps, work_size = 1000;
+static long n_threads = 1, rate_hz, n_steps, work_size = 1000, seed, batch_size = 1;
 static const char *pool_prefix;
 static int file_fd = -1;
 static cpu_set_t allowed_cpus;
@@ -60,6 +63,13 @@ static atomic_bool holding;
 static long n_parked, n_finished;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER, parked = PTHREAD_COND_INITIALIZER;
+
+/* `serve`: the request that was last handed to a thread. */
+static struct {
+    unsigned short random[3];
+    long number;
+    double due_s;
+} request;
 
 static void start_thread(pthread_t *thread, void *(*function)(void *), Worker *worker) {
     errno = pthread_create(thread, NULL, function, worker);
@@ -144,6 +154,23 @@ static void step_burst(Worker *worker) {
             __asm__ volatile("");
 }
 
+static void restart_requests(void) {
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    request = (typeof(request)){{0x330E, (unsigned short)seed}, 0, (double)now.tv_sec + (double)now.tv_nsec / 1e9};
+}
+
+static void step_serve(Worker *worker) {
+    pthread_mutex_lock(&lock);
+    if (request.number++ % batch_size == 0)
+        request.due_s += (seed ? -log1p(-erand48(request.random)) : 1) / (double)rate_hz;
+    struct timespec due = {(time_t)request.due_s, (long)(fmod(request.due_s, 1) * 1e9)};
+    pthread_mutex_unlock(&lock);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+    step_burst(worker);
+}
+
 static void step_jobs(Worker *worker) {
     pid_t child = fork();
 
@@ -187,7 +214,7 @@ static void *work(void *worker) {
         if (holding)
             park();
         step(worker);
-        if (rate_hz)
+        if (rate_hz && step != step_serve)
             usleep((useconds_t)(1000000 / rate_hz));
     }
     pthread_mutex_lock(&lock);
@@ -201,8 +228,10 @@ static void *work(void *worker) {
 static void set_holding(bool hold) {
     pthread_mutex_lock(&lock);
     holding = hold;
-    if (!hold)
+    if (!hold) {
+        restart_requests();
         pthread_cond_broadcast(&released);
+    }
     while (hold && n_parked + n_finished < n_threads)
         pthread_cond_wait(&parked, &lock);
     dprintf(STDOUT_FILENO, "%s\n", hold ? "held" : "running");
@@ -224,7 +253,7 @@ static void parse_arguments(int argc, char **argv) {
         {"steps", required_argument, NULL, 'n'},   {"seconds", required_argument, NULL, 's'},
         {"held", no_argument, NULL, 'h'},          {"work", required_argument, NULL, 'w'},
         {"file", required_argument, NULL, 'f'},    {"name", required_argument, NULL, 'N'},
-        {"pool", required_argument, NULL, 'p'},    {NULL, 0, NULL, 0},
+        {"pool", required_argument, NULL, 'p'}, {"seed", required_argument, NULL, 'S'}, {"batch", required_argument, NULL, 'b'}, {NULL, 0, NULL, 0},
     };
     static const struct {
         const char *name;
@@ -232,7 +261,7 @@ static void parse_arguments(int argc, char **argv) {
     } modes[] = {
         {"spin", step_spin},         {"sleep", step_sleep}, {"migrate", step_migrate}, {"fault", step_fault},
         {"pingpong", step_pingpong}, {"fork", step_fork},   {"burst", step_burst},     {"jobs", step_jobs},
-        {"yield", step_yield},       {"fsync", step_fsync},
+        {"yield", step_yield},       {"fsync", step_fsync}, {"serve", step_serve},
     };
 
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) >= 0;) {
@@ -254,6 +283,10 @@ static void parse_arguments(int argc, char **argv) {
             prctl(PR_SET_NAME, optarg);
         else if (option == 'p')
             pool_prefix = optarg;
+        else if (option == 'S')
+            seed = parse_count(optarg);
+        else if (option == 'b')
+            batch_size = parse_count(optarg);
         else
             errx(2, "%s", usage);
     }
@@ -262,7 +295,7 @@ static void parse_arguments(int argc, char **argv) {
             step = modes[i].step;
     if (!step || n_threads > MAX_THREADS)
         errx(2, "%s", usage);
-    if (step == step_sleep && !rate_hz)
+    if ((step == step_sleep || step == step_serve) && !rate_hz)
         rate_hz = 1000;
 }
 

@@ -1,82 +1,19 @@
 /* The rules over made-up streams of epochs. */
 #include <math.h>
 
-#include "alert/engine.h"
 #include "alert/evidence.h"
 #include "alert/replay.h"
 #include "alert/subjects.h"
 #include "report/why/why.h"
+#include "tests/support/alert-rig.h"
 #include "tests/support/staged-crowd.h"
 #include "tests/support/unit.h"
 
-#define RECORD_LIMIT 8
-
-typedef struct Rig {
-    AlertEngine *engine;
-    uint64_t n_epochs;
-    int64_t now_ns;
-    Incident records[RECORD_LIMIT];
-    uint64_t reported_in[RECORD_LIMIT];
-    size_t n_records;
-    Incidents stored;
-} Rig;
-
-static int keep_record(const IncidentRecord *record, void *context, Error *error) {
-    Rig *rig = context;
-    if (rig->n_records == RECORD_LIMIT)
-        fail_msg("one record too many: %s", record->json);
-    require_ok(incident_parse(record->json, strlen(record->json), &rig->records[rig->n_records], error), *error);
-    rig->reported_in[rig->n_records++] = rig->n_epochs;
-    return incidents_note(record, &rig->stored, error);
-}
-
-static int parse_rules(const char *text, Rules *ret, Error *error) {
-    static const SettingsSection *const sections[] = {&alert_settings, &rule_settings, NULL};
-    CLEANUP(settings_freep) Settings *settings = NULL;
-    int r = settings_parse(text, strlen(text), "test", sections, SETTINGS_ALL_KNOWN, &settings, error);
-    return r < 0 ? r : rules_load(settings, ret, error);
-}
-
-/* Also restarts it, as the daemon would. */
-static void start(Rig *rig, const char *config) {
-    Error error;
-    Rules rules;
-    require_ok(parse_rules(config, &rules, &error), error);
-    alert_engine_free(rig->engine);
-    IncidentSink sink = {keep_record, rig, rig->stored.n_items + 1};
-    require_ok(alert_engine_new(&rules, NS_PER_SECOND, sink, &rig->engine, &error), error);
-    for (size_t i = 0; i < rig->stored.n_items; i++)
-        if (!rig->stored.items[i].incident.resolved)
-            require_ok(alert_engine_resume(rig->engine, &rig->stored.items[i], &error), error);
-}
-
-static void reload(Rig *rig, const char *config) {
+static void reload(AlertRig *rig, const char *config) {
     Error error;
     Rules rules;
     require_ok(parse_rules(config, &rules, &error), error);
     require_ok(alert_engine_reconfigure(rig->engine, &rules, NS_PER_SECOND, &error), error);
-}
-
-static void rig_clear(Rig *rig) {
-    alert_engine_free(rig->engine);
-    for (size_t i = 0; i < rig->n_records; i++)
-        incident_clear(&rig->records[i]);
-    incidents_clear(&rig->stored);
-}
-
-#define RIG(config)                   \
-    CLEANUP(rig_clear) Rig rig = {0}; \
-    start(&rig, config)
-
-static Epoch *begin(Rig *rig, int64_t length_ns) {
-    rig->now_ns += length_ns;
-    return staged_epoch(++rig->n_epochs, rig->now_ns - length_ns, length_ns);
-}
-
-static void observe(Rig *rig, Epoch *epoch) {
-    Error error;
-    require_ok(alert_engine_observe(rig->engine, epoch, &error), error);
-    epoch_free(epoch);
 }
 
 /* The hog runs, and waits, as much as the web server waits behind it. */
@@ -91,7 +28,7 @@ static Epoch *contend(Epoch *epoch, double share) {
     return epoch;
 }
 
-static void feed(Rig *rig, size_t n_epochs, double share) {
+static void feed(AlertRig *rig, size_t n_epochs, double share) {
     for (size_t i = 0; i < n_epochs; i++)
         observe(rig, contend(begin(rig, NS_PER_SECOND), share));
 }
@@ -106,8 +43,8 @@ TEST(a_spike_fires_once_names_the_culprit_and_resolves_once) {
     assert_int_equal(firing->first_epoch, 41);
     assert_string_equal(firing->victim, "/app/web");
     assert_string_equal(firing->culprit, "/batch/hog");
-    assert_string_equal(firing->summary, "/app/web waited 1.51 s in 3s, 100% behind /batch/hog (and 1 more)");
-    assert_int_equal(json_length(firing->victims), 2);
+    assert_string_equal(firing->summary, "/app/web waited 1.51 s in 3s, 100% behind /batch/hog");
+    assert_int_equal(json_length(firing->victims), 1);
     assert_int_equal(rig.stored.items[0].kept.start_ns, 40 * NS_PER_SECOND - INCIDENT_LEAD_UP_NS);
 
     feed(&rig, 100, 0);
@@ -115,9 +52,10 @@ TEST(a_spike_fires_once_names_the_culprit_and_resolves_once) {
     assert_true(rig.records[1].resolved);
     assert_int_equal(rig.records[1].id, firing->id);
     assert_int_equal(rig.records[1].last_epoch, 1040);
-    assert_int_equal(rig.reported_in[1], 1040 + N_EPOCHS_TO_RESOLVE);
+    assert_int_equal(rig.reported_in[1], 1040 + N_CALM_EPOCHS);
 
     /* The baseline stood still, so the same spike is one again. */
+    feed(&rig, 200, 0);
     feed(&rig, 3, 0.5);
     assert_int_equal(rig.n_records, 3);
     assert_int_equal(rig.records[2].id, firing->id + 1);
@@ -128,9 +66,9 @@ TEST(nothing_fires_before_it_is_armed_below_the_floor_or_for_two_epochs) {
     feed(&rig, N_EPOCHS_TO_ARM - 4, 0);
     feed(&rig, 3, 0.5);
     assert_int_equal(alert_engine_counts(rig.engine).n_armed, 1);
-    start(&rig, "");
+    start_engine(&rig, "");
     feed(&rig, N_EPOCHS_TO_ARM, 0);
-    assert_int_equal(alert_engine_counts(rig.engine).n_armed, 2);
+    assert_int_equal(alert_engine_counts(rig.engine).n_armed, 3);
     feed(&rig, 3, 0.04);
     feed(&rig, 2, 0.9);
     feed(&rig, 10, 0);
@@ -158,7 +96,7 @@ TEST(a_flapping_spike_is_one_incident) {
         feed(&rig, N_EPOCHS_TO_RESOLVE - 1, 0);
     }
     assert_int_equal(rig.n_records, 1);
-    feed(&rig, 1, 0);
+    feed(&rig, N_CALM_EPOCHS - N_EPOCHS_TO_RESOLVE + 1, 0);
     assert_int_equal(rig.n_records, 2);
 }
 
@@ -177,7 +115,7 @@ TEST(a_day_of_noisy_load_with_restarts_hotplug_and_gaps_raises_nothing) {
 
     for (size_t second = 1; second <= 86400; second++) {
         if (second % 20000 == 0)
-            start(&rig, "");
+            start_engine(&rig, "");
         if (second % 5000 == 0)
             rig.now_ns += 10 * NS_PER_MINUTE;
         Epoch *epoch = begin(&rig, second % 7001 == 0 ? NS_PER_MINUTE : NS_PER_SECOND);
@@ -229,7 +167,7 @@ TEST(miscounted_sleep_is_no_spike) {
     assert_int_equal(rig.n_records, 0);
 }
 
-static void feed_pod(Rig *rig, size_t n_epochs, const char *path, double share) {
+static void feed_pod(AlertRig *rig, size_t n_epochs, const char *path, double share) {
     for (size_t i = 0; i < n_epochs; i++) {
         Epoch *epoch = begin(rig, NS_PER_SECOND);
         stage_wait(epoch, "/busy", BLAME_HELD, "/busy", 10);
@@ -257,7 +195,7 @@ TEST(a_starving_task_fires_at_once_unarmed) {
         stage_starving(epoch, "/web", "/rt", second * NS_PER_SECOND + 1);
         observe(&rig, epoch);
     }
-    feed(&rig, 10, 0);
+    feed(&rig, N_CALM_EPOCHS, 0);
     assert_int_equal(rig.n_records, 2);
     assert_int_equal(rig.reported_in[0], 2);
     assert_string_equal(rig.records[0].rule, "starving");
@@ -281,7 +219,7 @@ TEST(an_incident_outlives_a_restart_and_resolves_once) {
     RIG("");
     feed(&rig, 40, 0);
     feed(&rig, 5, 0.5);
-    start(&rig, "");
+    start_engine(&rig, "");
     feed(&rig, 100, 0.5);
     assert_int_equal(rig.n_records, 1);
     feed(&rig, 100, 0);
@@ -292,7 +230,7 @@ TEST(an_incident_outlives_a_restart_and_resolves_once) {
     assert_string_equal(rig.records[1].culprit, "/batch/hog");
 
     feed(&rig, 5, 0.5);
-    start(&rig, "[alerts]\nenabled = no\n");
+    start_engine(&rig, "[alerts]\nenabled = no\n");
     assert_int_equal(rig.n_records, 4);
     assert_string_equal(rig.records[3].reason, "rule changed");
 }
@@ -387,12 +325,6 @@ TEST(bad_rules_name_their_fault) {
     }
 }
 
-static uint64_t number_of(json_object *object, const char *key) {
-    uint64_t number;
-    require(json_member_u64(object, key, &number));
-    return number;
-}
-
 #define SERVICE "/system.slice/web.service"
 
 /* The service sorts after 6,000 cgroups that break the rule too. A hog joins its trouble for the last five epochs. */
@@ -418,7 +350,7 @@ TEST(on_a_crowded_host_the_record_has_what_was_staged_and_what_why_finds) {
     RIG("");
     Error error;
     CLEANUP(history_freep) History *history = staged_history();
-    while (rig.n_epochs++ < N_EPOCHS_TO_ARM + 20 + N_EPOCHS_TO_RESOLVE) {
+    while (rig.n_epochs++ < N_EPOCHS_TO_ARM + 20 + N_CALM_EPOCHS) {
         Epoch *epoch = staged_history_add(history);
         stage_crowded_second(epoch);
         require_ok(alert_engine_observe(rig.engine, epoch, &error), error);

@@ -2,8 +2,9 @@
 #include <math.h>
 
 #include "analysis/blame-groups.h"
-#include "report/why/why-write.h"
+#include "report/why/why.h"
 #include "store/fold-cgroups.h"
+#include "tests/support/explain.h"
 #include "tests/support/staged-crowd.h"
 #include "tests/support/unit.h"
 
@@ -63,33 +64,6 @@ TEST(causes_add_up_and_agree_with_the_totals_of_the_tree) {
     }
 }
 
-/* The text about the last minute, with lines joined, once it is known to fit the screen. */
-static char *explain(History *history, const char *path) {
-    Error error;
-    CLEANUP(window_clear) Window window = {0};
-    require_ok(window_read(history, &(WindowOptions){.last = "60s"}, WHY_SECTIONS, &window, &error), error);
-    WhyRequest request = {.window = &window, .cgroups = {&path, path != NULL}};
-    CLEANUP(why_clear) Why why = {0};
-    require_ok(why_explain(&request, &why, &error), error);
-
-    char *text = NULL;
-    size_t size, n_lines = 0;
-    FILE *out = open_memstream(&text, &size);
-    require(out);
-    Output output = {OUTPUT_TEXT, out, &(Style){"", "", "", "", "", "", 80, 24}};
-    why_write(&why, "", &output);
-    assert_false(output.failed);
-    fclose(out);
-    if (getenv("PERFCMP_DEBUG"))
-        fputs(text, stderr);
-    for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1, n_lines++) {
-        assert_in_range(end - line, 0, 80);
-        *end = ' ';
-    }
-    assert_in_range(n_lines, 3, 23);
-    return text;
-}
-
 /* The web server always waits a little behind its own threads, and for some epochs behind a batch job. */
 static History *history_with_batch(size_t n_epochs, size_t first, size_t last, double own_share) {
     History *history = staged_history();
@@ -121,7 +95,7 @@ TEST(the_answer_leads_with_the_victim_not_with_the_hog_that_waits_more) {
     assert_contains(text, "still going on");
     assert_contains(text, "batch.service went from using 0 to 0.50 CPUs");
     assert_contains(text, "Tasks queued on CPU 0 while CPU 1 sat 98% idle");
-    assert_contains(text, "systemctl set-property --runtime batch.service CPUWeight=20");
+    assert_contains(text, "systemctl set-property --runtime batch.service CPUWeight=10");
 }
 
 TEST(a_beginning_long_before_the_window_is_found_to_the_second) {
@@ -266,7 +240,7 @@ TEST(many_small_cgroups_are_named_by_their_slice_however_they_were_stored) {
         assert_contains(text, "batch.slice, and 25% behind /hog.");
         assert_contains(text, "batch.slice went from using 0 to 0.30 CPUs");
         assert_contains(text, "Lower the CPU weight of batch.slice");
-        assert_contains(text, "systemctl set-property --runtime batch.slice CPUWeight=20");
+        assert_contains(text, "systemctl set-property --runtime batch.slice CPUWeight=10");
         assert_null(strstr(text, "What is new"));
     }
 }
@@ -382,7 +356,7 @@ TEST(a_group_does_not_lead_ahead_of_a_heavier_slice) {
         AUTO_FREE char *text = explain(history, WEB);
         assert_contains(text, word_format("76%% of that behind %u", 4 + n_jobs).text);
         assert_contains(text, "24% behind 12 other cgroups in /system.slice");
-        assert_contains(text, "set-property --runtime user.slice CPUWeight=20");
+        assert_contains(text, "set-property --runtime user.slice CPUWeight=10");
     }
 }
 
