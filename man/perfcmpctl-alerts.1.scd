@@ -55,7 +55,7 @@ Some waiting makes nobody a victim, and *run_delay* and *long_waits* leave it ou
 
 - that of background work: nice 10 or more, SCHED_IDLE or *cpu.idle*;
 - that of a program behind its own threads or its own new processes. A service that waits behind
-  another program in its cgroup is a victim;
+  another program in its cgroup is a victim, as is any program behind another in the root cgroup;
 - that of a workload which has begun to use more CPU time, up to one and a half times the added
   time, until its baseline has taken that in.
 
@@ -67,7 +67,8 @@ An incident is one cause with all its victims. A cgroup that breaks a rule joins
 a third of its waiting is behind that incident's culprits or victims, or if it is one of the culprits.
 Otherwise it opens another, up to 16 for a rule; beyond that it joins the latest. For a metric that
 blame does not explain, those that break the rule within three epochs are one incident. Of the
-built-in rules only the gravest fires for one cause: *starving*, then *run_delay*.
+built-in rules only the gravest fires for one cause: *starving*, then *run_delay*. A slice goes with
+the incident of a descendant, so others in it that matter only together raise none meanwhile.
 
 An incident resolves when all its cgroups have stayed for 15 s below three quarters of the way from baseline
 to threshold. Their baselines stand still meanwhile. If its cause returns within five minutes, it fires
@@ -195,7 +196,7 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 *victims*, *n_victims*, *covered_ns*, *pooled*
 	Up to 24 of them, each with *path*, *label*, *run_delay_ns*, *starving_ns*, *tasks* and
 	*causes* as in *perfcmpctl-why*(1); past five, causes are pooled. The figures
-	cover *covered_ns*: from *first_epoch* to *last_epoch*, or after a restart what the
+	cover *covered_ns*: from *first_epoch* to *last_epoch* less any time for which it was resolved, or after a restart what the
 	firing record covered. While it fires, a starving task's wait so far is included.
 	Cgroups that began to use more CPU time come last but for background work. *pooled* is as in
 	*perfcmpctl-cgroups*(1).

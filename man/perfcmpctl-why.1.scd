@@ -82,7 +82,7 @@ the largest, a line says so, and the advice is about the one that grew.
 
 ## Episodes
 
-Ten seconds of calm, or a few steps of a longer window, part one episode from the next. If
+Ten seconds of calm, and in a long window three of its steps, part one episode from the next. If
 they are alike in victim and cause, the answer is of them all and says how often it came and went.
 Otherwise it explains the worst, and gives a line and the epochs of each of the next two.
 
@@ -95,7 +95,7 @@ one of *systemctl* holds until the next boot.
 [[ *Cause*
 :[ *Remedy*
 |  a limit
-:  the one that *perfcmpctl-limits*(1) recommends, or else none
+:  the one that *perfcmpctl-limits*(1) recommends, from 10 s of history or more
 |  a neighbour
 :  a tenth of the weight for it, a larger request for a pod, or other CPUs
 |  many small neighbours
@@ -107,8 +107,8 @@ one of *systemctl* holds until the next boot.
 |  its own threads
 :  fewer of them, or more CPUs
 
-There is no command that would slow a whole slice for one of its members, or raise a weight that
-someone has lowered. The advice for hard interrupts, steal time, I/O, kernel threads and idle CPUs tells where to
+There is no command that would slow a whole slice for one of its members, or undo weights that
+someone, or the kubelet, has set. The advice for hard interrupts, steal time, I/O, kernel threads and idle CPUs tells where to
 look; it has not been tested by following it.
 
 ## Threads

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "analysis/change.h"
 #include "base/clock.h"
@@ -35,6 +34,8 @@ bool is_newcomer(const Baseline *baseline, double cpu_time) {
 /* What is known of a cgroup's own tasks while the epoch's threads are read. */
 typedef struct Tenants {
     const Subject *subject; /* NULL if it has none */
+    /* Nothing tells what is usual in it, though it is not new. Any of its programs may be a victim of another. */
+    bool is_opaque;
     uint64_t longest_ns;
     /* The resident's waiting within the cgroup. */
     uint64_t behind_itself_ns;
@@ -58,28 +59,28 @@ static void read_threads(const Frame *frame, Tenants *all_tenants, Excuses *excu
             continue;
         Tenants *tenants = &all_tenants[cgroup_number(&frame->tree, node)];
         uint64_t ns = table_values(table, row)[THREADS_NS];
-        uint32_t hash = XXH32(process, strlen(process), 0) | 1;
+        uint32_t hash = hash_bytes(process, strlen(process)) | 1;
         if (ns > tenants->longest_ns) {
             tenants->longest_ns = ns;
             excuses[cgroup_number(&frame->tree, node)].main_waiter = hash;
         }
         const char *holder = epoch_text(frame->epoch, keys[THREADS_KEY_CULPRIT_PROCESS]);
         if (keys[THREADS_KEY_KIND] == BLAME_HELD && keys[THREADS_KEY_CULPRIT] == keys[THREADS_KEY_VICTIM] && *holder &&
-            strcmp(holder, THREAD_OTHER) != 0 && may_be_resident(tenants->subject, hash))
+            strcmp(holder, THREAD_OTHER) != 0 && (tenants->is_opaque || may_be_resident(tenants->subject, hash)))
             sum_add(strcmp(holder, process) == 0 ? &tenants->behind_itself_ns : &tenants->behind_others_ns, ns);
     }
 }
 
-static Excuse excuse_of(const Sums *own, const Tenants *tenants, bool has_no_past, double seconds) {
+static Excuse excuse_of(const Sums *own, const Tenants *tenants, double seconds) {
     uint64_t self_ns = own->causes[CAUSE_SELF];
-    if (tenants->behind_others_ns > tenants->behind_itself_ns)
+    if (tenants->is_opaque || tenants->behind_others_ns > tenants->behind_itself_ns)
         self_ns -= MIN(self_ns, tenants->behind_others_ns);
     uint64_t background_ns = own->usage[USAGE_BACKGROUND_WAIT_NS];
     Excuse excuse = {(double)MAX(self_ns, background_ns) / seconds};
 
     const Baseline *baseline = tenants->subject ? &tenants->subject->baseline : &(Baseline){0};
     double cpu_time = (double)own->usage[USAGE_CPU_TIME_NS] / seconds;
-    if (background_ns <= self_ns && (tenants->subject || has_no_past) && is_newcomer(baseline, cpu_time))
+    if (background_ns <= self_ns && !tenants->is_opaque && is_newcomer(baseline, cpu_time))
         excuse.passing = fmin((double)own->causes[CAUSE_NEIGHBOUR] / seconds,
                               FAIR_WAIT_PER_CPU_TIME * (cpu_time - usual_cpu_time(baseline)));
     return excuse;
@@ -101,15 +102,19 @@ Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *
         Name name;
         if (names_find(&subjects->keys, cgroup_key(&tree->nodes[i]), &name))
             tenants[i].subject = &subjects->items[name];
+        /* The root and cgroups outside the rule are no subjects however old they are. */
+        tenants[i].is_opaque =
+            tenants[i].subject ? tenants[i].subject->is_resumed : !tree->nodes[i].parent || *rule->cgroup;
     }
     read_threads(frame, tenants, excuses);
 
     for (size_t i = tree->n_nodes; seconds > 0 && i-- > 0;) {
         const CgroupNode *node = &tree->nodes[i];
         const Sums *own = &frame->rows[i].own;
-        /* The root, pools and cgroups outside the rule are no subjects however old they are. */
-        bool has_no_past = node->parent && !*rule->cgroup && !cgroup_is_pool(node->path);
-        Excuse excuse = excuses[i].own = excuse_of(own, &tenants[i], has_no_past, seconds);
+        /* Within a pool, it is neighbours that wait behind each other. */
+        Excuse excuse = excuses[i].own = cgroup_is_pool(node->path)
+                                             ? (Excuse){(double)own->usage[USAGE_BACKGROUND_WAIT_NS] / seconds}
+                                             : excuse_of(own, &tenants[i], seconds);
         excuses[i].is_nearly_all =
             (excuse.lasting + excuse.passing) * seconds > 0.75 * (double)own->usage[USAGE_RUN_DELAY_NS];
         excuse_add(&excuses[i].total, excuse);

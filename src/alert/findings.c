@@ -1,6 +1,5 @@
 #include "alert/findings.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/blame-groups.h"
@@ -97,6 +96,26 @@ static void add_sufferer(const Findings *findings, const CgroupNode *node, bool 
     list->n_items++;
 }
 
+/* Those that a starving task's culprit only delays have no incident of their own. */
+static void list_fellow_victims(const Findings *findings, Sufferers *list) {
+    const Epoch *epoch = findings->sum;
+    const CgroupTree *tree = &findings->frame.tree;
+    const Sufferer *longest = list->items;
+    for (size_t i = 0; i < tree->n_nodes; i++)
+        longest = list->items[i].ns > longest->ns ? &list->items[i] : longest;
+    Name culprit;
+    if (!longest->culprit || *findings->rule->cgroup || !names_find(&epoch->names, longest->culprit, &culprit))
+        return;
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        Name victim;
+        const uint64_t *blame = names_find(&epoch->names, tree->nodes[i].path, &victim) && victim != culprit
+                                    ? table_find(&epoch->tables[SECTION_BLAME], KEYS(victim, BLAME_HELD, culprit))
+                                    : NULL;
+        if (blame && blame[BLAME_NS] > epoch->header.covered_ns / 10 && !list->items[i].path)
+            add_sufferer(findings, &tree->nodes[i], true, list);
+    }
+}
+
 /* Beneath a cgroup, or with NULL on the host. A pool is many, so it sets no bar for single cgroups. */
 static void list_longest_waiters(const Findings *findings, const CgroupNode *top, Sufferers *list) {
     const Frame *frame = &findings->frame;
@@ -147,14 +166,16 @@ static int compare_sufferers(const void *left, const void *right) {
     const Sufferer *a = left, *b = right;
     if (a->standing != b->standing)
         return COMPARE(a->standing, b->standing);
-    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : strcmp(a->path, b->path);
+    return COMPARE(b->starving_ns, a->starving_ns) ?: COMPARE(b->ns, a->ns) ?: strcmp(a->path, b->path);
 }
 
 static int list_sufferers(const Findings *findings, Sufferers *list) {
-    if (findings->rule->field == FIELD_STARVING)
+    if (findings->rule->field == FIELD_STARVING) {
         list_starving(findings, list);
-    else if (list_waiters(findings, list) < 0)
+        list_fellow_victims(findings, list);
+    } else if (list_waiters(findings, list) < 0) {
         return -ENOMEM;
+    }
     list->n_items = 0;
     for (size_t i = 0; i < findings->frame.tree.n_nodes; i++)
         if (list->items[i].path)
@@ -222,9 +243,7 @@ static int summarise(Buffer *text, const Epoch *epoch, const CgroupTree *tree, c
 
 static void find_remedy(const Findings *findings, const Sufferer *first, const Causes *causes, Remedy *remedy) {
     const Rule *rule = findings->rule;
-    const EpochHeader *epochs = &findings->sum->header;
-    Word window = word_format(" --epochs %" PRIu64 "..%" PRIu64, epochs->first, epochs->last);
-    Situation situation = {&findings->frame, first->path, causes, causes_main(causes), window.text};
+    Situation situation = {&findings->frame, first->path, causes, causes_main(causes), ""};
     if (rule->field == FIELD_STARVING && !(situation.cause && situation.cause->tasks.n > 0))
         remedy_for_starving(remedy);
     else if (rule_is_of_waiting(rule) && situation.cause && situation.cause->ns >= causes_waited_ns(causes) / 2)

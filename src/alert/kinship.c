@@ -123,18 +123,18 @@ static unsigned parts_of(const Parties *parties, const char *key, const char *pa
     return parties_parts_of(parties, key) | (*path && strcmp(key, path) != 0 ? parties_parts_of(parties, path) : 0);
 }
 
-bool kinship_holds(const Kinship *kinship, const Grievance *grievance, const Parties *parties, bool victims_count) {
+bool kinship_holds(const Kinship *kinship, const Grievance *grievance, const Parties *parties, bool is_open) {
     const CgroupNode *node = grievance->node;
     const char *own_key = node ? cgroup_key(node) : "";
     bool is_crowded = is_behind_crowd(grievance);
-    if ((node && (parts_of(parties, own_key, node->path) & PART_HOLDER)) ||
+    if ((is_open && node && (parts_of(parties, own_key, node->path) & PART_HOLDER)) ||
         (is_crowded && parties_parts_of(parties, PARTY_CROWD)))
         return true;
     uint64_t ns = 0;
     for (const Edge *edge = grievance->first; edge < grievance->end; edge++) {
         const char *key = names_text(&kinship->culprits, edge->culprit);
         unsigned wanted = edge->is_limit ? PART_LIMIT : PART_HOLDER;
-        if (victims_count && !edge->is_limit && strcmp(key, own_key) != 0)
+        if (is_open && !edge->is_limit && strcmp(key, own_key) != 0)
             wanted |= PART_TRIGGER;
         if (parts_of(parties, key, edge->path) & wanted)
             sum_add(&ns, weight_of(kinship, grievance, edge));

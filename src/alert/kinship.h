@@ -34,10 +34,10 @@ typedef struct Grievance {
 Grievance kinship_grievance(const Kinship *kinship, const CgroupNode *node);
 
 /*
- * Whether it is a culprit of these parties, or much of its waiting was behind their culprits or, if `victims_count`,
- * behind their victims.
+ * Whether much of its waiting was behind the culprits of these parties. While their incident is open, also whether it
+ * is one of those culprits, or waited behind their victims.
  */
-bool kinship_holds(const Kinship *kinship, const Grievance *grievance, const Parties *parties, bool victims_count);
+bool kinship_holds(const Kinship *kinship, const Grievance *grievance, const Parties *parties, bool is_open);
 
 /* Returns 0 or -ENOMEM. */
 MUST_CHECK int kinship_add_culprits(const Kinship *kinship, const Grievance *grievance, Parties *parties);

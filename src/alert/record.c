@@ -131,7 +131,8 @@ static int resume_trigger(json_object *trigger, Course *course, Subjects *subjec
     Name name;
     int r = subjects_get(subjects, key ? key : "", &name);
     if (r >= 0)
-        subjects->items[name] = (Subject){.threshold = (double)threshold, .usual = (double)usual, .course = course};
+        subjects->items[name] =
+            (Subject){.threshold = (double)threshold, .usual = (double)usual, .is_resumed = true, .course = course};
     return r < 0 ? r : parties_add(&course->parties, key ? key : "", PART_TRIGGER, NULL);
 }
 

@@ -161,14 +161,13 @@ static const Setting alert_keys[N_ALERT_SETTINGS] = {
                         .help = "How long a spike lasts before it fires, in epochs or as a time."},
     [ALERT_STARVING] = {"starving", SETTING_DURATION, "2s", .minimum = SHORTEST_STARVING_NS,
                         .help = "How long an unthrottled task may wait without running."},
-    [ALERT_TAIL] =
-        {"long_waits", SETTING_DURATION, "40ms",
-         .help =
- "A cgroup whose longest wait spikes above this for 5 epochs in a row has an incident. 0 turns " "that rule off."},
-    [ALERT_CALM] =
-        {"calm", SETTING_DURATION, "15s", .maximum = NS_PER_HOUR,
-         .help =
-             "An incident of any rule resolves after so much calm, and at least 5 epochs. If its cause " "returns within 20 times as long, it fires again."},
+    [ALERT_TAIL] = {"long_waits", SETTING_DURATION, "40ms",
+                    .help =
+                        "A cgroup whose longest wait spikes above this for 5 epochs in a row has an incident. 0 turns "
+                        "that rule off."},
+    [ALERT_CALM] = {"calm", SETTING_DURATION, "15s", .maximum = NS_PER_HOUR,
+                    .help = "An incident of any rule resolves after so much calm, and at least 5 epochs. If its cause "
+                            "returns within 20 times as long, it fires again."},
     [ALERT_RELEARN] = {"relearn", SETTING_DURATION, "6h",
                        .help = "A spike of any rule that lasts this long is closed and becomes the new baseline, so "
                                "that it hides no later one. 0 means never."},

@@ -38,9 +38,10 @@ typedef struct Subject {
     double usual;
     /* The epochs in a row that were above the threshold. */
     EpochHeader streak;
-    bool is_silenced;      /* another rule's incident tells of that streak */
-    struct Course *course; /* of its incident, or NULL */
-    uint64_t heated_step;  /* the last in which it kept that going; 0 if an earlier run saw it */
+    uint64_t silenced_step; /* the last in which another rule's incident told of that streak, or 0 */
+    bool is_resumed;        /* an earlier run saw its incident begin, so what is usual for it is not known */
+    struct Course *course;  /* of its incident, or NULL */
+    uint64_t heated_step;   /* the last in which it kept that going; 0 if an earlier run saw it */
 } Subject;
 
 /* Subjects are known by the Name of their key. A zeroed Subjects needs subjects_init(). */

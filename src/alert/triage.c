@@ -54,7 +54,8 @@ static int place(const Triage *triage, Reading *reading, Course *course) {
     course->heated_step = triage->step->number;
     course->longest_calm_ns = MAX(course->longest_calm_ns, (int64_t)course->calm.covered_ns);
     course->calm = (EpochHeader){0};
-    if (course->id == 0 && subject->streak.n_epochs > course->broken.n_epochs)
+    if (course->id == 0 && subject->streak.n_epochs > 0 &&
+        (course->broken.n_epochs == 0 || subject->streak.first < course->broken.first))
         course->broken = subject->streak;
     Party *party;
     int r = parties_add(&course->parties, names_text(&triage->subjects->keys, reading->subject), PART_TRIGGER, &party);

@@ -63,6 +63,12 @@ size_t watch_list_firing(const Watch *watch, const Course *ret[COURSE_LIMIT]) {
     return n;
 }
 
+static void epochs_begin_with(EpochHeader *epochs, const EpochHeader *first) {
+    epochs->first = first->first;
+    epochs->span.start_ns = first->span.start_ns;
+    epochs->wall_start_ns = first->wall_start_ns;
+}
+
 /* Until a cgroup has a baseline, it is held to the host's, which includes it. Percentiles do not add up that way. */
 static void set_threshold(const Watch *watch, Subject *subject, const Reading *reading) {
     const Rule *rule = &watch->rule;
@@ -77,6 +83,13 @@ static void set_threshold(const Watch *watch, Subject *subject, const Reading *r
     }
 }
 
+/* The streak has lasted, but an incident of its own would begin now. It becomes usual before the graver one does. */
+static void continue_silently(Subject *subject, const Rule *rule, const Step *step) {
+    epochs_begin_with(&subject->streak, &step->header);
+    if (rule->relearn_ns > 0 && subject->streak.covered_ns > (uint64_t)rule->relearn_ns / 2)
+        *subject = (Subject){.resident = subject->resident, .last_step = subject->last_step, .worst = subject->worst};
+}
+
 static void judge_subject(Watch *watch, const Step *step, Subject *subject, const Reading *reading) {
     const Rule *rule = &watch->rule;
     if (subject->streak.n_epochs == 0 && !subject->course)
@@ -84,10 +97,12 @@ static void judge_subject(Watch *watch, const Step *step, Subject *subject, cons
     bool only_learns = !reading->node && *rule->cgroup;
     if (reading->value > subject->threshold && !only_learns) {
         epoch_header_add(&subject->streak, &step->header);
+        if (subject->silenced_step && subject->silenced_step + 1 == step->number)
+            continue_silently(subject, rule, step);
         return;
     }
     /* A burst too short to fire widens the baseline, but only as if it had just reached the threshold. */
-    if (!subject->course && !subject->is_silenced && subject->streak.n_epochs > 0)
+    if (!subject->course && !subject->silenced_step && subject->streak.n_epochs > 0)
         baseline_learn(&subject->baseline, rule, subject->threshold, reading->cpu_time, subject->streak.n_epochs);
     if (!subject->course)
         baseline_learn(&subject->baseline, rule, reading->lesson, reading->cpu_time, step->header.n_epochs);
@@ -95,7 +110,7 @@ static void judge_subject(Watch *watch, const Step *step, Subject *subject, cons
         resident_learn(&subject->resident,
                        watch->readings.excuses[cgroup_number(&step->frame->tree, reading->node)].main_waiter);
     subject->streak = (EpochHeader){0};
-    subject->is_silenced = false;
+    subject->silenced_step = 0;
 }
 
 /* The streaks of one step that may yet be an incident's beginning. */
@@ -116,7 +131,7 @@ static Streaks judge(Watch *watch, const Step *step) {
         if (subject->streak.n_epochs == 0 || subject_goes_on(subject, reading, step))
             continue;
         streaks.one_began |= subject->streak.first == step->header.first;
-        if (subject->streak.n_epochs > streaks.longest.n_epochs)
+        if (streaks.longest.n_epochs == 0 || subject->streak.first < streaks.longest.first)
             streaks.longest = subject->streak;
     }
     return streaks;
@@ -155,11 +170,8 @@ static int begin_course(Watch *watch, Course *course, const Step *step) {
         return -ENOMEM;
     /* Where streaks began too often to cut the evidence at each, the incident begins with an earlier one. */
     const EpochHeader *gathered = &course->evidence.parts[0].header;
-    if (gathered->n_epochs > 0) {
-        course->broken.first = gathered->first;
-        course->broken.span.start_ns = gathered->span.start_ns;
-        course->broken.wall_start_ns = gathered->wall_start_ns;
-    }
+    if (gathered->n_epochs > 0)
+        epochs_begin_with(&course->broken, gathered);
     return add_roles(watch, course, &course->evidence);
 }
 
@@ -167,7 +179,7 @@ static int begin_course(Watch *watch, Course *course, const Step *step) {
 static int continue_course(Watch *watch, Course *course, const Step *step) {
     bool is_hot = course->heated_step == step->number, calm_begins = !is_hot && course->calm.n_epochs == 0;
     epoch_header_add(is_hot ? &course->broken : &course->calm, &step->header);
-    if (course->resumed)
+    if (course->resumed || (!is_hot && !course->is_firing))
         return 0;
     int r = is_hot ? evidence_join_parts(&course->evidence) ?: add_roles(watch, course, &course->evidence) : 0;
     return r ?: evidence_add_epoch(&course->evidence, step->frame->epoch, calm_begins);
@@ -239,8 +251,8 @@ int watch_observe(Watch *watch, const Step *step, const Course *const *graver, s
     Triage triage = {&watch->rule, step, &watch->subjects, &watch->readings, watch->courses, graver, n_graver};
     int r = gather_lead_in(watch, step, &streaks) < 0 || triage_readings(&triage) < 0 ? error_no_memory(error) : 0;
     for (size_t i = 0; i < watch->readings.n_items; i++)
-        watch->subjects.items[watch->readings.items[i].subject].is_silenced |=
-            watch->readings.items[i].placing == PLACING_SILENCED;
+        if (watch->readings.items[i].placing == PLACING_SILENCED)
+            watch->subjects.items[watch->readings.items[i].subject].silenced_step = step->number;
     COURSE_FOREACH(course, watch) {
         int advanced = course->began_step ? advance(watch, course, step, sink, error) : 0;
         r = MIN(r, advanced);

@@ -18,6 +18,10 @@ bool cgroup_is_of_pod(const CgroupNode *node) {
     return node && (text_after(node->workload, "pod:") || text_after(node->label, "pod-"));
 }
 
+bool cgroup_is_of_kubelet(const CgroupNode *node) {
+    return cgroup_is_of_pod(node) || strstr(node->path, "kubepods");
+}
+
 /* The name of a unit of the system manager, or NULL. */
 static const char *system_unit(const CgroupNode *node) {
     const char *name = node->path;
@@ -30,7 +34,7 @@ static const char *system_unit(const CgroupNode *node) {
         suffix && (strcmp(suffix, ".service") == 0 || strcmp(suffix, ".scope") == 0 || strcmp(suffix, ".slice") == 0);
     /* systemd puts an underscore before a name that the kernel might take for one of its files. */
     size_t n_valid = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@:-\\");
-    return is_unit && *name != '-' && *name != '_' && !name[n_valid] && !strstr(node->path, "kubepods") ? name : NULL;
+    return is_unit && *name != '-' && *name != '_' && !name[n_valid] ? name : NULL;
 }
 
 /* `docker update` and its like with the container's short id, or "". Another user's containers are not root's to see.
@@ -67,7 +71,7 @@ static int set_property(const char *unit, Word properties, Buffer *command) {
 }
 
 int command_for_limit(const Epoch *epoch, const CgroupNode *node, double cpus, Buffer *command) {
-    if (cgroup_is_of_pod(node))
+    if (cgroup_is_of_kubelet(node))
         return 0;
     /* The runtimes take no 0. */
     Word update = container_update(node);
@@ -100,7 +104,7 @@ int command_for_burst(const Epoch *epoch, const CgroupNode *node, double cpus, B
 
 /* What weight a runtime makes of --cpu-shares depends on its version, so a container's is set as any other cgroup's. */
 int command_for_weight(const Epoch *epoch, const CgroupNode *node, uint64_t weight, Buffer *command) {
-    if (cgroup_is_of_pod(node))
+    if (cgroup_is_of_kubelet(node))
         return 0;
     if (system_unit(node))
         return set_property(system_unit(node), word_format("CPUWeight=%" PRIu64, weight), command);

@@ -10,6 +10,8 @@
 
 /* For a pod's cgroups, which only its manifest can change. */
 bool cgroup_is_of_pod(const CgroupNode *node);
+/* For those and the slices above them, whose settings the kubelet writes again and again. */
+bool cgroup_is_of_kubelet(const CgroupNode *node);
 
 /* With 0 CPUs it lifts the limit. The epoch should have SECTION_FACTS. */
 MUST_CHECK int command_for_limit(const Epoch *epoch, const CgroupNode *node, double cpus, Buffer *command);

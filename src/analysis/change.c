@@ -188,7 +188,7 @@ static Surge run_above(const Point *points, size_t n_points, size_t first_of_int
     Surge best = {0};
     double best_excess = 0, excess = 0, calm_ns = 0;
     for (size_t i = 0, first = 0, n_calm = 0; i < n_points; i++) {
-        if (excess <= 0 || (n_calm >= CHANGE_MIN_STEPS && calm_ns >= CALM_THAT_PARTS_NS)) {
+        if (excess <= 0 || calm_parts_events(n_calm, calm_ns)) {
             excess = 0;
             first = i;
         }

@@ -48,7 +48,9 @@ static inline bool change_rose(const Change *change, double least, size_t n_test
 bool change_is_noise(const Change *change);
 
 /* What follows so long a calm is another event. */
-#define CALM_THAT_PARTS_NS 10e9
+static inline bool calm_parts_events(size_t n_steps, double ns) {
+    return n_steps >= CHANGE_MIN_STEPS && ns >= 10e9;
+}
 
 /* Steps from `first` up to `end` that lie well above the calm ones just before them. */
 typedef struct Surge {

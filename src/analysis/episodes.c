@@ -36,7 +36,7 @@ size_t episodes_find(const Series *series, size_t line, Episode ret[EPISODE_LIMI
         if (point->value <= threshold) {
             n_calm += point->weight > 0;
             calm_ns += point->weight;
-            if (latest && (n_calm >= CHANGE_MIN_STEPS || calm_ns >= CALM_THAT_PARTS_NS))
+            if (latest && calm_parts_events(n_calm, calm_ns))
                 latest->is_over = true;
             continue;
         }

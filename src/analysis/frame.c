@@ -226,7 +226,7 @@ Figures frame_figures(const Frame *frame, Scope scope) {
 bool waits_by_design(const Frame *frame, const Sums *sums) {
     uint64_t background_ns = sums->usage[USAGE_BACKGROUND_WAIT_NS], all_ns = sums->usage[USAGE_RUN_DELAY_NS];
     uint64_t rest_ns = all_ns - MIN(all_ns, background_ns + sums->causes[CAUSE_ASLEEP]);
-    return rest_ns < background_ns / 3 && rest_ns < frame->epoch->tables[SECTION_CGROUPS].covered_ns / 10;
+    return rest_ns < background_ns / 20 && rest_ns < frame->epoch->tables[SECTION_CGROUPS].covered_ns / 50;
 }
 
 static bool lies_above_any(const CgroupNode *node, CgroupSet cgroups) {

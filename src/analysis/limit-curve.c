@@ -58,8 +58,11 @@ void limit_curve_read(const Frame *frame, CgroupSet replicas, const CgroupNode *
     Amount periods = figures.of[FIELD_LIMIT_PERIODS];
     if (periods.covered_ns > 0 && periods.value > 0)
         ret->throttled_share = fmin((double)figures.of[FIELD_LIMIT_HITS].value / (double)periods.value, 1);
-    ret->limit_is_comparable = !isnan(ret->throttled_share) && node->info[CGROUP_INFO_PERIOD_NS] == LIMIT_PERIOD_NS &&
-                               (double)periods.value >= 0.9 * n_active_periods(ret);
+    /* A share far from the replay's was counted under an earlier limit. */
+    Prediction own = limit_predict(ret, fmin(fmax(ret->limit_cpus, rung_cpus(0)), rung_cpus(N_RUNGS - 1)));
+    ret->limit_is_comparable =
+        node->info[CGROUP_INFO_PERIOD_NS] == LIMIT_PERIOD_NS && (double)periods.value >= 0.9 * n_active_periods(ret) &&
+        ret->throttled_share <= 1.5 * own.high + 0.01 && ret->throttled_share >= own.low / 1.5 - 0.01;
     ret->is_unbounded = ret->n_window_periods > 0 && is_unbounded(ret, &figures, node);
 }
 

@@ -6,8 +6,10 @@
 
 #include "analysis/blame-text.h"
 #include "analysis/cgroup-commands.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "model/section-facts.h"
+#include "window/window.h"
 
 #define DEFAULT_WEIGHT 100
 #define MOST_WEIGHT 10000
@@ -42,9 +44,16 @@ static const CgroupNode *node_of(const Situation *situation, const char *path) {
     return cgroup_tree_find(&situation->frame->tree, path);
 }
 
-static void suggest_query(Remedy *remedy, const Situation *situation, const char *query) {
-    if (situation->window_words)
-        remedy->failed |= buffer_printf(&remedy->command, "perfcmpctl %s%s", query, situation->window_words) < 0;
+/* With no window, for the one that is explained. */
+static void suggest_query(Remedy *remedy, const Situation *situation, const char *query, const char *cgroup,
+                          const char *window) {
+    if (!situation->source_words || (cgroup && !shell_can_name(cgroup)))
+        return;
+    Buffer *command = &remedy->command;
+    remedy->failed |=
+        buffer_printf(command, "perfcmpctl %s %s%s", query,
+                      window ?: epochs_option(&situation->frame->epoch->header).text, situation->source_words) < 0 ||
+        (cgroup && (shell_add_word(command, "--cgroup") < 0 || shell_add_word(command, cgroup) < 0));
 }
 
 /* The scheduler weighs two cgroups by their ancestors at the level where their paths part. */
@@ -113,27 +122,43 @@ static void advise_on_group(Remedy *remedy, const Situation *situation) {
 static void advise_on_weights(Remedy *remedy, const Situation *situation, Rivals rivals) {
     const char *name = name_of(situation, situation->cause->path);
     uint64_t ours = weight_of(rivals.victim), theirs = weight_of(rivals.culprit);
-    uint64_t lower = MIN(ours, theirs) / WEIGHT_RATIO;
+    uint64_t lower = MIN(ours, theirs) / WEIGHT_RATIO, higher = MIN(MAX(3 * theirs, 4 * ours), (uint64_t)MOST_WEIGHT);
     bool is_culprit = strcmp(rivals.culprit->path, situation->cause->path) == 0;
-    if (ours < DEFAULT_WEIGHT && ours < theirs) {
-        /* Someone chose that, so there is no line to paste. */
+    /* Someone chose that, or the kubelet did, so there is no line to paste. */
+    bool is_meant =
+        (ours < theirs && (ours < DEFAULT_WEIGHT || theirs > DEFAULT_WEIGHT)) || cgroup_is_of_kubelet(rivals.culprit);
+    if (is_meant ? higher < theirs + 2 * ours : lower == 0 || theirs * WEIGHT_RATIO <= ours) {
+        remedy_say(remedy, "Keep %s and %s on different CPUs. Their weights cannot help further.",
+                   name_of(situation, situation->victim), name);
+    } else if (is_meant) {
         remedy_say(remedy,
-                   "%s has a CPU weight of only %" PRIu64 ", against %" PRIu64
-                   " for %s. Unless it is meant to give way, "
-                   "raise it to %" PRIu64 ".",
-                   cgroup_name(rivals.victim), ours, theirs, cgroup_name(rivals.culprit),
-                   MIN(3 * theirs, (uint64_t)MOST_WEIGHT));
-    } else if (lower == 0 || theirs * WEIGHT_RATIO <= ours) {
-        remedy_say(remedy, "Keep %s and %s on different CPUs. The weight of %s is low already.",
-                   name_of(situation, situation->victim), name, cgroup_name(rivals.culprit));
+                   "%s has a CPU weight of %" PRIu64 ", against %" PRIu64
+                   " for %s. Unless it is meant to give way, raise it to %" PRIu64 ".",
+                   cgroup_name(rivals.victim), ours, theirs, cgroup_name(rivals.culprit), higher);
     } else {
         remedy_say(
             remedy, "Lower the CPU weight of %s from %" PRIu64 " to %" PRIu64 " (%s has %" PRIu64 "), or move %s.",
             cgroup_name(rivals.culprit), theirs, lower, cgroup_name(rivals.victim), ours, is_culprit ? "it" : name);
-        /* Slowing a whole slice for one of its members is a decision, not a line to paste. */
-        if (is_culprit)
+        /* Slowing a whole slice for one of its members, or all system services, is a decision too. */
+        if (is_culprit && strcmp(rivals.culprit->path, "/system.slice") != 0)
             remedy->failed |= command_for_weight(situation->frame->epoch, rivals.culprit, lower, &remedy->command) < 0;
     }
+}
+
+/* The kubelet makes a pod's weight of its request, and 1 of none. */
+static void advise_on_pods(Remedy *remedy, const Situation *situation, Rivals rivals) {
+    const char *victim = name_of(situation, situation->victim), *culprit = name_of(situation, situation->cause->path);
+    uint64_t ours = weight_of(rivals.victim), theirs = weight_of(rivals.culprit);
+    if (rivals.victim == node_of(situation, situation->victim) && cgroup_is_of_pod(rivals.victim->parent))
+        remedy_say(remedy, "%s and %s share a pod. Raise the CPU request of the first several times over.", victim,
+                   culprit);
+    else if (ours == 1)
+        remedy_say(remedy, "Give %s a CPU request, or move it or %s to another node.", victim, culprit);
+    else if (ours < 2 * theirs && cgroup_is_of_pod(rivals.victim) && cgroup_is_of_pod(rivals.culprit))
+        remedy_say(remedy, "Raise the CPU request of %s to %d times that of %s, or move one to another node.", victim,
+                   POD_REQUEST_RATIO, culprit);
+    else
+        remedy_say(remedy, "Move %s or %s to another node.", victim, culprit);
 }
 
 static void advise_on_neighbour(Remedy *remedy, const Situation *situation) {
@@ -147,11 +172,10 @@ static void advise_on_neighbour(Remedy *remedy, const Situation *situation) {
         remedy_say(remedy, "Move some of the %s elsewhere, or add CPUs.", cause->group);
     } else if (!is_real) {
         remedy_say(remedy, "The CPU went to cgroups that are not named here; list the busiest.");
-        suggest_query(remedy, situation, "cgroups --sort cpu");
-    } else if (cgroup_is_of_pod(node_of(situation, cause->path)) &&
+        suggest_query(remedy, situation, "cgroups --sort cpu", NULL, NULL);
+    } else if (rivals.victim && rivals.culprit && cgroup_is_of_pod(node_of(situation, cause->path)) &&
                cgroup_is_of_pod(node_of(situation, situation->victim))) {
-        remedy_say(remedy, "Raise the CPU request of %s to %d times that of %s, or move one to another node.",
-                   name_of(situation, situation->victim), POD_REQUEST_RATIO, name_of(situation, cause->path));
+        advise_on_pods(remedy, situation, rivals);
     } else if (rivals.victim && rivals.culprit) {
         advise_on_weights(remedy, situation, rivals);
     } else {
@@ -163,7 +187,7 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
     const CgroupNode *owner = node_of(situation, situation->cause->path);
     if (!owner || !cgroup_is_real(owner->path)) {
         remedy_say(remedy, "Raise the CPU limit of the cgroup or of one above it; see which was throttled.");
-        suggest_query(remedy, situation, "limits");
+        suggest_query(remedy, situation, "limits", NULL, NULL);
         return;
     }
     LimitCurve curve;
@@ -172,26 +196,31 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
     Word hit = isnan(curve.throttled_share)
                    ? (Word){""}
                    : word_format(", which it hit in %.0f%% of its periods", 100 * curve.throttled_share);
-    if (curve.limit_cpus == 0 || advised.cpus <= curve.limit_cpus) {
-        remedy_say(remedy, "Nothing, if the CPU limit of %s has been raised since, or is hit rarely enough%s.",
-                   cgroup_name(owner),
-                   isnan(curve.throttled_share)
-                       ? ""
-                       : word_format(": in %.1f%% of its periods", 100 * curve.throttled_share).text);
+    const char *name = cgroup_name(owner);
+    bool has_other_period =
+        owner->info[CGROUP_INFO_PERIOD_NS] < LIMIT_PERIOD_NS && curve.throttled_share > DEFAULT_THROTTLED_TARGET;
+    if (curve.limit_cpus == 0 || (advised.cpus <= curve.limit_cpus && !has_other_period)) {
+        remedy_say(remedy, "Nothing, if the CPU limit of %s has been raised since, or is hit rarely enough.", name);
         return;
     }
-    if (advised.verdict == LIMIT_RECOMMENDED)
-        remedy_say(remedy, "Raise the CPU limit of %s%s, from %g to %g CPUs.", cgroup_name(owner), hit.text,
-                   curve.limit_cpus, advised.cpus);
+    if (advised.verdict == LIMIT_TOO_SHORT || curve.n_window_periods * DEFAULT_THROTTLED_TARGET < 1) {
+        remedy_say(remedy, "Raise the CPU limit of %s%s. This window cannot tell how far.", name, hit.text);
+        if (advised.verdict != LIMIT_NOT_MEASURED)
+            suggest_query(remedy, situation, "limits", owner->path, "--last 10m");
+        return;
+    }
+    if (advised.verdict == LIMIT_UNBOUNDED)
+        remedy_say(remedy, "Remove the CPU limit of %s%s. It took all that it was allowed, so no limit is sure to do.",
+                   name, hit.text);
+    else if (advised.cpus <= curve.limit_cpus)
+        remedy_say(remedy, "Give the CPU limit of %s%s, a period of 100 ms.", name, hit.text);
     else
-        remedy_say(remedy, "Remove the CPU limit of %s%s. %s", cgroup_name(owner), hit.text,
-                   advised.verdict == LIMIT_UNBOUNDED
-                       ? "It wants all that it can get, so it would hit a higher one too."
-                       : "This window cannot tell which limit would do.");
-    if (!isnan(advised.burst_cpus))
+        remedy_say(remedy, "Raise the CPU limit of %s%s, from %g to %g CPUs.", name, hit.text, curve.limit_cpus,
+                   advised.cpus);
+    if (!isnan(advised.burst_cpus) && advised.cpus > curve.limit_cpus)
         remedy_say(remedy, "With a cpu.max.burst of the same size, %g would do.", advised.burst_cpus);
-    remedy->failed |=
-        command_for_limit(situation->frame->epoch, owner, isnan(advised.cpus) ? 0 : advised.cpus, &remedy->command) < 0;
+    double cpus = advised.verdict == LIMIT_UNBOUNDED ? 0 : fmax(advised.cpus, curve.limit_cpus);
+    remedy->failed |= command_for_limit(situation->frame->epoch, owner, cpus, &remedy->command) < 0;
 }
 
 /* A process that waited notably, and most behind the one that held the CPU most; or NULL. */
@@ -254,7 +283,7 @@ static void advise_on_root(Remedy *remedy, const Situation *situation) {
     if (!task) {
         remedy_say(remedy, "Find the kernel threads or tasks of the root cgroup that took the CPU. No weight or limit "
                            "holds them back.");
-        suggest_query(remedy, situation, "profile --sort comm");
+        suggest_query(remedy, situation, "profile --sort comm", NULL, NULL);
     } else if (task_is_ksoftirqd(task)) {
         remedy_for_holdup(remedy, FIELD_SOFTIRQ);
     } else {

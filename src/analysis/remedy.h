@@ -28,8 +28,8 @@ typedef struct Situation {
     const char *victim; /* NULL if no real cgroup stands for those that waited */
     const Causes *causes;
     const Cause *cause;
-    /* What makes a command of perfcmpctl read the same window, beginning with a blank; NULL if nothing can. */
-    const char *window_words;
+    /* What makes a command of perfcmpctl read from the same place, each word after a blank; NULL if nothing can. */
+    const char *source_words;
 } Situation;
 
 void remedy_for_cause(Remedy *remedy, const Situation *situation);

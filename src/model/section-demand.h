@@ -6,7 +6,8 @@
  * row whose `reach` is the number of rungs that it holds for, and a rung's figures are the sum of the rows beyond it.
  *
  * Where a cgroup was throttled, it is not known when the work arrived that it did afterwards. The low columns take it
- * to have come just as it ran, and the high ones as early as the tasks that were held back could have begun it.
+ * to have come just as it ran, and the high ones as early as the tasks that were held back could have begun it,
+ * but for the cgroup's steady use.
  */
 #pragma once
 

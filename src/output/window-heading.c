@@ -101,17 +101,8 @@ char *source_words(const Output *out, const char *origin, bool *failed) {
     return r < 0 ? NULL : TAKE_PTR(words.data);
 }
 
-char *window_words(const Output *out, const Window *window, bool *failed) {
-    const EpochHeader *epochs = &window->sum->header;
-    AUTO_FREE char *source = source_words(out, window->origin, failed);
-    char *words =
-        source ? text_format(" --epochs %" PRIu64 "..%" PRIu64 "%s", epochs->first, epochs->last, source) : NULL;
-    *failed |= source && !words;
-    return words;
-}
-
 void output_command(Output *out, const char *lead, const char *command, const Window *window, CgroupSet cgroups) {
-    AUTO_FREE char *words = window_words(out, window, &out->failed);
+    AUTO_FREE char *words = source_words(out, window->origin, &out->failed);
     CLEANUP(buffer_clear) Buffer chosen = {0};
     for (size_t i = 0; i < cgroups.n_paths; i++) {
         if (!shell_can_name(cgroups.paths[i]))
@@ -119,5 +110,6 @@ void output_command(Output *out, const char *lead, const char *command, const Wi
         out->failed |= shell_add_word(&chosen, "--cgroup") < 0 || shell_add_word(&chosen, cgroups.paths[i]) < 0;
     }
     if (words)
-        output_text(out, "%s\n  perfcmpctl %s%s%s\n", lead, command, words, chosen.data ?: "");
+        output_text(out, "%s\n  perfcmpctl %s %s%s%s\n", lead, command, epochs_option(&window->sum->header).text, words,
+                    chosen.data ?: "");
 }

@@ -21,13 +21,10 @@ void output_window(Output *out, const char *key, const char *label, const Window
 void output_basis(Output *out, const char *label, Basis basis, const Window *baseline, const Window *current);
 
 /*
- * The options, each after a blank, with which another command reads the same epochs from the same place. NULL if
- * it cannot, as from standard input, and without memory, which sets `*failed`.
+ * The options, each after a blank, with which another command reads from the same file, host or socket. NULL if it
+ * cannot, as from standard input, and without memory, which sets `*failed`.
  */
-char *window_words(const Output *out, const Window *window, bool *failed);
+char *source_words(const Output *out, const char *origin, bool *failed);
 
 /* Prints the lead and such a command, for the window and these cgroups, if there is one. */
 void output_command(Output *out, const char *lead, const char *command, const Window *window, CgroupSet cgroups);
-
-/* The options with which another command reads from the same file, host or socket, likewise. */
-char *source_words(const Output *out, const char *origin, bool *failed);

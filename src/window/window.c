@@ -6,6 +6,7 @@
  */
 #include "window/window.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -405,4 +406,8 @@ int window_read_pair(History *history, const WindowOptions *options, SectionMask
     if (r >= 0)
         r = read_choice(history, &baseline, sections, ret_baseline, error);
     return r < 0 ? r : read_choice(history, &current, sections, ret_current, error);
+}
+
+Word epochs_option(const EpochHeader *epochs) {
+    return word_format("--epochs %" PRIu64 "..%" PRIu64, epochs->first, epochs->last);
 }

@@ -1,6 +1,7 @@
 /* From the window options that people type to sums of epochs. */
 #pragma once
 
+#include "base/quantity.h"
 #include "store/history.h"
 
 /* As typed; NULL where not given. With none, a live history gives its last 60 s and a file all that it has. */
@@ -44,3 +45,6 @@ MUST_CHECK int window_read(History *history, const WindowOptions *options, Secti
 /* A window and its baseline. With too little history, it shares out what there is and says so in the notes. */
 MUST_CHECK int window_read_pair(History *history, const WindowOptions *options, SectionMask sections,
                                 Window *ret_baseline, Window *ret_current, Error *error);
+
+/* `--epochs FIRST..LAST` */
+Word epochs_option(const EpochHeader *epochs);

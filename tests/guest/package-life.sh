@@ -138,11 +138,12 @@ victim_account() {
     cat /proc/uptime "/proc/$victim_pid"/task/*/schedstat
 }
 
+# try_remedy NAME SECONDS
 try_remedy() {
     victim_account >"$1-0"
-    wait_epochs 3
+    wait_epochs $(($2 + 1))
     victim_account >"$1-1"
-    perfcmpctl why --cgroup victim.service --last 2s | grep '^  systemctl' >"$1-command"
+    perfcmpctl why --cgroup victim.service --last "$2s" | grep '^  systemctl' >"$1-command"
     sh -e "$1-command"
     victim_account >"$1-2"
     wait_epochs 2
@@ -154,10 +155,10 @@ step_remedy() {
     systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin --threads 2
     systemd-run --unit=victim --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin
     victim_pid=$(property victim MainPID)
-    try_remedy weight
+    try_remedy weight 2
     systemctl stop hog
     systemctl set-property --runtime victim CPUQuota=20%
-    try_remedy limit
+    try_remedy limit 11
     systemctl stop victim
 }
 

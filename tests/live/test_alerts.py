@@ -64,9 +64,9 @@ def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_d
     assert follower.variables(0)["PERFCMP_CULPRIT"] == batch.path
     for name, value in ("VICTIM_THREAD", "web"), ("CULPRIT_PROCESS", "batch"), ("CULPRIT_POLICY", "SCHED_OTHER"):
         assert follower.variables(0)[f"PERFCMP_{name}"] == value
-    assert "Lower the CPU weight of batch.service" in firing["advice"]
+    assert "Unless it is meant to give way, raise it to 900" in firing["advice"]
     assert [follower.variables(0)[f"PERFCMP_{name.upper()}"] for name in ("advice", "command")] == [
-        firing["advice"], firing["command"]]
+        firing["advice"], ""]
     assert firing["summary"].endswith("behind batch.service (batch)")
     assert f"incident {firing['id']} (run_delay) firing: web.service waited" in daemon.log
 

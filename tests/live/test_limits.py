@@ -105,6 +105,21 @@ def test_from_a_throttled_run_the_recommendation_works_at_once(run):
     assert waits[1] < waits[0] / 2
 
 
+@pytest.mark.guests("v16")
+def test_a_spinners_limit_is_lifted_but_not_on_a_few_seconds_evidence(run):
+    first = run.stretch.first
+    query = run.daemon.ctl.json("why", "--epochs", f"{first}..{first + 5}", "--cgroup", run.spinner.path,
+                                "--socket", run.daemon.socket)["command"]
+    assert query.startswith("perfcmpctl limits ") and "< now" in paste(query)
+
+    why, load = run.stretch.why(run.spinner), run.loads[run.spinner]
+    assert "Remove the CPU limit" in why["advice"]
+    paste(why["command"])
+    with Stretch(run.daemon, load) as cured:
+        wait_for_total(load, "cpu_time_ns", SECOND // 2)
+    assert cured.truth[load]["run_delay_ns"] < cured.truth[load]["cpu_time_ns"] / 2
+
+
 @pytest.mark.parametrize("args, message", [
     (["--try", "lots"], "1.5, 150% or 1500m"), (["--try", "0"], "from 0.01 to 900"), (["--target", "100%"], "below 100%")])
 def test_bad_options_name_their_fault(ctl, args, message):

@@ -115,12 +115,11 @@ def test_raise_a_pods_request(daemon, cgroups, load):
     trial.assert_cured()
 
 
-@pytest.mark.guests("v15")
-def test_remove_the_limit_of_what_takes_all_it_can_get(daemon, cgroups, load):
-    service = cgroups.make("service", limit=0.3)
-    worker = service.make("worker")
-    trial = Trial(daemon, worker, load("spin", worker))
-    assert f"Remove the CPU limit of {service.path}" in trial.advice
+def test_lengthen_a_short_period(daemon, cgroups, load):
+    web = cgroups.make("web")
+    web.set_limit(0.5, period_us=10_000)
+    trial = Trial(daemon, web, load("serve", web, work=20000, rate=10), seconds=11)
+    assert "a period of 100 ms" in trial.advice
     paste(trial.command)
     trial.assert_cured()
 

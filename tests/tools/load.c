@@ -253,7 +253,8 @@ static void parse_arguments(int argc, char **argv) {
         {"steps", required_argument, NULL, 'n'},   {"seconds", required_argument, NULL, 's'},
         {"held", no_argument, NULL, 'h'},          {"work", required_argument, NULL, 'w'},
         {"file", required_argument, NULL, 'f'},    {"name", required_argument, NULL, 'N'},
-        {"pool", required_argument, NULL, 'p'}, {"seed", required_argument, NULL, 'S'}, {"batch", required_argument, NULL, 'b'}, {NULL, 0, NULL, 0},
+        {"pool", required_argument, NULL, 'p'},    {"seed", required_argument, NULL, 'S'},
+        {"batch", required_argument, NULL, 'b'},   {NULL, 0, NULL, 0},
     };
     static const struct {
         const char *name;

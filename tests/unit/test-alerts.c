@@ -283,7 +283,8 @@ TEST(a_record_of_very_long_names_fits_the_store) {
     Epoch *epoch = begin(&rig, NS_PER_SECOND);
     for (size_t i = 0; i < 26; i++) {
         path[1] = (char)('a' + i);
-        stage_wait(epoch, path, BLAME_HELD, path, 0.5);
+        stage_wait(epoch, path, BLAME_HELD, path, 0.1);
+        stage_wait(epoch, path, BLAME_HELD, "/hog", 0.5);
     }
     observe(&rig, epoch);
     size_t length;
@@ -293,13 +294,13 @@ TEST(a_record_of_very_long_names_fits_the_store) {
 
 TEST(a_replay_learns_from_before_its_window) {
     CLEANUP(history_freep) History *history = staged_history();
-    for (size_t i = 1; i <= 100; i++)
+    for (size_t i = 1; i <= 110; i++)
         contend(staged_history_add(history), i > 80 && i <= 90 ? 0.5 : 0);
     Error error;
     Rules rules;
     CLEANUP(incidents_clear) Incidents incidents = {0};
     require_ok(parse_rules("", &rules, &error), error);
-    EpochHeader bounds = {75, 100, 26, .covered_ns = 26 * NS_PER_SECOND};
+    EpochHeader bounds = {75, 110, 36, .covered_ns = 36 * NS_PER_SECOND};
     require_ok(alerts_replay(history, &bounds, &rules, &incidents, &error), error);
     require(incidents.n_items == 1);
     assert_int_equal(incidents.items[0].incident.first_epoch, 81);

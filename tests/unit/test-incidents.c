@@ -139,6 +139,61 @@ TEST(another_cause_after_a_calm_is_another_incident) {
     }
 }
 
+static void nginx_delays_redis(Epoch *epoch) {
+    stage_wait(epoch, REDIS, BLAME_HELD, NGINX, 0.5);
+}
+
+TEST(a_past_culprits_own_trouble_is_another_incident) {
+    ARMED_RIG();
+    feed(&rig, 10, nginx_delays_redis, NULL);
+    feed(&rig, 30, NULL, NULL);
+    feed(&rig, 10, limit_holds_nginx, NULL);
+    require(rig.stored.n_items == 2);
+    assert_string_equal(rig.records[2].victim, NGINX);
+}
+
+static void realtime_hog_starves_a_kernel_thread(Epoch *epoch) {
+    stage_run(epoch, "/rt", 1);
+    stage_starving(epoch, "/", "/rt", 3 * NS_PER_SECOND);
+    stage_wait(epoch, REDIS, BLAME_HELD, "/rt", 0.5);
+}
+
+TEST(a_starving_incident_has_all_its_victims_and_backdates_no_other) {
+    ARMED_RIG();
+    feed(&rig, 600, realtime_hog_starves_a_kernel_thread, NULL);
+    require(rig.n_records == 1);
+    assert_string_equal(rig.records[0].victim, REDIS);
+    feed(&rig, 10, realtime_hog_starves_a_kernel_thread, limit_holds_nginx);
+    require(rig.n_records == 2);
+    assert_string_equal(rig.records[1].victim, NGINX);
+    assert_int_equal(rig.records[1].first_epoch, 661);
+}
+
+static void two_programs_in_the_root(Epoch *epoch) {
+    stage_run(epoch, "/", 1);
+    stage_thread_wait(epoch, "/", "postgres", "/", "gzip", 0.5);
+    stage_thread_wait(epoch, "/", "gzip", "/", "gzip", 2);
+}
+
+TEST(a_host_without_cgroups_has_victims_too) {
+    ARMED_RIG();
+    feed(&rig, 10, two_programs_in_the_root, NULL);
+    assert_int_equal(rig.n_records, 1);
+}
+
+static void limited_nginx(Epoch *epoch) {
+    epoch->tables[SECTION_DEMAND].covered_ns = epoch->header.covered_ns;
+    stage_settings(epoch, NGINX, "unit:/nginx.service", 100, 0.2);
+}
+
+TEST(a_few_seconds_of_throttling_lift_no_limit) {
+    RIG("");
+    feed(&rig, 60, limited_nginx, NULL);
+    feed(&rig, 3, limited_nginx, limit_holds_nginx);
+    require(rig.n_records == 1);
+    assert_string_equal(incident_text(rig.records[0].tree, "command"), "perfcmpctl limits --last 10m --cgroup " NGINX);
+}
+
 static void build_waits_behind_itself(Epoch *epoch) {
     stage_run(epoch, BUILD, 1.5);
     stage_thread_wait(epoch, BUILD, "cc1", BUILD, "cc1", 5);
@@ -229,6 +284,13 @@ TEST(one_cause_breaks_only_the_gravest_rule) {
     assert_string_equal(rig.records[0].rule, "run_delay");
 }
 
+TEST(and_no_lesser_rule_takes_over_when_it_has_become_usual) {
+    RIG("[alerts]\nrelearn = 10m\n");
+    feed(&rig, 60, NULL, NULL);
+    feed(&rig, 900, batch_delays_redis, redis_waits_long);
+    assert_int_equal(rig.stored.n_items, 1);
+}
+
 static void pool_waits_a_lot(Epoch *epoch) {
     stage_run(epoch, "/pool", 2);
     stage_wait(epoch, "/pool", BLAME_THROTTLED, "/pool", 6);
@@ -273,8 +335,8 @@ TEST(a_resolved_record_is_of_the_whole_incident_or_says_that_it_is_not) {
         feed(&rig, 48, batch_delays_redis, NULL);
         feed(&rig, 20, NULL, NULL);
         require(rig.n_records == 2);
-        assert_contains(rig.records[1].summary,
-                        restarts ? "by the time it fired, " REDIS " waited 1.51 s in 3s" : REDIS " waited 29.1 s in 58s");
+        assert_contains(rig.records[1].summary, restarts ? "by the time it fired, " REDIS " waited 1.51 s in 3s"
+                                                         : REDIS " waited 29.1 s in 58s");
     }
 }
 
@@ -317,11 +379,16 @@ int main(void) {
         cmocka_unit_test(one_cause_with_fifty_victims_is_one_incident),
         cmocka_unit_test(a_neighbour_that_bursts_again_and_again_is_one_incident),
         cmocka_unit_test(another_cause_after_a_calm_is_another_incident),
+        cmocka_unit_test(a_past_culprits_own_trouble_is_another_incident),
+        cmocka_unit_test(a_starving_incident_has_all_its_victims_and_backdates_no_other),
+        cmocka_unit_test(a_host_without_cgroups_has_victims_too),
+        cmocka_unit_test(a_few_seconds_of_throttling_lift_no_limit),
         cmocka_unit_test(waiting_by_design_or_behind_new_parallelism_raises_nothing_and_hides_nothing),
         cmocka_unit_test(a_users_rule_excuses_nothing),
         cmocka_unit_test(a_service_behind_another_program_in_its_cgroup_is_a_victim),
         cmocka_unit_test(a_long_wait_in_every_second_fires_and_a_few_do_not),
         cmocka_unit_test(one_cause_breaks_only_the_gravest_rule),
+        cmocka_unit_test(and_no_lesser_rule_takes_over_when_it_has_become_usual),
         cmocka_unit_test(a_hosts_high_baseline_hides_no_stall_of_a_young_cgroup),
         cmocka_unit_test(the_record_has_the_threads_and_the_remedy),
         cmocka_unit_test(a_resolved_record_is_of_the_whole_incident_or_says_that_it_is_not),

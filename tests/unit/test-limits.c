@@ -20,12 +20,13 @@ typedef struct Load {
     uint64_t seed; /* 0 for arrivals at even intervals */
     double gap_ms;
     unsigned batch;
-    unsigned work_ms;
+    double work_ms; /* not round, or requests would often fill a quota exactly */
     unsigned n_threads;
 } Load;
 
 static const Load loads[] = {
-    {1, 40, 1, 10, 1}, {2, 20, 1, 20, 4}, {0, 143, 1, 40, 1}, {0, 310, 4, 30, 4}, {3, 400, 8, 10, 1}, {4, 400, 16, 15, 4},
+    {1, 40, 1, 9.73, 1},    {2, 20, 1, 19.3, 4},  {0, 143, 1, 38.7, 1},
+    {0, 313.7, 4, 29.3, 4}, {3, 400, 8, 9.73, 1}, {4, 400, 16, 14.7, 4},
 };
 
 static double mean_cpus(Load load) {
@@ -113,9 +114,12 @@ TEST(an_unlimited_run_predicts_any_limit_to_three_points) {
 }
 
 TEST(a_throttled_run_gives_bounds_that_hold_and_a_limit_that_does) {
-    for (const Load *load = loads; load < loads + N_ELEMENTS(loads); load++) {
+    static const double factors[] = {1.25, 1.6, 2, 2.5};
+    for (size_t i = 0; i < N_ELEMENTS(loads) * N_ELEMENTS(factors); i++) {
+        const Load *load = &loads[i / N_ELEMENTS(factors)];
+        double limit_cpus = factors[i % N_ELEMENTS(factors)] * mean_cpus(*load);
         LimitCurve curve;
-        curve_under(*load, 1.25 * mean_cpus(*load), &curve);
+        curve_under(*load, limit_cpus, &curve);
         double least_cpus = 0;
         for (unsigned rung = 0; rung < N_RUNGS && least_cpus == 0; rung++) {
             double cpus = rung_cpus(rung);
@@ -123,13 +127,14 @@ TEST(a_throttled_run_gives_bounds_that_hold_and_a_limit_that_does) {
                 continue;
             Prediction prediction = limit_predict(&curve, cpus);
             double truth = true_share(*load, cpus, 0);
-            if (!(prediction.low <= truth + 0.01 && truth - 0.01 <= prediction.high))
-                fail_msg("load %td at %g CPUs: %g to %g for %g", load - loads, cpus, prediction.low, prediction.high, truth);
+            if (cpus > limit_cpus && !(prediction.low <= truth + 0.01 && truth - 0.01 <= prediction.high))
+                fail_msg("load %td at %g CPUs: %g to %g for %g", load - loads, cpus, prediction.low, prediction.high,
+                         truth);
             least_cpus = truth <= DEFAULT_THROTTLED_TARGET ? cpus : 0;
         }
         Recommendation advised = limit_recommend(&curve, DEFAULT_THROTTLED_TARGET);
-        if (getenv("PERFCMP_DEBUG"))
-            print_message("load %td: %g CPUs for %g\n", load - loads, advised.cpus, least_cpus);
+        /* Near saturation, spells of throttling run into each other and hide more. */
+        assert_true(advised.cpus <= (limit_cpus < 1.5 * mean_cpus(*load) ? 2 : 1.5) * least_cpus);
         assert_true(true_share(*load, advised.cpus, 0) <= DEFAULT_THROTTLED_TARGET);
     }
 }
@@ -148,7 +153,7 @@ TEST(the_recommendation_meets_its_target_with_little_to_spare_and_so_does_a_burs
         load.seed *= 1000;
         assert_true(true_share(load, advised.cpus, 0) <= target);
         assert_true(true_share(load, advised.cpus / 1.5, 0) > target);
-        n_bursts += !isnan(advised.burst_cpus);
+        n_bursts += isnan(advised.burst_cpus) ? 0U : 1U;
         assert_true(isnan(advised.burst_cpus) || true_share(load, advised.burst_cpus, advised.burst_cpus) <= target);
     }
     assert_true(n_bursts > 0);

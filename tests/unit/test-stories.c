@@ -1,4 +1,5 @@
 /* Whose story `why` tells, of which episode, and which remedies it keeps back. */
+#include "base/quantity.h"
 #include "tests/support/explain.h"
 #include "tests/support/staged-load.h"
 #include "tests/support/unit.h"
@@ -87,6 +88,28 @@ TEST(a_low_weight_is_taken_to_be_meant) {
     assert_lacks(text, "systemctl");
 }
 
+static void heavy_neighbour(Epoch *epoch, int second) {
+    (void)second;
+    stage_settings(epoch, "/system.slice/db.service", "unit:/db.service", 1000, 0);
+    stage_run(epoch, "/system.slice/db.service", 0.7);
+    stage_wait(epoch, WEB, BLAME_HELD, "/system.slice/db.service", 0.5);
+}
+
+static void small_pods(Epoch *epoch, int second) {
+    (void)second;
+    stage_settings(epoch, "/kubepods.slice", "", 79, 0);
+    for (unsigned pod = 0; pod < 50; pod++)
+        stage_wait(epoch, WEB, BLAME_HELD, word_format("/kubepods.slice/%u", pod).text, 0.01);
+}
+
+TEST(so_is_a_high_one_and_the_kubelets) {
+    for (int of_pods = 0; of_pods <= 1; of_pods++) {
+        AUTO_FREE char *text = explain_staged(of_pods ? small_pods : heavy_neighbour, WEB);
+        assert_contains(text, of_pods ? "raise it to 400." : "raise it to 3000.");
+        assert_lacks(text, "Lower");
+    }
+}
+
 static void two_causes(Epoch *epoch, int second) {
     if (second >= 10 && second < 20)
         batch_hogs(epoch, 0.6);
@@ -139,6 +162,7 @@ int main(void) {
         cmocka_unit_test(nor_are_the_kernels_threads),
         cmocka_unit_test(work_that_gives_way_is_no_victim_and_nobody_is_slowed_for_it),
         cmocka_unit_test(a_low_weight_is_taken_to_be_meant),
+        cmocka_unit_test(so_is_a_high_one_and_the_kubelets),
         cmocka_unit_test(episodes_of_different_causes_are_listed_apart_and_the_worst_is_explained),
         cmocka_unit_test(episodes_of_one_cause_are_one_story),
         cmocka_unit_test(the_culprits_cpus_are_the_same_in_the_table_and_the_sentence),

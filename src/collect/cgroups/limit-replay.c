@@ -1,11 +1,14 @@
 #include "collect/cgroups/limit-replay.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Without a bound, one busy hour would be throttled under the low rungs for days. */
 #define BACKLOG_PERIODS 600
 /* A cgroup that is throttled for longer is taken to want all that its tasks could use. */
 #define SPELL_PERIODS 50
+/* So that one busy thread is not throttled by a limit of one CPU. */
+#define ROUNDING 0.001
 
 typedef struct Tally {
     Table *table;
@@ -40,7 +43,7 @@ static void serve(Ladder *ladder, double work, bool is_high, Tally *tally) {
     ladder->backlogs.n = 0;
     for (unsigned rung = 0; n_active > 0 && rung < N_RUNGS; rung++) {
         double quota = rung_cpus(rung), backlog = (rung < n_before ? ladder->backlogs.items[rung] : 0) + work - quota;
-        if (backlog <= 0)
+        if (backlog <= ROUNDING * quota)
             break;
         /* A burst is a loan of up to one quota, so it is used up exactly where the backlog would be more. */
         n_beyond_burst += backlog > quota;
@@ -56,9 +59,24 @@ static void serve(Ladder *ladder, double work, bool is_high, Tally *tally) {
     ladder->n_active = n_active;
 }
 
+static int compare_uses(const void *left, const void *right) {
+    return COMPARE(*(const float *)left, *(const float *)right);
+}
+
+/* What most periods outside spells have at least. A mean would have in it the bursts that just escaped throttling. */
+static double steady_use(const LimitReplay *replay) {
+    float uses[CALM_PERIODS];
+    memcpy(uses, replay->calm, sizeof uses);
+    qsort(uses, CALM_PERIODS, sizeof *uses, compare_uses);
+    return uses[CALM_PERIODS / 2 - 1];
+}
+
+/* The steady use is taken to go on arriving throughout. All the rest comes first. */
 static void serve_spell(LimitReplay *replay, double work, Tally *tally) {
+    double steady = steady_use(replay);
     for (size_t i = 0; i < replay->spell.n; i++) {
-        double part = fmin(replay->spell.items[i], work);
+        double to_come = steady * (double)(replay->spell.n - 1 - i);
+        double part = fmin(replay->spell.items[i], fmax(work - to_come, fmin(steady, work)));
         serve(&replay->high, part, true, tally);
         work -= part;
     }
@@ -72,6 +90,8 @@ static void serve_early(LimitReplay *replay, Period period, Tally *tally) {
     replay->spell_is_endless &= is_throttled;
     if (replay->spell_is_endless || (!is_throttled && replay->spell.n == 0)) {
         serve(&replay->high, period.wanted, true, tally);
+        if (!is_throttled)
+            replay->calm[replay->n_calm++ % CALM_PERIODS] = (float)period.used;
         return;
     }
     tally->failed |= ARRAY_APPEND(replay->spell, period.wanted) < 0;
@@ -84,7 +104,9 @@ static void serve_early(LimitReplay *replay, Period period, Tally *tally) {
 int limit_replay(LimitReplay *replay, const Period *periods, size_t n_periods, Name cgroup, Table *demand) {
     Tally tally = {demand, cgroup};
     for (const Period *period = periods; period < periods + n_periods; period++) {
-        serve(&replay->low, period->used, false, &tally);
+        /* Our periods are not the kernel's, so one can hold both a quota and the work that the last left over. */
+        double mean = (replay->spell_work + period->used) / (double)(replay->spell.n + 1);
+        serve(&replay->low, fmin(period->used, mean), false, &tally);
         serve_early(replay, *period, &tally);
     }
     if (tally.of_all_rungs[DEMAND_LOW_PERIODS] || tally.of_all_rungs[DEMAND_HIGH_PERIODS])

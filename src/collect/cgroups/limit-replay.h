@@ -7,6 +7,8 @@
 #include "base/array.h"
 #include "model/section-demand.h"
 
+#define CALM_PERIODS 16
+
 /* All amounts are in CPUs: time over the length of the period. */
 typedef struct Ladder {
     ARRAY_OF(double) backlogs; /* by rung, for as long as there is any */
@@ -21,6 +23,8 @@ typedef struct LimitReplay {
     ARRAY_OF(double) spell; /* the most that its tasks could have used in each period */
     double spell_work;
     bool spell_is_endless;
+    float calm[CALM_PERIODS]; /* a ring of the use in periods outside spells */
+    size_t n_calm;
 } LimitReplay;
 
 void limit_replay_clear(LimitReplay *replay);

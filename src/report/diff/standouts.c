@@ -4,9 +4,9 @@
 
 #include "analysis/blame-text.h"
 #include "base/array.h"
-#include "output/window-heading.h"
 #include "output/comparison-csv.h"
 #include "output/result.h"
+#include "output/window-heading.h"
 
 #define N_SHOWN 6
 

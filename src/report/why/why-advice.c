@@ -11,7 +11,7 @@ static const char *leading_victim(const Why *why) {
 }
 
 static void advise_on_waiting(const Why *why, const Output *out, Remedy *remedy) {
-    AUTO_FREE char *words = window_words(out, why->request->window, &remedy->failed);
+    AUTO_FREE char *words = source_words(out, why->request->window->origin, &remedy->failed);
     Situation situation = {why_frame(why), leading_victim(why), why_leading_causes(why), why->lead, words};
     const CgroupNode *victim = cgroup_tree_find(why_tree(why), situation.victim);
     bool may_spread = cpuset_count(&why->imbalance.idle) > 0 && !(why->lead && why->lead->kind == CAUSE_THROTTLED) &&

@@ -336,10 +336,9 @@ static void say_episodes(Prose *prose, const Why *whole) {
     for (size_t i = 1; i < whole->n_chapters; i++) {
         const Why *why = &whole->chapters[i]->why;
         const EpochHeader *header = &why->request->window->sum->header;
-        prose_add(prose, "Another, of %s from %s (--epochs %" PRIu64 "..%" PRIu64 "): ",
-                  duration_format((int64_t)header->covered_ns).text,
-                  moment_format(whole, (Moment){header->first, header->wall_start_ns}).text, header->first,
-                  header->last);
+        prose_add(prose, "Another, of %s from %s (%s): ", duration_format((int64_t)header->covered_ns).text,
+                  moment_format(whole, (Moment){header->first, header->wall_start_ns}).text,
+                  epochs_option(header).text);
         say_waiting(prose, why);
     }
 }
@@ -351,9 +350,8 @@ static void write_page(const Why *whole, const char *label, const Output *out, P
               *window->note ? "\n" : "");
     const EpochHeader *told = &why->request->window->sum->header;
     if (why != whole)
-        prose_add(&page->heading,
-                  "There were %zu episodes, not all alike. In the worst (--epochs %" PRIu64 "..%" PRIu64 "):\n",
-                  whole->n_episodes, told->first, told->last);
+        prose_add(&page->heading, "There were %zu episodes, not all alike. In the worst (%s):\n", whole->n_episodes,
+                  epochs_option(told).text);
     say_answer(&page->answer, why);
     say_cgroup_holdup(&page->answer, why);
     if (!why->measured)
