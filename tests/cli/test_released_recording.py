@@ -21,9 +21,10 @@ def test_it_keeps_its_incident_and_the_blame_for_it(ctl):
     assert (incident["id"], incident["first_epoch"], incident["last_epoch"]) == (2, 155, 183)
     assert [victim["label"] for victim in incident["victims"]] == [f"{NEW}/nginx"]
 
-    why = ctl.json("why", *INPUT, "--incident", 2)
+    why = ctl.json("why", *INPUT, "--epochs", "155..183")
     assert why["run_delay_ns"] == 50861867327
     assert ("neighbour", "etl", 9676951046) in [(cause["kind"], cause["label"], cause["ns"]) for cause in why["causes"]]
+    assert ctl.json("why", *INPUT, "--incident", 2)["run_delay_ns"] == 2472345727
 
 
 def test_a_field_that_it_lacks_is_not_measured(ctl):
