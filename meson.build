@@ -47,6 +47,8 @@ libbpf = dependency('libbpf', version: '>= 1.1')
 libcgroup = dependency('libcgroup')
 libelf = dependency('libelf')
 libdw = dependency('libdw')
+lzma = dependency('liblzma') # .gnu_debugdata
+zlib = dependency('zlib') # pprof
 iberty = cc.find_library('iberty') # demangling
 resolv = cc.find_library('resolv') # base64
 microhttpd = dependency('libmicrohttpd')
@@ -62,7 +64,9 @@ foreach layer : ['base', 'model', 'decode', 'pmu', 'collect', 'store', 'window',
 endforeach
 
 # What both programs share. The collectors are apart, so that the client links neither libbpf nor libcgroup.
-core_dependencies = [threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, iberty, resolv, libsystemd]
+core_dependencies = [
+    threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, lzma, zlib, iberty, resolv, libsystemd,
+]
 core = declare_dependency(
     link_with: static_library(
         'core',

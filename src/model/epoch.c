@@ -36,6 +36,7 @@ static int add_section(Epoch *into, const Epoch *later, Section section, Name *r
     const Table *source = &later->tables[section];
     Table *target = &into->tables[section];
     const Schema *schema = source->schema;
+    CLEANUP(row_copier_clear) RowCopier copier = {target};
 
     for (size_t row = 0; row < source->n_rows; row++) {
         uint32_t keys[TABLE_KEY_LIMIT];
@@ -48,9 +49,10 @@ static int add_section(Epoch *into, const Epoch *later, Section section, Name *r
             }
             keys[i] = key;
         }
-        uint64_t *values = table_row(target, keys);
-        if (!values)
+        size_t copy;
+        if (row_copier_upsert(&copier, keys, &copy) < 0)
             return -ENOMEM;
+        uint64_t *values = table_values(target, copy);
         /* The 0 of a column that was not measured must not pass for its latest value. */
         for (size_t i = 0; i < schema->n_values; i++)
             if (!source->unmeasured_ns || table_column_covered_ns(source, i) > 0)

@@ -35,6 +35,7 @@ typedef enum Section {
     SECTION_THREADS,
     SECTION_LONGEST_WAITS,
     SECTION_DEMAND,
+    SECTION_STACKS,
     N_SECTIONS,
 } Section;
 

@@ -1,6 +1,8 @@
 #include "model/section-profile.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "model/table-fold.h"
 
@@ -27,7 +29,7 @@ static int bound_branches(Epoch *epoch) {
 
 static const KeyColumn profile_keys[N_PROFILE_KEYS] = {
     {"event", KEY_NAME, 1}, {"event_code", KEY_NAME, 2}, {"cgroup", KEY_CGROUP, 3}, {"comm", KEY_NAME, 4},
-    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7},
+    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7}, {"build_id", KEY_NAME, 8},
 };
 static const ValueColumn profile_values[N_PROFILE_VALUES] = {
     {"samples", MERGE_SUM, 1}, {"period", MERGE_SUM, 2}, {"lost", MERGE_SUM, 3}};
@@ -49,4 +51,19 @@ const Schema branches_schema = {
 int profile_add_event(Epoch *epoch, Name event, Name code, uint64_t n_lost) {
     return table_merge_row(&epoch->tables[SECTION_PROFILE], (const uint32_t[N_PROFILE_KEYS]){event, code},
                            (const uint64_t[N_PROFILE_VALUES]){[PROFILE_LOST] = n_lost});
+}
+
+Word address_symbol(uint64_t address) {
+    return word_format("0x%016" PRIx64, address);
+}
+
+bool symbol_is_address(const char *symbol, uint64_t *ret_address) {
+    if (strncmp(symbol, "0x", 2) != 0 || strspn(symbol + 2, "0123456789abcdef") != 16 || symbol[18])
+        return false;
+    *ret_address = strtoull(symbol, NULL, 16);
+    return true;
+}
+
+bool symbol_is_named(const char *symbol) {
+    return strcmp(symbol, PROFILE_UNKNOWN) != 0 && !symbol_is_address(symbol, &(uint64_t){0});
 }

@@ -4,9 +4,10 @@
  */
 #pragma once
 
+#include "base/quantity.h"
 #include "model/section-cgroups.h"
 
-#define PROFILE_SECTIONS (SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_BRANCHES))
+#define PROFILE_SECTIONS (SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_BRANCHES) | SECTION_BIT(SECTION_STACKS))
 
 /* The most rows that keep their names in a stored section, and the most cgroups that have a folded one. */
 #define PROFILE_ROW_LIMIT 1024
@@ -16,6 +17,13 @@
 
 #define PROFILE_UNKNOWN "[unknown]"
 #define PROFILE_OTHER CGROUP_OTHER /* every name of a folded row */
+
+#define PROFILE_JIT "[JIT]" /* what the shared object of code made at run time begins with */
+
+/* A function without a symbol goes by the address that the linker gave it. */
+Word address_symbol(uint64_t address);
+bool symbol_is_address(const char *symbol, uint64_t *ret_address);
+bool symbol_is_named(const char *symbol);
 
 /* Whose code ran. */
 typedef enum CodeLevel {
@@ -42,6 +50,7 @@ enum {
     PROFILE_KEY_DSO = N_PROFILE_ORIGIN_KEYS,
     PROFILE_KEY_SYMBOL,
     PROFILE_KEY_LEVEL,
+    PROFILE_KEY_BUILD_ID, /* in hexadecimal, only where the symbol is an address */
     N_PROFILE_KEYS,
 };
 enum {

@@ -6,6 +6,7 @@
 #include "model/section-facts.h"
 #include "model/section-profile.h"
 #include "model/section-schedstat.h"
+#include "model/section-stacks.h"
 #include "model/section-threads.h"
 
 static const Schema *const schemas[N_SECTIONS] = {
@@ -30,6 +31,7 @@ static const Schema *const schemas[N_SECTIONS] = {
     [SECTION_THREADS] = &threads_schema,
     [SECTION_LONGEST_WAITS] = &longest_waits_schema,
     [SECTION_DEMAND] = &demand_schema,
+    [SECTION_STACKS] = &stacks_schema,
 };
 
 const Schema *section_schema(Section section) {

@@ -105,3 +105,23 @@ int table_merge_row(Table *table, const uint32_t *keys, const uint64_t *values) 
     values_merge(table->schema, row, values);
     return 0;
 }
+
+void row_copier_clear(RowCopier *copier) {
+    free(copier->copies.items);
+}
+
+int row_copier_upsert(RowCopier *copier, uint32_t *keys, size_t *ret_row) {
+    if (!schema_is_tree(copier->into->schema))
+        return table_upsert(copier->into, keys, ret_row);
+    uint32_t *parent = &keys[copier->into->schema->n_keys - 1];
+    *parent = *parent > 0 && *parent <= copier->copies.n ? copier->copies.items[*parent - 1] : 0;
+    return table_upsert(copier->into, keys, ret_row) ?: ARRAY_APPEND(copier->copies, (uint32_t)*ret_row + 1);
+}
+
+int row_copier_merge(RowCopier *copier, uint32_t *keys, const uint64_t *values) {
+    size_t row;
+    if (row_copier_upsert(copier, keys, &row) < 0)
+        return -ENOMEM;
+    values_merge(copier->into->schema, table_values(copier->into, row), values);
+    return 0;
+}

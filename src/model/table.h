@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/array.h"
 #include "base/hash-index.h"
 
 #define TABLE_KEY_LIMIT 16
@@ -18,6 +19,7 @@ typedef enum KeyKind {
     KEY_CPU,    /* a number below CPU_NUMBER_LIMIT */
     KEY_NAME,   /* a Name of the same epoch */
     KEY_CGROUP, /* a Name that is a cgroup's path, a stand-in such as CGROUP_OTHER, or empty */
+    KEY_PARENT, /* only as the last key: 0, or one more than the number of an earlier row. The rows form trees. */
 } KeyKind;
 
 static inline bool key_is_name(KeyKind kind) {
@@ -104,6 +106,22 @@ const uint64_t *table_find(const Table *table, const uint32_t *keys);
 
 /* Merges one row of values into the row with these keys, by each column's rule. Returns 0 or -ENOMEM. */
 MUST_CHECK int table_merge_row(Table *table, const uint32_t *keys, const uint64_t *values);
+
+static inline bool schema_is_tree(const Schema *schema) {
+    return schema->n_keys > 0 && schema->keys && schema->keys[schema->n_keys - 1].kind == KEY_PARENT;
+}
+
+/* Takes the rows of one table into another, in order and all of them. Start with the first member. */
+typedef struct RowCopier {
+    Table *into;
+    ARRAY_OF(uint32_t) copies; /* of a tree: what each row has become, as a KEY_PARENT */
+} RowCopier;
+
+void row_copier_clear(RowCopier *copier);
+
+/* As table_upsert(), once it has turned a parent among the keys into its copy. */
+MUST_CHECK int row_copier_upsert(RowCopier *copier, uint32_t *keys, size_t *ret_row);
+MUST_CHECK int row_copier_merge(RowCopier *copier, uint32_t *keys, const uint64_t *values);
 
 /* Builds a key in place: table_row(table, KEYS(cgroup, cpu)). */
 #define KEYS(...) ((const uint32_t[]){__VA_ARGS__})

@@ -127,7 +127,7 @@ static int take_key_column(Unpacker *unpacker, ByteReader *reader, const Schema 
         packed_key += (zigzag >> 1) ^ (0U - (zigzag & 1));
         uint32_t *key = &keys[row * schema->n_keys + column];
         *key = packed_key;
-        if (reader->failed || (kind == KEY_CPU && *key >= CPU_NUMBER_LIMIT))
+        if (reader->failed || (kind == KEY_CPU && *key >= CPU_NUMBER_LIMIT) || (kind == KEY_PARENT && *key > row))
             return -EBADMSG;
         int r = key_is_name(kind) && *key != NAME_EMPTY ? adopt_name(unpacker, key) : 0;
         if (r < 0)
@@ -165,11 +165,13 @@ static bool row_has_keys(const Table *table, size_t row, const uint32_t *keys) {
 }
 
 /* One epoch's rows tend to come in the same order as the last one's, which saves looking them up. */
-static int find_rows(Table *table, const uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
+static int find_rows(Table *table, uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
     if (ARRAY_RESERVE(table->values, table->value_capacity, n_rows * table->schema->n_values) < 0)
         return -ENOMEM;
+    CLEANUP(row_copier_clear) RowCopier copier = {table};
+    bool is_tree = schema_is_tree(table->schema);
     for (size_t i = 0, row = 0; i < n_rows; i++, row++, keys += table->schema->n_keys) {
-        if (!row_has_keys(table, row, keys) && table_upsert(table, keys, &row) < 0)
+        if ((is_tree || !row_has_keys(table, row, keys)) && row_copier_upsert(&copier, keys, &row) < 0)
             return -ENOMEM;
         ret_offsets[i] = (uint32_t)(row * table->schema->n_values);
     }

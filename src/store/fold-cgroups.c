@@ -41,6 +41,7 @@ static int fold_section(const Folder *folder, Section section) {
     Table *table = &folder->epoch->tables[section];
     const Schema *schema = table->schema;
     CLEANUP(table_clear) Table former = {.schema = schema};
+    CLEANUP(row_copier_clear) RowCopier copier = {table};
     table_swap_rows(table, &former);
     for (size_t row = 0; row < former.n_rows; row++) {
         uint32_t keys[TABLE_KEY_LIMIT] = {0};
@@ -59,7 +60,7 @@ static int fold_section(const Folder *folder, Section section) {
         }
         /* Labels, limits and what a limit would have done do not add up. */
         if (!(folded && (section == SECTION_CGROUP_INFO || section == SECTION_DEMAND)) &&
-            table_merge_row(table, keys, table_values(&former, row)) < 0)
+            row_copier_merge(&copier, keys, table_values(&former, row)) < 0)
             return -ENOMEM;
     }
     return 0;

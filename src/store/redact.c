@@ -37,7 +37,7 @@ static int hide_what_ran(Epoch *epoch, const Schema *schema, CgroupSet chosen, u
     for (size_t i = 0; i < schema->n_keys; i++)
         if (schema->keys[i].kind == KEY_CGROUP)
             is_hidden = !cgroup_set_covers(chosen, epoch_text(epoch, keys[i]));
-        else if (is_hidden && schema->keys[i].kind == KEY_NUMBER && i >= last)
+        else if (is_hidden && (schema->keys[i].kind == KEY_NUMBER || schema->keys[i].kind == KEY_PARENT) && i >= last)
             keys[i] = 0;
         else if (is_hidden && schema->keys[i].kind == KEY_NAME && keys[i] &&
                  names_add(&epoch->names, CGROUP_OTHER, &keys[i]) < 0)
@@ -48,13 +48,14 @@ static int hide_what_ran(Epoch *epoch, const Schema *schema, CgroupSet chosen, u
 static int redact_section(Epoch *epoch, Section section, CgroupSet chosen) {
     Table *table = &epoch->tables[section];
     CLEANUP(table_clear) Table former = {.schema = table->schema};
+    CLEANUP(row_copier_clear) RowCopier copier = {table};
     table_swap_rows(table, &former);
     for (size_t row = 0; row < former.n_rows; row++) {
         uint32_t keys[TABLE_KEY_LIMIT] = {0};
         memcpy(keys, table_keys(&former, row), table->schema->n_keys * sizeof *keys);
         int r = section == SECTION_FACTS ? hide_reason(epoch, chosen, keys)
                                          : hide_what_ran(epoch, table->schema, chosen, keys);
-        if (r < 0 || table_merge_row(table, keys, table_values(&former, row)) < 0)
+        if (r < 0 || row_copier_merge(&copier, keys, table_values(&former, row)) < 0)
             return -ENOMEM;
     }
     return 0;

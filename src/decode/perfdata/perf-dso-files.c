@@ -1,10 +1,12 @@
 #include "decode/perfdata/perf-dso-files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "decode/perfdata/perf-cursor.h"
+#include "decode/symbols/perf-map.h"
 #include "decode/symbols/symbol-kernel.h"
 
 #define NOTES_SIZE_LIMIT 65536
@@ -31,11 +33,34 @@ static bool open_cached(int root_fd, const char *name, const Dso *dso, const Bui
     return id->size && open_if_recorded(root_fd, path, dso, id, ret);
 }
 
-void dso_open_elf(const Dso *dso, const BuildId *id, ElfFile *ret, ElfFile *ret_debug) {
+static bool is_running_release(const char *release) {
+    struct utsname host;
+    return uname(&host) == 0 && strcmp(host.release, release) == 0;
+}
+
+static bool open_own_vdso(const Dso *dso, const BuildId *id, const char *release, ElfFile *ret) {
+    if (strcmp(dso->path, VDSO_PATH) != 0 || elf_file_open_vdso(ret) < 0)
+        return false;
+    BuildId found = elf_build_id(ret->elf);
+    if (id->size ? build_id_equal(id, &found) : is_running_release(release))
+        return true;
+    elf_file_close(ret);
+    return false;
+}
+
+int dso_read_perf_map(uint32_t pid, Buffer *ret) {
+    AUTO_CLOSE int path_fd = open(word_format("/tmp/perf-%u.map", pid).text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int fd = path_fd < 0 ? -1 : path_reopen_regular(path_fd);
+    struct stat status;
+    bool is_trusted = fd >= 0 && fstat(fd, &status) == 0 && (status.st_uid == 0 || status.st_uid == geteuid());
+    return is_trusted && perf_map_read(fd, (MapPosition){0}, ret) == -ENOMEM ? -ENOMEM : 0;
+}
+
+void dso_open_elf(const Dso *dso, const BuildId *id, const char *release, ElfFile *ret, ElfFile *ret_debug) {
     AUTO_CLOSE int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool found = dso->kind == DSO_FILE
                      ? open_if_recorded(root_fd, dso->path, dso, id, ret) || open_cached(root_fd, "elf", dso, id, ret)
-                     : open_cached(root_fd, "vdso", dso, id, ret);
+                     : open_cached(root_fd, "vdso", dso, id, ret) || open_own_vdso(dso, id, release, ret);
     if (found && !elf_find_debug_file(ret->elf, root_fd, dso->path, ret_debug))
         open_cached(root_fd, "debug", dso, id, ret_debug);
 }
@@ -73,8 +98,7 @@ static int pack_kallsyms(const char *path, const Dso *kernel, bool may_shift, Bu
 }
 
 int dso_pack_kernel(const Dso *kernel, const BuildId *id, const char *release, Buffer *ret_table, uint64_t *ret_shift) {
-    struct utsname host;
-    bool is_running = id->size ? running_kernel_has(id) : uname(&host) == 0 && strcmp(host.release, release) == 0;
+    bool is_running = id->size ? running_kernel_has(id) : is_running_release(release);
     /* Without a build id, only the same load address shows that it is the same kernel. */
     int r = is_running ? pack_kallsyms(KALLSYMS_PATH, kernel, id->size > 0, ret_table, ret_shift) : 0;
     if (r == 0 && id->size) {

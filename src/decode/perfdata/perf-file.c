@@ -45,6 +45,8 @@ static PerfEvent decode_attr(PerfCursor attr) {
     event.user_registers = perf_take_u64(&attr);
     perf_take_u64(&attr);
     event.interrupt_registers = perf_take_u64(&attr);
+    perf_take_u32(&attr);
+    event.chain_limit = perf_take_u16(&attr);
     return event;
 }
 

@@ -10,6 +10,7 @@
 #include "base/quantity.h"
 #include "decode/perfdata/perf-order.h"
 #include "decode/perfdata/perf-symbols.h"
+#include "decode/unwind/call-chain.h"
 
 typedef struct EventState {
     Name origin[N_PROFILE_ORIGIN_KEYS];
@@ -33,6 +34,8 @@ typedef struct Reader {
     size_t frame_capacity;
     Place *places;
     size_t place_capacity;
+    CallChain chain; /* of the sample being counted; empty if it has none */
+    Place chain_places[STACK_DEPTH_LIMIT];
     uint64_t first_ns;
     uint64_t last_ns;
     uint64_t n_unreadable;
@@ -76,7 +79,18 @@ static int name_frames(Reader *reader, const PerfSample *sample) {
     bool timed = sample->n_branches > 0 && perf_sample_branch(sample, 0).cycles > 0;
     int r = 0;
     for (size_t i = 0; r == 0 && i < n_frames; i++)
-        r = perf_symbols_name(reader->symbols, &reader->frames[i], sample->pid, timed && i > 0, &reader->places[i]);
+        r = perf_symbols_name(reader->symbols, &reader->frames[i], timed && i > 0, &reader->places[i]);
+    return r;
+}
+
+static int name_chain(Reader *reader, const PerfEvent *event, const PerfSample *sample) {
+    CallChain *chain = &reader->chain;
+    chain->n_frames = 0;
+    if (!reader->options->with_stacks || !perf_event_has_stacks(event))
+        return 0;
+    int r = call_chain_make(chain, &reader->tasks, tasks_find(&reader->tasks, sample->pid), sample, perf_symbols_find_rule, reader->symbols);
+    for (size_t i = 0; r == 0 && i < chain->n_frames; i++)
+        r = perf_symbols_name(reader->symbols, &chain->frames[i], false, &reader->chain_places[i]);
     return r;
 }
 
@@ -85,6 +99,8 @@ static int tally(Reader *reader, const PerfEvent *event, const PerfSample *sampl
     const uint64_t *cgroup = sample->cgroup_id ? table_find(&reader->cgroups, ID_KEYS(sample->cgroup_id)) : NULL;
     origin[PROFILE_KEY_CGROUP] = cgroup ? (Name)*cgroup : NAME_EMPTY;
     int r = name_comm(reader, sample, &origin[PROFILE_KEY_COMM]);
+    if (r == 0 && reader->chain.n_frames > 0)
+        r = profile_tally_stack(reader->epoch, origin, sample, reader->chain_places, reader->chain.n_frames, reader->chain.is_cut);
     return r < 0 ? r : profile_tally(reader->epoch, origin, event, sample, reader->places);
 }
 
@@ -120,7 +136,7 @@ static int take_sample(Reader *reader, const PerfRecord *record, const PerfEvent
         reader->first_ns = reader->first_ns ? MIN(reader->first_ns, sample.time_ns) : sample.time_ns;
         reader->last_ns = MAX(reader->last_ns, sample.time_ns);
     }
-    int r = name_frames(reader, &sample);
+    int r = name_frames(reader, &sample) ?: name_chain(reader, event, &sample);
     if (r < 0)
         return r;
     return perf_sample_n_counts(event, &sample) ? tally_counts(reader, event, &sample) : tally(reader, event, &sample);
@@ -220,6 +236,8 @@ static int add_events(Reader *reader, Error *error) {
         /* The real length is known only at the end. */
         if (event->sample_type & PERF_SAMPLE_BRANCH_STACK)
             reader->epoch->tables[SECTION_BRANCHES].covered_ns = 1;
+        if (reader->options->with_stacks && perf_event_has_stacks(event))
+            reader->epoch->tables[SECTION_STACKS].covered_ns = 1;
     }
     return 0;
 }
@@ -229,8 +247,9 @@ static void set_times(const Reader *reader) {
     int64_t length_ns = (int64_t)MAX(reader->last_ns - reader->first_ns, UINT64_C(1));
     epoch->header = (EpochHeader){1, 1, 1, .span = {0, length_ns}, .covered_ns = (uint64_t)length_ns};
     epoch->tables[SECTION_PROFILE].covered_ns = epoch->header.covered_ns;
-    if (epoch_measured(epoch, SECTION_BRANCHES))
-        epoch->tables[SECTION_BRANCHES].covered_ns = epoch->header.covered_ns;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        if (epoch_measured(epoch, section))
+            epoch->tables[section].covered_ns = epoch->header.covered_ns;
 
     PerfCursor clock = reader->file->features[PERF_FEATURE_CLOCK_DATA];
     perf_take_u64(&clock);

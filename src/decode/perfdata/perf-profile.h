@@ -14,6 +14,7 @@
 typedef struct PerfProfileOptions {
     /* Looks for the recorded programs on this machine, to name their functions. */
     bool opens_files;
+    bool with_stacks;
     /* Optional: sees each sample, in time order. */
     void (*watch)(const PerfSample *sample, void *context);
     void *context;

@@ -54,29 +54,41 @@ static void take_branches(const PerfEvent *event, PerfCursor *body, PerfSample *
         perf_take(body, n, WORD);
 }
 
-static void skip_registers(PerfCursor *body, bool present, uint64_t mask) {
-    if (take_if(body, present, 0) != PERF_SAMPLE_REGS_ABI_NONE)
-        perf_take(body, n_words(mask), WORD);
+static PerfCursor take_part(PerfCursor *body, uint64_t n, size_t item_size) {
+    const char *part = perf_take(body, n, item_size);
+    return part ? (PerfCursor){part, (size_t)n * item_size} : (PerfCursor){0};
 }
 
-static uint64_t take_cgroup(const PerfEvent *event, PerfCursor *body) {
+static PerfCursor take_registers(PerfCursor *body, bool present, uint64_t mask) {
+    uint64_t abi = take_if(body, present, PERF_SAMPLE_REGS_ABI_NONE);
+    PerfCursor registers = take_part(body, abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : n_words(mask), WORD);
+    return abi == PERF_SAMPLE_REGS_ABI_64 ? registers : (PerfCursor){0};
+}
+
+static void take_user_state(const PerfEvent *event, PerfCursor *body, PerfSample *sample) {
+    sample->register_mask = event->user_registers;
+    sample->registers = take_registers(body, event->sample_type & PERF_SAMPLE_REGS_USER, event->user_registers);
+    sample->stack = take_part(body, take_if(body, event->sample_type & PERF_SAMPLE_STACK_USER, 0), 1);
+    uint64_t used = take_if(body, sample->stack.left > 0, 0);
+    sample->stack.left = (size_t)MIN(used, sample->stack.left);
+    sample->stack_is_sparse = event->stack_is_sparse;
+}
+
+static void take_weight_and_cgroup(const PerfEvent *event, PerfCursor *body, PerfSample *sample) {
     uint64_t type = event->sample_type;
-    skip_registers(body, type & PERF_SAMPLE_REGS_USER, event->user_registers);
-    uint64_t stack_size = take_if(body, type & PERF_SAMPLE_STACK_USER, 0);
-    perf_take(body, stack_size, 1);
-    take_if(body, stack_size > 0, 0);
-    take_if(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT), 0);
+    uint64_t weight = take_if(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT), 0);
+    sample->n_represented = event->stack_is_sparse ? weight : 1;
     perf_take(body, n_words(type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)), WORD);
-    skip_registers(body, type & PERF_SAMPLE_REGS_INTR, event->interrupt_registers);
+    take_registers(body, type & PERF_SAMPLE_REGS_INTR, event->interrupt_registers);
     take_if(body, type & PERF_SAMPLE_PHYS_ADDR, 0);
-    return perf_take_u64(body);
+    sample->cgroup_id = perf_take_u64(body);
 }
 
 bool perf_sample_decode(const PerfEvent *event, const PerfRecord *record, PerfSample *ret) {
     uint64_t type = event->sample_type;
     PerfCursor body = record->body;
     CodeLevel level = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    *ret = (PerfSample){.level = level < N_CODE_LEVELS ? level : CODE_UNKNOWN, .pid = UINT32_MAX, .tid = UINT32_MAX};
+    *ret = (PerfSample){.level = level < N_CODE_LEVELS ? level : CODE_UNKNOWN, .pid = UINT32_MAX, .tid = UINT32_MAX, .n_represented = 1, .chain_limit = event->chain_limit ?: PERF_MAX_STACK_DEPTH};
 
     take_if(&body, type & PERF_SAMPLE_IDENTIFIER, 0);
     ret->address = take_if(&body, type & PERF_SAMPLE_IP, 0);
@@ -93,13 +105,14 @@ bool perf_sample_decode(const PerfEvent *event, const PerfRecord *record, PerfSa
         skip_counts(event, &body);
     }
     if (type & PERF_SAMPLE_CALLCHAIN)
-        perf_take(&body, perf_take_u64(&body), WORD);
+        ret->chain = take_part(&body, perf_take_u64(&body), WORD);
     if (type & PERF_SAMPLE_RAW)
         perf_take(&body, perf_take_u32(&body), 1);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         take_branches(event, &body, ret);
+    take_user_state(event, &body, ret);
     if (type & PERF_SAMPLE_CGROUP)
-        ret->cgroup_id = take_cgroup(event, &body);
+        take_weight_and_cgroup(event, &body, ret);
     return !body.overrun;
 }
 

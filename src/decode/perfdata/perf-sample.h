@@ -26,7 +26,14 @@ typedef struct PerfSample {
     uint64_t time_ns;
     uint64_t period;
     uint64_t cgroup_id;
+    uint64_t n_represented; /* how many samples its stack stands for */
+    size_t chain_limit;     /* the kernel lists no more frames than this */
+    uint64_t register_mask;
+    bool stack_is_sparse;
     /* Borrowed from the record. */
+    PerfCursor chain;     /* addresses, and marks of the level */
+    PerfCursor registers; /* of a 64-bit user task */
+    PerfCursor stack;     /* from its stack pointer on */
     PerfCursor counts;
     const char *branches;
     size_t n_branches;
@@ -34,6 +41,10 @@ typedef struct PerfSample {
 
 /* False if the record is shorter than the event says that it is. */
 bool perf_sample_decode(const PerfEvent *event, const PerfRecord *record, PerfSample *ret);
+
+static inline bool perf_event_has_stacks(const PerfEvent *event) {
+    return event->sample_type & PERF_SAMPLE_CALLCHAIN;
+}
 
 /* Entry 0 is the newest. */
 PerfBranch perf_sample_branch(const PerfSample *sample, size_t index);

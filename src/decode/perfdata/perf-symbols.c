@@ -6,7 +6,6 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "decode/perfdata/perf-dso-files.h"
-#include "decode/symbols/symbol-elf.h"
 #include "decode/symbols/symbol-kernel.h"
 
 #define CACHE_BITS 15
@@ -17,7 +16,8 @@
 /* What has been loaded for a Dso. */
 typedef struct DsoState {
     Name name;
-    Buffer table;
+    Buffer bytes;
+    CodeTables tables;
     ElfFile file;
     ElfFile debug;
     Dwarf *dwarf;
@@ -91,7 +91,7 @@ PerfSymbols *perf_symbols_free(PerfSymbols *symbols) {
         return NULL;
     for (DsoState *object = symbols->objects; object; object = object->older) {
         close_files(object);
-        buffer_clear(&object->table);
+        buffer_clear(&object->bytes);
     }
     names_clear(&symbols->paths);
     free(symbols->build_ids);
@@ -120,20 +120,28 @@ static int name_module(Names *names, const char *path, Name *ret) {
     return names_add_raw(names, name, ret);
 }
 
+static const char *recorded_release(const PerfSymbols *symbols) {
+    PerfCursor release = symbols->file->features[PERF_FEATURE_OSRELEASE];
+    return perf_take_string(&release);
+}
+
 static int load_kernel(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
     if (symbols->kernel)
         return 0;
     symbols->kernel = object;
-    PerfCursor release = symbols->file->features[PERF_FEATURE_OSRELEASE];
-    return dso_pack_kernel(dso, recorded_build_id(symbols, dso), perf_take_string(&release), &object->table,
-                           &symbols->kernel_shift);
+    int r = dso_pack_kernel(dso, recorded_build_id(symbols, dso), recorded_release(symbols), &object->bytes, &symbols->kernel_shift);
+    object->tables.symbols = object->bytes;
+    return r;
 }
 
 static int load_elf(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
-    dso_open_elf(dso, recorded_build_id(symbols, dso), &object->file, &object->debug);
+    dso_open_elf(dso, recorded_build_id(symbols, dso), recorded_release(symbols), &object->file, &object->debug);
     if (!object->file.elf)
         return 0;
-    int r = elf_symbols_pack(object->file.elf, object->debug.elf, &object->table);
+    CodeRequest request = {.size_limit = SIZE_MAX};
+    for (size_t i = 0; i < symbols->file->n_events; i++)
+        request.with_rules |= symbols->file->events[i].sample_type & PERF_SAMPLE_STACK_USER;
+    int r = code_tables_of_elf(object->file.elf, object->debug.elf, request, &object->bytes);
     if (symbols->epoch->tables[SECTION_BRANCHES].covered_ns && symbols->n_open_objects++ < OPEN_OBJECT_LIMIT)
         object->dwarf = dwarf_begin_elf(object->debug.elf ? object->debug.elf : object->file.elf, DWARF_C_READ, NULL);
     if (!object->dwarf)
@@ -149,14 +157,30 @@ static int load(PerfSymbols *symbols, Dso *dso) {
     symbols->objects = object;
 
     Names *names = &symbols->epoch->names;
+    Word jit = word_format(PROFILE_JIT " tid %" PRIu64, dso->identity.device);
     int r = dso->kind == DSO_MODULE
                 ? name_module(names, dso->path, &object->name)
-                : names_add_raw(names, dso->kind == DSO_KERNEL ? KERNEL_DSO_NAME : basename(dso->path), &object->name);
+                : names_add_raw(names, dso->kind == DSO_KERNEL ? KERNEL_DSO_NAME : dso->kind == DSO_ANONYMOUS ? jit.text : basename(dso->path), &object->name);
     if (r < 0 || !symbols->opens_files)
         return r;
     if (dso->kind == DSO_KERNEL)
         return load_kernel(symbols, dso, object);
-    return dso->kind == DSO_FILE || dso->kind == DSO_SPECIAL ? load_elf(symbols, dso, object) : 0;
+    if (dso->kind == DSO_ANONYMOUS)
+        r = dso_read_perf_map((uint32_t)dso->identity.device, &object->bytes);
+    else if (dso->kind == DSO_FILE || dso->kind == DSO_SPECIAL)
+        r = load_elf(symbols, dso, object);
+    object->tables = code_tables_view(&object->bytes);
+    return r;
+}
+
+int perf_symbols_find_rule(const Frame *frame, UnwindRule *ret, void *context) {
+    Dso *dso = frame->mapping.dso;
+    int r = dso->state ? 0 : load(context, dso);
+    if (r < 0)
+        return r;
+    const CodeTables *tables = &((const DsoState *)dso->state)->tables;
+    *ret = dso->kind == DSO_ANONYMOUS ? code_tables_find_jit_rule(tables, frame->address) : unwind_table_find(&tables->rules, frame_file_offset(frame));
+    return 0;
 }
 
 /* Returns the symbol's name, or NULL. */
@@ -171,7 +195,7 @@ static const char *find_symbol(const PerfSymbols *symbols, const Frame *frame, S
     bool in_kernel = dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
     const DsoState *source = in_kernel ? symbols->kernel : object;
     address += in_kernel ? symbols->kernel_shift : 0;
-    if (!source || !symbol_table_find(&source->table, address, found))
+    if (!source || !code_tables_find_symbol(&source->tables, address, found))
         return NULL;
     *ret_offset = address - found->start;
     if (!in_kernel)
@@ -189,7 +213,10 @@ static const char *find_symbol(const PerfSymbols *symbols, const Frame *frame, S
 static int name_line(PerfSymbols *symbols, const DsoState *object, uint64_t offset, Name *ret) {
     uint64_t address;
     Dwarf_Die unit;
-    if (!object->dwarf || !elf_address_of_offset(object->file.elf, offset, &address) ||
+    if (!object->dwarf)
+        return 0;
+    ElfCode code = elf_code(object->file.elf);
+    if (!elf_address_of_offset(&code, offset, &address) ||
         !dwarf_addrdie(object->dwarf, address, &unit))
         return 0;
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
@@ -203,7 +230,7 @@ static int name_line(PerfSymbols *symbols, const DsoState *object, uint64_t offs
 }
 
 static int name_offset(PerfSymbols *symbols, uint64_t offset, Name *ret) {
-    return names_add(&symbols->epoch->names, word_format("0x%016" PRIx64, offset).text, ret);
+    return names_add(&symbols->epoch->names, address_symbol(offset).text, ret);
 }
 
 static int name_in_dso(PerfSymbols *symbols, const Frame *frame, bool with_line, Place *ret) {
@@ -221,18 +248,13 @@ static int name_in_dso(PerfSymbols *symbols, const Frame *frame, bool with_line,
         return name_offset(symbols, frame_file_offset(frame), &ret->symbol);
     ret->in_symbol = true;
     ret->offset = (uint32_t)offset;
-    r = names_add_raw(&symbols->epoch->names, name, &ret->symbol);
+    r = place_name(ret, &symbols->epoch->names, name, &object->tables);
     return r == 0 && with_line ? name_line(symbols, object, frame_file_offset(frame), &ret->line) : r;
 }
 
-int perf_symbols_name(PerfSymbols *symbols, const Frame *frame, uint32_t pid, bool with_line, Place *ret) {
+int perf_symbols_name(PerfSymbols *symbols, const Frame *frame, bool with_line, Place *ret) {
     const Dso *dso = frame->mapping.dso;
     *ret = (Place){.level = frame->level};
-    if (dso && dso->kind == DSO_ANONYMOUS) {
-        int r = names_add(&symbols->epoch->names, word_format("[JIT] tid %" PRIu32, pid).text, &ret->dso);
-        return r < 0 ? r : name_offset(symbols, frame->address, &ret->symbol);
-    }
-
     uint64_t offset = frame_file_offset(frame);
     CachedPlace *cached =
         &symbols->cache[(offset + (uintptr_t)dso) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];

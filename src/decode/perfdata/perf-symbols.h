@@ -16,5 +16,8 @@ PerfSymbols *perf_symbols_free(PerfSymbols *symbols);
 /* Takes in the build id that a record of the file gives for a path. Returns 0 or -ENOMEM. */
 MUST_CHECK int perf_symbols_note_build_id(PerfSymbols *symbols, const PerfRecord *record);
 
+/* A RuleFinder, whose context is the PerfSymbols. */
+MUST_CHECK int perf_symbols_find_rule(const Frame *frame, UnwindRule *ret, void *context);
+
 /* Returns 0, -ENAMETOOLONG or -ENOMEM. */
-MUST_CHECK int perf_symbols_name(PerfSymbols *symbols, const Frame *frame, uint32_t pid, bool with_line, Place *ret);
+MUST_CHECK int perf_symbols_name(PerfSymbols *symbols, const Frame *frame, bool with_line, Place *ret);

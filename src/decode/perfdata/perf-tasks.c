@@ -267,26 +267,29 @@ int tasks_add_proc_maps(Tasks *tasks, Task *process, char *text, uint64_t time_n
     return 0;
 }
 
-static Frame locate(const Tasks *tasks, const Task *process, uint64_t address, CodeLevel level) {
+Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address, CodeLevel level) {
     const Mapping *mapping = NULL;
     if (level == CODE_KERNEL)
         mapping = code_map_find(tasks->kernel, address);
     else if (level == CODE_USER && process)
         mapping = code_map_find(process->map, address);
-    return (Frame){address, level, mapping ? *mapping : (Mapping){0}};
+    if (!mapping || !process || mapping->dso->kind != DSO_ANONYMOUS)
+        return (Frame){address, level, mapping ? *mapping : (Mapping){0}};
+    Dso *own = dsos_get(&tasks->dsos, &(Dso){DSO_ANONYMOUS, {.device = process->pid, .inode = process->image}}, PROFILE_JIT);
+    return (Frame){address, level, {mapping->start, mapping->end, mapping->start, sample->time_ns, own}};
 }
 
 /* A branch does not say at which level either end ran. */
-static Frame locate_branch_end(const Tasks *tasks, const Task *process, uint64_t address) {
+static Frame locate_branch_end(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address) {
     bool in_kernel = address >> 63 || (address && code_map_find(tasks->kernel, address));
-    return locate(tasks, process, address, in_kernel ? CODE_KERNEL : CODE_USER);
+    return tasks_locate_address(tasks, process, sample, address, in_kernel ? CODE_KERNEL : CODE_USER);
 }
 
-void tasks_locate(const Tasks *tasks, const Task *process, const PerfSample *sample, Frame *ret_frames) {
-    ret_frames[0] = locate(tasks, process, sample->address, sample->level);
+void tasks_locate(Tasks *tasks, const Task *process, const PerfSample *sample, Frame *ret_frames) {
+    ret_frames[0] = tasks_locate_address(tasks, process, sample, sample->address, sample->level);
     for (size_t i = 0; i < sample->n_branches; i++) {
         PerfBranch branch = perf_sample_branch(sample, i);
-        ret_frames[1 + 2 * i] = locate_branch_end(tasks, process, branch.from);
-        ret_frames[2 + 2 * i] = locate_branch_end(tasks, process, branch.to);
+        ret_frames[1 + 2 * i] = locate_branch_end(tasks, process, sample, branch.from);
+        ret_frames[2 + 2 * i] = locate_branch_end(tasks, process, sample, branch.to);
     }
 }

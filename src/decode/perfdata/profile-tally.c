@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/quantity.h"
+#include "model/section-stacks.h"
 
 static const PerfEvent generic_events[] = {
     {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .name = "cycles"},
@@ -68,10 +69,39 @@ static int tally_branch(Table *table, const Name *origin, const PerfSample *samp
     return table_merge_row(table, keys, (const uint64_t[N_BRANCH_VALUES]){1, branch.cycles, branch.cycles == 0});
 }
 
+int place_name(Place *place, Names *names, const char *symbol, const CodeTables *tables) {
+    int r = symbol_is_address(symbol, &(uint64_t){0}) ? names_add(names, build_id_format(&tables->build_id).text, &place->build_id) : 0;
+    return r ?: names_add_raw(names, symbol, &place->symbol);
+}
+
+static void set_place(uint32_t *keys, const Place *place) {
+    keys[PROFILE_KEY_DSO] = place->dso;
+    keys[PROFILE_KEY_SYMBOL] = place->symbol;
+    keys[PROFILE_KEY_LEVEL] = place->level;
+    keys[PROFILE_KEY_BUILD_ID] = place->build_id;
+}
+
+int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *sample, const Place *places, size_t n_places, bool is_cut) {
+    Table *table = &epoch->tables[SECTION_STACKS];
+    Place cut = {0};
+    if (is_cut && (names_add(&epoch->names, PROFILE_UNKNOWN, &cut.dso) < 0 || names_add(&epoch->names, STACK_CUT, &cut.symbol) < 0))
+        return -ENOMEM;
+    uint32_t keys[N_STACK_KEYS] = {0};
+    memcpy(keys, origin, N_PROFILE_ORIGIN_KEYS * sizeof *keys);
+    size_t row = 0;
+    for (size_t i = n_places + is_cut; i-- > 0; keys[STACK_KEY_CALLER] = (uint32_t)row + 1) {
+        set_place(keys, i < n_places ? &places[i] : &cut);
+        if (table_upsert(table, keys, &row) < 0)
+            return -ENOMEM;
+    }
+    values_merge(table->schema, table_values(table, row), (const uint64_t[N_STACK_VALUES]){sample->n_represented, sample->n_represented * sample->period, 1});
+    return 0;
+}
+
 int profile_tally(Epoch *epoch, const Name *origin, const PerfEvent *event, const PerfSample *sample,
                   const Place *places) {
-    uint32_t keys[N_PROFILE_KEYS] = {
-        [PROFILE_KEY_DSO] = places->dso, [PROFILE_KEY_SYMBOL] = places->symbol, [PROFILE_KEY_LEVEL] = places->level};
+    uint32_t keys[N_PROFILE_KEYS];
+    set_place(keys, places);
     memcpy(keys, origin, N_PROFILE_ORIGIN_KEYS * sizeof *keys);
     int r =
         table_merge_row(&epoch->tables[SECTION_PROFILE], keys, (const uint64_t[N_PROFILE_VALUES]){1, sample->period});

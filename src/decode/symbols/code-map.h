@@ -4,6 +4,7 @@
 #include "base/hash-index.h"
 
 #define KERNEL_DSO_NAME "[kernel.kallsyms]"
+#define VDSO_PATH "[vdso]"
 #define BUILD_ID_SIZE_LIMIT 20
 /* More executable mappings than this in one process are left unknown. */
 #define CODE_MAP_LIMIT 16384

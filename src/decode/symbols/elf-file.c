@@ -5,9 +5,13 @@
 #include <linux/fs.h>
 #include <linux/openat2.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+
+#include "base/file.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -21,7 +25,7 @@ int path_reopen_regular(int path_fd) {
     struct stat status;
     if (fstat(path_fd, &status) < 0)
         return negative_errno();
-    if (!S_ISREG(status.st_mode) || status.st_size < (off_t)sizeof(Elf32_Ehdr))
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return -ENOEXEC;
     int fd = open(word_format("/proc/self/fd/%d", path_fd).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? negative_errno() : fd;
@@ -58,12 +62,67 @@ int elf_file_open_beneath(ElfFile *file, int root_fd, const char *path) {
     return path_fd < 0 ? path_fd : elf_file_open(file, path_reopen_regular(path_fd));
 }
 
+int elf_file_open_vdso(ElfFile *file) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+    AUTO_CLOSE int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd < 0 || file_write_all(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) < 0)
+        return -ENOEXEC;
+    return elf_file_open(file, take_fd(&fd));
+}
+
 void elf_file_close(ElfFile *file) {
     if (file->elf) {
         elf_end(file->elf);
         close(file->fd);
     }
     *file = (ElfFile){0};
+}
+
+ElfCode elf_code(Elf *elf) {
+    GElf_Ehdr header;
+    ElfCode code = {0};
+    if (gelf_getehdr(elf, &header))
+        code = (ElfCode){.machine = header.e_machine, .entry = header.e_entry};
+    GElf_Phdr segment;
+    for (int i = 0; code.n_segments < CODE_SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+            code.segments[code.n_segments++] = segment;
+    return code;
+}
+
+bool elf_offset_of_address(const ElfCode *code, uint64_t address, uint64_t *ret) {
+    for (const GElf_Phdr *segment = code->segments; segment < code->segments + code->n_segments; segment++)
+        if (address - segment->p_vaddr < segment->p_filesz) {
+            *ret = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    return false;
+}
+
+bool elf_address_of_offset(const ElfCode *code, uint64_t offset, uint64_t *ret) {
+    for (const GElf_Phdr *segment = code->segments; segment < code->segments + code->n_segments; segment++)
+        if (offset - segment->p_offset < segment->p_filesz) {
+            *ret = offset - segment->p_offset + segment->p_vaddr;
+            return true;
+        }
+    return false;
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *ret_header) {
+    size_t names;
+    for (Elf_Scn *section = NULL; elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
+        const char *found = gelf_getshdr(section, ret_header) ? elf_strptr(elf, names, ret_header->sh_name) : NULL;
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+PerfCursor elf_section_bytes(Elf *elf, const char *name, uint64_t *ret_address) {
+    GElf_Shdr header = {0};
+    const Elf_Data *data = elf_rawdata(elf_find_section(elf, name, &header), NULL);
+    *ret_address = data ? header.sh_addr : 0;
+    return data && data->d_buf ? (PerfCursor){data->d_buf, data->d_size} : (PerfCursor){0};
 }
 
 BuildId elf_build_id(Elf *elf) {
@@ -84,11 +143,24 @@ bool build_id_equal(const BuildId *a, const BuildId *b) {
     return a->size > 0 && memcmp(padded[0], padded[1], BUILD_ID_SIZE_LIMIT) == 0;
 }
 
+Word build_id_format(const BuildId *id) {
+    Word text = {""};
+    for (size_t i = 0; i < MIN(id->size, BUILD_ID_SIZE_LIMIT); i++)
+        snprintf(text.text + 2 * i, 3, "%02x", id->bytes[i]);
+    return text;
+}
+
+bool build_id_parse(const char *text, BuildId *ret) {
+    size_t n_digits = strspn(text, "0123456789abcdef");
+    *ret = (BuildId){0};
+    for (; ret->size < MIN(n_digits / 2, (size_t)BUILD_ID_SIZE_LIMIT); text += 2)
+        ret->bytes[ret->size++] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    return ret->size > 0 && !*text;
+}
+
 Word build_id_path(const BuildId *id) {
-    Word path = {""};
-    for (size_t i = 0; i < id->size; i++)
-        path = word_format("%s%02x%s", path.text, id->bytes[i], i == 0 ? "/" : "");
-    return path;
+    Word text = build_id_format(id);
+    return id->size ? word_format("%.2s/%s", text.text, text.text + 2) : text;
 }
 
 /* The CRC-32 that .gnu_debuglink holds. */

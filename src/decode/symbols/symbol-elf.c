@@ -1,49 +1,31 @@
 #include "decode/symbols/symbol-elf.h"
 
 #include <libiberty/demangle.h>
+#include <lzma.h>
 #include <string.h>
 
-#define SEGMENT_LIMIT 16
+#include "decode/symbols/elf-file.h"
+
+#define MINI_DEBUG_SIZE_LIMIT ((size_t)256 << 20)
 #define PLT_ENTRY_SIZE 16
 
 typedef struct Reader {
-    GElf_Phdr segments[SEGMENT_LIMIT]; /* those that hold code */
-    size_t n_segments;
-    GElf_Half machine;
+    ElfCode code;
     SymbolList *list;
 } Reader;
 
-static void read_segments(Reader *reader, Elf *elf) {
-    GElf_Phdr segment;
-    for (int i = 0; reader->n_segments < SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-            reader->segments[reader->n_segments++] = segment;
-}
-
-bool elf_address_of_offset(Elf *elf, uint64_t offset, uint64_t *ret) {
-    Reader reader = {0};
-    read_segments(&reader, elf);
-    for (const GElf_Phdr *segment = reader.segments; segment < reader.segments + reader.n_segments; segment++)
-        if (offset - segment->p_offset < segment->p_filesz) {
-            *ret = offset - segment->p_offset + segment->p_vaddr;
-            return true;
-        }
-    return false;
-}
-
 /* The symbol comes with the linker's addresses. */
 static int add_function(Reader *reader, ListedSymbol symbol, const char *name, const char *suffix) {
-    for (const GElf_Phdr *segment = reader->segments; segment < reader->segments + reader->n_segments; segment++) {
-        if (symbol.start - segment->p_vaddr >= segment->p_filesz)
-            continue;
-        symbol.start += segment->p_offset - segment->p_vaddr;
-        symbol.end += segment->p_offset - segment->p_vaddr;
-        AUTO_FREE char *demangled = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
-        char whole[SYMBOL_NAME_LIMIT + 1];
-        snprintf(whole, sizeof whole, "%s%s", demangled ? demangled : name, suffix);
-        return symbol_list_add(reader->list, symbol, whole);
-    }
-    return 0;
+    uint64_t size = symbol.end - symbol.start;
+    if (!elf_offset_of_address(&reader->code, symbol.start, &symbol.start))
+        return 0;
+    symbol.end = symbol.start + size;
+    AUTO_FREE char *demangled = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
+    if (!*suffix)
+        return symbol_list_add(reader->list, symbol, demangled ?: name);
+    char whole[SYMBOL_NAME_LIMIT + 1];
+    snprintf(whole, sizeof whole, "%s%s", demangled ?: name, suffix);
+    return symbol_list_add(reader->list, symbol, whole);
 }
 
 static int add_symbol(Reader *reader, Elf *elf, const GElf_Sym *entry, size_t strings) {
@@ -57,7 +39,7 @@ static int add_symbol(Reader *reader, Elf *elf, const GElf_Sym *entry, size_t st
         return 0;
 
     /* On 32-bit Arm the lowest bit only says that the code is Thumb. */
-    ListedSymbol symbol = {.start = reader->machine == EM_ARM ? entry->st_value & ~UINT64_C(1) : entry->st_value};
+    ListedSymbol symbol = {.start = reader->code.machine == EM_ARM ? entry->st_value & ~UINT64_C(1) : entry->st_value};
     symbol.open_ended = entry->st_size == 0;
     symbol.end = symbol.open_ended ? section.sh_addr + section.sh_size : symbol.start + entry->st_size;
     int binding = GELF_ST_BIND(entry->st_info);
@@ -81,26 +63,16 @@ static int add_table(Reader *reader, Elf *elf, GElf_Word type) {
     return 0;
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *ret_header) {
-    size_t names;
-    for (Elf_Scn *section = NULL; elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
-        const char *found = gelf_getshdr(section, ret_header) ? elf_strptr(elf, names, ret_header->sh_name) : NULL;
-        if (found && strcmp(found, name) == 0)
-            return section;
-    }
-    return NULL;
-}
-
 /* Where the stubs of imported functions begin, if they are laid out in a way that we know. */
 static bool find_stubs(const Reader *reader, Elf *elf, uint64_t n_stubs, uint64_t *ret_address) {
     GElf_Shdr header;
     uint64_t preamble = 0;
-    if (reader->machine != EM_X86_64 && reader->machine != EM_AARCH64)
+    if (reader->code.machine != EM_X86_64 && reader->code.machine != EM_AARCH64)
         return false;
-    if (!find_section(elf, ".plt.sec", &header)) {
-        if (!find_section(elf, ".plt", &header))
+    if (!elf_find_section(elf, ".plt.sec", &header)) {
+        if (!elf_find_section(elf, ".plt", &header))
             return false;
-        preamble = reader->machine == EM_X86_64 ? PLT_ENTRY_SIZE : 2 * PLT_ENTRY_SIZE;
+        preamble = reader->code.machine == EM_X86_64 ? PLT_ENTRY_SIZE : 2 * PLT_ENTRY_SIZE;
     }
     *ret_address = header.sh_addr + preamble;
     return header.sh_size == preamble + n_stubs * PLT_ENTRY_SIZE;
@@ -109,7 +81,7 @@ static bool find_stubs(const Reader *reader, Elf *elf, uint64_t n_stubs, uint64_
 /* Stubs have no symbols. They are in the order of the slots that they jump through. */
 static int add_stubs(Reader *reader, Elf *elf) {
     GElf_Shdr header = {0};
-    Elf_Data *relocations = elf_getdata(find_section(elf, ".rela.plt", &header), NULL);
+    Elf_Data *relocations = elf_getdata(elf_find_section(elf, ".rela.plt", &header), NULL);
     Elf_Scn *imports = elf_getscn(elf, header.sh_link);
     GElf_Rela relocation;
     uint64_t first_slot = UINT64_MAX;
@@ -132,17 +104,43 @@ static int add_stubs(Reader *reader, Elf *elf) {
     return 0;
 }
 
-int elf_symbols_pack(Elf *elf, Elf *debug, Buffer *ret_table) {
-    GElf_Ehdr header;
-    CLEANUP(symbol_list_clear) SymbolList list = {0};
-    Reader reader = {.machine = gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE, .list = &list};
-    read_segments(&reader, elf);
-    int r = add_table(&reader, debug, SHT_SYMTAB);
+static int decompress_xz(PerfCursor packed, Buffer *ret) {
+    CLEANUP(lzma_end) lzma_stream stream = {.next_in = (const uint8_t *)packed.at, .avail_in = packed.left};
+    lzma_ret r = lzma_stream_decoder(&stream, MINI_DEBUG_SIZE_LIMIT, 0);
+    for (; r == LZMA_OK && ret->size < MINI_DEBUG_SIZE_LIMIT; ret->size = (size_t)stream.total_out) {
+        if (buffer_reserve(ret, packed.left + ret->size) < 0)
+            return -ENOMEM;
+        stream.next_out = (uint8_t *)ret->data + ret->size;
+        stream.avail_out = packed.left + ret->size;
+        r = lzma_code(&stream, LZMA_FINISH);
+    }
+    return r == LZMA_STREAM_END ? 0 : r == LZMA_MEM_ERROR ? -ENOMEM : -EBADMSG;
+}
+
+/* MiniDebugInfo: a compressed ELF file with the functions that .dynsym lacks. */
+static int add_mini_debug_info(Reader *reader, Elf *elf) {
+    PerfCursor packed = elf_section_bytes(elf, ".gnu_debugdata", &(uint64_t){0});
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    int r = packed.left > 0 ? decompress_xz(packed, &bytes) : -ENOENT;
+    if (r < 0)
+        return r == -ENOMEM ? r : 0;
+    Elf *inner = elf_memory(bytes.data, bytes.size);
+    r = add_table(reader, inner, SHT_SYMTAB);
+    elf_end(inner);
+    return MIN(r, 0);
+}
+
+int elf_symbols_list(Elf *elf, Elf *debug, SymbolList *list) {
+    Reader reader = {elf_code(elf), list};
+    int r = add_table(&reader, debug, SHT_SYMTAB) ?: add_table(&reader, elf, SHT_SYMTAB);
     if (r == 0)
-        r = add_table(&reader, elf, SHT_SYMTAB);
-    if (r == 0)
-        r = add_table(&reader, elf, SHT_DYNSYM);
-    if (r < 0 || add_stubs(&reader, elf) < 0)
-        return -ENOMEM;
-    return symbol_list_pack(&list, ret_table);
+        r = add_mini_debug_info(&reader, elf) ?: add_table(&reader, elf, SHT_DYNSYM);
+    return r < 0 ? r : add_stubs(&reader, elf);
+}
+
+int elf_symbols_list_by_address(Elf *debug, SymbolList *list) {
+    Reader reader = {elf_code(debug), list};
+    reader.code.segments[0] = (GElf_Phdr){.p_filesz = UINT64_MAX};
+    reader.code.n_segments = 1;
+    return MIN(add_table(&reader, debug, SHT_SYMTAB), 0);
 }

@@ -6,7 +6,7 @@
 #include "decode/symbols/symbol-table.h"
 
 /* Names are demangled, without their parameters. `debug` may be NULL. Returns 0 or -ENOMEM. */
-MUST_CHECK int elf_symbols_pack(Elf *elf, Elf *debug, Buffer *ret_table);
+MUST_CHECK int elf_symbols_list(Elf *elf, Elf *debug, SymbolList *list);
 
-/* The address that the linker gave to the code at an offset. */
-bool elf_address_of_offset(Elf *elf, uint64_t offset, uint64_t *ret);
+/* By the linker's addresses instead, for a debug file alone, which does not tell the offsets. */
+MUST_CHECK int elf_symbols_list_by_address(Elf *debug, SymbolList *list);

@@ -53,8 +53,7 @@ static int compare_symbols(const void *a, const void *b, void *names) {
     return order ? order : COMPARE(left->name_at, right->name_at);
 }
 
-/* Leaves one symbol for each address, and no label within a symbol of known size. */
-static void sort_and_deduplicate(SymbolList *list) {
+void symbol_list_sort(SymbolList *list) {
     if (list->n_items > 1)
         qsort_r(list->items, list->n_items, sizeof *list->items, compare_symbols, list->names.data);
     size_t n_kept = 0;
@@ -83,7 +82,7 @@ static int append_symbol(Buffer *table, const char *names, const ListedSymbol *s
 }
 
 int symbol_list_pack(SymbolList *list, Buffer *ret_table) {
-    sort_and_deduplicate(list);
+    symbol_list_sort(list);
     uint64_t n_blocks = (list->n_items + BLOCK_SYMBOLS - 1) / BLOCK_SYMBOLS;
     size_t index_size = (size_t)n_blocks * sizeof(BlockEntry);
     ret_table->size = 0;

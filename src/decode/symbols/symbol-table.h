@@ -29,6 +29,9 @@ typedef struct SymbolList {
 
 void symbol_list_clear(SymbolList *list);
 
+/* Leaves one symbol for each address, and no label within a symbol of known size. Packing does that too. */
+void symbol_list_sort(SymbolList *list);
+
 /* These return 0 or -ENOMEM. A symbol with an empty name only ends the one before it. */
 MUST_CHECK int symbol_list_add(SymbolList *list, ListedSymbol symbol, const char *name);
 MUST_CHECK int symbol_list_pack(SymbolList *list, Buffer *ret_table);
