@@ -1,4 +1,4 @@
-/* The few members of kernel structures that the probe reads. libbpf finds them by name in the running kernel's BTF. */
+/* The few members of kernel structures that the probes read. libbpf finds them by name in the running kernel's BTF. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -154,6 +154,52 @@ struct signal_struct {
     struct list_head thread_head;
 };
 
+struct inode {
+    unsigned long i_ino;
+    __u32 i_generation;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct mm_struct {
+    unsigned long start_code;
+    unsigned long end_code;
+    unsigned long start_stack;
+    struct file *exe_file;
+};
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[];
+};
+
+/* Where the thread pointer is kept: on x86, and on arm64. */
+struct thread_struct {
+    unsigned long fsbase;
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+
+struct bpf_perf_event_data {
+    __u64 sample_period;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int flags;
@@ -174,6 +220,9 @@ struct task_struct {
     struct list_head thread_node;
     struct signal_struct *signal;
     struct css_set *cgroups;
+    struct mm_struct *mm;
+    struct pid *thread_pid;
+    struct thread_struct thread;
 };
 
 struct bpf_iter__task {

@@ -66,8 +66,14 @@ static int open_samples(SampledCpus *set, uint32_t cpu, Error *error) {
     }
     size_t per_second = (size_t)request.rate * (SAMPLE_SIZE + (request.with_branches ? BRANCH_STACK_SIZE : 0));
     SampleRing *ring = &set->cpus[cpu].samples;
-    return sample_ring_open(ring, set->context, request, MIN(per_second * SAMPLE_RING_SECONDS, SAMPLE_RING_LIMIT),
+    int r = sample_ring_open(ring, set->context, request, MIN(per_second * SAMPLE_RING_SECONDS, SAMPLE_RING_LIMIT),
                             set->filling, set->userdata, error);
+    if (r == 0 && (r = stack_probe_attach(&set->stacks, ring->fd)) < 0) {
+        error_system(&set->no_stacks, r, "cannot attach the stack probe");
+        stack_probe_stop(&set->stacks);
+        return 0;
+    }
+    return r;
 }
 
 static int open_cpu(SampledCpus *set, uint32_t cpu, Error *error) {
@@ -174,6 +180,8 @@ int sampled_cpus_start(SampledCpus *set, const char *event_name, Error *error) {
         return error_set(error, ENODEV, "every CPU is isolated");
     set->request.period = fixed_period(set);
     set->request.exclude_guest = should_exclude_guest(set);
+    if (set->stack_rate && stack_probe_start(&set->stacks, context, set->stack_rate, set->filling, set->userdata, &set->no_stacks) < 0)
+        stack_probe_stop(&set->stacks);
     int r = negotiate(set, first, event_name, error);
     if (r < 0)
         return r;
@@ -188,6 +196,7 @@ int sampled_cpus_start(SampledCpus *set, const char *event_name, Error *error) {
 void sampled_cpus_clear(SampledCpus *set) {
     for (uint32_t cpu = 0; set->cpus && cpu < set->context->n_possible_cpus; cpu++)
         close_cpu(&set->cpus[cpu]);
+    stack_probe_stop(&set->stacks);
     free(set->cpus);
     cpuset_clear(&set->isolated);
     *set = (SampledCpus){0};
@@ -225,7 +234,7 @@ void sampled_cpus_steer(SampledCpus *set, const Epoch *epoch) {
 static int drain_once(SampledCpus *set, PerfOrder *order) {
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     RingTally of_tasks = {0};
-    int r = 0;
+    int r = stack_probe_drain(&set->stacks, order);
     for (SampledCpu *rings = set->cpus; r == 0 && rings < set->cpus + set->context->n_possible_cpus; rings++) {
         RingTally of_samples = {0};
         r = sample_ring_drain(&rings->samples, &set->sample_layout, order, &of_samples);

@@ -9,6 +9,7 @@
 #include "collect/counters/counters-open.h"
 #include "collect/profile/profile-pace.h"
 #include "collect/profile/profile-ring.h"
+#include "collect/profile/profile-stacks.h"
 
 typedef struct SampledCpu {
     SampleRing samples;
@@ -18,13 +19,15 @@ typedef struct SampledCpu {
     bool failed;
 } SampledCpu;
 
-/* Fill the first four members, then call sampled_cpus_start(). */
+/* Fill the first five members, then call sampled_cpus_start(). */
 typedef struct SampledCpus {
     const CollectContext *context;
     EventRequest request; /* loses what the kernel turns out to refuse */
     sd_event_io_handler_t filling;
     void *userdata;
+    uint32_t stack_rate; /* 0 for none */
 
+    StackProbe stacks;
     PerfEvent sample_layout;
     PerfEvent task_layout;
     SampledCpu *cpus;
@@ -35,6 +38,7 @@ typedef struct SampledCpus {
     bool missed_tasks;
     uint64_t n_lost_samples; /* the owner resets it */
     Error no_branches;       /* why, if they were asked for */
+    Error no_stacks; /* likewise */
     Error shortfall;         /* why some CPU is not sampled */
 } SampledCpus;
 

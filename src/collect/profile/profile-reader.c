@@ -13,80 +13,14 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "collect/privileges.h"
-#include "decode/symbols/elf-file.h"
-#include "decode/symbols/symbol-elf.h"
+#include "collect/profile/reader-files.h"
+#include "decode/symbols/perf-map.h"
 #include "decode/symbols/symbol-kernel.h"
 
 #define READER_LIMIT 16
 #define NOBODY 65534
 #define KALLSYMS_CHUNK 65536
 #define SOCKET_FD STDOUT_FILENO
-
-/* What a reader opens while it may. */
-typedef struct Opened {
-    int fd;
-    int root_fd;
-} Opened;
-
-static int open_in_proc(uint32_t pid, const char *name, int flags) {
-    char path[128];
-    snprintf(path, sizeof path, "/proc/%u/%s", pid, name);
-    int fd = open(path, flags | O_CLOEXEC);
-    return fd < 0 ? negative_errno() : fd;
-}
-
-static bool is_named(int fd, const char *path) {
-    char name[PATH_MAX] = {0};
-    return readlink(word_format("/proc/self/fd/%d", fd).text, name, sizeof name - 1) > 0 && strcmp(name, path) == 0;
-}
-
-/* The kernel's own link reaches the very file, even one that was deleted or replaced. */
-static int open_mapped(const ReaderRequest *request) {
-    char name[64];
-    snprintf(name, sizeof name, "map_files/%llx-%llx", (unsigned long long)request->start,
-             (unsigned long long)request->end);
-    AUTO_CLOSE int path_fd = open_in_proc(request->tid, name, O_PATH);
-    AUTO_CLOSE int fd = path_fd < 0 ? path_fd : path_reopen_regular(path_fd);
-    /* Before Linux 6.8, records give the inode of the file beneath an overlay. */
-    if (fd >= 0 && !file_has_identity(fd, &request->identity) && !is_named(fd, request->path))
-        return -ESTALE;
-    return take_fd(&fd);
-}
-
-static int open_by_path(const ReaderRequest *request, int root_fd, bool same_device) {
-    AUTO_CLOSE int path_fd = path_open_beneath(root_fd, request->path);
-    AUTO_CLOSE int fd = path_fd < 0 ? path_fd : path_reopen_regular(path_fd);
-    struct stat status;
-    if (fd >= 0 && (!file_has_identity(fd, &request->identity) ||
-                    (same_device && (fstat(fd, &status) < 0 || status.st_dev != request->identity.device))))
-        return -ESTALE;
-    return take_fd(&fd);
-}
-
-static Opened open_program(const ReaderRequest *request) {
-    const uint32_t viewers[] = {request->tid, request->parent_pid, 1, (uint32_t)getppid()};
-    Opened opened = {open_mapped(request), -1};
-    for (size_t i = 0; i < N_ELEMENTS(viewers); i++) {
-        closep(&opened.root_fd);
-        opened.root_fd = open_in_proc(viewers[i], "root", O_PATH | O_DIRECTORY);
-        /* Beyond the parent, the same path and inode number may well be those of another file system. */
-        if (opened.fd < 0 && opened.root_fd >= 0)
-            opened.fd = open_by_path(request, opened.root_fd, i >= 2);
-        if (opened.fd >= 0 && opened.root_fd >= 0)
-            break;
-    }
-    return opened;
-}
-
-static Opened open_subject(const ReaderRequest *request) {
-    if (request->kind == READ_ELF)
-        return open_program(request);
-    if (request->kind == READ_MAPS)
-        return (Opened){open_in_proc(request->tid, "maps", O_RDONLY), -1};
-    /* The unit's sandbox hides the file, and has systemd open it as the standard input instead. */
-    int fd = is_named(STDIN_FILENO, KALLSYMS_PATH) ? dup(STDIN_FILENO) : open(KALLSYMS_PATH, O_RDONLY | O_CLOEXEC);
-    return (Opened){fd < 0 ? negative_errno() : fd, -1};
-}
 
 static int set_limit(unsigned resource, rlim_t limit) {
     struct rlimit before;
@@ -149,19 +83,20 @@ static int read_kernel(int fd, Buffer *answer) {
             return negative_errno();
     }
     text.data[text.size] = '\0';
-    return kallsyms_pack(text.data, answer);
+    CLEANUP(buffer_clear) Buffer symbols = {0};
+    return kallsyms_pack(text.data, &symbols) ?: code_tables_pack(&(CodeTables){.symbols = symbols}, answer);
 }
 
-static int read_elf(const Opened *opened, const char *path, Buffer *answer) {
+static int read_elf(const Opened *opened, const ReaderRequest *request, Buffer *answer) {
     CLEANUP(elf_file_close) ElfFile file = {0};
     CLEANUP(elf_file_close) ElfFile debug = {0};
     int r = elf_file_open(&file, opened->fd);
     if (r < 0)
         return r;
     char original[PATH_MAX];
-    snprintf(original, sizeof original, "%.*s", (int)dso_path_length(path), path);
+    snprintf(original, sizeof original, "%.*s", (int)dso_path_length(request->path), request->path);
     elf_find_debug_file(file.elf, opened->root_fd, original, &debug);
-    return elf_symbols_pack(file.elf, debug.elf, answer);
+    return code_tables_of_elf(file.elf, debug.elf, request->wanted, answer);
 }
 
 static ReaderGreeting prepare(const Opened *opened) {
@@ -187,7 +122,7 @@ static int run_reader(const ReaderRequest *request, int socket) {
     if (dup2(socket, SOCKET_FD) < 0 || close_range(SOCKET_FD + 1, ~0U, 0) < 0)
         return EXIT_FAILURE;
 
-    Opened opened = open_subject(request);
+    Opened opened = reader_open(request);
     close(STDIN_FILENO);
     ReaderGreeting greeting = prepare(&opened);
     char go_on;
@@ -196,9 +131,9 @@ static int run_reader(const ReaderRequest *request, int socket) {
         return EXIT_SUCCESS;
 
     CLEANUP(buffer_clear) Buffer answer = {0};
-    int r = request->kind == READ_MAPS  ? read_maps(opened.fd, &answer)
-            : request->kind == READ_ELF ? read_elf(&opened, request->path, &answer)
-                                        : read_kernel(opened.fd, &answer);
+    int r = request->kind == READ_MAPS ? read_maps(opened.fd, &answer)
+            : request->kind == READ_KERNEL ? read_kernel(opened.fd, &answer)
+            : request->kind == READ_PERF_MAP ? perf_map_read(opened.fd, request->known, &answer) : read_elf(&opened, request, &answer);
     int64_t size = r < 0 ? r : (int64_t)answer.size;
     bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
                 (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);

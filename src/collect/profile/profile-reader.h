@@ -1,30 +1,34 @@
 /*
- * A reader is a disposable child of the opener that fetches one process's mappings, or one file's symbols. It opens
+ * A reader is a disposable child of the opener that fetches one process's mappings, or one file's symbols and rules. It opens
  * what it needs, gives up its privileges, limits its memory and time, and only then reads. Whatever a file or file
  * system does to it, the opener and the main process never wait for it.
  *
- * A file is opened through /proc/PID/map_files, or beneath the root of the process or its parent, and only if it is a
- * regular file with the mapped inode. The main process searches the symbols as they are sent, and trusts none of them.
+ * The main process searches the tables as they are sent, and trusts none of them.
  *
  * It sends a ReaderGreeting, waits for one byte, and sends an int64_t (a size, or a negative errno) and so many bytes.
  */
 #pragma once
 
 #include "collect/opener.h"
-#include "decode/symbols/code-map.h"
+#include "decode/symbols/code-tables.h"
 
 #define READER_MEMORY_LIMIT ((size_t)512 << 20)
 #define READER_SECONDS_LIMIT 60
 
 typedef enum ReaderJobKind {
     READ_MAPS,   /* the executable lines of /proc/PID/maps */
-    READ_ELF,    /* a symbol table */
-    READ_KERNEL, /* a symbol table */
+    /* The others give CodeTables. */
+    READ_ELF,
+    READ_VDSO,
+    READ_PERF_MAP,
+    READ_KERNEL,
 } ReaderJobKind;
 
 typedef struct ReaderRequest {
     uint32_t kind;
     uint32_t tid;
+    CodeRequest wanted;
+    MapPosition known; /* of a perf map */
     /* The rest is for READ_ELF. The parent's root serves where the task is gone. */
     uint32_t parent_pid;
     uint64_t start;

@@ -1,6 +1,6 @@
 /*
  * From the kernel's records to the rows of the next epoch. A sample whose mappings or symbols are still being fetched
- * is held back for up to 2 s, within 4 MiB, and then counted with the names that it has. If records of tasks are lost,
+ * is held back for up to 2 s, or 15 s while a large file is read, within 4 MiB, and then counted with the names that it has. If records of tasks are lost,
  * or too many tasks or mappings are known, all are forgotten and looked up again as they are sampled.
  *
  * A sample carries its cgroup's id. Where the perf_event controller is on cgroup v1, the cgroup is instead read from
@@ -13,8 +13,10 @@
 #include "collect/profile/profile-symbols.h"
 #include "collect/profile/profile-tasks.h"
 #include "decode/perfdata/perf-order.h"
+#include "decode/unwind/call-chain.h"
 
 #define RESOLVER_PATIENCE_NS (2 * NS_PER_SECOND)
+#define RESOLVER_LONGEST_PATIENCE_NS (15 * NS_PER_SECOND)
 
 typedef struct HeldSample HeldSample;
 
@@ -29,6 +31,7 @@ typedef struct Resolver {
     uint64_t gap_end_ns; /* the records of tasks up to here are incomplete */
     HeldSample *held;
     size_t held_bytes;
+    CallChain chain; /* of the stack that was last found ready */
     Place *places;
     size_t place_capacity;
     Epoch *rows; /* with cgroups by their ids */
@@ -37,6 +40,8 @@ typedef struct Resolver {
     size_t n_dsos_after_tidy;
     uint64_t n_samples;
     uint64_t n_unnamed;
+    uint64_t n_stacks;
+    uint64_t n_cut_stacks;
     uint64_t n_restarts;
 } Resolver;
 

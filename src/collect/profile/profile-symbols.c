@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "decode/symbols/perf-map.h"
 #include "decode/symbols/symbol-kernel.h"
 
 #define TABLE_LIMIT 4096
@@ -15,8 +16,13 @@
 #define IDLE_NS NS_PER_HOUR
 /* An old file is unlikely to change soon: it is trusted for a hundredth of its age, up to this. */
 #define TRUST_LIMIT_NS (10 * NS_PER_SECOND)
+/* A perf map is trusted for a quarter of its age, within these. */
+#define MAP_TRUST_LEAST_NS (2 * NS_PER_SECOND)
+#define MAP_TRUST_LIMIT_NS (30 * NS_PER_SECOND)
 #define RETRY_NS (250 * NS_PER_MS)
 #define RETRY_DOUBLINGS 5U
+/* Most runtimes never write one. */
+#define MAP_RETRY_DOUBLINGS 7U
 #define COSTLY_RETRY_NS (10 * NS_PER_MINUTE)
 
 static const FileStamp kernel_stamp = {.inode = UINT64_MAX};
@@ -86,11 +92,20 @@ static int keep_table(LiveSymbols *symbols, DsoState *state, Buffer *bytes) {
     if (ARRAY_RESERVE(symbols->tables, symbols->capacity, slot + 1) < 0)
         return -ENOMEM;
     symbols->n_tables = MAX(symbols->n_tables, slot + 1);
-    symbols->tables[slot] = (KeptTable){state->stamp, *bytes, symbols->now_ns};
+    symbols->tables[slot] = (KeptTable){state->stamp, *bytes, code_tables_view(bytes), symbols->now_ns};
     symbols->n_bytes += bytes->size;
     state->slot = slot;
     *bytes = (Buffer){0};
     return 0;
+}
+
+static int keep_answer(LiveSymbols *symbols, SymbolJob *job) {
+    KeptTable *earlier = job->kind == READ_PERF_MAP ? table_of(symbols, &job->before) : NULL;
+    int r = job->kind == READ_PERF_MAP ? perf_map_extend(&job->job.answer, earlier ? &earlier->bytes : &(Buffer){0}) : 0;
+    if (earlier)
+        drop_table(symbols, earlier);
+    job->is_reading &= r != -ESTALE;
+    return r ?: keep_table(symbols, job->state, &job->job.answer);
 }
 
 static void note_stamp(LiveSymbols *symbols, SymbolJob *job) {
@@ -105,6 +120,12 @@ static void note_stamp(LiveSymbols *symbols, SymbolJob *job) {
     int64_t wall_ns = clock_now_ns(CLOCK_REALTIME);
     int64_t age_ns = wall_ns - MIN(MAX(state->stamp.changed_ns, INT64_C(0)), wall_ns);
     state->trusted_until_ns = job->asked_ns + (uint64_t)MIN(age_ns / 100, TRUST_LIMIT_NS);
+    if (job->kind == READ_VDSO)
+        state->trusted_until_ns = UINT64_MAX;
+    if (job->kind == READ_PERF_MAP) {
+        state->whole_until_ns = job->asked_ns + (uint64_t)MIN(age_ns / 4, MAP_TRUST_LIMIT_NS);
+        state->trusted_until_ns = MAX(state->whole_until_ns, job->asked_ns + MAP_TRUST_LEAST_NS);
+    }
 }
 
 static void finish_job(LiveSymbols *symbols, SymbolJob *job, int result) {
@@ -112,12 +133,12 @@ static void finish_job(LiveSymbols *symbols, SymbolJob *job, int result) {
     if (state == &symbols->kernel)
         symbols->kernel_result = result;
     symbols->n_over_budget += result == -EFBIG;
-    symbols->n_unread += result < 0 && result != -EFBIG;
+    symbols->n_unread += result < 0 && result != -EFBIG && job->kind != READ_PERF_MAP;
     /* A file that was not found may be found through the next process, and looking for it costs little. */
     bool was_costly = job->is_reading || result == -EPIPE || result == -ETIMEDOUT;
     state->retry_ns =
         result == 0 ? 0 : symbols->now_ns + (was_costly ? COSTLY_RETRY_NS : RETRY_NS << state->n_failures);
-    state->n_failures = result == 0 ? 0 : MIN(state->n_failures + 1, RETRY_DOUBLINGS);
+    state->n_failures = result == 0 ? 0 : MIN(state->n_failures + 1, job->kind == READ_PERF_MAP ? MAP_RETRY_DOUBLINGS : RETRY_DOUBLINGS);
     end_job(job);
 }
 
@@ -133,7 +154,7 @@ static void advance_job(LiveSymbols *symbols, SymbolJob *job) {
         r = job_advance(&job->job, symbols->budget);
     }
     if (r != JOB_WAITING)
-        finish_job(symbols, job, r < 0 ? r : keep_table(symbols, job->state, &job->job.answer));
+        finish_job(symbols, job, r < 0 ? r : keep_answer(symbols, job));
 }
 
 void live_symbols_advance(LiveSymbols *symbols) {
@@ -164,17 +185,22 @@ static void ask(LiveSymbols *symbols, DsoState *state, const Frame *frame, const
         return;
 
     const Mapping *mapping = &frame->mapping;
-    ReaderRequest request = {READ_KERNEL};
-    if (state != &symbols->kernel) {
-        request = (ReaderRequest){READ_ELF,       asker->tid,   asker->parent_pid,
-                                  mapping->start, mapping->end, mapping->dso->identity};
-        snprintf(request.path, sizeof request.path, "%s", mapping->dso->path);
+    const Dso *dso = mapping->dso;
+    const KeptTable *earlier = table_of(symbols, state);
+    ReaderRequest request = {dso ? READ_VDSO : READ_KERNEL, asker->tid, {symbols->with_rules, symbols->budget / 2}};
+    if (dso && dso->kind == DSO_ANONYMOUS) {
+        request = (ReaderRequest){READ_PERF_MAP, (uint32_t)dso->identity.device, .known = earlier ? earlier->tables.position : (MapPosition){0}};
+    } else if (dso && dso->kind == DSO_FILE) {
+        request = (ReaderRequest){READ_ELF, asker->tid, request.wanted, {0}, asker->parent_pid, mapping->start, mapping->end, dso->identity};
+        snprintf(request.path, sizeof request.path, "%s", dso->path);
     }
     if (!job_start(&job->job, symbols->dispatcher, &request))
         return;
     if (state == &symbols->kernel)
         symbols->modules_digest = digest_modules();
     job->state = state;
+    job->kind = request.kind;
+    job->before = *state;
     job->asked_ns = MAX(asker->latest_ns, mapping->time_ns);
     state->is_asked = true;
 }
@@ -184,22 +210,58 @@ static DsoState *state_of(LiveSymbols *symbols, const Frame *frame) {
     Dso *dso = frame->mapping.dso;
     if (!dso)
         return frame->level == CODE_KERNEL ? &symbols->kernel : NULL;
-    if (dso->kind == DSO_FILE && !dso->state)
+    /* A 32-bit process has a vdso of its own kind. */
+    bool is_vdso = dso->kind == DSO_SPECIAL && strcmp(dso->path, VDSO_PATH) == 0;
+    if (is_vdso && frame->address <= UINT32_MAX)
+        return NULL;
+    if ((dso->kind == DSO_FILE || dso->kind == DSO_ANONYMOUS || is_vdso) && !dso->state)
         dso->state = calloc(1, sizeof(DsoState));
     return dso->state;
 }
 
-static KeptTable *trusted_table(const LiveSymbols *symbols, const DsoState *state, const Frame *frame) {
-    return state && frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
+static bool is_jit(const Frame *frame) {
+    return frame->mapping.dso && frame->mapping.dso->kind == DSO_ANONYMOUS;
+}
+
+/* The last reading of a perf map is all that is left once its process has gone. */
+static const CodeTables *use_tables(LiveSymbols *symbols, const Frame *frame) {
+    static const CodeTables none;
+    DsoState *state = state_of(symbols, frame);
+    if (!state)
+        return &none;
+    state->used_ns = symbols->now_ns;
+    KeptTable *table = is_jit(frame) || frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
+    if (!table)
+        return &none;
+    table->used_ns = symbols->now_ns;
+    return &table->tables;
+}
+
+static bool is_current(const LiveSymbols *symbols, const DsoState *state, const Frame *frame) {
+    const KeptTable *table = frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
+    Symbol found;
+    return table && (!is_jit(frame) || frame->mapping.time_ns <= state->whole_until_ns || code_tables_find_symbol(&table->tables, frame->address, &found));
 }
 
 bool live_symbols_ready(LiveSymbols *symbols, const Frame *frame, const Asker *asker) {
     DsoState *state = state_of(symbols, frame);
-    if (!state || trusted_table(symbols, state, frame) || symbols->now_ns < state->retry_ns)
+    if (!state || is_current(symbols, state, frame) || symbols->now_ns < state->retry_ns)
         return true;
     if (!state->is_asked)
         ask(symbols, state, frame, asker);
     return false;
+}
+
+bool live_symbols_are_coming(const LiveSymbols *symbols) {
+    for (size_t i = 0; i < SYMBOL_JOB_LIMIT; i++)
+        if (symbols->jobs[i].is_reading)
+            return true;
+    return false;
+}
+
+UnwindRule live_symbols_rule(LiveSymbols *symbols, const Frame *frame) {
+    const CodeTables *tables = use_tables(symbols, frame);
+    return is_jit(frame) ? code_tables_find_jit_rule(tables, frame->address) : unwind_table_find(&tables->rules, frame_file_offset(frame));
 }
 
 /* A program keeps its name when its file is replaced, so that it can be compared across a deploy. */
@@ -212,7 +274,7 @@ static int name_dso(const Frame *frame, const char *module, Names *names, Name *
                                                            : PROFILE_UNKNOWN,
                              ret);
     if (dso->kind == DSO_ANONYMOUS)
-        return names_add(names, "[JIT]", ret);
+        return names_add(names, PROFILE_JIT, ret);
     if (dso->kind == DSO_KERNEL_PROGRAM)
         return names_add(names, text_after(dso->path, "bpf_") ? "[bpf]" : KERNEL_DSO_NAME, ret);
     const char *base = basename(dso->path);
@@ -223,13 +285,7 @@ static int name_dso(const Frame *frame, const char *module, Names *names, Name *
 
 int live_symbols_name(LiveSymbols *symbols, const Frame *frame, Names *names, Place *ret) {
     const Dso *dso = frame->mapping.dso;
-    DsoState *state = state_of(symbols, frame);
-    KeptTable *table = trusted_table(symbols, state, frame);
-    if (state)
-        state->used_ns = symbols->now_ns;
-    if (table)
-        table->used_ns = symbols->now_ns;
-
+    const CodeTables *tables = use_tables(symbols, frame);
     *ret = (Place){.level = frame->level};
     const char *name = PROFILE_UNKNOWN;
     const char *module = NULL;
@@ -237,14 +293,14 @@ int live_symbols_name(LiveSymbols *symbols, const Frame *frame, Names *names, Pl
     Symbol found;
     if (dso && dso->kind == DSO_KERNEL_PROGRAM) {
         name = dso->path;
-    } else if (table && symbol_table_find(&table->bytes, address, &found)) {
+    } else if (code_tables_find_symbol(tables, address, &found)) {
         name = found.name;
         module = dso ? NULL : kernel_symbol_split(&found, &name);
         ret->in_symbol = true;
         ret->offset = (uint32_t)(address - found.start);
     }
     int r = name_dso(frame, module, names, &ret->dso);
-    return r < 0 ? r : names_add_raw(names, name, &ret->symbol);
+    return r < 0 ? r : place_name(ret, names, name, tables);
 }
 
 void live_symbols_tidy(LiveSymbols *symbols, Dsos *dsos) {

@@ -1,6 +1,7 @@
 /*
  * The daemon's symbol tables, fetched by readers when a file is first sampled and kept within a budget. A file can
  * change while its inode stays, so a table serves a new mapping only once a reader has seen the same stamp again.
+ * A perf map is looked at again as samples come, the more often the more lately it has changed.
  */
 #pragma once
 
@@ -13,6 +14,7 @@
 typedef struct KeptTable {
     FileStamp stamp;
     Buffer bytes; /* empty in a free slot */
+    CodeTables tables;
     int64_t used_ns;
 } KeptTable;
 
@@ -21,6 +23,7 @@ typedef struct DsoState {
     FileStamp stamp;
     size_t slot;
     uint64_t trusted_until_ns; /* mappings made by then are of the file with that stamp */
+    uint64_t whole_until_ns; /* of a perf map: code that it lacks by then has no name */
     int64_t used_ns;
     int64_t retry_ns;
     unsigned n_failures;
@@ -30,14 +33,17 @@ typedef struct DsoState {
 typedef struct SymbolJob {
     Job job;
     DsoState *state;
+    ReaderJobKind kind;
+    DsoState before; /* the state when it was asked for */
     uint64_t asked_ns; /* by the records' clock */
     bool is_reading;
 } SymbolJob;
 
-/* Fill the first two members. */
+/* Fill the first three members. */
 typedef struct LiveSymbols {
     Dispatcher *dispatcher;
     size_t budget;
+    bool with_rules;
     int64_t now_ns;
     KeptTable *tables;
     size_t n_tables;
@@ -65,6 +71,12 @@ typedef struct Asker {
 
 /* False if waiting may give the frame a better name; a reader is then sent, if one is free. */
 bool live_symbols_ready(LiveSymbols *symbols, const Frame *frame, const Asker *asker);
+
+/* Whether a reader has its file, and so is sure to answer. */
+bool live_symbols_are_coming(const LiveSymbols *symbols);
+
+/* For a frame that has a Dso, by what is known now. */
+UnwindRule live_symbols_rule(LiveSymbols *symbols, const Frame *frame);
 
 /* Names the frame with what is known now. Returns 0 or a negative errno. */
 MUST_CHECK int live_symbols_name(LiveSymbols *symbols, const Frame *frame, Names *names, Place *ret);

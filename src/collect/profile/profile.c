@@ -1,6 +1,6 @@
 /*
  * The always-on profile: each CPU is sampled at a low rate, and the samples are named while their processes exist. No
- * address, stack or other content of memory is stored.
+ * address in memory, and none of its content, is stored.
  *
  * The rings (profile-cpus.h) are read at each epoch, between epochs, and when a quarter full. The resolver sorts their
  * records by time, and decodes them with the code that reads perf.data.
@@ -23,6 +23,7 @@ enum {
     SETTING_ENABLED,
     SETTING_EVENT,
     SETTING_RATE,
+    SETTING_STACK_RATE,
     SETTING_BRANCHES,
     SETTING_SYMBOL_MEMORY,
 };
@@ -38,6 +39,8 @@ static const Setting settings[] = {
                        .help = "The event to sample. Unlike cpu-clock, one such as cycles takes a hardware counter."},
     [SETTING_RATE] = {"rate", SETTING_NUMBER, "19", .minimum = 1, .maximum = SAMPLING_RATE_LIMIT,
                       .help = "Samples a second on each busy CPU. A prime keeps out of step with periodic work."},
+    [SETTING_STACK_RATE] = {"stack_rate", SETTING_NUMBER, "200", .maximum = STACK_RATE_LIMIT,
+                            .help = "Of how many samples a second, on the whole host, the call stack is taken. 0 means none."},
     [SETTING_BRANCHES] = {"branches", SETTING_BOOL, "no",
                           .help =
                               "Whether to record branch stacks. They need a hardware event and a CPU that has them."},
@@ -50,6 +53,7 @@ static const SettingsSection section = {"profile", settings, N_ELEMENTS(settings
 typedef struct SamplingPlan {
     char event[32];
     uint32_t rate; /* 0 if sampling is turned off */
+    uint32_t stack_rate;
     bool branches;
 } SamplingPlan;
 
@@ -132,7 +136,7 @@ static void stop(void *state) {
 }
 
 static SamplingPlan plan_of(const SettingsBlock *block) {
-    SamplingPlan plan = {.branches = setting_number(block, SETTING_BRANCHES)};
+    SamplingPlan plan = {.stack_rate = (uint32_t)setting_number(block, SETTING_STACK_RATE), .branches = setting_number(block, SETTING_BRANCHES)};
     if (setting_number(block, SETTING_ENABLED))
         plan.rate = (uint32_t)setting_number(block, SETTING_RATE);
     snprintf(plan.event, sizeof plan.event, "%s", setting_text(block, SETTING_EVENT));
@@ -146,7 +150,7 @@ static bool reconfigure(void *state) {
     live_symbols_forget_files(&profiler->resolver.symbols, &profiler->resolver.tasks.known.dsos);
 
     SamplingPlan plan = plan_of(block);
-    return plan.rate == profiler->plan.rate && plan.branches == profiler->plan.branches &&
+    return plan.rate == profiler->plan.rate && plan.stack_rate == profiler->plan.stack_rate && plan.branches == profiler->plan.branches &&
            strcmp(plan.event, profiler->plan.event) == 0;
 }
 
@@ -167,13 +171,14 @@ static int start(void *state, CollectContext *context, Error *error) {
                             .with_branches = profiler->plan.branches};
     request.with_cgroup = context->cgroups && perf_event_controller_is_on_v2();
     profiler->dispatcher = (Dispatcher){context, on_readable, profiler};
-    profiler->cpus = (SampledCpus){context, request, on_readable, profiler};
+    profiler->cpus = (SampledCpus){context, request, on_readable, profiler, profiler->plan.stack_rate};
     profiler->resolver = (Resolver){&profiler->cpus.sample_layout, event.name, context->cgroups};
     profiler->resolver.tasks.dispatcher = profiler->resolver.symbols.dispatcher = &profiler->dispatcher;
     profiler->resolver.symbols.budget = (size_t)setting_number(block, SETTING_SYMBOL_MEMORY);
     r = sampled_cpus_start(&profiler->cpus, event.name, error);
     if (r < 0)
         return r;
+    profiler->resolver.symbols.with_rules = profiler->cpus.stacks.ring;
     r = sd_event_add_time_relative(context->event, &profiler->timer, CLOCK_MONOTONIC, 0, SOON_NS / NS_PER_US, on_tick,
                                    profiler);
     if (r < 0)
@@ -199,9 +204,14 @@ static int note_coverage(Profiler *profiler, Epoch *epoch, Error *error) {
     epoch->tables[SECTION_PROFILE].covered_ns = covered_ns;
     if (profiler->cpus.request.with_branches)
         epoch->tables[SECTION_BRANCHES].covered_ns = covered_ns;
+    if (profiler->cpus.stacks.ring)
+        epoch->tables[SECTION_STACKS].covered_ns = covered_ns;
     const char *no_branches = profiler->cpus.no_branches.message;
-    return *no_branches && facts_add(epoch, FACT_UNAVAILABLE BRANCHES_SOURCE, no_branches) < 0 ? error_no_memory(error)
-                                                                                               : 0;
+    const char *no_stacks = profiler->plan.stack_rate ? profiler->cpus.no_stacks.message : "they are turned off by `stack_rate = 0` under [profile]";
+    if ((*no_branches && facts_add(epoch, FACT_UNAVAILABLE BRANCHES_SOURCE, no_branches) < 0) ||
+        (*no_stacks && facts_add(epoch, FACT_UNAVAILABLE STACKS_SOURCE, no_stacks) < 0))
+        return error_no_memory(error);
+    return 0;
 }
 
 static int sample(void *state, Epoch *epoch, Error *error) {
@@ -232,6 +242,8 @@ static const char *shortfall(void *state) {
         return profiler->cpus.shortfall.message;
     if (*profiler->cpus.no_branches.message)
         return profiler->cpus.no_branches.message;
+    if (*profiler->cpus.no_stacks.message)
+        return profiler->cpus.no_stacks.message;
     if (symbols->n_over_budget > 0)
         return "some programs' symbols do not fit; raise `symbol_memory` under [profile]";
     if (symbols->kernel_result < 0)
@@ -248,6 +260,8 @@ static void status(void *state, JsonWriter *details) {
     json_add_u64(details, "samples", resolver->n_samples);
     json_add_u64(details, "lost_samples", profiler->n_lost_ever);
     json_add_u64(details, "unnamed_samples", resolver->n_unnamed);
+    json_add_u64(details, "stacks", resolver->n_stacks);
+    json_add_u64(details, "cut_stacks", resolver->n_cut_stacks);
     json_add_u64(details, "task_overflows", resolver->n_restarts);
     json_add_u64(details, "readers", profiler->dispatcher.n_started);
     json_add_u64(details, "unread_files", resolver->symbols.n_unread);
@@ -258,7 +272,7 @@ const Collector profile_collector = {
     .name = "profile",
     .state_size = sizeof(Profiler),
     .settings = &section,
-    .services = (const OpenerService *const[]){&profile_event_service, &profile_reader_service, NULL},
+    .services = (const OpenerService *const[]){&profile_event_service, &profile_reader_service, &stack_probe_service, NULL},
     .start = start,
     .reconfigure = reconfigure,
     .sample = sample,

@@ -3,10 +3,10 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <string.h>
 
 #include "base/quantity.h"
+#include "collect/bpf-loading.h"
 
 /* bpftool writes it, and not to our warnings. */
 #pragma GCC diagnostic push
@@ -24,10 +24,6 @@ static struct {
     uint32_t cpu_state_bytes;
     OpenerFds maps; /* that of each kind's extensions, and then that of the added CPUs */
 } kept;
-
-PRINTF_LIKE(2, 0) static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list values) {
-    return level != LIBBPF_DEBUG && getenv("PERFCMP_DEBUG") ? vfprintf(stderr, format, values) : 0;
-}
 
 static bool kernel_has_member(const struct btf *btf, const char *structure, const char *member) {
     int32_t id = btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT);
@@ -120,17 +116,7 @@ static int adopt_tasks(struct switch_bpf *probe) {
 }
 
 static int explain(Error *error, int errnum, const char *step) {
-    if (errnum == -EPERM)
-        return error_set(error, errnum,
-                         "not permitted to %s the BPF hook; start perfcmpd as root, or with CAP_BPF and CAP_PERFMON",
-                         step);
-    return error_set(error, errnum,
-                     "cannot %s the BPF hook: %s; it needs Linux 6.1 or later, and PERFCMP_DEBUG=1 logs the details",
-                     step, strerror(-errnum));
-}
-
-static int pass_copy(OpenerCall *call, int fd) {
-    return opener_pass(call, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    return bpf_loader_explain(error, errnum, step, "the BPF hook");
 }
 
 static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerCall *call) {
@@ -150,12 +136,12 @@ static int pass_all_back(struct switch_bpf *probe, SwitchLayout *layout, OpenerC
         layout->array_bytes[i] = (size_t)bpf_map__value_size(maps[i]) * bpf_map__max_entries(maps[i]);
     int r = 0;
     for (size_t i = 0; i < N_ELEMENTS(maps) && r >= 0; i++)
-        r = pass_copy(call, bpf_map__fd(maps[i]));
+        r = bpf_loader_pass(call, bpf_map__fd(maps[i]));
     if (r >= 0)
-        r = pass_copy(call, bpf_program__fd(probe->progs.close_epoch));
+        r = bpf_loader_pass(call, bpf_program__fd(probe->progs.close_epoch));
     for (int i = 0; i < probe->skeleton->prog_cnt && r >= 0; i++)
         if (*probe->skeleton->progs[i].link)
-            r = pass_copy(call, bpf_link__fd(*probe->skeleton->progs[i].link));
+            r = bpf_loader_pass(call, bpf_link__fd(*probe->skeleton->progs[i].link));
     return r;
 }
 
@@ -217,11 +203,7 @@ static int load(OpenerCall *call, Error *error) {
 }
 
 static int serve(OpenerCall *call, Error *error) {
-    libbpf_set_print(print_when_debugging);
-    int r = load(call, error);
-    /* Reading the kernel's types took megabytes that the opener will not need again. */
-    malloc_trim(0);
-    return r;
+    return bpf_loader_run(load, call, error);
 }
 
 const OpenerService switch_loader_service = {sizeof(SwitchLoadRequest), sizeof(SwitchLayout), serve};

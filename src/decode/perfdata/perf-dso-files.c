@@ -39,7 +39,7 @@ static bool is_running_release(const char *release) {
 }
 
 static bool open_own_vdso(const Dso *dso, const BuildId *id, const char *release, ElfFile *ret) {
-    if (strcmp(dso->path, VDSO_PATH) != 0 || elf_file_open_vdso(ret) < 0)
+    if (strcmp(dso->path, VDSO_PATH) != 0 || elf_file_open(ret, vdso_open()) < 0)
         return false;
     BuildId found = elf_build_id(ret->elf);
     if (id->size ? build_id_equal(id, &found) : is_running_release(release))

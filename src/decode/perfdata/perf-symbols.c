@@ -140,7 +140,7 @@ static int load_elf(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
         return 0;
     CodeRequest request = {.size_limit = SIZE_MAX};
     for (size_t i = 0; i < symbols->file->n_events; i++)
-        request.with_rules |= symbols->file->events[i].sample_type & PERF_SAMPLE_STACK_USER;
+        request.with_rules |= (symbols->file->events[i].sample_type & PERF_SAMPLE_STACK_USER) && epoch_measured(symbols->epoch, SECTION_STACKS);
     int r = code_tables_of_elf(object->file.elf, object->debug.elf, request, &object->bytes);
     if (symbols->epoch->tables[SECTION_BRANCHES].covered_ns && symbols->n_open_objects++ < OPEN_OBJECT_LIMIT)
         object->dwarf = dwarf_begin_elf(object->debug.elf ? object->debug.elf : object->file.elf, DWARF_C_READ, NULL);

@@ -27,7 +27,7 @@ CodeTables code_tables_view(const Buffer *bytes);
 MUST_CHECK int code_tables_pack(const CodeTables *tables, Buffer *ret);
 
 typedef struct CodeRequest {
-    bool with_rules;
+    uint32_t with_rules;
     size_t size_limit; /* beyond which functions go by their addresses */
 } CodeRequest;
 

@@ -62,12 +62,12 @@ int elf_file_open_beneath(ElfFile *file, int root_fd, const char *path) {
     return path_fd < 0 ? path_fd : elf_file_open(file, path_reopen_regular(path_fd));
 }
 
-int elf_file_open_vdso(ElfFile *file) {
+int vdso_open(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
     AUTO_CLOSE int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
     if (fd < 0 || file_write_all(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) < 0)
         return -ENOEXEC;
-    return elf_file_open(file, take_fd(&fd));
+    return take_fd(&fd);
 }
 
 void elf_file_close(ElfFile *file) {

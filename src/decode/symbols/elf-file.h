@@ -16,6 +16,9 @@ int path_reopen_regular(int path_fd);
 /* False if the open file is not the inode that the identity names. */
 bool file_has_identity(int fd, const FileIdentity *identity);
 
+/* A copy of the vdso that the kernel gives to this process, and to every other of its word size. Or -ENOEXEC. */
+int vdso_open(void);
+
 /* A zeroed ElfFile is closed. */
 typedef struct ElfFile {
     Elf *elf;
@@ -25,8 +28,6 @@ typedef struct ElfFile {
 /* These take the descriptor over, which may be a negative errno. Return 0, that errno or -ENOEXEC. */
 MUST_CHECK int elf_file_open(ElfFile *file, int fd);
 MUST_CHECK int elf_file_open_beneath(ElfFile *file, int root_fd, const char *path);
-/* The one that the kernel gives to this process, and to every other of its word size. */
-MUST_CHECK int elf_file_open_vdso(ElfFile *file);
 void elf_file_close(ElfFile *file);
 
 #define CODE_SEGMENT_LIMIT 16
