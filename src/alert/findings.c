@@ -5,6 +5,7 @@
 #include "analysis/blame-groups.h"
 #include "analysis/blame-tasks.h"
 #include "analysis/blame-text.h"
+#include "analysis/profile-hottest.h"
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -264,13 +265,14 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
     if (list.n_items == 0 && summarise(&summary, epoch, tree, rule, peak, &list, NULL) < 0)
         return error_no_memory(error);
     CLEANUP(remedy_clear) Remedy remedy = {0};
+    CLEANUP(hot_path_clear) HotPath hot_path = {0};
     json_open_array(json, "victims");
     for (size_t i = 0; i < MIN(list.n_items, limit); i++) {
         CLEANUP(causes_clear) Causes causes = {0};
         int r = causes_of(&findings->frame, &items[i], firing, &causes, error);
         if (r < 0)
             return r;
-        if (i == 0 && summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0)
+        if (i == 0 && (summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0 || hot_path_of_cause(epoch, &causes, causes_main(&causes), &hot_path) < 0))
             return error_no_memory(error);
         if (i == 0)
             find_remedy(findings, &items[i], &causes, &remedy);
@@ -285,6 +287,7 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
     json_add_u64(json, "covered_ns", epoch->header.covered_ns);
     pooled_add_json(frame_pooled(&findings->frame, (CgroupSet){0}), json);
     json_add_string(json, "summary", summary.data);
+    hot_path_add_json(&hot_path, json);
     remedy_add_json(&remedy, json);
     return remedy.failed ? error_no_memory(error) : 0;
 }

@@ -72,6 +72,7 @@ struct Invocation {
     GivenOption *given;
     size_t n_given;
     bool bad_usage;
+    bool skips_stacks; /* of perf.data files, which take long to unwind */
     VarlinkClient *daemon;
     pid_t ssh;
     OpenFile *files;

@@ -35,11 +35,11 @@ static int refuse_unknown(const Input *input, Error *error) {
 }
 
 /* Every kind but a recording holds one epoch. The files of `perf sched stats` are perf.data too, so they go first. */
-static int read_epoch(const Input *input, Epoch **ret, Error *error) {
+static int read_epoch(const Input *input, bool with_stacks, Epoch **ret, Error *error) {
     if (sched_stats_file_recognises(input->data, input->size))
         return sched_stats_file_read(input->data, input->size, ret, error);
     if (perf_file_recognises(input->data, input->size))
-        return perf_data_read(input, &(PerfProfileOptions){.opens_files = true}, ret, error);
+        return perf_data_read(input, &(PerfProfileOptions){.opens_files = true, .with_stacks = with_stacks}, ret, error);
     if (schedstat_text_recognises(input->data, input->size))
         return schedstat_text_read(input->data, input->size, ret, error);
     if (perf_stat_recognises(input->data, input->size))
@@ -47,19 +47,19 @@ static int read_epoch(const Input *input, Epoch **ret, Error *error) {
     return refuse_unknown(input, error);
 }
 
-static int open_history(const Input *input, History **ret, Error *error) {
+static int open_history(const Input *input, bool with_stacks, History **ret, Error *error) {
     if (recording_recognises(input->data, input->size))
         return recording_open(input->data, input->size, ret, error);
     Epoch *epoch = NULL;
-    int r = read_epoch(input, &epoch, error);
+    int r = read_epoch(input, with_stacks, &epoch, error);
     return r < 0 ? r : history_of_epoch(epoch, ret, error);
 }
 
-int input_history(const Input *input, History **ret, Error *error) {
+int input_history(const Input *input, bool with_stacks, History **ret, Error *error) {
     if (input->size == 0)
         return error_set(error, ENODATA, "%s is empty", input->name);
     errno = 0;
-    int r = open_history(input, ret, error);
+    int r = open_history(input, with_stacks, ret, error);
     /* Out of memory, SQLite blames the file, and a file's kind may go unrecognised. */
     if (r < 0 && errno == ENOMEM)
         r = error_no_memory(error);

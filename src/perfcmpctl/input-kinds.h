@@ -6,7 +6,7 @@
 #include "store/history.h"
 
 /* Reads an input of any kind, which must outlive the history. */
-MUST_CHECK int input_history(const Input *input, History **ret, Error *error);
+MUST_CHECK int input_history(const Input *input, bool with_stacks, History **ret, Error *error);
 
 /* Reads the samples of a perf.data file, with a warning if a part of it is lost. */
 MUST_CHECK int perf_data_read(const Input *input, const PerfProfileOptions *options, Epoch **ret, Error *error);

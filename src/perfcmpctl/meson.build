@@ -6,7 +6,7 @@ perfcmpctl_sources = files(
     'commands/cmd-mark.c', 'commands/cmd-profile.c', 'commands/cmd-record.c', 'commands/cmd-report.c',
     'commands/cmd-save.c', 'commands/cmd-stat.c', 'commands/cmd-status.c', 'commands/cmd-timeline.c',
     'commands/cmd-why.c', 'commands/diff-basis.c', 'commands/diff-counters.c', 'commands/diff-fail-if.c',
-    'commands/mark-call.c', 'commands/save-file.c', 'commands/sched-options.c', 'commands/scrape-server.c',
+    'commands/mark-call.c', 'commands/profile-exports.c', 'commands/save-file.c', 'commands/sched-options.c', 'commands/scrape-server.c',
     'commands/scrape.c', 'help.c', 'hooks/alerts-follow.c', 'hooks/hook-cursor.c', 'hooks/hook-process.c',
     'hooks/hook-queue.c', 'input-kinds.c', 'input.c', 'main.c', 'options.c', 'source.c', 'ssh.c', 'terminal.c',
     'top/cmd-top.c', 'top/top-draw.c', 'top/top-history.c', 'top/top-paint.c',

@@ -96,7 +96,7 @@ static int source_file(Invocation *invocation, const char *path, History **ret, 
 
     int r = input_open(path, &file->input, error);
     if (r >= 0)
-        r = input_history(&file->input, &file->history, error);
+        r = input_history(&file->input, !invocation->skips_stacks, &file->history, error);
     if (r >= 0)
         *ret = file->history;
     return r;

@@ -1,7 +1,9 @@
 #include <string.h>
 
+#include "analysis/job.h"
+#include "decode/symbols/debug-names.h"
 #include "model/section-facts.h"
-#include "perfcmpctl/commands.h"
+#include "perfcmpctl/commands/profile-exports.h"
 #include "perfcmpctl/input-kinds.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/terminal.h"
@@ -17,6 +19,12 @@ static const Option options[] = {
     {"period", 'p', NULL, "show the periods"},
     {"show-nr-samples", 'n', NULL, "show the number of samples"},
     {"field-separator", 't', "SEP", "put SEP between the columns"},
+    {"call-graph", 'g', NULL, "count the time of callees too, and show who called whom"},
+    {"folded", 0, NULL, "print a line for each call stack, for flame graph tools"},
+    {"pprof", 0, "FILE", "write the call stacks in pprof's format"},
+    {"flamegraph", 0, "FILE", "write a flame graph in SVG"},
+    {"symbolize", 0, NULL, "name stripped functions from /usr/lib/debug and $DEBUGINFOD_URLS"},
+    {"debug-dir", 0, "DIR", "the same, and from DIR/.build-id first"},
     {"branch-stack", 'b', NULL, "count branches instead of samples; with diff, the same as --baseline-only"},
     {"dump", 'D', NULL, "print every branch stack of a perf.data file"},
     {"compute", 'c', "METHOD", "diff: delta, delta-abs (the default), ratio, wdiff:W1,W2 or cycles"},
@@ -88,6 +96,25 @@ static int parse_report(Invocation *invocation, Request *request, Error *error) 
                           "is for `profile diff`", error);
 }
 
+static int parse_stacks(Invocation *invocation, Request *request, Error *error) {
+    ProfileQuery *query = &request->profile.query;
+    bool has_table = option_given(invocation, "call-graph"), exports = profile_exports_are_asked(invocation);
+    invocation->skips_stacks = !has_table && !exports;
+    if (invocation->skips_stacks)
+        return 0;
+    if (query->subject != PROFILE_OF_SAMPLES || option_given(invocation, "dump"))
+        return usage_error(invocation, error, "call stacks do not go with branches");
+    if (exports && request->n_sides > 2)
+        return usage_error(invocation, error, "--folded, --pprof and --flamegraph compare two sides at most");
+    unsigned n_printed = (unsigned)has_table + option_given(invocation, "folded");
+    for (const char *const *name = (const char *const[]){"pprof", "flamegraph", NULL}; *name; name++)
+        n_printed += strcmp(option_value(invocation, *name) ?: "", "-") == 0;
+    if (n_printed > 1)
+        return usage_error(invocation, error, "only one of -g, --folded, --pprof and --flamegraph can have the standard output");
+    query->subject = PROFILE_OF_STACKS;
+    return has_table ? 0 : refuse_options(invocation, (const char *const[]){"json", "csv", NULL}, "is for the table of -g", error);
+}
+
 static int parse_query(Invocation *invocation, Request *request, Error *error) {
     ProfileQuery *query = &request->profile.query;
     query->comms = option_value(invocation, "comms");
@@ -115,8 +142,10 @@ static int parse_query(Invocation *invocation, Request *request, Error *error) {
 }
 
 static int read_windows(Invocation *invocation, Request *request, Error *error) {
-    SectionMask sections =
-        request->profile.query.subject == PROFILE_OF_SAMPLES ? SECTION_BIT(SECTION_PROFILE) : PROFILE_SECTIONS;
+    ProfileSubject subject = request->profile.query.subject;
+    SectionMask sections = SECTION_BIT(SECTION_PROFILE);
+    if (subject != PROFILE_OF_SAMPLES)
+        sections |= SECTION_BIT(subject == PROFILE_OF_STACKS ? SECTION_STACKS : SECTION_BRANCHES);
     /* A cgroup that ran too little to be sampled is still a cgroup. */
     if (*invocation->cgroups)
         sections |= SECTION_BIT(SECTION_CGROUPS);
@@ -147,6 +176,11 @@ static int check_measured(const Window *window, ProfileSubject subject, Error *e
     const char *reason = facts_unavailable(window->sum, "profile");
     if (!epoch_measured(window->sum, SECTION_PROFILE))
         return error_set(error, ENODATA, "%s has no profile%s%s", what, reason ? ": " : "", reason ? reason : "");
+    reason = facts_unavailable(window->sum, STACKS_SOURCE);
+    if (subject == PROFILE_OF_STACKS)
+        return epoch_measured(window->sum, SECTION_STACKS) ? 0
+                   : error_set(error, ENODATA, "%s has no call stacks: %s", what,
+                               reason ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest");
     reason = facts_unavailable(window->sum, BRANCHES_SOURCE);
     if (subject != PROFILE_OF_SAMPLES && !epoch_measured(window->sum, SECTION_BRANCHES))
         return error_set(error, ENODATA, "%s has no branch stacks: %s", what,
@@ -164,6 +198,30 @@ static bool has_rows(const Profile *profile) {
     return false;
 }
 
+/* Files of perf and of jobs compare totals, and windows of history rates. The former keep perf's order where it has one. */
+static int choose_gain(Invocation *invocation, Request *request, Error *error) {
+    const Window *windows = request->windows;
+    bool of_stacks = request->profile.query.subject == PROFILE_OF_STACKS;
+    bool is_history = windows[0].sum->header.last > 1 || windows[1].sum->header.last > 1;
+    Basis basis = BASIS_TOTALS;
+    int r = is_history ? basis_choose(&windows[0], &windows[1], NULL, &basis, error) : 0;
+    Section section = of_stacks ? SECTION_STACKS : SECTION_PROFILE;
+    request->diff.baseline_scale = basis == BASIS_TOTALS ? 1 : (double)windows[1].sum->tables[section].covered_ns / (double)windows[0].sum->tables[section].covered_ns;
+    request->diff.by_gain = (is_history || of_stacks) && !option_given(invocation, "compute") && !option_given(invocation, "order");
+    return r;
+}
+
+static int symbolize(Invocation *invocation, Request *request, Error *error) {
+    const char *given = option_value(invocation, "debug-dir");
+    AUTO_FREE char *directory = given ? realpath(given, NULL) : NULL;
+    if (given && !directory)
+        return error_system(error, errno, "cannot open %s", given);
+    for (size_t i = 0; (given || option_given(invocation, "symbolize")) && i < request->n_sides; i++)
+        if (epoch_name_from_debug_files(request->windows[i].sum, directory) < 0)
+            return error_no_memory(error);
+    return 0;
+}
+
 static int show(Invocation *invocation, Request *request, Error *error) {
     const Epoch *sides[PROFILE_SIDE_LIMIT];
     for (size_t i = 0; i < request->n_sides; i++)
@@ -172,8 +230,10 @@ static int show(Invocation *invocation, Request *request, Error *error) {
     int r = profile->query.cgroups
                 ? cgroup_select(&request->cgroups, sides, request->n_sides, invocation->cgroups, error)
                 : 0;
+    if (r >= 0 && request->n_sides == 2)
+        r = choose_gain(invocation, request, error);
     if (r >= 0)
-        r = profile_build(profile, sides, request->n_sides, error);
+        r = symbolize(invocation, request, error) ?: profile_build(profile, sides, request->n_sides, error);
     if (r < 0)
         return r;
     if (request->is_diff)
@@ -182,7 +242,9 @@ static int show(Invocation *invocation, Request *request, Error *error) {
         return error_set(error, ENODATA,
                          "the sides share no block; blocks need symbols, so the recorded programs must be at hand");
 
+    RuntimeHints hints = runtime_hints_find(profile);
     ProfileView view = {
+        .hints = &hints,
         .profile = profile,
         .windows = request->windows,
         .diff = request->is_diff ? &request->diff : NULL,
@@ -191,6 +253,8 @@ static int show(Invocation *invocation, Request *request, Error *error) {
         .show_formula = option_given(invocation, "formula"),
         .separator = option_value(invocation, "field-separator"),
     };
+    if (profile_exports_are_asked(invocation) && ((r = profile_export(invocation, &view, error)) < 0 || !option_given(invocation, "call-graph")))
+        return r;
     Output *out = output_begin(invocation);
     (out->format == OUTPUT_TEXT ? profile_write_text : profile_write_data)(out, &view);
     return 0;
@@ -238,6 +302,8 @@ static int run(Invocation *invocation, Error *error) {
     CLEANUP(request_clear) Request request = {0};
     request.is_diff = invocation->n_operands > 0 && strcmp(invocation->operands[0], "diff") == 0;
     int r = request.is_diff ? parse_diff(invocation, &request, error) : parse_report(invocation, &request, error);
+    if (r >= 0)
+        r = parse_stacks(invocation, &request, error);
     if (r >= 0 && option_given(invocation, "dump"))
         return dump_branches(invocation, error);
     if (r >= 0)
@@ -255,6 +321,7 @@ const Command profile_command = {
     .summary = "Show in which functions the time went, and which of them changed",
     .examples = "  perfcmpctl profile --last 10m --cgroup nginx.service\n"
                 "  perfcmpctl profile diff --last 10m --vs 1h -p\n"
+                "  perfcmpctl profile diff -g --around deploy --flamegraph deploy.svg\n"
                 "  perfcmpctl profile diff -c ratio perf.data.old perf.data\n"
                 "  perfcmpctl profile -b -s symbol_from,weight -i perf.data\n",
     .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,

@@ -78,12 +78,18 @@ static void add_row(Result *rows, const ProfileView *view, const ProfileTable *t
         add_figures(rows, view, table, &samples.sides[side], side);
         add_of_side(rows, view, "percent", side,
                     cell_percent(table->totals[side].period ? profile_percent(table, &samples, side) : NAN, 2));
+        if (profile->query.subject == PROFILE_OF_STACKS) {
+            add_of_side(rows, view, "self_samples", side, cell_count(row->sides[side].own_samples));
+            add_of_side(rows, view, "self_percent", side, cell_percent(table->totals[side].period ? profile_own_percent(table, row, side) : NAN, 2));
+        }
         if (side == 0)
             continue;
         long double result = profile_diff_result(view->diff, table, row, side);
         bool is_whole = view->diff->method == DIFF_WEIGHTED || view->diff->method == DIFF_CYCLES;
         add_of_side(rows, view, "result", side, is_whole ? cell_number(result) : cell_real(result, 2));
     }
+    if (view->diff && view->diff->baseline_scale > 0 && rows->out->format == OUTPUT_JSON)
+        result_add(rows, (Column){"gain"}, cell_number(round(profile_diff_gain(view->diff, &samples))));
     /* Scripts may count on these two in the JSON of any comparison. */
     for (SortKey key = SORT_DSO; view->diff && rows->out->format == OUTPUT_JSON && key <= SORT_SYMBOL; key++)
         if (!sort_keys_have(&profile->query.keys, key))
@@ -98,6 +104,10 @@ static void write_totals(Output *out, const ProfileView *view) {
     }
     if (view->diff)
         json_add_string(&out->json, "compute", diff_method_name(view->diff->method));
+    json_open_array(&out->json, "hints");
+    for (size_t i = 0; i < view->hints->n; i++)
+        json_add_string(&out->json, NULL, view->hints->items[i]);
+    json_close(&out->json);
     Result events = {out, "events"};
     for (const ProfileTable *table = profile->tables; table < profile->tables + profile->n_tables; table++) {
         result_row(&events);
@@ -105,6 +115,10 @@ static void write_totals(Output *out, const ProfileView *view) {
         for (size_t side = 0; side < profile->n_sides; side++)
             add_figures(&events, view, table, &table->totals[side], side);
         result_add(&events, (Column){"folded"}, cell_count(table->n_folded));
+        for (size_t side = 0; profile->query.subject == PROFILE_OF_STACKS && side < profile->n_sides; side++)
+            add_of_side(&events, view, "stacks", side, cell_count(table->totals[side].n_taken));
+        if (profile->query.subject == PROFILE_OF_STACKS)
+            result_add(&events, (Column){"cut"}, cell_count(table->n_cut));
     }
     result_end(&events);
 }

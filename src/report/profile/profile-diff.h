@@ -18,6 +18,9 @@ typedef struct ProfileDiff {
     uint64_t weights[2]; /* of the baseline and of the others, for DIFF_WEIGHTED */
     size_t order;        /* the side whose result sorts the rows; 0 for the baseline's share */
     bool baseline_only;  /* drops the rows that the baseline, or every other side, lacks */
+    /* Of two sides: how many times the baseline's periods count, so that they are comparable. */
+    double baseline_scale;
+    bool by_gain; /* sorts by that comparison, whatever the method */
 } ProfileDiff;
 
 /* `delta`, `delta-abs`, `ratio`, `wdiff:W1,W2` or `cycles`. */
@@ -29,6 +32,9 @@ void profile_diff_arrange(Profile *profile, const ProfileDiff *diff);
 
 /* NAN where there is none: the side lacks the row, or the method needs a baseline that lacks it. */
 long double profile_diff_result(const ProfileDiff *diff, const ProfileTable *table, const ProfileRow *row, size_t side);
+
+/* By how much the row's period grew, in the second side's time. */
+double profile_diff_gain(const ProfileDiff *diff, const ProfileRow *row);
 
 /* The samples in a block's symbol, as a row; all zero if it has none. Any other row is its own. */
 ProfileRow profile_sample_row(const ProfileTable *table, const ProfileRow *row);

@@ -179,10 +179,15 @@ static void diff_columns(Line *line) {
 }
 
 static void report_columns(Line *line) {
-    share_column(line, "Overhead");
+    bool of_stacks = line->view->profile->query.subject == PROFILE_OF_STACKS;
+    share_column(line, of_stacks ? "Children" : "Overhead");
+    if (of_stacks) {
+        figure_column(line, "Self", 0, SHARE_WIDTH);
+        figure_cell(line, "%.2f%s", profile_own_percent(line->table, line->row, 0), line->view->separator ? "" : "%");
+    }
     if (line->view->show_samples) {
         figure_column(line, "Samples", 0, COUNT_WIDTH);
-        figure_cell(line, "%" PRIu64, line->row->sides[0].samples);
+        figure_cell(line, "%" PRIu64, of_stacks ? line->row->sides[0].own_samples : line->row->sides[0].samples);
     }
     if (line->view->show_periods)
         period_column(line, "Period", 0, COUNT_WIDTH);
@@ -276,16 +281,33 @@ static void print_data_files(const ProfileView *view, FILE *out) {
     fputs("#\n", out);
 }
 
-static void print_table(const ProfileView *view, const ProfileTable *table, FILE *out) {
+static void print_notes(const ProfileView *view, const ProfileTable *table, FILE *out) {
+    bool of_stacks = view->profile->query.subject == PROFILE_OF_STACKS;
+    uint64_t n_samples = 0, n_taken = 0;
+    for (size_t side = 0; side < view->profile->n_sides; side++) {
+        sum_add(&n_samples, table->totals[side].samples);
+        sum_add(&n_taken, table->totals[side].n_taken);
+    }
+    if (of_stacks && n_taken < n_samples)
+        fprintf(out, "# These are estimates, from the stacks of %" PRIu64 " samples.\n#\n", n_taken);
+    if (table->n_cut > 0)
+        fprintf(out, "# %.1f%% of the stacks are " STACK_CUT ", and do not count for their outer callers.\n#\n", 100.0 * (double)table->n_cut / (double)n_samples);
+    if (table->n_folded > 0 && of_stacks)
+        fprintf(out, "# History keeps only the callers of %" PRIu64 " samples, which end in " PROFILE_OTHER ".\n#\n", table->n_folded);
+    else if (table->n_folded > 0)
+        fprintf(out, "# History keeps %" PRIu64 " samples only as " PROFILE_OTHER "; some may belong to any row.\n#\n", table->n_folded);
+    if (view->diff && view->diff->by_gain)
+        fprintf(out, "# %s gained most comes first.\n#\n", of_stacks ? "Shares include callees. What" : "What");
+}
+
+static int print_table(const ProfileView *view, const ProfileTable *table, FILE *out) {
     if (view->diff)
         fprintf(out, "# Event '%s'\n#\n", table->event);
     else
         print_report_heading(view, table, out);
     if (view->profile->n_sides > 2)
         print_data_files(view, out);
-    if (table->n_folded > 0)
-        fprintf(out, "# History keeps %" PRIu64 " samples only as " PROFILE_OTHER "; some may belong to any row.\n#\n",
-                table->n_folded);
+    print_notes(view, table, out);
 
     Line line = {.view = view, .table = table, .out = out};
     measure_keys(&line);
@@ -294,8 +316,14 @@ static void print_table(const ProfileView *view, const ProfileTable *table, FILE
         print_line(&line, PART_DOTS, &profile_blank_row);
         fputs("#\n", out);
     }
-    for (size_t row = 0; row < table->n_rows; row++)
+    bool has_graphs = view->profile->query.subject == PROFILE_OF_STACKS && !view->diff && !view->separator;
+    CLEANUP(call_paths_clear) CallPaths paths = {0};
+    int r = has_graphs ? profile_list_paths(view->profile, table, true, &paths) : 0;
+    for (size_t row = 0; r == 0 && row < table->n_rows; row++) {
         print_line(&line, PART_ROW, &table->rows[row]);
+        r = has_graphs ? call_graph_write(view->profile, table, &paths, &table->rows[row], out) : 0;
+    }
+    return r;
 }
 
 /* Every line that is not a row begins with `#`, a window's note too. */
@@ -330,8 +358,10 @@ static void print_windows(const ProfileView *view, FILE *out) {
 
 void profile_write_text(Output *out, const ProfileView *view) {
     print_windows(view, out->file);
+    for (size_t i = 0; i < view->hints->n; i++)
+        output_text(out, "# %s\n#\n", view->hints->items[i]);
     for (size_t i = 0; i < view->profile->n_tables; i++) {
         output_text(out, "%s", i > 0 ? "\n" : "");
-        print_table(view, &view->profile->tables[i], out->file);
+        out->failed |= print_table(view, &view->profile->tables[i], out->file) < 0;
     }
 }

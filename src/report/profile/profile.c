@@ -33,6 +33,9 @@ void profile_clear(Profile *profile) {
     for (size_t i = 0; i < profile->n_tables; i++)
         profile_table_clear(&profile->tables[i]);
     free(profile->tables);
+    for (size_t side = 0; side < PROFILE_SIDE_LIMIT; side++)
+        free(profile->rows_of_frames[side]);
+    successors_clear(&profile->successors);
     names_clear(&profile->names);
 }
 
@@ -100,6 +103,9 @@ static bool passes_filters(const ProfileQuery *query, const Epoch *epoch, const 
 static void figures_add(ProfileFigures *into, const ProfileFigures *more) {
     sum_add(&into->samples, more->samples);
     sum_add(&into->period, more->period);
+    sum_add(&into->own_samples, more->own_samples);
+    sum_add(&into->own_period, more->own_period);
+    sum_add(&into->n_taken, more->n_taken);
     sum_add(&into->cycles, more->cycles);
     sum_add(&into->untimed, more->untimed);
 }
@@ -111,6 +117,11 @@ static int rename_into(Profile *profile, Side *side, Name *name) {
     return 0;
 }
 
+static int rename_program(Profile *profile, Side *side, Name *name) {
+    const char *text = epoch_text(side->epoch, *name), *later = side->index == 0 ? successor_of(&profile->successors, text) : text;
+    return later == text ? rename_into(profile, side, name) : names_add(&profile->names, later, name);
+}
+
 static int rename_cgroup(Profile *profile, Side *side, Name *name) {
     const CgroupSelection *cgroups = profile->query.cgroups;
     const CgroupNode *node = cgroups ? cgroup_tree_find(&cgroups->tree, epoch_text(side->epoch, *name)) : NULL;
@@ -118,20 +129,25 @@ static int rename_cgroup(Profile *profile, Side *side, Name *name) {
                 : rename_into(profile, side, name);
 }
 
-static int add_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys,
-                   const ProfileFigures *figures, bool is_block) {
+static int find_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys, bool is_block, size_t *ret) {
     uint32_t keys[2 + 2 * N_SORT_KEYS] = {is_block ? source_keys[BRANCH_KEY_BLOCK_START] : NO_BLOCK,
                                           is_block ? source_keys[BRANCH_KEY_BLOCK_END] : NO_BLOCK};
     for (size_t i = 0; i < profile->query.keys.n_items; i++) {
         SortKey key = profile->query.keys.items[i];
         SortValue value = sort_key_value(key, source_keys);
-        if ((key == SORT_CGROUP ? rename_cgroup : rename_into)(profile, side, &value.name) < 0)
+        if ((key == SORT_CGROUP ? rename_cgroup : key == SORT_COMM || key == SORT_DSO ? rename_program : rename_into)(profile, side, &value.name) < 0)
             return -ENOMEM;
         memcpy(&keys[2 + 2 * i], &value, sizeof value);
     }
-    ProfileFigures *sides = (ProfileFigures *)table_row(&table->grouped, keys);
-    if (!sides)
+    return table_upsert(&table->grouped, keys, ret);
+}
+
+static int add_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys,
+                   const ProfileFigures *figures, bool is_block) {
+    size_t row;
+    if (find_row(profile, side, table, source_keys, is_block, &row) < 0)
         return -ENOMEM;
+    ProfileFigures *sides = (ProfileFigures *)table_values(&table->grouped, row);
     figures_add(&sides[side->index], figures);
     if (!is_block)
         return 0;
@@ -148,8 +164,80 @@ static int add_row(Profile *profile, Side *side, ProfileTable *table, const uint
 static ProfileFigures figures_of(Section section, const uint64_t *values) {
     if (section == SECTION_PROFILE)
         return (ProfileFigures){values[PROFILE_SAMPLES], values[PROFILE_PERIOD]};
-    return (ProfileFigures){values[BRANCH_ENTRIES], values[BRANCH_ENTRIES], values[BRANCH_CYCLES],
-                            values[BRANCH_UNTIMED]};
+    if (section == SECTION_STACKS)
+        return (ProfileFigures){values[STACK_SAMPLES], values[STACK_PERIOD], .n_taken = values[STACK_TAKEN]};
+    return (ProfileFigures){values[BRANCH_ENTRIES], values[BRANCH_ENTRIES], .cycles = values[BRANCH_CYCLES],
+                            .untimed = values[BRANCH_UNTIMED]};
+}
+
+bool profile_query_has_cgroup(const ProfileQuery *query, const Epoch *epoch, const uint32_t *keys) {
+    return !query->cgroups || cgroup_set_covers(query->cgroups->followed, epoch_text(epoch, keys[PROFILE_KEY_CGROUP]));
+}
+
+/* NULL if the row is of another event or cgroup. */
+static ProfileTable *table_of_row(const Profile *profile, const Side *side, const uint32_t *keys) {
+    uint32_t index = side->table_of_event[keys[PROFILE_KEY_EVENT]];
+    return index < profile->n_tables && profile_query_has_cgroup(&profile->query, side->epoch, keys) ? &profile->tables[index] : NULL;
+}
+
+static bool is_folded(const Epoch *epoch, const uint32_t *keys) {
+    return keys[PROFILE_KEY_LEVEL] == CODE_UNKNOWN && strcmp(epoch_text(epoch, keys[PROFILE_KEY_DSO]), PROFILE_OTHER) == 0;
+}
+
+/* `marks` has for each row of the table the last stack that it counted, so that recursion counts once. */
+static void add_stack(const Profile *profile, const Side *side, ProfileTable *table, size_t leaf, size_t *marks) {
+    const Table *source = &side->epoch->tables[SECTION_STACKS];
+    const uint32_t *rows_of_frames = profile->rows_of_frames[side->index];
+    ProfileFigures figures = figures_of(SECTION_STACKS, table_values(source, leaf));
+    uint32_t frames[STACK_DEPTH_LIMIT];
+    size_t n_frames = stack_rows(source, leaf, frames);
+    bool counts = !profile->query.relative;
+    for (size_t i = 0; i < n_frames; i++) {
+        uint32_t row = table_keys(source, frames[i])[PROFILE_KEY_EVENT] == table_keys(source, leaf)[PROFILE_KEY_EVENT] ? rows_of_frames[frames[i]] : 0;
+        if (row == 0 || marks[row - 1] == leaf + 1)
+            continue;
+        marks[row - 1] = leaf + 1;
+        ProfileFigures *sum = &((ProfileFigures *)table_values(&table->grouped, row - 1))[side->index];
+        figures_add(sum, &figures);
+        figures_add(sum, &(ProfileFigures){.own_samples = i == 0 ? figures.samples : 0, .own_period = i == 0 ? figures.period : 0});
+        counts = true;
+    }
+    if (!counts)
+        return;
+    figures_add(&table->totals[side->index], &figures);
+    if (is_folded(side->epoch, table_keys(source, leaf)))
+        sum_add(&table->n_folded, figures.samples);
+    if (strcmp(epoch_text(side->epoch, table_keys(source, frames[n_frames - 1])[PROFILE_KEY_SYMBOL]), STACK_CUT) == 0)
+        sum_add(&table->n_cut, figures.samples);
+}
+
+static int add_stacks(Profile *profile, Side *side) {
+    const Table *source = &side->epoch->tables[SECTION_STACKS];
+    uint32_t *rows_of_frames = profile->rows_of_frames[side->index] = calloc(source->n_rows + 1, sizeof(uint32_t));
+    size_t n_rows = 0;
+    for (size_t frame = 0; rows_of_frames && frame < source->n_rows; frame++) {
+        const uint32_t *keys = table_keys(source, frame);
+        ProfileTable *table = table_of_row(profile, side, keys);
+        size_t row;
+        if (!table)
+            continue;
+        table->event_of_side[side->index] = keys[PROFILE_KEY_EVENT];
+        if (!passes_filters(&profile->query, side->epoch, keys, false))
+            continue;
+        if (find_row(profile, side, table, keys, false, &row) < 0)
+            return -ENOMEM;
+        rows_of_frames[frame] = (uint32_t)row + 1;
+        n_rows = MAX(n_rows, row + 1);
+    }
+    AUTO_FREE size_t *marks = calloc(n_rows + 1, sizeof *marks);
+    if (!rows_of_frames || !marks)
+        return -ENOMEM;
+    for (size_t leaf = 0; leaf < source->n_rows; leaf++) {
+        ProfileTable *table = table_values(source, leaf)[STACK_SAMPLES] > 0 ? table_of_row(profile, side, table_keys(source, leaf)) : NULL;
+        if (table)
+            add_stack(profile, side, table, leaf, marks);
+    }
+    return 0;
 }
 
 static int add_section(Profile *profile, Side *side, Section section) {
@@ -159,18 +247,13 @@ static int add_section(Profile *profile, Side *side, Section section) {
     for (size_t row = 0; row < source->n_rows; row++) {
         const uint32_t *keys = table_keys(source, row);
         ProfileFigures figures = figures_of(section, table_values(source, row));
-        uint32_t table_index = side->table_of_event[keys[PROFILE_KEY_EVENT]];
-        if (figures.samples == 0 || table_index >= profile->n_tables ||
-            (query->cgroups &&
-             !cgroup_set_covers(query->cgroups->followed, epoch_text(side->epoch, keys[PROFILE_KEY_CGROUP]))))
+        ProfileTable *table = figures.samples > 0 ? table_of_row(profile, side, keys) : NULL;
+        if (!table)
             continue;
-
-        ProfileTable *table = &profile->tables[table_index];
         bool wanted = passes_filters(query, side->epoch, keys, query->subject == PROFILE_OF_BRANCHES);
         if (!is_block && (wanted || !query->relative))
             figures_add(&table->totals[side->index], &figures);
-        if (keys[PROFILE_KEY_LEVEL] == CODE_UNKNOWN &&
-            strcmp(epoch_text(side->epoch, keys[PROFILE_KEY_DSO]), PROFILE_OTHER) == 0)
+        if (is_folded(side->epoch, keys))
             sum_add(&table->n_folded, figures.samples);
         if (wanted && (!is_block || (keys[BRANCH_KEY_FLAGS] & BRANCH_HAS_BLOCK)) &&
             add_row(profile, side, table, keys, &figures, is_block) < 0)
@@ -194,6 +277,8 @@ static int add_side(Profile *profile, const Epoch *epoch, size_t index) {
     int r = pair_events(profile, &side, true);
     if (r == 0)
         r = pair_events(profile, &side, false);
+    if (r == 0 && profile->query.subject == PROFILE_OF_STACKS)
+        return add_stacks(profile, &side);
     if (r == 0 && profile->query.subject != PROFILE_OF_BRANCHES)
         r = add_section(profile, &side, SECTION_PROFILE);
     if (r == 0 && profile->query.subject != PROFILE_OF_SAMPLES)
@@ -225,7 +310,7 @@ static int compare_heaviest_first(const void *a, const void *b, void *context) {
     int order =
         sort_keys_have(&profile->query.keys, SORT_WEIGHT) ? COMPARE(profile_weight(right), profile_weight(left)) : 0;
     if (order == 0)
-        order = COMPARE(right->period, left->period);
+        order = COMPARE(right->period, left->period) ?: COMPARE(right->own_period, left->own_period);
     return order ? order : profile_compare_keys(profile, a, b);
 }
 
@@ -266,7 +351,10 @@ int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, E
     profile->schema.n_keys = (sizeof(RowKeys) + profile->query.keys.n_items * sizeof(SortValue)) / sizeof(uint32_t);
     profile->schema.n_values = n_sides * sizeof(ProfileFigures) / sizeof(uint64_t);
 
+    if (n_sides == 2 && successors_find(&profile->successors, sides[0], sides[1], profile->query.subject == PROFILE_OF_STACKS ? SECTION_STACKS : SECTION_PROFILE) < 0)
+        return error_no_memory(error);
     for (size_t i = 0; i < n_sides; i++) {
+        profile->epochs[i] = sides[i];
         int r = add_side(profile, sides[i], i);
         if (r == -E2BIG)
             return error_set(error, r, "the profile has more than %d events", PROFILE_EVENT_LIMIT);
@@ -280,5 +368,22 @@ int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, E
     for (size_t i = 0; i < profile->n_tables; i++)
         if (list_rows(profile, &profile->tables[i]) < 0)
             return error_no_memory(error);
+    return 0;
+}
+
+int profile_list_paths(const Profile *profile, const ProfileTable *table, bool all, CallPaths *ret) {
+    for (size_t side = 0; side < profile->n_sides; side++) {
+        const Epoch *epoch = profile->epochs[side];
+        const Table *source = &epoch->tables[SECTION_STACKS];
+        AUTO_FREE double *factors = calloc(source->n_rows + 1, sizeof *factors);
+        for (size_t row = 0; factors && row < source->n_rows; row++) {
+            const uint32_t *keys = table_keys(source, row);
+            factors[row] = keys[PROFILE_KEY_EVENT] == table->event_of_side[side] &&
+                           (all ? profile_query_has_cgroup(&profile->query, epoch, keys) : profile->rows_of_frames[side][row] > 0);
+        }
+        bool is_baseline = side + 1 < profile->n_sides;
+        if (!factors || call_paths_add(ret, epoch, is_baseline ? BASELINE : CURRENT, factors, is_baseline ? &profile->successors : NULL) < 0)
+            return -ENOMEM;
+    }
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "report/why/profile-hottest.h"
+#include "analysis/profile-hottest.h"
 
 #define NOTABLE_SHARE_OF_CPU_TIME 0.1
 /* Every wake-up from a softirq takes a few microseconds, however calm the host. */

@@ -203,5 +203,6 @@ void why_write_json(const Why *why, Output *out) {
     add_culprits(json, why);
     add_observations(json, why);
     add_episodes(why, out);
+    hot_path_add_json(&told->hot_path, json);
     add_remedy(told, out);
 }

@@ -13,6 +13,7 @@
 #include "window/wall-time.h"
 
 #define FUNCTION_NAME_WIDTH 44
+#define HOT_PATH_WIDTH 110
 /* Of the host's CPU time. */
 #define NOTABLE_STEAL_SHARE 0.1
 
@@ -244,6 +245,28 @@ static void say_when(Prose *prose, const Why *why) {
         prose_add(prose, "The causes are not known: %s.\n", why->unblamed);
 }
 
+/* A C++ function's parameters would fill the screen. */
+static void say_function(Prose *prose, const char *name) {
+    size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
+    while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
+        n_shown--;
+    prose_add(prose, "%.*s%s", (int)n_shown, name, n_shown < length ? "..." : "");
+}
+
+/* Its innermost frames that are not the kernel's, and from `main` on at most. */
+static void say_hot_path(Prose *prose, const HotPath *path) {
+    size_t end = path->n_user_frames > 1 ? MIN(path->n_user_frames, path->labels.n) : path->labels.n, first = end;
+    for (size_t width = 0; first > 0 && (first == end || strcmp(path->labels.items[first], "main") != 0); first--)
+        if ((width += MIN(strlen(path->labels.items[first - 1]), (size_t)FUNCTION_NAME_WIDTH) + 3) > HOT_PATH_WIDTH)
+            break;
+    for (size_t i = first; i < end; i++) {
+        if (i == first)
+            prose_add(prose, "The culprit's hottest path (%.0f%%): %s", path->percent, first > 0 ? "... " : "");
+        say_function(prose, path->labels.items[i]);
+        prose_add(prose, i + 1 < end ? " > " : "\n");
+    }
+}
+
 static void say_culprit(Prose *prose, const Why *why) {
     const Culprit *culprit = why_culprit(why, why->lead);
     if (!culprit || (!culprit->rose && culprit->n_functions == 0))
@@ -254,18 +277,11 @@ static void say_culprit(Prose *prose, const Why *why) {
                   why_cpus_format(culprit->cpus_during).text, culprit->n_functions > 0 ? ", and" : "");
     for (size_t i = 0; i < culprit->n_functions; i++) {
         const HotFunction *function = &culprit->functions[i];
-        bool named = strcmp(function->symbol, PROFILE_UNKNOWN) != 0;
+        bool named = symbol_is_named(function->symbol);
         const char *name = named ? function->symbol : function->dso;
-        /* A C++ function's parameters would fill the screen. */
-        size_t length = strlen(name), n_shown = MIN(length, (size_t)FUNCTION_NAME_WIDTH);
-        while (((unsigned char)name[n_shown] & 0xC0) == 0x80)
-            n_shown--;
-        prose_add(prose, "%s %s%.*s%s (%.0f%%)",
-                  i > 0                     ? ","
-                  : function->percent >= 50 ? " ran mostly in"
-                                            : " ran in",
-                  named ? "" : "unnamed code of ", (int)n_shown, name, n_shown < length ? "..." : "",
-                  function->percent);
+        prose_add(prose, "%s %s", i > 0 ? "," : function->percent >= 50 ? " ran mostly in" : " ran in", named ? "" : "unnamed code of ");
+        say_function(prose, name);
+        prose_add(prose, " (%.0f%%)", function->percent);
     }
     prose_add(prose, ".\n");
 }
@@ -361,6 +377,7 @@ static void write_page(const Why *whole, const char *label, const Output *out, P
     } else if (why->holdup.field == NO_FIELD) {
         say_when(&page->details, why);
         say_culprit(&page->remarks, why);
+        say_hot_path(&page->remarks, &why->hot_path);
         why_say_longest_wait(&page->remarks, why);
     }
     if (pooled_any(why->pooled))

@@ -265,7 +265,7 @@ static int find_causes(Why *why, Error *error) {
         r = choose_lead(why, error);
     if (r < 0)
         return r;
-    r = add_culprit(why, why->lead);
+    r = add_culprit(why, why->lead) ?: hot_path_of_cause(why->during.epoch, &why->causes, why->lead, &why->hot_path);
     for (size_t i = 0; r >= 0 && i < why->causes.n_items; i++)
         r = add_culprit(why, &why->causes.items[i]);
     return r < 0 ? error_no_memory(error) : 0;
@@ -360,6 +360,7 @@ void why_clear(Why *why) {
     causes_clear(&why->causes_during);
     frame_clear(&why->during);
     epoch_free(why->own_during);
+    hot_path_clear(&why->hot_path);
     imbalance_clear(&why->imbalance);
     onset_clear(&why->onset);
     comparison_clear(&why->comparison);
