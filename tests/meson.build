@@ -13,7 +13,7 @@ unit_tests = [
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
     'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule', 'threads', 'limits', 'incidents',
-    'stories',
+    'stories', 'unwind', 'stacks',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'
@@ -51,6 +51,8 @@ tools = []
 foreach name : tool_names
     tools += executable(name, 'tools/@0@.c'.format(name), dependencies: support)
 endforeach
+tools += executable('call-stacks', 'tools/call-stacks.c', dependencies: support, c_args: '-fomit-frame-pointer',
+                    override_options: ['optimization=2'])
 
 tools += custom_target(
     input: 'tools/plain-scheduler.bpf.c',
@@ -76,8 +78,8 @@ foreach name : ['fail-allocation', 'simulated-pmu', 'suspend']
 endforeach
 
 parsers = [
-    'catalogue', 'condition', 'cpu-stat', 'epoch', 'incident', 'perf-data', 'perf-stat', 'recording',
-    'sched-stats-file', 'schedstat-text', 'settings', 'symbols', 'time', 'varlink', 'workload',
+    'catalogue', 'condition', 'cpu-stat', 'elf', 'epoch', 'go-pclntab', 'incident', 'perf-data', 'perf-map',
+    'perf-stat', 'recording', 'unwinder', 'sched-stats-file', 'schedstat-text', 'settings', 'symbols', 'time', 'varlink', 'workload',
 ]
 foreach parser : parsers
     name = 'fuzz-' + parser

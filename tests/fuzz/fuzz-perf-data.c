@@ -7,10 +7,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(perf_file_close) PerfFile file = {0};
     AUTO_EPOCH Epoch *epoch = NULL;
     if (perf_file_open(&file, data, size, NULL) < 0 ||
-        perf_profile_read(&file, &(PerfProfileOptions){0}, &epoch, NULL) < 0)
+        perf_profile_read(&file, &(PerfProfileOptions){.with_stacks = true}, &epoch, NULL) < 0)
         return 0;
 
-    for (ProfileSubject subject = PROFILE_OF_SAMPLES; subject <= PROFILE_OF_BLOCKS; subject++) {
+    for (ProfileSubject subject = PROFILE_OF_SAMPLES; subject <= PROFILE_OF_STACKS; subject++) {
         ProfileQuery query = {subject, {{SORT_CGROUP, SORT_COMM, SORT_DSO, SORT_SYMBOL}, 4}};
         CLEANUP(profile_clear) Profile profile = {query};
         if (profile_build(&profile, (const Epoch *const[]){epoch, epoch}, 2, NULL) == 0)

@@ -54,5 +54,6 @@ def build():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (directory / "build.ninja").exists():
             check("meson", "setup", "-Dwerror=true", "--cross-file", machine / "arm64.ini", directory, SOURCE)
-        check("ninja", "-C", directory, "perfcmpd", "perfcmpctl", "tests/load", "tests/hot-functions")
+        check("ninja", "-C", directory, "perfcmpd", "perfcmpctl", "tests/load", "tests/hot-functions",
+              "tests/call-stacks")
     return directory

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import PLACE, tool
+from harness.perf_data import functions
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.host
@@ -17,6 +18,7 @@ RATE = 1999 if PLACE == "host" else 499
 CONFIG = f"[profile]\nrate = {RATE}\n"
 PROGRAM = tool("hot-functions")
 FIRST, SECOND = "first_function", "second_function"
+ADDRESS = f"0x{functions(PROGRAM)[FIRST]:016x}"
 
 
 def settled(daemon):
@@ -163,7 +165,7 @@ def test_separate_debug_files(sampler, cgroups, folder, lookup):
         if lookup == "wrong debug file":
             debug.write_bytes(debug.read_bytes() + b"changed")
         run(group, path, "300", "0")
-    expected = "[unknown]" if lookup == "wrong debug file" else FIRST
+    expected = ADDRESS if lookup == "wrong debug file" else FIRST
     assert shares(sampler, group, "dso", "symbol")["service", expected] > 80
 
 
