@@ -1,8 +1,8 @@
 /*
  * The stack probe runs at each sample of the profile, and for some of them sends what the daemon needs to unwind.
  *
- * perf's own copy stops short of 64 KiB, takes that much of each CPU's ring for every sample, and has the stack's secrets
- * in it. Unwinding here would need every process's mappings and tables in the kernel before its first sample.
+ * perf's own copy stops short of 64 KiB, takes that much of each CPU's ring for every sample, and has the stack's
+ * secrets in it. Unwinding here would need every process's mappings and tables in the kernel before its first sample.
  */
 #include "kernel.bpf.h"
 #include "stacks-shared.h"
@@ -158,11 +158,13 @@ __noinline __u64 follow_frame_pointers(__u64 start, __u64 frame) {
 }
 
 /* The C libraries keep a thread's own data just above its stack. */
-static __always_inline __u64 stack_top(const struct task_struct *task, const struct mm_struct *mm, __u64 start, __u64 frame) {
+static __always_inline __u64 stack_top(const struct task_struct *task, const struct mm_struct *mm, __u64 start,
+                                       __u64 frame) {
     __u64 first_top = BPF_CORE_READ(mm, start_stack);
     if (first_top - start < THREAD_STACK_LIMIT / 16)
         return first_top;
-    __u64 own = bpf_core_field_exists(task->thread.fsbase) ? BPF_CORE_READ(task, thread.fsbase) : BPF_CORE_READ(task, thread.uw.tp_value);
+    __u64 own = bpf_core_field_exists(task->thread.fsbase) ? BPF_CORE_READ(task, thread.fsbase)
+                                                           : BPF_CORE_READ(task, thread.uw.tp_value);
     return own - start < STACK_SIZE_LIMIT ? own : follow_frame_pointers(start, frame) + BLIND_SIZE;
 }
 
@@ -172,7 +174,8 @@ static __always_inline __u64 register_at(const void *registers, __u32 index) {
     return value;
 }
 
-static __always_inline void put_user_state(struct scratch *scratch, __u32 slot, struct task_struct *task, const struct mm_struct *mm) {
+static __always_inline void put_user_state(struct scratch *scratch, __u32 slot, struct task_struct *task,
+                                           const struct mm_struct *mm) {
     const void *registers = memory_at(address_of((const void *)bpf_task_pt_regs(task)));
     scratch->stack_start = register_at(registers, machine.stack_pointer);
     scratch->code_start = BPF_CORE_READ(mm, start_code);
@@ -181,12 +184,15 @@ static __always_inline void put_user_state(struct scratch *scratch, __u32 slot, 
     for (__u32 i = 0; i < STACK_REGISTER_LIMIT && i < machine.n_registers; i++) {
         __u8 index = machine.registers[i];
         __u64 value = register_at(registers, index);
-        put(scratch, index == machine.program_counter || index == machine.stack_pointer ? value : address_or_zero(scratch, value));
+        put(scratch, index == machine.program_counter || index == machine.stack_pointer
+                         ? value
+                         : address_or_zero(scratch, value));
     }
 
     __u32 size_at = scratch->n_words++;
     if (scratch->stack_start % WORD == 0)
-        keep_stack(slot, scratch->stack_start, stack_top(task, mm, scratch->stack_start, register_at(registers, machine.frame_pointer)));
+        keep_stack(slot, scratch->stack_start,
+                   stack_top(task, mm, scratch->stack_start, register_at(registers, machine.frame_pointer)));
     __u64 size = (__u64)(scratch->n_words - size_at - 1) * WORD;
     scratch->record[size_at % RECORD_ROOM] = size;
     if (size > 0)
@@ -232,10 +238,11 @@ int take_stack(struct bpf_perf_event_data *context) {
         put(scratch, stride);
         put(scratch, bpf_get_current_cgroup_id());
         is_urgent |= bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) > ring_size / 4;
-        bpf_ringbuf_output(&stack_ring, scratch->record, (__u64)(scratch->n_words % RECORD_ROOM) * WORD, is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+        bpf_ringbuf_output(&stack_ring, scratch->record, (__u64)(scratch->n_words % RECORD_ROOM) * WORD,
+                           is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     }
     __sync_lock_test_and_set(&scratch->is_taken, 0);
     return 1;
 }
 
-char license[] SEC("license") = "GPL";
+char LICENSE[] SEC("license") = "GPL";

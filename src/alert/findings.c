@@ -272,7 +272,8 @@ int findings_add_json(const Findings *findings, double peak, bool firing, size_t
         int r = causes_of(&findings->frame, &items[i], firing, &causes, error);
         if (r < 0)
             return r;
-        if (i == 0 && (summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0 || hot_path_of_cause(epoch, &causes, causes_main(&causes), &hot_path) < 0))
+        if (i == 0 && (summarise(&summary, epoch, tree, rule, peak, &list, &causes) < 0 ||
+                       hot_path_of_cause(epoch, &causes, causes_main(&causes), &hot_path) < 0))
             return error_no_memory(error);
         if (i == 0)
             find_remedy(findings, &items[i], &causes, &remedy);

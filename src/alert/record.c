@@ -60,7 +60,8 @@ static double add_triggers(JsonWriter *json, const Parties *parties, const Rule 
 
 /* The evidence of a resumed incident lacks its beginning, and may be all calm. */
 static int repeat_findings(JsonWriter *json, json_object *firing, Error *error) {
-    static const char *const findings[] = {"metric", "triggers", "victims", "n_victims", "covered_ns", "pooled", "call_path"};
+    static const char *const findings[] = {"metric",     "triggers", "victims",  "n_victims",
+                                           "covered_ns", "pooled",   "call_path"};
     for (size_t i = 0; i < N_ELEMENTS(findings); i++)
         if (json_object_object_get(firing, findings[i]))
             json_add_tree(json, findings[i], json_object_object_get(firing, findings[i]));

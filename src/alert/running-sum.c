@@ -18,7 +18,8 @@ static bool is_full(const Epoch *level) {
     size_t row_limit = MAX(LEVEL_ROWS_PER_CGROUP * level->tables[SECTION_CGROUPS].n_rows, (size_t)LEVEL_LEAST_ROWS);
     return names_count(&level->names) > (size_t)LEVEL_NAME_LIMIT ||
            level->tables[SECTION_BLAME].n_rows + level->tables[SECTION_STARVING].n_rows > row_limit ||
-           level->tables[SECTION_THREADS].n_rows > LEVEL_LEAST_ROWS || level->tables[SECTION_STACKS].n_rows > LEVEL_LEAST_ROWS;
+           level->tables[SECTION_THREADS].n_rows > LEVEL_LEAST_ROWS ||
+           level->tables[SECTION_STACKS].n_rows > LEVEL_LEAST_ROWS;
 }
 
 /* A record tells only of each cgroup's longest wait, while the pairs of cgroups and culprits have no end. */

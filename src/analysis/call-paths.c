@@ -24,18 +24,22 @@ static int find_frame(CallPaths *paths, const char *label, uint32_t level, uint3
     if (names_add(&paths->labels, label, &name) < 0 || table_upsert(&paths->frame_numbers, KEYS(name, level), &row) < 0)
         return -ENOMEM;
     *ret = (uint32_t)row;
-    return row < paths->frames.n ? 0 : ARRAY_APPEND(paths->frames, (CallFrame){names_text(&paths->labels, name), level});
+    return row < paths->frames.n ? 0
+                                 : ARRAY_APPEND(paths->frames, (CallFrame){names_text(&paths->labels, name), level});
 }
 
-static int find_frame_of_row(CallPaths *paths, const Epoch *epoch, const uint32_t *keys, const Successors *successors, uint32_t *ret) {
+static int find_frame_of_row(CallPaths *paths, const Epoch *epoch, const uint32_t *keys, const Successors *successors,
+                             uint32_t *ret) {
     const char *symbol = epoch_text(epoch, keys[PROFILE_KEY_SYMBOL]);
     if (symbol_is_named(symbol))
         return find_frame(paths, symbol, keys[PROFILE_KEY_LEVEL], ret);
     const char *dso = successor_of(successors, epoch_text(epoch, keys[PROFILE_KEY_DSO]));
     uint64_t address;
     /* Without a build id, it is only where one sample fell. */
-    AUTO_FREE char *label = keys[PROFILE_KEY_BUILD_ID] && symbol_is_address(symbol, &address) ? text_format("%s+0x%" PRIx64, dso, address)
-                            : *dso == '[' ? strdup(dso) : text_format("[%s]", dso);
+    AUTO_FREE char *label = keys[PROFILE_KEY_BUILD_ID] && symbol_is_address(symbol, &address)
+                                ? text_format("%s+0x%" PRIx64, dso, address)
+                            : *dso == '[' ? strdup(dso)
+                                          : text_format("[%s]", dso);
     return label ? find_frame(paths, label, keys[PROFILE_KEY_LEVEL], ret) : -ENOMEM;
 }
 
@@ -46,14 +50,16 @@ static int add_steps(CallPaths *paths, const Epoch *epoch, size_t row, const Suc
     const char *thread = successor_of(successors, epoch_text(epoch, table_keys(table, row)[PROFILE_KEY_COMM]));
     int r = find_frame(paths, thread, CODE_UNKNOWN, &frame) ?: ARRAY_APPEND(paths->steps, frame);
     for (size_t i = stack_rows(table, row, rows); r == 0 && i-- > 0;) {
-        if (!frames[rows[i]] && (r = find_frame_of_row(paths, epoch, table_keys(table, rows[i]), successors, &frame)) == 0)
+        if (!frames[rows[i]] &&
+            (r = find_frame_of_row(paths, epoch, table_keys(table, rows[i]), successors, &frame)) == 0)
             frames[rows[i]] = frame + 1;
         r = r ?: ARRAY_APPEND(paths->steps, frames[rows[i]] - 1);
     }
     return r;
 }
 
-int call_paths_add(CallPaths *paths, const Epoch *epoch, size_t side, const double *factors, const Successors *successors) {
+int call_paths_add(CallPaths *paths, const Epoch *epoch, size_t side, const double *factors,
+                   const Successors *successors) {
     const Table *table = &epoch->tables[SECTION_STACKS];
     AUTO_FREE uint32_t *frames = calloc(table->n_rows + 1, sizeof *frames);
     if (!frames)
@@ -110,7 +116,8 @@ static int compare_labels(const void *left, const void *right) {
 int bundle_split(const CallPaths *paths, const Bundle *bundle, Bundles *ret) {
     Level level = {paths, bundle->depth};
     size_t n_sorted = 1;
-    while (n_sorted < bundle->n_paths && compare_steps(&bundle->paths[n_sorted - 1], &bundle->paths[n_sorted], &level) <= 0)
+    while (n_sorted < bundle->n_paths &&
+           compare_steps(&bundle->paths[n_sorted - 1], &bundle->paths[n_sorted], &level) <= 0)
         n_sorted++;
     if (n_sorted < bundle->n_paths)
         qsort_r(bundle->paths, bundle->n_paths, sizeof *bundle->paths, compare_steps, &level);
@@ -141,7 +148,8 @@ Weights bundle_own_weights(const Bundle *bundle) {
 }
 
 static int compare_weights(const void *left, const void *right) {
-    return COMPARE(((const Bundle *)right)->weights.period[CURRENT], ((const Bundle *)left)->weights.period[CURRENT]) ?: compare_labels(left, right);
+    return COMPARE(((const Bundle *)right)->weights.period[CURRENT], ((const Bundle *)left)->weights.period[CURRENT])
+               ?: compare_labels(left, right);
 }
 
 void bundles_sort_heaviest_first(Bundles *bundles) {

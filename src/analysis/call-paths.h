@@ -34,7 +34,8 @@ typedef struct CallPaths {
 void call_paths_clear(CallPaths *paths);
 
 /* Adds each row's stacks times its factor. `successors` may be NULL. Returns 0 or -ENOMEM. */
-MUST_CHECK int call_paths_add(CallPaths *paths, const Epoch *epoch, size_t side, const double *factors, const Successors *successors);
+MUST_CHECK int call_paths_add(CallPaths *paths, const Epoch *epoch, size_t side, const double *factors,
+                              const Successors *successors);
 
 /* Paths that begin with the same `depth` steps. */
 typedef struct Bundle {

@@ -3,6 +3,12 @@
 
 #include "base/quantity.h"
 
+enum {
+    BASELINE,
+    CURRENT,
+    N_SIDES
+};
+
 /* INFINITY from nothing to something, and NAN unless both were measured. */
 double change_percent(long double before, long double after);
 

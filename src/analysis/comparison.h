@@ -5,12 +5,6 @@
 #include "analysis/series.h"
 #include "window/window.h"
 
-enum {
-    BASELINE,
-    CURRENT,
-    N_SIDES
-};
-
 /* The busiest workloads are tested; the rest are too small to stand out beside them. */
 #define TESTED_WORKLOAD_LIMIT 256
 

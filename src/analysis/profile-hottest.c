@@ -25,7 +25,8 @@ static size_t rank(HotFunction *list, size_t n, size_t limit, HotFunction functi
 }
 
 /* Which of the tasks a row is of; -1 if it does not count. */
-static ptrdiff_t task_of_row(const Epoch *epoch, const Table *profile, size_t row, Scope scope, const TaskShares *tasks) {
+static ptrdiff_t task_of_row(const Epoch *epoch, const Table *profile, size_t row, Scope scope,
+                             const TaskShares *tasks) {
     const uint32_t *keys = table_keys(profile, row);
     if (table_values(profile, row)[PROFILE_SAMPLES] == 0 ||
         !scope_covers(scope, epoch_text(epoch, keys[PROFILE_KEY_CGROUP])))
@@ -96,7 +97,8 @@ static int hot_path_find(const Epoch *epoch, Scope scope, const TaskShares *task
     const Table *stacks = &epoch->tables[SECTION_STACKS];
     AUTO_FREE double *factors = share_rows(epoch, SECTION_STACKS, scope, tasks);
     for (size_t row = 0; factors && row < stacks->n_rows; row++)
-        factors[row] = factors[row] > 0 ? factors[row] / (double)MAX(table_values(stacks, row)[STACK_PERIOD], UINT64_C(1)) : 0;
+        factors[row] =
+            factors[row] > 0 ? factors[row] / (double)MAX(table_values(stacks, row)[STACK_PERIOD], UINT64_C(1)) : 0;
     if (!factors || call_paths_add(&ret->paths, epoch, CURRENT, factors, NULL) < 0)
         return -ENOMEM;
     /* The members of a pool have one path, whatever their names. Samples that stand for many are no evidence. */
@@ -112,7 +114,8 @@ static int hot_path_find(const Epoch *epoch, Scope scope, const TaskShares *task
         if (bundle_split(&ret->paths, &bundle, &next) < 0)
             return -ENOMEM;
         bundles_sort_heaviest_first(&next);
-        if (next.n == 0 || next.items->weights.period[CURRENT] < HOT_PATH_SHARE || next.items->weights.samples[CURRENT] < FEWEST_SAMPLES ||
+        if (next.n == 0 || next.items->weights.period[CURRENT] < HOT_PATH_SHARE ||
+            next.items->weights.samples[CURRENT] < FEWEST_SAMPLES ||
             strcmp(next.items->frame->label, PROFILE_OTHER) == 0)
             break;
         if (ARRAY_APPEND(ret->labels, next.items->frame->label) < 0)

@@ -28,8 +28,8 @@ MUST_CHECK int profile_hottest(const Epoch *epoch, Scope scope, const TaskShares
 typedef struct HotPath {
     CallPaths paths;
     ARRAY_OF(const char *) labels; /* of its frames, from the outermost on */
-    size_t n_user_frames; /* the first so many are not the kernel's */
-    double percent; /* of the samples that count, those whose stacks begin so */
+    size_t n_user_frames;          /* the first so many are not the kernel's */
+    double percent;                /* of the samples that count, those whose stacks begin so */
 } HotPath;
 
 void hot_path_clear(HotPath *path);

@@ -80,18 +80,23 @@ static int pair_key(Successors *successors, const Epoch *earlier, const Epoch *l
         const uint64_t *values = table_values(&pairing.by_stem, row);
         const char *former = names_text(&pairing.used[BASELINE], (Name)values[STEM_NAME + BASELINE]);
         Name name;
-        if (values[STEM_COUNT + BASELINE] == 1 && values[STEM_COUNT + CURRENT] == 1 && !names_find(&successors->former, former, &name) &&
+        if (values[STEM_COUNT + BASELINE] == 1 && values[STEM_COUNT + CURRENT] == 1 &&
+            !names_find(&successors->former, former, &name) &&
             names_find(&later->names, names_text(&pairing.used[CURRENT], (Name)values[STEM_NAME + CURRENT]), &name))
-            r = ARRAY_APPEND(successors->later, epoch_text(later, name)) ?: names_add(&successors->former, former, &name);
+            r = ARRAY_APPEND(successors->later, epoch_text(later, name))
+                    ?: names_add(&successors->former, former, &name);
     }
     return r;
 }
 
 int successors_find(Successors *successors, const Epoch *earlier, const Epoch *later, Section section) {
-    return pair_key(successors, earlier, later, section, PROFILE_KEY_DSO) ?: pair_key(successors, earlier, later, section, PROFILE_KEY_COMM);
+    return pair_key(successors, earlier, later, section, PROFILE_KEY_DSO)
+               ?: pair_key(successors, earlier, later, section, PROFILE_KEY_COMM);
 }
 
 const char *successor_of(const Successors *successors, const char *name) {
     Name former;
-    return successors && names_find(&successors->former, name, &former) && former != NAME_EMPTY ? successors->later.items[former - 1] : name;
+    return successors && names_find(&successors->former, name, &former) && former != NAME_EMPTY
+               ? successors->later.items[former - 1]
+               : name;
 }

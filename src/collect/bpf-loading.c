@@ -19,8 +19,11 @@ int bpf_loader_run(int (*load)(OpenerCall *call, Error *error), OpenerCall *call
 
 int bpf_loader_explain(Error *error, int errnum, const char *step, const char *what) {
     if (errnum == -EPERM)
-        return error_set(error, errnum, "not permitted to %s %s; start perfcmpd as root, or with CAP_BPF and CAP_PERFMON", step, what);
-    return error_set(error, errnum, "cannot %s %s: %s; it needs Linux 6.1 or later, and PERFCMP_DEBUG=1 logs the details", step, what, strerror(-errnum));
+        return error_set(error, errnum,
+                         "not permitted to %s %s; start perfcmpd as root, or with CAP_BPF and CAP_PERFMON", step, what);
+    return error_set(error, errnum,
+                     "cannot %s %s: %s; it needs Linux 6.1 or later, and PERFCMP_DEBUG=1 logs the details", step, what,
+                     strerror(-errnum));
 }
 
 int bpf_loader_pass(OpenerCall *call, int fd) {

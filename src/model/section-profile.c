@@ -29,7 +29,7 @@ static int bound_branches(Epoch *epoch) {
 
 static const KeyColumn profile_keys[N_PROFILE_KEYS] = {
     {"event", KEY_NAME, 1}, {"event_code", KEY_NAME, 2}, {"cgroup", KEY_CGROUP, 3}, {"comm", KEY_NAME, 4},
-    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7}, {"build_id", KEY_NAME, 8},
+    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7},  {"build_id", KEY_NAME, 8},
 };
 static const ValueColumn profile_values[N_PROFILE_VALUES] = {
     {"samples", MERGE_SUM, 1}, {"period", MERGE_SUM, 2}, {"lost", MERGE_SUM, 3}};

@@ -30,7 +30,8 @@ static int choose_rows(const Table *table, Name other, bool *ret_kept) {
     qsort(ranked, table->n_rows, sizeof *ranked, compare_ranked);
     for (size_t i = 0, n_kept = 0; i < table->n_rows && n_kept < STACK_ROW_LIMIT; i++) {
         const uint32_t *keys = table_keys(table, ranked[i].row);
-        ret_kept[ranked[i].row] = keys[PROFILE_KEY_DSO] != other && (!keys[STACK_KEY_CALLER] || ret_kept[keys[STACK_KEY_CALLER] - 1]);
+        ret_kept[ranked[i].row] =
+            keys[PROFILE_KEY_DSO] != other && (!keys[STACK_KEY_CALLER] || ret_kept[keys[STACK_KEY_CALLER] - 1]);
         n_kept += ret_kept[ranked[i].row];
     }
     return 0;
@@ -68,8 +69,9 @@ static int bound_stacks(Epoch *epoch) {
 }
 
 static const KeyColumn stack_keys[N_STACK_KEYS] = {
-    {"event", KEY_NAME, 1}, {"event_code", KEY_NAME, 2}, {"cgroup", KEY_CGROUP, 3}, {"comm", KEY_NAME, 4},
-    {"dso", KEY_NAME, 5},   {"symbol", KEY_NAME, 6},     {"level", KEY_NUMBER, 7}, {"build_id", KEY_NAME, 8}, {"caller", KEY_PARENT, 9},
+    {"event", KEY_NAME, 1},   {"event_code", KEY_NAME, 2}, {"cgroup", KEY_CGROUP, 3},
+    {"comm", KEY_NAME, 4},    {"dso", KEY_NAME, 5},        {"symbol", KEY_NAME, 6},
+    {"level", KEY_NUMBER, 7}, {"build_id", KEY_NAME, 8},   {"caller", KEY_PARENT, 9},
 };
 static const ValueColumn stack_values[N_STACK_VALUES] = {
     {"samples", MERGE_SUM, 1}, {"period", MERGE_SUM, 2}, {"taken", MERGE_SUM, 3}};
@@ -78,7 +80,8 @@ const Schema stacks_schema = {
 
 size_t stack_rows(const Table *stacks, size_t row, uint32_t ret_rows[STACK_DEPTH_LIMIT]) {
     size_t n = 0;
-    for (uint32_t next = (uint32_t)row + 1; next && n < STACK_DEPTH_LIMIT; next = table_keys(stacks, next - 1)[STACK_KEY_CALLER])
+    for (uint32_t next = (uint32_t)row + 1; next && n < STACK_DEPTH_LIMIT;
+         next = table_keys(stacks, next - 1)[STACK_KEY_CALLER])
         ret_rows[n++] = next - 1;
     return n;
 }

@@ -1,8 +1,9 @@
 /*
- * SECTION_STACKS: call stacks as a tree for each thread name, so that a stack's callers are stored once. A row is a frame:
- * the keys of SECTION_PROFILE, and the row of its caller. Its values are of the stacks that end there.
+ * SECTION_STACKS: call stacks as a tree for each thread name, so that a stack's callers are stored once. A row is a
+ * frame: the keys of SECTION_PROFILE, and the row of its caller. Its values are of the stacks that end there.
  *
- * In a stored epoch the rarest frames are folded into one named PROFILE_OTHER beneath their nearest caller that is kept.
+ * In a stored epoch the rarest frames are folded into one named PROFILE_OTHER beneath their nearest caller that is
+ * kept.
  */
 #pragma once
 

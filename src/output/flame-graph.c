@@ -35,7 +35,9 @@ static Word frame_class(const Painter *painter, const Bundle *bundle) {
     if (!bundle->frame || bundle->frame->level == CODE_UNKNOWN)
         return (Word){"same"};
     const char *label = bundle->frame->label;
-    return bundle->frame->level == CODE_KERNEL ? (Word){"kernel"} : word_format("warm%u", (unsigned)(stable_hash(label, strlen(label), 0) % N_WARM_SHADES));
+    return bundle->frame->level == CODE_KERNEL
+               ? (Word){"kernel"}
+               : word_format("warm%u", (unsigned)(stable_hash(label, strlen(label), 0) % N_WARM_SHADES));
 }
 
 /* A nested svg element clips its label. */
@@ -44,8 +46,9 @@ static void write_frame(const Painter *painter, const Bundle *bundle, double sta
     const Weights *weights = &bundle->weights;
     const char *label = bundle->frame ? bundle->frame->label : "all";
     double percent = 100 * weights->period[CURRENT] / painter->total;
-    fprintf(file, "<svg class=\"frame %s\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\"><title>", frame_class(painter, bundle).text,
-            100 * start / painter->total, bundle->depth * ROW_HEIGHT, percent, ROW_HEIGHT);
+    fprintf(file, "<svg class=\"frame %s\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\"><title>",
+            frame_class(painter, bundle).text, 100 * start / painter->total, bundle->depth * ROW_HEIGHT, percent,
+            ROW_HEIGHT);
     markup_write_text(file, label);
     fprintf(file, " (%.0f samples, %.2f%%", weights->samples[CURRENT], percent);
     double before = painter->graph->baseline_scale * weights->period[BASELINE];
@@ -79,14 +82,19 @@ int flame_graph_write(const FlameGraph *graph, FILE *file) {
     Painter painter = {graph, .total = all.weights.period[CURRENT]};
     if (paint(&painter, &all, 0) < 0)
         return -ENOMEM;
-    fprintf(file, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame-graph\" width=\"100%%\" height=\"%zu\">\n"
-            "<style>%s</style>\n<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n<text class=\"heading\" x=\"4\" y=\"20\">",
-            TOP_MARGIN + (painter.n_rows + 1) * ROW_HEIGHT, asset_text("flame-graph.css"));
+    fprintf(
+        file,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame-graph\" width=\"100%%\" height=\"%zu\">\n"
+        "<style>%s</style>\n<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n<text class=\"heading\" x=\"4\" y=\"20\">",
+        TOP_MARGIN + (painter.n_rows + 1) * ROW_HEIGHT, asset_text("flame-graph.css"));
     markup_write_text(file, graph->title);
-    fprintf(file, "</text>\n<foreignObject x=\"4\" y=\"30\" width=\"99%%\" height=\"30\"><label xmlns=\"http://www.w3.org/1999/xhtml\">"
-            "<input type=\"search\" placeholder=\"Search\"/> <output>Click a frame to zoom.%s</output></label></foreignObject>\n"
-            "<svg class=\"frames\" y=\"%d\">\n", graph->baseline_scale > 0 ? " Red gained CPU time, and blue lost it." : "", TOP_MARGIN);
+    fprintf(
+        file,
+        "</text>\n<foreignObject x=\"4\" y=\"30\" width=\"99%%\" height=\"30\"><label xmlns=\"http://www.w3.org/1999/xhtml\">"
+        "<input type=\"search\" placeholder=\"Search\"/> <output>Click a frame to zoom.%s</output></label></foreignObject>\n"
+        "<svg class=\"frames\" y=\"%d\">\n",
+        graph->baseline_scale > 0 ? " Red gained CPU time, and blue lost it." : "", TOP_MARGIN);
     painter.file = file;
     if (paint(&painter, &all, 0) < 0)
         return -ENOMEM;

@@ -1,4 +1,5 @@
-/* A flame graph in SVG, with the outermost frames at the top. It reads without script, and zooms and searches with it. */
+/* A flame graph in SVG, with the outermost frames at the top. It reads without script, and zooms and searches with it.
+ */
 #pragma once
 
 #include "analysis/call-paths.h"

@@ -39,7 +39,8 @@ static int read_epoch(const Input *input, bool with_stacks, Epoch **ret, Error *
     if (sched_stats_file_recognises(input->data, input->size))
         return sched_stats_file_read(input->data, input->size, ret, error);
     if (perf_file_recognises(input->data, input->size))
-        return perf_data_read(input, &(PerfProfileOptions){.opens_files = true, .with_stacks = with_stacks}, ret, error);
+        return perf_data_read(input, &(PerfProfileOptions){.opens_files = true, .with_stacks = with_stacks}, ret,
+                              error);
     if (schedstat_text_recognises(input->data, input->size))
         return schedstat_text_read(input->data, input->size, ret, error);
     if (perf_stat_recognises(input->data, input->size))

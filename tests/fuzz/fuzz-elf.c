@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(buffer_clear) Buffer packed = {0};
     elf_version(EV_CURRENT);
     Elf *elf = buffer_append(&file, data, size) < 0 ? NULL : elf_memory(file.data, size);
-    if (elf_kind(elf) == ELF_K_ELF && code_tables_of_elf(elf, NULL, (CodeRequest){true, size % 2 ? SIZE_MAX : 0}, &packed) == 0) {
+    if (elf_kind(elf) == ELF_K_ELF &&
+        code_tables_of_elf(elf, NULL, (CodeRequest){true, size % 2 ? SIZE_MAX : 0}, &packed) == 0) {
         CodeTables tables = code_tables_view(&packed);
         Symbol symbol;
         for (uint64_t offset = 0; offset < size; offset += 61)

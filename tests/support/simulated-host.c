@@ -194,7 +194,8 @@ static void add_profile(const Making *making) {
         merge(making, SECTION_PROFILE,
               KEYS(event, code, making->cgroups[index], name_of(making, word_format("service%u", index / 4).text),
                    name_of(making, word_format("lib%u.so", symbol % 16).text),
-                   name_of(making, word_format("handle_%08x_request", symbol * 2654435761U).text), CODE_USER, NAME_EMPTY),
+                   name_of(making, word_format("handle_%08x_request", symbol * 2654435761U).text), CODE_USER,
+                   NAME_EMPTY),
               (uint64_t[N_PROFILE_VALUES]){samples, samples * NS_PER_SECOND / SAMPLES_PER_CPU});
     }
 }

@@ -40,7 +40,9 @@ static Epoch *random_epoch(uint64_t *seed) {
         for (uint64_t n = table->covered_ns ? seeded_below(seed, 60) : 0; n > 0; n--) {
             uint32_t keys[TABLE_KEY_LIMIT];
             for (size_t i = 0; i < table->schema->n_keys; i++)
-                keys[i] = random_key(epoch, table->schema->keys[i].kind, seed);
+                keys[i] = table->schema->keys[i].kind == KEY_PARENT
+                              ? (uint32_t)seeded_below(seed, table->n_rows + 1)
+                              : random_key(epoch, table->schema->keys[i].kind, seed);
             uint64_t *values = table_row(table, keys);
             require(values);
             for (size_t i = 0; i < table->schema->n_values; i++) {

@@ -1,8 +1,8 @@
+#include "analysis/profile-hottest.h"
 #include "base/quantity.h"
 #include "decode/symbols/code-map.h"
 #include "decode/symbols/symbol-kernel.h"
 #include "report/profile/profile-write.h"
-#include "analysis/profile-hottest.h"
 #include "tests/support/unit.h"
 
 static unsigned short random_state[3] = {7, 8, 9};

@@ -1,4 +1,5 @@
 /* Trees of stacks stay true through sums, packing, folding and redaction. */
+#include "analysis/change.h"
 #include "analysis/successors.h"
 #include "decode/perfdata/profile-tally.h"
 #include "model/section-stacks.h"
@@ -26,8 +27,10 @@ static void add_stacks(Epoch *epoch, uint64_t seed, size_t n_stacks) {
             path[k + 1] = (char)('a' + seeded_below(&seed, seeded_below(&seed, 4) + 1));
             places[depth - 1 - k] = (Place){name_of(epoch, "app"), name_of(epoch, path), CODE_USER};
         }
-        const Name origin[] = {name_of(epoch, "cpu-clock"), name_of(epoch, "1:0"), name_of(epoch, cgroup), name_of(epoch, "app")};
-        require(profile_tally_stack(epoch, origin, &(PerfSample){.n_represented = 1, .period = 1}, places, depth, false) == 0);
+        const Name origin[] = {name_of(epoch, "cpu-clock"), name_of(epoch, "1:0"), name_of(epoch, cgroup),
+                               name_of(epoch, "app")};
+        require(profile_tally_stack(epoch, origin, &(PerfSample){.n_represented = 1, .period = 1}, places, depth,
+                                    false) == 0);
     }
 }
 
@@ -42,7 +45,8 @@ static uint64_t count_beneath(const Epoch *epoch, const char *wanted) {
         const char *caller = depth > 1 ? epoch_text(epoch, table_keys(table, rows[1])[PROFILE_KEY_SYMBOL]) : "";
         bool is_folded = strcmp(leaf, PROFILE_OTHER) == 0;
         assert_true(is_folded || (strlen(leaf) == depth + 1 && strncmp(leaf, caller, strlen(caller)) == 0));
-        n += strncmp(is_folded ? caller : leaf, wanted, strlen(wanted)) == 0 ? table_values(table, row)[STACK_SAMPLES] : 0;
+        n += strncmp(is_folded ? caller : leaf, wanted, strlen(wanted)) == 0 ? table_values(table, row)[STACK_SAMPLES]
+                                                                             : 0;
     }
     return n;
 }
@@ -55,7 +59,8 @@ TEST(sums_of_packed_epochs_share_their_frames) {
         add_stacks(epoch, seed, 300);
         add_stacks(direct, seed, 300);
         require(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, NULL) == 0);
-        require((seed % 2 ? epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, NULL) : epoch_add(sum, epoch, ALL_SECTIONS)) >= 0);
+        require((seed % 2 ? epoch_add_packed(sum, packed.data, packed.size, ALL_SECTIONS, NULL, NULL)
+                          : epoch_add(sum, epoch, ALL_SECTIONS)) >= 0);
     }
     assert_int_equal(sum->tables[SECTION_STACKS].n_rows, direct->tables[SECTION_STACKS].n_rows);
     assert_int_equal(count_beneath(sum, "oab"), count_beneath(direct, "oab"));
@@ -96,8 +101,8 @@ TEST(a_frame_that_is_its_own_caller_is_damage) {
 
 TEST(only_a_version_makes_a_successor) {
     static const char *const names[][N_SIDES] = {
-        {"svc-1.0", "svc-1.1"}, {"libfoo.so.1.2", "libfoo.so.2"}, {"api_v9-3fa9c01", "api_v10-77be3d2"},
-        {"sha1sum", "sha256sum"}, {"worker-1", "worker-3"}, {"worker-2", "worker-4"}};
+        {"svc-1.0", "svc-1.1"},   {"libfoo.so.1.2", "libfoo.so.2"}, {"api_v9-3fa9c01", "api_v10-77be3d2"},
+        {"sha1sum", "sha256sum"}, {"worker-1", "worker-3"},         {"worker-2", "worker-4"}};
     AUTO_EPOCH Epoch *earlier = epoch_new(), *later = epoch_new();
     for (size_t i = 0; i < N_SIDES * N_ELEMENTS(names); i++) {
         Epoch *epoch = i % N_SIDES == BASELINE ? earlier : later;

@@ -18,7 +18,9 @@ static PerfCursor words(const uint64_t *first, size_t n) {
 
 TEST(frame_pointers_lead_up_the_stack_and_nowhere_else) {
     const uint64_t stack[] = {0, STACK + 32, CODE + 16, 0, STACK + 8, CODE + 32};
-    PerfSample sample = {.register_mask = X86_64_MASK, .registers = words((uint64_t[]){STACK + 8, STACK, CODE}, 3), .stack = words(stack, 6)};
+    PerfSample sample = {.register_mask = X86_64_MASK,
+                         .registers = words((uint64_t[]){STACK + 8, STACK, CODE}, 3),
+                         .stack = words(stack, 6)};
     const UnwindRule rule = {UNWIND_BY_FRAME_POINTER};
     Unwinder unwinder;
     require(unwinder_start(&unwinder, &sample));
@@ -29,7 +31,8 @@ TEST(frame_pointers_lead_up_the_stack_and_nowhere_else) {
 
 TEST(a_copy_that_ends_early_ends_the_walk) {
     const uint64_t stack[] = {0, CODE + 16};
-    PerfSample sample = {.register_mask = X86_64_MASK, .registers = words((uint64_t[]){0, STACK, CODE}, 3), .stack = words(stack, 1)};
+    PerfSample sample = {
+        .register_mask = X86_64_MASK, .registers = words((uint64_t[]){0, STACK, CODE}, 3), .stack = words(stack, 1)};
     Unwinder unwinder;
     require(unwinder_start(&unwinder, &sample));
     assert_false(unwinder_step(&unwinder, (UnwindRule){UNWIND_PYTHON}));
@@ -76,7 +79,8 @@ TEST(a_perf_map_is_read_as_it_grows_or_is_written_anew) {
     assert_named(&tables, 0x2000, "kept");
 
     require(lseek(fd, 0, SEEK_SET) == 0);
-    append_and_read(fd, "2000 10 another run, whose one line is longer than all that was there before it began\n", &tables);
+    append_and_read(fd, "2000 10 another run, whose one line is longer than all that was there before it began\n",
+                    &tables);
     assert_named(&tables, 0x1080, "");
 }
 

@@ -67,7 +67,7 @@ static int open_samples(SampledCpus *set, uint32_t cpu, Error *error) {
     size_t per_second = (size_t)request.rate * (SAMPLE_SIZE + (request.with_branches ? BRANCH_STACK_SIZE : 0));
     SampleRing *ring = &set->cpus[cpu].samples;
     int r = sample_ring_open(ring, set->context, request, MIN(per_second * SAMPLE_RING_SECONDS, SAMPLE_RING_LIMIT),
-                            set->filling, set->userdata, error);
+                             set->filling, set->userdata, error);
     if (r == 0 && (r = stack_probe_attach(&set->stacks, ring->fd)) < 0) {
         error_system(&set->no_stacks, r, "cannot attach the stack probe");
         stack_probe_stop(&set->stacks);
@@ -180,7 +180,8 @@ int sampled_cpus_start(SampledCpus *set, const char *event_name, Error *error) {
         return error_set(error, ENODEV, "every CPU is isolated");
     set->request.period = fixed_period(set);
     set->request.exclude_guest = should_exclude_guest(set);
-    if (set->stack_rate && stack_probe_start(&set->stacks, context, set->stack_rate, set->filling, set->userdata, &set->no_stacks) < 0)
+    if (set->stack_rate &&
+        stack_probe_start(&set->stacks, context, set->stack_rate, set->filling, set->userdata, &set->no_stacks) < 0)
         stack_probe_stop(&set->stacks);
     int r = negotiate(set, first, event_name, error);
     if (r < 0)

@@ -38,7 +38,7 @@ typedef struct SampledCpus {
     bool missed_tasks;
     uint64_t n_lost_samples; /* the owner resets it */
     Error no_branches;       /* why, if they were asked for */
-    Error no_stacks; /* likewise */
+    Error no_stacks;         /* likewise */
     Error shortfall;         /* why some CPU is not sampled */
 } SampledCpus;
 

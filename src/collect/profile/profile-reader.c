@@ -131,9 +131,10 @@ static int run_reader(const ReaderRequest *request, int socket) {
         return EXIT_SUCCESS;
 
     CLEANUP(buffer_clear) Buffer answer = {0};
-    int r = request->kind == READ_MAPS ? read_maps(opened.fd, &answer)
-            : request->kind == READ_KERNEL ? read_kernel(opened.fd, &answer)
-            : request->kind == READ_PERF_MAP ? perf_map_read(opened.fd, request->known, &answer) : read_elf(&opened, request, &answer);
+    int r = request->kind == READ_MAPS       ? read_maps(opened.fd, &answer)
+            : request->kind == READ_KERNEL   ? read_kernel(opened.fd, &answer)
+            : request->kind == READ_PERF_MAP ? perf_map_read(opened.fd, request->known, &answer)
+                                             : read_elf(&opened, request, &answer);
     int64_t size = r < 0 ? r : (int64_t)answer.size;
     bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
                 (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);

@@ -1,7 +1,7 @@
 /*
- * A reader is a disposable child of the opener that fetches one process's mappings, or one file's symbols and rules. It opens
- * what it needs, gives up its privileges, limits its memory and time, and only then reads. Whatever a file or file
- * system does to it, the opener and the main process never wait for it.
+ * A reader is a disposable child of the opener that fetches one process's mappings, or one file's symbols and rules. It
+ * opens what it needs, gives up its privileges, limits its memory and time, and only then reads. Whatever a file or
+ * file system does to it, the opener and the main process never wait for it.
  *
  * The main process searches the tables as they are sent, and trusts none of them.
  *
@@ -16,7 +16,7 @@
 #define READER_SECONDS_LIMIT 60
 
 typedef enum ReaderJobKind {
-    READ_MAPS,   /* the executable lines of /proc/PID/maps */
+    READ_MAPS, /* the executable lines of /proc/PID/maps */
     /* The others give CodeTables. */
     READ_ELF,
     READ_VDSO,

@@ -67,7 +67,8 @@ typedef struct Walk {
 } Walk;
 
 static bool frame_is_ready(Resolver *resolver, const HeldSample *held, const Frame *frame) {
-    return live_symbols_ready(&resolver->symbols, frame, &(Asker){held->sample.tid, held->process.parent_pid, resolver->order.latest_ns});
+    return live_symbols_ready(&resolver->symbols, frame,
+                              &(Asker){held->sample.tid, held->process.parent_pid, resolver->order.latest_ns});
 }
 
 /* The frame that it waits for is kept, so that the walk is not made again in vain. */
@@ -82,7 +83,8 @@ static int find_rule(const Frame *frame, UnwindRule *ret, void *context) {
 }
 
 static bool make_chain(Resolver *resolver, HeldSample *held, bool may_wait) {
-    return call_chain_make(&resolver->chain, &resolver->tasks.known, &held->process, &held->sample, find_rule, &(Walk){resolver, held, may_wait}) == 0;
+    return call_chain_make(&resolver->chain, &resolver->tasks.known, &held->process, &held->sample, find_rule,
+                           &(Walk){resolver, held, may_wait}) == 0;
 }
 
 /* A stack must have been made last. */
@@ -114,7 +116,8 @@ static int count(Resolver *resolver, const HeldSample *held) {
         resolver->n_samples++;
         resolver->n_unnamed += !symbol_is_named(epoch_text(rows, resolver->places->symbol));
     }
-    size_t n_rows = rows->tables[SECTION_PROFILE].n_rows + rows->tables[SECTION_BRANCHES].n_rows + rows->tables[SECTION_STACKS].n_rows;
+    size_t n_rows = rows->tables[SECTION_PROFILE].n_rows + rows->tables[SECTION_BRANCHES].n_rows +
+                    rows->tables[SECTION_STACKS].n_rows;
     return n_rows > ROW_LIMIT ? epoch_bound(rows) : 0;
 }
 
@@ -157,7 +160,8 @@ static int count_as_it_is(Resolver *resolver, HeldSample *held) {
     return count(resolver, held);
 }
 
-static HeldSample *copy_sample(const PerfRecord *record, const PerfEvent *event, const PerfSample *sample, const char *cgroup) {
+static HeldSample *copy_sample(const PerfRecord *record, const PerfEvent *event, const PerfSample *sample,
+                               const char *cgroup) {
     size_t frames_size = sample_n_frames(sample) * sizeof(Frame);
     size_t cgroup_size = strlen(cgroup) + 1;
     size_t size = sizeof(HeldSample) + frames_size + record->body.left + cgroup_size;
@@ -165,8 +169,11 @@ static HeldSample *copy_sample(const PerfRecord *record, const PerfEvent *event,
     if (!held)
         return NULL;
     char *rest = (char *)held->frames + frames_size;
-    *held = (HeldSample){.size = size, .is_stack = perf_event_has_stacks(event), .cgroup = memcpy(rest + record->body.left, cgroup, cgroup_size)};
-    PerfRecord copy = {record->type, record->misc, {memcpy(rest, record->body.at, record->body.left), record->body.left}};
+    *held = (HeldSample){.size = size,
+                         .is_stack = perf_event_has_stacks(event),
+                         .cgroup = memcpy(rest + record->body.left, cgroup, cgroup_size)};
+    PerfRecord copy = {
+        record->type, record->misc, {memcpy(rest, record->body.at, record->body.left), record->body.left}};
     perf_sample_decode(event, &copy, &held->sample);
     return held;
 }
@@ -179,8 +186,11 @@ static int take_sample(Resolver *resolver, const PerfRecord *record, const PerfE
     const Task *process = live_tasks_meet(&resolver->tasks, &sample, comm);
     /* An id gets its path at the end of the epoch, by when a new cgroup has been seen. */
     Word id = word_format("%c%" PRIu64, CGROUP_ID_MARK, sample.cgroup_id);
-    CLEANUP(held_freep) HeldSample *held = copy_sample(record, event, &sample,
-        sample.cgroup_id && resolver->cgroups ? id.text : live_tasks_cgroup(&resolver->tasks, sample.tid, resolver->cgroups != NULL));
+    CLEANUP(held_freep)
+    HeldSample *held = copy_sample(record, event, &sample,
+                                   sample.cgroup_id && resolver->cgroups
+                                       ? id.text
+                                       : live_tasks_cgroup(&resolver->tasks, sample.tid, resolver->cgroups != NULL));
     if (!held)
         return -ENOMEM;
     memcpy(held->comm, comm, sizeof comm);
@@ -218,7 +228,8 @@ static int visit(const PerfRecord *record, const PerfEvent *event, uint64_t time
 }
 
 static int release_held(Resolver *resolver) {
-    int64_t patience_ns = live_symbols_are_coming(&resolver->symbols) ? RESOLVER_LONGEST_PATIENCE_NS : RESOLVER_PATIENCE_NS;
+    int64_t patience_ns =
+        live_symbols_are_coming(&resolver->symbols) ? RESOLVER_LONGEST_PATIENCE_NS : RESOLVER_PATIENCE_NS;
     for (HeldSample **link = &resolver->held; *link;) {
         bool ready = is_ready(resolver, *link);
         if (!ready && resolver->symbols.now_ns - (*link)->since_ns < patience_ns) {
@@ -295,7 +306,8 @@ int resolver_deliver(Resolver *resolver, Epoch *epoch, uint64_t n_lost) {
     if (profile_add_event(rows, resolver->origin[PROFILE_KEY_EVENT], resolver->origin[PROFILE_KEY_EVENT_CODE], n_lost) <
             0 ||
         name_cgroups(resolver, rows, SECTION_PROFILE, epoch) < 0 ||
-        name_cgroups(resolver, rows, SECTION_BRANCHES, epoch) < 0 || name_cgroups(resolver, rows, SECTION_STACKS, epoch) < 0)
+        name_cgroups(resolver, rows, SECTION_BRANCHES, epoch) < 0 ||
+        name_cgroups(resolver, rows, SECTION_STACKS, epoch) < 0)
         return -ENOMEM;
     return epoch_add(epoch, rows, PROFILE_SECTIONS);
 }

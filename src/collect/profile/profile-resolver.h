@@ -1,7 +1,8 @@
 /*
  * From the kernel's records to the rows of the next epoch. A sample whose mappings or symbols are still being fetched
- * is held back for up to 2 s, or 15 s while a large file is read, within 4 MiB, and then counted with the names that it has. If records of tasks are lost,
- * or too many tasks or mappings are known, all are forgotten and looked up again as they are sampled.
+ * is held back for up to 2 s, or 15 s while a large file is read, within 4 MiB, and then counted with the names that it
+ * has. If records of tasks are lost, or too many tasks or mappings are known, all are forgotten and looked up again as
+ * they are sampled.
  *
  * A sample carries its cgroup's id. Where the perf_event controller is on cgroup v1, the cgroup is instead read from
  * /proc once an epoch for each sampled task, and is unknown for a task that has gone.

@@ -84,10 +84,13 @@ int stack_probe_start(StackProbe *probe, const CollectContext *context, uint32_t
     int r = opener_call(context->opener, &stack_probe_service, &rate, NULL, &probe->opened, error);
     if (r < 0)
         return r;
-    probe->layout = (PerfEvent){.sample_type = STACK_SAMPLE_TYPE, .user_registers = REGISTER_MASK, .stack_is_sparse = true};
+    probe->layout =
+        (PerfEvent){.sample_type = STACK_SAMPLE_TYPE, .user_registers = REGISTER_MASK, .stack_is_sparse = true};
     probe->ring = ring_buffer__new(probe->opened.fds[FD_RING], take_record, probe, NULL);
     /* The ring is readable whenever it holds anything, but wakes its reader only when the probe says so. */
-    r = probe->ring ? sd_event_add_io(context->event, &probe->source, probe->opened.fds[FD_RING], EPOLLIN | EPOLLET, filling, userdata) : negative_errno();
+    r = probe->ring ? sd_event_add_io(context->event, &probe->source, probe->opened.fds[FD_RING], EPOLLIN | EPOLLET,
+                                      filling, userdata)
+                    : negative_errno();
     return r < 0 ? error_system(error, r, "cannot map the ring of stacks") : 0;
 }
 
@@ -99,7 +102,8 @@ void stack_probe_stop(StackProbe *probe) {
 }
 
 int stack_probe_attach(const StackProbe *probe, int event_fd) {
-    return probe->ring && ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, probe->opened.fds[FD_PROGRAM]) < 0 ? negative_errno() : 0;
+    return probe->ring && ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, probe->opened.fds[FD_PROGRAM]) < 0 ? negative_errno()
+                                                                                                     : 0;
 }
 
 int stack_probe_drain(StackProbe *probe, PerfOrder *order) {

@@ -101,7 +101,8 @@ static int keep_table(LiveSymbols *symbols, DsoState *state, Buffer *bytes) {
 
 static int keep_answer(LiveSymbols *symbols, SymbolJob *job) {
     KeptTable *earlier = job->kind == READ_PERF_MAP ? table_of(symbols, &job->before) : NULL;
-    int r = job->kind == READ_PERF_MAP ? perf_map_extend(&job->job.answer, earlier ? &earlier->bytes : &(Buffer){0}) : 0;
+    int r =
+        job->kind == READ_PERF_MAP ? perf_map_extend(&job->job.answer, earlier ? &earlier->bytes : &(Buffer){0}) : 0;
     if (earlier)
         drop_table(symbols, earlier);
     job->is_reading &= r != -ESTALE;
@@ -138,7 +139,9 @@ static void finish_job(LiveSymbols *symbols, SymbolJob *job, int result) {
     bool was_costly = job->is_reading || result == -EPIPE || result == -ETIMEDOUT;
     state->retry_ns =
         result == 0 ? 0 : symbols->now_ns + (was_costly ? COSTLY_RETRY_NS : RETRY_NS << state->n_failures);
-    state->n_failures = result == 0 ? 0 : MIN(state->n_failures + 1, job->kind == READ_PERF_MAP ? MAP_RETRY_DOUBLINGS : RETRY_DOUBLINGS);
+    state->n_failures =
+        result == 0 ? 0
+                    : MIN(state->n_failures + 1, job->kind == READ_PERF_MAP ? MAP_RETRY_DOUBLINGS : RETRY_DOUBLINGS);
     end_job(job);
 }
 
@@ -189,9 +192,11 @@ static void ask(LiveSymbols *symbols, DsoState *state, const Frame *frame, const
     const KeptTable *earlier = table_of(symbols, state);
     ReaderRequest request = {dso ? READ_VDSO : READ_KERNEL, asker->tid, {symbols->with_rules, symbols->budget / 2}};
     if (dso && dso->kind == DSO_ANONYMOUS) {
-        request = (ReaderRequest){READ_PERF_MAP, (uint32_t)dso->identity.device, .known = earlier ? earlier->tables.position : (MapPosition){0}};
+        request = (ReaderRequest){READ_PERF_MAP, (uint32_t)dso->identity.device,
+                                  .known = earlier ? earlier->tables.position : (MapPosition){0}};
     } else if (dso && dso->kind == DSO_FILE) {
-        request = (ReaderRequest){READ_ELF, asker->tid, request.wanted, {0}, asker->parent_pid, mapping->start, mapping->end, dso->identity};
+        request = (ReaderRequest){READ_ELF,          asker->tid,     request.wanted, {0},
+                                  asker->parent_pid, mapping->start, mapping->end,   dso->identity};
         snprintf(request.path, sizeof request.path, "%s", dso->path);
     }
     if (!job_start(&job->job, symbols->dispatcher, &request))
@@ -230,7 +235,8 @@ static const CodeTables *use_tables(LiveSymbols *symbols, const Frame *frame) {
     if (!state)
         return &none;
     state->used_ns = symbols->now_ns;
-    KeptTable *table = is_jit(frame) || frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
+    KeptTable *table =
+        is_jit(frame) || frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
     if (!table)
         return &none;
     table->used_ns = symbols->now_ns;
@@ -240,7 +246,8 @@ static const CodeTables *use_tables(LiveSymbols *symbols, const Frame *frame) {
 static bool is_current(const LiveSymbols *symbols, const DsoState *state, const Frame *frame) {
     const KeptTable *table = frame->mapping.time_ns <= state->trusted_until_ns ? table_of(symbols, state) : NULL;
     Symbol found;
-    return table && (!is_jit(frame) || frame->mapping.time_ns <= state->whole_until_ns || code_tables_find_symbol(&table->tables, frame->address, &found));
+    return table && (!is_jit(frame) || frame->mapping.time_ns <= state->whole_until_ns ||
+                     code_tables_find_symbol(&table->tables, frame->address, &found));
 }
 
 bool live_symbols_ready(LiveSymbols *symbols, const Frame *frame, const Asker *asker) {
@@ -261,7 +268,8 @@ bool live_symbols_are_coming(const LiveSymbols *symbols) {
 
 UnwindRule live_symbols_rule(LiveSymbols *symbols, const Frame *frame) {
     const CodeTables *tables = use_tables(symbols, frame);
-    return is_jit(frame) ? code_tables_find_jit_rule(tables, frame->address) : unwind_table_find(&tables->rules, frame_file_offset(frame));
+    return is_jit(frame) ? code_tables_find_jit_rule(tables, frame->address)
+                         : unwind_table_find(&tables->rules, frame_file_offset(frame));
 }
 
 /* A program keeps its name when its file is replaced, so that it can be compared across a deploy. */

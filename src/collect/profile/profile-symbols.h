@@ -23,7 +23,7 @@ typedef struct DsoState {
     FileStamp stamp;
     size_t slot;
     uint64_t trusted_until_ns; /* mappings made by then are of the file with that stamp */
-    uint64_t whole_until_ns; /* of a perf map: code that it lacks by then has no name */
+    uint64_t whole_until_ns;   /* of a perf map: code that it lacks by then has no name */
     int64_t used_ns;
     int64_t retry_ns;
     unsigned n_failures;
@@ -34,7 +34,7 @@ typedef struct SymbolJob {
     Job job;
     DsoState *state;
     ReaderJobKind kind;
-    DsoState before; /* the state when it was asked for */
+    DsoState before;   /* the state when it was asked for */
     uint64_t asked_ns; /* by the records' clock */
     bool is_reading;
 } SymbolJob;

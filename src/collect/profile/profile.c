@@ -39,8 +39,9 @@ static const Setting settings[] = {
                        .help = "The event to sample. Unlike cpu-clock, one such as cycles takes a hardware counter."},
     [SETTING_RATE] = {"rate", SETTING_NUMBER, "19", .minimum = 1, .maximum = SAMPLING_RATE_LIMIT,
                       .help = "Samples a second on each busy CPU. A prime keeps out of step with periodic work."},
-    [SETTING_STACK_RATE] = {"stack_rate", SETTING_NUMBER, "200", .maximum = STACK_RATE_LIMIT,
-                            .help = "Of how many samples a second, on the whole host, the call stack is taken. 0 means none."},
+    [SETTING_STACK_RATE] =
+        {"stack_rate", SETTING_NUMBER, "200", .maximum = STACK_RATE_LIMIT,
+         .help = "Of how many samples a second, on the whole host, the call stack is taken. 0 means none."},
     [SETTING_BRANCHES] = {"branches", SETTING_BOOL, "no",
                           .help =
                               "Whether to record branch stacks. They need a hardware event and a CPU that has them."},
@@ -136,7 +137,8 @@ static void stop(void *state) {
 }
 
 static SamplingPlan plan_of(const SettingsBlock *block) {
-    SamplingPlan plan = {.stack_rate = (uint32_t)setting_number(block, SETTING_STACK_RATE), .branches = setting_number(block, SETTING_BRANCHES)};
+    SamplingPlan plan = {.stack_rate = (uint32_t)setting_number(block, SETTING_STACK_RATE),
+                         .branches = setting_number(block, SETTING_BRANCHES)};
     if (setting_number(block, SETTING_ENABLED))
         plan.rate = (uint32_t)setting_number(block, SETTING_RATE);
     snprintf(plan.event, sizeof plan.event, "%s", setting_text(block, SETTING_EVENT));
@@ -150,8 +152,8 @@ static bool reconfigure(void *state) {
     live_symbols_forget_files(&profiler->resolver.symbols, &profiler->resolver.tasks.known.dsos);
 
     SamplingPlan plan = plan_of(block);
-    return plan.rate == profiler->plan.rate && plan.stack_rate == profiler->plan.stack_rate && plan.branches == profiler->plan.branches &&
-           strcmp(plan.event, profiler->plan.event) == 0;
+    return plan.rate == profiler->plan.rate && plan.stack_rate == profiler->plan.stack_rate &&
+           plan.branches == profiler->plan.branches && strcmp(plan.event, profiler->plan.event) == 0;
 }
 
 static int start(void *state, CollectContext *context, Error *error) {
@@ -207,7 +209,8 @@ static int note_coverage(Profiler *profiler, Epoch *epoch, Error *error) {
     if (profiler->cpus.stacks.ring)
         epoch->tables[SECTION_STACKS].covered_ns = covered_ns;
     const char *no_branches = profiler->cpus.no_branches.message;
-    const char *no_stacks = profiler->plan.stack_rate ? profiler->cpus.no_stacks.message : "they are turned off by `stack_rate = 0` under [profile]";
+    const char *no_stacks = profiler->plan.stack_rate ? profiler->cpus.no_stacks.message
+                                                      : "they are turned off by `stack_rate = 0` under [profile]";
     if ((*no_branches && facts_add(epoch, FACT_UNAVAILABLE BRANCHES_SOURCE, no_branches) < 0) ||
         (*no_stacks && facts_add(epoch, FACT_UNAVAILABLE STACKS_SOURCE, no_stacks) < 0))
         return error_no_memory(error);
@@ -272,7 +275,8 @@ const Collector profile_collector = {
     .name = "profile",
     .state_size = sizeof(Profiler),
     .settings = &section,
-    .services = (const OpenerService *const[]){&profile_event_service, &profile_reader_service, &stack_probe_service, NULL},
+    .services =
+        (const OpenerService *const[]){&profile_event_service, &profile_reader_service, &stack_probe_service, NULL},
     .start = start,
     .reconfigure = reconfigure,
     .sample = sample,

@@ -59,7 +59,9 @@ static Opened open_program(const ReaderRequest *request) {
     return opened;
 }
 
-/* Such as `Uid:	0	0	0	0`. The last number is the innermost namespace's, and the user for files. */
+/* Such as `Uid:	0	0	0	0`. The last number is the innermost namespace's, and the user for
+ * files.
+ */
 static uint64_t last_number_of(const char *status, const char *name) {
     const char *line = strstr(status, name);
     if (!line)
@@ -71,19 +73,25 @@ static uint64_t last_number_of(const char *status, const char *name) {
 /* By the wall clock. It is the twentieth field after the name. */
 static int64_t start_time_ns(uint32_t pid) {
     CLEANUP(buffer_clear) Buffer text = {0};
-    const char *at = file_read(AT_FDCWD, word_format("/proc/%u/stat", pid).text, STATUS_SIZE_LIMIT, &text, NULL) < 0 ? NULL : strrchr(text.data, ')');
+    const char *at = file_read(AT_FDCWD, word_format("/proc/%u/stat", pid).text, STATUS_SIZE_LIMIT, &text, NULL) < 0
+                         ? NULL
+                         : strrchr(text.data, ')');
     for (int field = 0; at && field < 20; field++)
         at = strchr(at + 1, ' ');
-    return at ? clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) + strtoll(at, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK)) : INT64_MAX;
+    return at ? clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) +
+                    strtoll(at, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK))
+              : INT64_MAX;
 }
 
 static int open_perf_map(uint32_t pid) {
     CLEANUP(buffer_clear) Buffer text = {0};
     AUTO_CLOSE int root_fd = open_in_proc(pid, "root", O_PATH | O_DIRECTORY);
-    int r = root_fd < 0 ? root_fd : file_read(AT_FDCWD, word_format("/proc/%u/status", pid).text, STATUS_SIZE_LIMIT, &text, NULL);
+    int r = root_fd < 0 ? root_fd
+                        : file_read(AT_FDCWD, word_format("/proc/%u/status", pid).text, STATUS_SIZE_LIMIT, &text, NULL);
     if (r < 0)
         return r;
-    AUTO_CLOSE int path_fd = path_open_beneath(root_fd, word_format("/tmp/perf-%u.map", (uint32_t)last_number_of(text.data, "\nNStgid:")).text);
+    AUTO_CLOSE int path_fd = path_open_beneath(
+        root_fd, word_format("/tmp/perf-%u.map", (uint32_t)last_number_of(text.data, "\nNStgid:")).text);
     struct stat status;
     if (path_fd < 0 || fstat(path_fd, &status) < 0)
         return path_fd < 0 ? path_fd : negative_errno();

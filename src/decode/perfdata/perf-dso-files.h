@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "decode/symbols/elf-file.h"
 
-/* With no build id, the inode must be the recorded one, or for the vdso the release. Either result may be left closed. */
+/* With no build id, the inode must be the recorded one, or for the vdso the release. Either result may be left closed.
+ */
 void dso_open_elf(const Dso *dso, const BuildId *id, const char *release, ElfFile *ret, ElfFile *ret_debug);
 
 /* Gives the CodeTables of a process's perf map, if there is one of this user's or of root's. Returns 0 or -ENOMEM. */

@@ -67,7 +67,7 @@ typedef struct PerfEvent {
     uint64_t interrupt_registers;
     uint16_t chain_limit; /* of frames; 0 where unknown */
     bool stack_is_sparse; /* as in bpf/stacks-shared.h, where the weight too is explained */
-    const char *name; /* raw; NULL if the file does not tell */
+    const char *name;     /* raw; NULL if the file does not tell */
 } PerfEvent;
 
 typedef struct PerfEventId {

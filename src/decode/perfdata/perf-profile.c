@@ -88,7 +88,8 @@ static int name_chain(Reader *reader, const PerfEvent *event, const PerfSample *
     chain->n_frames = 0;
     if (!reader->options->with_stacks || !perf_event_has_stacks(event))
         return 0;
-    int r = call_chain_make(chain, &reader->tasks, tasks_find(&reader->tasks, sample->pid), sample, perf_symbols_find_rule, reader->symbols);
+    int r = call_chain_make(chain, &reader->tasks, tasks_find(&reader->tasks, sample->pid), sample,
+                            perf_symbols_find_rule, reader->symbols);
     for (size_t i = 0; r == 0 && i < chain->n_frames; i++)
         r = perf_symbols_name(reader->symbols, &chain->frames[i], false, &reader->chain_places[i]);
     return r;
@@ -100,7 +101,8 @@ static int tally(Reader *reader, const PerfEvent *event, const PerfSample *sampl
     origin[PROFILE_KEY_CGROUP] = cgroup ? (Name)*cgroup : NAME_EMPTY;
     int r = name_comm(reader, sample, &origin[PROFILE_KEY_COMM]);
     if (r == 0 && reader->chain.n_frames > 0)
-        r = profile_tally_stack(reader->epoch, origin, sample, reader->chain_places, reader->chain.n_frames, reader->chain.is_cut);
+        r = profile_tally_stack(reader->epoch, origin, sample, reader->chain_places, reader->chain.n_frames,
+                                reader->chain.is_cut);
     return r < 0 ? r : profile_tally(reader->epoch, origin, event, sample, reader->places);
 }
 

@@ -88,7 +88,11 @@ bool perf_sample_decode(const PerfEvent *event, const PerfRecord *record, PerfSa
     uint64_t type = event->sample_type;
     PerfCursor body = record->body;
     CodeLevel level = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    *ret = (PerfSample){.level = level < N_CODE_LEVELS ? level : CODE_UNKNOWN, .pid = UINT32_MAX, .tid = UINT32_MAX, .n_represented = 1, .chain_limit = event->chain_limit ?: PERF_MAX_STACK_DEPTH};
+    *ret = (PerfSample){.level = level < N_CODE_LEVELS ? level : CODE_UNKNOWN,
+                        .pid = UINT32_MAX,
+                        .tid = UINT32_MAX,
+                        .n_represented = 1,
+                        .chain_limit = event->chain_limit ?: PERF_MAX_STACK_DEPTH};
 
     take_if(&body, type & PERF_SAMPLE_IDENTIFIER, 0);
     ret->address = take_if(&body, type & PERF_SAMPLE_IP, 0);

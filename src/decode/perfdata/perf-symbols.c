@@ -129,7 +129,8 @@ static int load_kernel(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
     if (symbols->kernel)
         return 0;
     symbols->kernel = object;
-    int r = dso_pack_kernel(dso, recorded_build_id(symbols, dso), recorded_release(symbols), &object->bytes, &symbols->kernel_shift);
+    int r = dso_pack_kernel(dso, recorded_build_id(symbols, dso), recorded_release(symbols), &object->bytes,
+                            &symbols->kernel_shift);
     object->tables.symbols = object->bytes;
     return r;
 }
@@ -140,7 +141,8 @@ static int load_elf(PerfSymbols *symbols, const Dso *dso, DsoState *object) {
         return 0;
     CodeRequest request = {.size_limit = SIZE_MAX};
     for (size_t i = 0; i < symbols->file->n_events; i++)
-        request.with_rules |= (symbols->file->events[i].sample_type & PERF_SAMPLE_STACK_USER) && epoch_measured(symbols->epoch, SECTION_STACKS);
+        request.with_rules |= (symbols->file->events[i].sample_type & PERF_SAMPLE_STACK_USER) &&
+                              epoch_measured(symbols->epoch, SECTION_STACKS);
     int r = code_tables_of_elf(object->file.elf, object->debug.elf, request, &object->bytes);
     if (symbols->epoch->tables[SECTION_BRANCHES].covered_ns && symbols->n_open_objects++ < OPEN_OBJECT_LIMIT)
         object->dwarf = dwarf_begin_elf(object->debug.elf ? object->debug.elf : object->file.elf, DWARF_C_READ, NULL);
@@ -158,9 +160,12 @@ static int load(PerfSymbols *symbols, Dso *dso) {
 
     Names *names = &symbols->epoch->names;
     Word jit = word_format(PROFILE_JIT " tid %" PRIu64, dso->identity.device);
-    int r = dso->kind == DSO_MODULE
-                ? name_module(names, dso->path, &object->name)
-                : names_add_raw(names, dso->kind == DSO_KERNEL ? KERNEL_DSO_NAME : dso->kind == DSO_ANONYMOUS ? jit.text : basename(dso->path), &object->name);
+    int r = dso->kind == DSO_MODULE ? name_module(names, dso->path, &object->name)
+                                    : names_add_raw(names,
+                                                    dso->kind == DSO_KERNEL      ? KERNEL_DSO_NAME
+                                                    : dso->kind == DSO_ANONYMOUS ? jit.text
+                                                                                 : basename(dso->path),
+                                                    &object->name);
     if (r < 0 || !symbols->opens_files)
         return r;
     if (dso->kind == DSO_KERNEL)
@@ -179,7 +184,8 @@ int perf_symbols_find_rule(const Frame *frame, UnwindRule *ret, void *context) {
     if (r < 0)
         return r;
     const CodeTables *tables = &((const DsoState *)dso->state)->tables;
-    *ret = dso->kind == DSO_ANONYMOUS ? code_tables_find_jit_rule(tables, frame->address) : unwind_table_find(&tables->rules, frame_file_offset(frame));
+    *ret = dso->kind == DSO_ANONYMOUS ? code_tables_find_jit_rule(tables, frame->address)
+                                      : unwind_table_find(&tables->rules, frame_file_offset(frame));
     return 0;
 }
 
@@ -216,8 +222,7 @@ static int name_line(PerfSymbols *symbols, const DsoState *object, uint64_t offs
     if (!object->dwarf)
         return 0;
     ElfCode code = elf_code(object->file.elf);
-    if (!elf_address_of_offset(&code, offset, &address) ||
-        !dwarf_addrdie(object->dwarf, address, &unit))
+    if (!elf_address_of_offset(&code, offset, &address) || !dwarf_addrdie(object->dwarf, address, &unit))
         return 0;
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
     const char *source = dwarf_linesrc(line, NULL, NULL);

@@ -267,7 +267,8 @@ int tasks_add_proc_maps(Tasks *tasks, Task *process, char *text, uint64_t time_n
     return 0;
 }
 
-Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address, CodeLevel level) {
+Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address,
+                           CodeLevel level) {
     const Mapping *mapping = NULL;
     if (level == CODE_KERNEL)
         mapping = code_map_find(tasks->kernel, address);
@@ -275,7 +276,8 @@ Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *
         mapping = code_map_find(process->map, address);
     if (!mapping || !process || mapping->dso->kind != DSO_ANONYMOUS)
         return (Frame){address, level, mapping ? *mapping : (Mapping){0}};
-    Dso *own = dsos_get(&tasks->dsos, &(Dso){DSO_ANONYMOUS, {.device = process->pid, .inode = process->image}}, PROFILE_JIT);
+    Dso *own =
+        dsos_get(&tasks->dsos, &(Dso){DSO_ANONYMOUS, {.device = process->pid, .inode = process->image}}, PROFILE_JIT);
     return (Frame){address, level, {mapping->start, mapping->end, mapping->start, sample->time_ns, own}};
 }
 

@@ -69,7 +69,8 @@ static inline size_t sample_n_frames(const PerfSample *sample) {
  * `process` may be NULL, or a copy. Code made at run time gets a Dso for each process, whose identity has the pid as
  * its device, and a mapping as recent as the sample.
  */
-Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address, CodeLevel level);
+Frame tasks_locate_address(Tasks *tasks, const Task *process, const PerfSample *sample, uint64_t address,
+                           CodeLevel level);
 void tasks_locate(Tasks *tasks, const Task *process, const PerfSample *sample, Frame *ret_frames);
 
 static inline uint64_t frame_file_offset(const Frame *frame) {

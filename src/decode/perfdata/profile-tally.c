@@ -70,7 +70,9 @@ static int tally_branch(Table *table, const Name *origin, const PerfSample *samp
 }
 
 int place_name(Place *place, Names *names, const char *symbol, const CodeTables *tables) {
-    int r = symbol_is_address(symbol, &(uint64_t){0}) ? names_add(names, build_id_format(&tables->build_id).text, &place->build_id) : 0;
+    int r = symbol_is_address(symbol, &(uint64_t){0})
+                ? names_add(names, build_id_format(&tables->build_id).text, &place->build_id)
+                : 0;
     return r ?: names_add_raw(names, symbol, &place->symbol);
 }
 
@@ -81,10 +83,12 @@ static void set_place(uint32_t *keys, const Place *place) {
     keys[PROFILE_KEY_BUILD_ID] = place->build_id;
 }
 
-int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *sample, const Place *places, size_t n_places, bool is_cut) {
+int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *sample, const Place *places,
+                        size_t n_places, bool is_cut) {
     Table *table = &epoch->tables[SECTION_STACKS];
     Place cut = {0};
-    if (is_cut && (names_add(&epoch->names, PROFILE_UNKNOWN, &cut.dso) < 0 || names_add(&epoch->names, STACK_CUT, &cut.symbol) < 0))
+    if (is_cut && (names_add(&epoch->names, PROFILE_UNKNOWN, &cut.dso) < 0 ||
+                   names_add(&epoch->names, STACK_CUT, &cut.symbol) < 0))
         return -ENOMEM;
     uint32_t keys[N_STACK_KEYS] = {0};
     memcpy(keys, origin, N_PROFILE_ORIGIN_KEYS * sizeof *keys);
@@ -94,7 +98,8 @@ int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *samp
         if (table_upsert(table, keys, &row) < 0)
             return -ENOMEM;
     }
-    values_merge(table->schema, table_values(table, row), (const uint64_t[N_STACK_VALUES]){sample->n_represented, sample->n_represented * sample->period, 1});
+    values_merge(table->schema, table_values(table, row),
+                 (const uint64_t[N_STACK_VALUES]){sample->n_represented, sample->n_represented * sample->period, 1});
     return 0;
 }
 

@@ -23,7 +23,8 @@ MUST_CHECK int profile_tally(Epoch *epoch, const Name *origin, const PerfEvent *
                              const Place *places);
 
 /* The same for a stack, whose places come innermost first. */
-MUST_CHECK int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *sample, const Place *places, size_t n_places, bool is_cut);
+MUST_CHECK int profile_tally_stack(Epoch *epoch, const Name *origin, const PerfSample *sample, const Place *places,
+                                   size_t n_places, bool is_cut);
 
 /* The event's PROFILE_KEY_EVENT and PROFILE_KEY_EVENT_CODE. Returns 0, -ENAMETOOLONG or -ENOMEM. */
 MUST_CHECK int profile_name_event(Epoch *epoch, const PerfEvent *event, Name *ret_origin);

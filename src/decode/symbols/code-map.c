@@ -63,7 +63,7 @@ void dsos_sweep(Dsos *dsos) {
 
 DsoKind dso_kind_of_path(const char *path) {
     static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-                                            "[heap]", "[stack",    "[anon", "/memfd:doublemapper"};
+                                            "[heap]", "[stack",    "[anon",          "/memfd:doublemapper"};
     for (size_t i = 0; i < N_ELEMENTS(anonymous); i++)
         if (!*path || text_after(path, anonymous[i]))
             return DSO_ANONYMOUS;

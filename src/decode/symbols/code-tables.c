@@ -25,9 +25,11 @@ CodeTables code_tables_view(const Buffer *bytes) {
 
 int code_tables_pack(const CodeTables *tables, Buffer *ret) {
     const Buffer *parts[] = {&tables->symbols, &tables->later_symbols, &tables->rules};
-    int r = buffer_append(ret, &tables->build_id, sizeof tables->build_id) ?: buffer_append(ret, &tables->position, sizeof tables->position);
+    int r = buffer_append(ret, &tables->build_id, sizeof tables->build_id)
+                ?: buffer_append(ret, &tables->position, sizeof tables->position);
     for (size_t i = 0; r == 0 && i < N_ELEMENTS(parts); i++)
-        r = buffer_append(ret, &(uint64_t){parts[i]->size}, sizeof(uint64_t)) ?: buffer_append(ret, parts[i]->data, parts[i]->size);
+        r = buffer_append(ret, &(uint64_t){parts[i]->size}, sizeof(uint64_t))
+                ?: buffer_append(ret, parts[i]->data, parts[i]->size);
     return r;
 }
 

@@ -27,7 +27,8 @@ static int open_debug_file(Namer *namer, const BuildId *id) {
     Dwfl_Module *module = session ? dwfl_report_module(session, "", 0, 1) : NULL;
     AUTO_FREE char *path = NULL;
     int fd = module && dwfl_module_report_build_id(module, id->bytes, id->size, 0) == 0
-                 ? dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path) : -1;
+                 ? dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path)
+                 : -1;
     dwfl_end(session);
     return fd < 0 ? -ENOENT : fd;
 }
@@ -36,7 +37,8 @@ static int load(Namer *namer, Name build_id) {
     BuildId id;
     CLEANUP(elf_file_close) ElfFile file = {0};
     CLEANUP(symbol_list_clear) SymbolList list = {0};
-    if (build_id_parse(epoch_text(namer->epoch, build_id), &id) && elf_file_open(&file, open_debug_file(namer, &id)) == 0) {
+    if (build_id_parse(epoch_text(namer->epoch, build_id), &id) &&
+        elf_file_open(&file, open_debug_file(namer, &id)) == 0) {
         BuildId found = elf_build_id(file.elf);
         if (build_id_equal(&id, &found) && elf_symbols_list_by_address(file.elf, &list) < 0)
             return -ENOMEM;
@@ -74,7 +76,8 @@ static int name_section(Namer *namer, Section section) {
 
 int epoch_name_from_debug_files(Epoch *epoch, const char *directory) {
     size_t n_names = names_count(&epoch->names);
-    CLEANUP(namer_clear) Namer namer = {epoch, text_format("%s:/usr/lib/debug", directory ?: ""), calloc(n_names, sizeof(Buffer)), n_names};
+    CLEANUP(namer_clear)
+    Namer namer = {epoch, text_format("%s:/usr/lib/debug", directory ?: ""), calloc(n_names, sizeof(Buffer)), n_names};
     if (!namer.search_path || !namer.tables)
         return -ENOMEM;
     return name_section(&namer, SECTION_PROFILE) ?: name_section(&namer, SECTION_STACKS);

@@ -28,7 +28,8 @@ static UnwindRule rule_of_frame(unsigned machine, int32_t size) {
     const Abi *abi = abi_of_machine(machine);
     UnwindRule rule = {UNWIND_BY_RULE, .cfa = {size, abi->stack_pointer}, .frame_pointer.base = BASE_NONE};
     rule.return_address = machine == EM_X86_64 ? (Location){size, abi->stack_pointer, true}
-                          : size > 0 ? (Location){0, abi->stack_pointer, true} : (Location){.base = abi->return_address};
+                          : size > 0           ? (Location){0, abi->stack_pointer, true}
+                                               : (Location){.base = abi->return_address};
     rule.cfa_addend = machine == EM_X86_64 ? sizeof(uint64_t) : 0;
     return rule;
 }
@@ -51,7 +52,8 @@ static int add_rules(Pclntab *table, uint32_t sizes_offset, uint64_t start, uint
     return 0;
 }
 
-static int add_function(Pclntab *table, PerfCursor fields, uint64_t start, uint64_t end, SymbolList *symbols, UnwindList *rules) {
+static int add_function(Pclntab *table, PerfCursor fields, uint64_t start, uint64_t end, SymbolList *symbols,
+                        UnwindList *rules) {
     perf_take_u32(&fields);
     PerfCursor name = from_offset(table->names, perf_take_u32(&fields));
     perf_take(&fields, 2, sizeof(uint32_t));
@@ -68,21 +70,25 @@ static int add_function(Pclntab *table, PerfCursor fields, uint64_t start, uint6
     if (!rules || !abi_of_machine(table->machine))
         return 0;
     if ((flags & (FLAG_TOP_FRAME | FLAG_WRITES_STACK_POINTER)) || sizes_offset == 0)
-        return unwind_list_add(rules, start, end, &(UnwindRule){flags & FLAG_TOP_FRAME ? UNWIND_OUTERMOST : UNWIND_UNKNOWN});
+        return unwind_list_add(rules, start, end,
+                               &(UnwindRule){flags & FLAG_TOP_FRAME ? UNWIND_OUTERMOST : UNWIND_UNKNOWN});
     return add_rules(table, sizes_offset, start, end, rules);
 }
 
-int go_pclntab_read(PerfCursor bytes, const ElfCode *code, uint64_t text_address, SymbolList *symbols, UnwindList *rules) {
+int go_pclntab_read(PerfCursor bytes, const ElfCode *code, uint64_t text_address, SymbolList *symbols,
+                    UnwindList *rules) {
     PerfCursor header = bytes;
     uint32_t magic = perf_take_u32(&header), sizes = perf_take_u32(&header);
     uint64_t n_functions = perf_take_u64(&header);
     perf_take_u64(&header);
     text_address = perf_take_u64(&header) ?: text_address;
-    Pclntab table = {magic == MAGIC_1_20, (uint8_t)(sizes >> 16), code->machine, from_offset(bytes, perf_take_u64(&header)), .n_steps_left = bytes.left};
+    Pclntab table = {magic == MAGIC_1_20, (uint8_t)(sizes >> 16), code->machine,
+                     from_offset(bytes, perf_take_u64(&header)), .n_steps_left = bytes.left};
     perf_take(&header, 2, sizeof(uint64_t));
     table.values = from_offset(bytes, perf_take_u64(&header));
     table.functions = from_offset(bytes, perf_take_u64(&header));
-    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || sizes >> 24 != sizeof(uint64_t) || header.overrun || !text_address)
+    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || sizes >> 24 != sizeof(uint64_t) || header.overrun ||
+        !text_address)
         return 0;
 
     PerfCursor index = table.functions;

@@ -60,7 +60,8 @@ int perf_map_read(int fd, MapPosition known, Buffer *ret) {
     if (fstat(fd, &status) < 0)
         return negative_errno();
     uint64_t end = (uint64_t)status.st_size;
-    bool extends = known.size > 0 && known.size <= end && end - known.size < SMALL_GROWTH + MIN(known.size, PERF_MAP_SIZE_LIMIT) / 8 &&
+    bool extends = known.size > 0 && known.size <= end &&
+                   end - known.size < SMALL_GROWTH + MIN(known.size, PERF_MAP_SIZE_LIMIT) / 8 &&
                    digest_before(fd, known.size) == known.digest;
     uint64_t start = extends ? known.size : end - MIN(end, PERF_MAP_SIZE_LIMIT);
     AUTO_FREE char *text = malloc((size_t)(end - start) + 1);

@@ -44,7 +44,8 @@ int call_chain_make(CallChain *chain, Tasks *tasks, const Task *process, const P
     bool has_user_frames = chain->n_frames > 0 && chain->frames[chain->n_frames - 1].level == CODE_USER;
     if (chain->is_cut || has_user_frames || !unwinder_start(&unwinder, sample)) {
         if (chain->n_frames == 0) {
-            chain->frames[chain->n_frames++] = tasks_locate_address(tasks, process, sample, sample->address, sample->level);
+            chain->frames[chain->n_frames++] =
+                tasks_locate_address(tasks, process, sample, sample->address, sample->level);
             chain->is_cut = true;
         }
         return 0;

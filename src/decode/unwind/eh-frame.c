@@ -19,7 +19,8 @@ static uint64_t take_relative(PerfCursor *cursor, uint64_t base) {
 
 /* Every linker writes 32-bit relative addresses, in the search table and in the entries. Others fail the comparison. */
 int eh_frame_list_functions(Elf *elf, Functions *ret) {
-    static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                    DW_EH_PE_datarel | DW_EH_PE_sdata4};
     uint64_t table_address, frames_address;
     PerfCursor table = elf_section_bytes(elf, ".eh_frame_hdr", &table_address);
     PerfCursor frames = elf_section_bytes(elf, ".eh_frame", &frames_address);
@@ -124,7 +125,8 @@ static int add_row(UnwindList *list, const Abi *abi, Dwarf_Frame *frame, uint64_
 static int add_function(UnwindList *list, const Abi *abi, Dwarf_CFI *cfi, FunctionBounds function, uint64_t offset) {
     for (uint64_t address = function.start, end; address < function.end; address = end) {
         AUTO_FREE Dwarf_Frame *frame = NULL;
-        if (dwarf_cfi_addrframe(cfi, address, &frame) < 0 || dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)
+        if (dwarf_cfi_addrframe(cfi, address, &frame) < 0 || dwarf_frame_info(frame, NULL, &end, NULL) < 0 ||
+            end <= address)
             break;
         end = MIN(end, function.end);
         if (add_row(list, abi, frame, offset + address - function.start, offset + end - function.start) < 0)
@@ -141,7 +143,8 @@ int eh_frame_add_rules(Elf *elf, const Functions *functions, UnwindList *list) {
     for (size_t i = 0; cfi && r == 0 && i < functions->n; i++) {
         uint64_t offset;
         FunctionBounds function = functions->items[i];
-        if (elf_offset_of_address(&code, function.end - 1, &offset) && elf_offset_of_address(&code, function.start, &offset))
+        if (elf_offset_of_address(&code, function.end - 1, &offset) &&
+            elf_offset_of_address(&code, function.start, &offset))
             r = add_function(list, abi, cfi, function, offset);
     }
     dwarf_cfi_end(cfi);
@@ -151,12 +154,16 @@ int eh_frame_add_rules(Elf *elf, const Functions *functions, UnwindList *list) {
 static int guess_by_prologues(Elf *elf, const ElfCode *code, uint64_t start, uint64_t end, UnwindList *list) {
     /* push %rbp; mov %rsp,%rbp, and the half of stp x29, x30, [sp...] that names the registers. */
     const char *prologue = code->machine == EM_X86_64 ? "\x55\x48\x89\xe5" : "\xfd\x7b";
-    const Elf_Data *data = end - start < BYTES_PER_PROLOGUE / 8 ? NULL : elf_getdata_rawchunk(elf, (int64_t)start, end - start, ELF_T_BYTE);
+    const Elf_Data *data = end - start < BYTES_PER_PROLOGUE / 8
+                               ? NULL
+                               : elf_getdata_rawchunk(elf, (int64_t)start, end - start, ELF_T_BYTE);
     size_t n_prologues = 0;
     for (const char *at = data ? data->d_buf : NULL, *last = data ? at + data->d_size : NULL;
          at && (at = memmem(at, (size_t)(last - at), prologue, strlen(prologue))); at++)
         n_prologues++;
-    return n_prologues > (end - start) / BYTES_PER_PROLOGUE ? unwind_list_add(list, start, end, &(UnwindRule){UNWIND_BY_FRAME_POINTER}) : 0;
+    return n_prologues > (end - start) / BYTES_PER_PROLOGUE
+               ? unwind_list_add(list, start, end, &(UnwindRule){UNWIND_BY_FRAME_POINTER})
+               : 0;
 }
 
 static int guess_gap(Elf *elf, const ElfCode *code, uint64_t start, uint64_t end, UnwindList *list) {

@@ -1,4 +1,5 @@
-/* A table is the numbers of rules and of rows, the rules, each row's first offset, and each row's rule counted from 1. */
+/* A table is the numbers of rules and of rows, the rules, each row's first offset, and each row's rule counted from 1.
+ */
 #include "decode/unwind/unwind-table.h"
 
 #include "decode/perfdata/perf-cursor.h"

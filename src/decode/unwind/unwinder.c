@@ -67,7 +67,9 @@ static bool knows(const Unwinder *unwinder, unsigned number) {
 }
 
 static uint64_t evaluate(const Unwinder *unwinder, Location location, uint64_t cfa) {
-    uint64_t base = location.base == BASE_CFA ? cfa : knows(unwinder, location.base) ? unwinder->registers[location.base] : 0;
+    uint64_t base = location.base == BASE_CFA        ? cfa
+                    : knows(unwinder, location.base) ? unwinder->registers[location.base]
+                                                     : 0;
     uint64_t sum = base + (uint64_t)(int64_t)location.offset;
     return base == 0 ? 0 : location.is_in_memory ? read_word(unwinder, sum) : sum;
 }
@@ -85,12 +87,15 @@ static UnwindRule spell_out(const Unwinder *unwinder, const Abi *abi, UnwindRule
             rule.frame_pointer = (Location){.base = abi->frame_pointer};
         return rule;
     }
-    bool lacks_stack_pointer = rule.kind == UNWIND_BY_RULE && rule.cfa.base == abi->stack_pointer && !knows(unwinder, abi->stack_pointer);
+    bool lacks_stack_pointer =
+        rule.kind == UNWIND_BY_RULE && rule.cfa.base == abi->stack_pointer && !knows(unwinder, abi->stack_pointer);
     if (rule.kind != UNWIND_BY_FRAME_POINTER && rule.kind != UNWIND_PYTHON && !lacks_stack_pointer)
         return rule;
     rule = frame_record_at(abi->frame_pointer);
     /* On arm64 the record may lie anywhere in its frame, so it does not tell the caller's stack pointer. */
-    rule.kind = unwinder->registers[abi->frame_pointer] < unwinder->floor ? UNWIND_UNKNOWN : unwinder->machine == EM_AARCH64 ? UNWIND_BY_FRAME_POINTER : UNWIND_BY_RULE;
+    rule.kind = unwinder->registers[abi->frame_pointer] < unwinder->floor ? UNWIND_UNKNOWN
+                : unwinder->machine == EM_AARCH64                         ? UNWIND_BY_FRAME_POINTER
+                                                                          : UNWIND_BY_RULE;
     return rule;
 }
 
@@ -105,7 +110,8 @@ bool unwinder_step(Unwinder *unwinder, UnwindRule rule) {
     cfa += (uint64_t)(int64_t)rule.cfa_addend;
     uint64_t frame_pointer = evaluate(unwinder, rule.frame_pointer, cfa);
     /* A register that an epilogue has popped is still said to lie where it was, now below the stack. */
-    bool is_popped = rule.frame_pointer.base == BASE_CFA && cfa + (uint64_t)(int64_t)rule.frame_pointer.offset < unwinder->stack_start;
+    bool is_popped = rule.frame_pointer.base == BASE_CFA &&
+                     cfa + (uint64_t)(int64_t)rule.frame_pointer.offset < unwinder->stack_start;
     /* The upper bits may hold arm64's signature. */
     uint64_t return_address = evaluate(unwinder, rule.return_address, cfa) & STACK_ADDRESS_MASK;
     if (return_address == 0 || cfa < unwinder->floor || (cfa == unwinder->floor && rule.return_address.is_in_memory))
@@ -114,7 +120,8 @@ bool unwinder_step(Unwinder *unwinder, UnwindRule rule) {
     if (!is_popped)
         unwinder->registers[abi->frame_pointer] = frame_pointer;
     unwinder->registers[abi->stack_pointer] = unwinder->floor = cfa;
-    unwinder->known = (uint32_t)(BIT(abi->frame_pointer) | (rule.kind == UNWIND_BY_FRAME_POINTER ? 0 : BIT(abi->stack_pointer)));
+    unwinder->known =
+        (uint32_t)(BIT(abi->frame_pointer) | (rule.kind == UNWIND_BY_FRAME_POINTER ? 0 : BIT(abi->stack_pointer)));
     unwinder->address = return_address - (rule.kind != UNWIND_FROM_SIGNAL);
     return true;
 }

@@ -110,9 +110,12 @@ static int parse_stacks(Invocation *invocation, Request *request, Error *error) 
     for (const char *const *name = (const char *const[]){"pprof", "flamegraph", NULL}; *name; name++)
         n_printed += strcmp(option_value(invocation, *name) ?: "", "-") == 0;
     if (n_printed > 1)
-        return usage_error(invocation, error, "only one of -g, --folded, --pprof and --flamegraph can have the standard output");
+        return usage_error(invocation, error,
+                           "only one of -g, --folded, --pprof and --flamegraph can have the standard output");
     query->subject = PROFILE_OF_STACKS;
-    return has_table ? 0 : refuse_options(invocation, (const char *const[]){"json", "csv", NULL}, "is for the table of -g", error);
+    return has_table ? 0
+                     : refuse_options(invocation, (const char *const[]){"json", "csv", NULL}, "is for the table of -g",
+                                      error);
 }
 
 static int parse_query(Invocation *invocation, Request *request, Error *error) {
@@ -178,9 +181,12 @@ static int check_measured(const Window *window, ProfileSubject subject, Error *e
         return error_set(error, ENODATA, "%s has no profile%s%s", what, reason ? ": " : "", reason ? reason : "");
     reason = facts_unavailable(window->sum, STACKS_SOURCE);
     if (subject == PROFILE_OF_STACKS)
-        return epoch_measured(window->sum, SECTION_STACKS) ? 0
-                   : error_set(error, ENODATA, "%s has no call stacks: %s", what,
-                               reason ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest");
+        return epoch_measured(window->sum, SECTION_STACKS)
+                   ? 0
+                   : error_set(
+                         error, ENODATA, "%s has no call stacks: %s", what,
+                         reason
+                             ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest");
     reason = facts_unavailable(window->sum, BRANCHES_SOURCE);
     if (subject != PROFILE_OF_SAMPLES && !epoch_measured(window->sum, SECTION_BRANCHES))
         return error_set(error, ENODATA, "%s has no branch stacks: %s", what,
@@ -198,7 +204,8 @@ static bool has_rows(const Profile *profile) {
     return false;
 }
 
-/* Files of perf and of jobs compare totals, and windows of history rates. The former keep perf's order where it has one. */
+/* Files of perf and of jobs compare totals, and windows of history rates. The former keep perf's order where it has
+ * one. */
 static int choose_gain(Invocation *invocation, Request *request, Error *error) {
     const Window *windows = request->windows;
     bool of_stacks = request->profile.query.subject == PROFILE_OF_STACKS;
@@ -206,8 +213,11 @@ static int choose_gain(Invocation *invocation, Request *request, Error *error) {
     Basis basis = BASIS_TOTALS;
     int r = is_history ? basis_choose(&windows[0], &windows[1], NULL, &basis, error) : 0;
     Section section = of_stacks ? SECTION_STACKS : SECTION_PROFILE;
-    request->diff.baseline_scale = basis == BASIS_TOTALS ? 1 : (double)windows[1].sum->tables[section].covered_ns / (double)windows[0].sum->tables[section].covered_ns;
-    request->diff.by_gain = (is_history || of_stacks) && !option_given(invocation, "compute") && !option_given(invocation, "order");
+    request->diff.baseline_scale = basis == BASIS_TOTALS ? 1
+                                                         : (double)windows[1].sum->tables[section].covered_ns /
+                                                               (double)windows[0].sum->tables[section].covered_ns;
+    request->diff.by_gain =
+        (is_history || of_stacks) && !option_given(invocation, "compute") && !option_given(invocation, "order");
     return r;
 }
 
@@ -242,9 +252,8 @@ static int show(Invocation *invocation, Request *request, Error *error) {
         return error_set(error, ENODATA,
                          "the sides share no block; blocks need symbols, so the recorded programs must be at hand");
 
-    RuntimeHints hints = runtime_hints_find(profile);
     ProfileView view = {
-        .hints = &hints,
+        .hints = runtime_hints_find(profile),
         .profile = profile,
         .windows = request->windows,
         .diff = request->is_diff ? &request->diff : NULL,
@@ -253,7 +262,8 @@ static int show(Invocation *invocation, Request *request, Error *error) {
         .show_formula = option_given(invocation, "formula"),
         .separator = option_value(invocation, "field-separator"),
     };
-    if (profile_exports_are_asked(invocation) && ((r = profile_export(invocation, &view, error)) < 0 || !option_given(invocation, "call-graph")))
+    if (profile_exports_are_asked(invocation) &&
+        ((r = profile_export(invocation, &view, error)) < 0 || !option_given(invocation, "call-graph")))
         return r;
     Output *out = output_begin(invocation);
     (out->format == OUTPUT_TEXT ? profile_write_text : profile_write_data)(out, &view);

@@ -9,9 +9,11 @@
 #include "perfcmpctl/terminal.h"
 
 static int write_flame_graph(const ProfileView *view, CallPaths *paths, FILE *file) {
-    AUTO_FREE char *title = text_format("%s%s%s", window_bounds(&view->windows[view->profile->n_sides - 1]).text,
-                                        view->diff ? ", against " : "", view->diff ? window_bounds(view->windows).text : "");
-    return title ? flame_graph_write(&(FlameGraph){paths, title, view->diff ? view->diff->baseline_scale : 0}, file) : -ENOMEM;
+    AUTO_FREE char *title =
+        text_format("%s%s%s", window_bounds(&view->windows[view->profile->n_sides - 1]).text,
+                    view->diff ? ", against " : "", view->diff ? window_bounds(view->windows).text : "");
+    return title ? flame_graph_write(&(FlameGraph){paths, title, view->diff ? view->diff->baseline_scale : 0}, file)
+                 : -ENOMEM;
 }
 
 typedef int (*Writer)(const ProfileView *view, CallPaths *paths, FILE *file);
@@ -26,7 +28,8 @@ static int write_file(const char *path, Writer write, const ProfileView *view, C
 }
 
 bool profile_exports_are_asked(const Invocation *invocation) {
-    return option_given(invocation, "folded") || option_given(invocation, "pprof") || option_given(invocation, "flamegraph");
+    return option_given(invocation, "folded") || option_given(invocation, "pprof") ||
+           option_given(invocation, "flamegraph");
 }
 
 int profile_export(Invocation *invocation, const ProfileView *view, Error *error) {
@@ -36,8 +39,8 @@ int profile_export(Invocation *invocation, const ProfileView *view, Error *error
         return error_no_memory(error);
     if (profile->n_tables > 1)
         log_warning("of several events, only the stacks of %s are given", profile->tables->event);
-    for (size_t i = 0; !option_given(invocation, "call-graph") && i < view->hints->n; i++)
-        log_warning("%s", view->hints->items[i]);
+    for (size_t i = 0; !option_given(invocation, "call-graph") && i < view->hints.n; i++)
+        log_warning("%s", view->hints.items[i]);
 
     const char *pprof = option_value(invocation, "pprof"), *flame_graph = option_value(invocation, "flamegraph");
     int r = pprof ? write_file(pprof, pprof_write, view, &paths, error) : 0;

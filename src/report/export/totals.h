@@ -6,11 +6,11 @@
 
 #include "model/field.h"
 
-#define TOTALS_SECTIONS                                                                                     \
-    (ALL_SECTIONS &                                                                                         \
-     ~(SECTION_BIT(SECTION_SCHED_DOMAINS) | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_COUNT_CELLS) | \
-       SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_BRANCHES) | SECTION_BIT(SECTION_STARVING) |       \
-       SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) | SECTION_BIT(SECTION_STACKS)))
+#define TOTALS_SECTIONS                                                                                              \
+    (ALL_SECTIONS & ~(SECTION_BIT(SECTION_SCHED_DOMAINS) | SECTION_BIT(SECTION_CELLS) |                              \
+                      SECTION_BIT(SECTION_COUNT_CELLS) | SECTION_BIT(SECTION_PROFILE) |                              \
+                      SECTION_BIT(SECTION_BRANCHES) | SECTION_BIT(SECTION_STARVING) | SECTION_BIT(SECTION_THREADS) | \
+                      SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) | SECTION_BIT(SECTION_STACKS)))
 
 typedef enum Family {
     /* Of the host: no subject. */

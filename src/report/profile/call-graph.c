@@ -31,7 +31,8 @@ static int write_callees(Graph *graph, const Bundle *bundle) {
     for (const Bundle *callee = callees.items; r == 0 && callee && callee < callees.items + callees.n; callee++) {
         bool is_last = callee + 1 == callees.items + callees.n;
         if (callee->n_paths < bundle->n_paths) {
-            fprintf(graph->file, "%s|\n%s%c--%.2f%%--%s\n", graph->margin, graph->margin, is_last ? ' ' : '|', percent_of(graph, callee), callee->frame->label);
+            fprintf(graph->file, "%s|\n%s%c--%.2f%%--%s\n", graph->margin, graph->margin, is_last ? ' ' : '|',
+                    percent_of(graph, callee), callee->frame->label);
             snprintf(end, INDENT + 1, "%-*s", INDENT, is_last ? "" : "|");
         } else if (bundle->depth == 0) {
             fprintf(graph->file, "%s|\n%s---%s\n", graph->margin, graph->margin, callee->frame->label);
@@ -45,7 +46,8 @@ static int write_callees(Graph *graph, const Bundle *bundle) {
     return r;
 }
 
-int call_graph_write(const Profile *profile, const ProfileTable *table, const CallPaths *paths, const ProfileRow *row, FILE *file) {
+int call_graph_write(const Profile *profile, const ProfileTable *table, const CallPaths *paths, const ProfileRow *row,
+                     FILE *file) {
     if (profile_percent(table, row, 0) < LEAST_PERCENT)
         return 0;
     const Table *stacks = &profile->epochs[0]->tables[SECTION_STACKS];
@@ -58,7 +60,8 @@ int call_graph_write(const Profile *profile, const ProfileTable *table, const Ca
         CallPath path = paths->paths.items[i];
         uint32_t frames[STACK_DEPTH_LIMIT];
         size_t n_frames = stack_rows(stacks, path.row, frames);
-        while (profile->rows_of_frames[0][path.row] != wanted && n_frames > 0 && profile->rows_of_frames[0][frames[n_frames - 1]] != wanted)
+        while (profile->rows_of_frames[0][path.row] != wanted && n_frames > 0 &&
+               profile->rows_of_frames[0][frames[n_frames - 1]] != wanted)
             n_frames--;
         path.first += path.n_steps - n_frames;
         path.n_steps = (uint32_t)n_frames;

@@ -1,7 +1,10 @@
-/* A line for each stack, as Brendan Gregg's tools read them: `thread;outermost;...;leaf COUNT`, with two counts in a diff. */
+/* A line for each stack, as Brendan Gregg's tools read them: `thread;outermost;...;leaf COUNT`, with two counts in a
+ * diff. */
+#include "base/buffer.h"
 #include "report/profile/profile-write.h"
 
-static int write_bundle(const ProfileView *view, const CallPaths *paths, const Bundle *bundle, Buffer *line, FILE *file) {
+static int write_bundle(const ProfileView *view, const CallPaths *paths, const Bundle *bundle, Buffer *line,
+                        FILE *file) {
     size_t size_before = line->size;
     if (bundle->frame && buffer_printf(line, "%s%s", bundle->depth > 1 ? ";" : "", bundle->frame->label) < 0)
         return -ENOMEM;

@@ -1,4 +1,5 @@
-/* pprof's profile.proto, gzipped. In a diff the baseline's samples are negative and labelled, as -diff_base makes them. */
+/* pprof's profile.proto, gzipped. In a diff the baseline's samples are negative and labelled, as -diff_base makes them.
+ */
 #include <math.h>
 #include <zlib.h>
 
@@ -129,7 +130,8 @@ int pprof_write(const ProfileView *view, CallPaths *paths, FILE *file) {
     for (size_t i = 0; i < paths->frames.n; i++)
         put_frame(&encoder, i + 1, paths->frames.items[i].label);
     for (Name name = 0; name < names_count(&encoder.strings); name++)
-        put_bytes(&encoder, &encoder.profile, PPROF_STRING, names_text(&encoder.strings, name), strlen(names_text(&encoder.strings, name)));
+        put_bytes(&encoder, &encoder.profile, PPROF_STRING, names_text(&encoder.strings, name),
+                  strlen(names_text(&encoder.strings, name)));
 
     const Epoch *epoch = view->profile->epochs[view->profile->n_sides - 1];
     put_number(&encoder, &encoder.profile, PPROF_TIME_NANOS, (uint64_t)epoch->header.wall_start_ns);

@@ -80,7 +80,8 @@ static void add_row(Result *rows, const ProfileView *view, const ProfileTable *t
                     cell_percent(table->totals[side].period ? profile_percent(table, &samples, side) : NAN, 2));
         if (profile->query.subject == PROFILE_OF_STACKS) {
             add_of_side(rows, view, "self_samples", side, cell_count(row->sides[side].own_samples));
-            add_of_side(rows, view, "self_percent", side, cell_percent(table->totals[side].period ? profile_own_percent(table, row, side) : NAN, 2));
+            add_of_side(rows, view, "self_percent", side,
+                        cell_percent(table->totals[side].period ? profile_own_percent(table, row, side) : NAN, 2));
         }
         if (side == 0)
             continue;
@@ -105,8 +106,8 @@ static void write_totals(Output *out, const ProfileView *view) {
     if (view->diff)
         json_add_string(&out->json, "compute", diff_method_name(view->diff->method));
     json_open_array(&out->json, "hints");
-    for (size_t i = 0; i < view->hints->n; i++)
-        json_add_string(&out->json, NULL, view->hints->items[i]);
+    for (size_t i = 0; i < view->hints.n; i++)
+        json_add_string(&out->json, NULL, view->hints.items[i]);
     json_close(&out->json);
     Result events = {out, "events"};
     for (const ProfileTable *table = profile->tables; table < profile->tables + profile->n_tables; table++) {

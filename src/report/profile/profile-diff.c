@@ -93,7 +93,8 @@ double profile_diff_gain(const ProfileDiff *diff, const ProfileRow *row) {
 /* All the callers of what grew gain as much as it does, so among stacks a gain counts by how much of its row it is. */
 static double rank_by_gain(const Arrangement *by, const ProfileRow *row) {
     double gain = profile_diff_gain(by->diff, row);
-    return by->profile->query.subject == PROFILE_OF_STACKS && gain > 0 ? gain * gain / (double)row->sides[1].period : gain;
+    return by->profile->query.subject == PROFILE_OF_STACKS && gain > 0 ? gain * gain / (double)row->sides[1].period
+                                                                       : gain;
 }
 
 static int compare_rows(const void *a, const void *b, void *context) {
@@ -101,7 +102,8 @@ static int compare_rows(const void *a, const void *b, void *context) {
     const ProfileRow *left = a;
     const ProfileRow *right = b;
     int order = by->diff->by_gain ? COMPARE(rank_by_gain(by, right), rank_by_gain(by, left))
-                : by->diff->order ? compare_results(by, left, right, by->diff->order) : 0;
+                : by->diff->order ? compare_results(by, left, right, by->diff->order)
+                                  : 0;
     if (order == 0)
         order = COMPARE(right->sides[0].period, left->sides[0].period);
     if (order == 0)

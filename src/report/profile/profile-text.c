@@ -291,11 +291,14 @@ static void print_notes(const ProfileView *view, const ProfileTable *table, FILE
     if (of_stacks && n_taken < n_samples)
         fprintf(out, "# These are estimates, from the stacks of %" PRIu64 " samples.\n#\n", n_taken);
     if (table->n_cut > 0)
-        fprintf(out, "# %.1f%% of the stacks are " STACK_CUT ", and do not count for their outer callers.\n#\n", 100.0 * (double)table->n_cut / (double)n_samples);
+        fprintf(out, "# %.1f%% of the stacks are " STACK_CUT ", and do not count for their outer callers.\n#\n",
+                100.0 * (double)table->n_cut / (double)n_samples);
     if (table->n_folded > 0 && of_stacks)
-        fprintf(out, "# History keeps only the callers of %" PRIu64 " samples, which end in " PROFILE_OTHER ".\n#\n", table->n_folded);
+        fprintf(out, "# History keeps only the callers of %" PRIu64 " samples, which end in " PROFILE_OTHER ".\n#\n",
+                table->n_folded);
     else if (table->n_folded > 0)
-        fprintf(out, "# History keeps %" PRIu64 " samples only as " PROFILE_OTHER "; some may belong to any row.\n#\n", table->n_folded);
+        fprintf(out, "# History keeps %" PRIu64 " samples only as " PROFILE_OTHER "; some may belong to any row.\n#\n",
+                table->n_folded);
     if (view->diff && view->diff->by_gain)
         fprintf(out, "# %s gained most comes first.\n#\n", of_stacks ? "Shares include callees. What" : "What");
 }
@@ -358,8 +361,8 @@ static void print_windows(const ProfileView *view, FILE *out) {
 
 void profile_write_text(Output *out, const ProfileView *view) {
     print_windows(view, out->file);
-    for (size_t i = 0; i < view->hints->n; i++)
-        output_text(out, "# %s\n#\n", view->hints->items[i]);
+    for (size_t i = 0; i < view->hints.n; i++)
+        output_text(out, "# %s\n#\n", view->hints.items[i]);
     for (size_t i = 0; i < view->profile->n_tables; i++) {
         output_text(out, "%s", i > 0 ? "\n" : "");
         out->failed |= print_table(view, &view->profile->tables[i], out->file) < 0;

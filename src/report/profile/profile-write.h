@@ -10,7 +10,7 @@ typedef struct ProfileView {
     const Profile *profile;
     const Window *windows;   /* one for each side */
     const ProfileDiff *diff; /* NULL for a report */
-    const RuntimeHints *hints;
+    RuntimeHints hints;
     /* These are for text only. */
     bool show_samples;
     bool show_periods;
@@ -22,7 +22,8 @@ void profile_write_text(Output *out, const ProfileView *view);
 void profile_write_data(Output *out, const ProfileView *view);
 
 /* The call graph beneath a row of stacks, as `perf report --children` has it. Returns 0 or -ENOMEM. */
-MUST_CHECK int call_graph_write(const Profile *profile, const ProfileTable *table, const CallPaths *paths, const ProfileRow *row, FILE *file);
+MUST_CHECK int call_graph_write(const Profile *profile, const ProfileTable *table, const CallPaths *paths,
+                                const ProfileRow *row, FILE *file);
 
 /* These are of one or two sides' stacks, and return 0 or -ENOMEM. */
 MUST_CHECK int folded_write(const ProfileView *view, CallPaths *paths, FILE *file);

@@ -118,7 +118,8 @@ static int rename_into(Profile *profile, Side *side, Name *name) {
 }
 
 static int rename_program(Profile *profile, Side *side, Name *name) {
-    const char *text = epoch_text(side->epoch, *name), *later = side->index == 0 ? successor_of(&profile->successors, text) : text;
+    const char *text = epoch_text(side->epoch, *name),
+               *later = side->index == 0 ? successor_of(&profile->successors, text) : text;
     return later == text ? rename_into(profile, side, name) : names_add(&profile->names, later, name);
 }
 
@@ -129,13 +130,16 @@ static int rename_cgroup(Profile *profile, Side *side, Name *name) {
                 : rename_into(profile, side, name);
 }
 
-static int find_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys, bool is_block, size_t *ret) {
+static int find_row(Profile *profile, Side *side, ProfileTable *table, const uint32_t *source_keys, bool is_block,
+                    size_t *ret) {
     uint32_t keys[2 + 2 * N_SORT_KEYS] = {is_block ? source_keys[BRANCH_KEY_BLOCK_START] : NO_BLOCK,
                                           is_block ? source_keys[BRANCH_KEY_BLOCK_END] : NO_BLOCK};
     for (size_t i = 0; i < profile->query.keys.n_items; i++) {
         SortKey key = profile->query.keys.items[i];
         SortValue value = sort_key_value(key, source_keys);
-        if ((key == SORT_CGROUP ? rename_cgroup : key == SORT_COMM || key == SORT_DSO ? rename_program : rename_into)(profile, side, &value.name) < 0)
+        if ((key == SORT_CGROUP                    ? rename_cgroup
+             : key == SORT_COMM || key == SORT_DSO ? rename_program
+                                                   : rename_into)(profile, side, &value.name) < 0)
             return -ENOMEM;
         memcpy(&keys[2 + 2 * i], &value, sizeof value);
     }
@@ -177,11 +181,14 @@ bool profile_query_has_cgroup(const ProfileQuery *query, const Epoch *epoch, con
 /* NULL if the row is of another event or cgroup. */
 static ProfileTable *table_of_row(const Profile *profile, const Side *side, const uint32_t *keys) {
     uint32_t index = side->table_of_event[keys[PROFILE_KEY_EVENT]];
-    return index < profile->n_tables && profile_query_has_cgroup(&profile->query, side->epoch, keys) ? &profile->tables[index] : NULL;
+    return index < profile->n_tables && profile_query_has_cgroup(&profile->query, side->epoch, keys)
+               ? &profile->tables[index]
+               : NULL;
 }
 
 static bool is_folded(const Epoch *epoch, const uint32_t *keys) {
-    return keys[PROFILE_KEY_LEVEL] == CODE_UNKNOWN && strcmp(epoch_text(epoch, keys[PROFILE_KEY_DSO]), PROFILE_OTHER) == 0;
+    return keys[PROFILE_KEY_LEVEL] == CODE_UNKNOWN &&
+           strcmp(epoch_text(epoch, keys[PROFILE_KEY_DSO]), PROFILE_OTHER) == 0;
 }
 
 /* `marks` has for each row of the table the last stack that it counted, so that recursion counts once. */
@@ -193,13 +200,16 @@ static void add_stack(const Profile *profile, const Side *side, ProfileTable *ta
     size_t n_frames = stack_rows(source, leaf, frames);
     bool counts = !profile->query.relative;
     for (size_t i = 0; i < n_frames; i++) {
-        uint32_t row = table_keys(source, frames[i])[PROFILE_KEY_EVENT] == table_keys(source, leaf)[PROFILE_KEY_EVENT] ? rows_of_frames[frames[i]] : 0;
+        uint32_t row = table_keys(source, frames[i])[PROFILE_KEY_EVENT] == table_keys(source, leaf)[PROFILE_KEY_EVENT]
+                           ? rows_of_frames[frames[i]]
+                           : 0;
         if (row == 0 || marks[row - 1] == leaf + 1)
             continue;
         marks[row - 1] = leaf + 1;
         ProfileFigures *sum = &((ProfileFigures *)table_values(&table->grouped, row - 1))[side->index];
         figures_add(sum, &figures);
-        figures_add(sum, &(ProfileFigures){.own_samples = i == 0 ? figures.samples : 0, .own_period = i == 0 ? figures.period : 0});
+        figures_add(sum, &(ProfileFigures){.own_samples = i == 0 ? figures.samples : 0,
+                                           .own_period = i == 0 ? figures.period : 0});
         counts = true;
     }
     if (!counts)
@@ -233,7 +243,9 @@ static int add_stacks(Profile *profile, Side *side) {
     if (!rows_of_frames || !marks)
         return -ENOMEM;
     for (size_t leaf = 0; leaf < source->n_rows; leaf++) {
-        ProfileTable *table = table_values(source, leaf)[STACK_SAMPLES] > 0 ? table_of_row(profile, side, table_keys(source, leaf)) : NULL;
+        ProfileTable *table = table_values(source, leaf)[STACK_SAMPLES] > 0
+                                  ? table_of_row(profile, side, table_keys(source, leaf))
+                                  : NULL;
         if (table)
             add_stack(profile, side, table, leaf, marks);
     }
@@ -351,7 +363,9 @@ int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, E
     profile->schema.n_keys = (sizeof(RowKeys) + profile->query.keys.n_items * sizeof(SortValue)) / sizeof(uint32_t);
     profile->schema.n_values = n_sides * sizeof(ProfileFigures) / sizeof(uint64_t);
 
-    if (n_sides == 2 && successors_find(&profile->successors, sides[0], sides[1], profile->query.subject == PROFILE_OF_STACKS ? SECTION_STACKS : SECTION_PROFILE) < 0)
+    if (n_sides == 2 &&
+        successors_find(&profile->successors, sides[0], sides[1],
+                        profile->query.subject == PROFILE_OF_STACKS ? SECTION_STACKS : SECTION_PROFILE) < 0)
         return error_no_memory(error);
     for (size_t i = 0; i < n_sides; i++) {
         profile->epochs[i] = sides[i];
@@ -378,11 +392,13 @@ int profile_list_paths(const Profile *profile, const ProfileTable *table, bool a
         AUTO_FREE double *factors = calloc(source->n_rows + 1, sizeof *factors);
         for (size_t row = 0; factors && row < source->n_rows; row++) {
             const uint32_t *keys = table_keys(source, row);
-            factors[row] = keys[PROFILE_KEY_EVENT] == table->event_of_side[side] &&
-                           (all ? profile_query_has_cgroup(&profile->query, epoch, keys) : profile->rows_of_frames[side][row] > 0);
+            factors[row] =
+                keys[PROFILE_KEY_EVENT] == table->event_of_side[side] &&
+                (all ? profile_query_has_cgroup(&profile->query, epoch, keys) : profile->rows_of_frames[side][row] > 0);
         }
         bool is_baseline = side + 1 < profile->n_sides;
-        if (!factors || call_paths_add(ret, epoch, is_baseline ? BASELINE : CURRENT, factors, is_baseline ? &profile->successors : NULL) < 0)
+        if (!factors || call_paths_add(ret, epoch, is_baseline ? BASELINE : CURRENT, factors,
+                                       is_baseline ? &profile->successors : NULL) < 0)
             return -ENOMEM;
     }
     return 0;

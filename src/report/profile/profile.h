@@ -12,7 +12,7 @@ typedef enum ProfileSubject {
     PROFILE_OF_SAMPLES,
     PROFILE_OF_BRANCHES, /* each entry counts as one sample, with a period of one */
     PROFILE_OF_BLOCKS,   /* rows of samples, and with the same keys a row for each block */
-    PROFILE_OF_STACKS, /* a row counts each stack that it has a frame in, once */
+    PROFILE_OF_STACKS,   /* a row counts each stack that it has a frame in, once */
 } ProfileSubject;
 
 typedef struct ProfileQuery {
@@ -72,7 +72,7 @@ typedef struct ProfileTable {
     Name event_of_side[PROFILE_SIDE_LIMIT];
     bool has_side[PROFILE_SIDE_LIMIT];
     ProfileFigures totals[PROFILE_SIDE_LIMIT];
-    uint64_t n_cut; /* stacks that lack their outermost frames */
+    uint64_t n_cut;    /* stacks that lack their outermost frames */
     uint64_t n_folded; /* samples that history keeps without their names */
     ProfileRow *rows;
     size_t n_rows;
@@ -111,7 +111,8 @@ int profile_compare_keys(const Profile *profile, const ProfileRow *a, const Prof
 double profile_percent(const ProfileTable *table, const ProfileRow *row, size_t side);
 
 static inline double profile_own_percent(const ProfileTable *table, const ProfileRow *row, size_t side) {
-    return table->totals[side].period ? 100.0 * (double)row->sides[side].own_period / (double)table->totals[side].period : 0;
+    return table->totals[side].period ? 100.0 * (double)row->sides[side].own_period / (double)table->totals[side].period
+                                      : 0;
 }
 
 /* Cycles, counting one for an entry that has none. */

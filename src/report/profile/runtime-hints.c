@@ -19,9 +19,13 @@ static const struct {
     const char *marks[3]; /* what its commands or shared objects begin with */
     const char *hint;
 } runtimes[RUNTIME_LIMIT] = {
-    [RUNTIME_NODE] = {{"node", "libnode"}, "Node names its code if it is run with --perf-basic-prof --interpreted-frames-native-stack."},
-    [RUNTIME_JAVA] = {{"java", "libjvm"}, "Java names its code after `jcmd PID Compiler.perfmap`, and has stacks with -XX:+PreserveFramePointer."},
-    [RUNTIME_DOTNET] = {{"dotnet", ".NET", "libcoreclr"}, ".NET names its code if it is run with DOTNET_PerfMapEnabled=1."},
+    [RUNTIME_NODE] = {{"node", "libnode"},
+                      "Node names its code if it is run with --perf-basic-prof --interpreted-frames-native-stack."},
+    [RUNTIME_JAVA] =
+        {{"java", "libjvm"},
+         "Java names its code after `jcmd PID Compiler.perfmap`, and has stacks with -XX:+PreserveFramePointer."},
+    [RUNTIME_DOTNET] = {{"dotnet", ".NET", "libcoreclr"},
+                        ".NET names its code if it is run with DOTNET_PerfMapEnabled=1."},
     [RUNTIME_OTHER] = {{0}, "Code made at run time has names if its runtime writes /tmp/perf-PID.map."},
     [RUNTIME_PYTHON] = {{0}, "Python 3.12 and later names its functions in stacks if it is run with -X perf."},
 };
@@ -48,7 +52,8 @@ RuntimeHints runtime_hints_find(const Profile *profile) {
     unsigned of_unnamed = 0, present = 0;
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint32_t *keys = table_keys(table, row);
-        const char *dso = epoch_text(epoch, keys[PROFILE_KEY_DSO]), *symbol = epoch_text(epoch, keys[PROFILE_KEY_SYMBOL]);
+        const char *dso = epoch_text(epoch, keys[PROFILE_KEY_DSO]),
+                   *symbol = epoch_text(epoch, keys[PROFILE_KEY_SYMBOL]);
         if (!profile_query_has_cgroup(&profile->query, epoch, keys))
             continue;
         double samples = (double)table_values(table, row)[PROFILE_SAMPLES];

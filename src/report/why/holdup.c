@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "analysis/profile-hottest.h"
+#include "base/clock.h"
 
 #define NOTABLE_SHARE_OF_CPU_TIME 0.1
 /* Every wake-up from a softirq takes a few microseconds, however calm the host. */

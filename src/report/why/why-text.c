@@ -279,7 +279,11 @@ static void say_culprit(Prose *prose, const Why *why) {
         const HotFunction *function = &culprit->functions[i];
         bool named = symbol_is_named(function->symbol);
         const char *name = named ? function->symbol : function->dso;
-        prose_add(prose, "%s %s", i > 0 ? "," : function->percent >= 50 ? " ran mostly in" : " ran in", named ? "" : "unnamed code of ");
+        prose_add(prose, "%s %s",
+                  i > 0                     ? ","
+                  : function->percent >= 50 ? " ran mostly in"
+                                            : " ran in",
+                  named ? "" : "unnamed code of ");
         say_function(prose, name);
         prose_add(prose, " (%.0f%%)", function->percent);
     }

@@ -5,15 +5,16 @@
 #include "analysis/comparison.h"
 #include "analysis/episodes.h"
 #include "analysis/onset.h"
+#include "analysis/profile-hottest.h"
 #include "analysis/thread-filter.h"
 #include "report/why/holdup.h"
 #include "report/why/imbalance.h"
 #include "report/why/longest-waits.h"
-#include "analysis/profile-hottest.h"
 
 #define WHY_SECTIONS                                                                                           \
     (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS) | \
-     SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) | SECTION_BIT(SECTION_STACKS))
+     SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) |         \
+     SECTION_BIT(SECTION_STACKS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
@@ -92,7 +93,7 @@ typedef struct Why {
     /* Of that cause, and of the largest causes of all. */
     Culprit culprits[WHY_CULPRIT_LIMIT];
     size_t n_culprits;
-    HotPath hot_path; /* of the leading cause */
+    HotPath hot_path;  /* of the leading cause */
     Starving starving; /* the longest wait seen in progress, if it lasted a second */
     LongWaits longest;
     Holdup holdup;
