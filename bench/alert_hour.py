@@ -17,25 +17,17 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from harness import services  # noqa: E402
 from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
-from harness.images import unpacked_package  # noqa: E402
 from harness.load import Load  # noqa: E402
 from harness.paths import SOURCE  # noqa: E402
-from harness.servers import free_port, serving  # noqa: E402
 
 MINUTES = int(os.environ.get("MINUTES", 60))
 CPUS = sorted(os.sched_getaffinity(0))
 # Requests a second to each server. For 15 s of every 100 there are six times as many.
 RATE, BURST_FACTOR, BURST_SECONDS, BURST_EVERY = 300, 6, 15, 100
 CAUSE_SECONDS, CALM_SECONDS = 30, 30
-NGINX_CONFIG = """daemon off; pid {folder}/nginx.pid; user root; worker_processes 2; events {{}}
-http {{ access_log {folder}/access.log; keepalive_requests 100000000; gzip on; gzip_types *;
-        client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
-        uwsgi_temp_path {folder}; scgi_temp_path {folder};
-        server {{ listen 127.0.0.1:{port}; root {source}; }} }}
-"""
-NGINX_REQUEST = b"GET /README.md HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n"
 # One of them starts every minute, at ordinary priority.
 CRON_JOBS = ["gzip -c access.log | head -c 20M | wc", "find /usr -xdev | sort | sha256sum",
              "tar -cf - /usr/include | xz -1 | wc", "tail -n 200000 access.log | sort | uniq -c | wc"]
@@ -76,22 +68,15 @@ class Host:
         self.clients.add(client.pid)
 
     def start_redis(self, stack: contextlib.ExitStack) -> None:
-        root, port = unpacked_package("redis-server", "redis-tools", "libjemalloc2", "liblzf1"), free_port()
-        command = self.redis.command(
-            "env", f"LD_LIBRARY_PATH={root}/usr/lib/x86_64-linux-gnu", root / "usr/bin/redis-server", "--port", str(port),
-            "--bind", "127.0.0.1", "--dir", self.folder, "--save", "300 1", "--enable-debug-command", "local")
-        stack.enter_context(serving(command, port, self.folder / "redis-log"))
+        port = stack.enter_context(services.redis(self.redis, self.folder, "--save", "300 1", "--enable-debug-command", "local"))
         with socket.create_connection(("127.0.0.1", port)) as connection:
             connection.sendall(b"DEBUG POPULATE 1000000\r\n")
             assert connection.recv(100) == b"+OK\r\n"
         self.start_client(stack, port, b"INCR visits\r\n", b"\r\n")
 
     def start_nginx(self, stack: contextlib.ExitStack) -> None:
-        port, config = free_port(), self.folder / "nginx.conf"
-        config.write_text(NGINX_CONFIG.format(folder=self.folder, port=port, source=SOURCE))
-        command = self.nginx.command(unpacked_package("nginx") / "usr/sbin/nginx", "-c", config, "-e", "stderr")
-        stack.enter_context(serving(command, port, self.folder / "nginx-log"))
-        self.start_client(stack, port, NGINX_REQUEST, b"\r\n0\r\n\r\n")
+        port = stack.enter_context(services.nginx(self.nginx, self.folder))
+        self.start_client(stack, port, services.NGINX_REQUEST, services.NGINX_REPLY_END)
 
     def start_job(self, group: Any, script: str) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(group.command("sh", "-c", script), cwd=self.folder, stdin=subprocess.DEVNULL,

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Time and memory to read a 200 MB perf.data file, beside `perf report --stdio`."""
+"""Time and memory to read perf.data files of 200 MB, beside `perf report --stdio`: flat, and with both kinds of stack."""
 import os
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -56,6 +57,31 @@ def measure(command: list[str]) -> tuple[float, float, str]:
     return time.monotonic() - start, usage.ru_maxrss / 1024, output
 
 
+def record_stacks(file: str, kind: str) -> None:
+    """Of a program that recurses, and of system calls."""
+    loads = f"{paths.tool('call-stacks')} sort 10000000 & while :; do ls -lR /usr >/dev/null; done"
+    with subprocess.Popen(["sh", "-c", loads], start_new_session=True, stderr=subprocess.DEVNULL) as load:
+        subprocess.run(["perf", "record", "-q", "-a", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "max" if kind == "fp" else "4000",
+                        "--call-graph", kind, f"--max-size={FILE_SIZE}B", "-o", file], stderr=subprocess.DEVNULL)
+        os.killpg(load.pid, signal.SIGKILL)
+    assert os.stat(file).st_size >= FILE_SIZE
+
+
+def compare(title: str, file: str, bar: float, *options: str) -> bool:
+    commands = {"perfcmpctl profile": [str(paths.PERFCMPCTL), "profile", *options, "-i", file],
+                "perf report --stdio": ["perf", "report", "--stdio", "--no-inline", "-i", file]}
+    rounds = [[measure(command) for command in commands.values()] for _ in range(ROUNDS)]
+    hottest = [perf_data.table_rows(output)[0][:4] for _, _, output in rounds[0]]
+    assert options or hottest[0] == hottest[1], f"the two disagree: {hottest}"
+    seconds = [statistics.median(results[i][0] for results in rounds) for i in range(2)]
+    memory = [max(results[i][1] for results in rounds) for i in range(2)]
+    print(title)
+    for i, name in enumerate(commands):
+        print(f"  {name:20} {seconds[i]:6.2f} s {memory[i]:7.1f} MiB")
+    print(f"  {f'ratio (bar: {bar})':20} {seconds[0] / seconds[1]:6.2f}   {memory[0] / memory[1]:7.2f}")
+    return seconds[0] <= bar * seconds[1] and memory[0] < memory[1]
+
+
 def main() -> int:
     # A child's peak size starts from its parent's, so the file is made in a process of its own.
     if len(sys.argv) == 2:
@@ -64,18 +90,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as directory:
         file = f"{directory}/perf.data"
         subprocess.run([sys.executable, __file__, file], check=True)
-        commands = {"perfcmpctl profile": [str(paths.PERFCMPCTL), "profile", "-i", file],
-                    "perf report --stdio": ["perf", "report", "--stdio", "-i", file]}
-        rounds = [[measure(command) for command in commands.values()] for _ in range(ROUNDS)]
-
-    hottest = [perf_data.table_rows(output)[0][:4] for _, _, output in rounds[0]]
-    assert hottest[0] == hottest[1], f"the two disagree: {hottest}"
-    seconds = [statistics.median(results[i][0] for results in rounds) for i in range(2)]
-    memory = [max(results[i][1] for results in rounds) for i in range(2)]
-    for i, name in enumerate(commands):
-        print(f"{name:20} {seconds[i]:6.2f} s {memory[i]:7.1f} MiB")
-    print(f"{'ratio (bar: 1)':20} {seconds[0] / seconds[1]:6.2f}   {memory[0] / memory[1]:7.2f}")
-    return 0 if seconds[0] <= seconds[1] and memory[0] < memory[1] else 1
+        results = [compare("Without stacks", file, 1)]
+        for kind in "fp", "dwarf":
+            record_stacks(file, kind)
+            results.append(compare(f"--call-graph {kind}, as --folded", file, 0.5, "--folded"))
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

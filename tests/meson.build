@@ -41,8 +41,8 @@ foreach name : unit_tests
 endforeach
 
 tool_names = [
-    'backfill-history', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-history', 'make-sample-recording',
-    'stage-recording', 'timed-sleeper', 'udp-load',
+    'backfill-history', 'bpf-run-time', 'cgroup-churn', 'hot-functions', 'load', 'make-sample-history',
+    'make-sample-recording', 'stage-recording', 'timed-sleeper', 'udp-load',
 ]
 if host_machine.cpu_family() == 'x86_64'
     tool_names += 'tsc-rate'

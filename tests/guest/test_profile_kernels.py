@@ -2,14 +2,19 @@
 import pytest
 
 from harness.guest import Guest
+from harness.stacks import parse_folded, share
 
 ON_CYCLES = """
-printf '[profile]\\nevent = cycles\\nrate = 1999\\nbranches = yes\\n' >/share/perfcmpd.conf
+printf '[profile]\\nevent = cycles\\nrate = 1999\\nstack_rate = 5000\\nbranches = yes\\n' >/share/perfcmpd.conf
 start_daemon --config /share/perfcmpd.conf --interval 250ms
 in_cgroup shop hot-functions 3000 1000 </dev/null
 wait_epochs 3
 # In the emulator, the system call that reads the clock takes a third of the samples.
 perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative >/share/profile.json
+in_cgroup sort call-stacks sort 1000
+in_cgroup deep call-stacks deep 200
+wait_epochs 3
+for name in sort deep; do perfcmpctl profile --folded --cgroup /$name -C call-stacks >/share/$name.folded; done
 perfcmpctl profile -b 2>/share/branches.txt || true
 perfcmpctl counters pause
 wait_epochs 2
@@ -74,6 +79,9 @@ def test_sampling_on_cycles():
     # its interrupts come late, so the number of samples tells nothing.
     row = result["rows"][0]
     assert row["period"] / row["samples"] == pytest.approx(1e9 / 1999, rel=0.3)
+    sort, deep = (parse_folded(boot.read(f"{name}.folded")) for name in ("sort", "deep"))
+    assert share(sort, "main") >= 0.97 and share(sort, "heavy_caller") == pytest.approx(0.75, abs=0.05)
+    assert share(deep, lambda stack: stack.count("descend") == 100 and "[cut]" not in stack) >= 0.95
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")
     assert boot.json("partly-paused.json")["rows"]

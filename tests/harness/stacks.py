@@ -3,6 +3,8 @@ import re
 import subprocess
 from collections import Counter
 
+from . import images
+
 
 def parse_folded(text):
     """Samples by stack, which is the thread's name and then the frames from the outermost on."""
@@ -29,7 +31,7 @@ def comparable(stacks):
 
 
 def perf_script(file, env=None):
-    text = subprocess.run(["perf", "script", "-i", file, "-F", "comm,ip,sym", "--no-inline", "--max-stack", "512"], env=env,
+    text = subprocess.run([images.new_perf(), "script", "-i", file, "-F", "comm,ip,sym", "--no-inline", "--max-stack", "512"], env=env,
                           check=True, capture_output=True, text=True).stdout
     stacks = Counter()
     for sample in text.strip().split("\n\n"):

@@ -215,7 +215,8 @@ def test_hostile_files_cost_only_their_own_symbols(start_daemon, cgroups, folder
     assert len(os.listdir(f"/proc/{reader}/fd")) == 4
 
     for path, group in groups.items():
-        assert shares(daemon, group, "dso", "symbol")[path.name, FIRST if path == PROGRAM else "[unknown]"] > 70
+        symbol = {PROGRAM: FIRST, endless: "[unknown]"}.get(path, ADDRESS)
+        assert shares(daemon, group, "dso", "symbol")[path.name, symbol] > 70
     os.kill(reader, signal.SIGSEGV)
     os.kill(reader, signal.SIGCONT)
     wait_until(lambda: reader not in readers(daemon), "the reader to be reaped")

@@ -88,11 +88,10 @@ def test_the_vdso_has_names(daemon, cgroups):
 
 @pytest.mark.sanitized
 def test_a_perf_map_is_found_in_its_namespaces_and_read_as_it_grows(daemon, cgroups):
-    script = f"exec 3<{PROGRAM} && mount -t tmpfs none /tmp && exec /proc/$(readlink /proc/self)/fd/3 jit 2500"
-    stacks = stacks_of(daemon, cgroups.make("jit"), "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
-                       script.replace("$(readlink /proc/self)", "1"))
-    assert share(stacks, "first_jitted") == pytest.approx(0.5, abs=0.05)
-    assert share(stacks, "second: jitted") == pytest.approx(0.5, abs=0.05)
+    script = f"exec 3<{PROGRAM} && mount -t tmpfs none /tmp && exec /proc/1/fd/3 jit 1600"
+    stacks = stacks_of(daemon, cgroups.make("jit"), "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script)
+    # An address that is used again keeps its name for up to a second.
+    assert share(stacks, "first_jitted") > 0.45 and share(stacks, "second: jitted") > 0.15
     assert share(stacks, lambda stack: stack[-3:-1] == ("main", "run_jit_code")) > 0.95
 
 
@@ -159,7 +158,7 @@ def test_a_program_with_600000_symbols(daemon, cgroups, folder):
     group, first = cgroups.make("many"), daemon.epoch()
     subprocess.run(group.command(folder / "many"), check=True)
     rows = wait_until(lambda: daemon.ctl.json("profile", "--epochs", f"{first}..{daemon.wait_epochs(1)}", "-d", "many")["rows"], "samples")
-    assert [row["symbol"] for row in rows] == ["main"]
+    assert [row["symbol"] for row in rows] == ["main"], source(daemon, "profile")
 
 
 def test_a_busy_host_thins_stacks_and_not_the_flat_profile(start_daemon, cgroups):

@@ -11,14 +11,13 @@
 
 #define TABLE_LIMIT 4096
 #define MODULES_SIZE_LIMIT ((size_t)1 << 20)
-/* A table that was used more lately than this is never given up for another, or the two would take turns for ever. */
 #define BUSY_NS NS_PER_MINUTE
+#define BUSY_NS_PER_BYTE 5000
 #define IDLE_NS NS_PER_HOUR
 /* An old file is unlikely to change soon: it is trusted for a hundredth of its age, up to this. */
 #define TRUST_LIMIT_NS (10 * NS_PER_SECOND)
-/* A perf map is trusted for a quarter of its age, within these. */
-#define MAP_TRUST_LEAST_NS (2 * NS_PER_SECOND)
-#define MAP_TRUST_LIMIT_NS (30 * NS_PER_SECOND)
+/* A perf map is trusted for a quarter of its age, between this and that. */
+#define MAP_TRUST_LEAST_NS NS_PER_SECOND
 #define RETRY_NS (250 * NS_PER_MS)
 #define RETRY_DOUBLINGS 5U
 /* Most runtimes never write one. */
@@ -64,13 +63,28 @@ static bool find_slot(const LiveSymbols *symbols, DsoState *state) {
     return false;
 }
 
+/* It is not given up for another, or the two would take turns for ever. A small one is cheap to read again. */
+static bool is_busy(const LiveSymbols *symbols, const KeptTable *table) {
+    return symbols->now_ns - table->used_ns <
+           MIN(2 * NS_PER_SECOND + BUSY_NS_PER_BYTE * (int64_t)table->bytes.size, BUSY_NS);
+}
+
+/* Half of the budget at most, so that one program cannot take it all. */
+static size_t room_for_table(const LiveSymbols *symbols) {
+    size_t room = symbols->budget;
+    for (size_t i = 0; i < symbols->n_tables; i++)
+        room -= is_busy(symbols, &symbols->tables[i]) ? MIN(room, symbols->tables[i].bytes.size) : 0;
+    return MIN(room, symbols->budget / 2);
+}
+
 static bool make_room(LiveSymbols *symbols, size_t size) {
     while (symbols->n_bytes + size > symbols->budget) {
         KeptTable *oldest = NULL;
         for (size_t i = 0; i < symbols->n_tables; i++)
-            if (symbols->tables[i].bytes.size > 0 && (!oldest || symbols->tables[i].used_ns < oldest->used_ns))
+            if (symbols->tables[i].bytes.size > 0 && !is_busy(symbols, &symbols->tables[i]) &&
+                (!oldest || symbols->tables[i].used_ns < oldest->used_ns))
                 oldest = &symbols->tables[i];
-        if (!oldest || symbols->now_ns - oldest->used_ns < BUSY_NS)
+        if (!oldest)
             return false;
         drop_table(symbols, oldest);
     }
@@ -124,7 +138,7 @@ static void note_stamp(LiveSymbols *symbols, SymbolJob *job) {
     if (job->kind == READ_VDSO)
         state->trusted_until_ns = UINT64_MAX;
     if (job->kind == READ_PERF_MAP) {
-        state->whole_until_ns = job->asked_ns + (uint64_t)MIN(age_ns / 4, MAP_TRUST_LIMIT_NS);
+        state->whole_until_ns = job->asked_ns + (uint64_t)MIN(age_ns / 4, TRUST_LIMIT_NS);
         state->trusted_until_ns = MAX(state->whole_until_ns, job->asked_ns + MAP_TRUST_LEAST_NS);
     }
 }
@@ -190,7 +204,7 @@ static void ask(LiveSymbols *symbols, DsoState *state, const Frame *frame, const
     const Mapping *mapping = &frame->mapping;
     const Dso *dso = mapping->dso;
     const KeptTable *earlier = table_of(symbols, state);
-    ReaderRequest request = {dso ? READ_VDSO : READ_KERNEL, asker->tid, {symbols->with_rules, symbols->budget / 2}};
+    ReaderRequest request = {dso ? READ_VDSO : READ_KERNEL, asker->tid, {symbols->with_rules, room_for_table(symbols)}};
     if (dso && dso->kind == DSO_ANONYMOUS) {
         request = (ReaderRequest){READ_PERF_MAP, (uint32_t)dso->identity.device,
                                   .known = earlier ? earlier->tables.position : (MapPosition){0}};

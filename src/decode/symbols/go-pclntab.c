@@ -40,7 +40,8 @@ static int add_rules(Pclntab *table, uint32_t sizes_offset, uint64_t start, uint
     ByteReader reader = byte_reader(bytes.at, bytes.left);
     for (int64_t size = -1; start < end && table->n_steps_left > 0; table->n_steps_left--) {
         uint32_t zigzag = (uint32_t)varint_take(&reader);
-        uint64_t next = MIN(start + (uint64_t)(uint32_t)varint_take(&reader) * table->instruction_size, end);
+        uint64_t n_instructions = (uint32_t)varint_take(&reader);
+        uint64_t next = MIN(start + n_instructions * table->instruction_size, end);
         size += zigzag & 1 ? -(int64_t)(zigzag >> 1) - 1 : (int64_t)(zigzag >> 1);
         if (reader.failed || zigzag == 0 || size < 0 || size > FRAME_SIZE_LIMIT)
             break;

@@ -142,5 +142,5 @@ int elf_symbols_list_by_address(Elf *debug, SymbolList *list) {
     Reader reader = {elf_code(debug), list};
     reader.code.segments[0] = (GElf_Phdr){.p_filesz = UINT64_MAX};
     reader.code.n_segments = 1;
-    return MIN(add_table(&reader, debug, SHT_SYMTAB), 0);
+    return add_table(&reader, debug, SHT_SYMTAB) < 0 ? -ENOMEM : 0;
 }

@@ -27,9 +27,10 @@ static void add_listed(CallChain *chain, Tasks *tasks, const Task *process, cons
         if (address >= PERF_CONTEXT_MAX) {
             level = level_of_context(address);
             is_caller = false;
-        } else if (address > 0) {
+        } else {
             /* A call that does not return may be its function's last instruction. */
-            chain->frames[chain->n_frames++] = tasks_locate_address(tasks, process, sample, address - is_caller, level);
+            chain->frames[chain->n_frames++] =
+                tasks_locate_address(tasks, process, sample, address - (is_caller && address), level);
             is_caller = true;
         }
     }
