@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""An ordinary hour of Redis and nginx should raise no incident, and each of five causes after it exactly one.
+"""An ordinary hour of Redis and nginx should raise no incident, and each of five causes before it exactly one.
 
-The daemon has its default settings and watches the whole host, so nothing else may run meanwhile.
+The daemon has its default settings and watches the whole host, so other work meanwhile must be in a cpu.idle cgroup.
 """
 import contextlib
 import multiprocessing
@@ -158,14 +158,18 @@ def report(title: str, incidents: list[Any], holds: bool) -> bool:
 def main() -> int:
     with contextlib.ExitStack() as stack:
         host = Host(stack)
-        host.live_ordinarily()
-        results = [report(f"{MINUTES} ordinary minutes", host.incidents(), not host.incidents())]
+        time.sleep(CALM_SECONDS)
+        results = [report("the start", host.incidents(), not host.incidents())]
         for plant, culprit in CAUSES.items():
             n_before = len(host.incidents())
             plant(host)
             time.sleep(CALM_SECONDS)
             new = host.incidents()[n_before:]
             results.append(report(plant.__name__.replace("_", " "), new, len(new) == 1 and culprit in new[0]["summary"]))
+        n_before = len(host.incidents())
+        host.live_ordinarily()
+        new = host.incidents()[n_before:]
+        results.append(report(f"{MINUTES} ordinary minutes", new, not new))
         if recording := os.environ.get("RECORDING"):
             host.daemon.ctl("save", "--last", "1d", "-o", recording)
     return 0 if all(results) else 1

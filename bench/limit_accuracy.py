@@ -22,12 +22,13 @@ SECONDS = int(os.environ.get("SECONDS_EACH", 60))
 TOLERANCE = 0.03 if PLACE == "host" else 0.05
 TARGET = 0.01
 SPARE = 1.5
-# Options of the load tool, and three limits. Each load takes about an eighth of a CPU.
-LOADS: dict[str, tuple[dict[str, int], list[float]]] = {
+# Options of the load tool, and three limits. Each load takes about an eighth of a CPU. A periodic one that kept
+# step with the periods would be throttled or not by its phase, which differs from run to run.
+LOADS: dict[str, tuple[dict[str, float], list[float]]] = {
     "Poisson, 1 thread": ({"seed": 1, "rate": 25, "work": 5000}, [0.16, 0.2, 0.27]),
     "Poisson, 4 threads": ({"seed": 2, "rate": 16, "work": 8000, "threads": 4}, [0.18, 0.22, 0.3]),
-    "periodic, 1 thread": ({"rate": 3, "work": 40000}, [0.16, 0.25, 0.35]),
-    "periodic, 4 threads": ({"rate": 3, "batch": 4, "work": 10000, "threads": 4}, [0.16, 0.25, 0.35]),
+    "periodic, 1 thread": ({"rate": 2.96, "work": 40000}, [0.16, 0.25, 0.35]),
+    "periodic, 4 threads": ({"rate": 2.96, "batch": 4, "work": 10000, "threads": 4}, [0.16, 0.25, 0.35]),
     "bursty, 1 thread": ({"seed": 3, "rate": 4, "batch": 6, "work": 5000}, [0.2, 0.35, 0.5]),
     "bursty, 4 threads": ({"seed": 4, "rate": 4, "batch": 8, "work": 4000, "threads": 4}, [0.2, 0.4, 0.55]),
 }

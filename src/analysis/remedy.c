@@ -82,9 +82,16 @@ static uint64_t weight_of(const CgroupNode *node) {
     return node->info[CGROUP_INFO_WEIGHT] ?: DEFAULT_WEIGHT;
 }
 
+/* Siblings that want little each get all of it, unless the victim outweighs them together. */
 static void advise_raising(Remedy *remedy, const Situation *situation, const CgroupNode *ours, const char *culprits) {
-    uint64_t weight = MIN(WEIGHT_RATIO * MAX(weight_of(ours), (uint64_t)DEFAULT_WEIGHT), (uint64_t)MOST_WEIGHT);
-    if (weight < WEIGHT_RATIO * weight_of(ours)) {
+    const CgroupTree *tree = &situation->frame->tree;
+    uint64_t theirs = 0;
+    for (const CgroupNode *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
+        if (node != ours && node->parent == ours->parent &&
+            frame_row(situation->frame, node)->total.usage[USAGE_CPU_TIME_NS] > 0)
+            theirs += cgroup_is_real(node->path) ? weight_of(node) : MOST_WEIGHT; /* a pool may stand for any number */
+    uint64_t weight = MIN(WEIGHT_RATIO * MAX(weight_of(ours), theirs), (uint64_t)MOST_WEIGHT);
+    if (weight < WEIGHT_RATIO * weight_of(ours) || weight < 3 * theirs) {
         remedy_say(remedy, "Move some of the %s elsewhere, or add CPUs.", culprits);
         return;
     }

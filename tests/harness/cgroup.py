@@ -127,4 +127,8 @@ class Cgroup:
         (self.directory / "cgroup.kill").write_text("1")
         for top in self._directories:
             for directory, _, _ in os.walk(top, topdown=False):
+                # The kernel would give a real-time budget back only some time after the removal.
+                if (budget := Path(directory, "cpu.rt_runtime_us")).exists() and int(budget.read_text()):
+                    wait_until(lambda: not Path(directory, "tasks").read_text(), f"{directory!r} to empty")
+                    budget.write_text("0")
                 wait_until(functools.partial(_remove_directory, directory), f"{directory!r} to empty")

@@ -11,8 +11,8 @@ from harness.wait import wait_until
 
 pytestmark = pytest.mark.host
 OTHER_CPU, CPU = spare_cpus(2)
-# Requests of 20 ms, six a second: 0.12 CPUs on average, and up to 0.2 in a period.
-LOAD = {"work": 20000, "rate": 6, "held": True}
+# Requests of 20 ms, at a rate that puts them in every part of a period: 0.08 CPUs on average, and up to 0.2.
+LOAD = {"work": 20000, "rate": 3.82, "held": True}
 N_PERIODS = 130
 
 

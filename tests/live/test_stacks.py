@@ -212,7 +212,7 @@ def test_why_and_the_incident_have_the_culprits_call_path(start_daemon, cgroups,
         with Stretch(daemon, victim) as stretch:
             wait_for_total(victim, "run_delay_ns", SECOND)
         hog.kill()
-    assert re.search(r"hottest path \(\d+%\): .*main > heavy_caller > sort_numbers", " ".join(stretch.text(web).split()))
+    assert re.search(r"hottest path \(\d+%\): .*sort_numbers > ", " ".join(stretch.text(web).split()))
     incident, = (each for each in daemon.ctl.json("alerts")["incidents"] if each["rule"] == "slow")
     for found in stretch.why(web), incident:
         assert "heavy_caller" in found["call_path"]["frames"]

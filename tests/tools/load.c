@@ -54,7 +54,8 @@ static const char usage[] =
     "--name is that of the process and its threads. --pool names the working threads PREFIX0, PREFIX1 and so on.\n";
 
 static void (*step)(Worker *worker);
-static long n_threads = 1, rate_hz, n_steps, work_size = 1000, seed, batch_size = 1;
+static long n_threads = 1, n_steps, work_size = 1000, seed, batch_size = 1;
+static double rate_hz;
 static const char *pool_prefix;
 static int file_fd = -1;
 static cpu_set_t allowed_cpus;
@@ -164,7 +165,7 @@ static void restart_requests(void) {
 static void step_serve(Worker *worker) {
     pthread_mutex_lock(&lock);
     if (request.number++ % batch_size == 0)
-        request.due_s += (seed ? -log1p(-erand48(request.random)) : 1) / (double)rate_hz;
+        request.due_s += (seed ? -log1p(-erand48(request.random)) : 1) / rate_hz;
     struct timespec due = {(time_t)request.due_s, (long)(fmod(request.due_s, 1) * 1e9)};
     pthread_mutex_unlock(&lock);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
@@ -214,7 +215,7 @@ static void *work(void *worker) {
         if (holding)
             park();
         step(worker);
-        if (rate_hz && step != step_serve)
+        if (rate_hz > 0 && step != step_serve)
             usleep((useconds_t)(1000000 / rate_hz));
     }
     pthread_mutex_lock(&lock);
@@ -238,13 +239,17 @@ static void set_holding(bool hold) {
     pthread_mutex_unlock(&lock);
 }
 
-static long parse_count(const char *text) {
+static double parse_positive(const char *text) {
     char *end;
-    long value = strtol(text, &end, 10);
+    double value = strtod(text, &end);
 
-    if (*end || value <= 0)
-        errx(2, "'%s' is not a positive whole number", text);
+    if (*end || !(value > 0))
+        errx(2, "'%s' is not a positive number", text);
     return value;
+}
+
+static long parse_count(const char *text) {
+    return (long)ceil(parse_positive(text));
 }
 
 static void parse_arguments(int argc, char **argv) {
@@ -269,7 +274,7 @@ static void parse_arguments(int argc, char **argv) {
         if (option == 't')
             n_threads = parse_count(optarg);
         else if (option == 'r')
-            rate_hz = parse_count(optarg);
+            rate_hz = parse_positive(optarg);
         else if (option == 'n')
             n_steps = parse_count(optarg);
         else if (option == 's')
@@ -296,7 +301,7 @@ static void parse_arguments(int argc, char **argv) {
             step = modes[i].step;
     if (!step || n_threads > MAX_THREADS)
         errx(2, "%s", usage);
-    if ((step == step_sleep || step == step_serve) && !rate_hz)
+    if ((step == step_sleep || step == step_serve) && rate_hz <= 0)
         rate_hz = 1000;
 }
 

@@ -252,8 +252,8 @@ TEST(many_replicas_are_named_by_their_workload_however_they_were_stored) {
         AUTO_FREE char *text = explain(history, victim);
         assert_contains(text, "60% of that behind pods of ci/build,");
         assert_contains(text, "25% behind /hog.");
-        /* The slice holds the victim too. */
-        assert_contains(text, "Try: Raise the CPU weight of");
+        /* The slice holds the victim too, and no weight outdoes so many. */
+        assert_contains(text, "Try: Move some of the pods of ci/build elsewhere");
         assert_null(strstr(text, "Lower"));
 
         AUTO_FREE char *of_slice = explain(history, "/kubepods.slice");

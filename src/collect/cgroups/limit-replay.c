@@ -7,6 +7,8 @@
 #define BACKLOG_PERIODS 600
 /* A cgroup that is throttled for longer is taken to want all that its tasks could use. */
 #define SPELL_PERIODS 50
+/* Tasks that ran or were throttled for less of a period slept in it. The rest allows for waiting for a CPU. */
+#define RESTED_BELOW 0.75
 /* So that one busy thread is not throttled by a limit of one CPU. */
 #define ROUNDING 0.001
 
@@ -78,15 +80,27 @@ static void serve_spell(LimitReplay *replay, double work, Tally *tally) {
         double to_come = steady * (double)(replay->spell.n - 1 - i);
         double part = fmin(replay->spell.items[i], fmax(work - to_come, fmin(steady, work)));
         serve(&replay->high, part, true, tally);
-        work -= part;
+        work -= i == 0 && replay->shared_use > 0 ? fmin(part, replay->shared_use) : part;
     }
     replay->spell.n = 0;
-    replay->spell_work = 0;
+    replay->spell_work = replay->shared_use = 0;
+}
+
+/* Nothing was left to do at some time in the last period. Its work may belong to either side, so both get it.
+ * The new spell may have begun in that period or in the next, so it is served as if in both. */
+static void split_spell(LimitReplay *replay, Tally *tally) {
+    replay->spell.n--;
+    serve_spell(replay, replay->spell_work, tally);
+    replay->spell.items[replay->spell.n++] = replay->last.wanted;
+    replay->spell_work = replay->shared_use = replay->last.used;
 }
 
 /* A spell ends with the first period that has no throttle, in which the last of its work may be done. */
 static void serve_early(LimitReplay *replay, Period period, Tally *tally) {
     bool is_throttled = period.wanted > period.used;
+    if (is_throttled && replay->spell.n > 1 && replay->last.wanted < RESTED_BELOW)
+        split_spell(replay, tally);
+    replay->last = period;
     replay->spell_is_endless &= is_throttled;
     if (replay->spell_is_endless || (!is_throttled && replay->spell.n == 0)) {
         serve(&replay->high, period.wanted, true, tally);
