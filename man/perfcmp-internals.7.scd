@@ -85,8 +85,8 @@ _model/_
 
 _decode/_
 	Other programs' bytes to the model: /proc/schedstat (_decode/schedstat/_), perf.data
-	(_decode/perfdata/_), the output of *perf stat* (_decode/perfstat/_) and ELF symbols
-	(_decode/symbols/_).
+	(_decode/perfdata/_), the output of *perf stat* (_decode/perfstat/_), the names of code
+	(_decode/symbols/_) and the rules for unwinding it (_decode/unwind/_).
 
 _pmu/_
 	Hardware events, the formulas over them, and which to count together. Each CPU
@@ -148,6 +148,11 @@ the probe and opens perf events, passes the descriptors on, and parses nothing f
 The _main_ process has no capabilities, and does everything else. Files that a container can
 supply, such as ELF symbols, are parsed in a short-lived child without privileges:
 _collect/profile/profile-reader.c_.
+
+A call stack takes all three. _bpf/stacks.bpf.c_ sends the registers and those words of the stack that could be
+addresses. A reader turns each file's _.eh_frame_ into a table of rules, once, with libdw. The main process walks the
+words by those tables (_decode/unwind/unwinder.c_), as the client does for perf.data, and adds the frames to a
+tree (_model/section-stacks.h_).
 
 # HOW TO ADD
 

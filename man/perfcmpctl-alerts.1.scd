@@ -184,6 +184,9 @@ The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).
 	The remedy for the first victim, as in *perfcmpctl-why*(1), if one cause has half of its
 	waiting.
 
+*call_path*
+	The culprit's hottest call path, as in *perfcmpctl-why*(1).
+
 *reason*
 	Why it is resolved: _recovered_, _new baseline_, _rule changed_ or
 	_not measured_.

@@ -39,7 +39,7 @@ line, so it is made with mode 0600. It appears whole or not at all.
 With *--cgroup*, the chosen cgroups and their descendants keep everything, and
 their ancestors keep their paths, labels and limits. Every other cgroup goes
 into a row such as */parent//(other)* beneath its nearest such ancestor, without its path, label,
-commands, threads, shared objects or symbols. Totals for the host and for each CPU stay
+commands, threads, shared objects, symbols or call stacks. Totals for the host and for each CPU stay
 the same, and the chosen cgroups' causes still add up.
 
 The file does not tell these rows from the pools of a crowded host, so *why*, *cgroups*

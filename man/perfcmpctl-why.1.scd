@@ -73,7 +73,8 @@ CPUS is how many the culprit kept busy while the waiting lasted. WEIGHT is its *
 or the nearest above it; LIMIT is the tightest from it upwards, in CPUs. Hot
 functions come from the daemon's profile, and need five samples each. They are those of the
 threads that the victim waited behind, in proportion to that time. Threads of one name in a
-cgroup are not told apart, whichever CPUs they ran on.
+cgroup are not told apart, whichever CPUs they ran on. The hottest path follows the heaviest callee
+from the outermost frame on, for as long as that keeps a quarter of the culprit's stacks.
 
 The beginning is looked for up to 256 window lengths back, and is reported if run
 delay at least doubled there. The calm before it is then the baseline (BEFORE);
@@ -285,6 +286,9 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 *culprits*
 	The first 20, each with *path*, *label*, *cpus* (over the window), *cpus_during*, *cpus_before*, *weight*,
 	*limit_cpus* and *functions* (*dso*, *symbol*, *percent*).
+
+*call_path*
+	The first culprit's hottest path, or null: *frames*, from the outermost on, and *percent*.
 
 *starving*
 	The longest wait seen in progress, from a second on: *path*, *label*,

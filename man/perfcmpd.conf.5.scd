@@ -153,15 +153,19 @@ which also has every program's symbols read again.
 	Shares are of periods, and hold whatever those were. On a host with
 	nohz_full CPUs, *page-faults* has a fixed period of 1,009 in place of a rate.
 
+*stack_rate* = 200
+	Of how many samples a second, on the whole host, the call stack is taken, up to 5000. 0 means
+	none. Stacks need BPF; without it sampling goes on, and *status* says why.
+
 *branches* = no
 	Whether to record branch stacks. They need a hardware event and a CPU that has
 	them; otherwise sampling goes on without, and *status* says why.
 
 *symbol_memory* = 32M
-	The most memory for symbols, from 1M to 1G. A symbol takes about 20 bytes, more
+	The most memory for symbols and unwinding rules, from 1M to 1G. A symbol takes about 20 bytes, more
 	in C++. A table is dropped after an hour without a sample, or after a minute
-	if another needs the memory. A program that does not fit has unknown symbols, and
-	*status* says so.
+	if another needs the memory. A program whose names do not fit has addresses in their place. If those do
+	not fit either it has unknown symbols, and *status* says so.
 
 # [alerts]
 

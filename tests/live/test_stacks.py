@@ -17,6 +17,7 @@ pytestmark = pytest.mark.host
 PROGRAM = tool("call-stacks")
 RATE = 1999 if PLACE == "host" else 199
 CONFIG = f"[profile]\nrate = {RATE}\nstack_rate = 5000\n"
+IN_CONTAINER = "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c"
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,7 @@ def only(stacks, thread):
 def test_two_callers_through_qsort_in_a_container(daemon, cgroups, folder):
     """The program exists only in its mount namespace, and has pid 1."""
     script = f"mount -t tmpfs none {folder} && cp {PROGRAM} {folder}/shop && exec {folder}/shop sort {800 if PLACE == 'host' else 5000}"
-    stacks = only(stacks_of(daemon, cgroups.make("shop"), "unshare", "--mount", "--pid", "--fork", "sh", "-c", script), "shop")
+    stacks = only(stacks_of(daemon, cgroups.make("shop"), *IN_CONTAINER, script), "shop")
     assert share(stacks, "main") >= 0.97
     assert (share(stacks, "heavy_caller"), share(stacks, "light_caller")) == pytest.approx((0.75, 0.25), abs=0.05)
     assert share(stacks, lambda stack: stack.count("sort_numbers") == 3) > 0.1
@@ -89,21 +90,18 @@ def test_the_vdso_has_names(daemon, cgroups):
 @pytest.mark.sanitized
 def test_a_perf_map_is_found_in_its_namespaces_and_read_as_it_grows(daemon, cgroups):
     script = f"exec 3<{PROGRAM} && mount -t tmpfs none /tmp && exec /proc/1/fd/3 jit 1600"
-    stacks = stacks_of(daemon, cgroups.make("jit"), "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script)
+    stacks = stacks_of(daemon, cgroups.make("jit"), *IN_CONTAINER, script)
     # An address that is used again keeps its name for up to a second.
     assert share(stacks, "first_jitted") > 0.45 and share(stacks, "second: jitted") > 0.15
     assert share(stacks, lambda stack: stack[-3:-1] == ("main", "run_jit_code")) > 0.95
 
 
-@pytest.mark.parametrize("planted", ["chown 1234 $map", "touch -d yesterday $map"])
-def test_another_users_or_processes_perf_map_names_nothing(daemon, cgroups, planted):
-    script = (f"exec 3<{PROGRAM} && mount -t tmpfs none /tmp && map=/tmp/perf-1.map && echo 0 7fffffffffff planted >$map && "
-              f"{planted} && cp -p $map /tmp/kept && ln -sf /dev/null $map && "
-              f"{{ (sleep 0.05; mv /tmp/kept $map) & exec /proc/1/fd/3 jit 600; }}")
-    window = record(daemon, cgroups.make("jit"), "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
-                    script.replace("jit 600", "jit 500"))
-    text = daemon.ctl("profile", *window)
-    assert "planted" not in text and "/tmp/perf-PID.map" in text
+@pytest.mark.parametrize("change, is_used", [("true", True), ("chown 1234", False), ("touch -d yesterday", False)])
+def test_another_users_or_processes_perf_map_names_nothing(daemon, cgroups, change, is_used):
+    script = (f"exec 3<{PROGRAM} && mount -t tmpfs none /tmp && echo 1000 7fffffff0000 planted >/tmp/perf-1.map && "
+              f"{change} /tmp/perf-1.map && exec /proc/1/fd/3 unnamed 500")
+    text = daemon.ctl("profile", *record(daemon, cgroups.make("jit"), *IN_CONTAINER, script))
+    assert ("planted" in text, "/tmp/perf-PID.map" in text) == (is_used, not is_used)
 
 
 def objcopy(*args):

@@ -9,6 +9,7 @@
  *   clock    in the vdso
  *   secret   with its standard input on the stack, and 100 times over
  *   jit      in code of its own making, at one address under the two names that it adds to its perf map in turn
+ *   unnamed  the same, without a perf map
  */
 #include <err.h>
 #include <pthread.h>
@@ -120,7 +121,7 @@ FRAME void run_jit_code(const char *name) {
     static const char loop[] = "\x55\x48\x89\xe5\xb9\0\0\x10\0\xff\xc9\x75\xfc\x5d\xc3";
     static void *code;
     code = code ?: mmap(NULL, sizeof loop, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    AUTO_FCLOSE FILE *map = fopen(word_format("/tmp/perf-%d.map", getpid()).text, "ae");
+    AUTO_FCLOSE FILE *map = fopen(*name ? word_format("/tmp/perf-%d.map", getpid()).text : "/dev/null", "ae");
     if (code == MAP_FAILED || !map || fprintf(map, "%p %zx %s\n", code, sizeof loop, name) < 0 || fflush(map) != 0)
         err(1, "cannot make code");
     memcpy(code, loop, sizeof loop);
@@ -143,6 +144,8 @@ int main(int argc, char **argv) {
         realigned(strlen(mode));
     } else if (strcmp(mode, "secret") == 0) {
         hold_secret();
+    } else if (strcmp(mode, "unnamed") == 0) {
+        run_jit_code("");
     } else if (strcmp(mode, "jit") == 0) {
         run_jit_code("first_jitted");
         end_ns += length_ns;
