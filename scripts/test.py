@@ -31,9 +31,14 @@ def pytest_suite(name: str, *arguments: str, guest: str = "") -> Suite:
     return Suite(name, [sys.executable, "-m", *runner, *options, *arguments], report)
 
 
-def sanitized_suite(name: str, directory: Path) -> Suite:
-    suite = pytest_suite(name, "tests/live", "-m", "sanitized")
-    return replace(suite, command=["env", f"PERFCMP_PROGRAMS={directory}", *suite.command])
+def prefixed(suite: Suite, *prefix: str) -> Suite:
+    return replace(suite, command=[*prefix, *suite.command])
+
+
+def host_suites(name: str, markers: str) -> list[Suite]:
+    sanitized = [prefixed(pytest_suite(f"{name}-{directory.name}", "tests/live", "-m", f"sanitized and {markers}"),
+                          "env", f"PERFCMP_PROGRAMS={directory}") for directory in (ASAN, TSAN)]
+    return [pytest_suite(name, "tests/live", "-m", markers), *sanitized]
 
 
 def unit_suite(name: str, directory: Path) -> Suite:
@@ -82,12 +87,16 @@ def build_sanitized(directory: Path, sanitizers: str, *arguments: str) -> bool:
     return subprocess.call(["scripts/build", directory, *options, *arguments], env={**os.environ, "CC": "clang"}) == 0
 
 
-def guest_suites() -> list[Suite]:
-    kernels = [pytest_suite(f"live-{name}", "tests/live", guest=name) for name in ("v15", "v16", "v17")]
+def batch_suites(quick: bool) -> list[Suite]:
+    """Those that keep no time come first, as the calm tests still run; then the longest, so that no CPU is left idle."""
+    untimed = [unit_suite("unit-asan", ASAN), pytest_suite("cli", "tests/cli"), unit_suite("unit", BUILD)]
+    if quick:
+        return untimed
+    kernels = [pytest_suite(f"live-{name}", "tests/live", guest=name) for name in ("v16", "v17", "v15")]
     scenarios = {path.stem[5:]: path for path in sorted(Path("tests/guest").glob("test_*.py"))}
     suites = {name: pytest_suite(f"guest-{name}", str(path)) for name, path in scenarios.items()}
-    # The longest go first, so that no CPU is left idle at the end.
-    return [suites.pop("package"), *kernels, *suites.values()]
+    return [suites.pop("package"), suites.pop("fresh_clone"), suites.pop("large_host"), *untimed, *kernels,
+            suites.pop("history_boots"), *suites.values()]
 
 
 def main() -> int:
@@ -103,14 +112,11 @@ def main() -> int:
         RESULTS.mkdir()
         print(f"Running the suites; their logs are in {RESULTS}", flush=True)
         # Alone, because these stage contention on the host's own CPUs.
-        total += run(pytest_suite("live", "tests/live"))
-        total += run(sanitized_suite("live-asan", ASAN))
-        total += run(sanitized_suite("live-tsan", TSAN))
-        suites = [] if quick else guest_suites()
-        suites += [pytest_suite("cli", "tests/cli"), unit_suite("unit-asan", ASAN),
-                   unit_suite("unit", BUILD)]
+        total = sum(map(run, host_suites("live", "not calm")), total)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            total = sum(pool.map(run, suites), total)
+            batch = pool.map(run, [prefixed(suite, "nice", "-n", "19") for suite in batch_suites(quick)])
+            total = sum(map(run, host_suites("calm", "calm")), total)
+            total = sum(batch, total)
     else:
         total["failed"] += 1
     print(tally(total))

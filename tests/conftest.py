@@ -28,6 +28,14 @@ def shared_data():
     return paths.SHARED_DATA
 
 
+@pytest.fixture(scope="session")
+def browser():
+    # Guests need not pay for importing it.
+    from harness.browser import Browser
+    with Browser() as chromium:
+        yield chromium
+
+
 def _finish(daemon):
     """Stops a daemon that the test left running; one that died unnoticed fails the test."""
     if daemon.process is None:

@@ -32,7 +32,7 @@ def follow(tmp_path):
 
 
 @pytest.mark.host
-@pytest.mark.guests
+@pytest.mark.guests("v15")
 def test_a_spike_runs_the_hook_once_naming_the_culprit_and_resolves_once(start_daemon, cgroups, start_load, follow,
                                                                          ctl, tmp_path):
     # The weights keep a busy machine's other tasks from delaying the victim, and the rule from looking at them.

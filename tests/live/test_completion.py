@@ -7,7 +7,7 @@ import pytest
 from harness.paths import BUILD, SOURCE
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 SHELLS = {
     "bash": ("bash --norc", "perfcmpctl", ". /usr/share/bash-completion/bash_completion; . ./perfcmpctl"),

@@ -21,7 +21,7 @@ from harness.wait import TIMEOUT, wait_until
 from test_counters_families import CYCLES_PER_NS, FAMILIES, SHARES, rules_for
 from test_counters_simulated import counting  # noqa: F401
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 MISMATCH, UNCHECKED = 1, 4
 LOADS = {"loop": SHARES[3], "memory": SHARES[1],

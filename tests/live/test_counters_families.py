@@ -15,6 +15,8 @@ from harness.load import task_totals
 from harness.paths import PLACE
 from harness.wait import wait_until
 
+pytestmark = pytest.mark.calm
+
 CYCLES_PER_NS = 3
 # Many times the fewest slots that topdown judges by.
 WORK_NS = 5_000_000

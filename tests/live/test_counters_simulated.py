@@ -10,7 +10,7 @@ from harness.counting import (ONLINE, count_by_cpu, count_of, epochs_from, keep_
 from harness.paths import PERFCMPCTL
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 BASIC = "{cycles,instructions}"
 WORKING = (pmu.rate(pmu.HARDWARE, pmu.CYCLES, 2), pmu.rate(pmu.HARDWARE, pmu.INSTRUCTIONS, 3),

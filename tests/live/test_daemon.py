@@ -11,7 +11,7 @@ import pytest
 from harness.varlink import RECORDER, Connection
 from harness.wait import TIMEOUT, wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 def proc_status(task):

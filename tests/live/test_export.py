@@ -17,7 +17,7 @@ from harness.paths import SOURCE
 from harness.servers import free_port, serving
 from harness.wait import TIMEOUT, wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 RULES = SOURCE / "conf/prometheus/perfcmp.rules.yml"
 
 

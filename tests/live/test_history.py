@@ -12,7 +12,7 @@ import pytest
 from harness import paths
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 SECOND = 10**9
 
 

@@ -11,7 +11,7 @@ import pytest
 from harness.images import unpacked_tree
 from harness.wait import TIMEOUT, wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 MIB = 1 << 20
 
 

@@ -12,7 +12,7 @@ from harness.follower import Follower
 from harness.paths import PLACE, SOURCE
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def both_states(*ids):
     return [(number, state) for number in ids for state in ("firing", "resolved")]
 
 
-@pytest.mark.guests
+@pytest.mark.guests("v15")
 def test_a_hook_that_ignores_sigterm_and_leaves_a_child_is_gone_after_the_timeout(follower, raise_incident):
     follower.add_hook("stubborn", """
         echo $PERFCMP_STATE >>"$OUT/seen"
@@ -84,7 +84,7 @@ def test_a_hook_that_ignores_sigterm_and_leaves_a_child_is_gone_after_the_timeou
     wait_until(lambda: not any(Path("/proc", pid).exists() for pid in pids), "the hook's group to be gone")
 
 
-@pytest.mark.guests
+@pytest.mark.guests("v15")
 @pytest.mark.sanitized
 def test_hostile_names_reach_a_hook_as_data(follower, raise_incident, module_cgroups):
     follower.add_hook()

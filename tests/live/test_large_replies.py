@@ -10,7 +10,7 @@ import pytest
 from harness.varlink import RECORDER, Connection, encode
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.fixture

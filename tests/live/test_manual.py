@@ -12,6 +12,8 @@ from harness.paths import BUILD, PERFCMPD, SOURCE
 from harness.wait import TIMEOUT, wait_until
 from test_counters_families import FAMILIES, SHARES, ONLINE, rules_for
 
+pytestmark = pytest.mark.calm
+
 PAGES = {path.name.removesuffix(".scd"): path.read_text() for path in sorted((SOURCE / "man").glob("*.scd"))}
 DATA = SOURCE / "tests/data/schedstat"
 # A rule that any host breaks, so that there are incidents to ask about.

@@ -6,7 +6,7 @@ import pytest
 
 from harness.paths import SOURCE
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2"])

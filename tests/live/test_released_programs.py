@@ -8,7 +8,7 @@ import pytest
 from harness.ctl import Ctl
 from harness.paths import BUILD, PERFCMPD, SOURCE
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 RELEASE_COMMIT = "7a65352"
 QUERIES = ["cgroups", "diff", "report", "why", "stat", "timeline"]

@@ -9,7 +9,7 @@ from harness.images import unpacked_package
 from harness.paths import BUILD
 from harness.servers import free_port, serving
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.fixture(scope="module")

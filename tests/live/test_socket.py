@@ -14,7 +14,7 @@ from harness.paths import tool
 from harness.varlink import RECORDER, Connection, encode
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 STATUS = f"{RECORDER}.GetStatus"
 UNREAD_LIMIT = 16 << 20
 

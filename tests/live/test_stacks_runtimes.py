@@ -13,7 +13,7 @@ from harness.paths import SOURCE, tool
 from harness.stacks import comparable, parse_folded, perf_script, share
 from harness.stretch import Stretch
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 PROGRAMS = SOURCE / "tests/programs"
 
 
@@ -110,3 +110,19 @@ def test_pprof_and_the_flame_graph_have_the_same_totals(ctl, perf_file, tmp_path
     assert re.search(rf"^ +{row['self_samples']} +\S+ +\S+ +{row['samples']} +\S+ +compare_numbers$", top, re.M), top
     titles = [title.text for title in ElementTree.parse(tmp_path / "out.svg").iterfind(".//{*}title")]
     assert titles[0] == f"all ({total} samples, 100.00%)"
+
+
+def test_the_flame_graph_zooms_and_searches(ctl, perf_file, tmp_path, browser):
+    file, env = perf_file
+    rows = ctl.json("profile", "-g", "-s", "symbol", "-i", file, "--flamegraph", tmp_path / "out.svg", env=env)["rows"]
+    browser.show(tmp_path / "out.svg")
+    browser.one("input").send_keys("COMPARE_num")
+    found = float(re.search(r"([\d.]+)%", browser.one("output").text)[1])
+    assert found == pytest.approx(next(row["percent"] for row in rows if row["symbol"] == "compare_numbers"), abs=0.1)
+
+    whole, frame = browser.one(".frame rect"), max(browser.all(".found rect"), key=lambda rect: rect.size["width"])
+    assert frame.size["width"] < whole.size["width"]
+    frame.click()
+    assert frame.size["width"] == whole.size["width"] and browser.all(".hidden")
+    whole.click()
+    assert not browser.all(".hidden") and not browser.complaints()

@@ -5,7 +5,7 @@ import pytest
 
 from harness.terminal import Terminal
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.fixture(scope="module")

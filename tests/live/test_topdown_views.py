@@ -7,7 +7,7 @@ from harness.terminal import Terminal
 from harness.wait import wait_until
 from test_counters_families import FAMILIES, become, counting, placements  # noqa: F401
 
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
 @pytest.fixture(scope="module")

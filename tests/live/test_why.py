@@ -64,7 +64,7 @@ def deploy(module_start_daemon, module_cgroups, module_start_load):
 
 
 @pytest.mark.host
-@pytest.mark.guests
+@pytest.mark.guests("v17")
 @pytest.mark.sanitized
 def test_why_names_the_pod_and_the_container_that_delays_it(deploy):
     text = deploy.ctl("why", "--cgroup", f"shop/{NEW_POD}", "--epochs", deploy.after)
@@ -85,7 +85,7 @@ def test_why_names_the_hottest_function_of_the_culprit(deploy):
 
 
 @pytest.mark.host
-@pytest.mark.guests
+@pytest.mark.guests("v17")
 @pytest.mark.sanitized
 def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
     rows = deploy.ctl.json("diff", *deploy.pair)["cgroups"]
@@ -99,7 +99,7 @@ def test_a_workload_restarted_under_a_new_id_is_one_row_in_a_diff(deploy):
 
 
 @pytest.mark.host
-@pytest.mark.guests
+@pytest.mark.guests("v17")
 @pytest.mark.sanitized
 def test_fail_if_follows_the_workload_across_the_deploy(deploy):
     def gate(condition, status):
@@ -122,7 +122,7 @@ def on_terminal(ctl, *args):
 
 
 @pytest.mark.host
-@pytest.mark.guests
+@pytest.mark.guests("v17")
 @pytest.mark.sanitized
 def test_diff_has_what_stands_out_in_every_form(deploy):
     args = "diff", *deploy.pair, "--cgroup", deploy.new.path

@@ -7,9 +7,10 @@
 #include "base/quantity.h"
 #include "model/section-blame.h"
 #include "model/section-counters.h"
+#include "model/section-demand.h"
 #include "model/section-facts.h"
-#include "model/section-profile.h"
 #include "model/section-schedstat.h"
+#include "model/section-stacks.h"
 #include "model/section-threads.h"
 #include "seeded.h"
 
@@ -17,6 +18,7 @@
 #define N_HOLDERS 4
 #define N_SYMBOLS 4000
 #define SAMPLES_PER_CPU 4
+#define STACKS_A_SECOND 200
 
 typedef struct Making {
     SimulatedHost *host;
@@ -182,21 +184,62 @@ static void add_labels(const Making *making) {
     }
 }
 
+/* Ten periods reach a few rungs, and more of them a score. */
+static void add_demand(const Making *making) {
+    double n_rungs = fmin(4 * making->seconds, 20);
+    for (uint32_t index = 0; index < making->host->n_cgroups; index++)
+        for (int i = 0; i < (int)n_rungs; i++) {
+            uint64_t n = noisy(making, 10 * making->seconds / n_rungs);
+            merge(making, SECTION_DEMAND, KEYS(making->cgroups[index], 5 + index % 20 + pick(making, 20)),
+                  (uint64_t[N_DEMAND_VALUES]){n, n, n, n, n / 2});
+        }
+}
+
+static void pick_origin(const Making *making, uint32_t *keys) {
+    uint32_t index = pick(making, making->host->n_cgroups);
+    keys[PROFILE_KEY_EVENT] = name_of(making, "cpu-clock");
+    keys[PROFILE_KEY_EVENT_CODE] = name_of(making, "1:0");
+    keys[PROFILE_KEY_CGROUP] = making->cgroups[index];
+    keys[PROFILE_KEY_COMM] = name_of(making, word_format("service%u", index / 4).text);
+    keys[PROFILE_KEY_LEVEL] = CODE_USER;
+}
+
+static void set_symbol(const Making *making, uint32_t *keys, uint32_t symbol) {
+    keys[PROFILE_KEY_DSO] = name_of(making, word_format("lib%u.so", symbol % 16).text);
+    keys[PROFILE_KEY_SYMBOL] = name_of(making, word_format("handle_%08x_request", symbol * 2654435761U).text);
+}
+
 static void add_profile(const Making *making) {
     double n_samples = making->seconds * making->host->n_cpus * SAMPLES_PER_CPU;
     double n_rows = fmin(n_samples, 2.0 * PROFILE_ROW_LIMIT);
-    Name event = name_of(making, "cpu-clock");
-    Name code = name_of(making, "1:0");
     for (int row = 0; row < (int)n_rows; row++) {
-        uint32_t index = pick(making, making->host->n_cgroups);
-        uint32_t symbol = pick(making, pick(making, N_SYMBOLS) + 1);
+        uint32_t keys[N_PROFILE_KEYS] = {0};
+        pick_origin(making, keys);
+        set_symbol(making, keys, pick(making, pick(making, N_SYMBOLS) + 1));
         uint64_t samples = noisy(making, n_samples / n_rows) + 1;
-        merge(making, SECTION_PROFILE,
-              KEYS(event, code, making->cgroups[index], name_of(making, word_format("service%u", index / 4).text),
-                   name_of(making, word_format("lib%u.so", symbol % 16).text),
-                   name_of(making, word_format("handle_%08x_request", symbol * 2654435761U).text), CODE_USER,
-                   NAME_EMPTY),
+        merge(making, SECTION_PROFILE, keys,
               (uint64_t[N_PROFILE_VALUES]){samples, samples * NS_PER_SECOND / SAMPLES_PER_CPU});
+    }
+}
+
+/* From 10 to 30 frames, each of which mostly calls the same one. */
+static void add_stacks(const Making *making) {
+    double n_samples = making->seconds * making->host->n_cpus * SAMPLES_PER_CPU;
+    double n_stacks = fmin(fmin(n_samples, making->seconds * STACKS_A_SECOND), STACK_ROW_LIMIT / 4.0);
+    Table *table = &making->epoch->tables[SECTION_STACKS];
+    for (int i = 0; i < (int)n_stacks; i++) {
+        uint32_t keys[N_STACK_KEYS] = {0};
+        pick_origin(making, keys);
+        for (uint32_t n_left = 10 + pick(making, 20), symbol = 0; n_left > 0; n_left--) {
+            size_t row;
+            set_symbol(making, keys, symbol);
+            need(table_upsert(table, keys, &row) >= 0);
+            keys[STACK_KEY_CALLER] = n_left > 1 ? (uint32_t)row + 1 : keys[STACK_KEY_CALLER];
+            symbol = (symbol * 5 + 1 + (pick(making, 4) ? 0 : pick(making, 4))) % N_SYMBOLS;
+        }
+        uint64_t samples = noisy(making, n_samples / n_stacks) + 1;
+        merge(making, SECTION_STACKS, keys,
+              (uint64_t[N_STACK_VALUES]){samples, samples * NS_PER_SECOND / SAMPLES_PER_CPU, 1});
     }
 }
 
@@ -240,7 +283,9 @@ Epoch *simulated_epoch(SimulatedHost *host, const EpochHeader *header) {
         for (size_t i = 0; i < N_EVENTS; i++)
             merge(&making, SECTION_EVENTS, KEYS(making.events[i], NAME_EMPTY), &header->covered_ns);
         add_labels(&making);
+        add_demand(&making);
         add_profile(&making);
+        add_stacks(&making);
         add_threads(&making);
     }
     need(epoch_bound(making.epoch) >= 0);
