@@ -64,9 +64,11 @@ def main() -> int:
         free, _ = rig.run({})
         runs = [rig.run({name: limits[i] for name, (_, limits) in LOADS.items()}) for i in range(3)]
         tight = runs[0][0]
-        advised = {name: row["recommended_cpus"] for name, row in tight.items()}
-        _, applied = rig.run(advised)
-        _, lowered = rig.run({name: cpus / SPARE for name, cpus in advised.items()})
+        trials = []
+        for rows, _ in runs[:2]:
+            advised = {name: row["recommended_cpus"] for name, row in rows.items()}
+            lowered = {name: cpus / SPARE for name, cpus in advised.items()}
+            trials.append((advised, rig.run(advised)[1], rig.run(lowered)[1]))
 
     n_missed = 0
 
@@ -77,16 +79,17 @@ def main() -> int:
 
     print(f"Shares of periods throttled, in runs of {SECONDS} s. The bounds are from the run under the first limit.")
     for name, (_, limits) in LOADS.items():
-        print(f"{name}, {free[name]['cpus']:.2f} CPUs:")
+        print(f"{name}, {free[name]['cpus']:.2f} CPUs, {free[name]['recommended_cpus']:g} recommended unlimited:")
         for i, cpus in enumerate(limits):
             truth, predicted, bounds = runs[i][1][name], free[name]["tried"][i], tight[name]["tried"][i]
             share, low, high = predicted["throttled_share"], bounds["low"], bounds["high"]
             print(f"  at {cpus:.2f}: counted {truth:5.1%}, predicted {share:5.1%}"
                   f"{verdict(abs(share - truth) <= TOLERANCE)}, bounds {low:5.1%} to {high:5.1%}"
                   f"{verdict(i == 0 or low <= truth <= high)}")
-        print(f"  recommended {advised[name]:g} ({free[name]['recommended_cpus']:g} from the unlimited run):"
-              f" counted {applied[name]:.1%}{verdict(applied[name] <= TARGET)},"
-              f" and {lowered[name]:.1%} at two thirds of it{verdict(lowered[name] > TARGET)}")
+        for cpus, (advised, applied, lowered) in zip(limits, trials):
+            print(f"  recommended {advised[name]:g} from the run at {cpus:.2f}:"
+                  f" counted {applied[name]:.1%}{verdict(applied[name] <= TARGET)},"
+                  f" and {lowered[name]:.1%} at two thirds of it{verdict(lowered[name] > TARGET)}")
     return 1 if n_missed else 0
 
 

@@ -18,7 +18,7 @@ from harness.daemon import Daemon  # noqa: E402
 from harness.paths import tool  # noqa: E402
 from harness.stacks import parse_folded, share  # noqa: E402
 
-SECONDS = int(os.environ.get("SECONDS_EACH", 120))
+SECONDS = int(os.environ.get("SECONDS_EACH", 60))
 WARM_UP_SECONDS = 15
 CPU_BAR, MEMORY_BAR_MIB, COMPLETE_BAR = 0.0015, 40, 0.95
 PYTHON_LOAD = """import json, re

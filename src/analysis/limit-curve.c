@@ -95,19 +95,18 @@ static double with_margin(uint64_t n_throttled) {
     return (double)n_throttled + 2 * sqrt(2 * (double)n_throttled);
 }
 
-/* The high bound is a margin in itself. */
-static bool meets(const uint64_t *counts, double target, bool with_burst) {
-    if (with_burst)
-        return with_margin(counts[DEMAND_THROTTLED_WITH_BURST]) <= target * (double)counts[DEMAND_HIGH_PERIODS];
-    return with_margin(counts[DEMAND_LOW_THROTTLED]) <= target * (double)counts[DEMAND_LOW_PERIODS] &&
-           (double)counts[DEMAND_HIGH_THROTTLED] <= target * (double)counts[DEMAND_HIGH_PERIODS];
+static bool meets(const uint64_t *counts, double target, size_t column) {
+    double n_periods = (double)counts[column == DEMAND_LOW_THROTTLED ? DEMAND_LOW_PERIODS : DEMAND_HIGH_PERIODS];
+    /* The high bound is a margin in itself. */
+    return (column == DEMAND_HIGH_THROTTLED ? (double)counts[column] : with_margin(counts[column])) <=
+           target * n_periods;
 }
 
-static double least_limit(const LimitCurve *curve, double target, bool with_burst) {
+static double least_limit(const LimitCurve *curve, double target, size_t column) {
     unsigned rung = N_RUNGS - 1;
-    while (rung > 0 && meets(curve->counts[rung - 1], target, with_burst))
+    while (rung > 0 && meets(curve->counts[rung - 1], target, column))
         rung--;
-    double wanted = fmax(HEADROOM * rung_cpus(rung), LEAST_RECOMMENDED_CPUS);
+    double wanted = fmax((column == DEMAND_HIGH_THROTTLED ? 1 : HEADROOM) * rung_cpus(rung), LEAST_RECOMMENDED_CPUS);
     while (rung < N_RUNGS - 1 && rung_cpus(rung) < wanted)
         rung++;
     return rung_cpus(rung);
@@ -116,11 +115,14 @@ static double least_limit(const LimitCurve *curve, double target, bool with_burs
 Recommendation limit_recommend(const LimitCurve *curve, double target) {
     if (curve->n_window_periods == 0)
         return (Recommendation){LIMIT_NOT_MEASURED, NAN, NAN};
-    if (curve->is_unbounded || !meets(curve->counts[N_RUNGS - 1], target, false))
+    const uint64_t *top = curve->counts[N_RUNGS - 1];
+    if (curve->is_unbounded || !meets(top, target, DEMAND_LOW_THROTTLED) || !meets(top, target, DEMAND_HIGH_THROTTLED))
         return (Recommendation){LIMIT_UNBOUNDED, NAN, NAN};
-    if (n_active_periods(curve) * target < 1 || curve->counts[N_RUNGS - 1][DEMAND_HIGH_PERIODS] == 0)
+    if (n_active_periods(curve) * target < 1 || top[DEMAND_HIGH_PERIODS] == 0)
         return (Recommendation){LIMIT_TOO_SHORT, NAN, NAN};
-    double cpus = least_limit(curve, target, false), burst_cpus = least_limit(curve, target, true);
+    double cpus =
+        fmax(least_limit(curve, target, DEMAND_LOW_THROTTLED), least_limit(curve, target, DEMAND_HIGH_THROTTLED));
+    double burst_cpus = least_limit(curve, target, DEMAND_THROTTLED_WITH_BURST);
     bool spares_a_raise = burst_cpus <= curve->limit_cpus && curve->limit_cpus < cpus;
     return (Recommendation){LIMIT_RECOMMENDED, cpus,
                             spares_a_raise || burst_cpus <= BURST_SAVING * cpus ? burst_cpus : NAN};

@@ -15,6 +15,8 @@
 #define N_PERIODS 6000
 /* The kernel's periods do not begin with ours. */
 #define PHASE_MS 37
+/* The kernel's min_cfs_rq_runtime. */
+#define KEPT_MS 1
 
 typedef struct Load {
     uint64_t seed; /* 0 for arrivals at even intervals */
@@ -25,8 +27,8 @@ typedef struct Load {
 } Load;
 
 static const Load loads[] = {
-    {1, 40, 1, 9.73, 1},    {2, 20, 1, 19.3, 4},  {0, 143, 1, 38.7, 1},
-    {0, 313.7, 4, 29.3, 4}, {3, 400, 8, 9.73, 1}, {4, 400, 16, 14.7, 4},
+    {1, 40, 1, 9.73, 1},  {2, 20, 1, 19.3, 4},   {0, 143, 1, 38.7, 1},   {0, 313.7, 4, 29.3, 4},
+    {3, 400, 8, 9.73, 1}, {4, 400, 16, 14.7, 4}, {0, 337.8, 1, 39.7, 1},
 };
 
 static double mean_cpus(Load load) {
@@ -50,7 +52,7 @@ static double simulate(Load load, double cpus, double burst_cpus, Run *run) {
             run->n_throttled += was_throttled;
             ran_before = ran;
             ran = was_throttled = false;
-            quota_ms = fmin(quota_ms + cpus * PERIOD_MS, (cpus + burst_cpus) * PERIOD_MS);
+            quota_ms = fmin(quota_ms + cpus * PERIOD_MS, (cpus + burst_cpus) * PERIOD_MS + KEPT_MS);
         }
         while (due_ms <= ms) {
             backlog_ms += load.batch * load.work_ms;

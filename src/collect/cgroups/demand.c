@@ -70,7 +70,9 @@ static Period take_period(Meter *meter, size_t slot) {
     double used = (double)meter->ran_ns[slot] / USE_PERIOD_NS;
     double held = (double)meter->throttled[slot] * THROTTLED_UNIT_NS / USE_PERIOD_NS;
     meter->ran_ns[slot] = meter->throttled[slot] = 0;
-    return (Period){used, fmax(used, fmin(used + held, MAX(meter->n_cpus, meter->n_cpus_before)))};
+    /* Throttles are rounded up, which must not make one thread want more than one CPU. */
+    double n_cpus = used + held < 1.05 && used < 1 ? 1 : MAX(meter->n_cpus, meter->n_cpus_before);
+    return (Period){used, fmax(used, fmin(used + held, n_cpus))};
 }
 
 static bool is_at_rest(const Meter *meter) {

@@ -11,6 +11,10 @@
 #define RESTED_BELOW 0.75
 /* So that one busy thread is not throttled by a limit of one CPU. */
 #define ROUNDING 0.001
+/* A CPU keeps a millisecond of unused quota for the next period, which works as a small burst. */
+#define KEPT_QUOTA 0.01
+/* Where the high bound is exact, as for a periodic job, its next run may take a little longer. */
+#define SPELL_MARGIN 1.02
 
 typedef struct Tally {
     Table *table;
@@ -41,12 +45,14 @@ static void count(Tally *tally, size_t column, size_t reach) {
 }
 
 static void serve(Ladder *ladder, double work, bool is_high, Tally *tally) {
-    unsigned n_before = (unsigned)ladder->backlogs.n, n_active = work > 0 ? N_RUNGS : n_before, n_beyond_burst = 0;
+    unsigned n_before = (unsigned)ladder->backlogs.n, n_active = work > 0 ? N_RUNGS : n_before;
+    unsigned n_throttled = 0, n_beyond_burst = 0;
     ladder->backlogs.n = 0;
     for (unsigned rung = 0; n_active > 0 && rung < N_RUNGS; rung++) {
         double quota = rung_cpus(rung), backlog = (rung < n_before ? ladder->backlogs.items[rung] : 0) + work - quota;
         if (backlog <= ROUNDING * quota)
             break;
+        n_throttled += backlog > KEPT_QUOTA;
         /* A burst is a loan of up to one quota, so it is used up exactly where the backlog would be more. */
         n_beyond_burst += backlog > quota;
         if (ARRAY_APPEND(ladder->backlogs, fmin(backlog, BACKLOG_PERIODS * quota)) < 0) {
@@ -56,7 +62,7 @@ static void serve(Ladder *ladder, double work, bool is_high, Tally *tally) {
     }
     /* The kernel's timer runs for one more period after the last in which the group ran, and counts that too. */
     count(tally, is_high ? DEMAND_HIGH_PERIODS : DEMAND_LOW_PERIODS, MAX(n_active, ladder->n_active));
-    count(tally, is_high ? DEMAND_HIGH_THROTTLED : DEMAND_LOW_THROTTLED, ladder->backlogs.n);
+    count(tally, is_high ? DEMAND_HIGH_THROTTLED : DEMAND_LOW_THROTTLED, n_throttled);
     count(tally, DEMAND_THROTTLED_WITH_BURST, is_high ? n_beyond_burst : 0);
     ladder->n_active = n_active;
 }
@@ -76,6 +82,7 @@ static double steady_use(const LimitReplay *replay) {
 /* The steady use is taken to go on arriving throughout. All the rest comes first. */
 static void serve_spell(LimitReplay *replay, double work, Tally *tally) {
     double steady = steady_use(replay);
+    work *= SPELL_MARGIN;
     for (size_t i = 0; i < replay->spell.n; i++) {
         double to_come = steady * (double)(replay->spell.n - 1 - i);
         double part = fmin(replay->spell.items[i], fmax(work - to_come, fmin(steady, work)));
@@ -100,12 +107,13 @@ static void serve_early(LimitReplay *replay, Period period, Tally *tally) {
     bool is_throttled = period.wanted > period.used;
     if (is_throttled && replay->spell.n > 1 && replay->last.wanted < RESTED_BELOW)
         split_spell(replay, tally);
+    /* The period before a spell may hold the start of its work, so one is calm only once the next is too. */
+    if (!is_throttled && replay->last.wanted == replay->last.used)
+        replay->calm[replay->n_calm++ % CALM_PERIODS] = (float)replay->last.used;
     replay->last = period;
     replay->spell_is_endless &= is_throttled;
     if (replay->spell_is_endless || (!is_throttled && replay->spell.n == 0)) {
         serve(&replay->high, period.wanted, true, tally);
-        if (!is_throttled)
-            replay->calm[replay->n_calm++ % CALM_PERIODS] = (float)period.used;
         return;
     }
     tally->failed |= ARRAY_APPEND(replay->spell, period.wanted) < 0;
