@@ -118,7 +118,10 @@ def tight_limit(host: Host) -> None:
 
 
 def backup_within_redis(host: Host) -> None:
-    with spinning(host.redis, "backup"):
+    """At Redis's own priority it would be harmless: the scheduler lets a thread that wakes go first."""
+    with spinning(host.redis, "backup") as load:
+        subprocess.run(["renice", "-n", "-10", *os.listdir(f"/proc/{load.pid}/task")], check=True,
+                       stdout=subprocess.DEVNULL)
         time.sleep(CAUSE_SECONDS)
 
 
@@ -144,8 +147,8 @@ def bursting_neighbour(host: Host) -> None:
 
 
 CAUSES: dict[Callable[[Host], None], str] = {
-    hog: "etl.service", tight_limit: "throttled", backup_within_redis: "backup", realtime_bursts: "mixer",
-    bursting_neighbour: "report.service"}
+    hog: "behind etl.service", tight_limit: "throttled", backup_within_redis: "(backup)", realtime_bursts: "(mixer)",
+    bursting_neighbour: "behind report.service"}
 
 
 def report(title: str, incidents: list[Any], holds: bool) -> bool:

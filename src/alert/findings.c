@@ -125,8 +125,10 @@ static void list_longest_waiters(const Findings *findings, const CgroupNode *top
     uint64_t most_ns = 0, most_pooled_ns = 0;
     for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++) {
         uint64_t *most = cgroup_is_pool(tree->nodes[end].path) ? &most_pooled_ns : &most_ns;
-        if (!waits_by_design(frame, &frame->rows[end].own))
-            *most = MAX(*most, waited_ns(frame, &tree->nodes[end], true));
+        const Sums *own = &frame->rows[end].own;
+        bool is_new = evidence_roles(findings->evidence, tree->nodes[end].path) & ROLE_NEWCOMER;
+        uint64_t ns = is_new ? imposed_wait_ns(own) : own->usage[USAGE_RUN_DELAY_NS];
+        *most = waits_by_design(frame, own) ? *most : MAX(*most, ns);
     }
     for (size_t i = first; i < end; i++)
         if (waited_ns(frame, &tree->nodes[i], true) > MAX(most_ns / 20, most_pooled_ns / 1000))

@@ -229,6 +229,12 @@ bool waits_by_design(const Frame *frame, const Sums *sums) {
     return rest_ns < background_ns / 20 && rest_ns < frame->epoch->tables[SECTION_CGROUPS].covered_ns / 50;
 }
 
+uint64_t imposed_wait_ns(const Sums *sums) {
+    uint64_t all_ns = sums->usage[USAGE_RUN_DELAY_NS];
+    uint64_t own_ns = MAX(sums->usage[USAGE_BACKGROUND_WAIT_NS], sums->causes[CAUSE_SELF]);
+    return all_ns - MIN(all_ns, own_ns);
+}
+
 static bool lies_above_any(const CgroupNode *node, CgroupSet cgroups) {
     for (size_t i = 0; i < cgroups.n_paths; i++)
         if (cgroup_path_within(cgroups.paths[i], node->path))

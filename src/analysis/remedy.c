@@ -234,9 +234,10 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
 static const TaskShare *rival_process(const Situation *situation) {
     const Causes *causes = situation->causes;
     const Cause *cause = situation->cause;
+    uint64_t notable_ns = MIN(causes->run_delay_ns, situation->frame->epoch->header.covered_ns) / 100;
     for (size_t i = 0; cause->tasks.n > 0 && i < causes->waiters.n; i++) {
         const TaskShare *waiter = &causes->waiters.items[i];
-        if (waiter->ns >= causes->run_delay_ns / 100 && waiter->culprit_share >= 0.5 &&
+        if (waiter->ns >= notable_ns && waiter->culprit_share >= 0.5 &&
             strcmp(waiter->process, waiter->culprit_process) != 0 &&
             strcmp(waiter->culprit_process, cause->tasks.items->process) == 0)
             return waiter;

@@ -81,6 +81,22 @@ TEST(a_later_victim_of_the_same_cause_joins_its_incident) {
     assert_int_equal(number_of(rig.records[1].tree, "n_victims"), 2);
 }
 
+static void batch_delays_each_a_little(Epoch *epoch) {
+    stage_run(epoch, BATCH, 1.6);
+    stage_wait(epoch, REDIS, BLAME_HELD, BATCH, 0.08);
+    stage_wait(epoch, NGINX, BLAME_HELD, BATCH, 0.06);
+    stage_wait(epoch, BATCH, BLAME_HELD, REDIS, 0.2);
+    stage_wait(epoch, BATCH, BLAME_HELD, BATCH, 6);
+}
+
+TEST(where_only_their_slice_breaks_the_rule_the_victims_come_before_the_hog) {
+    ARMED_RIG();
+    feed(&rig, 30, batch_delays_each_a_little, NULL);
+    require(rig.n_records == 1);
+    assert_string_equal(rig.records[0].victim, REDIS);
+    assert_string_equal(rig.records[0].culprit, BATCH);
+}
+
 TEST(one_cause_with_fifty_victims_is_one_incident) {
     RIG("");
     for (unsigned second = 0; second < 150; second++) {
@@ -376,6 +392,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unrelated_victim_has_an_incident_of_its_own),
         cmocka_unit_test(a_later_victim_of_the_same_cause_joins_its_incident),
+        cmocka_unit_test(where_only_their_slice_breaks_the_rule_the_victims_come_before_the_hog),
         cmocka_unit_test(one_cause_with_fifty_victims_is_one_incident),
         cmocka_unit_test(a_neighbour_that_bursts_again_and_again_is_one_incident),
         cmocka_unit_test(another_cause_after_a_calm_is_another_incident),

@@ -58,6 +58,21 @@ TEST(nor_are_the_kernels_threads) {
     assert_contains(text, "web.service waited 12.1 s");
 }
 
+static void hog_of_many_threads(Epoch *epoch, int second) {
+    if (second < 20)
+        return;
+    stage_settings(epoch, BATCH, "unit:/batch.service", 100, 0);
+    stage_run(epoch, BATCH, 1.7);
+    stage_wait(epoch, WEB, BLAME_HELD, BATCH, 0.05);
+    stage_wait(epoch, BATCH, BLAME_HELD, WEB, 0.3);
+    stage_wait(epoch, BATCH, BLAME_HELD, BATCH, 6);
+}
+
+TEST(nor_is_a_hog_that_waits_a_hundred_times_as_long_as_its_victim) {
+    AUTO_FREE char *text = explain_staged(hog_of_many_threads, NULL);
+    assert_contains(text, "web.service waited 2.12 s");
+}
+
 static void idle_batch(Epoch *epoch, int second) {
     (void)second;
     stage_settings(epoch, BATCH, "unit:/batch.service", 1, 0);
@@ -160,6 +175,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hog_that_was_always_there_is_not_the_one_who_waited),
         cmocka_unit_test(nor_are_the_kernels_threads),
+        cmocka_unit_test(nor_is_a_hog_that_waits_a_hundred_times_as_long_as_its_victim),
         cmocka_unit_test(work_that_gives_way_is_no_victim_and_nobody_is_slowed_for_it),
         cmocka_unit_test(a_low_weight_is_taken_to_be_meant),
         cmocka_unit_test(so_is_a_high_one_and_the_kubelets),

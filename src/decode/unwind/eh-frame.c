@@ -6,6 +6,8 @@
 
 #include "decode/perfdata/perf-cursor.h"
 
+/* A few bytes can describe any number of stubs. Real ones come early in a file. */
+#define PLT_ROW_LIMIT (1U << 18)
 #define PLT_ENTRY_SIZE 16
 #define ENTRY_CODE_SIZE 64
 /* Code that keeps frame pointers sets one up at least this often. */
@@ -96,7 +98,7 @@ static unsigned plt_push_end(Expression rest) {
 static int add_plt(UnwindList *list, uint64_t start, uint64_t end, UnwindRule rule, unsigned push_end) {
     UnwindRule pushed = rule;
     pushed.cfa.offset = (int32_t)((uint32_t)rule.cfa.offset + sizeof(uint64_t));
-    for (; start < end; start += PLT_ENTRY_SIZE)
+    for (; start < end && list->ranges.n < PLT_ROW_LIMIT; start += PLT_ENTRY_SIZE)
         if (unwind_list_add(list, start, start + push_end, &rule) < 0 ||
             unwind_list_add(list, start + push_end, start + PLT_ENTRY_SIZE, &pushed) < 0)
             return -ENOMEM;

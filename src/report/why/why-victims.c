@@ -34,12 +34,12 @@ static int compare_victims(const void *left, const void *right) {
 }
 
 /* Who waits more because it now does more comes after who waits more for doing the same. */
-static Victim victim_of(const Why *why, const CgroupNode *node) {
+static Victim victim_of(const Why *why, const CgroupNode *node, uint64_t least_ns) {
     Figures own = why_own_figures(why, node);
     Victim victim = {node, .rate = figures_value(&own, FIELD_RUN_DELAY)};
     Change delay, work;
-    victim.stands_out = why_workload_rose(why, node, FIELD_RUN_DELAY, &delay) &&
-                        victim.rate >= 0.02 * figures_value(&why->figures, FIELD_RUN_DELAY);
+    victim.stands_out =
+        why_workload_rose(why, node, FIELD_RUN_DELAY, &delay) && own.sums.usage[USAGE_RUN_DELAY_NS] >= least_ns;
     /* A new replica takes its share of the workload's past. */
     victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
     if (why_is_old_replica(why, node)) {
@@ -98,11 +98,19 @@ int why_find_victims(Why *why, Error *error) {
     if (!all)
         return error_no_memory(error);
     size_t n_all = 0;
-    for (size_t i = 0; i < tree->n_nodes; i++)
-        if (why_frame(why)->rows[i].own.usage[USAGE_RUN_DELAY_NS] > 0 && !cgroup_is_pool(tree->nodes[i].path) &&
-            (cgroup_set_covers(why->request->cgroups, tree->nodes[i].path) ||
-             cgroup_set_find(why->request->first_victims, tree->nodes[i].path)))
-            all[n_all++] = victim_of(why, &tree->nodes[i]);
+    uint64_t imposed_ns = 0;
+    for (size_t i = 0; i < tree->n_nodes; i++) {
+        const Sums *own = &why_frame(why)->rows[i].own;
+        bool is_asked_for = cgroup_set_covers(why->request->cgroups, tree->nodes[i].path);
+        if (is_asked_for)
+            sum_add(&imposed_ns,
+                    cgroup_is_pool(tree->nodes[i].path) ? own->usage[USAGE_RUN_DELAY_NS] : imposed_wait_ns(own));
+        if (own->usage[USAGE_RUN_DELAY_NS] > 0 && !cgroup_is_pool(tree->nodes[i].path) &&
+            (is_asked_for || cgroup_set_find(why->request->first_victims, tree->nodes[i].path)))
+            all[n_all++].node = &tree->nodes[i];
+    }
+    for (size_t i = 0; i < n_all; i++)
+        all[i] = victim_of(why, all[i].node, imposed_ns / 50);
     ARRAY_SORT(all, n_all, compare_victims);
 
     int r = 0;
