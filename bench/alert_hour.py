@@ -68,7 +68,8 @@ class Host:
         self.clients.add(client.pid)
 
     def start_redis(self, stack: contextlib.ExitStack) -> None:
-        port = stack.enter_context(services.redis(self.redis, self.folder, "--save", "300 1", "--enable-debug-command", "local"))
+        port = stack.enter_context(services.redis(self.redis, self.folder, "--save", "300 1", "--enable-debug-command",
+                                                  "local"))
         with socket.create_connection(("127.0.0.1", port)) as connection:
             connection.sendall(b"DEBUG POPULATE 1000000\r\n")
             assert connection.recv(100) == b"+OK\r\n"
@@ -154,7 +155,7 @@ CAUSES: dict[Callable[[Host], None], str] = {
 def report(title: str, incidents: list[Any], holds: bool) -> bool:
     print(f"{title}: {len(incidents)} incidents{'' if holds else ': MISSED'}", flush=True)
     for incident in incidents:
-        print(f"  {incident['rule']}, epochs {incident['first_epoch']}..{incident['last_epoch']}: {incident['summary']}")
+        print("  {rule}, epochs {first_epoch}..{last_epoch}: {summary}".format_map(incident))
     return holds
 
 
@@ -168,7 +169,8 @@ def main() -> int:
             plant(host)
             time.sleep(CALM_SECONDS)
             new = host.incidents()[n_before:]
-            results.append(report(plant.__name__.replace("_", " "), new, len(new) == 1 and culprit in new[0]["summary"]))
+            results.append(report(plant.__name__.replace("_", " "), new, len(new) == 1
+                                  and culprit in new[0]["summary"]))
         n_before = len(host.incidents())
         host.live_ordinarily()
         new = host.incidents()[n_before:]

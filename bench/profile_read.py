@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Time and memory to read perf.data files of 200 MB, beside `perf report --stdio`: flat, and with both kinds of stack."""
+"""Time and memory to read perf.data files of 200 MB, beside `perf report`: flat, and with both kinds of stack."""
 import os
 import random
 import signal
@@ -61,7 +61,8 @@ def record_stacks(file: str, kind: str) -> None:
     """Of a program that recurses, and of system calls."""
     loads = f"{paths.tool('call-stacks')} sort 10000000 & while :; do ls -lR /usr >/dev/null; done"
     with subprocess.Popen(["sh", "-c", loads], start_new_session=True, stderr=subprocess.DEVNULL) as load:
-        subprocess.run(["perf", "record", "-q", "-a", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "max" if kind == "fp" else "4000",
+        subprocess.run(["perf", "record", "-q", "-a", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "max"
+                        if kind == "fp" else "4000",
                         "--call-graph", kind, f"--max-size={FILE_SIZE}B", "-o", file], stderr=subprocess.DEVNULL)
         os.killpg(load.pid, signal.SIGKILL)
     assert os.stat(file).st_size >= FILE_SIZE

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What call stacks cost and how many are complete, while real servers keep every CPU busy; and perf record beside it."""
+"""What call stacks cost and how many are complete, while real servers keep every CPU busy; beside perf record."""
 import contextlib
 import os
 import re
@@ -38,7 +38,8 @@ def start(stack: contextlib.ExitStack, group: Any, *command: Any) -> "subprocess
 
 
 def start_programs(stack: contextlib.ExitStack, top: Any, folder: Path) -> dict[str, Any]:
-    groups = {name: top.make(name, weight=100) for name in ("redis-server", "nginx", "postgres", "python3", "deep", "sort")}
+    groups = {name: top.make(name, weight=100)
+              for name in ("redis-server", "nginx", "postgres", "python3", "deep", "sort")}
     clients = top.make("clients", weight=300)
     port = stack.enter_context(services.redis(groups["redis-server"], folder, "--save", ""))
     start(stack, clients, *services.redis_program("redis-benchmark"), "-p", port, "-l", "-q", "-P", 8, "-n", 20000)
@@ -74,7 +75,8 @@ def main() -> int:
             (folder / name).mkdir()
             daemons[name] = Daemon(folder / name, config, interval=None, prefix=tools[name].command()).start()
             stack.callback(daemons[name].stop)
-        perf = start(stack, tools["perf"], "perf", "record", "-a", "-F", 19, "-e", "cpu-clock", "--call-graph", "dwarf", "--no-bpf-event",
+        perf = start(stack, tools["perf"], "perf", "record", "-a", "-F", 19, "-e", "cpu-clock", "--call-graph", "dwarf",
+                     "--no-bpf-event",
                      "-N", "-o", folder / "perf.data")
         time.sleep(WARM_UP_SECONDS)
 
@@ -87,22 +89,25 @@ def main() -> int:
         pids = daemons["stacks"].pids()
         memory = (sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in pids) * 1024 + map_bytes(pids)) / 2**20
         perf_memory = field(f"/proc/{perf.pid}/smaps_rollup", "Pss") / 1024
-        folded = {name: parse_folded(daemons["stacks"].ctl("profile", "--folded", "--epochs", f"{first}..{first + SECONDS - 2}",
-                                                           "--cgroup", group.path)) for name, group in groups.items()}
+        query = "profile", "--folded", "--epochs", f"{first}..{first + SECONDS - 2}", "--cgroup"
+        folded = {name: parse_folded(daemons["stacks"].ctl(*query, group.path)) for name, group in groups.items()}
         kernel = time_probe(20) * 19e-9
         perf.terminate()
         perf.wait()
-        started = time.process_time() + sum(os.times()[2:4])
-        report = subprocess.run(["perf", "script", "-i", folder / "perf.data", "-F", "comm,ip,sym", "--no-inline"], text=True,
+        started = sum(os.times()[2:4])
+        report = subprocess.run(["perf", "script", "-i", folder / "perf.data", "-F", "comm,ip,sym", "--no-inline"],
+                                text=True,
                                 capture_output=True).stdout
-        unwinding = (time.process_time() + sum(os.times()[2:4]) - started) / max(len(re.findall(r"^\S", report, re.M)), 1) * 19
+        unwinding = (sum(os.times()[2:4]) - started) / len(re.findall(r"^\S", report, re.M)) * 19
 
     cost = (stacks - flat) / busy + kernel
     print(f"{busy / SECONDS / 1e6:.2f} CPUs were busy for {SECONDS} s. Of each busy CPU:")
     print(f"  stacks cost {cost:.3%} (at most {CPU_BAR:.2%}), of which {kernel:.3%} in the kernel")
     print(f"  the daemon costs {flat / busy:.3%} without them")
-    print(f"  perf record costs {recording / busy:.3%} besides the kernel's part, and perf script {unwinding:.3%} more to unwind")
-    print(f"Memory: the daemon with its maps {memory:.1f} MiB (at most {MEMORY_BAR_MIB}), perf record {perf_memory:.1f} MiB")
+    print(f"  perf record costs {recording / busy:.3%} besides the kernel's part,"
+          f" and perf script {unwinding:.3%} more to unwind")
+    print(f"Memory: the daemon with its maps {memory:.1f} MiB (at most {MEMORY_BAR_MIB}),"
+          f" perf record {perf_memory:.1f} MiB")
     complete = {name: 1 - share(each, "[cut]") for name, each in folded.items()}
     for name, each in folded.items():
         print(f"  {name:13} {complete[name]:6.1%} of {each.total()} stacks are complete")

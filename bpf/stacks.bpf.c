@@ -8,8 +8,8 @@
 #include "stacks-shared.h"
 
 #define WORD 8
-#define PAGE_WORDS 512
-#define GROUP_WORDS 32
+#define PAGE_WORDS 512ULL
+#define GROUP_WORDS 32ULL
 /* A record's size has 16 bits. The verifier wants a power of two, so an index past it is wrapped. */
 #define RECORD_ROOM 8192
 #define RECORD_WORD_LIMIT 8000
@@ -176,7 +176,7 @@ static __always_inline __u64 register_at(const void *registers, __u32 index) {
 
 static __always_inline void put_user_state(struct scratch *scratch, __u32 slot, struct task_struct *task,
                                            const struct mm_struct *mm) {
-    const void *registers = memory_at(address_of((const void *)bpf_task_pt_regs(task)));
+    const void *registers = memory_at(address_of(memory_at((__u64)bpf_task_pt_regs(task))));
     scratch->stack_start = register_at(registers, machine.stack_pointer);
     scratch->code_start = BPF_CORE_READ(mm, start_code);
     scratch->code_size = BPF_CORE_READ(mm, end_code) - scratch->code_start;

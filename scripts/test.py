@@ -88,7 +88,7 @@ def build_sanitized(directory: Path, sanitizers: str, *arguments: str) -> bool:
 
 
 def batch_suites(quick: bool) -> list[Suite]:
-    """Those that keep no time come first, as the calm tests still run; then the longest, so that no CPU is left idle."""
+    """Those that keep no time come first, while the calm tests run; then the longest, so that no CPU is left idle."""
     untimed = [unit_suite("unit-asan", ASAN), pytest_suite("cli", "tests/cli"), unit_suite("unit", BUILD)]
     if quick:
         return untimed

@@ -20,7 +20,7 @@ struct Watch {
 };
 
 #define COURSE_FOREACH(course, watch) \
-    for (Course *course = (watch)->courses; (course) < (watch)->courses + COURSE_LIMIT; (course)++)
+    for (Course * (course) = (watch)->courses; (course) < (watch)->courses + COURSE_LIMIT; (course)++)
 
 Watch *watch_new(const Rule *rule) {
     Watch *watch = calloc(1, sizeof *watch);

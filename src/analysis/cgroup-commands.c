@@ -12,7 +12,7 @@
 #include "model/section-facts.h"
 #include "model/workload.h"
 
-#define PERIOD_US (LIMIT_PERIOD_NS / 1000)
+#define PERIOD_US (LIMIT_PERIOD_NS / 1e3)
 
 bool cgroup_is_of_pod(const CgroupNode *node) {
     return node && (text_after(node->workload, "pod:") || text_after(node->label, "pod-"));
@@ -90,8 +90,9 @@ int command_for_limit(const Epoch *epoch, const CgroupNode *node, double cpus, B
             command);
     if (!is_v1(epoch))
         return write_file(epoch, node, "cpu.max",
-                          cpus > 0 ? word_format("%.0f %d", cpus * PERIOD_US, PERIOD_US) : word_format("max"), command);
-    int r = sets_period ? write_file(epoch, node, "cpu.cfs_period_us", word_format("%d", PERIOD_US), command) : 0;
+                          cpus > 0 ? word_format("%.0f %.0f", cpus * PERIOD_US, PERIOD_US) : word_format("max"),
+                          command);
+    int r = sets_period ? write_file(epoch, node, "cpu.cfs_period_us", word_format("%.0f", PERIOD_US), command) : 0;
     return r
                ?: write_file(epoch, node, "cpu.cfs_quota_us", word_format("%.0f", cpus > 0 ? cpus * PERIOD_US : -1),
                              command);

@@ -274,8 +274,8 @@ void remedy_for_holdup(Remedy *remedy, Field field) {
                                  "memory.pressure). More CPU would not help.",
         [FIELD_IRQ] = "Keep interrupts and it on different CPUs: see /proc/interrupts and /proc/irq/*/smp_affinity.",
         [FIELD_STOLEN] = "Move this virtual machine, or give it CPUs of its own. Nothing within it helps.",
-        [FIELD_SOFTIRQ] = "Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
-                          "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps.",
+        [FIELD_SOFTIRQ] = ("Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
+                           "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps."),
     };
     remedy_say(remedy, "%s", advice[field] ?: advice[FIELD_SOFTIRQ]);
 }

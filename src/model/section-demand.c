@@ -17,5 +17,6 @@ double rung_cpus(unsigned rung) {
     if (rung < N_RUNGS_BELOW_A_TENTH)
         return (rung + 1) / 100.0;
     rung -= N_RUNGS_BELOW_A_TENTH;
-    return decade[rung % N_ELEMENTS(decade)] * scales[rung / N_ELEMENTS(decade)] / 100.0;
+    unsigned hundredths = decade[rung % N_ELEMENTS(decade)] * scales[rung / N_ELEMENTS(decade)];
+    return hundredths / 100.0;
 }

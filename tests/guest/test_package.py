@@ -118,7 +118,8 @@ def test_a_spike_reaches_the_journal(after):
     assert str(boot.json("incident.json")["id"]) in {entry.get("PERFCMP_ID") for entry in entries}
 
 
-@pytest.mark.parametrize("remedy, setting", [("weight", "hog.service CPUWeight=10"), ("limit", "victim.service CPUQuota=")])
+@pytest.mark.parametrize("remedy, setting",
+                         [("weight", "hog.service CPUWeight=10"), ("limit", "victim.service CPUQuota=")])
 def test_a_printed_systemctl_command_halves_the_waiting(after, remedy, setting):
     def account(number):
         uptime, *threads = map(str.split, boot.read(f"{remedy}-{number}").splitlines())
@@ -126,7 +127,8 @@ def test_a_printed_systemctl_command_halves_the_waiting(after, remedy, setting):
 
     boot = after("remedy")
     assert boot.read(f"{remedy}-command") == f"  systemctl set-property --runtime {setting}\n"
-    before, cured = ((end[1] - start[1]) / (end[0] - start[0]) for start, end in [map(account, (0, 1)), map(account, (2, 3))])
+    before, cured = ((end[1] - start[1]) / (end[0] - start[0]) for start,
+                     end in [map(account, (0, 1)), map(account, (2, 3))])
     assert cured < before / 2
 
 

@@ -42,16 +42,20 @@ def nginx(group, folder):
 def postgres_program(folder, name):
     """It refuses to run as root, whose home has the unpacked files."""
     if not (folder / "postgresql").exists():
-        subprocess.run(["cp", "-a", unpacked_package("postgresql-15", "postgresql-client-15", "libpq5"), folder / "postgresql"], check=True)
+        subprocess.run(["cp", "-a", unpacked_package("postgresql-15", "postgresql-client-15", "libpq5"),
+                        folder / "postgresql"], check=True)
         subprocess.run(["chown", "-R", "nobody", folder / "postgresql"], check=True)
     return ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "-C", "/",
-            f"LD_LIBRARY_PATH={folder}/postgresql/usr/lib/x86_64-linux-gnu", folder / "postgresql/usr/lib/postgresql/15/bin" / name]
+            f"LD_LIBRARY_PATH={folder}/postgresql/usr/lib/x86_64-linux-gnu",
+            folder / "postgresql/usr/lib/postgresql/15/bin" / name]
 
 
 @contextlib.contextmanager
 def postgres(group, folder):
     port, data = free_port(), folder / "postgresql/data"
-    subprocess.run([*postgres_program(folder, "initdb"), "--no-sync", "-A", "trust", data], check=True, stdout=subprocess.DEVNULL)
-    command = group.command(*postgres_program(folder, "postgres"), "-D", data, "-F", "-h", "127.0.0.1", "-p", str(port), "-k", "")
+    subprocess.run([*postgres_program(folder, "initdb"), "--no-sync", "-A", "trust", data], check=True,
+                   stdout=subprocess.DEVNULL)
+    command = group.command(*postgres_program(folder, "postgres"), "-D", data, "-F", "-h", "127.0.0.1", "-p", str(port),
+                            "-k", "")
     with serving(command, port, folder / "postgres-log"):
         yield port

@@ -31,7 +31,8 @@ def comparable(stacks):
 
 
 def perf_script(file, env=None):
-    text = subprocess.run([images.new_perf(), "script", "-i", file, "-F", "comm,ip,sym", "--no-inline", "--max-stack", "512"], env=env,
+    text = subprocess.run([images.new_perf(), "script", "-i", file, "-F", "comm,ip,sym", "--no-inline", "--max-stack",
+                           "512"], env=env,
                           check=True, capture_output=True, text=True).stdout
     stacks = Counter()
     for sample in text.strip().split("\n\n"):

@@ -114,7 +114,8 @@ def test_each_cause_is_one_incident_and_a_build_is_none(start_daemon, cgroups, s
     for thread in compilers.workers():
         os.setpriority(os.PRIO_PROCESS, thread, 19)
     # Only the rule for spikes is tried here: a virtual machine's pauses are long waits too.
-    daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}/*\ncalm = 1s\nlong_waits = 0\nfloor = 250ms/s\n", interval="100ms")
+    daemon = start_daemon(f"[alerts]\ncgroup = {cgroups.path}/*\ncalm = 1s\nlong_waits = 0\nfloor = 250ms/s\n",
+                          interval="100ms")
     follower = follow(daemon)
     daemon.wait_epoch(36)
 

@@ -70,7 +70,8 @@ def test_totals_jobs_and_blame_are_right_in_a_crowd(start_daemon, cgroups, start
     """guest/test_large_host.py runs this in a guest of its own."""
     services, pods, job = cgroups.make("services"), cgroups.make("pods"), cgroups.make("services/job")
     web, batch = cgroups.make("web"), cgroups.make("batch")
-    rule = f"[alerts]\ncalm = 0\n[rule slow]\nmetric = run_delay\ncgroup = {web.path}\nthreshold = 100ms/s\nduration = 3 epochs\n"
+    rule = (f"[alerts]\ncalm = 0\n[rule slow]\nmetric = run_delay\ncgroup = {web.path}\nthreshold = 100ms/s\n"
+            "duration = 3 epochs\n")
     daemon = start_daemon(CONFIG + rule, interval="1s")
     subprocess.run(churn(services, N_SERVICES, "services", TASKS_EACH), check=True)
     victim, hog = (start_load("spin", group, cpus=CPU, held=True) for group in (web, batch))

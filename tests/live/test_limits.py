@@ -121,6 +121,7 @@ def test_a_spinners_limit_is_lifted_but_not_on_a_few_seconds_evidence(run):
 
 
 @pytest.mark.parametrize("args, message", [
-    (["--try", "lots"], "1.5, 150% or 1500m"), (["--try", "0"], "from 0.01 to 900"), (["--target", "100%"], "below 100%")])
+    (["--try", "lots"], "1.5, 150% or 1500m"), (["--try", "0"], "from 0.01 to 900"),
+    (["--target", "100%"], "below 100%")])
 def test_bad_options_name_their_fault(ctl, args, message):
     assert message in ctl.error("limits", *args, status=2)

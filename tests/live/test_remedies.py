@@ -153,7 +153,8 @@ def test_use_the_idle_cpus(daemon, cgroups, load):
 
 def test_use_fewer_threads(daemon, cgroups, load):
     web = cgroups.make("web")
-    load("spin", cgroups.make("other"), cpus=sorted(os.sched_getaffinity(0) - {CPU}), threads=len(os.sched_getaffinity(0)) - 1)
+    load("spin", cgroups.make("other"), cpus=sorted(os.sched_getaffinity(0) - {CPU}),
+         threads=len(os.sched_getaffinity(0)) - 1)
     victim = load("spin", web, threads=4)
     trial = Trial(daemon, web, victim)
     assert f"Use fewer threads in {web.path}" in trial.advice

@@ -57,7 +57,8 @@ def only(stacks, thread):
 @pytest.mark.sanitized
 def test_two_callers_through_qsort_in_a_container(daemon, cgroups, folder):
     """The program exists only in its mount namespace, and has pid 1."""
-    script = f"mount -t tmpfs none {folder} && cp {PROGRAM} {folder}/shop && exec {folder}/shop sort {800 if PLACE == 'host' else 5000}"
+    ms = 800 if PLACE == "host" else 5000
+    script = f"mount -t tmpfs none {folder} && cp {PROGRAM} {folder}/shop && exec {folder}/shop sort {ms}"
     stacks = only(stacks_of(daemon, cgroups.make("shop"), *IN_CONTAINER, script), "shop")
     assert share(stacks, "main") >= 0.97
     assert (share(stacks, "heavy_caller"), share(stacks, "light_caller")) == pytest.approx((0.75, 0.25), abs=0.05)
@@ -77,8 +78,10 @@ def test_awkward_stacks(daemon, cgroups, mode, shape):
 
 
 def test_kernel_frames_hang_beneath_the_call_that_entered(daemon, cgroups):
-    stacks = only(stacks_of(daemon, cgroups.make("dd"), "dd", "if=/dev/urandom", "bs=1M", "count=100", "status=none"), "dd")
-    assert share(stacks, lambda stack: re.search(r"__libc_start_main.*read;entry_SYSCALL.*;vfs_read;", ";".join(stack))) > 0.9
+    stacks = only(stacks_of(daemon, cgroups.make("dd"), "dd", "if=/dev/urandom", "bs=1M", "count=100", "status=none"),
+                  "dd")
+    assert share(stacks,
+                 lambda stack: re.search(r"__libc_start_main.*read;entry_SYSCALL.*;vfs_read;", ";".join(stack))) > 0.9
 
 
 @pytest.mark.guests("v15")
@@ -121,12 +124,14 @@ def test_mini_debug_info_names_a_stripped_program(daemon, cgroups, folder):
 @pytest.mark.sanitized
 def test_stripped_functions_are_rows_and_can_be_named_later(daemon, cgroups, folder, ctl):
     objcopy("--strip-all", PROGRAM, folder / "shop")
-    daemon.ctl("save", *record(daemon, cgroups.make("stripped"), folder / "shop", "sort", "400"), "-o", folder / "shop.pcmp")
+    daemon.ctl("save", *record(daemon, cgroups.make("stripped"), folder / "shop", "sort", "400"), "-o",
+               folder / "shop.pcmp")
     address = next(line.split()[0] for line in subprocess.check_output(["nm", PROGRAM], text=True).splitlines()
                    if line.endswith(" heavy_caller"))
 
     def percent(symbol, *options, **keywords):
-        rows = ctl.json("profile", "-g", "-i", folder / "shop.pcmp", "-C", "shop", "--percentage", "relative", *options, **keywords)["rows"]
+        rows = ctl.json("profile", "-g", "-i", folder / "shop.pcmp", "-C", "shop", "--percentage", "relative", *options,
+                        **keywords)["rows"]
         return sum(row["percent"] for row in rows if row["symbol"] == symbol)
 
     assert percent(f"0x{address}") == pytest.approx(75, abs=6)
@@ -136,26 +141,30 @@ def test_stripped_functions_are_rows_and_can_be_named_later(daemon, cgroups, fol
         objcopy("--only-keep-debug", PROGRAM, folder / place)
     server = {"DEBUGINFOD_URLS": f"file://{folder}/server", "DEBUGINFOD_CACHE_PATH": f"{folder}/cache"}
     assert percent("heavy_caller", env=server) == 0
-    assert percent("heavy_caller", "--debug-dir", folder / "debug", env={"DEBUGINFOD_URLS": ""}) == percent(f"0x{address}")
+    named = percent("heavy_caller", "--debug-dir", folder / "debug", env={"DEBUGINFOD_URLS": ""})
+    assert named == percent(f"0x{address}")
     assert percent("heavy_caller", "--symbolize", env=server) == percent(f"0x{address}")
 
 
 def test_programs_that_live_20_ms_and_are_removed(start_daemon, cgroups, folder):
     daemon = start_daemon("[profile]\nrate = 97\n", interval="1s")
-    script = f"for i in $(seq 60); do cp {PROGRAM} {folder}/brief; {folder}/brief sort 20; rm {folder}/brief; sleep 0.03; done"
+    script = f"cd {folder}; for i in $(seq 60); do cp {PROGRAM} brief; ./brief sort 20; rm brief; sleep 0.03; done"
     rows = daemon.ctl.json("profile", *record(daemon, cgroups.make("brief"), "sh", "-c", script), "-d", "brief",
                            "--percentage", "relative")["rows"]
     assert sum(row["percent"] for row in rows if row["symbol"] == "[unknown]") < 25
 
 
 def test_a_program_with_600000_symbols(daemon, cgroups, folder):
-    names = (f"_ZN7company7product9namespace{len(name)}{name}7processEv" for name in (f"Class{n * 2654435761 % 10**9}" for n in range(600_000)))
-    (folder / "many.s").write_text("".join(f".type {name},@function\n{name}: ret\n.size {name},1\n" for name in dict.fromkeys(names)))
+    names = (f"_ZN7company7product9namespace{len(name)}{name}7processEv"
+             for name in (f"Class{n * 2654435761 % 10**9}" for n in range(600_000)))
+    (folder / "many.s").write_text("".join(f".type {name},@function\n{name}: ret\n.size {name},1\n"
+                                           for name in dict.fromkeys(names)))
     (folder / "main.c").write_text("int main(void) { for (volatile long i = 0; i < 300000000; i++); }")
     subprocess.run(["cc", "-z", "noexecstack", "-o", "many", "main.c", "many.s"], cwd=folder, check=True)
     group, first = cgroups.make("many"), daemon.epoch()
     subprocess.run(group.command(folder / "many"), check=True)
-    rows = wait_until(lambda: daemon.ctl.json("profile", "--epochs", f"{first}..{daemon.wait_epochs(1)}", "-d", "many")["rows"], "samples")
+    rows = wait_until(lambda: daemon.ctl.json("profile", "--epochs", f"{first}..{daemon.wait_epochs(1)}", "-d",
+                                              "many")["rows"], "samples")
     assert [row["symbol"] for row in rows] == ["main"], source(daemon, "profile")
 
 
@@ -197,7 +206,8 @@ def test_a_deploy_is_compared_by_what_gained_time_under_either_name(daemon, cgro
     assert "light_caller" in [row["symbol"] for row in daemon.ctl.json("profile", "diff", "-g", *pair)["rows"][:2]]
     rows = [row for row in daemon.ctl.json("profile", "diff", *pair)["rows"] if row["symbol"] == "compare_numbers"]
     assert [(row["dso"], row["base_samples"] > 0, row["gain"] > 0) for row in rows] == [("svc-1.1", True, True)]
-    assert re.search(r"^svc-1.1;.*;light_caller;.* [1-9]\d* [1-9]\d*$", daemon.ctl("profile", "diff", "--folded", *pair), re.M)
+    assert re.search(r"^svc-1.1;.*;light_caller;.* [1-9]\d* [1-9]\d*$",
+                     daemon.ctl("profile", "diff", "--folded", *pair), re.M)
 
 
 @pytest.mark.sanitized

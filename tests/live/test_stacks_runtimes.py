@@ -37,7 +37,8 @@ def run_go(group, folder, rounds):
 
 def run_node(group, folder, rounds, flags=("--perf-basic-prof", "--interpreted-frames-native-stack")):
     # Inlined, a caller has no frame.
-    return subprocess.Popen(group.command("node", *flags, "--no-turbo-inlining", PROGRAMS / "shop.js", rounds, "1200"), cwd=folder)
+    return subprocess.Popen(group.command("node", *flags, "--no-turbo-inlining", PROGRAMS / "shop.js", rounds, "1200"),
+                            cwd=folder)
 
 
 def run_java(group, folder, rounds):
@@ -78,21 +79,24 @@ def test_the_output_says_which_flag_a_runtime_needs(daemon, cgroups, folder):
 def perf_file(request, folder):
     file, env = folder / f"{request.param}.data", {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
     script = f"{tool('call-stacks')} sort 600; dd if=/dev/zero of=/dev/null bs=64 count=50000 status=none"
-    subprocess.run(["perf", "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "--call-graph", request.param, "-o", file,
+    subprocess.run(["perf", "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "--call-graph", request.param, "-o",
+                    file,
                     "sh", "-c", script], env=env, check=True)
     return file, env
 
 
 def test_folded_stacks_equal_perf_scripts(ctl, perf_file):
     file, env = perf_file
-    ours, perfs = comparable(parse_folded(ctl("profile", "--folded", "-i", file, env=env))), comparable(perf_script(file, env))
+    ours, perfs = comparable(parse_folded(ctl("profile", "--folded", "-i", file,
+                                              env=env))), comparable(perf_script(file, env))
     print((ours - perfs).most_common(3), (perfs - ours).most_common(3), sep="\n")
     assert ours.total() == perfs.total() and (ours & perfs).total() >= 0.99 * perfs.total()
 
 
 def test_children_equal_perf_reports(ctl, perf_file):
     file, env = perf_file
-    perfs = subprocess.run([images.new_perf(), "report", "--stdio", "--children", "--no-inline", "-i", file], env=env, check=True,
+    perfs = subprocess.run([images.new_perf(), "report", "--stdio", "--children", "--no-inline", "-i", file], env=env,
+                           check=True,
                            capture_output=True, text=True).stdout
     ours, perfs = (list(map(float, re.search(r"^ +([\d.]+)% +([\d.]+)% .*\] compare_numbers$", text, re.M).groups()))
                    for text in (ctl("profile", "-g", "-i", file, env=env), perfs))
@@ -105,7 +109,8 @@ def test_pprof_and_the_flame_graph_have_the_same_totals(ctl, perf_file, tmp_path
                       tmp_path / "out.svg", env=env)
     total, = (event["samples"] for event in answer["events"])
     row, = (row for row in answer["rows"] if row["symbol"] == "compare_numbers")
-    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-sample_index=samples", tmp_path / "out.pb.gz"], text=True)
+    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-sample_index=samples", tmp_path / "out.pb.gz"],
+                                  text=True)
     assert f"of {total} total" in top
     assert re.search(rf"^ +{row['self_samples']} +\S+ +\S+ +{row['samples']} +\S+ +compare_numbers$", top, re.M), top
     titles = [title.text for title in ElementTree.parse(tmp_path / "out.svg").iterfind(".//{*}title")]
