@@ -79,7 +79,8 @@ endforeach
 
 parsers = [
     'catalogue', 'condition', 'cpu-stat', 'elf', 'epoch', 'go-pclntab', 'incident', 'perf-data', 'perf-map',
-    'perf-stat', 'recording', 'unwinder', 'sched-stats-file', 'schedstat-text', 'settings', 'symbols', 'time', 'varlink', 'workload',
+    'perf-stat', 'recording', 'sched-stats-file', 'schedstat-text', 'settings', 'symbols', 'time', 'unwinder',
+    'varlink', 'workload',
 ]
 foreach parser : parsers
     name = 'fuzz-' + parser

@@ -108,7 +108,7 @@ def test_json_and_csv_agree(ctl, pair):
         ("hot-functions", SECOND, 300, 1200, 3000), ("hot-functions", FIRST, 600, 400, 0),
         ("hot-functions", THIRD, 0, 400, None), ("hot-functions", "main", 100, 0, None)]
     table = list(csv.DictReader(io.StringIO(ctl("profile", "diff", "--csv", "-c", "wdiff:2,3", *pair))))
-    assert [list(row) for row in table] == [list(row) for row in rows]
+    assert [[*row, "gain"] for row in table] == [list(row) for row in rows]
     assert [row["result"] for row in table] == ["3000", "0", "", ""]
 
 

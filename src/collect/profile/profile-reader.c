@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "collect/privileges.h"
-#include "collect/profile/reader-files.h"
 #include "decode/symbols/perf-map.h"
 #include "decode/symbols/symbol-kernel.h"
 

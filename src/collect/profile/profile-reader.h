@@ -10,32 +10,10 @@
 #pragma once
 
 #include "collect/opener.h"
-#include "decode/symbols/code-tables.h"
+#include "collect/profile/reader-files.h"
 
 #define READER_MEMORY_LIMIT ((size_t)512 << 20)
 #define READER_SECONDS_LIMIT 60
-
-typedef enum ReaderJobKind {
-    READ_MAPS, /* the executable lines of /proc/PID/maps */
-    /* The others give CodeTables. */
-    READ_ELF,
-    READ_VDSO,
-    READ_PERF_MAP,
-    READ_KERNEL,
-} ReaderJobKind;
-
-typedef struct ReaderRequest {
-    uint32_t kind;
-    uint32_t tid;
-    CodeRequest wanted;
-    MapPosition known; /* of a perf map */
-    /* The rest is for READ_ELF. The parent's root serves where the task is gone. */
-    uint32_t parent_pid;
-    uint64_t start;
-    uint64_t end;
-    FileIdentity identity;
-    char path[PATH_MAX];
-} ReaderRequest;
 
 /* Changes whenever the file's content may have. Containers of one image have the same stamps. */
 typedef struct FileStamp {

@@ -5,7 +5,29 @@
  */
 #pragma once
 
-#include "collect/profile/profile-reader.h"
+#include "decode/symbols/code-tables.h"
+
+typedef enum ReaderJobKind {
+    READ_MAPS, /* the executable lines of /proc/PID/maps */
+    /* The others give CodeTables. */
+    READ_ELF,
+    READ_VDSO,
+    READ_PERF_MAP,
+    READ_KERNEL,
+} ReaderJobKind;
+
+typedef struct ReaderRequest {
+    uint32_t kind;
+    uint32_t tid;
+    CodeRequest wanted;
+    MapPosition known; /* of a perf map */
+    /* The rest is for READ_ELF. The parent's root serves where the task is gone. */
+    uint32_t parent_pid;
+    uint64_t start;
+    uint64_t end;
+    FileIdentity identity;
+    char path[PATH_MAX];
+} ReaderRequest;
 
 /* Either may be a negative errno. */
 typedef struct Opened {

@@ -363,7 +363,8 @@ int profile_build(Profile *profile, const Epoch *const *sides, size_t n_sides, E
     profile->schema.n_keys = (sizeof(RowKeys) + profile->query.keys.n_items * sizeof(SortValue)) / sizeof(uint32_t);
     profile->schema.n_values = n_sides * sizeof(ProfileFigures) / sizeof(uint64_t);
 
-    if (n_sides == 2 &&
+    /* A table without functions keeps perf's rows. */
+    if (n_sides == 2 && sort_keys_have(&profile->query.keys, SORT_SYMBOL) &&
         successors_find(&profile->successors, sides[0], sides[1],
                         profile->query.subject == PROFILE_OF_STACKS ? SECTION_STACKS : SECTION_PROFILE) < 0)
         return error_no_memory(error);
