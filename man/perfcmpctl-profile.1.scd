@@ -39,7 +39,7 @@ by type and config, so that *cycles:u* meets *cycles:ppp*.
 	*cgroup* column names the cgroup that the task itself was in. Functions of
 	the same name make one row unless another key parts them. In *diff*, a workload
 	that a deploy moved goes by its latest path on every side, and so does a program or
-	library whose name changed only in a version, as from _svc-1.0_ to _svc-1.1_.
+	library whose name changed only in a version, as from _svc-1.0_ to _svc-1.1_, where _symbol_ is a key.
 
 *--cgroup* _CGROUP_
 	Only this cgroup and its descendants; shares are then of their samples. May
