@@ -148,7 +148,7 @@ def bursting_neighbour(host: Host) -> None:
 
 
 CAUSES: dict[Callable[[Host], None], str] = {
-    hog: "behind etl.service", tight_limit: "throttled", backup_within_redis: "(backup)", realtime_bursts: "(mixer)",
+    hog: "behind etl.service", tight_limit: "throttled", backup_within_redis: "(backup)", realtime_bursts: "(mixer",
     bursting_neighbour: "behind report.service"}
 
 
