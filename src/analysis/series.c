@@ -48,7 +48,7 @@ static int add_step(Epoch **epoch, void *context, Error *error) {
             figures = frame_figures(&frame, line->scope);
         series->amounts[first + i] = figures.of[line->field];
     }
-    return 0;
+    return series->watch ? series->watch(&frame, series->context, error) : 0;
 }
 
 static int read_steps(Series *series, History *history, ReadRequest request, Error *error) {

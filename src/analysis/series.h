@@ -13,6 +13,9 @@ typedef struct Line {
 /* A zeroed Series is empty. It borrows its lines' paths. */
 typedef struct Series {
     size_t value_limit; /* on steps times lines, where the user chooses the step; otherwise 0 */
+    /* Optional: sees each step's frame, for what is no field. Returns 0 or fails. */
+    int (*watch)(const Frame *frame, void *context, Error *error);
+    void *context;
     Line *lines;
     size_t n_lines;
     size_t line_capacity;

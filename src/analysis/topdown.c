@@ -65,23 +65,23 @@ bool topdown_has_node(Counts *counts, TmaNode node, const char *pmu) {
     return has_saved_shares(counts) && (node < N_TMA_COMMON || find_saved(counts, node, pmu) != NO_COLUMN);
 }
 
-bool topdown_may_be_available(const Epoch *epoch) {
-    return epoch->tables[SECTION_EVENTS].n_rows > 0 && !facts_unavailable(epoch, "topdown");
+const char *topdown_uncounted(const Epoch *epoch) {
+    const char *reason = facts_unavailable(epoch, "topdown");
+    if (reason || epoch->tables[SECTION_EVENTS].n_rows > 0)
+        return reason;
+    return facts_unavailable(epoch, "counters") ?: "no hardware counters (PMU) were read in this window";
 }
 
 int topdown_check_available(const Counts *counts, Error *error) {
     if (has_saved_shares(counts))
         return 0;
     const char *cpuid = counts->catalogue.cpuid.text;
-    bool counted = counts->epoch->tables[SECTION_EVENTS].n_rows > 0;
-    const char *reason = facts_unavailable(counts->epoch, "topdown");
-    if (!reason && !counted)
-        reason = facts_unavailable(counts->epoch, "counters");
-    if (reason || !counted)
+    const char *reason = topdown_uncounted(counts->epoch);
+    if (reason)
         return error_set(error, ENODATA,
                          "no topdown: %s. `perfcmpctl stat` still shows CPU time, context switches, migrations, page "
                          "faults and run delay, by cgroup and by core",
-                         reason ? reason : "no hardware counters (PMU) were read in this window");
+                         reason);
     if (!*cpuid)
         return error_set(
             error, ENODATA,

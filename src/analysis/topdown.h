@@ -59,8 +59,12 @@ const Metric *topdown_metric(const Counts *counts, TmaNode node, const char *pmu
 /* True if the share has a formula for the PMU, or perf printed it. */
 bool topdown_has_node(Counts *counts, TmaNode node, const char *pmu);
 
-/* A quick look that needs no catalogue: false if topdown_check_available() is sure to fail. */
-bool topdown_may_be_available(const Epoch *epoch);
+/* A quick look that needs no catalogue: why topdown_check_available() is sure to fail, or NULL. */
+const char *topdown_uncounted(const Epoch *epoch);
+
+static inline bool topdown_may_be_available(const Epoch *epoch) {
+    return !topdown_uncounted(epoch);
+}
 
 /* Fails with -ENODATA, and says why and what else there is, unless the window has what topdown needs. */
 MUST_CHECK int topdown_check_available(const Counts *counts, Error *error);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/section-facts.h"
+
 typedef struct Ranked {
     uint64_t samples; /* with its callees' */
     uint32_t depth;
@@ -84,4 +86,11 @@ size_t stack_rows(const Table *stacks, size_t row, uint32_t ret_rows[STACK_DEPTH
          next = table_keys(stacks, next - 1)[STACK_KEY_CALLER])
         ret_rows[n++] = next - 1;
     return n;
+}
+
+const char *stacks_unmeasured(const Epoch *epoch) {
+    if (epoch_measured(epoch, SECTION_STACKS))
+        return NULL;
+    return facts_unavailable(epoch, STACKS_SOURCE) ?: facts_unavailable(epoch, "profile")
+        ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest";
 }

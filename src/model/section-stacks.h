@@ -32,5 +32,8 @@ enum {
 };
 extern const Schema stacks_schema;
 
+/* Why an epoch has none, or NULL if it has. */
+const char *stacks_unmeasured(const Epoch *epoch);
+
 /* Gives the rows of the stack that ends in this one, innermost first, and returns how many. */
 size_t stack_rows(const Table *stacks, size_t row, uint32_t ret_rows[STACK_DEPTH_LIMIT]);

@@ -8,6 +8,7 @@ typedef enum OutputFormat {
     OUTPUT_TEXT,
     OUTPUT_JSON,
     OUTPUT_CSV,
+    OUTPUT_HTML,
 } OutputFormat;
 
 typedef struct Output {
@@ -27,7 +28,11 @@ typedef struct Output {
     bool failed;
 } Output;
 
-/* For people: it prints nothing in JSON or CSV. */
+static inline bool output_is_for_people(const Output *out) {
+    return out->format == OUTPUT_TEXT || out->format == OUTPUT_HTML;
+}
+
+/* It prints nothing in any other format than text. */
 void output_text(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds all the members of an object to the JSON. */

@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
+#include "output/page.h"
 
 #define WIDEST_LINE 100U
 
@@ -49,9 +51,12 @@ size_t prose_wrap(Prose *prose, const Style *style) {
 
 void prose_write(Prose *prose, const char *colour, Output *out) {
     out->failed |= prose->failed;
-    prose_wrap(prose, out->style);
+    if (out->format == OUTPUT_TEXT)
+        prose_wrap(prose, out->style);
     for (size_t at = 0, length; !out->failed && at < prose->text.size; at += length + 1) {
         length = strcspn(prose->text.data + at, "\n");
         output_text(out, "%s%.*s%s\n", colour, (int)length, prose->text.data + at, *colour ? out->style->reset : "");
+        page_element(out, *colour ? word_format("p class=%s", colour).text : "p", "%.*s", (int)length,
+                     prose->text.data + at);
     }
 }

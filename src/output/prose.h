@@ -18,5 +18,5 @@ void prose_add(Prose *prose, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Breaks it into lines that fit the style's width, and returns how many there are. */
 size_t prose_wrap(Prose *prose, const Style *style);
 
-/* Prints it wrapped, in one of the style's codes or "". */
+/* Prints it wrapped, or as paragraphs of a page, in one of the style's codes or "". */
 void prose_write(Prose *prose, const char *colour, Output *out);

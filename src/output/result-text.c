@@ -45,20 +45,32 @@ static void keep(Result *table, size_t index, TextCell cell, const char *text) {
     table->cells[index] = cell;
 }
 
-/* The titles are the first cells. */
-static void add(Result *table, const Column *column, const Cell *cell) {
+static double value_of(const Cell *cell) {
+    switch (cell->type) {
+    case CELL_MISSING:
+    case CELL_TEXT:
+        return NAN;
+    case CELL_INTEGER:
+    case CELL_TIME:
+        return (double)cell->integer;
+    case CELL_REAL:
+    case CELL_PERCENT:
+        return (double)cell->real;
+    default:
+        return (double)cell->count;
+    }
+}
+
+void result_keep_as_text(Result *table, const Column *column, const Cell *cell) {
     if (table->n_lines == 1)
         keep(table, table->n_columns++,
              (TextCell){.colour = table->out->style->bold, .left = column->left, .fit = column->fit}, column->title);
     if (table->heading_only)
         return;
-    keep(table, table->n_cells, (TextCell){0}, cell->type == CELL_TEXT ? cell->text : value_format(cell).text);
+    keep(table, table->n_cells, (TextCell){.value = value_of(cell)},
+         cell->type == CELL_TEXT ? cell->text : value_format(cell).text);
     if (cell->type == CELL_MISSING && cell->text)
         result_reword(table, "n/a (%s)", cell->text);
-}
-
-static const char *text_of(const Result *table, size_t cell) {
-    return table->text.data + table->cells[cell].offset;
 }
 
 /* By how much the table is too wide. */
@@ -73,7 +85,7 @@ static size_t excess_width(const Result *table) {
 static void choose_widths(Result *table) {
     TextCell *titles = table->cells;
     for (size_t i = 0; i < table->n_cells; i++) {
-        size_t width = text_width(text_of(table, i));
+        size_t width = text_width(result_text_of(table, i));
         titles[i % table->n_columns].width = MAX(titles[i % table->n_columns].width, width ? width : 1);
     }
     if (excess_width(table) == 0)
@@ -98,7 +110,7 @@ static void print_cell(const Result *table, size_t index) {
     size_t column = index % table->n_columns, width = table->cells[column].width;
     if (width == 0)
         return;
-    const char *text = text_of(table, index), *colour = table->cells[index].colour;
+    const char *text = result_text_of(table, index), *colour = table->cells[index].colour;
     const char *cut = text_width(text) > width ? ELLIPSIS : "";
     text = *cut ? tail_of(text, width - strlen(cut)) : text;
     bool left = table->cells[column].left, last = column + 1 == table->n_columns;
@@ -117,4 +129,4 @@ static void end(Result *table) {
         print_cell(table, i);
 }
 
-const ResultWriter text_writer = {.for_people = true, .add = add, .end = end};
+const ResultWriter text_writer = {.for_people = true, .add = result_keep_as_text, .end = end};

@@ -6,6 +6,7 @@ static const ResultWriter *const writers[] = {
     [OUTPUT_TEXT] = &text_writer,
     [OUTPUT_JSON] = &json_writer,
     [OUTPUT_CSV] = &csv_writer,
+    [OUTPUT_HTML] = &html_writer,
 };
 
 Cell cell_missing(const char *reason) {

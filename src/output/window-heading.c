@@ -8,6 +8,8 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "model/section-facts.h"
+#include "output/page.h"
+#include "output/prose.h"
 #include "window/wall-time.h"
 
 static int64_t gap_ns(const EpochHeader *header) {
@@ -67,6 +69,14 @@ static void add_json(JsonWriter *json, const char *key, const Window *window) {
 void output_window(Output *out, const char *key, const char *label, const Window *window) {
     if (out->format == OUTPUT_JSON)
         add_json(&out->json, key, window);
+    if (out->format == OUTPUT_HTML) {
+        const char *host = facts_get(window->sum, FACT_HOSTNAME);
+        int64_t wall_ns = window->sum->header.wall_start_ns;
+        page_element(out, "p class=dim", "%s%s%s%s%s%s%s%s", label, *label ? " " : "", host ?: "", host ? ", " : "",
+                     window_bounds(window).text,
+                     wall_ns ? wall_time_format_as(wall_ns, ". Times are UTC%z.").text : ".", *window->note ? " " : "",
+                     window->note);
+    }
     if (out->format != OUTPUT_TEXT)
         return;
     output_text(out, "%s %s\n", label, window_bounds(window).text);
@@ -80,11 +90,14 @@ void output_basis(Output *out, const char *label, Basis basis, const Window *bas
         json_add_string(&out->json, "compares", basis_name(basis));
         json_add_double(&out->json, "elapsed_pct_change", change);
     }
-    output_text(out, "%s %s", label, basis_name(basis));
+    CLEANUP(prose_clear) Prose prose = {0};
+    prose_add(&prose, "%s %s", label, basis_name(basis));
     if (basis == BASIS_TOTALS && isfinite(change))
-        output_text(out, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
-                    amount_format((uint64_t)window_elapsed_ns(current)).text, change);
-    output_text(out, "\n");
+        prose_add(&prose, "; time elapsed %s -> %s, %+.2f%%", amount_format((uint64_t)window_elapsed_ns(baseline)).text,
+                  amount_format((uint64_t)window_elapsed_ns(current)).text, change);
+    out->failed |= prose.failed;
+    output_text(out, "%s\n", prose.text.data ?: "");
+    page_element(out, "p class=dim", "%s.", prose.text.data ?: "");
 }
 
 char *source_words(const Output *out, const char *origin, bool *failed) {

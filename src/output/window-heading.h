@@ -14,7 +14,8 @@ typedef struct WindowBounds {
 
 WindowBounds window_bounds(const Window *window);
 
-/* In JSON, an object under the key. In text, a line that begins with the label, and one more for a note. */
+/* In JSON, an object under the key. In text, a line that begins with the label, and one more for a note. A page has the
+ * host and the zone too. */
 void output_window(Output *out, const char *key, const char *label, const Window *window);
 
 /* What a comparison is of: `compares` and `elapsed_pct_change` in JSON, and a line in text. */

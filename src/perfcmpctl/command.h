@@ -29,6 +29,7 @@ enum {
     TAKES_WINDOW = 1 << 3, /* --last, --since, --until, --epochs, --around, --window, --incident */
     TAKES_VERSUS = 1 << 4, /* --vs */
     TAKES_CGROUP = 1 << 5, /* --cgroup, any number of times */
+    TAKES_HTML = 1 << 6,
     TAKES_QUERY = TAKES_JSON | TAKES_CSV | TAKES_INPUT | TAKES_WINDOW,
 };
 

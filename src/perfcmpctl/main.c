@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "output/page.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/help.h"
 #include "perfcmpctl/options.h"
@@ -33,7 +34,8 @@ int main(int argc, char **argv) {
     int status = options_parse(argc, argv, commands, &invocation, &error);
     if (status >= 0)
         status = wall_time_load_zone(&error);
-    invocation.output = (Output){invocation.format, stdout, output_style()};
+    invocation.output =
+        (Output){invocation.format, stdout, invocation.format == OUTPUT_HTML ? &page_style : output_style()};
     if (status >= 0)
         status = run(&invocation, &error);
     if (status >= 0 && output_flush(&invocation.output, &error) < 0)

@@ -28,6 +28,7 @@ static const struct {
     {TAKES_INPUT, {"input", 'i', "FILE", "read a file instead of asking the daemon; - is standard input"}},
     {TAKES_JSON, {"json", 0, NULL, "print one JSON object"}},
     {TAKES_CSV, {"csv", 0, NULL, "print CSV"}},
+    {TAKES_HTML, {"html", 0, NULL, "print one page that opens offline"}},
     {0, {"socket", 0, "PATH", "the daemon's socket (default $PERFCMP_SOCKET or " DEFAULT_SOCKET_PATH ")"}},
     {0, {"host", 'H', "[USER@]HOST", "ask the daemon of another host, through ssh"}},
     {0, {"no-pager", 0, NULL, "do not page the output"}},
@@ -152,6 +153,8 @@ static int take_shared_options(Invocation *invocation, Error *error) {
         invocation->format = OUTPUT_JSON;
     else if (option_given(invocation, "csv"))
         invocation->format = OUTPUT_CSV;
+    else if (option_given(invocation, "html"))
+        invocation->format = OUTPUT_HTML;
     invocation->input = option_value(invocation, "input");
     invocation->socket_path =
         option_given(invocation, "socket") ? option_value(invocation, "socket") : varlink_default_socket();
@@ -171,7 +174,8 @@ static int take_shared_options(Invocation *invocation, Error *error) {
 
     if (!invocation->command->operands && invocation->n_operands > 0)
         return usage_error(invocation, error, "unexpected argument '%s'", invocation->operands[0]);
-    if (refuse_pair(invocation, "json", "csv", error) < 0 || refuse_pair(invocation, "input", "host", error) < 0)
+    if (refuse_pair(invocation, "json", "csv", error) < 0 || refuse_pair(invocation, "json", "html", error) < 0 ||
+        refuse_pair(invocation, "csv", "html", error) < 0 || refuse_pair(invocation, "input", "host", error) < 0)
         return -EINVAL;
     /* Before anything is opened, so that a typing error is reported as one even where no daemon runs. */
     bool takes_window = invocation->command->takes & TAKES_WINDOW;

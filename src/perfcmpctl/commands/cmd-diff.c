@@ -1,10 +1,9 @@
 #include <string.h>
 
-#include "analysis/topdown.h"
 #include "base/text.h"
 #include "perfcmpctl/commands.h"
 #include "perfcmpctl/commands/diff-basis.h"
-#include "perfcmpctl/commands/diff.h"
+#include "perfcmpctl/commands/pages.h"
 #include "perfcmpctl/commands/sched-options.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/terminal.h"
@@ -66,8 +65,9 @@ static int find_older_file(const char *path, char **ret, Error *error) {
 static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
     char *const *files = invocation->operands;
     size_t n_files = invocation->n_operands;
+    SectionMask sections = invocation->format == OUTPUT_HTML ? PAGE_SECTIONS : DIFF_SECTIONS;
     if (n_files == 0)
-        return source_window_pair(invocation, DIFF_SECTIONS, &diff->baseline, &diff->current, error);
+        return source_window_pair(invocation, sections, &diff->baseline, &diff->current, error);
     if (n_files > 2)
         return usage_error(invocation, error, "diff compares two files, not %zu", n_files);
     if (invocation->input || invocation->window.versus)
@@ -76,12 +76,12 @@ static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
         return usage_error(invocation, error, "only one side can be standard input");
 
     /* Window options choose the same part of each file. */
-    int r = source_window_in(invocation, files[n_files - 1], DIFF_SECTIONS, &diff->current, error);
+    int r = source_window_in(invocation, files[n_files - 1], sections, &diff->current, error);
     if (r >= 0 && n_files == 1)
         r = find_older_file(files[0], &diff->older_path, error);
     return r < 0 ? r
-                 : source_window_in(invocation, n_files == 1 ? diff->older_path : files[0], DIFF_SECTIONS,
-                                    &diff->baseline, error);
+                 : source_window_in(invocation, n_files == 1 ? diff->older_path : files[0], sections, &diff->baseline,
+                                    error);
 }
 
 /* A file such as a profile can be read, but has nothing that any part compares. */
@@ -118,12 +118,18 @@ static int compare_cgroups(Diff *diff, Error *error) {
 
 static int show(const Diff *diff, Error *error) {
     Output *out = output_begin(diff->input.invocation);
-    diff_heading_write(&diff->baseline, &diff->current, diff->input.basis, out);
-    standouts_write(&diff->input.comparison, out);
+    const DiffInput *input = &diff->input;
+    if (out->format == OUTPUT_HTML)
+        return diff_page_write(input, &diff->view, diff->extra, out, error) ?: output_flush(out, error);
+    Standouts standouts;
+    standouts_find(&input->comparison, &standouts);
+    diff_heading_write(&diff->baseline, &diff->current, input->basis, out);
+    diff_differences_write(&diff->baseline, &diff->current, out);
+    standouts_write(&standouts, &input->comparison, out);
     sched_write(out, &diff->view);
-    cgroup_changes_write(&diff->input.comparison, diff->extra, out);
-    int r = diff_counters_write(&diff->input, out, error);
-    return r < 0 ? r : output_flush(out, error);
+    cgroup_changes_write(&input->comparison, diff->extra, out);
+    CounterSides counted = {{diff->baseline.sum, diff->current.sum}, N_SIDES, input->invocation->cgroups, input->basis};
+    return counter_tables_write(&counted, out, error) ?: output_flush(out, error);
 }
 
 static int run(Invocation *invocation, Error *error) {
@@ -164,8 +170,9 @@ const Command diff_command = {
     .summary = "Show what changed between two windows or files",
     .examples = "  perfcmpctl diff --last 60s\n"
                 "  perfcmpctl diff --last 10m --vs 1d --changed --per-socket\n"
+                "  perfcmpctl diff --around deploy --html > deploy.html\n"
                 "  perfcmpctl diff perf.data.old perf.data\n",
-    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP | TAKES_HTML,
     .options =
         (const Option[]){
             SCHED_OPTIONS,

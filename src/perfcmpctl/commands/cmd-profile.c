@@ -179,14 +179,9 @@ static int check_measured(const Window *window, ProfileSubject subject, Error *e
     const char *reason = facts_unavailable(window->sum, "profile");
     if (!epoch_measured(window->sum, SECTION_PROFILE))
         return error_set(error, ENODATA, "%s has no profile%s%s", what, reason ? ": " : "", reason ? reason : "");
-    reason = facts_unavailable(window->sum, STACKS_SOURCE);
+    reason = stacks_unmeasured(window->sum);
     if (subject == PROFILE_OF_STACKS)
-        return epoch_measured(window->sum, SECTION_STACKS)
-                   ? 0
-                   : error_set(
-                         error, ENODATA, "%s has no call stacks: %s", what,
-                         reason
-                             ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest");
+        return reason ? error_set(error, ENODATA, "%s has no call stacks: %s", what, reason) : 0;
     reason = facts_unavailable(window->sum, BRANCHES_SOURCE);
     if (subject != PROFILE_OF_SAMPLES && !epoch_measured(window->sum, SECTION_BRANCHES))
         return error_set(error, ENODATA, "%s has no branch stacks: %s", what,
@@ -212,10 +207,8 @@ static int choose_gain(Invocation *invocation, Request *request, Error *error) {
     bool is_history = windows[0].sum->header.last > 1 || windows[1].sum->header.last > 1;
     Basis basis = BASIS_TOTALS;
     int r = is_history ? basis_choose(&windows[0], &windows[1], NULL, &basis, error) : 0;
-    Section section = of_stacks ? SECTION_STACKS : SECTION_PROFILE;
-    request->diff.baseline_scale = basis == BASIS_TOTALS ? 1
-                                                         : (double)windows[1].sum->tables[section].covered_ns /
-                                                               (double)windows[0].sum->tables[section].covered_ns;
+    request->diff.baseline_scale =
+        profile_baseline_scale(windows[0].sum, windows[1].sum, of_stacks ? SECTION_STACKS : SECTION_PROFILE, basis);
     request->diff.by_gain =
         (is_history || of_stacks) && !option_given(invocation, "compute") && !option_given(invocation, "order");
     return r;

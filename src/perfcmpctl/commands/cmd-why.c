@@ -6,6 +6,7 @@
 #include "analysis/cgroup-select.h"
 #include "base/text.h"
 #include "perfcmpctl/commands.h"
+#include "perfcmpctl/commands/pages.h"
 #include "perfcmpctl/source.h"
 #include "perfcmpctl/terminal.h"
 #include "report/why/why-write.h"
@@ -34,15 +35,19 @@ static CgroupSet cgroups_to_explain(const CgroupSelection *selection, const Epoc
     return selection->followed;
 }
 
-static void write_answer(const Why *why, const Incident *incident, Output *out) {
+static int write_answer(const Why *why, const Incident *incident, Output *out, Error *error) {
     AUTO_FREE char *label = NULL;
     if (incident->tree) {
-        label = text_format("Incident %" PRIu64 " (%s), %s: ", incident->id, incident->rule, incident_state(incident));
+        label = text_format("Incident %" PRIu64 " (%s), %s:%s", incident->id, incident->rule, incident_state(incident),
+                            out->format == OUTPUT_HTML ? "" : " ");
         out->failed |= !label;
     }
     if (incident->tree && out->format == OUTPUT_JSON)
         json_add_tree(&out->json, "incident", incident->tree);
+    if (out->format == OUTPUT_HTML)
+        return why_page_write(why, label ?: "", out, error);
     why_write(why, label ?: "", out);
+    return 0;
 }
 
 static int read_filter(Invocation *invocation, ThreadFilter *ret, Error *error) {
@@ -79,10 +84,11 @@ static int run(Invocation *invocation, Error *error) {
     CLEANUP(window_clear) Window window = {0};
     ThreadFilter threads;
     FilteredHistory histories[N_SIDES];
+    SectionMask sections = invocation->format == OUTPUT_HTML ? PAGE_SECTIONS : WHY_SECTIONS;
     int r = read_filter(invocation, &threads, error);
     if (r >= 0)
-        r = invocation->window.versus ? source_window_pair(invocation, WHY_SECTIONS, &baseline, &window, error)
-                                      : source_window(invocation, WHY_SECTIONS, &window, error);
+        r = invocation->window.versus ? source_window_pair(invocation, sections, &baseline, &window, error)
+                                      : source_window(invocation, sections, &window, error);
     if (r >= 0 && thread_filter_is_set(threads))
         r = filter_window(&baseline, &histories[BASELINE], threads, error)
                 ?: filter_window(&window, &histories[CURRENT], threads, error);
@@ -106,9 +112,7 @@ static int run(Invocation *invocation, Error *error) {
     r = why_explain(&request, &why, error);
     if (r >= 0 && thread_filter_is_set(threads))
         r = check_threads_found(&why, error);
-    if (r >= 0)
-        write_answer(&why, &invocation->incident, output_begin(invocation));
-    return r;
+    return r < 0 ? r : write_answer(&why, &invocation->incident, output_begin(invocation), error);
 }
 
 const Command why_command = {
@@ -116,10 +120,10 @@ const Command why_command = {
     .summary = "Explain who waited for a CPU, since when, and because of whom",
     .examples = "  perfcmpctl why\n"
                 "  perfcmpctl why --cgroup nginx.service --last 10m\n"
-                "  perfcmpctl why --incident 3\n",
+                "  perfcmpctl why --incident 3 --html > incident.html\n",
     .options = (const Option[]){{"thread", 0, "NAME", "explain only the waiting of threads of this name or glob"},
                                 {"process", 0, "NAME", "the same for all threads of processes of this name"},
                                 {0}},
-    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP,
+    .takes = TAKES_QUERY | TAKES_VERSUS | TAKES_CGROUP | TAKES_HTML,
     .run = run,
 };

@@ -18,9 +18,6 @@ static inline bool diff_has_perf_stat(const DiffInput *input) {
     return perf_stat_saved(input->baseline->sum) || perf_stat_saved(input->current->sum);
 }
 
-/* The tables of `stat`: the events of perf stat's files, and topdown. The windows need TOPDOWN_SECTIONS. */
-MUST_CHECK int diff_counters_write(const DiffInput *input, Output *out, Error *error);
-
 /* Refuses malformed conditions as bad usage. */
 MUST_CHECK int fail_if_check(Invocation *invocation, Error *error);
 

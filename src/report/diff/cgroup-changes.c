@@ -5,8 +5,10 @@
 #include "base/array.h"
 #include "output/comparison-csv.h"
 #include "output/field-cells.h"
+#include "output/page.h"
 
 #define N_SHOWN 10
+#define CHOICE "%zu of %zu that changed most, each with its descendants%s"
 #define RULE "----------------------------------------------------------------------------------------------------\n"
 
 /* Smaller changes of run delay get no colour. */
@@ -144,13 +146,15 @@ static size_t choose_shown(const Comparison *comparison, Row *rows, size_t n_row
     return n_shown;
 }
 
-static void write_text(const Comparison *comparison, Row *rows, size_t n_rows, Field extra, Output *out) {
+static void write_for_people(const Comparison *comparison, Row *rows, size_t n_rows, Field extra, Output *out) {
     Field throttling;
     size_t n_shown = choose_shown(comparison, rows, n_rows, &throttling);
     bool scales = comparison_scales(comparison, comparison->whole[BASELINE].of[FIELD_CPU_TIME].covered_ns,
                                     comparison->whole[CURRENT].of[FIELD_CPU_TIME].covered_ns);
-    output_text(out, "CGROUPS: the %zu of %zu that changed most, each with its descendants%s\n" RULE, n_shown, n_rows,
-                scales ? "; PCT_CHANGE compares rates" : "");
+    const char *basis = scales ? "; PCT_CHANGE compares rates" : "";
+    output_text(out, "CGROUPS: the " CHOICE "\n" RULE, n_shown, n_rows, basis);
+    page_element(out, "h2", "Cgroups");
+    page_element(out, "p class=dim", "The " CHOICE ".", n_shown, n_rows, basis);
     Result table = {out};
     for (const Row *row = rows; row < rows + n_shown; row++) {
         Figures sides[N_SIDES];
@@ -178,6 +182,8 @@ void cgroup_changes_write(const Comparison *comparison, Field extra, Output *out
     /* Files from perf and dumps of /proc/schedstat never have cgroups; that needs no remark. */
     if (unmeasured && baseline->header.wall_end_ns && current->header.wall_end_ns)
         output_text(out, "CGROUPS: n/a (%s)\n", unmeasured);
+    if (unmeasured)
+        page_unmeasured(out, "Cgroups were", unmeasured);
     if (unmeasured && out->format == OUTPUT_JSON)
         json_add_null(&out->json, "cgroups");
     if (unmeasured)
@@ -191,8 +197,8 @@ void cgroup_changes_write(const Comparison *comparison, Field extra, Output *out
         if (selection->workloads[i].paths[0] == selection->tree.nodes[i].path)
             n_rows += make_row(comparison, selection->workloads[i], &rows[n_rows]);
     ARRAY_SORT(rows, n_rows, compare_rows);
-    if (out->format == OUTPUT_TEXT) {
-        write_text(comparison, rows, n_rows, extra, out);
+    if (output_is_for_people(out)) {
+        write_for_people(comparison, rows, n_rows, extra, out);
         return;
     }
 

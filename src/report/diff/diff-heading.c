@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "output/comparison-csv.h"
+#include "output/page.h"
 #include "output/result.h"
 #include "output/window-heading.h"
 #include "report/diff/host-changes.h"
@@ -20,15 +21,33 @@ static void print_differences(const HostChanges *host, Output *out) {
     output_text(out, "\n");
 }
 
+static void add_side(Result *table, Column column, const char *value) {
+    if (table->out->format == OUTPUT_JSON)
+        json_add_string(&table->out->json, column.key, value);
+    else
+        result_add(table, column, cell_text(value ?: "(absent)"));
+}
+
 static void list_differences(const HostChanges *host, Output *out) {
+    if (host->n_changes > 0)
+        page_element(out, "h2", "How the hosts differ");
     Result table = {out, "differences"};
     for (const HostChange *change = host->changes; change < host->changes + host->n_changes; change++) {
         result_row(&table);
-        json_add_string(&out->json, "name", change->name);
-        json_add_string(&out->json, "baseline", change->baseline);
-        json_add_string(&out->json, "current", change->current);
+        result_add(&table, (Column){"name", "WHAT", true}, cell_text(change->name));
+        add_side(&table, (Column){"baseline", "BASELINE", true}, change->baseline);
+        add_side(&table, (Column){"current", "CURRENT", true}, change->current);
     }
     result_end(&table);
+    if (host->n_more > 0)
+        page_element(out, "p class=dim", "and %zu more", host->n_more);
+}
+
+void diff_differences_write(const Window *baseline, const Window *current, Output *out) {
+    CLEANUP(host_changes_clear) HostChanges host = {0};
+    out->failed |= host_changes_find(&host, baseline->sum, current->sum) < 0;
+    if (!out->failed && out->format != OUTPUT_CSV)
+        (out->format == OUTPUT_TEXT ? print_differences : list_differences)(&host, out);
 }
 
 void diff_heading_write(const Window *baseline, const Window *current, Basis basis, Output *out) {
@@ -39,12 +58,7 @@ void diff_heading_write(const Window *baseline, const Window *current, Basis bas
                                              window_elapsed_ns(current), elapsed_percent_change(baseline, current)});
         return;
     }
-    CLEANUP(host_changes_clear) HostChanges host = {0};
-    out->failed |= host_changes_find(&host, baseline->sum, current->sum) < 0;
-    if (out->failed)
-        return;
     output_window(out, "baseline", "Baseline:", baseline);
     output_window(out, "current", "Current: ", current);
     output_basis(out, "Compares:", basis, baseline, current);
-    (out->format == OUTPUT_JSON ? list_differences : print_differences)(&host, out);
 }

@@ -5,10 +5,13 @@
 #include "analysis/blame-text.h"
 #include "base/array.h"
 #include "output/comparison-csv.h"
+#include "output/page.h"
 #include "output/result.h"
 #include "output/window-heading.h"
 
 #define N_SHOWN 6
+#define NOTHING "Nothing stands out from the normal variation between epochs."
+#define TITLE "What stands out from the normal variation between epochs"
 
 static double own_value(const Frame *frame, const CgroupNode *node, Field field) {
     Figures figures = frame_figures(frame, (Scope){cgroup_alone(node), .own_tasks = true});
@@ -112,6 +115,31 @@ static void add_row(Result *table, const Standout *standout, const char *whole) 
     result_add(table, (Column){"workload"}, cell_text(node ? node->workload : NULL));
 }
 
+static const char *whole_name(const Comparison *comparison) {
+    return comparison->selection->named.n_paths > 0 ? "chosen cgroups" : "host";
+}
+
+bool standouts_have_more_waiting(const Standouts *standouts) {
+    bool waits_more = false;
+    for (const Standout *standout = standouts->items;
+         standout < standouts->items + MIN(standouts->n_items, (size_t)N_SHOWN); standout++)
+        waits_more |= is_waiting(standout->field) && standout->change.after > standout->change.before;
+    return waits_more;
+}
+
+void standouts_say_first(const Standouts *standouts, const Comparison *comparison, Prose *prose) {
+    const Standout *first = standouts->items;
+    if (standouts->judged && standouts->n_items == 0)
+        prose_add(prose, NOTHING "\n");
+    if (standouts->n_items > 0)
+        prose_add(prose, "The %s of %s%s %s from %s to %s.\n", fields[first->field].phrase,
+                  first->workload ? "" : "the ",
+                  first->workload ? cgroup_name(first->workload) : whole_name(comparison),
+                  first->change.after > first->change.before ? "rose" : "fell",
+                  field_format(first->field, first->change.before).text,
+                  field_format(first->field, first->change.after).text);
+}
+
 static void write_csv_row(const Standout *standout, Output *out) {
     const Change *change = &standout->change;
     comparison_row(out, &(ComparedFigure){"standout", standout->workload ? standout->workload->path : "all", NULL,
@@ -119,34 +147,32 @@ static void write_csv_row(const Standout *standout, Output *out) {
                                           change_percent(change->before, change->after)});
 }
 
-void standouts_write(const Comparison *comparison, Output *out) {
-    Standouts standouts;
-    standouts_find(comparison, &standouts);
-    if (!standouts.judged && out->format == OUTPUT_JSON)
+void standouts_write(const Standouts *standouts, const Comparison *comparison, Output *out) {
+    if (!standouts->judged && out->format == OUTPUT_JSON)
         json_add_null(&out->json, "standouts");
-    if (!standouts.judged)
+    if (!standouts->judged)
         return;
 
-    if (standouts.n_items == 0)
-        output_text(out, "Nothing stands out from the normal variation between epochs.\n");
-    else
-        output_text(out, "%sWhat stands out from the normal variation between epochs:%s\n", out->style->bold,
-                    out->style->reset);
-    size_t n_shown = out->format == OUTPUT_TEXT ? MIN(standouts.n_items, (size_t)N_SHOWN) : standouts.n_items;
-    bool waits_more = false;
-    Result table = {out, "standouts", "  "};
-    for (const Standout *standout = standouts.items; standout < standouts.items + n_shown; standout++) {
-        if (out->format == OUTPUT_CSV)
-            write_csv_row(standout, out);
-        else
-            add_row(&table, standout, comparison->selection->named.n_paths > 0 ? "chosen cgroups" : "host");
-        waits_more |= is_waiting(standout->field) && standout->change.after > standout->change.before;
+    if (standouts->n_items == 0) {
+        output_text(out, NOTHING "\n");
+    } else {
+        output_text(out, "%s" TITLE ":%s\n", out->style->bold, out->style->reset);
+        page_element(out, "h2", TITLE);
     }
+    size_t limit = out->format == OUTPUT_TEXT ? N_SHOWN : out->format == OUTPUT_HTML ? 2 * N_SHOWN : SIZE_MAX;
+    Result table = {out, "standouts", "  "};
+    for (size_t i = 0; i < MIN(standouts->n_items, limit); i++)
+        if (out->format == OUTPUT_CSV)
+            write_csv_row(&standouts->items[i], out);
+        else
+            add_row(&table, &standouts->items[i], whole_name(comparison));
     result_end(&table);
-    if (standouts.n_items > n_shown)
-        output_text(out, "  and %zu more\n", standouts.n_items - n_shown);
-    const Window *current = comparison->windows[CURRENT];
-    if (waits_more)
-        output_command(out, "To see who caused the waiting:", "why", current, comparison->selection->named);
+    if (standouts->n_items > limit) {
+        output_text(out, "  and %zu more\n", standouts->n_items - limit);
+        page_element(out, "p class=dim", "and %zu more", standouts->n_items - limit);
+    }
+    if (standouts_have_more_waiting(standouts))
+        output_command(out, "To see who caused the waiting:", "why", comparison->windows[CURRENT],
+                       comparison->selection->named);
     output_text(out, "\n");
 }

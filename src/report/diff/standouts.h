@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/comparison.h"
-#include "output/output.h"
+#include "output/prose.h"
 
 typedef struct Standout {
     const CgroupNode *workload; /* one of its cgroups, or NULL for the whole */
@@ -21,4 +21,10 @@ typedef struct Standouts {
 void standouts_find(const Comparison *comparison, Standouts *ret);
 
 /* Windows that could not be judged have no such part, and null in JSON. */
-void standouts_write(const Comparison *comparison, Output *out);
+void standouts_write(const Standouts *standouts, const Comparison *comparison, Output *out);
+
+/* A sentence, if they were judged. */
+void standouts_say_first(const Standouts *standouts, const Comparison *comparison, Prose *prose);
+
+/* Among the weightiest. */
+bool standouts_have_more_waiting(const Standouts *standouts);

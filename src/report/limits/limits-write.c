@@ -3,13 +3,16 @@
 #include "analysis/blame-text.h"
 #include "analysis/cgroup-commands.h"
 #include "base/text.h"
+#include "output/chart.h"
 #include "output/field-cells.h"
+#include "output/page.h"
 #include "output/prose.h"
 #include "output/window-heading.h"
 #include "report/limits/limits.h"
 
 #define BAR_WIDTH 40
 #define CURVE_POINT_LIMIT 16
+#define POINT_LIMIT (CURVE_POINT_LIMIT + 4 + TRIED_LIMIT)
 /* Where a drawn curve begins. */
 #define HIGHEST_SHARE_DRAWN 0.9
 
@@ -44,7 +47,7 @@ static void add_prediction(Result *table, const LimitCurve *curve, double cpus, 
 }
 
 /* From nearly always throttled to never, with its own limit, the recommended one and those tried. Returns how many. */
-static size_t choose_points(const Limits *limits, const LimitRow *row, const LimitCurve *curve, double *ret) {
+static size_t choose_points(const LimitsRequest *request, const LimitRow *row, const LimitCurve *curve, double *ret) {
     unsigned first = 0, last = 0;
     for (unsigned rung = 0; rung < N_RUNGS - 1; rung++) {
         Prediction prediction = limit_predict(curve, rung_cpus(rung));
@@ -55,8 +58,8 @@ static size_t choose_points(const Limits *limits, const LimitRow *row, const Lim
     for (unsigned rung = first; rung <= last; rung += (last - first) / CURVE_POINT_LIMIT + 1)
         ret[n++] = rung_cpus(rung);
     const double own[] = {row->limit_cpus, row->advised.cpus, rung_cpus(last)};
-    for (size_t i = 0; i < N_ELEMENTS(own) + limits->request->n_tried; i++) {
-        double cpus = i < N_ELEMENTS(own) ? own[i] : limits->request->tried_cpus[i - N_ELEMENTS(own)];
+    for (size_t i = 0; i < N_ELEMENTS(own) + request->n_tried; i++) {
+        double cpus = i < N_ELEMENTS(own) ? own[i] : request->tried_cpus[i - N_ELEMENTS(own)];
         size_t at = 0;
         while (at < n && ret[at] < cpus)
             at++;
@@ -81,8 +84,8 @@ static void add_bar(Result *table, const LimitRow *row, Prediction prediction, d
 }
 
 static void write_curve(const Limits *limits, const LimitRow *row, const LimitCurve *curve, Output *out) {
-    double points[CURVE_POINT_LIMIT + 4 + TRIED_LIMIT];
-    size_t n_points = choose_points(limits, row, curve, points);
+    double points[POINT_LIMIT];
+    size_t n_points = choose_points(limits->request, row, curve, points);
     Result table = {out, "curve", "  "};
     for (size_t i = 0; i < n_points; i++) {
         result_row(&table);
@@ -168,13 +171,17 @@ static void add_row(const Limits *limits, const LimitRow *row, Result *table) {
     result_add_cgroup(table, out->style->height > 0 ? FIT_NAME : FIT_KEPT, row->node->path, row->node->label);
 }
 
-static void say_recommendation(const Limits *limits, const LimitRow *row, const LimitCurve *curve, Prose *prose) {
-    Word target = word_format("%g%%", 100 * limits->request->target);
+static void say_recommendation(const LimitsRequest *request, const LimitRow *row, const LimitCurve *curve,
+                               Prose *prose) {
+    Word target = word_format("%g%%", 100 * request->target);
+    if (curve->counts[N_RUNGS - 1][DEMAND_LOW_PERIODS] != curve->counts[N_RUNGS - 1][DEMAND_HIGH_PERIODS] ||
+        row->throttled_share > 0)
+        prose_add(prose, "Throttling hid when its work arrived, so these are bounds. ");
     if (row->advised.verdict == LIMIT_UNBOUNDED)
         prose_add(prose, "Its demand is unbounded: it took all that it was given, so no limit is recommended.\n");
     else if (row->advised.verdict != LIMIT_RECOMMENDED)
         prose_add(prose, "The window is too short for a target of %s: that takes %.0f periods in which it runs.\n",
-                  target.text, ceil(1 / limits->request->target));
+                  target.text, ceil(1 / request->target));
     else
         prose_add(prose, "For a target of %s, set %g CPUs, at which %s of its periods would be throttled.\n",
                   target.text, row->advised.cpus, prediction_format(limit_predict(curve, row->advised.cpus)).text);
@@ -189,10 +196,7 @@ static void write_details(const Limits *limits, const LimitRow *row, Output *out
     CLEANUP(prose_clear) Prose prose = {0};
     CLEANUP(buffer_clear) Buffer setting = {0};
     CLEANUP(buffer_clear) Buffer burst_setting = {0};
-    if (curve.counts[N_RUNGS - 1][DEMAND_LOW_PERIODS] != curve.counts[N_RUNGS - 1][DEMAND_HIGH_PERIODS] ||
-        row->throttled_share > 0)
-        prose_add(&prose, "Throttling hid when its work arrived, so these are bounds. ");
-    say_recommendation(limits, row, &curve, &prose);
+    say_recommendation(limits->request, row, &curve, &prose);
     prose_write(&prose, "", out);
     find_setting(limits, row, row->advised.cpus, &setting, out);
     find_burst_setting(limits, row, &burst_setting, out);
@@ -230,4 +234,44 @@ void limits_write(const Limits *limits, Output *out) {
         return;
     output_command(out, "\nFor a workload's curve and its setting:", "limits", limits->request->window,
                    cgroup_alone(limits->rows.items->node));
+}
+
+static void write_chart(const LimitsRequest *request, const LimitRow *row, const LimitCurve *curve, Output *out) {
+    static const Layer layers[] = {{"at least", 0}, {"at most", COLOUR_PALE}};
+    double points[POINT_LIMIT], values[POINT_LIMIT][N_ELEMENTS(layers)];
+    size_t n_points = choose_points(request, row, curve, points);
+    CLEANUP(axis_clear) Axis axis = {0};
+    for (size_t i = 0; i < n_points; i++) {
+        Prediction prediction = limit_predict(curve, points[i]);
+        double width = 1 / (double)n_points, middle = ((double)i + 0.5) * width;
+        values[i][0] = prediction.low;
+        values[i][1] = prediction.high - prediction.low;
+        chart_note(out, &axis.columns, (Extent){middle - 0.4 * width, middle + 0.4 * width}, "At %g CPUs: %s",
+                   points[i], prediction_format(prediction).text);
+        chart_note(out, &axis.ticks, (Extent){middle, middle}, "%g", points[i]);
+        if (points[i] == row->limit_cpus || points[i] == row->advised.cpus)
+            chart_note(out, &axis.marks, (Extent){middle, middle}, "%s: %g CPUs",
+                       points[i] == row->limit_cpus ? "Its limit" : "Recommended", points[i]);
+    }
+    chart_write_columns(&(Chart){"Periods throttled, by the limit in CPUs", &axis, layers, N_ELEMENTS(layers),
+                                 values[0], share_format, DEFAULT_THROTTLED_TARGET, .has_no_figures = true},
+                        out);
+}
+
+void limits_write_page(const Frame *frame, const CgroupNode *node, Output *out) {
+    LimitCurve curve;
+    limit_curve_read(frame, cgroup_alone(node), node, &curve);
+    const LimitsRequest request = {.target = DEFAULT_THROTTLED_TARGET};
+    LimitRow row = {node, .limit_cpus = curve.limit_cpus, curve.throttled_share,
+                    limit_recommend(&curve, request.target)};
+    if (row.advised.verdict == LIMIT_NOT_MEASURED) {
+        page_unmeasured(out, "Throttling under other limits was", "this window has no use by period");
+        return;
+    }
+    CLEANUP(prose_clear) Prose prose = {0};
+    page_element(out, "h2", "The CPU limit of %s", cgroup_name(node));
+    say_recommendation(&request, &row, &curve, &prose);
+    prose_write(&prose, "", out);
+    if (curve.counts[0][DEMAND_LOW_PERIODS] > 0)
+        write_chart(&request, &row, &curve, out);
 }

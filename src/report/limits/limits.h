@@ -41,3 +41,6 @@ MUST_CHECK int limits_build(Limits *limits, const LimitsRequest *request, Error 
 void limits_clear(Limits *limits);
 
 void limits_write(const Limits *limits, Output *out);
+
+/* One cgroup's curve, as a part of a page. The frame has CURVE_SECTIONS. */
+void limits_write_page(const Frame *frame, const CgroupNode *node, Output *out);

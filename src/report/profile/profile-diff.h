@@ -1,6 +1,7 @@
 /* perf diff's ways of comparing each further side of a profile with the baseline. */
 #pragma once
 
+#include "analysis/job.h"
 #include "report/profile/profile.h"
 
 #define DIFF_WEIGHT_LIMIT 1000000
@@ -22,6 +23,12 @@ typedef struct ProfileDiff {
     double baseline_scale;
     bool by_gain; /* sorts by that comparison, whatever the method */
 } ProfileDiff;
+
+static inline double profile_baseline_scale(const Epoch *baseline, const Epoch *current, Section section, Basis basis) {
+    return basis == BASIS_TOTALS
+               ? 1
+               : (double)current->tables[section].covered_ns / (double)baseline->tables[section].covered_ns;
+}
 
 /* `delta`, `delta-abs`, `ratio`, `wdiff:W1,W2` or `cycles`. */
 MUST_CHECK int diff_method_parse(const char *text, ProfileDiff *diff, Error *error);

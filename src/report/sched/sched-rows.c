@@ -1,8 +1,10 @@
 #include "report/sched/sched-rows.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/change.h"
+#include "base/text.h"
 
 static const char *const cpu_descriptions[N_SCHED_CPU_FIELDS] = {
     "times a task yielded",         "obsolete, always 0",
@@ -194,4 +196,36 @@ void sched_rows_of(const SchedView *view, const SchedTable *table, SchedRows *re
             ret->rows[n_kept++] = ret->rows[i];
     }
     ret->n_rows = n_kept;
+}
+
+char *sched_table_title(const SchedView *view, const SchedGroup *group, const SchedTable *table) {
+    bool is_one = group->grouping == GROUP_BY_CPU;
+    Word cpus =
+        is_one ? group->label
+               : word_format("<%.32s SUMMARY>", group->grouping == GROUP_ALL_CPUS ? "ALL CPUS" : group->label.text);
+    if (!table->is_domain)
+        return text_format("CPU: %s", cpus.text);
+    SchedLevel level = view->levels.levels[table->level];
+    /* Under one CPU, a domain without a name has the number that the kernel gave it there. */
+    level.rank = is_one ? table->position : level.rank;
+    return text_format("CPU: %s | DOMAIN: %s%s%s", cpus.text, sched_level_label(&level).text,
+                       is_one ? " | DOMAIN_CPUS: " : "",
+                       !is_one        ? ""
+                       : *table->span ? table->span
+                                      : "n/a");
+}
+
+/* As in perf, a quotient with nothing to divide by is 0.00. */
+Word sched_decimal_format(long double value, const char *unit) {
+    return isnan(value) ? word_format("n/a") : word_format("%.2Lf%s", isinf(value) ? 0 : value, unit);
+}
+
+Word sched_count_format(const SchedRow *row, long double mean) {
+    if (row->kind == ROW_AVG_PULLED || isnan(mean))
+        return sched_decimal_format(mean, "");
+    return mean > 0 && mean < 1 ? word_format("<1") : word_format("%" PRIu64, (uint64_t)mean);
+}
+
+Word sched_change_format(const SchedRow *row) {
+    return isinf(row->change) ? word_format("new") : sched_decimal_format(row->change, "%");
 }

@@ -39,3 +39,9 @@ typedef struct SchedRows {
 } SchedRows;
 
 void sched_rows_of(const SchedView *view, const SchedTable *table, SchedRows *ret);
+
+/* As perf prints them. The title is NULL without memory. */
+char *sched_table_title(const SchedView *view, const SchedGroup *group, const SchedTable *table);
+Word sched_count_format(const SchedRow *row, long double mean);
+Word sched_decimal_format(long double value, const char *unit);
+Word sched_change_format(const SchedRow *row);

@@ -16,6 +16,7 @@ typedef struct Page {
     const SchedView *view;
     const Style *style;
     FILE *out;
+    bool *failed;
 } Page;
 
 static void print_rule(const Page *page) {
@@ -54,35 +55,25 @@ static void print_elapsed(const Page *page) {
     fputc('\n', page->out);
 }
 
-/* As in perf, a quotient with nothing to divide by is 0.00. */
-static Word decimal_cell(long double value, const char *unit) {
-    return isnan(value) ? word_format("n/a") : word_format("%.2Lf%s", isinf(value) ? 0 : value, unit);
-}
-
-static Word count_cell(const SchedRow *row, long double mean) {
-    if (row->kind == ROW_AVG_PULLED || isnan(mean))
-        return decimal_cell(mean, "");
-    return mean > 0 && mean < 1 ? word_format("<1") : word_format("%" PRIu64, (uint64_t)mean);
-}
-
 static void print_report_cells(FILE *out, const SchedRow *row) {
-    fprintf(out, "%11s", count_cell(row, row->sides[0].mean).text);
+    fprintf(out, "%11s", sched_count_format(row, row->sides[0].mean).text);
     if (row->has_share)
-        fprintf(out, "  ( %9s )", decimal_cell(row->sides[0].share, "%").text);
+        fprintf(out, "  ( %9s )", sched_decimal_format(row->sides[0].share, "%").text);
     if (row->has_interval)
-        fprintf(out, "  $ %11s $", decimal_cell(row->sides[0].interval, "").text);
+        fprintf(out, "  $ %11s $", sched_decimal_format(row->sides[0].interval, "").text);
 }
 
 static void print_diff_cells(FILE *out, const SchedRow *row) {
     const SchedFigure *before = &row->sides[0];
     const SchedFigure *after = &row->sides[1];
-    fprintf(out, "%11s,%11s  | %9s |", count_cell(row, before->mean).text, count_cell(row, after->mean).text,
-            isinf(row->change) ? "new" : decimal_cell(row->change, "%").text);
+    fprintf(out, "%11s,%11s  | %9s |", sched_count_format(row, before->mean).text,
+            sched_count_format(row, after->mean).text, sched_change_format(row).text);
     if (row->has_share)
-        fprintf(out, "  ( %9s,  %9s )", decimal_cell(before->share, "%").text, decimal_cell(after->share, "%").text);
+        fprintf(out, "  ( %9s,  %9s )", sched_decimal_format(before->share, "%").text,
+                sched_decimal_format(after->share, "%").text);
     if (row->has_interval)
-        fprintf(out, "  $ %11s, %11s $", decimal_cell(before->interval, "").text,
-                decimal_cell(after->interval, "").text);
+        fprintf(out, "  $ %11s, %11s $", sched_decimal_format(before->interval, "").text,
+                sched_decimal_format(after->interval, "").text);
 }
 
 static const char *row_label(const Page *page, const SchedTable *table, const SchedRow *row) {
@@ -106,26 +97,6 @@ static void print_row(const Page *page, const SchedTable *table, const SchedRow 
     fprintf(page->out, "%s\n", dimmed ? page->style->reset : "");
 }
 
-static void print_title(const Page *page, const SchedGroup *group, const SchedTable *table) {
-    FILE *out = page->out;
-    fprintf(out, "%sCPU: ", page->style->bold);
-    if (group->grouping == GROUP_BY_CPU)
-        fputs(group->label.text, out);
-    else
-        fprintf(out, "<%s SUMMARY>", group->grouping == GROUP_ALL_CPUS ? "ALL CPUS" : group->label.text);
-
-    if (table->is_domain) {
-        SchedLevel level = page->view->levels.levels[table->level];
-        /* Under one CPU, a domain without a name has the number that the kernel gave it there. */
-        if (group->grouping == GROUP_BY_CPU)
-            level.rank = table->position;
-        fprintf(out, " | DOMAIN: %s", sched_level_label(&level).text);
-        if (group->grouping == GROUP_BY_CPU)
-            fprintf(out, " | DOMAIN_CPUS: %s", *table->span ? table->span : "n/a");
-    }
-    fprintf(out, "%s\n", page->style->reset);
-}
-
 static void print_column_names(const Page *page, const SchedTable *table) {
     static const char *const names[SIDE_LIMIT][2] = {
         {"       COUNT   PCT_CHANGE", "       COUNT    AVG_JIFFIES"},
@@ -136,7 +107,9 @@ static void print_column_names(const Page *page, const SchedTable *table) {
 }
 
 static void print_table(const Page *page, const SchedGroup *group, const SchedTable *table, const SchedRows *rows) {
-    print_title(page, group, table);
+    AUTO_FREE char *title = sched_table_title(page->view, group, table);
+    *page->failed |= !title;
+    fprintf(page->out, "%s%s%s\n", page->style->bold, title ?: "", page->style->reset);
     print_rule(page);
     print_column_names(page, table);
     if (!table->is_domain)
@@ -177,7 +150,7 @@ void sched_write_text(Output *out, const SchedView *view) {
     if (texts_count(&view->notes) > 0)
         output_text(out, "\n");
 
-    Page page = {view, out->style, out->file};
+    Page page = {view, out->style, out->file, &out->failed};
     print_legend(&page);
     print_elapsed(&page);
     bool printed = false;

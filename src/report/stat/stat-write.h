@@ -20,6 +20,9 @@ void stat_print_remarks(const StatResult *result, FILE *file);
 /* The fields of perf stat -x, for an output with a separator. Reasons come with a heading. */
 void stat_write_csv(Output *out, const StatResult *result);
 
+/* A part of a page, for the first level of topdown. */
+void stat_write_bars(Output *out, const StatResult *result);
+
 /* Rows for the CSV of a diff. */
 void stat_write_comparison(Output *out, const StatResult *result, const char *section);
 

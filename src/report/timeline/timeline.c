@@ -42,7 +42,7 @@ static int add_cgroups(Timeline *timeline, const TimelineOptions *options, Error
     return 0;
 }
 
-static int64_t round_step(const EpochHeader *header, size_t n_steps) {
+int64_t timeline_round_step(const EpochHeader *header, size_t n_steps) {
     static const int64_t steps_ms[] = {10,      20,      50,      100,      200,      500,      1000,
                                        2000,    3000,    5000,    10000,    15000,    20000,    30000,
                                        60000,   120000,  180000,  300000,   600000,   900000,   1200000,
@@ -61,7 +61,8 @@ int timeline_build(Timeline *timeline, const Window *window, const TimelineOptio
     const EpochHeader *header = &window->sum->header;
     if (!header->wall_start_ns)
         return error_set(error, ENODATA, "a timeline needs the daemon or a recording; this file is one window");
-    *timeline = (Timeline){options->field, header->span, options->step_ns ?: round_step(header, options->n_steps)};
+    *timeline =
+        (Timeline){options->field, header->span, options->step_ns ?: timeline_round_step(header, options->n_steps)};
     timeline->series.value_limit = VALUE_LIMIT;
     int r = frame_build(&timeline->frame, window->sum, FRAME_SECTIONS, error);
     if (r < 0)

@@ -33,6 +33,9 @@ static inline SectionMask timeline_sections(Field field) {
 MUST_CHECK int timeline_build(Timeline *timeline, const Window *window, const TimelineOptions *options, Error *error);
 void timeline_clear(Timeline *timeline);
 
+/* One that makes at most so many steps of the span, and is no shorter than its epochs. */
+int64_t timeline_round_step(const EpochHeader *header, size_t n_steps);
+
 /* NULL for the host or a CPU. */
 static inline const CgroupNode *timeline_cgroup(const Timeline *timeline, const Line *line) {
     return cgroup_tree_find(&timeline->frame.tree, line->scope.cgroups.n_paths ? line->scope.cgroups.paths[0] : NULL);

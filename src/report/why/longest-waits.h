@@ -1,7 +1,7 @@
 /* The longest waits of a window, and who ran during each. */
 #pragma once
 
-#include "analysis/frame.h"
+#include "analysis/blame-text.h"
 #include "bpf/threads-shared.h"
 
 #define LONG_WAIT_LIMIT 5
@@ -13,6 +13,10 @@ typedef struct Turn {
     const char *thread;
     uint64_t ns;
 } Turn;
+
+static inline TaskName turn_name(const Turn *turn) {
+    return turn->path ? task_name(turn->process, turn->thread) : (TaskName){"no task"};
+}
 
 typedef struct LongWait {
     Turn waiter;

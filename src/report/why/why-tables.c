@@ -4,6 +4,7 @@
 
 #define N_VICTIMS_SHOWN 4
 #define N_CAUSES_SHOWN 5
+#define N_ROWS_IN_A_PAGE 8
 #define SMALLEST_SHARE_SHOWN 0.01
 
 /* A blank one, and the titles. */
@@ -13,16 +14,19 @@ Word why_cpus_format(double cpus) {
     return cpus < 0.005 ? word_format(cpus > 0 ? "<0.01" : "0") : word_format("%.*f", cpus < 10 ? 2 : 1, cpus);
 }
 
+static void add_rate(Result *table, const char *title, double rate) {
+    result_add(table, (Column){NULL, title, .fit = FIT_OPTIONAL}, cell_real(rate, 0));
+    result_reword(table, "%s", field_format(FIELD_RUN_DELAY, rate).text);
+}
+
 static void add_victim(Result *table, const Why *why, const Victim *victim) {
     Figures own = why_own_figures(why, victim->node);
     result_row(table);
     result_add(table, (Column){NULL, "WHO WAITED", true, FIT_NAME}, cell_text(cgroup_name(victim->node)));
     result_colour(table, victim->stands_out ? table->out->style->bad : NULL);
     result_add(table, (Column){NULL, "TOTAL"}, cell_duration(victim->causes.run_delay_ns));
-    result_add(table, (Column){NULL, "RATE", .fit = FIT_OPTIONAL},
-               cell_text(field_format(FIELD_RUN_DELAY, victim->rate).text));
-    result_add(table, (Column){NULL, "BEFORE", .fit = FIT_OPTIONAL},
-               cell_text(field_format(FIELD_RUN_DELAY, victim->rate_before).text));
+    add_rate(table, "RATE", victim->rate);
+    add_rate(table, "BEFORE", victim->rate_before);
     result_add_field(table, (Column){NULL, "P50"}, &own, FIELD_P50);
     result_add_field(table, (Column){NULL, "P99"}, &own, FIELD_P99);
     result_add_field(table, (Column){NULL, "LONGEST"}, &own, FIELD_LONGEST);
@@ -98,11 +102,12 @@ static size_t count_lines(const Result *table) {
 
 void why_write_tables(const Why *why, size_t n_lines, Output *out) {
     Result victims = {out, .indent = "  "}, causes = {out, .indent = "  "};
-    size_t limit = N_CAUSES_SHOWN;
+    bool is_page = out->format == OUTPUT_HTML;
+    size_t limit = is_page ? N_ROWS_IN_A_PAGE : N_CAUSES_SHOWN;
     do {
         result_discard(&victims);
         result_discard(&causes);
-        add_victims(&victims, why, MIN(limit, (size_t)N_VICTIMS_SHOWN));
+        add_victims(&victims, why, is_page ? limit : MIN(limit, (size_t)N_VICTIMS_SHOWN));
         add_causes(&causes, why, limit);
     } while (--limit > 0 && count_lines(&victims) + count_lines(&causes) > n_lines);
     output_text(out, "%s", victims.n_rows > 0 ? "\n" : "");

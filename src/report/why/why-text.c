@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "output/page.h"
 #include "output/prose.h"
 #include "output/window-heading.h"
 #include "report/why/why-tables.h"
@@ -334,22 +335,22 @@ static void say_host(Prose *prose, const Why *why) {
 }
 
 /* The sentences, in the order in which they are printed. The tables go before the remarks. */
-typedef struct Page {
+typedef struct Story {
     Prose heading;
     Prose answer;
     Prose details;
     Prose remarks;
     Remedy remedy;
     Prose episodes;
-} Page;
+} Story;
 
-static void page_clear(Page *page) {
-    prose_clear(&page->heading);
-    prose_clear(&page->answer);
-    prose_clear(&page->details);
-    prose_clear(&page->remarks);
-    remedy_clear(&page->remedy);
-    prose_clear(&page->episodes);
+static void story_clear(Story *story) {
+    prose_clear(&story->heading);
+    prose_clear(&story->answer);
+    prose_clear(&story->details);
+    prose_clear(&story->remarks);
+    remedy_clear(&story->remedy);
+    prose_clear(&story->episodes);
 }
 
 static void say_episodes(Prose *prose, const Why *whole) {
@@ -363,46 +364,45 @@ static void say_episodes(Prose *prose, const Why *whole) {
     }
 }
 
-static void write_page(const Why *whole, const char *label, const Output *out, Page *page) {
+static void tell_story(const Why *whole, const char *label, const Output *out, Story *story) {
     const Why *why = why_told(whole);
     const Window *window = whole->request->window;
-    prose_add(&page->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
-              *window->note ? "\n" : "");
+    if (out->format == OUTPUT_TEXT)
+        prose_add(&story->heading, "%s%s\n%s%s\n", label, window_bounds(window).text, window->note,
+                  *window->note ? "\n" : "");
     const EpochHeader *told = &why->request->window->sum->header;
     if (why != whole)
-        prose_add(&page->heading, "There were %zu episodes, not all alike. In the worst (%s):\n", whole->n_episodes,
+        prose_add(&story->heading, "There were %zu episodes, not all alike. In the worst (%s):\n", whole->n_episodes,
                   epochs_option(told).text);
-    say_answer(&page->answer, why);
-    say_cgroup_holdup(&page->answer, why);
+    say_answer(&story->answer, why);
+    say_cgroup_holdup(&story->answer, why);
     if (!why->measured)
         return;
     if (why->holdup.field == NO_FIELD && why->quiet) {
-        say_quiet(&page->details, why);
+        say_quiet(&story->details, why);
     } else if (why->holdup.field == NO_FIELD) {
-        say_when(&page->details, why);
-        say_culprit(&page->remarks, why);
-        say_hot_path(&page->remarks, &why->hot_path);
-        why_say_longest_wait(&page->remarks, why);
+        say_when(&story->details, why);
+        say_culprit(&story->remarks, why);
+        say_hot_path(&story->remarks, &why->hot_path);
+        why_say_longest_wait(&story->remarks, why);
     }
     if (pooled_any(why->pooled))
-        prose_add(&page->details, "%s\n", pooled_note(why->pooled).text);
-    say_host(&page->remarks, why);
+        prose_add(&story->details, "%s\n", pooled_note(why->pooled).text);
+    say_host(&story->remarks, why);
 
-    why_advise(why, out, &page->remedy);
-    page->remarks.failed |= page->remedy.failed;
-    if (page->remedy.advice.size > 0)
-        prose_add(&page->remarks, "Try: %s\n", page->remedy.advice.data);
-    say_episodes(&page->episodes, whole);
+    why_advise(why, out, &story->remedy);
+    story->remarks.failed |= story->remedy.failed;
+    say_episodes(&story->episodes, whole);
 }
 
-static size_t room_for_tables(Page *page, const Style *style) {
-    size_t n_remarks = prose_wrap(&page->remarks, style), n_episodes = prose_wrap(&page->episodes, style);
+static size_t room_for_tables(Story *story, const Style *style) {
+    size_t n_remarks = prose_wrap(&story->remarks, style), n_episodes = prose_wrap(&story->episodes, style);
     /* The terminal wraps a command, so that it can be pasted. */
-    size_t command_size = page->remedy.command.size;
+    size_t command_size = story->remedy.command.size;
     size_t n_command = command_size > 0 ? 1 + (command_size + 1) / MAX(style->width, 1U) : 0;
     /* The last line of the screen is the prompt's. */
-    size_t n_taken = prose_wrap(&page->heading, style) + prose_wrap(&page->answer, style) +
-                     prose_wrap(&page->details, style) + (n_remarks > 0) + n_remarks + n_command + (n_episodes > 0) +
+    size_t n_taken = prose_wrap(&story->heading, style) + prose_wrap(&story->answer, style) +
+                     prose_wrap(&story->details, style) + (n_remarks > 0) + n_remarks + n_command + (n_episodes > 0) +
                      n_episodes + 1;
     return style->height > 0 ? style->height - MIN(style->height, n_taken) : SIZE_MAX;
 }
@@ -412,19 +412,52 @@ void why_write(const Why *why, const char *label, Output *out) {
         (out->format == OUTPUT_JSON ? why_write_json : why_write_causes)(why, out);
         return;
     }
-    CLEANUP(page_clear) Page page = {0};
-    write_page(why, label, out, &page);
-    prose_write(&page.heading, "", out);
-    prose_write(&page.answer, out->style->bold, out);
-    prose_write(&page.details, "", out);
+    CLEANUP(story_clear) Story story = {0};
+    tell_story(why, label, out, &story);
+    if (story.remedy.advice.size > 0)
+        prose_add(&story.remarks, "Try: %s\n", story.remedy.advice.data);
+    prose_write(&story.heading, "", out);
+    prose_write(&story.answer, out->style->bold, out);
+    prose_write(&story.details, "", out);
     if (why->measured && !why->quiet)
-        why_write_tables(why_told(why), room_for_tables(&page, out->style), out);
-    if (page.remarks.text.size > 0)
+        why_write_tables(why_told(why), room_for_tables(&story, out->style), out);
+    if (story.remarks.text.size > 0)
         output_text(out, "\n");
-    prose_write(&page.remarks, "", out);
-    if (page.remedy.command.size > 0)
-        output_text(out, "  %s\n", page.remedy.command.data);
-    if (page.episodes.text.size > 0)
+    prose_write(&story.remarks, "", out);
+    if (story.remedy.command.size > 0)
+        output_text(out, "  %s\n", story.remedy.command.data);
+    if (story.episodes.text.size > 0)
         output_text(out, "\n");
-    prose_write(&page.episodes, "", out);
+    prose_write(&story.episodes, "", out);
+}
+
+static void write_remedy(const Remedy *remedy, Output *out) {
+    if (remedy->advice.size == 0)
+        return;
+    page_markup(out, "<div class=remedy>");
+    page_element(out, "p", "Try: %s", remedy->advice.data);
+    if (remedy->command.size > 0)
+        page_element(out, "pre class=command", "%s", remedy->command.data);
+    page_markup(out, "</div>\n");
+}
+
+void why_write_story(const Why *why, const char *label, Output *out) {
+    CLEANUP(story_clear) Story story = {0};
+    tell_story(why, "", out, &story);
+    if ((out->failed |= story.answer.failed))
+        return;
+    const char *answer = story.answer.text.data;
+    size_t length = strcspn(answer, "\n");
+    if (label) {
+        page_begin(out, answer);
+        output_window(out, NULL, label, why->request->window);
+    }
+    prose_write(&story.heading, "", out);
+    page_element(out, label ? "h1" : "p class=strong", "%.*s", (int)length, answer);
+    buffer_consume(&story.answer.text, length + 1);
+    prose_write(&story.answer, "", out);
+    prose_write(&story.details, "", out);
+    write_remedy(&story.remedy, out);
+    prose_write(&story.remarks, "", out);
+    prose_write(&story.episodes, "", out);
 }

@@ -55,11 +55,7 @@ static Word time_format(int64_t wall_ns) {
     return word_format("%s.%03" PRId64, wall_time_format_as(wall_ns, "%T").text, wall_ns / NS_PER_MS % 1000);
 }
 
-static TaskName turn_name(const Turn *turn) {
-    return turn->path ? task_name(turn->process, turn->thread) : (TaskName){"no task"};
-}
-
-static void say_wait(Prose *prose, const LongWait *wait, size_t n_turns_told) {
+void why_say_wait(Prose *prose, const LongWait *wait, size_t n_turns_told) {
     prose_add(prose, "%s of %s on CPU %u from %s", amount_format(wait->waiter.ns).text, turn_name(&wait->waiter).text,
               wait->cpu, time_format(wait->start_ns).text);
     if (wait->throttled_ns > 0)
@@ -67,7 +63,7 @@ static void say_wait(Prose *prose, const LongWait *wait, size_t n_turns_told) {
     for (size_t i = 0; i < MIN(wait->n_turns, n_turns_told); i++)
         prose_add(prose, i == 0 ? ", while %s ran for %s" : ", then %s for %s", turn_name(&wait->turns[i]).text,
                   amount_format(wait->turns[i].ns).text);
-    prose_add(prose, wait->n_turns > n_turns_told ? ", and so on.\n" : ".\n");
+    prose_add(prose, n_turns_told > 0 && wait->n_turns > n_turns_told ? ", and so on.\n" : ".\n");
 }
 
 void why_say_longest_wait(Prose *prose, const Why *why) {
@@ -76,13 +72,13 @@ void why_say_longest_wait(Prose *prose, const Why *why) {
     if (waits.n == 0)
         return;
     prose_add(prose, "Longest wait kept: ");
-    say_wait(prose, waits.items, N_TURNS_TOLD);
+    why_say_wait(prose, waits.items, N_TURNS_TOLD);
 }
 
-static void write_waiters(const Why *why, Output *out) {
+static void write_waiters(const Causes *causes, Output *out) {
     Result table = {out, .indent = "  "};
-    for (size_t i = 0; i < why->causes.waiters.n; i++) {
-        const TaskShare *waiter = &why->causes.waiters.items[i];
+    for (size_t i = 0; i < causes->waiters.n; i++) {
+        const TaskShare *waiter = &causes->waiters.items[i];
         result_row(&table);
         result_add(&table, (Column){NULL, "THREAD THAT WAITED", true},
                    cell_text(task_name(waiter->process, waiter->thread).text));
@@ -95,11 +91,11 @@ static void write_waiters(const Why *why, Output *out) {
     result_end(&table);
 }
 
-static void write_holders(const Why *why, Output *out) {
+static void write_holders(const Why *why, const Causes *causes, Output *out) {
     Result table = {out, .indent = "  "};
-    for (size_t i = 0; i < MIN(why->causes.n_items, (size_t)WHY_CULPRIT_LIMIT); i++) {
-        const Cause *cause = &why->causes.items[i];
-        for (size_t j = 0; j < cause->tasks.n && cause->tasks.items[j].ns >= why->causes.run_delay_ns / 200; j++) {
+    for (size_t i = 0; i < MIN(causes->n_items, (size_t)WHY_CULPRIT_LIMIT); i++) {
+        const Cause *cause = &causes->items[i];
+        for (size_t j = 0; j < cause->tasks.n && cause->tasks.items[j].ns >= causes->run_delay_ns / 200; j++) {
             const TaskShare *task = &cause->tasks.items[j];
             result_row(&table);
             result_add(&table, (Column){NULL, "THREAD THAT RAN", true},
@@ -113,6 +109,12 @@ static void write_holders(const Why *why, Output *out) {
     result_end(&table);
 }
 
+void why_write_thread_tables(const Why *why, const Causes *causes, Output *out) {
+    write_waiters(causes, out);
+    output_text(out, "\n");
+    write_holders(why, causes, out);
+}
+
 void why_write_threads(const Why *why, Output *out) {
     CgroupSet cgroups = why->request->cgroups;
     output_text(out, "Threads of %s\n\n", cgroups.n_paths > 0 ? why_name_of(why, cgroups.paths[0]) : "this host");
@@ -120,13 +122,11 @@ void why_write_threads(const Why *why, Output *out) {
         output_text(out, why->causes.knows_tasks ? "None is known to have waited.\n" : "They were not recorded.\n");
         return;
     }
-    write_waiters(why, out);
-    output_text(out, "\n");
-    write_holders(why, out);
+    why_write_thread_tables(why, &why->causes, out);
     CLEANUP(prose_clear) Prose prose = {0};
     for (size_t i = 0; i < why->longest.n; i++) {
         prose_add(&prose, "%s", i == 0 ? "\nThe longest waits:\n" : "");
-        say_wait(&prose, &why->longest.items[i], LONGEST_WAIT_TURNS);
+        why_say_wait(&prose, &why->longest.items[i], LONGEST_WAIT_TURNS);
     }
     prose_write(&prose, "", out);
 }
