@@ -1,6 +1,7 @@
 """The fixtures that tests/README.md describes."""
 import contextlib
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,18 @@ pytest_plugins = ["harness.places", "harness.sanitizers"]
 def ctl(tmp_path):
     """perfcmpctl with no daemon to talk to."""
     return Ctl(tmp_path / "no-daemon")
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Makes a recording of N epochs; SCENE(i) gives the rows of each, as tools/stage-recording.c has them."""
+    def make(n_epochs, scene):
+        path = tmp_path / "staged.pcmp"
+        rows = [row for i in range(n_epochs) for row in [("epoch",), *scene(i)]]
+        subprocess.run([paths.tool("stage-recording"), path], check=True, text=True,
+                       input="".join("\t".join(map(str, row)) + "\n" for row in rows))
+        return path
+    return make
 
 
 @pytest.fixture(scope="session")

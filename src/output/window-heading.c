@@ -66,17 +66,27 @@ static void add_json(JsonWriter *json, const char *key, const Window *window) {
     json_close(json);
 }
 
+/* The name of a zone can mean several. */
+static void add_to_page(Output *out, const char *label, const Window *window) {
+    const char *host = facts_get(window->sum, FACT_HOSTNAME);
+    int64_t wall_ns = window->sum->header.wall_start_ns;
+    Word offset = wall_time_format_as(wall_ns, "%z");
+    CLEANUP(prose_clear) Prose prose = {0};
+    prose_add(&prose, "%s%s", label, *label ? " " : "");
+    if (host)
+        prose_add(&prose, "%s %s, ", *label ? "host" : "Host", host);
+    prose_add(&prose, "%s.", window_bounds(window).text);
+    if (wall_ns && strcmp(offset.text, "+0000") != 0)
+        prose_add(&prose, " Times are in UTC%.3s:%s.", offset.text, offset.text + 3);
+    prose_add(&prose, " %s", window->note);
+    prose_write(&prose, out->style->dim, out);
+}
+
 void output_window(Output *out, const char *key, const char *label, const Window *window) {
     if (out->format == OUTPUT_JSON)
         add_json(&out->json, key, window);
-    if (out->format == OUTPUT_HTML) {
-        const char *host = facts_get(window->sum, FACT_HOSTNAME);
-        int64_t wall_ns = window->sum->header.wall_start_ns;
-        page_element(out, "p class=dim", "%s%s%s%s%s%s%s%s", label, *label ? " " : "", host ?: "", host ? ", " : "",
-                     window_bounds(window).text,
-                     wall_ns ? wall_time_format_as(wall_ns, ". Times are UTC%z.").text : ".", *window->note ? " " : "",
-                     window->note);
-    }
+    if (out->format == OUTPUT_HTML)
+        add_to_page(out, label, window);
     if (out->format != OUTPUT_TEXT)
         return;
     output_text(out, "%s %s\n", label, window_bounds(window).text);

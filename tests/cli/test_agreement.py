@@ -1,7 +1,6 @@
 """Commands agree with each other, and a result is the same on a terminal, in a pipe and in JSON."""
 import csv
 import re
-import subprocess
 
 import pytest
 
@@ -10,18 +9,6 @@ from harness.terminal import Terminal
 
 HELD, THROTTLED, IDLE, ASLEEP = range(4)
 SECOND = 10**9
-
-
-@pytest.fixture
-def stage(tmp_path):
-    """Makes a recording of N epochs; SCENE(i) gives the rows of each."""
-    def make(n_epochs, scene):
-        path = tmp_path / "staged.pcmp"
-        rows = [row for i in range(n_epochs) for row in [("epoch",), *scene(i)]]
-        subprocess.run([tool("stage-recording"), path], check=True, text=True,
-                       input="".join("\t".join(map(str, row)) + "\n" for row in rows))
-        return path
-    return make
 
 
 def top(ctl, tmp_path, *args):

@@ -30,6 +30,8 @@ QUERIES = [
     "alerts test --config rules.conf",
 ]
 OTHERS = [
+    f"why --html -i {SAMPLE}",
+    f"diff --html -i {SAMPLE}",
     f"export -i {SAMPLE}",
     f"diff {SCHEDSTAT}/v15.txt {SCHEDSTAT}/v17.data",
     "stat -i counts.csv",

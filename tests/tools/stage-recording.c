@@ -7,13 +7,15 @@
  *     name   PATH  LABEL  WORKLOAD
  *     limit  PATH  SHARE                     cpu.stat's throttled time
  *     sample PATH  COUNT  SYMBOL
+ *     stack  PATH  COUNT  SYMBOL  CALLER     the thread is named as the caller
+ *     thread PATH  SHARE  THREAD  CULPRIT    a wait behind a thread of the same name
  *     slots  PATH  SHARE                     a Golden Cove core's, of which that share is backend bound
  */
 #include <string.h>
 
 #include "model/section-counters.h"
 #include "model/section-facts.h"
-#include "model/section-profile.h"
+#include "model/section-stacks.h"
 #include "store/recording.h"
 #include "tests/support/staged-load.h"
 
@@ -58,6 +60,23 @@ static void stage_slots(Epoch *epoch, const char *path, double backend) {
     }
 }
 
+static void stage_stack(Epoch *epoch, const char *path, uint64_t count, const char *symbol, const char *caller) {
+    Table *table = &epoch->tables[SECTION_STACKS];
+    const char *texts[] = {"cpu-clock", "1:0x0", path, caller, "dso", caller, NULL};
+    add_row(epoch, SECTION_PROFILE, texts, (uint64_t[N_PROFILE_VALUES]){count, count});
+    uint32_t keys[N_STACK_KEYS] = {[PROFILE_KEY_LEVEL] = CODE_USER};
+    size_t row;
+    for (size_t i = 0; texts[i]; i++)
+        if (names_add(&epoch->names, texts[i], &keys[i]) < 0)
+            abort();
+    if (table_upsert(table, keys, &row) < 0 || names_add(&epoch->names, symbol, &keys[PROFILE_KEY_SYMBOL]) < 0)
+        abort();
+    keys[STACK_KEY_CALLER] = (uint32_t)row + 1;
+    table->covered_ns = NS_PER_SECOND;
+    if (table_merge_row(table, keys, (uint64_t[N_STACK_VALUES]){count, count, count}) < 0)
+        abort();
+}
+
 static void stage(Epoch *epoch, const char *const *words) {
     double share = strtod(words[2], NULL);
     uint64_t *cpu = table_values(&epoch->tables[SECTION_CPUS], 0), ns = (uint64_t)(share * NS_PER_SECOND);
@@ -74,6 +93,10 @@ static void stage(Epoch *epoch, const char *const *words) {
     } else if (strcmp(words[0], "sample") == 0) {
         add_row(epoch, SECTION_PROFILE, (const char *[]){"cpu-clock", "1:0x0", words[1], "comm", "dso", words[3], NULL},
                 (uint64_t[N_PROFILE_VALUES]){(uint64_t)share, (uint64_t)share});
+    } else if (strcmp(words[0], "stack") == 0) {
+        stage_stack(epoch, words[1], (uint64_t)share, words[3], words[4]);
+    } else if (strcmp(words[0], "thread") == 0) {
+        stage_thread_wait(epoch, words[1], words[3], words[4], words[3], share);
     } else if (strcmp(words[0], "slots") == 0) {
         stage_slots(epoch, words[1], share);
     } else {

@@ -86,10 +86,10 @@ int why_page_write(const Why *why, const char *label, Output *out, Error *error)
 
     why_write_story(why, label, out);
     wait_history_chart_causes(&waits, out);
+    write_limit(told, out);
     why_write_evidence(told, out);
     wait_history_chart_cpus(&waits, out);
     why_write_flame_graph(told, out);
-    write_limit(told, out);
     CounterSides counted = {{told->request->window->sum}, 1, (const char *[]){NULL}};
     r = counter_tables_write(&counted, out, error) ?: write_scheduler(why, out, error);
     page_end(out);
@@ -154,13 +154,13 @@ int diff_page_write(const DiffInput *input, const SchedView *view, Field extra, 
         sched_write_largest_changes(out, view);
     diff_differences_write(input->baseline, input->current, out);
     wait_history_chart_causes(&waits, out);
-    if (waits_more)
+    if (waits_more) {
+        write_limit(&why, out);
         why_write_evidence(&why, out);
+    }
     wait_history_chart_cpus(&waits, out);
     cgroup_changes_write(comparison, extra, out);
     r = profile_page_write(epochs, comparison->selection, input->basis, out, error);
-    if (waits_more)
-        write_limit(&why, out);
     r = r
             ?: counter_tables_write(
                    &(CounterSides){

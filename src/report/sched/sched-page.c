@@ -60,17 +60,13 @@ static void write_table(Output *out, const SchedView *view, const SchedGroup *gr
 }
 
 void sched_write_page(Output *out, const SchedView *view) {
-    bool is_measured = sched_view_measured(view);
-    if (is_measured)
-        page_markup(out, "<details><summary>Scheduler statistics</summary>\n");
     for (size_t i = 0; i < texts_count(&view->notes); i++)
-        page_element(out, "p class=unmeasured", "%s", texts_at(&view->notes, i));
-    if (!is_measured)
+        page_element(out, "p class=unmeasured", "Scheduler statistics: %s", texts_at(&view->notes, i));
+    if (!sched_view_measured(view))
         return;
-    page_markup(
-        out,
-        "<p class=dim>A summary has the mean for each CPU. COUNT1 is the baseline's, and a SHARE is of the row before.</p>"
-        "<input type=checkbox id=show-still> <label for=show-still>Show rows that did not change</label>\n");
+    page_markup(out, "<details><summary>Scheduler statistics</summary>\n"
+                     "<p class=dim>A summary has the mean for each CPU. COUNT1 is the baseline's, and a SHARE is of the row before.</p>"
+                     "<input type=checkbox id=show-still> <label for=show-still>Show rows that did not change</label>\n");
     for (const SchedGroup *group = view->groups; group < view->groups + view->n_groups; group++)
         for (size_t i = 0; i < group->tables.n; i++)
             write_table(out, view, group, &group->tables.items[i]);

@@ -24,20 +24,20 @@ static unsigned colour_of(Palette *palette, const TaskName *name) {
 }
 
 static void write_wait(const LongWait *wait, uint64_t longest_ns, Palette *palette, Output *out) {
-    Segment segments[LONGEST_WAIT_TURNS + 1];
-    TaskName names[LONGEST_WAIT_TURNS + 1];
+    Segment segments[LONGEST_WAIT_TURNS + 2];
+    TaskName names[LONGEST_WAIT_TURNS + 2] = {{"throttled"}};
+    uint64_t left_ns = wait->waiter.ns;
     size_t n = 0;
-    for (uint64_t left_ns = wait->waiter.ns, ns; left_ns > 0 && n <= wait->n_turns; left_ns -= ns, n++) {
-        bool is_turn = n < wait->n_turns;
-        ns = is_turn ? MIN(wait->turns[n].ns, left_ns) : left_ns;
-        names[n] = is_turn                                 ? turn_name(&wait->turns[n])
-                   : wait->throttled_ns > left_ns / 10 * 9 ? (TaskName){"throttled"}
-                   : wait->throttled_ns > 0                ? (TaskName){"throttled, or not recorded"}
-                                                           : (TaskName){"not recorded"};
-        segments[n] =
-            (Segment){{names[n].text, is_turn || wait->throttled_ns > 0 ? colour_of(palette, &names[n]) : COLOUR_REST},
-                      (double)ns / (double)longest_ns,
-                      amount_format(ns)};
+    for (size_t i = 0; i < wait->n_turns + 2; i++) {
+        bool is_rest = i > wait->n_turns;
+        uint64_t ns = MIN(i == 0 ? wait->throttled_ns : is_rest ? left_ns : wait->turns[i - 1].ns, left_ns);
+        if (i > 0)
+            names[i] = is_rest ? (TaskName){"not recorded"} : turn_name(&wait->turns[i - 1]);
+        if (ns > 0)
+            segments[n++] = (Segment){{names[i].text, is_rest ? COLOUR_REST : colour_of(palette, &names[i])},
+                                      (double)ns / (double)longest_ns,
+                                      amount_format(ns)};
+        left_ns -= ns;
     }
     CLEANUP(prose_clear) Prose label = {0};
     why_say_wait(&label, wait, 0);
