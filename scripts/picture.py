@@ -8,7 +8,7 @@ from harness.browser import Browser
 from harness.guest import Guest, make_disk
 from harness.paths import BUILD, PERFCMPCTL, SOURCE
 
-WIDTH, HEIGHT = 1000, 1300
+WIDTH, HEIGHT = 1000, 1180
 
 
 def main() -> None:
@@ -17,7 +17,8 @@ def main() -> None:
         guest = Guest("v17", cpus=4, disk=make_disk(Path(directory) / "disk"))
         boot = guest.run((SOURCE / "scripts/stage-incidents.sh").read_text())
         shutil.copy(boot.share / "staged.pcmp", recording)
-    page.write_bytes(subprocess.check_output([PERFCMPCTL, "why", "-i", recording, "--incident", "1", "--html"]))
+    page.write_bytes(subprocess.check_output([PERFCMPCTL, "why", "-i", recording.name, "--incident", "1", "--html"],
+                                             cwd=BUILD))
     with Browser() as browser:
         browser.show(page, WIDTH, HEIGHT)
         browser.save_screenshot(str(SOURCE / "man/incident.png"))

@@ -208,6 +208,8 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
         owner->info[CGROUP_INFO_PERIOD_NS] < LIMIT_PERIOD_NS && curve.throttled_share > DEFAULT_THROTTLED_TARGET;
     if (curve.limit_cpus == 0 || (advised.cpus <= curve.limit_cpus && !has_other_period)) {
         remedy_say(remedy, "Nothing, if the CPU limit of %s has been raised since, or is hit rarely enough.", name);
+        if (advised.verdict == LIMIT_RECOMMENDED && curve.limit_cpus == 0)
+            remedy_say(remedy, "It has none now; for this load, one of %g would do.", advised.cpus);
         return;
     }
     if (advised.verdict == LIMIT_TOO_SHORT || curve.n_window_periods * DEFAULT_THROTTLED_TARGET < 1) {

@@ -98,18 +98,19 @@ static void end_plot(const Chart *chart, double height, Output *out) {
         if (extent.end > extent.start)
             write_rect(out, "lasting", extent, height + 1, 3);
         if (!chart->is_minor)
-            write_label(out, "dx=-3 text-anchor=end", extent.start, 12 + 13 * (double)(i % 3),
-                        word_format("%zu", i + 1).text);
+            write_label(out, extent.start < 0.03 ? "dx=3" : "dx=-3 text-anchor=end", extent.start,
+                        12 + 13 * (double)(i % 3), word_format("%zu", i + 1).text);
         page_markup(out, "</g>");
     }
     page_markup(out, "</svg>\n");
-    if (!chart->is_minor && marks->n > 0) {
-        page_markup(out, "<ul class=notes>");
-        for (size_t i = 0; i < marks->n; i++)
-            page_element(out, "li", "(%zu) %s", i + 1, marks->items[i].text);
-        page_markup(out, "</ul>");
-    }
     page_markup(out, "</figure>\n");
+}
+
+void axis_write_marks(const Axis *axis, Output *out) {
+    page_markup(out, "<ul class=notes>");
+    for (size_t i = 0; i < axis->marks.n; i++)
+        page_element(out, "li", "(%zu) %s", i + 1, axis->marks.items[i].text);
+    page_markup(out, "</ul>\n");
 }
 
 static const double *values_of(const Chart *chart, size_t column) {

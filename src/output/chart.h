@@ -42,11 +42,14 @@ typedef struct Axis {
     ChartNotes columns;
     ChartNotes ticks;
     ChartNotes bands; /* shaded and named */
-    ChartNotes marks; /* numbered, and listed beneath */
+    ChartNotes marks; /* numbered */
     ChartNotes gaps;
 } Axis;
 
 void axis_clear(Axis *axis);
+
+/* What their numbers stand for. */
+void axis_write_marks(const Axis *axis, Output *out);
 
 /* Of columns times series, column by column; NAN where not measured. */
 typedef struct Chart {
@@ -57,7 +60,7 @@ typedef struct Chart {
     const double *values;
     Word (*format)(double value);
     double least_top;    /* so that what is slight looks it */
-    bool is_minor;       /* it is low, and leaves the bands' names and the list of marks to another */
+    bool is_minor;       /* it is low, and does not label bands and marks */
     bool has_no_figures; /* the columns' texts have them */
 } Chart;
 

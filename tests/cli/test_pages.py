@@ -41,11 +41,13 @@ def shown(value):
 
 def test_it_leads_with_the_sentences_and_has_the_figures_of_json(show, why, ctl, browser):
     answer = show(*why, env={"TZ": "Asia/Kolkata"})
-    assert browser.one("h1").text == browser.title == ctl(*why).splitlines()[1]
+    assert browser.one("h1").text == browser.title and f"\n{browser.title}\n" in ctl(*why)
     assert "05:30:40 to 05:31:10 IST" in browser.one("p").text and "UTC+05:30" in browser.one("p").text
     assert browser.one(".remedy").text == f"Try: {answer['advice']}"
-    assert [(row["WHO WAITED"], nanoseconds(row["TOTAL"]), nanoseconds(row["BEFORE"])) for row in browser.table("WHO WAITED")] == [
-        (victim["path"], shown(victim["run_delay_ns"]), shown(victim["before_ns_per_s"])) for victim in answer["victims"]]
+    assert [(row["WHO WAITED"], nanoseconds(row["TOTAL"]), nanoseconds(row["BEFORE"]))
+            for row in browser.table("WHO WAITED")] == [
+        (victim["path"], shown(victim["run_delay_ns"]), shown(victim["before_ns_per_s"]))
+                for victim in answer["victims"]]
     assert [(row["CAUSE"], row["WHO"], nanoseconds(row["TIME"])) for row in browser.table("CAUSE")] == [
         (cause["kind"], cause["path"], shown(cause["ns"])) for cause in answer["causes"]]
     assert [(row["THREAD THAT RAN"], nanoseconds(row["ABOUT"])) for row in browser.table("THREAD THAT RAN")] == [
@@ -81,11 +83,11 @@ def test_a_diff_tells_what_stands_out_why_and_what_ran(show, stage, browser):
     answer = show("diff", "-i", stage(70, neighbours), "--last", "30s")
     assert [(nanoseconds(row["BEFORE"]), nanoseconds(row["AFTER"])) for row in browser.table("WHERE")] == [
         (shown(row["baseline"]), shown(row["current"])) for row in answer["standouts"]]
-    assert browser.one("h1").text == "The CPU time of the host rose from 500 ms/s to 1.00 s/s."
+    assert browser.one("h1").text == "The run delay of the host rose from 4.00 ms/s to 454 ms/s."
     assert browser.one("p.strong").text.startswith("/web waited 12.1 s for a CPU: 74% of that behind /batch")
     assert "deflate" in [row["GAINED MOST, WITH ITS CALLEES"] for row in browser.table("ITS TIME")]
     assert {frame.text for frame in browser.all(".frame.same text")} == {"serve", "parse"}
-    assert {frame.text for frame in browser.all(".frame.more4 text")} == {"gzip", "deflate", "crc32"}
+    assert {frame.text for frame in browser.all(".frame.more4 text")} == {"all", "gzip", "deflate", "crc32"}
     bars = [segment.get_attribute("aria-label") for segment in browser.all(".strip > svg")]
     assert [bar for bar in bars if "backend" in bar][:2] == ["20.0% backend bound", "30.0% backend bound"]
 

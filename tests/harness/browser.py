@@ -8,7 +8,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 
 # It resolves no name, so neither it nor a page reaches another host.
-ARGUMENTS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+ARGUMENTS = ["--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars", "--disable-dev-shm-usage",
              "--host-resolver-rules=MAP * ~NOTFOUND"]
 READ_TABLE = """
     const table = [...document.querySelectorAll("th")].find((th) => th.textContent === arguments[0]).closest("table");

@@ -34,7 +34,8 @@ def host(module_start_daemon, module_cgroups, module_start_load):
         culprit.set_weight(200)
         subprocess.run(culprit.command("taskset", "-c", str(cpu), program, "spin", "--name", THREAD, "--seconds", "2"),
                        check=True, stdout=subprocess.DEVNULL)
-        wait_until(lambda: [row for row in daemon.ctl.json("alerts")["incidents"] if row["state"] == "resolved"], "its end")
+        wait_until(lambda: [row for row in daemon.ctl.json("alerts")["incidents"] if row["state"] == "resolved"],
+                   "its end")
     return daemon
 
 
@@ -53,7 +54,8 @@ def test_names_stay_text(host, browser, tmp_path, command):
 def test_the_strips_are_the_longest_waits_of_json(host, browser, tmp_path):
     browser.show_page(host.ctl("why", "--incident", "1", "--html"), tmp_path)
     waits = host.ctl.json("why", "--incident", "1")["longest_waits"]
-    assert [nanoseconds(label.text) for label in browser.all(".strip-label")] == [pytest.approx(wait["ns"], rel=0.005) for wait in waits]
+    assert [nanoseconds(label.text) for label in browser.all(".strip-label")] == [pytest.approx(wait["ns"], rel=0.005)
+                                                                                  for wait in waits]
     turn = waits[0]["behind"][0]
     told = browser.one(".strip > svg").get_attribute("aria-label")
     assert nanoseconds(told) == pytest.approx(turn["ns"], rel=0.005) and turn["thread"] in told

@@ -256,6 +256,7 @@ static void write_chart(const LimitsRequest *request, const LimitRow *row, const
     chart_write_columns(&(Chart){"Periods throttled, by the limit in CPUs", &axis, layers, N_ELEMENTS(layers),
                                  values[0], share_format, DEFAULT_THROTTLED_TARGET, .has_no_figures = true},
                         out);
+    axis_write_marks(&axis, out);
 }
 
 void limits_write_page(const Frame *frame, const CgroupNode *node, Output *out) {

@@ -59,14 +59,22 @@ static void write_table(Output *out, const SchedView *view, const SchedGroup *gr
     page_markup(out, "</div>\n");
 }
 
-void sched_write_page(Output *out, const SchedView *view) {
+static void write_notes(Output *out, const SchedView *view, const char *lead) {
     for (size_t i = 0; i < texts_count(&view->notes); i++)
-        page_element(out, "p class=unmeasured", "Scheduler statistics: %s", texts_at(&view->notes, i));
-    if (!sched_view_measured(view))
+        page_element(out, "p class=unmeasured", "%s: %s.", lead, texts_at(&view->notes, i));
+}
+
+void sched_write_page(Output *out, const SchedView *view) {
+    if (!sched_view_measured(view)) {
+        write_notes(out, view, "Scheduler statistics");
         return;
-    page_markup(out, "<details><summary>Scheduler statistics</summary>\n"
-                     "<p class=dim>A summary has the mean for each CPU. COUNT1 is the baseline's, and a SHARE is of the row before.</p>"
-                     "<input type=checkbox id=show-still> <label for=show-still>Show rows that did not change</label>\n");
+    }
+    page_markup(out, "<details><summary>Scheduler statistics</summary>\n");
+    write_notes(out, view, "Note");
+    page_markup(
+        out,
+        "<p class=dim>A summary has the mean for each CPU. COUNT1 is the baseline's, and a SHARE is of the row before.</p>"
+        "<input type=checkbox id=show-still> <label for=show-still>Show rows that did not change</label>\n");
     for (const SchedGroup *group = view->groups; group < view->groups + view->n_groups; group++)
         for (size_t i = 0; i < group->tables.n; i++)
             write_table(out, view, group, &group->tables.items[i]);
@@ -116,6 +124,8 @@ void sched_write_largest_changes(Output *out, const SchedView *view) {
         result_add(&table, (Column){NULL, "DESC", true, FIT_OPTIONAL}, cell_text(mover->row.name));
     }
     result_end(&table);
+    if (sched_view_measured(view))
+        write_notes(out, view, "Note");
 }
 
 void sched_say_run_delay(Prose *prose, const SchedView *view) {

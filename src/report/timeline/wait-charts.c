@@ -158,8 +158,6 @@ void wait_history_chart_causes(const WaitHistory *history, Output *out) {
     chart_write_columns(&(Chart){"Time waited in each second, by all its tasks together", &axis, layers, n_layers,
                                  values, rate_format, LEAST_TOP_RATE},
                         out);
-    if (n_left_out > 0)
-        page_element(out, "p class=dim", "Another %zu marks or incidents are not shown.", n_left_out);
 
     bool has_waits = false;
     for (size_t step = 0; step < series->n_steps; step++)
@@ -169,6 +167,9 @@ void wait_history_chart_causes(const WaitHistory *history, Output *out) {
                                      &(Layer){"p99", COLOUR_PLAIN}, 1, values, wait_format, NS_PER_MS,
                                      .is_minor = true},
                             out);
+    axis_write_marks(&axis, out);
+    if (n_left_out > 0)
+        page_element(out, "p class=dim", "and %zu more", n_left_out);
 }
 
 void wait_history_chart_cpus(const WaitHistory *history, Output *out) {
