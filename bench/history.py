@@ -11,10 +11,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from harness import paths  # noqa: E402
+from harness.browser import Browser  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 
 MIB = 1 << 20
-ROUNDS = 9
+ROUNDS = 5
+WHEN_DRAWN = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"
 
 
 def show(title: str, value: float, unit: str, bar: float | None = None) -> bool:
@@ -30,6 +32,16 @@ def milliseconds(daemon: Daemon, *arguments: str) -> float:
         subprocess.run([paths.PERFCMPCTL, "--socket", daemon.socket, *arguments], stdout=subprocess.DEVNULL, check=True)
         return (time.perf_counter() - start) * 1000
     return statistics.median(once() for _ in range(ROUNDS))
+
+
+def page(daemon: Daemon, file: Path, *arguments: str) -> bool:
+    file.write_text(daemon.ctl(*arguments, "--html"))
+    with Browser() as browser:
+        browser.show(file)
+        loaded = browser.execute_async_script(WHEN_DRAWN)
+    return all([show(f"{arguments[0]} --html of an hour", milliseconds(daemon, *arguments, "--html"), "ms", 2000),
+                show("... its size", file.stat().st_size / 1000, "kB", 2000),
+                show("... until Chromium has drawn it", loaded, "ms", 1000)])
 
 
 def large_host(directory: Path, content: str) -> bool:
@@ -52,6 +64,9 @@ def large_host(directory: Path, content: str) -> bool:
         for length, bar in ("60s", 50), ("1d", 500):
             taken = milliseconds(daemon, "diff", "--last", length, "--until", f"@{end_ns / 1e9:.3f}")
             results.append(show(f"diff --last {length}", taken, "ms", bar))
+        for command in "why", "diff":
+            results.append(page(daemon, directory / "page.html", command, "--last", "1h", "--until",
+                                f"@{end_ns / 1e9:.3f}"))
     finally:
         daemon.stop()
     return all(results)

@@ -64,8 +64,8 @@ A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
   and a value for each field.
 . _report/cgroups/cgroup-report.c_ chooses and sorts the rows, and fills a _result table_
   with typed cells (_output/result.h_).
-. A writer prints the table: _output/result-text.c_, _output/result-json.c_ or
-  _output/result-csv.c_.
+. A writer prints the table: _output/result-text.c_, _output/result-json.c_,
+  _output/result-csv.c_ or _output/result-html.c_.
 
 # FOLDERS
 
@@ -114,7 +114,9 @@ _analysis/_
 	throttling from the counts that _collect/cgroups/limit-replay.c_ makes.
 
 _output/_
-	The result table and its writers.
+	The result table and its writers; pages (_output/page.c_) and their charts (_output/chart.c_), which are SVG
+	so that they need no script. The build makes one template of _output/assets/_, whose policy allows its style and
+	script by their hashes. _perfcmpctl/commands/pages.c_ joins the reports' parts.
 
 _alert/_
 	The syntax of rules (_alert/rule.c_), when one fires (_alert/watch.c_), which waiting does not count
@@ -152,7 +154,8 @@ _collect/profile/profile-reader.c_.
 A call stack takes all three. _bpf/stacks.bpf.c_ sends the registers and those words of the stack that could be
 addresses. A reader turns each file's _.eh_frame_ into a table of rules, once, with libdw. The main process walks the
 words by those tables (_decode/unwind/unwinder.c_), as the client does for perf.data, and adds the frames to a
-tree (_model/section-stacks.h_).
+tree (_model/section-stacks.h_). Unwinding in BPF costs about as much, but needs every process's tables in the kernel
+before its first sample, which a short-lived one does not wait for.
 
 # HOW TO ADD
 

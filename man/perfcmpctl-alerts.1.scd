@@ -138,6 +138,10 @@ tells how to turn it on. It takes its address from the unit's credential
 _perfcmp.webhook-url_: a file in _/etc/credstore_ that only root need read, and that
 is loaded when the service starts.
 
+_save-incident.example_ keeps a page and a recording of each incident in
+_/var/lib/perfcmp-hooks/incidents_, and removes the oldest beyond 256 MiB. On a large host, saving can
+take longer than the default *--timeout*.
+
 # OPTIONS
 
 The window options, *-i*, *--socket* and *-H* are described in *perfcmpctl*(1).

@@ -109,6 +109,13 @@ The root, or what *--cgroup* names, comes first. Then come the ten cgroups whose
 own tasks' CPU time and run delay moved most, and any parent that hit its own limit. The
 figures include descendants, and are those of *perfcmpctl-cgroups*(1). *--json* and *--csv* have every cgroup.
 
+## Pages
+
+*--html* prints a page like that of *perfcmpctl-why*(1). It leads with what stands out most, or
+for files without epochs with the scheduler statistics that changed most. If waiting rose, the
+answer of *why* follows. Its charts have the two windows side by side, and its flame graph is that of
+*profile diff*, beneath the functions that gained most time.
+
 # OPTIONS
 
 *-C*, *--cpu* _LIST_
@@ -231,6 +238,7 @@ perfcmpctl diff --last 60s
 perfcmpctl diff --last 10m --vs 1d --changed --per-socket
 perfcmpctl diff --last 5m --cgroup web.service --fail-if 'run_delay>+20%'
 perfcmpctl diff old.pcmp new.pcmp --fail-if 'cpu_time>+20%' --fail-if 'elapsed>+20%'
+perfcmpctl diff --last 5m --html > deploy.html
 perfcmpctl diff perf.data.old perf.data
 perfcmpctl diff old-kernel.txt new-kernel.txt --hz 250,1000
 ```

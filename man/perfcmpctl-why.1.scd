@@ -6,7 +6,7 @@ perfcmpctl-why - explain who waited for a CPU, since when, and because of whom
 
 # SYNOPSIS
 
-*perfcmpctl why* [*--cgroup* _CGROUP_]... [*--thread* _NAME_] [*--process* _NAME_] [_WINDOW_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv*]
+*perfcmpctl why* [*--cgroup* _CGROUP_]... [*--thread* _NAME_] [*--process* _NAME_] [_WINDOW_] [*--vs* _BASELINE_] [*-i* _FILE_] [*--json* | *--csv* | *--html*]
 
 # DESCRIPTION
 
@@ -201,6 +201,29 @@ does not move time between *self* and *neighbour* for any one cgroup.
 Where cgroups' own figures were pooled (see *perfcmpctl-cgroups*(1)), a line gives the
 amount. A pool is never listed as a victim.
 
+# PAGES
+
+*--html* prints the answer as one file for a ticket. It needs no perfcmp to read, loads
+nothing, and its content security policy forbids it to. From the top, it has:
+
+- the sentences and the remedy, with the host, the window and the time zone;
+- the victim's waiting over time, stacked by cause, from before it began, with its 99th
+  percentile, marks and incidents;
+- where a limit held it back, the curve of *perfcmpctl-limits*(1);
+- who waited behind whom, down to threads, and the longest waits as strips of who ran;
+- the waiting on each CPU; beyond 32 CPUs, on the worst of each row;
+- the culprit's flame graph, without its narrowest frames if there are over 2,000;
+- topdown, how the host differs from the time before, and perf's scheduler tables, folded away.
+
+A part with nothing to show is left out, and one that was not measured says why.
+
+Pointing at a chart gives its figures, as do the left and right arrow keys once it has the focus.
+A click or Enter sorts a table by a heading, or zooms into a frame; Escape zooms out. Without
+script, all but sorting, zooming and searching still works. It has been tested in Chromium only.
+
+A page names cgroups, threads and functions of the whole host. To leave out other tenants, make
+it from a recording of *save --cgroup*.
+
 # OPTIONS
 
 The window options, *--vs*, *-i*, *--socket* and *-H* are described in
@@ -308,7 +331,7 @@ The window options, *--vs*, *-i*, *--socket* and *-H* are described in
 perfcmpctl why
 perfcmpctl why --cgroup nginx.service --last 10m
 perfcmpctl why --thread nginx
-perfcmpctl why --incident 3
+perfcmpctl why --incident 3 --html > incident.html
 ```
 
 # SEE ALSO

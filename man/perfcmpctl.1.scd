@@ -82,6 +82,10 @@ Options go before or after the command. *--help* shows which ones a command take
 	Print CSV with a heading. Text that a spreadsheet would run as a formula gets an
 	apostrophe before it.
 
+*--html*
+	For *why* and *diff*: print one page that opens offline; see PAGES in
+	*perfcmpctl-why*(1).
+
 *--cgroup* _CGROUP_
 	Only these cgroups, with their descendants; may be repeated. It takes a path (with
 	or without /sys/fs/cgroup), the last part of one, a unit (*nginx* or

@@ -13,6 +13,7 @@
 
 struct Watch {
     Rule rule;
+    uint64_t n_epochs; /* that it has seen */
     Subjects subjects;
     Readings readings;
     Evidence lead_in; /* of the streaks that no incident has yet */
@@ -46,13 +47,11 @@ const Rule *watch_rule(const Watch *watch) {
     return &watch->rule;
 }
 
+/* A rule for cgroups' own tasks has no baseline of the host, and no cgroup of its may have run. */
 bool watch_is_armed(const Watch *watch) {
-    const Subjects *subjects = &watch->subjects;
-    size_t n_judged = rule_is_of_own_tasks(&watch->rule) ? names_count(&subjects->keys) : SUBJECT_HOST + 1;
-    for (Name name = 0; name < n_judged; name++)
-        if (isfinite(baseline_threshold(&subjects->items[name].baseline, &watch->rule)))
-            return true;
-    return false;
+    const Baseline *baseline = rule_is_of_own_tasks(&watch->rule) ? &(Baseline){.n_epochs = watch->n_epochs}
+                                                                  : &watch->subjects.items[SUBJECT_HOST].baseline;
+    return isfinite(baseline_threshold(baseline, &watch->rule));
 }
 
 size_t watch_list_firing(const Watch *watch, const Course *ret[COURSE_LIMIT]) {
@@ -247,6 +246,7 @@ int watch_observe(Watch *watch, const Step *step, const Course *const *graver, s
                   Error *error) {
     if (readings_take(&watch->readings, &watch->rule, step, &watch->subjects) < 0)
         return error_no_memory(error);
+    sum_add(&watch->n_epochs, step->header.n_epochs);
     Streaks streaks = judge(watch, step);
     Triage triage = {&watch->rule, step, &watch->subjects, &watch->readings, watch->courses, graver, n_graver};
     int r = gather_lead_in(watch, step, &streaks) < 0 || triage_readings(&triage) < 0 ? error_no_memory(error) : 0;

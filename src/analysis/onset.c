@@ -7,6 +7,7 @@
 #include "base/clock.h"
 
 #define MARK_REACH_NS (2 * NS_PER_MINUTE)
+#define MANY_CGROUPS 100
 
 typedef struct Search {
     const Window *window;
@@ -57,19 +58,33 @@ static int find_mark(const Outline *outline, const EpochHeader *first_step, Onse
     return 0;
 }
 
-static int search_span(const Search *search, const Outline *outline, Span span, Onset *ret, Error *error) {
-    CLEANUP(series_clear) Series series = {0};
-    int r = read_span(search, span, &series, error);
-    if (r < 0)
-        return r;
-    Points points = series_points(&series, 0);
+static bool find_surge(const Search *search, const Series *series, Surge *ret) {
+    Points points = series_points(series, 0);
     size_t first_inside = 0;
     while (first_inside < points.n &&
-           series.steps[first_inside].span.end_ns <= search->window->sum->header.span.start_ns)
+           series->steps[first_inside].span.end_ns <= search->window->sum->header.span.start_ns)
         first_inside++;
+    return surge_find(points.at, points.n, first_inside, fields[FIELD_RUN_DELAY].least, ret);
+}
+
+/* Reading days of a large host takes seconds. What began so long before the window shows at a glance. Returns 1 or 0.
+ */
+static int may_have_surge(const Search *search, Span span, Error *error) {
+    if (span_length(span) < MAX(SHORTEST_GLANCE_NS, 4 * span_length(search->window->sum->header.span)) ||
+        search->window->sum->tables[SECTION_CGROUPS].n_rows < MANY_CGROUPS)
+        return 1;
+    CLEANUP(series_clear) Series series = {0};
+    if (series_add_line(&series, (Scope){search->cgroups}, FIELD_RUN_DELAY) < 0)
+        return error_no_memory(error);
+    return series_glance(&series, search->window->history, span, error) ?: find_surge(search, &series, &(Surge){0});
+}
+
+static int search_span(const Search *search, const Outline *outline, Span span, Onset *ret, Error *error) {
+    CLEANUP(series_clear) Series series = {0};
     Surge surge;
-    if (!surge_find(points.at, points.n, first_inside, fields[FIELD_RUN_DELAY].least, &surge))
-        return 0;
+    int r = may_have_surge(search, span, error);
+    if (r <= 0 || (r = read_span(search, span, &series, error)) < 0 || !find_surge(search, &series, &surge))
+        return r;
 
     EpochHeader first;
     r = find_beginning(search, &series, &surge, &first, error);
@@ -80,7 +95,7 @@ static int search_span(const Search *search, const Outline *outline, Span span, 
         .found = true,
         .began = {first.first, first.wall_start_ns},
         /* One low step may be a dip. */
-        .over = surge.end + 1 < points.n,
+        .over = surge.end + 1 < series.n_steps,
         .ended = {last->last, last->wall_start_ns ? last->wall_end_ns : 0},
         .calm_rate = surge.change.before,
         .surge_rate = surge.change.after,

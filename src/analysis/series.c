@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "store/store-settings.h"
 
 #define MOST_STEPS 120
 #define FEWEST_STEPS 24
@@ -62,12 +63,39 @@ int series_read(Series *series, History *history, Span span, int64_t step_ns, Er
                                  : 0;
 }
 
+/* 0 if it is shorter than any. */
+static int64_t longest_sum_within(int64_t step_ns) {
+    int64_t sum_ns = 0;
+    for (unsigned tier = 1; tier < N_TIERS && tier_step_ns(tier) <= step_ns; tier++)
+        sum_ns = tier_step_ns(tier);
+    return sum_ns;
+}
+
+int series_glance(Series *series, History *history, Span span, Error *error) {
+    int64_t sum_ns = tier_step_ns(TOP_TIER);
+    int r = 0;
+    for (int64_t i = 1; r >= 0 && i <= FEWEST_STEPS; i++) {
+        int64_t end_ns = (span.start_ns + span_length(span) / FEWEST_STEPS * i + FEWEST_STEPS) / sum_ns * sum_ns;
+        r = series_read(series, history, (Span){end_ns - sum_ns, i == FEWEST_STEPS ? span.end_ns : end_ns}, STEP_WHOLE,
+                        error);
+    }
+    return r;
+}
+
 int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups, Error *error) {
     size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
     if (bounds->first > 0 && bounds->last - bounds->first < n_steps)
         return read_steps(series, history, (ReadRequest){bounds->first, bounds->last, bounds->span, 0, STEP_FINEST},
                           error);
-    return series_read(series, history, bounds->span, span_length(bounds->span) / (int64_t)n_steps + 1, error);
+    Span span = bounds->span;
+    int64_t step_ns = span_length(span) / (int64_t)n_steps + 1, sum_ns = longest_sum_within(step_ns);
+    if (sum_ns == 0)
+        return series_read(series, history, span, step_ns, error);
+    /* Steps that are made of whole sums need no finer epochs. The first takes in what lies before those. */
+    step_ns = (step_ns + sum_ns - 2) / sum_ns * sum_ns;
+    int64_t second_ns = (span.start_ns + step_ns + sum_ns / 2) / sum_ns * sum_ns;
+    return series_read(series, history, (Span){span.start_ns, second_ns}, STEP_WHOLE, error)
+               ?: series_read(series, history, (Span){second_ns, span.end_ns}, step_ns, error);
 }
 
 Points series_points(const Series *series, size_t line) {

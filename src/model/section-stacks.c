@@ -77,8 +77,7 @@ static const KeyColumn stack_keys[N_STACK_KEYS] = {
 };
 static const ValueColumn stack_values[N_STACK_VALUES] = {
     {"samples", MERGE_SUM, 1}, {"period", MERGE_SUM, 2}, {"taken", MERGE_SUM, 3}};
-const Schema stacks_schema = {
-    .name = "stacks", SCHEMA_COLUMNS(stack_keys, stack_values), .is_detail = true, .bound = bound_stacks};
+const Schema stacks_schema = {.name = "stacks", SCHEMA_COLUMNS(stack_keys, stack_values), .bound = bound_stacks};
 
 size_t stack_rows(const Table *stacks, size_t row, uint32_t ret_rows[STACK_DEPTH_LIMIT]) {
     size_t n = 0;
@@ -92,5 +91,5 @@ const char *stacks_unmeasured(const Epoch *epoch) {
     if (epoch_measured(epoch, SECTION_STACKS))
         return NULL;
     return facts_unavailable(epoch, STACKS_SOURCE) ?: facts_unavailable(epoch, "profile")
-        ?: "they take `perf record -g`, or a daemon later than 0.1.0; and a full history drops its oldest";
+        ?: "they take `perf record -g`, or a daemon later than 0.1.0";
 }

@@ -158,10 +158,14 @@ History *staged_history(void) {
 }
 
 Epoch *staged_history_add(History *history) {
+    return staged_history_add_long(history, NS_PER_SECOND);
+}
+
+Epoch *staged_history_add_long(History *history, int64_t length_ns) {
     StagedHistory *staged = (StagedHistory *)history;
     size_t i = staged->n_epochs++;
     require(ARRAY_RESERVE(staged->epochs, staged->capacity, i + 1) >= 0);
-    staged->epochs[i] = staged_epoch(i + 1, (int64_t)i * NS_PER_SECOND, NS_PER_SECOND);
+    staged->epochs[i] = staged_epoch(i + 1, (int64_t)i * length_ns, length_ns);
     return staged->epochs[i];
 }
 

@@ -32,6 +32,8 @@ History *staged_history(void);
 
 /* Adds the next epoch, a second long, for the caller to fill. */
 Epoch *staged_history_add(History *history);
+/* All of a history's epochs have one length. */
+Epoch *staged_history_add_long(History *history, int64_t length_ns);
 
 /* A first-order autoregression with a variance of 1. Start with a seed and a correlation. */
 typedef struct Noise {

@@ -1,4 +1,6 @@
 /* Whose story `why` tells, of which episode, and which remedies it keeps back. */
+#include "analysis/frame.h"
+#include "analysis/onset.h"
 #include "base/quantity.h"
 #include "tests/support/explain.h"
 #include "tests/support/staged-load.h"
@@ -71,6 +73,23 @@ static void hog_of_many_threads(Epoch *epoch, int second) {
 TEST(nor_is_a_hog_that_waits_a_hundred_times_as_long_as_its_victim) {
     AUTO_FREE char *text = explain_staged(hog_of_many_threads, NULL);
     assert_contains(text, "web.service waited 2.12 s");
+}
+
+TEST(on_a_large_host_a_beginning_is_found_days_back_to_the_epoch) {
+    CLEANUP(history_freep) History *history = staged_history();
+    for (unsigned i = 0; i < 6 * 144; i++) {
+        Epoch *epoch = staged_history_add_long(history, 10 * NS_PER_MINUTE);
+        for (unsigned pod = 0; pod < 120; pod++)
+            stage_run(epoch, word_format("/pods/%u", pod).text, 0.01);
+        stage_wait(epoch, WEB, BLAME_HELD, BATCH, i >= 3 * 144 + 31 ? 0.4 : 0.01);
+    }
+    CLEANUP(window_clear) Window window = {0};
+    CLEANUP(onset_clear) Onset onset = {0};
+    Error error;
+    require_ok(window_read(history, &(WindowOptions){.last = "1h"}, FRAME_SECTIONS, &window, &error), error);
+    require_ok(onset_find(&window, (CgroupSet){0}, 0, &onset, &error), error);
+    assert_true(onset.found && !onset.over);
+    assert_int_equal(onset.began.epoch, 3 * 144 + 32);
 }
 
 static void idle_batch(Epoch *epoch, int second) {
@@ -175,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hog_that_was_always_there_is_not_the_one_who_waited),
         cmocka_unit_test(nor_are_the_kernels_threads),
+        cmocka_unit_test(on_a_large_host_a_beginning_is_found_days_back_to_the_epoch),
         cmocka_unit_test(nor_is_a_hog_that_waits_a_hundred_times_as_long_as_its_victim),
         cmocka_unit_test(work_that_gives_way_is_no_victim_and_nobody_is_slowed_for_it),
         cmocka_unit_test(a_low_weight_is_taken_to_be_meant),

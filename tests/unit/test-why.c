@@ -182,7 +182,7 @@ TEST(a_burst_on_all_cpus_is_no_imbalance) {
     CLEANUP(imbalance_clear) Imbalance imbalance = {0};
     CLEANUP(frame_clear) Frame frame = {0};
     require_ok(frame_build(&frame, epoch, FRAME_SECTIONS, &error), error);
-    require_ok(imbalance_find(&frame, (CgroupSet){0}, &imbalance, &error), error);
+    require_ok(imbalance_find(NULL, &frame, (CgroupSet){0}, &imbalance, &error), error);
     assert_int_equal(cpuset_count(&imbalance.idle), 0);
 }
 

@@ -28,7 +28,22 @@ static int compare_cpu(const void *cpu, const void *load) {
     return COMPARE(*(const uint32_t *)cpu, ((const CpuLoad *)load)->cpu);
 }
 
-static void count_only(const Epoch *epoch, CgroupSet cgroups, CpuLoad *loads, size_t n_loads) {
+static bool has_idler_cpu(const CpuLoad *loads, size_t n_loads) {
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; i < n_loads; i++) {
+        least = fmin(least, loads[i].busy);
+        most = fmax(most, loads[i].busy);
+    }
+    return least < most / 2;
+}
+
+/* Cells are read only here, as on a large host only single epochs have them. */
+static int count_only(const Window *window, CgroupSet cgroups, CpuLoad *loads, size_t n_loads, Error *error) {
+    AUTO_EPOCH Epoch *epoch = NULL;
+    ReadRequest request = {.span = window->sum->header.span, .sections = SECTION_BIT(SECTION_CELLS)};
+    int r = history_sum(window->history, &request, &epoch, error);
+    if (r < 0)
+        return r;
     const Table *cells = &epoch->tables[SECTION_CELLS];
     for (size_t i = 0; i < n_loads; i++)
         loads[i].waiting = 0;
@@ -38,6 +53,7 @@ static void count_only(const Epoch *epoch, CgroupSet cgroups, CpuLoad *loads, si
         if (load && cgroup_set_covers(cgroups, epoch_text(epoch, keys[CELL_KEY_CGROUP])))
             load->waiting += (double)table_values(cells, row)[USAGE_RUN_DELAY_NS] / (double)cells->covered_ns;
     }
+    return 0;
 }
 
 static int sort_cpus(const CpuLoad *loads, size_t n_loads, Imbalance *imbalance) {
@@ -64,7 +80,7 @@ static int sort_cpus(const CpuLoad *loads, size_t n_loads, Imbalance *imbalance)
     return 0;
 }
 
-int imbalance_find(const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error *error) {
+int imbalance_find(const Window *window, const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error *error) {
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
     AUTO_FREE CpuLoad *loads = frame_add_cpus(frame, &cpus) < 0 ? NULL : calloc(cpuset_count(&cpus) + 1, sizeof *loads);
     if (!loads)
@@ -72,9 +88,10 @@ int imbalance_find(const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error 
     size_t n_loads = 0;
     CPUSET_FOREACH(cpu, &cpus)
         loads[n_loads++] = load_of(frame, cpu);
-    if (cgroups.n_paths > 0)
-        count_only(frame->epoch, cgroups, loads, n_loads);
-    return sort_cpus(loads, n_loads, ret) < 0 ? error_no_memory(error) : 0;
+    if (!has_idler_cpu(loads, n_loads))
+        return 0;
+    int r = cgroups.n_paths > 0 ? count_only(window, cgroups, loads, n_loads, error) : 0;
+    return r < 0 ? r : sort_cpus(loads, n_loads, ret) < 0 ? error_no_memory(error) : 0;
 }
 
 void imbalance_clear(Imbalance *imbalance) {

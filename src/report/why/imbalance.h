@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frame.h"
+#include "window/window.h"
 
 /* Both sets are empty unless both have members. */
 typedef struct Imbalance {
@@ -15,5 +16,6 @@ typedef struct Imbalance {
  * less than half as long as the queues lasted, so that a burst on all CPUs in a quiet window is not taken for one.
  * Clear the result after a failure too.
  */
-MUST_CHECK int imbalance_find(const Frame *frame, CgroupSet cgroups, Imbalance *ret, Error *error);
+MUST_CHECK int imbalance_find(const Window *window, const Frame *frame, CgroupSet cgroups, Imbalance *ret,
+                              Error *error);
 void imbalance_clear(Imbalance *imbalance);

@@ -348,7 +348,7 @@ int why_explain_whole(const WhyRequest *request, Why *why, Error *error) {
     const uint64_t *by_kind = why->causes.by_kind;
     bool queued = by_kind[CAUSE_SELF] / 2 + by_kind[CAUSE_NEIGHBOUR] / 2 >= why->causes.run_delay_ns / 4;
     if (r >= 0 && !why->quiet && (queued || why->unblamed))
-        r = imbalance_find(why_frame(why), request->cgroups, &why->imbalance, error);
+        r = imbalance_find(request->window, why_frame(why), request->cgroups, &why->imbalance, error);
     return r;
 }
 

@@ -11,10 +11,9 @@
 #include "report/why/imbalance.h"
 #include "report/why/longest-waits.h"
 
-#define WHY_SECTIONS                                                                                           \
-    (FRAME_SECTIONS | SECTION_BIT(SECTION_CELLS) | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS) | \
-     SECTION_BIT(SECTION_THREADS) | SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) |         \
-     SECTION_BIT(SECTION_STACKS))
+#define WHY_SECTIONS                                                                                             \
+    (FRAME_SECTIONS | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_THREADS) | \
+     SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) | SECTION_BIT(SECTION_STACKS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
