@@ -109,10 +109,11 @@ void stage_cpu(Epoch *epoch, uint32_t cpu, double busy, double waiting, double s
 
 static int outline(History *history, Outline *ret, Error *error) {
     (void)error;
-    size_t n_epochs = ((StagedHistory *)history)->n_epochs;
+    const StagedHistory *staged = (StagedHistory *)history;
+    size_t n_epochs = staged->n_epochs;
     *ret = (Outline){.first_epoch = 1, .last_epoch = n_epochs, .stretches = malloc(sizeof(Stretch)), .n_stretches = 1};
     require(ret->stretches);
-    ret->stretches[0] = (Stretch){{0, (int64_t)n_epochs * NS_PER_SECOND}, STAGED_WALL_NS};
+    ret->stretches[0] = (Stretch){{0, n_epochs ? staged->epochs[n_epochs - 1]->header.span.end_ns : 0}, STAGED_WALL_NS};
     return 0;
 }
 

@@ -58,13 +58,14 @@ static void write_limit(const Why *why, Output *out) {
 static int write_scheduler(const Why *why, Output *out, Error *error) {
     const Window *window = why->request->window;
     CLEANUP(window_clear) Window before = {0};
-    CLEANUP(sched_view_clear) SchedView view = {{{window->sum}}};
+    CLEANUP(sched_view_clear) SchedView view = {{{window->sum}, .grouping = GROUP_ALL_CPUS}};
     if (why->baseline) {
         ReadRequest request = {.span = why->baseline->sum->header.span, .sections = SCHED_VIEW_SECTIONS};
         int r = history_sum(why->baseline->history, &request, &before.sum, error);
         if (r < 0)
             return r;
-        view.request = (SchedRequest){{before.sum, window->sum}};
+        view.request.epochs[BASELINE] = before.sum;
+        view.request.epochs[CURRENT] = window->sum;
     }
     int r = sched_view_build(&view, error);
     if (r < 0)
