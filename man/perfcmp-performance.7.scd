@@ -108,6 +108,61 @@ the 20 tasks started before the daemon, an epoch costs 0.21 of a scrape while th
 every CPU computing, sampling raises the daemon's CPU from 0.38 to 0.65 ms a second. With
 every CPU forking as fast as it can, following the tasks raises it to 8.3 ms.
 
+# CALL STACKS
+
+*./dev bench stack_cost* keeps both CPUs busy for a minute with Debian's redis-server, nginx, postgres and
+python3, and with programs that recurse through *qsort* or run 100 frames deep. All of each one's
+270 or so stacks are complete.
+
+[[ *Of each busy CPU*
+:] *perfcmpd*
+:] *perf record -F 19 --call-graph dwarf*
+|  taking stacks, in the kernel
+:  0.019%
+:  not measured
+|  all the rest
+:  0.059%
+:  0.023%, and 0.078% for *perf script*
+|  memory
+:  15.7 MiB with its maps
+:  9.6 MiB
+
+The rest is what a daemon with stacks uses beyond one without, in the same run. With the machine at its
+slowest and other work beside it, the two parts have come to 0.28%.
+
+# PREDICTED THROTTLING
+
+*./dev bench limit_accuracy* runs Poisson, periodic and bursty loads of an eighth of a CPU, with one thread and with
+four, for a minute without a limit and under each of three. The truth is cpu.stat's share of periods, from
+4% to 82%. The guest is Linux 7.3 with cgroup v2, under emulation.
+
+[[ *What*
+:] *Host*
+:] *Guest*
+|  largest error of the 18 predictions, in points
+:  2.5
+:  8.2; the next is 3.3
+|  bounds from a throttled run that hold the truth
+:  12 of 12
+:  12 of 12
+|  recommendations from a throttled run that meet 1%
+:  12 of 12
+:  12 of 12
+|  ... and are within 1.5 times the least that does
+:  7 of 12
+:  6 of 12
+
+The guest's largest error is for a load that uses five sixths of its limit, where the share
+is steep and emulation makes each wake-up costly. Recommendations are too high for loads
+that arrive at random and were throttled for many periods on end: such a spell could as well have been one burst.
+
+# ALERTS
+
+*./dev bench alert_hour* sends Redis and nginx 300 requests a second each, and six times as many for 15 s of every 100. A cron
+job starts every minute, and a build at nice 19 every ten. An hour of that raises no incident. Each of five causes raises exactly one, which
+names it: a hog, a tight limit, a backup of high priority in Redis's cgroup, real-time bursts of 60 ms, and a neighbour that bursts
+eight times. Other work ran in a *cpu.idle* cgroup meanwhile.
+
 # A LARGE HOST
 
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
@@ -193,8 +248,8 @@ The soak begins with as many epochs kept for incidents as history allows. Below 
 each such epoch adds about 100 bytes to the index, and 2 MiB in all.
 
 *./dev fuzz* runs each parser for ten CPU-minutes under ASan and UBSan. It finds nothing in
-those of schedstat text, perf.data, *perf stat* output, epochs, metrics, times and Varlink
-requests.
+those of schedstat text, perf.data, *perf stat* output, epochs, metrics, times, Varlink
+requests, ELF files, Go's tables and perf maps, nor in the unwinder.
 
 Tests fail each allocation in turn in the store, the parsers and the daemon's epochs and
 replies, and a seeded sample in the client's commands; and each write of the store. The

@@ -51,10 +51,10 @@ as a minute. Limits in between are interpolated.
 A cgroup that was throttled hides when its work arrived. Its shares are then bounds: the low
 one takes the work to have come as it ran, and the high one as early as the threads that were
 held back could have begun it, less the steady use that other periods show. The recommendation
-satisfies both. Under a limit close to the mean use, it can be twice what is needed; ask again once it is applied.
+satisfies both. After long spells of throttling it can be twice what is needed; ask again once it is applied.
 
-The replay takes a period of 100 ms, and work that arrives however long it has to wait. It leaves
-out that the kernel hands quota to CPUs in slices of 5 ms, and that threads which are
+The replay takes a period of 100 ms, and work that arrives however long it has to wait. It allows
+for the millisecond of quota that a CPU keeps, but leaves out that the kernel hands quota out in slices of 5 ms, and that threads which are
 let go together can use more CPUs than they did. Waiting behind neighbours spreads use out, so
 the same work may need a higher limit on a quieter host.
 

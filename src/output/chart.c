@@ -64,17 +64,21 @@ static void begin_plot(const Chart *chart, double height, Output *out) {
     fprintf(out->file, "<svg class=plot height=%.0f role=group aria-label=\"", height);
     markup_write_text(out->file, chart->title);
     fputs("\">", out->file);
-    for (const ChartNote *band = axis->bands.items; band < axis->bands.items + axis->bands.n; band++) {
-        write_rect(out, "band", band->extent, 0, height);
-        if (!chart->is_minor)
-            write_label(out, "text-anchor=middle", (band->extent.start + band->extent.end) / 2, -7, band->text);
-    }
-    for (const ChartNote *gap = axis->gaps.items; gap < axis->gaps.items + axis->gaps.n; gap++) {
+    for (const ChartNote *gap = axis->gaps.items; gap && gap < axis->gaps.items + axis->gaps.n; gap++) {
         page_markup(out, "<g>");
         page_element(out, "title", "%s", gap->text);
         write_rect(out, "gap", gap->extent, 0, height);
         write_rect(out, "target", gap->extent, 0, height);
         page_markup(out, "</g>");
+    }
+}
+
+static void write_bands(const Chart *chart, double height, Output *out) {
+    const ChartNotes *bands = &chart->axis->bands;
+    for (const ChartNote *band = bands->items; band && band < bands->items + bands->n; band++) {
+        write_rect(out, "band", band->extent, 0, height);
+        if (!chart->is_minor)
+            write_label(out, "text-anchor=middle", (band->extent.start + band->extent.end) / 2, -7, band->text);
     }
 }
 
@@ -164,6 +168,7 @@ void chart_write_columns(const Chart *chart, Output *out) {
     if (chart->n_series > 1)
         chart_write_legend(chart->series, chart->n_series, out);
     begin_plot(chart, height, out);
+    write_bands(chart, height, out);
     for (int half = 0; half <= 2; half += 1 + chart->is_minor) {
         double y = height * (1 - half / 2.0);
         fprintf(out->file, "<line x2=100%% y1=%.0f y2=%.0f />", y, y);

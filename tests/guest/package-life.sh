@@ -117,7 +117,9 @@ END
     wait_until has_epoch $(($(<epoch-at-restart) + 31))
     # Behind the hog, each of these commands would wait for seconds.
     taskset -p -c 0,2,3 $BASHPID
-    systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin --threads 32
+    # A new service that gets its fair share is no victim.
+    systemd-run --unit=hog --service-type=exec --property=CPUAffinity=1 --property=CPUWeight=5000 \
+        /build/tests/static-load spin --threads 32
     systemd-run --unit=victim --service-type=exec --property=CPUAffinity=1 /build/tests/static-load spin
     wait_until both_rules_fire
     cat "/proc/$(property hog MainPID)"/task/*/schedstat >hog-schedstat

@@ -160,6 +160,8 @@ static void write_for_people(const Comparison *comparison, Row *rows, size_t n_r
         Figures sides[N_SIDES];
         figures_of(comparison, (Scope){row->workload}, sides);
         result_row(&table);
+        if (out->format == OUTPUT_HTML)
+            result_add_cgroup(&table, FIT_NAME, row->node->path, row->node->label);
         add_change(comparison, &table, sides, FIELD_CPU_TIME);
         double percent = add_change(comparison, &table, sides, FIELD_KERNEL_RUN_DELAY);
         if (fabs(percent) >= NOTABLE_PERCENT)
@@ -170,7 +172,8 @@ static void write_for_people(const Comparison *comparison, Row *rows, size_t n_r
             add_sides(&table, sides, throttling, fields[throttling].title);
         if (extra != NO_FIELD && extra != FIELD_CPU_TIME)
             add_change(comparison, &table, sides, extra);
-        result_add_cgroup(&table, FIT_KEPT, row->node->path, row->node->label);
+        if (out->format == OUTPUT_TEXT)
+            result_add_cgroup(&table, FIT_KEPT, row->node->path, row->node->label);
     }
     result_end(&table);
     output_text(out, RULE);
