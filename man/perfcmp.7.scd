@@ -73,6 +73,7 @@ Run delay per second, 2s to a column. Each line is scaled to its own peak.
 ```
 perfcmpctl alerts --last 1d
 perfcmpctl why --incident 1
+perfcmpctl why --incident 1 --html > incident.html
 perfcmpctl why --since '10m ago'
 ```
 
@@ -92,24 +93,29 @@ perfcmpctl why --cgroup web.service
 ```
 
 ```
-web.service waited 1.41 s for a CPU: 96% of that behind batch.service (gzip).
+web.service waited 10.0 s for a CPU: 100% of that behind batch.service
+(report).
 The thread that waited was nginx.
-It began at 03:48:17, when run delay rose from 2.34 ms/s to 114 ms/s, and ended
-at 03:48:29.
+It began at 09:50:34, when run delay rose from 432 us/s to 397 ms/s, and ended
+at 09:50:59. The mark "nightly-report" came just before.
 
-  WHO WAITED    TOTAL       RATE     BEFORE      P50      P99  LONGEST
-  web.service  1.41 s  43.9 ms/s  2.34 ms/s  16.4 us  4.19 ms  7.31 ms
+  WHO WAITED    TOTAL      RATE    BEFORE      P50      P99  LONGEST
+  web.service  10.0 s  386 ms/s  432 us/s  4.19 ms  16.8 ms  39.7 ms
 
-  CAUSE      WHO              SHARE     TIME  CPUS  WEIGHT  LIMIT
-  neighbour  batch.service      96%   1.36 s  0.26     100   none
-  neighbour  / (root cgroup)     3%  39.2 ms  0.02       -   none
+  CAUSE      WHO            SHARE    TIME  CPUS  WEIGHT  LIMIT
+  neighbour  batch.service   100%  10.0 s  0.79     100   none
 
-batch.service went from using 0 to 0.70 CPUs, and ran mostly in step_spin
-(100%).
-Longest wait kept: 7.31 ms of nginx on CPU 1 from 03:48:26.383, while gzip ran
-for 3.31 ms, then kworker/*:* for 4.01 ms.
-Try: Lower the CPU weight of batch.service (100, against 100 for
-web.service), or limit or move it.
+batch.service went from using <0.01 to 0.79 CPUs, and ran in
+msort_with_tmp.part.0 (45%), compare_numbers (30%), memcpy@GLIBC_2.2.5 (5%).
+The culprit's hottest path (28%): ... msort_with_tmp.part.0 > compare_numbers >
+sort_numbers > __GI___qsort_r > msort_with_tmp.part.0
+Longest wait kept: 39.7 ms of nginx on CPU 1 from 09:50:40.770, while report
+ran for 39.7 ms.
+Tasks queued on CPU 1 while CPUs 0,2-3 sat 94% idle.
+Try: Let the work use the idle CPUs: check affinity, cpusets and isolcpus.
+Lower the CPU weight of batch.service from 100 to 10 (web.service has 100), or
+move it.
+  systemctl set-property --runtime batch.service CPUWeight=10
 ```
 
 The culprit's use, weight and limit show what to change, and for a systemd unit a *systemctl*
@@ -135,26 +141,32 @@ perfcmpctl why --cgroup api.service
 ```
 
 ```
-2026-12-31 21:33:04 to 21:33:34 UTC, 30s, epochs 61..91
+api.service waited 10.4 s for a CPU: 100% of that throttled by the CPU limit of
+api.service.
+The thread that waited was api.
+Against the time before, run delay rose from 23.6 us/s to 381 ms/s.
 
-api.service waited 16.5 s for a CPU: 59% of that throttled by the CPU limit of
-api.service, and 27% behind its own tasks.
-It began at 21:33:04, when run delay rose from 0 to 550 ms/s, and was still
-going on at 21:33:34. The mark "deploy" came just before.
+  WHO WAITED    TOTAL      RATE     BEFORE      P50      P99  LONGEST
+  api.service  10.4 s  381 ms/s  23.6 us/s  86.0 ms  86.0 ms  86.0 ms
 
-  WHO WAITED    TOTAL      RATE  BEFORE      P50      P99  LONGEST
-  api.service  16.5 s  549 ms/s       0  4.19 ms  84.0 ms  84.0 ms
+  CAUSE      WHO          SHARE    TIME  CPUS  WEIGHT  LIMIT
+  throttled  api.service   100%  10.3 s  0.12     100   0.20
 
-  CAUSE      WHO              SHARE    TIME  CPUS  WEIGHT  LIMIT
-  throttled  api.service        59%  9.67 s  0.12     100   0.50
-  self       api.service        27%  4.45 s  0.12     100   0.50
-  neighbour  web.service        13%  2.10 s  0.66     100   none
-  neighbour  / (root cgroup)     1%  175 ms  0.02       -   none
-
-api.service went from using 0 to 0.12 CPUs, and ran mostly in step_spin (100%).
-Try: Raise or remove the CPU limit of api.service, which it hit in 50% of its
-periods.
+api.service ran mostly in step_burst (72%), _raw_spin_unlock_irqrestore (15%).
+The culprit's hottest path (26%): clone3 > start_thread > work > step_serve >
+step_burst > clock_gettime@@GLIBC_2.17 > __vdso_clock_gettime
+Longest wait kept: 86.0 ms of api on CPU 2 from 09:51:19.967, throttled for
+85.9 ms, while no task ran for 97.6 us.
+Try: Raise the CPU limit of api.service, which it hit in 68% of its periods,
+from 0.2 to 1 CPUs.
   systemctl set-property --runtime api.service CPUQuota=100%
+```
+
+*limits* draws the share of periods that would be throttled under each limit, and lists the workloads
+that could give some back:
+
+```
+perfcmpctl limits --cgroup api.service
 ```
 
 # A KERNEL A/B
@@ -206,7 +218,7 @@ perfcmpctl profile diff --around deploy --cgroup web.service
     20.45%    +42.70%  hot-functions         [.] second_function
 ```
 
-If the same code takes longer, compare the counters. Where the CPU has topdown, a rise in
+With *-g* the rows are callers too, and *--flamegraph* draws them. If the same code takes longer, compare the counters. Where the CPU has topdown, a rise in
 _backend bound_ points at memory or a neighbour's use of the cache:
 
 ```

@@ -209,7 +209,7 @@ static void advise_on_limit(Remedy *remedy, const Situation *situation) {
     if (curve.limit_cpus == 0 || (advised.cpus <= curve.limit_cpus && !has_other_period)) {
         remedy_say(remedy, "Nothing, if the CPU limit of %s has been raised since, or is hit rarely enough.", name);
         if (advised.verdict == LIMIT_RECOMMENDED && curve.limit_cpus == 0)
-            remedy_say(remedy, "It has none now; for this load, one of %g would do.", advised.cpus);
+            remedy_say(remedy, "It has none now; for this load, %g CPUs would do.", advised.cpus);
         return;
     }
     if (advised.verdict == LIMIT_TOO_SHORT || curve.n_window_periods * DEFAULT_THROTTLED_TARGET < 1) {
@@ -272,14 +272,15 @@ void remedy_for_holdup(Remedy *remedy, Field field) {
     static const char *const advice[N_FIELDS] = {
         [FIELD_BLOCKED_IO] =
             "Look at the disks and at who else uses them (iostat -x, io.stat). More CPU would not help.",
-        [FIELD_BLOCKED_MEMORY] = "Look at its memory limits and at swapping (memory.high, memory.events, "
-                                 "memory.pressure). More CPU would not help.",
+        [FIELD_BLOCKED_MEMORY] =
+            "Look at its memory limits and at swapping (memory.high, memory.pressure). More CPU would not help.",
         [FIELD_IRQ] = "Keep interrupts and it on different CPUs: see /proc/interrupts and /proc/irq/*/smp_affinity.",
         [FIELD_STOLEN] = "Move this virtual machine, or give it CPUs of its own. Nothing within it helps.",
-        [FIELD_SOFTIRQ] = ("Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
-                           "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps."),
     };
-    remedy_say(remedy, "%s", advice[field] ?: advice[FIELD_SOFTIRQ]);
+    remedy_say(remedy, "%s",
+               advice[field]
+                   ?: "Unless the work is its own, keep softirqs and it on different CPUs: see /proc/softirqs, "
+                      "/proc/irq/*/smp_affinity and, for the network, rps_cpus. No CPU weight or limit helps.");
 }
 
 void remedy_for_starving(Remedy *remedy) {

@@ -207,13 +207,14 @@ void chart_write_strip(const char *label, const Segment *segments, size_t n_segm
     page_element(out, "p class=strip-label", "%s", label);
     fprintf(out->file, "<svg class=strip height=%d>", STRIP_HEIGHT);
     double start = 0;
-    for (const Segment *segment = segments; segment < segments + n_segments; start += segment++->share) {
+    for (const Segment *segment = segments; segment < segments + n_segments; segment++) {
         fprintf(out->file, "<svg x=%.2f%% width=%.2f%%>", 100 * start, 100 * segment->share);
         page_element(out, "title", "%s %s", segment->figure.text, segment->layer.name);
         write_rect(out, word_format("layer%u", segment->layer.colour).text, (Extent){0, 1}, 0, STRIP_HEIGHT);
         if (segment->share >= 0.04)
             page_element(out, "text x=4 y=15", "%s %s", segment->layer.name, segment->figure.text);
         page_markup(out, "</svg>");
+        start += segment->share;
     }
     page_markup(out, "</svg></figure>\n");
 }

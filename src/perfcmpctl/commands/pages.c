@@ -35,7 +35,7 @@ static WaitRequest waiting_of(const Why *why, const Window *baseline, const Wind
         request.causes = NULL;
     } else if (why->holdup.field == NO_FIELD && why->quiet) {
         request.scope = (Scope){why->request->cgroups};
-        request.causes = &why->causes;
+        request.causes = NULL;
     }
     request.subject =
         thread_filter_is_set(why->request->threads) ? "the chosen threads" : subject_of(request.frame, request.scope);

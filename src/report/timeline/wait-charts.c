@@ -122,6 +122,9 @@ static size_t name_layers(const WaitHistory *history, Layer *layers, Texts *name
         layers[n++] = (Layer){fields[history->request.holdup].phrase, 0};
     for (size_t i = 0; i < history->n_causes; i++, n++) {
         CLEANUP(buffer_clear) Buffer name = {0};
+        if (history->causes[i]->kind == CAUSE_SELF && history->request.scope.cgroups.n_paths == 0)
+            out->failed |=
+                buffer_printf(&name, "%s ", tree_name_of(&history->request.frame->tree, history->causes[i]->path)) < 0;
         out->failed |= cause_describe(history->causes[i], &history->request.frame->tree, &name) < 0;
         layers[n] = (Layer){texts_keep(names, name.data), (unsigned)n};
     }
