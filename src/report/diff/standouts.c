@@ -10,6 +10,7 @@
 #include "output/window-heading.h"
 
 #define N_SHOWN 6
+#define N_IN_A_PAGE 12
 #define NOTHING "Nothing stands out from the normal variation between epochs."
 #define TITLE "What stands out from the normal variation between epochs"
 
@@ -159,7 +160,7 @@ void standouts_write(const Standouts *standouts, const Comparison *comparison, O
         output_text(out, "%s" TITLE ":%s\n", out->style->bold, out->style->reset);
         page_element(out, "h2", TITLE);
     }
-    size_t limit = out->format == OUTPUT_TEXT ? N_SHOWN : out->format == OUTPUT_HTML ? 2 * N_SHOWN : SIZE_MAX;
+    size_t limit = out->format == OUTPUT_TEXT ? N_SHOWN : out->format == OUTPUT_HTML ? N_IN_A_PAGE : SIZE_MAX;
     Result table = {out, "standouts", "  "};
     for (size_t i = 0; i < MIN(standouts->n_items, limit); i++)
         if (out->format == OUTPUT_CSV)
