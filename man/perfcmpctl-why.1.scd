@@ -78,7 +78,7 @@ from the outermost frame on, for as long as that keeps a quarter of the culprit'
 
 The beginning is looked for up to 256 window lengths back, and is reported if run
 delay at least doubled there. On a host of 100 cgroups or more, a reach of over 12 hours is read in
-full only if 24 samples of it show such a rise. The calm before it is then the baseline (BEFORE);
+full only if one of 24 samples of it is that much lower. The calm before it is then the baseline (BEFORE);
 otherwise the equally long window just before is. If the cause that grew is not
 the largest, a line says so, and the advice is about the one that grew.
 

@@ -1,5 +1,6 @@
 #include "analysis/onset.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analysis/cgroup-select.h"
@@ -8,6 +9,8 @@
 
 #define MARK_REACH_NS (2 * NS_PER_MINUTE)
 #define MANY_CGROUPS 100
+/* A surge doubles the level. */
+#define GLANCED_RISE 1.8
 
 typedef struct Search {
     const Window *window;
@@ -76,7 +79,15 @@ static int may_have_surge(const Search *search, Span span, Error *error) {
     CLEANUP(series_clear) Series series = {0};
     if (series_add_line(&series, (Scope){search->cgroups}, FIELD_RUN_DELAY) < 0)
         return error_no_memory(error);
-    return series_glance(&series, search->window->history, span, error) ?: find_surge(search, &series, &(Surge){0});
+    int r = series_glance(&series, search->window->history, span, error);
+    Points points = series_points(&series, 0);
+    double least = INFINITY, latest = 0;
+    for (size_t i = 0; i < points.n; i++) {
+        least = fmin(least, points.at[i].value);
+        if (series.steps[i].span.end_ns > search->window->sum->header.span.start_ns)
+            latest = fmax(latest, points.at[i].value);
+    }
+    return r < 0 ? r : latest >= GLANCED_RISE * least;
 }
 
 static int search_span(const Search *search, const Outline *outline, Span span, Onset *ret, Error *error) {

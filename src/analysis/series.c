@@ -88,7 +88,7 @@ int series_sample(Series *series, History *history, const EpochHeader *bounds, s
         return read_steps(series, history, (ReadRequest){bounds->first, bounds->last, bounds->span, 0, STEP_FINEST},
                           error);
     Span span = bounds->span;
-    int64_t step_ns = span_length(span) / (int64_t)n_steps + 1, sum_ns = longest_sum_within(step_ns);
+    int64_t step_ns = span_length(span) / (int64_t)n_steps + 1, sum_ns = longest_sum_within(step_ns / 2);
     if (sum_ns == 0)
         return series_read(series, history, span, step_ns, error);
     /* Steps that are made of whole sums need no finer epochs. The first takes in what lies before those. */

@@ -157,6 +157,8 @@ static void write_column(const Chart *chart, size_t column, double top, double h
         if (size >= 0.05)
             write_rect(out, word_format("layer%u", chart->series[i].colour).text, note->extent, y -= size, size);
     }
+    if (isnan(values[chart->n_series - 1]) && !chart->is_minor)
+        write_rect(out, "gap", note->extent, 0, height);
     write_rect(out, "target", note->extent, 0, height);
     fputs("</g>\n", out->file);
 }

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from harness.paths import tool
 from harness.terminal import Terminal
 
 HELD, THROTTLED, IDLE, ASLEEP = range(4)

@@ -122,7 +122,7 @@ def test_a_quiet_page_has_no_empty_part_and_says_what_was_not_measured(show, sta
     show("why", "-i", stage(30, lambda i: [("run", "/web", 0.4), ("wait", "/web", 0.0001, HELD, "/web")]))
     assert browser.one("h1").text == "Nothing was waiting for a CPU to speak of."
     assert [heading.text for heading in browser.all("h2")] == ["The waiting of all tasks"]
-    assert "Topdown was not measured: no hardware counters" in browser.one(".unmeasured").text
+    assert "Topdown was not measured: no hardware counters" in browser.one("main").text
 
 
 def test_counters_of_perf_stat_keep_their_layout(show, ctl, browser, tmp_path):
@@ -153,3 +153,13 @@ def test_its_policy_forbids_other_scripts_and_any_request(ctl, why, browser, tmp
 
 def test_it_goes_with_no_other_format(ctl):
     assert "--json and --html do not go together" in ctl.error("why", "--json", "--html", status=2)
+
+
+def test_a_cause_that_outlives_a_deploy_is_on_both_sides(show, stage, browser):
+    def pods(i):
+        path = f"/pods/{i >= 20}"
+        return [("name", path, "shop/api", "pod:shop/api"), ("run", path, 0.2), ("wait", path, 0.4, THROTTLED, path)]
+
+    show("diff", "-i", stage(40, pods))
+    assert {browser.point_at(column).splitlines()[-1] for column in browser.all(".plot .column .target")[::13]} == {
+        "400 ms/s throttled by the CPU limit of shop/api"}

@@ -79,9 +79,8 @@ has_reloaded() {
 
 step_reload() {
     # If the emulator is held up, a task starves, and that incident would stand for the spike.
-    printf '[alerts]\nstarving = 10min\n' >>/etc/perfcmp/perfcmpd.conf
-    # The guest's own chores can break a built-in rule before the spike does, but never this one.
-    printf '[rule victim]\ncgroup = victim.service\nthreshold = 20%%\n' >>/etc/perfcmp/perfcmpd.conf
+    # The guest's own chores can break a built-in rule before the spike does, but never the rule for the victim.
+    printf '[alerts]\nstarving = 10min\n[rule victim]\ncgroup = victim.service\nthreshold = 20%%\n' >>/etc/perfcmp/perfcmpd.conf
     printf '[counters]\nevents = page-faults\n' >>/etc/perfcmp/perfcmpd.conf
     dpkg-query --show --showformat='${Package}\n' >packages
     systemctl reload perfcmpd

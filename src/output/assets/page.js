@@ -16,7 +16,7 @@
         if (!element) {
             return;
         }
-        const box = (element.querySelector(".target") || element.querySelector("rect") || element).getBoundingClientRect();
+        const box = (element.querySelector(":scope > rect:last-of-type") || element).getBoundingClientRect();
         const [x, y] = point ? [point.clientX, point.clientY] : [box.left, box.bottom];
         tooltip.textContent = element.getAttribute("aria-label");
         tooltip.style.left = "0";

@@ -2,6 +2,7 @@
 
 #include "analysis/blame-groups.h"
 #include "output/page.h"
+#include "output/window-heading.h"
 #include "report/diff/cgroup-changes.h"
 #include "report/diff/diff-heading.h"
 #include "report/diff/standouts.h"
@@ -37,8 +38,8 @@ static WaitRequest waiting_of(const Why *why, const Window *baseline, const Wind
         request.scope = (Scope){why->request->cgroups};
         request.causes = NULL;
     }
-    request.subject =
-        thread_filter_is_set(why->request->threads) ? "the chosen threads" : subject_of(request.frame, request.scope);
+    request.subject = subject_of(request.frame, request.scope);
+    request.is_of_threads = thread_filter_is_set(why->request->threads);
     return request;
 }
 
@@ -70,8 +71,10 @@ static int write_scheduler(const Why *why, Output *out, Error *error) {
     int r = sched_view_build(&view, error);
     if (r < 0)
         return r;
-    if (why->baseline)
+    if (why->baseline) {
+        output_window(out, NULL, "The baseline, for BEFORE and for what follows:", why->baseline);
         diff_differences_write(&before, window, out);
+    }
     sched_write_page(out, &view);
     return 0;
 }
@@ -91,7 +94,7 @@ int why_page_write(const Why *why, const char *label, Output *out, Error *error)
     why_write_evidence(told, out);
     wait_history_chart_cpus(&waits, out);
     why_write_flame_graph(told, out);
-    CounterSides counted = {{told->request->window->sum}, 1, (const char *[]){NULL}};
+    CounterSides counted = {{window->sum}, 1, (const char *[]){NULL}};
     r = counter_tables_write(&counted, out, error) ?: write_scheduler(why, out, error);
     page_end(out);
     return r;
@@ -130,7 +133,10 @@ static int read_waiting(const DiffInput *input, const WhyRequest *explained, Why
     } else if (!explained && epoch_measured(frame->epoch, SECTION_BLAME)) {
         r = blame_grouped_causes(frame, scope, causes, error);
     }
-    return r < 0 ? r : wait_history_read(waits, &request, error);
+    request.baseline_frame = &input->comparison.frames[BASELINE];
+    bool is_measured = input->comparison.whole[BASELINE].of[FIELD_RUN_DELAY].covered_ns > 0 ||
+                       input->comparison.whole[CURRENT].of[FIELD_RUN_DELAY].covered_ns > 0;
+    return r < 0 || !is_measured ? r : wait_history_read(waits, &request, error);
 }
 
 int diff_page_write(const DiffInput *input, const SchedView *view, Field extra, Output *out, Error *error) {

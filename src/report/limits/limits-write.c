@@ -271,7 +271,11 @@ void limits_write_page(const Frame *frame, const CgroupNode *node, Output *out) 
     }
     CLEANUP(prose_clear) Prose prose = {0};
     page_element(out, "h2", "The CPU limit of %s", cgroup_name(node));
-    say_recommendation(&request, &row, &curve, &prose);
+    /* The limit may have been raised since, and the remedy is the place to say so. */
+    if (row.advised.cpus <= row.limit_cpus)
+        row.advised.cpus = NAN;
+    else
+        say_recommendation(&request, &row, &curve, &prose);
     prose_write(&prose, "", out);
     if (curve.counts[0][DEMAND_LOW_PERIODS] > 0)
         write_chart(&request, &row, &curve, out);

@@ -57,32 +57,42 @@ static void add_columns(const WaitHistory *history, const WaitSide *side, Axis *
     }
 }
 
-/* Returns how many found no room. Incidents come first, then people's marks, and then the daemon's. */
-static size_t add_marks(const WaitHistory *history, const WaitSide *side, Axis *axis, Output *out) {
+/* The order in which they find room. */
+typedef enum MarkRank {
+    RANK_TOLD, /* an incident that lasts through the middle of the window */
+    RANK_USERS,
+    RANK_INCIDENT,
+    RANK_DAEMONS,
+    N_RANKS,
+} MarkRank;
+
+/* Returns how many found none. */
+static size_t add_marks(const WaitHistory *history, const WaitSide *side, MarkRank rank, Axis *axis, Output *out) {
     size_t n_left_out = 0;
     int64_t wall_offset_ns = outline_wall_time(&side->outline, side->span.end_ns - 1) - (side->span.end_ns - 1);
+    int64_t middle_ns = span_middle(side->window->sum->header.span);
     for (size_t i = 0; i < side->incidents.n_items; i++) {
         const Incident *incident = &side->incidents.items[i].incident;
         Span span = {incident->start_ns - wall_offset_ns,
-                     incident->resolved ? incident->end_ns - wall_offset_ns : INT64_MAX / 2};
-        if (span_overlap(span, side->span) == 0)
+                     incident->resolved ? incident->end_ns - wall_offset_ns : side->span.end_ns};
+        if (span_overlap(span, side->span) == 0 ||
+            rank != (span.start_ns <= middle_ns && middle_ns < span.end_ns ? RANK_TOLD : RANK_INCIDENT))
             continue;
         n_left_out += axis->marks.n == MARK_LIMIT;
         if (axis->marks.n < MARK_LIMIT)
             chart_note(out, &axis->marks, extent_of(history, side, span), "%s, incident %" PRIu64 ": %s",
                        time_format(side, span.start_ns).text, incident->id, incident->summary);
     }
-    for (int of_daemon = 0; of_daemon <= 1; of_daemon++)
-        for (const Mark *mark = side->outline.marks; mark && mark < side->outline.marks + side->outline.n_marks;
-             mark++) {
-            if (of_daemon != (mark->kind != MARK_USER) || mark->time_ns < side->span.start_ns ||
-                mark->time_ns >= side->span.end_ns)
-                continue;
-            n_left_out += axis->marks.n == MARK_LIMIT;
-            if (axis->marks.n < MARK_LIMIT)
-                chart_note(out, &axis->marks, extent_of(history, side, (Span){mark->time_ns, mark->time_ns}),
-                           "%s, mark: %s", time_format(side, mark->time_ns).text, mark->name);
-        }
+    for (size_t i = 0; i < side->outline.n_marks; i++) {
+        const Mark *mark = &side->outline.marks[i];
+        if (rank != (mark->kind == MARK_USER ? RANK_USERS : RANK_DAEMONS) || mark->time_ns < side->span.start_ns ||
+            mark->time_ns >= side->span.end_ns)
+            continue;
+        n_left_out += axis->marks.n == MARK_LIMIT;
+        if (axis->marks.n < MARK_LIMIT)
+            chart_note(out, &axis->marks, extent_of(history, side, (Span){mark->time_ns, mark->time_ns}),
+                       "%s, mark: %s", time_format(side, mark->time_ns).text, mark->name);
+    }
     return n_left_out;
 }
 
@@ -98,8 +108,10 @@ static size_t make_axis(const WaitHistory *history, Axis *axis, Output *out) {
                    history->n_sides == 1    ? "the window"
                    : side == history->sides ? "baseline"
                                             : "current");
-        n_left_out += add_marks(history, side, axis, out);
     }
+    for (MarkRank rank = 0; rank < N_RANKS; rank++)
+        for (size_t side = history->n_sides; side-- > 0;)
+            n_left_out += add_marks(history, &history->sides[side], rank, axis, out);
     ARRAY_SORT(axis->marks.items, axis->marks.n, compare_starts);
     for (int i = 0; i < N_TICKS; i++) {
         double x = (double)i / (N_TICKS - 1);
@@ -122,7 +134,8 @@ static size_t name_layers(const WaitHistory *history, Layer *layers, Texts *name
         layers[n++] = (Layer){fields[history->request.holdup].phrase, 0};
     for (size_t i = 0; i < history->n_causes; i++, n++) {
         CLEANUP(buffer_clear) Buffer name = {0};
-        if (history->causes[i]->kind == CAUSE_SELF && history->request.scope.cgroups.n_paths == 0)
+        if (history->causes[i]->kind == CAUSE_SELF && history->request.scope.cgroups.n_paths != 1 &&
+            !history->request.scope.own_tasks)
             out->failed |=
                 buffer_printf(&name, "%s ", tree_name_of(&history->request.frame->tree, history->causes[i]->path)) < 0;
         out->failed |= cause_describe(history->causes[i], &history->request.frame->tree, &name) < 0;
@@ -155,11 +168,12 @@ void wait_history_chart_causes(const WaitHistory *history, Output *out) {
     if ((out->failed |= !values))
         return;
 
-    page_element(out, "h2", "The waiting of %s", history->request.subject);
+    page_element(out, "h2", "The waiting of %s%s", history->request.is_of_threads ? "the chosen threads among " : "",
+                 history->request.subject);
     for (size_t step = 0; step < series->n_steps; step++)
         fill_layers(history, step, &values[step * n_layers]);
-    chart_write_columns(&(Chart){"Time waited in each second, by all its tasks together", &axis, layers, n_layers,
-                                 values, rate_format, LEAST_TOP_RATE},
+    chart_write_columns(&(Chart){"Time waited in each second, summed over tasks", &axis, layers, n_layers, values,
+                                 rate_format, LEAST_TOP_RATE},
                         out);
 
     bool has_waits = false;

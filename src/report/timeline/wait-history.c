@@ -38,9 +38,16 @@ static bool belongs_to(const WaitRequest *request, const Cause *single, const Ca
     if (cause_is_neighbour_group(charted))
         return single->path && causes_group_of(request->causes, tree, single->path,
                                                cgroup_tree_place(tree, single->path).workload) == charted;
-    /* A workload's own cgroup may have had another path. */
-    return (single->kind == CAUSE_SELF && request->scope.cgroups.n_paths > 0) ||
-           strcmp(single->path ?: "", charted->path ?: "") == 0;
+    Scope scope = request->scope;
+    if (strcmp(single->path ?: "", charted->path ?: "") == 0 ||
+        (single->kind == CAUSE_SELF && (scope.own_tasks || scope.cgroups.n_paths == 1)))
+        return true;
+    /* A cgroup that a deploy replaced goes with its successor. */
+    const CgroupNode *former =
+        request->baseline_frame ? cgroup_tree_find(&request->baseline_frame->tree, single->path) : NULL;
+    const CgroupNode *later = cgroup_tree_find(tree, charted->path);
+    return former && later && !cgroup_tree_find(tree, single->path) &&
+           strcmp(cgroup_key(former), cgroup_key(later)) == 0;
 }
 
 static int add_causes(const Frame *frame, void *context, Error *error) {
@@ -67,7 +74,7 @@ static int add_lines(WaitHistory *history) {
     const Field of_scope[LINE_FIRST_CPU] = {FIELD_RUN_DELAY, FIELD_P99, FIELD_THROTTLED,
                                             request->holdup == NO_FIELD ? FIELD_RUN_DELAY : request->holdup};
     CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    int r = frame_add_cpus(request->frame, &cpus);
+    int r = frame_add_cpus(request->frame, &cpus) ?: frame_add_cpus(request->baseline_frame ?: request->frame, &cpus);
     for (size_t i = 0; r == 0 && i < LINE_FIRST_CPU; i++)
         r = series_add_line(&history->series, request->scope, of_scope[i]);
     CPUSET_FOREACH(cpu, &cpus)

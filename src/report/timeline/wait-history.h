@@ -16,8 +16,10 @@ typedef struct WaitRequest {
     const Frame *frame; /* of the current window */
     Scope scope;
     const char *subject;
-    const Causes *causes; /* of the scope, or NULL; the largest are told apart */
-    Field holdup;         /* to show with them, or NO_FIELD */
+    const Causes *causes;        /* of the scope, or NULL; the largest are told apart */
+    Field holdup;                /* to show with them, or NO_FIELD */
+    bool is_of_threads;          /* the windows have only some of the scope's */
+    const Frame *baseline_frame; /* if there is that window */
 } WaitRequest;
 
 typedef struct WaitSide {
