@@ -85,7 +85,7 @@ def this_host(directory: Path) -> bool:
 
 def main() -> int:
     met = True
-    for case in sys.argv[1:] or ["here", "usage", "everything"]:
+    for case in sys.argv[1:] or ["here", "everything"]:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
             os.chmod(directory, 0o755)
             met &= this_host(Path(directory)) if case == "here" else large_host(Path(directory), case)

@@ -159,9 +159,12 @@ that arrive at random and were throttled for many periods on end: such a spell c
 # ALERTS
 
 *./dev bench alert_hour* sends Redis and nginx 300 requests a second each, and six times as many for 15 s of every 100. A cron
-job starts every minute, and a build at nice 19 every ten. An hour of that raises no incident. Each of five causes raises exactly one, which
-names it: a hog, a tight limit, a backup of high priority in Redis's cgroup, real-time bursts of 60 ms, and a neighbour that bursts
-eight times. Other work ran in a *cpu.idle* cgroup meanwhile.
+job starts every minute, and a build at nice 19 every ten. In an hour they raise no incident. Each of five
+causes raises exactly one, which names it: a hog, a tight limit, a backup of high priority in Redis's cgroup,
+real-time bursts of 60 ms, and a neighbour that bursts eight times.
+
+The machine had other work in that hour, in a *cpu.idle* cgroup. Three seconds of it ran outside that, held up the
+clients for a third of their time, and raised an incident.
 
 # A LARGE HOST
 
@@ -176,35 +179,31 @@ CPU in each second.
 epoch, of which 12,000 are kept. Pooling them takes 8 ms, packing 2 ms, and four rules 10 ms, or
 18 ms during an incident of all the pods. The slowest epoch of that incident took 42 ms.
 
-*./dev bench history* fills eight days twice. _Usage_ has scheduler statistics, usage and
-waits; _Everything_ has counters, blame, threads, profiles and names too. Query times are medians of
-nine runs of the whole client.
+*./dev bench history* fills eight days, with scheduler statistics, usage, waits, blame, threads, counters, profiles, call
+stacks, use by period and names. Query times are medians of five runs of the whole client.
 
 [[ *What*
-:] *Usage*
-:] *Everything*
+:] *Result*
 |  disk
-:  657 MiB
 :  897 MiB
 |  history in memory
-:  23 MiB
-:  47 MiB
-|  diff --last 60s
-:  0.47 s
-:  0.91 s
-|  a day against the day before
-:  0.89 s
-:  3.1 s
+:  50 MiB
 |  10-second sums reach back
-:  6 h
-:  3.7 h
+:  2.5 h
 |  1-minute sums reach back
-:  24 h
-:  19 h
+:  12 h
+|  diff --last 60s
+:  0.15 s
+|  a day against the day before
+:  1.4 s
+|  why --html of an hour
+:  1.5 s and 278 kB; Chromium draws it in 0.13 s
+|  diff --html of two hours
+:  1.5 s and 596 kB; 0.24 s
 
 The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
-Most of the time goes to finding what stands out, for which each side is read again in 24
-steps.
+Most of the time goes to reading each side again in steps. This host's load is steady. Where it has
+changed, *why* reads all eight days to find when, which takes 3 s more.
 
 BPF maps take 4.9 MiB on four CPUs, and 5.2 MiB if the kernel is ready for 256, as
 _tests/guest/test_large_host.py_ reads from Linux 6.1. *perfcmpd*(8) tells how they grow.
@@ -214,8 +213,23 @@ _tests/guest/test_large_host.py_ reads from Linux 6.1. *perfcmpd*(8) tells how t
 *./dev bench history* also times a *diff* of 60 epochs against 60 from the machine's own
 history. The whole process takes 14 ms, of which 7 ms go to starting it.
 
-*./dev bench profile_read*: a perf.data file of 200 MB is read in 1.35 s and 19 MiB, where
-*perf report --stdio* takes 3.93 s and 208 MiB.
+*./dev bench profile_read* reads perf.data files of 200 MB. Those with stacks are printed *--folded*.
+
+[[ *Stacks*
+:] *perfcmpctl*
+:] *perf report --stdio*
+|  none
+:  1.27 s, 19 MiB
+:  3.80 s, 208 MiB
+|  *-g*
+:  2.05 s, 162 MiB
+:  12.8 s, 1,116 MiB
+|  *--call-graph dwarf*
+:  0.14 s, 22 MiB
+:  0.38 s, 238 MiB
+
+Unwinding first reads all of each sampled file's rules. With LLVM's libraries among them, the last row
+is 0.87 s against 1.22 s.
 
 *./dev bench schedstat_files*: two dumps of 4,096 CPUs, 41 MB, are reported in 0.39 s and
 86 MB. The cost for each byte is 0.63 of that for 2,048 CPUs.
