@@ -33,15 +33,20 @@ def left_over(daemon, numbers):
     return numbers[LEFT_OVER]
 
 
+def allocations_in(numbers, seconds):
+    before = numbers[COUNT]
+    time.sleep(seconds)
+    return numbers[COUNT] - before
+
+
 def test_an_epoch_is_right_or_not_measured(start_failing, cgroups, start_load):
     cgroups.set_weight(DOMINANT_WEIGHT)
     group = cgroups.make("busy", limit=4)
     start_load("spin", group, cpus=spare_cpus(1), threads=2)
     daemon, numbers = start_failing(CONFIG, "10ms")
     daemon.wait_epochs(150)
-    before = numbers[COUNT]
-    time.sleep(0.5)
-    in_an_epoch = (numbers[COUNT] - before) // 50
+    # A reader of symbols and rules allocates as much as thousands of epochs do.
+    in_an_epoch = sorted(allocations_in(numbers, 0.1) for _ in range(12))[2] // 10
     usual_left_over = left_over(daemon, numbers)
 
     first = daemon.start().wait_epochs(150)

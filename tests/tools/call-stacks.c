@@ -58,8 +58,8 @@ FRAME void sort_numbers(void) {
     sort_depth--;
 }
 
-FRAME void heavy_caller(void) {
-    for (int i = 0; i < 300; i++, sink++)
+FRAME void heavy_caller(int n) {
+    for (int i = 0; i < 3 * n; i++, sink++)
         sort_numbers();
 }
 
@@ -151,12 +151,13 @@ int main(int argc, char **argv) {
         end_ns += length_ns;
         run_jit_code("second; jitted");
     }
-    while (has_time()) {
+    /* Rounds of one length could keep step with the samples. */
+    for (int n = 0; has_time(); n = (n + 37) % 101) {
         if (strcmp(mode, "clock") == 0) {
             read_clock();
         } else {
-            heavy_caller();
-            light_caller(strcmp(mode, "slower") == 0 ? 600 : 100);
+            heavy_caller(50 + n);
+            light_caller((strcmp(mode, "slower") == 0 ? 6 : 1) * (50 + n));
         }
     }
     return EXIT_SUCCESS;

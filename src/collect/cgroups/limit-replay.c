@@ -14,7 +14,7 @@
 /* A CPU keeps a millisecond of unused quota for the next period, which works as a small burst. */
 #define KEPT_QUOTA 0.01
 /* Where the high bound is exact, as for a periodic job, its next run may take a little longer. */
-#define SPELL_MARGIN 1.02
+#define SPELL_MARGIN 1.04
 
 typedef struct Tally {
     Table *table;
@@ -105,7 +105,8 @@ static void split_spell(LimitReplay *replay, Tally *tally) {
 /* A spell ends with the first period that has no throttle, in which the last of its work may be done. */
 static void serve_early(LimitReplay *replay, Period period, Tally *tally) {
     bool is_throttled = period.wanted > period.used;
-    if (is_throttled && replay->spell.n > 1 && replay->last.wanted < RESTED_BELOW)
+    bool is_new_work = is_throttled || period.used > replay->last.used;
+    if (is_new_work && replay->spell.n > 1 && replay->last.wanted < RESTED_BELOW)
         split_spell(replay, tally);
     /* The period before a spell may hold the start of its work, so one is calm only once the next is too. */
     if (!is_throttled && replay->last.wanted == replay->last.used)
