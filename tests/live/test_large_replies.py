@@ -38,6 +38,7 @@ def test_it_takes_little_memory_and_gives_it_back(daemon, method, bytes_a_cgroup
     for _ in range(3):
         n_cgroups = len(ask(daemon, method, "2d")["cgroups"])
         wait_until(lambda: daemon.working_memory() < memory + (3 << 20), "memory to be given back")
+    print(n_cgroups, "cgroups,", (peak_memory(daemon) - peak) / n_cgroups, "bytes each")
     assert n_cgroups > 14_000 and (peak_memory(daemon) - peak) / n_cgroups < bytes_a_cgroup
 
 

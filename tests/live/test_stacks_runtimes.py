@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from selenium.webdriver.common.action_chains import ActionChains
 
 from harness import images
 from harness.paths import SOURCE, tool
@@ -121,7 +122,7 @@ def test_the_flame_graph_zooms_and_searches(ctl, perf_file, tmp_path, browser):
     file, env = perf_file
     rows = ctl.json("profile", "-g", "-s", "symbol", "-i", file, "--flamegraph", tmp_path / "out.svg", env=env)["rows"]
     browser.show(tmp_path / "out.svg")
-    browser.one("input").send_keys("COMPARE_num")
+    ActionChains(browser).click(browser.one("input")).send_keys("COMPARE_num").perform()
     found = float(re.search(r"([\d.]+)%", browser.one("output").text)[1])
     assert found == pytest.approx(next(row["percent"] for row in rows if row["symbol"] == "compare_numbers"), abs=0.1)
 
