@@ -141,12 +141,17 @@ victim_account() {
     cat /proc/uptime "/proc/$victim_pid"/task/*/schedstat
 }
 
-# try_remedy NAME SECONDS
+prints_command() {
+    perfcmpctl why --cgroup victim.service --epochs "$2..$(epoch)" | tee "$1-why" | grep '^  systemctl' >"$1-command"
+}
+
+# try_remedy NAME SECONDS: a limit takes 100 periods, and an epoch that the emulator was held up in has none.
 try_remedy() {
+    local first=$(($(epoch) + 2))
     victim_account >"$1-0"
     wait_epochs $(($2 + 1))
     victim_account >"$1-1"
-    perfcmpctl why --cgroup victim.service --last "$2s" | grep '^  systemctl' >"$1-command"
+    wait_until prints_command "$1" $first
     sh -e "$1-command"
     victim_account >"$1-2"
     wait_epochs 2

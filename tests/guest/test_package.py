@@ -127,8 +127,8 @@ def test_a_printed_systemctl_command_halves_the_waiting(after, remedy, setting):
 
     boot = after("remedy")
     assert boot.read(f"{remedy}-command") == f"  systemctl set-property --runtime {setting}\n"
-    before, cured = ((end[1] - start[1]) / (end[0] - start[0]) for start,
-                     end in [map(account, (0, 1)), map(account, (2, 3))])
+    before, cured = ((end[1] - start[1]) / (end[0] - start[0])
+                     for start, end in [map(account, (0, 1)), map(account, (2, 3))])
     assert cured < before / 2
 
 
