@@ -22,6 +22,7 @@
 /* Limits are recommended from so much history, and anew when a twelfth of what they were from has been added. */
 #define LIMITS_REACH_NS NS_PER_HOUR
 #define LIMITS_RENEWALS 12
+#define SLOW_WRITE_NS (500 * NS_PER_MS)
 
 enum {
     EXPORT_CGROUPS
@@ -174,10 +175,12 @@ static int renew_limits(Metrics *metrics, History *history, Error *error) {
     return r;
 }
 
-int metrics_expose(Metrics *metrics, History *history, Exposition *exposition, Error *error) {
+int metrics_expose(Metrics *metrics, Store *store, Exposition *exposition, Error *error) {
+    History *history = store_history(store);
     pthread_mutex_lock(&metrics->lock);
     int r = catch_up(metrics, history, error);
-    if (r >= 0)
+    /* A scrape must not wait for a disk that hangs, as it is to tell of that. */
+    if (r >= 0 && store_time_writing_ns(store) < SLOW_WRITE_NS)
         r = renew_limits(metrics, history, error);
     if (r >= 0) {
         exposition_add_totals(exposition, &metrics->totals);

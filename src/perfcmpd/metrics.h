@@ -18,4 +18,4 @@ Metrics *metrics_free(Metrics *metrics);
 void metrics_reconfigure(Metrics *metrics, const Settings *settings);
 
 /* Any thread may call. */
-MUST_CHECK int metrics_expose(Metrics *metrics, History *history, Exposition *exposition, Error *error);
+MUST_CHECK int metrics_expose(Metrics *metrics, Store *store, Exposition *exposition, Error *error);

@@ -218,7 +218,7 @@ static int get_metrics(VarlinkCall *call, void *context, Error *error) {
     Reader *reader = context;
     CLEANUP(exposition_clear)
     Exposition exposition = {.openmetrics = json_member_is_true(call->parameters, "openmetrics")};
-    int r = metrics_expose(reader->metrics, reader->history, &exposition, error);
+    int r = metrics_expose(reader->metrics, reader->store, &exposition, error);
     if (r >= 0)
         json_add_string(&call->reply, "text", exposition.text.data);
     return r;

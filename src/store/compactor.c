@@ -129,13 +129,13 @@ void compactor_request(Store *store, Urgency urgency) {
     pthread_cond_broadcast(&store->changed);
 }
 
-static int64_t time_writing_ns(const Store *store) {
+int64_t compactor_time_writing_ns(const Store *store) {
     return store->writing_since_ns ? clock_now_ns(CLOCK_MONOTONIC) - store->writing_since_ns : 0;
 }
 
 int compactor_check_writing(const Store *store, Error *error) {
     const DiskReport *report = &store->report;
-    int64_t waited_ns = time_writing_ns(store);
+    int64_t waited_ns = compactor_time_writing_ns(store);
     if (waited_ns >= STALL_NS)
         return error_set(error, ETIMEDOUT, "a write to %s/%s has been waiting for the disk for %s",
                          store->disk.shown_path, report->file, duration_format(waited_ns).text);
@@ -145,6 +145,6 @@ int compactor_check_writing(const Store *store, Error *error) {
 void compactor_wait(Store *store, bool is_patient) {
     uint64_t wanted = store->n_passes_begun + 1;
     compactor_request(store, PASS_AT_ONCE);
-    while (store->n_passes_done < wanted && (is_patient || time_writing_ns(store) < STALL_NS))
+    while (store->n_passes_done < wanted && (is_patient || compactor_time_writing_ns(store) < STALL_NS))
         wait_for_change(store, clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
 }

@@ -58,5 +58,7 @@ void compactor_request(Store *store, Urgency urgency);
 /* Has a pass run at once. Unless it is patient, it gives up on one that the disk holds up. */
 void compactor_wait(Store *store, bool is_patient);
 
+int64_t compactor_time_writing_ns(const Store *store);
+
 /* Fails, with the cause, if the last pass left something unwritten or the disk is holding up this one. */
 MUST_CHECK int compactor_check_writing(const Store *store, Error *error);

@@ -155,6 +155,11 @@ uint64_t store_next_epoch_number(const Store *store) {
     return store->next_epoch;
 }
 
+int64_t store_time_writing_ns(Store *store) {
+    LOCK_SCOPE(&store->archive.lock);
+    return compactor_time_writing_ns(store);
+}
+
 uint64_t store_newest_epoch_number(Store *store) {
     LOCK_SCOPE(&store->archive.lock);
     return catalog_last_epoch(&store->archive.catalog);

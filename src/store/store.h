@@ -46,6 +46,9 @@ uint64_t store_next_epoch_number(const Store *store);
 /* 0 while there is none. After a crash the next number is further on, because numbers are never used twice. */
 uint64_t store_newest_epoch_number(Store *store);
 
+/* For how long a write has been under way, or 0. A read from the disk would wait for it. Any thread may call. */
+int64_t store_time_writing_ns(Store *store);
+
 /* Keeps a copy of the next epoch, after epoch_bound(); readers see it from now on. A failure leaves a gap. */
 MUST_CHECK int store_append(Store *store, const Epoch *epoch, Error *error);
 

@@ -55,7 +55,8 @@ class Trial:
 
 
 @pytest.mark.guests("v15", "v17")
-@pytest.mark.parametrize("victim", [("spin", {}), ("serve", {"work": 5000, "rate": 60, "seed": 1})], ids=lambda v: v[0])
+@pytest.mark.parametrize("victim", [("spin", {}), ("serve", {"work": 5000, "rate": 110, "seed": 1})],
+                         ids=lambda v: v[0])
 def test_lower_a_neighbours_weight(daemon, cgroups, load, victim):
     web, batch = cgroups.make("web"), cgroups.make("$(batch)")
     load("spin", batch, threads=2)
