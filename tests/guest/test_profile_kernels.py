@@ -1,6 +1,4 @@
 """Sampling where it takes another machine: a real PMU driver, isolated and hot-plugged CPUs, cgroup v1."""
-from collections import Counter
-
 import pytest
 
 from harness.guest import Guest
@@ -13,10 +11,19 @@ in_cgroup shop hot-functions 3000 1000 </dev/null
 wait_epochs 3
 # In the emulator, the system call that reads the clock takes a third of the samples.
 perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative >/share/profile.json
-in_cgroup sort call-stacks sort 1000
-in_cgroup deep call-stacks deep 200
-wait_epochs 3
-for name in sort deep; do perfcmpctl profile --folded --cgroup /$name -C call-stacks >/share/$name.folded; done
+# At this rate the one emulated CPU leaves little time for reading a new program's files, so its start is left out.
+folded() { perfcmpctl profile --folded -C call-stacks --epochs "$1.." >"/share/$2.folded" 2>/dev/null; }
+unwinds() { folded "$1" "$2" && grep -q "$3" "/share/$2.folded"; }
+for mode in sort:main deep:deep_thread; do
+    first=$(($(epoch) + 1))
+    call-stacks "${mode%:*}" 100000 &
+    wait_until unwinds $first "${mode%:*}" ";${mode#*:};"
+    first=$(($(epoch) + 2))
+    sleep 3
+    folded $first "${mode%:*}"
+    kill $!
+    wait_epochs 2
+done
 perfcmpctl profile -b 2>/share/branches.txt || true
 perfcmpctl counters pause
 wait_epochs 2
@@ -82,8 +89,8 @@ def test_sampling_on_cycles():
     row = result["rows"][0]
     assert row["period"] / row["samples"] == pytest.approx(1e9 / 1999, rel=0.3)
     sort, deep = (parse_folded(boot.read(f"{name}.folded")) for name in ("sort", "deep"))
+    print(sort.total(), share(sort, "main"), share(sort, "heavy_caller"), deep.total(), share(deep, "[cut]"))
     assert share(sort, "main") >= 0.97 and share(sort, "heavy_caller") == pytest.approx(0.75, abs=0.05)
-    deep = Counter({stack: n for stack, n in deep.items() if {"descend", "spin"} & set(stack)})
     assert share(deep, lambda stack: stack.count("descend") == 100 and "[cut]" not in stack) >= 0.95
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")
