@@ -140,7 +140,7 @@ four, for a minute without a limit and under each of three. The truth is cpu.sta
 :] *Host*
 :] *Guest*
 |  largest error of the 18 predictions, in points
-:  2.5
+:  3.1
 :  8.2; the next is 3.3
 |  bounds from a throttled run that hold the truth
 :  12 of 12
@@ -149,10 +149,10 @@ four, for a minute without a limit and under each of three. The truth is cpu.sta
 :  12 of 12
 :  12 of 12
 |  ... and are within 1.5 times the least that does
-:  7 of 12
+:  6 of 12
 :  6 of 12
 
-The guest's largest error is for a load that uses five sixths of its limit, where the share
+A minute of a bursty load varies by about 3 points between runs. The guest's largest error is for a load that uses five sixths of its limit, where the share
 is steep and emulation makes each wake-up costly. Recommendations are too high for loads
 that arrive at random and were throttled for many periods on end: such a spell could as well have been one burst.
 
