@@ -6,6 +6,6 @@ decode_sources = files(
     'perfstat/perf-stat-values.c', 'perfstat/perf-stat.c', 'schedstat/sched-series.c', 'schedstat/sched-stats-file.c',
     'schedstat/schedstat-text.c', 'symbols/code-map.c', 'symbols/code-tables.c', 'symbols/debug-names.c',
     'symbols/elf-file.c', 'symbols/go-pclntab.c', 'symbols/perf-map.c', 'symbols/symbol-elf.c',
-    'symbols/symbol-kernel.c', 'symbols/symbol-table.c', 'unwind/call-chain.c', 'unwind/eh-frame.c',
-    'unwind/unwind-table.c', 'unwind/unwinder.c',
+    'symbols/symbol-kernel.c', 'symbols/symbol-table.c', 'unwind/call-chain.c', 'unwind/code-rules.c',
+    'unwind/eh-frame.c', 'unwind/unwind-table.c', 'unwind/unwinder.c',
 )

@@ -91,6 +91,8 @@ def test_sampling_on_cycles():
     sort, deep = (parse_folded(boot.read(f"{name}.folded")) for name in ("sort", "deep"))
     print(sort.total(), share(sort, "main"), share(sort, "heavy_caller"), deep.total(), share(deep, "[cut]"))
     assert share(sort, "main") >= 0.97 and share(sort, "heavy_caller") == pytest.approx(0.75, abs=0.05)
+    # The vdso has no unwind table here.
+    assert share(sort, lambda stack: "__kernel_clock_gettime" in stack and "main" in stack) > 0.02
     assert share(deep, lambda stack: stack.count("descend") == 100 and "[cut]" not in stack) >= 0.95
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")

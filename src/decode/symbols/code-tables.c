@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "decode/symbols/go-pclntab.h"
 #include "decode/symbols/symbol-elf.h"
+#include "decode/unwind/code-rules.h"
 #include "decode/unwind/eh-frame.h"
 #include "model/section-profile.h"
 
@@ -76,6 +77,8 @@ int code_tables_of_elf(Elf *elf, Elf *debug, CodeRequest request, Buffer *ret) {
     UnwindList *rules = request.with_rules ? &builder.rules : NULL;
     int r = eh_frame_list_functions(elf, &builder.functions) ?: elf_symbols_list(elf, debug, &builder.symbols)
             ?: elf_read_go_pclntab(elf, &builder.symbols, rules) ?: pack_symbols(&builder, elf);
+    if (r == 0 && rules && builder.functions.n == 0)
+        r = elf_add_leaf_rules(elf, &builder.symbols, rules);
     symbol_list_clear(&builder.symbols);
     if (r == 0 && rules)
         r = eh_frame_add_rules(elf, &builder.functions, rules) ?: elf_add_guessed_rules(elf, rules)

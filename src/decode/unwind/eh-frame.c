@@ -9,9 +9,6 @@
 /* A few bytes can describe any number of stubs. Real ones come early in a file. */
 #define PLT_ROW_LIMIT (1U << 18)
 #define PLT_ENTRY_SIZE 16
-#define ENTRY_CODE_SIZE 64
-/* Code that keeps frame pointers sets one up at least this often. */
-#define BYTES_PER_PROLOGUE 2048
 
 static const Location nowhere = {.base = BASE_NONE};
 
@@ -151,44 +148,4 @@ int eh_frame_add_rules(Elf *elf, const Functions *functions, UnwindList *list) {
     }
     dwarf_cfi_end(cfi);
     return r;
-}
-
-static int guess_by_prologues(Elf *elf, const ElfCode *code, uint64_t start, uint64_t end, UnwindList *list) {
-    /* push %rbp; mov %rsp,%rbp, and the half of stp x29, x30, [sp...] that names the registers. */
-    const char *prologue = code->machine == EM_X86_64 ? "\x55\x48\x89\xe5" : "\xfd\x7b";
-    const Elf_Data *data = end - start < BYTES_PER_PROLOGUE / 8
-                               ? NULL
-                               : elf_getdata_rawchunk(elf, (int64_t)start, end - start, ELF_T_BYTE);
-    size_t n_prologues = 0;
-    for (const char *at = data ? data->d_buf : NULL, *last = data ? at + data->d_size : NULL;
-         at && (at = memmem(at, (size_t)(last - at), prologue, strlen(prologue))); at++)
-        n_prologues++;
-    return n_prologues > (end - start) / BYTES_PER_PROLOGUE
-               ? unwind_list_add(list, start, end, &(UnwindRule){UNWIND_BY_FRAME_POINTER})
-               : 0;
-}
-
-static int guess_gap(Elf *elf, const ElfCode *code, uint64_t start, uint64_t end, UnwindList *list) {
-    uint64_t entry;
-    if (code->entry && elf_offset_of_address(code, code->entry, &entry) && entry >= start && entry < end)
-        return guess_by_prologues(elf, code, start, entry, list)
-                   ?: unwind_list_add(list, entry, MIN(end, entry + ENTRY_CODE_SIZE), &(UnwindRule){UNWIND_OUTERMOST})
-                   ?: guess_by_prologues(elf, code, MIN(end, entry + ENTRY_CODE_SIZE), end, list);
-    return guess_by_prologues(elf, code, start, end, list);
-}
-
-int elf_add_guessed_rules(Elf *elf, UnwindList *list) {
-    ElfCode code = elf_code(elf);
-    unwind_list_sort(list);
-    size_t n_known = list->ranges.n;
-    for (size_t i = 0; abi_of_machine(code.machine) && i < code.n_segments; i++) {
-        uint64_t at = code.segments[i].p_offset, end = at + code.segments[i].p_filesz;
-        for (size_t k = 0; k <= n_known && at < end; k++) {
-            UnwindRange next = k < n_known ? list->ranges.items[k] : (UnwindRange){UINT32_MAX, UINT32_MAX};
-            if (next.start > at && guess_gap(elf, &code, at, MIN(end, next.start), list) < 0)
-                return -ENOMEM;
-            at = MAX(at, next.end);
-        }
-    }
-    return 0;
 }

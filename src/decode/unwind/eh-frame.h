@@ -15,7 +15,3 @@ typedef ARRAY_OF(FunctionBounds) Functions;
 /* Both return 0 or -ENOMEM. A file without .eh_frame_hdr has no functions. */
 MUST_CHECK int eh_frame_list_functions(Elf *elf, Functions *ret);
 MUST_CHECK int eh_frame_add_rules(Elf *elf, const Functions *functions, UnwindList *list);
-
-/* For the code that has no rule yet: the entry point is outermost, and what sets up frame pointers is unwound by them.
- */
-MUST_CHECK int elf_add_guessed_rules(Elf *elf, UnwindList *list);
