@@ -39,8 +39,12 @@ static bool is_unbounded(const LimitCurve *curve, const Figures *figures, const 
     double window_ns = (double)figures->of[FIELD_CPU_TIME].covered_ns;
     double runnable_ns = (double)usage[USAGE_CPU_TIME_NS] + (double)figures->of[FIELD_RUN_DELAY].value;
     double n_sleeps = (double)usage[USAGE_SWITCHES] - (double)usage[USAGE_INVOLUNTARY_SWITCHES];
-    double throttled_ns = (double)figures->of[FIELD_LIMIT_HITS].value * (double)node->info[CGROUP_INFO_PERIOD_NS];
-    return n_active_periods(curve) >= 0.8 * curve->n_window_periods && runnable_ns >= window_ns / 2 &&
+    double period_ns = (double)node->info[CGROUP_INFO_PERIOD_NS];
+    double throttled_ns = (double)figures->of[FIELD_LIMIT_HITS].value * period_ns;
+    /* While it pays off an overrun of its quota it does not run, but the kernel goes on counting periods. */
+    bool is_active = n_active_periods(curve) >= 0.8 * curve->n_window_periods ||
+                     (double)figures->of[FIELD_LIMIT_PERIODS].value * period_ns >= 0.8 * window_ns;
+    return is_active && runnable_ns >= window_ns / 2 &&
            ((curve->throttled_share >= 0.95 && throttled_ns >= 0.8 * window_ns) ||
             (figures_are_whole(figures, FIELD_INVOLUNTARY_SWITCHES) &&
              runnable_ns >= n_sleeps * fmax(window_ns / 10, 0.25 * NS_PER_SECOND)));

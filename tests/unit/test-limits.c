@@ -76,8 +76,7 @@ static double true_share(Load load, double cpus, double burst_cpus) {
 }
 
 /* As the sum of epochs of so many periods each. */
-static void read_curve(const Period *periods, size_t n_periods, size_t n_in_epoch, LimitCurve *ret) {
-    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, (int64_t)(n_periods * USE_PERIOD_NS));
+static void read_curve_in(Epoch *epoch, const Period *periods, size_t n_periods, size_t n_in_epoch, LimitCurve *ret) {
     CLEANUP(limit_replay_clear) LimitReplay replay = {0};
     Table *demand = &epoch->tables[SECTION_DEMAND];
     Name name;
@@ -91,6 +90,11 @@ static void read_curve(const Period *periods, size_t n_periods, size_t n_in_epoc
     const CgroupNode *node = cgroup_tree_find(&frame.tree, PATH);
     require(node);
     limit_curve_read(&frame, cgroup_alone(node), node, ret);
+}
+
+static void read_curve(const Period *periods, size_t n_periods, size_t n_in_epoch, LimitCurve *ret) {
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, (int64_t)(n_periods * USE_PERIOD_NS));
+    read_curve_in(epoch, periods, n_periods, n_in_epoch, ret);
 }
 
 static void curve_under(Load load, double cpus, LimitCurve *ret) {
@@ -181,6 +185,24 @@ TEST(a_short_window_recommends_nothing) {
     assert_int_equal(limit_recommend(&curve, 0.05).verdict, LIMIT_RECOMMENDED);
 }
 
+TEST(a_spinner_that_runs_only_when_its_overruns_are_paid_off_is_unbounded) {
+    static Period periods[N_PERIODS];
+    for (size_t i = 0; i < N_PERIODS; i++)
+        periods[i] = (Period){.used = i % 4 == 0 ? 0.04 : 0, .wanted = i % 4 == 0 ? 1 : 0};
+    AUTO_EPOCH Epoch *epoch = staged_epoch(1, 0, (int64_t)(N_PERIODS * USE_PERIOD_NS));
+    stage_settings(epoch, PATH, PATH, 100, 0.01);
+    stage_wait(epoch, PATH, BLAME_THROTTLED, PATH, 0.99);
+    Name name;
+    uint64_t *throttling;
+    require(names_find(&epoch->names, PATH, &name));
+    require((throttling = table_row(&epoch->tables[SECTION_THROTTLING], KEYS(name))));
+    throttling[THROTTLING_PERIODS] = throttling[THROTTLING_THROTTLED_PERIODS] = N_PERIODS;
+    epoch->tables[SECTION_THROTTLING].covered_ns = epoch->header.covered_ns;
+    LimitCurve curve;
+    read_curve_in(epoch, periods, N_PERIODS, 10, &curve);
+    assert_int_equal(limit_recommend(&curve, 0.01).verdict, LIMIT_UNBOUNDED);
+}
+
 TEST(a_stretch_is_split_at_the_periods_ends) {
     struct period_use use = {0};
     period_use_add(&use, 17 * USE_PERIOD_NS - 5, 18 * USE_PERIOD_NS + 7, false);
@@ -226,6 +248,7 @@ int main(void) {
         cmocka_unit_test(the_recommendation_meets_its_target_with_little_to_spare_and_so_does_a_burst),
         cmocka_unit_test(counts_do_not_depend_on_where_epochs_end),
         cmocka_unit_test(a_short_window_recommends_nothing),
+        cmocka_unit_test(a_spinner_that_runs_only_when_its_overruns_are_paid_off_is_unbounded),
         cmocka_unit_test(a_stretch_is_split_at_the_periods_ends),
         cmocka_unit_test(a_setting_is_in_the_terms_of_what_manages_the_cgroup),
     };
