@@ -150,10 +150,14 @@ def test_pools_fold_and_names_stay_text(daemon, cgroups, load):
 def test_a_hog_and_short_lived_processes_get_their_shares_in_every_tier(start_daemon, cgroups, load, tmp_path):
     slept = tmp_path / "slept"
     slept.write_bytes(bytes(8))
-    daemon = start_daemon("[profile]\nenabled = no\n[history]\nkeep_epochs = 1s\nkeep_10s = 1s\nkeep_1m = 1s\n",
+    # An incident would keep its epochs in every tier.
+    daemon = start_daemon("[alerts]\nenabled = no\n[profile]\nenabled = no\n"
+                          "[history]\nkeep_epochs = 1s\nkeep_10s = 1s\nkeep_1m = 1s\n",
                           env={"LD_PRELOAD": tool("suspend.so"), "SUSPENDED_NS_FILE": slept})
     group = cgroups.make("app")
-    victim, hog, jobs = load("spin", group, "victim"), load("spin", group, "hog"), load("jobs", group, "launcher")
+    victim, hog = load("spin", group, "victim"), load("spin", group, "hog")
+    # On 6.1 each new process first sits out a round, so jobs of under a tick hardly run.
+    jobs = load("jobs", group, "launcher", work=4000)
     with Stretch(daemon, victim, hog, jobs) as stretch:
         wait_for_total(victim, "run_delay_ns", 13 * SECOND)
     ran = {"hog": stretch.truth[hog]["cpu_time_ns"], "job": jobs.children_cpu_ns(),
