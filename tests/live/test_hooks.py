@@ -17,8 +17,10 @@ pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 @pytest.fixture(scope="module")
 def daemon(module_start_daemon, module_cgroups):
+    # A load that is being killed can wait behind other work, which would be an incident too.
     return module_start_daemon(f"[alerts]\nenabled = no\ncalm = 0\n[rule busy]\ncgroup = {module_cgroups.path}/*\n"
-                               "threshold = 30%\nduration = 1 epoch\n", interval="50ms" if PLACE == "host" else "200ms")
+                               "cause = self\nthreshold = 30%\nduration = 1 epoch\n",
+                               interval="50ms" if PLACE == "host" else "200ms")
 
 
 @pytest.fixture
