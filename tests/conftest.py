@@ -1,7 +1,7 @@
 """The fixtures that tests/README.md describes."""
 import contextlib
+import functools
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from harness.cgroup import Cgroup, mounts
 from harness.ctl import Ctl
 from harness.daemon import Daemon
 from harness.load import Load
+from harness.staging import stage_recording
 
 pytest_plugins = ["harness.places", "harness.sanitizers"]
 
@@ -24,14 +25,7 @@ def ctl(tmp_path):
 
 @pytest.fixture
 def stage(tmp_path):
-    """Makes a recording of N epochs; SCENE(i) gives the rows of each, as tools/stage-recording.c has them."""
-    def make(n_epochs, scene):
-        path = tmp_path / "staged.pcmp"
-        rows = [row for i in range(n_epochs) for row in [("epoch",), *scene(i)]]
-        subprocess.run([paths.tool("stage-recording"), path], check=True, text=True,
-                       input="".join("\t".join(map(str, row)) + "\n" for row in rows))
-        return path
-    return make
+    return functools.partial(stage_recording, tmp_path / "staged.pcmp")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ unit_tests = [
     'expression', 'listing', 'moment', 'parser-memory', 'plan', 'profile', 'schedstat', 'settings',
     'standouts', 'stat', 'store', 'store-faults', 'switch-drain', 'switch-sizing', 'why', 'window', 'workload',
     'result', 'sampling-pace', 'check', 'check-loads', 'counters-schedule', 'threads', 'limits', 'incidents',
-    'stories', 'unwind', 'stacks',
+    'stories', 'unwind', 'stacks', 'export',
 ]
 # Its thousands of lives would take minutes under the sanitizers, and it counts leaks by itself.
 if get_option('b_sanitize') == 'none'

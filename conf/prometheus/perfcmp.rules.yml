@@ -6,9 +6,8 @@ groups:
       # Throttling is a cgroup's own limit and sleep is not waiting, so neither says that the host is short of CPU.
       - record: instance:perfcmp_waiting_per_cpu:ratio_rate5m
         expr: |
-          sum by (job, instance) (
-            rate(perfcmp_cgroup_run_delay_cause_seconds_total{cgroup="/", cause!~"throttled|asleep"}[5m])
-          ) / sum by (job, instance) (rate(perfcmp_cpu_online_seconds_total[5m]) > 0)
+          sum by (job, instance) (rate(perfcmp_run_delay_cause_seconds_total{cause!~"throttled|asleep"}[5m]))
+            / sum by (job, instance) (rate(perfcmp_cpu_online_seconds_total[5m]) > 0)
           or
           sum by (job, instance) (rate(perfcmp_cpu_run_delay_seconds_total[5m]))
             / sum by (job, instance) (rate(perfcmp_cpu_online_seconds_total[5m]) > 0)
@@ -65,3 +64,86 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: perfcmpd on {{ $labels.instance }} keeps restarting; see `journalctl -u perfcmpd`.
+
+  - name: perfcmp-neighbours
+    rules:
+      # Seconds that others waited behind a workload, in each second.
+      - record: instance_culprit:perfcmp_blame_seconds:rate5m
+        expr: |
+          sum by (job, instance, culprit) (rate(perfcmp_blame_seconds_total{culprit!="(other)"}[5m]))
+            / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="blame"}[5m]) > 0)
+
+      - record: culprit:perfcmp_blame_seconds:worst10
+        expr: topk(10, sum by (culprit) (instance_culprit:perfcmp_blame_seconds:rate5m))
+
+      - alert: PerfcmpNoisyNeighbour
+        expr: instance_culprit:perfcmp_blame_seconds:rate5m > 0.25
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Others on {{ $labels.instance }} wait behind {{ $labels.culprit }}; run `perfcmpctl why` there.
+
+  # A canary is a target with the label canary="true". It should get the same work as the rest of its job.
+  - name: perfcmp-canaries
+    rules:
+      - record: instance_workload:perfcmp_cpu_seconds:rate5m
+        expr: |
+          avg by (job, instance, canary, workload) (
+            rate(perfcmp_cgroup_cpu_seconds_total[5m])
+              * on (job, instance, cgroup) group_left (workload) perfcmp_cgroup_info{workload!=""}
+              / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m]) > 0))
+
+      - record: instance_workload:perfcmp_run_delay_seconds:rate5m
+        expr: |
+          avg by (job, instance, canary, workload) (
+            rate(perfcmp_cgroup_run_delay_seconds_total[5m])
+              * on (job, instance, cgroup) group_left (workload) perfcmp_cgroup_info{workload!=""}
+              / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m]) > 0))
+
+      # Against the ninth decile of the rest, so that the usual spread between hosts raises nothing.
+      - alert: PerfcmpCanaryUsesMoreCpu
+        expr: |
+          (instance_workload:perfcmp_cpu_seconds:rate5m{canary="true"} > 0.05)
+            / on (job, workload) group_left ()
+              quantile by (job, workload) (0.9, instance_workload:perfcmp_cpu_seconds:rate5m{canary!="true"}) > 1.15
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.workload }} takes more CPU time on the canary {{ $labels.instance }} than elsewhere."
+
+      - alert: PerfcmpCanaryWaitsMore
+        expr: |
+          (instance_workload:perfcmp_run_delay_seconds:rate5m{canary="true"} > 0.02)
+            / on (job, workload) group_left ()
+              quantile by (job, workload) (0.9, instance_workload:perfcmp_run_delay_seconds:rate5m{canary!="true"}) > 2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.workload }} waits more for a CPU on the canary {{ $labels.instance }} than elsewhere."
+
+  - name: perfcmp-limits
+    interval: 2m
+    rules:
+      # Where demand is unbounded there is no recommendation, and its use stands in.
+      - record: cgroup:perfcmp_needed_cpus:hour
+        expr: |
+          (perfcmp_cgroup_recommended_limit_cpus or rate(perfcmp_cgroup_cpu_seconds_total[5m]))
+          and perfcmp_cgroup_limit_cpus
+
+      - alert: PerfcmpLimitTooTight
+        expr: |
+          perfcmp_cgroup_recommended_limit_cpus > perfcmp_cgroup_limit_cpus
+          and rate(perfcmp_cgroup_throttled_periods_total[1h]) / rate(perfcmp_cgroup_limit_periods_total[1h]) > 0.05
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} is throttled; {{ $value }} CPUs would do."
+
+      # Only after a day, so that the busiest hour has been seen.
+      - alert: PerfcmpLimitWasteful
+        expr: |
+          clamp_min(max_over_time(cgroup:perfcmp_needed_cpus:hour[7d]), 0.25) < perfcmp_cgroup_limit_cpus / 3
+          and cgroup:perfcmp_needed_cpus:hour offset 1d
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} has needed under a third of its CPU limit."

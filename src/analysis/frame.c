@@ -1,7 +1,9 @@
 #include "analysis/frame.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "model/section-facts.h"
 #include "model/section-schedstat.h"
 
@@ -227,6 +229,14 @@ bool waits_by_design(const Frame *frame, const Sums *sums) {
     uint64_t background_ns = sums->usage[USAGE_BACKGROUND_WAIT_NS], all_ns = sums->usage[USAGE_RUN_DELAY_NS];
     uint64_t rest_ns = all_ns - MIN(all_ns, background_ns + sums->causes[CAUSE_ASLEEP]);
     return rest_ns < background_ns / 20 && rest_ns < frame->epoch->tables[SECTION_CGROUPS].covered_ns / 50;
+}
+
+bool hardly_sleeps(const Figures *figures) {
+    const uint64_t *usage = figures->sums.usage;
+    double runnable_ns = (double)usage[USAGE_CPU_TIME_NS] + (double)figures->of[FIELD_RUN_DELAY].value;
+    double n_sleeps = (double)usage[USAGE_SWITCHES] - (double)usage[USAGE_INVOLUNTARY_SWITCHES];
+    double stretch_ns = fmax((double)figures->of[FIELD_CPU_TIME].covered_ns / 10, 0.25 * NS_PER_SECOND);
+    return figures_are_whole(figures, FIELD_INVOLUNTARY_SWITCHES) && runnable_ns >= n_sleeps * stretch_ns;
 }
 
 uint64_t imposed_wait_ns(const Sums *sums) {

@@ -95,6 +95,9 @@ Figures frame_figures(const Frame *frame, Scope scope);
 /* Whether nearly all of this waiting was of work that has asked to give way. */
 bool waits_by_design(const Frame *frame, const Sums *sums);
 
+/* Whether its tasks stay runnable for long stretches, as those of a spinner or a batch job do. */
+bool hardly_sleeps(const Figures *figures);
+
 /* Of a cgroup's own tasks, the run delay that is neither by design nor behind each other. A hog has little. */
 uint64_t imposed_wait_ns(const Sums *sums);
 

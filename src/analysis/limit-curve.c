@@ -38,7 +38,6 @@ static bool is_unbounded(const LimitCurve *curve, const Figures *figures, const 
     const uint64_t *usage = figures->sums.usage;
     double window_ns = (double)figures->of[FIELD_CPU_TIME].covered_ns;
     double runnable_ns = (double)usage[USAGE_CPU_TIME_NS] + (double)figures->of[FIELD_RUN_DELAY].value;
-    double n_sleeps = (double)usage[USAGE_SWITCHES] - (double)usage[USAGE_INVOLUNTARY_SWITCHES];
     double period_ns = (double)node->info[CGROUP_INFO_PERIOD_NS];
     double throttled_ns = (double)figures->of[FIELD_LIMIT_HITS].value * period_ns;
     /* While it pays off an overrun of its quota it does not run, but the kernel goes on counting periods. */
@@ -46,8 +45,7 @@ static bool is_unbounded(const LimitCurve *curve, const Figures *figures, const 
                      (double)figures->of[FIELD_LIMIT_PERIODS].value * period_ns >= 0.8 * window_ns;
     return is_active && runnable_ns >= window_ns / 2 &&
            ((curve->throttled_share >= 0.95 && throttled_ns >= 0.8 * window_ns) ||
-            (figures_are_whole(figures, FIELD_INVOLUNTARY_SWITCHES) &&
-             runnable_ns >= n_sleeps * fmax(window_ns / 10, 0.25 * NS_PER_SECOND)));
+            hardly_sleeps(figures));
 }
 
 void limit_curve_read(const Frame *frame, CgroupSet replicas, const CgroupNode *node, LimitCurve *ret) {

@@ -56,6 +56,7 @@ typedef struct FieldInfo {
     const char *family;
     const char *kind;
     const char *help;
+    bool is_basic; /* every exported cgroup has it, and not only the busiest */
 } FieldInfo;
 
 extern const FieldInfo fields[N_FIELDS];

@@ -33,11 +33,11 @@ static const Setting export_setting_list[] = {
         {
             .key = "cgroups",
             .type = SETTING_NUMBER,
-            .initial = "200",
+            .initial = "100",
             .minimum = 1,
             .maximum = 5000,
-            .help = "How many cgroups have series of their own in `perfcmpctl export`, about 30 each. The busiest are "
-                    "chosen; the others still count in their ancestors.",
+            .help = "How many cgroups have series of their own in `perfcmpctl export`; the busiest are chosen. A scrape "
+                    "has under 20 times as many series, or under 2,000.",
         },
 };
 
@@ -83,8 +83,10 @@ static bool read_series(Totals *totals, char *line) {
     key.detail = strsep(&line, "\t");
     key.workload = line;
     bool is_unused = family >= FAMILY_FIELDS && family < FAMILY_CGROUP_EVENTS && !fields[family - FAMILY_FIELDS].family;
-    return line && !is_unused && totals_add_to_series(totals, &key, value) >= 0 &&
-           (family != FAMILY_FIELDS + FIELD_CPU_TIME || totals_track(totals, key.subject, 0, totals->until_ns) >= 0);
+    if (!line || is_unused || totals_add_to_series(totals, &key, value) < 0)
+        return false;
+    Seat seat = series_seat(&key);
+    return totals_have_seat(totals, seat) || totals_give_seat(totals, seat, 0, totals->until_ns) >= 0;
 }
 
 static bool read_handover(char *text, int64_t now_ns, Totals *totals) {

@@ -7,11 +7,11 @@ tests:
       - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="b", cpu="0"}', values: 0+60x30}
       - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="c", cpu="0"}', values: 0+60x30}
       - {series: 'perfcmp_cpu_online_seconds_total{job="web", instance="d", cpu="0"}', values: 0+60x30}
-      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="a", cgroup="/", cause="self"}', values: 0+3.75x30}
-      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="b", cgroup="/", cause="self"}', values: 0+22.5x30}
+      - {series: 'perfcmp_run_delay_cause_seconds_total{job="web", instance="a", cause="self"}', values: 0+3.75x30}
+      - {series: 'perfcmp_run_delay_cause_seconds_total{job="web", instance="b", cause="self"}', values: 0+22.5x30}
       - {series: 'perfcmp_cpu_run_delay_seconds_total{job="web", instance="c", cpu="0"}', values: 0+3.75x30}
-      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="d", cgroup="/", cause="self"}', values: 0+0x30}
-      - {series: 'perfcmp_cgroup_run_delay_cause_seconds_total{job="web", instance="d", cgroup="/", cause="throttled"}', values: 0+300x30}
+      - {series: 'perfcmp_run_delay_cause_seconds_total{job="web", instance="d", cause="self"}', values: 0+0x30}
+      - {series: 'perfcmp_run_delay_cause_seconds_total{job="web", instance="d", cause="throttled"}', values: 0+300x30}
       - {series: 'perfcmp_cpu_run_delay_seconds_total{job="web", instance="d", cpu="0"}', values: 0+300x30}
       - {series: 'perfcmp_cgroup_limit_periods_total{job="web", instance="d", cgroup="/api"}', values: 0+600x30}
       - {series: 'perfcmp_cgroup_throttled_periods_total{job="web", instance="d", cgroup="/api"}', values: 0+300x30}
@@ -91,3 +91,30 @@ tests:
             exp_annotations: {summary: perfcmpd on fast keeps restarting; see `journalctl -u perfcmpd`.}
           - exp_labels: {instance: slow, severity: warning}
             exp_annotations: {summary: perfcmpd on slow keeps restarting; see `journalctl -u perfcmpd`.}
+
+  # Two days. /peaky needed its limit once, /spinning has no recommendation, and /new has run for five hours.
+  - interval: 2m
+    input_series:
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/tight"}', values: 0.5+0x1500}
+      - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/tight"}', values: 1.3+0x1500}
+      - {series: 'perfcmp_cgroup_limit_periods_total{job="web", instance="a", cgroup="/tight"}', values: 0+1200x1500}
+      - {series: 'perfcmp_cgroup_throttled_periods_total{job="web", instance="a", cgroup="/tight"}', values: 0+120x1500}
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/roomy"}', values: 4+0x1500}
+      - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/roomy"}', values: 0.5+0x1500}
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/peaky"}', values: 4+0x1500}
+      - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/peaky"}', values: 0.5+0x100 3+0x30 0.5+0x1400}
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/spinning"}', values: 4+0x1500}
+      - {series: 'perfcmp_cgroup_cpu_seconds_total{job="web", instance="a", cgroup="/spinning"}', values: 0+240x1500}
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/new"}', values: _x1290 4+0x210}
+      - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/new"}', values: _x1290 0.5+0x210}
+    alert_rule_test:
+      - alertname: PerfcmpLimitTooTight
+        eval_time: 48h
+        exp_alerts:
+          - exp_labels: {job: web, instance: a, cgroup: /tight, severity: info}
+            exp_annotations: {summary: /tight on a is throttled; 1.3 CPUs would do.}
+      - alertname: PerfcmpLimitWasteful
+        eval_time: 48h
+        exp_alerts:
+          - exp_labels: {job: web, instance: a, cgroup: /roomy, severity: info}
+            exp_annotations: {summary: /roomy on a has needed under a third of its CPU limit.}

@@ -1,45 +1,23 @@
 """`export`, against the kernel's figures, promtool, node_exporter and Prometheus."""
 import concurrent.futures
 import contextlib
-import http.client
-import json
+import os
 import re
 import signal
 import stat
 import subprocess
 import time
-import urllib.parse
 
 import pytest
 
 from harness.images import unpacked_package
 from harness.paths import SOURCE
+from harness.prometheus import RULES, get, prometheus, promtool, samples
 from harness.servers import free_port, serving
-from harness.wait import TIMEOUT, wait_until
+from harness.stretch import DOMINANT_WEIGHT, SECOND, Stretch, spare_cpus, wait_for_total
+from harness.wait import wait_until
 
 pytestmark = [pytest.mark.host, pytest.mark.calm]
-RULES = SOURCE / "conf/prometheus/perfcmp.rules.yml"
-
-
-def prometheus_program(name):
-    return unpacked_package("prometheus") / "usr/bin" / name
-
-
-def promtool(*args, **options):
-    done = subprocess.run([prometheus_program("promtool"), *args], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def samples(text):
-    return {series: float(value) for series, value in re.findall(r"^(perfcmp_.*) (\S+)$", text, re.M)}
-
-
-def get(port, path, method="GET", **headers):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT)) as connection:
-        connection.request(method, path, headers=headers)
-        response = connection.getresponse()
-        return response.status, response.getheader("Content-Type"), response.read().decode()
 
 
 @contextlib.contextmanager
@@ -49,23 +27,6 @@ def exporter(daemon):
                  daemon.directory / f"export-log-{port}") as process:
         yield port
     assert process.returncode == 0
-
-
-@contextlib.contextmanager
-def prometheus(instances, directory):
-    """Scrapes the instances each second, under the shipped rules. Gives a function that runs a query."""
-    def query(expression):
-        status, _, body = get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
-        return json.loads(body)["data"]["result"] if status == 200 else []
-
-    port = free_port()
-    (directory / "prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
-        "scrape_configs": [{"job_name": "fleet", "static_configs": [{"targets": instances}]}]}))
-    with serving([prometheus_program("prometheus"), f"--config.file={directory}/prometheus.yml",
-                  f"--storage.tsdb.path={directory}/data", f"--web.listen-address=127.0.0.1:{port}"], port,
-                 directory / "log"):
-        yield query
 
 
 def assert_none_fell(before, after):
@@ -175,7 +136,7 @@ def test_a_hung_daemon_is_reported_in_time_and_raises_an_alert(daemon, tmp_path)
         daemon.signal(signal.SIGSTOP)
         stack.callback(daemon.signal, signal.SIGCONT)
         commands = [pool.submit(daemon.ctl.error, *args, timeout=30) for args in (["status"], ["export"])]
-        query = stack.enter_context(prometheus([f"127.0.0.1:{watched_port}"], tmp_path))
+        query = stack.enter_context(prometheus([{"targets": [f"127.0.0.1:{watched_port}"]}], tmp_path))
 
         # Several scrapers at once, each of which would give up after Prometheus's default of 10 s.
         started = time.monotonic()
@@ -198,24 +159,29 @@ def test_the_rules_pass_their_unit_tests():
     promtool("test", "rules", SOURCE / "tests/data/prometheus-rules-test.yml")
 
 
-def test_prometheus_picks_out_the_bad_host(cgroups, start_daemon, start_load, tmp_path):
-    with contextlib.ExitStack() as stack:
-        # Each "host" is a cgroup namespace, whose daemon sees that subtree as its root.
-        instances = []
-        for name in "good", "fine", "bad":
-            group = cgroups.make(name)
-            daemon = start_daemon("[profile]\nenabled = no\n", interval="500ms", prefix=group.command(
-                "unshare", "--cgroup", "--mount", "sh", "-c",
-                'umount -R /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"', "sh"))
-            instances.append(f"127.0.0.1:{stack.enter_context(exporter(daemon))}")
-        start_load("spin", group.make("crowd"), cpus=[0], threads=8)
+def test_blame_matches_the_kernel_and_does_not_make_the_victim_a_culprit(daemon, cgroups, start_load):
+    cgroups.set_weight(DOMINANT_WEIGHT)
+    web, batch = (cgroups.make(f"{name}.service") for name in ("web", "batch"))
+    victim = start_load("burst", web, cpus=spare_cpus(1), held=True, work=5000, rate=100)
+    hog = start_load("spin", batch, cpus=spare_cpus(1), held=True, threads=4)
+    daemon.wait_epochs(2)
+    daemon.ctl("export")
+    with Stretch(daemon, victim, hog) as stretch:
+        wait_for_total(victim, "run_delay_ns", SECOND // 2)
+    series = samples(daemon.ctl("export"))
+    web_key, batch_key = (f"unit:{group.path}" for group in (web, batch))
+    blamed_ns = series[f'perfcmp_blame_seconds_total{{culprit="{batch_key}",victim="{web_key}"}}'] * SECOND
+    assert blamed_ns == pytest.approx(stretch.truth[victim]["run_delay_ns"], rel=0.1)
+    # In truth the hog waited longer behind the victim than the victim did behind it.
+    assert not [name for name in series if f'victim="{batch_key}"' in name]
 
-        query = stack.enter_context(prometheus(instances, tmp_path))
 
-        def accused():
-            return [alert["metric"]["instance"] for alert in query('ALERTS{alertname="PerfcmpHostUnlikeItsPeers"}')]
-
-        # The first rates rest on two scrapes, in which a daemon's own start can still count.
-        wait_until(lambda: accused() == [instances[2]], "the alert, for the bad host alone", poll=0.5)
-        assert query("topk(1, instance:perfcmp_waiting_per_cpu:worst10)")[0]["metric"]["instance"] == instances[2]
-        wait_until(lambda: [target["value"][1] for target in query("up")] == ["1"] * 3, "all targets to be up")
+def test_the_hosts_rule_counts_tasks_outside_the_daemons_cgroup_namespace(cgroups, start_daemon, start_load, tmp_path):
+    daemon = start_daemon("[profile]\nenabled = no\n", interval="500ms", prefix=cgroups.make("pod").command(
+        "unshare", "--cgroup", "--mount", "sh", "-c",
+        'umount -R /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"', "sh"))
+    start_load("spin", cgroups.make("outside"), cpus=[0], threads=9)
+    with exporter(daemon) as port, prometheus([{"targets": [f"127.0.0.1:{port}"]}], tmp_path) as query:
+        # Eight threads always wait.
+        rule = f"instance:perfcmp_waiting_per_cpu:ratio_rate5m * {os.cpu_count()} > 7"
+        wait_until(lambda: query(rule), "the waiting to be counted", poll=0.5)

@@ -6,6 +6,8 @@
  *     wait   PATH  SHARE  KIND  CULPRIT      on CPU 0; the kind is a BlameKind's number
  *     name   PATH  LABEL  WORKLOAD
  *     limit  PATH  SHARE                     cpu.stat's throttled time
+ *     quota  PATH  CPUS
+ *     serve  PATH  COUNT                     so many requests, each with a short wait, a tenth of a CPU and a sleep
  *     sample PATH  COUNT  SYMBOL
  *     stack  PATH  COUNT  SYMBOL  CALLER     the thread is named as the caller
  *     thread PATH  SHARE  THREAD  CULPRIT    a wait behind a thread of the same name
@@ -13,6 +15,7 @@
  */
 #include <string.h>
 
+#include "collect/cgroups/limit-replay.h"
 #include "model/section-counters.h"
 #include "model/section-facts.h"
 #include "model/section-stacks.h"
@@ -36,6 +39,31 @@ static void add_row(Epoch *epoch, Section section, const char *const *texts, con
     epoch->tables[section].covered_ns = NS_PER_SECOND;
     if (table_merge_row(&epoch->tables[section], keys, values) < 0)
         abort();
+}
+
+/* It follows the cgroup's `name`. */
+static void stage_quota(Epoch *epoch, const char *path, double cpus) {
+    const Table *table = &epoch->tables[SECTION_CGROUP_INFO];
+    for (size_t row = 0; row < table->n_rows; row++)
+        if (strcmp(epoch_text(epoch, table_keys(table, row)[CGROUP_INFO_KEY_CGROUP]), path) == 0) {
+            table_values(table, row)[CGROUP_INFO_PERIOD_NS] = LIMIT_PERIOD_NS;
+            table_values(table, row)[CGROUP_INFO_QUOTA_NS] = (uint64_t)(cpus * LIMIT_PERIOD_NS);
+        }
+}
+
+static void stage_requests(Epoch *epoch, const char *path, uint64_t count) {
+    Period periods[NS_PER_SECOND / LIMIT_PERIOD_NS];
+    for (size_t i = 0; i < N_ELEMENTS(periods); i++)
+        periods[i] = (Period){.used = 0.1, .wanted = 0.1};
+    CLEANUP(limit_replay_clear) LimitReplay replay = {0};
+    Table *demand = &epoch->tables[SECTION_DEMAND];
+    Name name;
+    demand->covered_ns = NS_PER_SECOND;
+    if (names_add(&epoch->names, path, &name) < 0 || limit_replay(&replay, periods, N_ELEMENTS(periods), name, demand) < 0)
+        abort();
+    add_row(epoch, SECTION_CGROUPS, (const char *[]){path, NULL}, (uint64_t[N_USAGE_VALUES]){[USAGE_SWITCHES] = count});
+    for (uint64_t i = 0; i < count; i++)
+        stage_longest_wait(epoch, path, 20 * NS_PER_US);
 }
 
 static void stage_slots(Epoch *epoch, const char *path, double backend) {
@@ -90,6 +118,10 @@ static void stage(Epoch *epoch, const char *const *words) {
         cpu[CPUS_ASLEEP_NS] += kind == BLAME_ASLEEP ? ns : 0;
     } else if (strcmp(words[0], "name") == 0) {
         stage_name(epoch, words[1], words[2], words[3]);
+    } else if (strcmp(words[0], "quota") == 0) {
+        stage_quota(epoch, words[1], share);
+    } else if (strcmp(words[0], "serve") == 0) {
+        stage_requests(epoch, words[1], (uint64_t)share);
     } else if (strcmp(words[0], "sample") == 0) {
         add_row(epoch, SECTION_PROFILE, (const char *[]){"cpu-clock", "1:0x0", words[1], "comm", "dso", words[3], NULL},
                 (uint64_t[N_PROFILE_VALUES]){(uint64_t)share, (uint64_t)share});

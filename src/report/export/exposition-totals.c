@@ -23,6 +23,7 @@ static const TotalsFamily families[N_FAMILIES] = {
     [FAMILY_CPU_STEAL] = COUNTER("cpu_steal_seconds", "Time that the hypervisor kept the CPU.", NULL),
     [FAMILY_CPU_IRQ] = COUNTER("cpu_irq_seconds", "Time that the CPU spent in hard interrupts.", NULL),
     [FAMILY_CPU_SOFTIRQ] = COUNTER("cpu_softirq_seconds", "Time that the CPU spent in softirqs.", NULL),
+    [FAMILY_BLAME] = COUNTER("blame_seconds", "Time that one workload waited for a CPU which another held.", "victim"),
     [FAMILY_CGROUP_INFO] = {{"cgroup_info", METRIC_GAUGE, "The name and the workload of a cgroup; always 1."}, "name"},
     [FAMILY_CGROUP_EVENTS] = COUNTER("cgroup_events", "Performance counter events, scaled for multiplexing.", "event"),
     [FAMILY_CGROUP_SLOTS] = COUNTER("cgroup_topdown_slots", "Pipeline slots by topdown category.", "category"),
@@ -72,7 +73,7 @@ static void add_series(Exposition *exposition, const TotalsFamily *family, const
     Label labels[4] = {{0}};
     size_t n = 0;
     if (key->family >= FAMILY_CPU_ONLINE)
-        labels[n++] = (Label){key->family >= FAMILY_CGROUP_INFO ? "cgroup" : "cpu", key->subject};
+        labels[n++] = (Label){key->family >= FAMILY_CGROUP_INFO ? "cgroup" : key->family == FAMILY_BLAME ? "culprit" : "cpu", key->subject};
     if (family->detail_label)
         labels[n++] = (Label){family->detail_label, key->detail};
     if (key->workload)

@@ -4,34 +4,31 @@
 
 #include "analysis/frame.h"
 #include "analysis/topdown.h"
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "model/section-counters.h"
-#include "report/export/totals.h"
+#include "report/export/seats.h"
+#include "report/export/workload-blame.h"
 
-#define FORGET_IDLE_AFTER_NS NS_PER_HOUR
-#define WEIGHT_HALF_LIFE_NS (10 * NS_PER_MINUTE)
-/* A newcomer must be this much busier to take a place, so that series do not come and go with every scrape. */
-#define INCUMBENT_ADVANTAGE 4
-
-typedef struct Candidate {
-    const char *path;
-    double weight_ns;
-    int64_t active_at_ns;
-    bool incumbent;
-} Candidate;
+/* Those of the host and of the daemon's health, with room to spare. */
+#define N_FIXED_SERIES 80
+/* Its names, its limit and the recommended one, besides the basic fields. */
+#define N_GAUGES_OF_A_CGROUP 3
+#define N_CPU_FAMILIES (FAMILY_BLAME - FAMILY_CPU_ONLINE)
 
 typedef struct Addition {
     const Totals *old;
     const Epoch *sum;
     Frame frame;
+    CpuSet cpus;
+    bool pools_cpus;
     Totals next;
     bool failed;
 } Addition;
 
 static void addition_clear(Addition *addition) {
     frame_clear(&addition->frame);
+    cpuset_clear(&addition->cpus);
     totals_clear(&addition->next);
 }
 
@@ -39,61 +36,53 @@ static void add(Addition *addition, Family family, const char *subject, const ch
     addition->failed |= totals_add_to_series(&addition->next, &(SeriesKey){family, subject, detail}, value) < 0;
 }
 
-static double activity_ns(const Frame *frame, const CgroupNode *node) {
-    const uint64_t *usage = node ? frame_row(frame, node)->total.usage : NULL;
-    return usage ? (double)usage[USAGE_CPU_TIME_NS] + (double)usage[USAGE_RUN_DELAY_NS] : 0;
+static bool has_child_with_limit(const CgroupTree *tree, const CgroupNode *node) {
+    for (const CgroupNode *below = node + 1; below < tree->nodes + tree->n_nodes && below->depth > node->depth; below++)
+        if (below->parent == node && below->info[CGROUP_INFO_QUOTA_NS] > 0)
+            return true;
+    return false;
 }
 
-static double claim(const Candidate *candidate) {
-    if (strcmp(candidate->path, "/") == 0)
-        return INFINITY;
-    return candidate->weight_ns * (candidate->incumbent ? INCUMBENT_ADVANTAGE : 1);
+/* As a pod or a QoS class does. The root and the slices right beneath it hold what has no series. */
+static bool only_repeats_children(const Frame *frame, const CgroupNode *node) {
+    const Sums *own = &frame_row(frame, node)->own;
+    return node->depth > 1 && !own->usage[USAGE_CPU_TIME_NS] && !own->usage[USAGE_RUN_DELAY_NS] &&
+           !own->throttling[THROTTLING_THROTTLED_PERIODS] &&
+           (!node->info[CGROUP_INFO_QUOTA_NS] || has_child_with_limit(&frame->tree, node));
 }
 
-/* Of equals, a parent comes before its child. */
-static int compare_candidates(const void *a, const void *b) {
-    int order = COMPARE(claim(b), claim(a));
-    return order ? order : strcmp(((const Candidate *)a)->path, ((const Candidate *)b)->path);
-}
-
-static size_t list_candidates(const Addition *addition, Candidate *candidates) {
-    const Totals *old = addition->old;
-    int64_t now_ns = addition->next.until_ns;
-    double decay = exp2(-fmax(0, (double)now_ns - (double)old->until_ns) / WEIGHT_HALF_LIFE_NS);
+static size_t count_series_of_fields(bool basic) {
     size_t n = 0;
-    for (size_t row = 0; row < old->cgroups.n_rows; row++) {
-        const char *path = names_text(&old->names, table_keys(&old->cgroups, row)[0]);
-        const uint64_t *values = table_values(&old->cgroups, row);
-        double activity = activity_ns(&addition->frame, cgroup_tree_find(&addition->frame.tree, path));
-        int64_t active_at_ns = activity > 0 ? now_ns : (int64_t)values[TRACKED_ACTIVE_AT_NS];
-        if (active_at_ns > now_ns - FORGET_IDLE_AFTER_NS)
-            candidates[n++] =
-                (Candidate){path, (double)values[TRACKED_WEIGHT_NS] * decay + activity, active_at_ns, true};
-    }
-    for (size_t i = 0; i < addition->frame.tree.n_nodes; i++) {
-        const CgroupNode *node = &addition->frame.tree.nodes[i];
-        double activity = activity_ns(&addition->frame, node);
-        if (activity > 0 && !totals_tracks(old, node->path))
-            candidates[n++] = (Candidate){node->path, activity, now_ns, false};
-    }
+    for (Field field = 0; field < N_FIELDS; field++)
+        if (fields[field].family && fields[field].is_basic == basic)
+            n += field == FIELD_LONGEST ? N_WAIT_PARTS + 2 : field == FIELD_RUN_DELAY ? N_CAUSE_KINDS : 1;
     return n;
 }
 
-static int choose_cgroups(Addition *addition, size_t limit) {
-    AUTO_FREE Candidate *candidates =
-        calloc(addition->old->cgroups.n_rows + addition->frame.tree.n_nodes + 1, sizeof *candidates);
-    if (!candidates)
-        return -ENOMEM;
-    size_t n = list_candidates(addition, candidates);
-    ARRAY_SORT(candidates, n, compare_candidates);
-
-    for (size_t i = 0; i < n; i++)
-        if (i >= limit)
-            addition->next.n_left_out += candidates[i].active_at_ns == addition->next.until_ns;
-        else if (totals_track(&addition->next, candidates[i].path, (uint64_t)fmin(candidates[i].weight_ns, 0x1p63),
-                              candidates[i].active_at_ns) < 0)
+/* Detail is given to as many cgroups as the other series leave room for. */
+static int choose_cgroups(Addition *addition, size_t limit, size_t scale) {
+    const Frame *frame = &addition->frame;
+    CLEANUP(totals_clear) Totals claims;
+    totals_init(&claims, 0);
+    for (const CgroupNode *node = frame->tree.nodes; node < frame->tree.nodes + frame->tree.n_nodes; node++) {
+        const uint64_t *usage = frame_row(frame, node)->total.usage;
+        uint64_t activity_ns = value_merge(MERGE_SUM, usage[USAGE_CPU_TIME_NS], usage[USAGE_RUN_DELAY_NS]);
+        if (activity_ns > 0 && !only_repeats_children(frame, node) &&
+            (totals_give_seat(&claims, (Seat){SEAT_CGROUP, node->path}, activity_ns, 0) < 0 ||
+             totals_give_seat(&claims, (Seat){SEAT_DETAIL, node->path}, activity_ns, 0) < 0))
             return -ENOMEM;
-    return 0;
+    }
+    int n_left_out = seats_assign(addition->old, &claims, SEAT_CGROUP, limit, &addition->next);
+    if (n_left_out < 0)
+        return n_left_out;
+    addition->next.n_left_out = (size_t)n_left_out;
+
+    size_t n_taken = N_FIXED_SERIES + workload_blame_series_limit(scale) +
+                     N_CPU_FAMILIES * (addition->pools_cpus ? 1 : cpuset_count(&addition->cpus)) +
+                     addition->next.seats.n_rows * (count_series_of_fields(true) + N_GAUGES_OF_A_CGROUP);
+    size_t n_each = count_series_of_fields(false) + addition->sum->tables[SECTION_EVENTS].n_rows + N_TMA_LEVEL_1;
+    size_t n_detailed = MAX((scale * SERIES_PER_EXPORTED_CGROUP - n_taken) / n_each, (size_t)1);
+    return MIN(seats_assign(addition->old, &claims, SEAT_DETAIL, n_detailed, &addition->next), 0);
 }
 
 static bool has_names(const CgroupNode *node) {
@@ -106,7 +95,7 @@ static void carry_over(Addition *addition) {
         SeriesKey key = totals_series_key(old, row);
         bool renamed =
             key.family == FAMILY_CGROUP_INFO && has_names(cgroup_tree_find(&addition->frame.tree, key.subject));
-        if (key.family < FAMILY_CGROUP_INFO || (totals_tracks(&addition->next, key.subject) && !renamed))
+        if (totals_have_seat(&addition->next, series_seat(&key)) && !renamed)
             addition->failed |= totals_add_to_series(&addition->next, &key, *table_values(&old->series, row)) < 0;
     }
 }
@@ -128,10 +117,8 @@ static void add_host(Addition *addition) {
 static void add_cpus(Addition *addition) {
     static const Field in_order[] = {FIELD_CPU_TIME, FIELD_KERNEL_RUN_DELAY, FIELD_PCOUNT, FIELD_STEAL,
                                      FIELD_IRQ,      FIELD_SOFTIRQ};
-    CLEANUP(cpuset_clear) CpuSet cpus = {0};
-    addition->failed |= frame_add_cpus(&addition->frame, &cpus) < 0;
-    CPUSET_FOREACH(cpu, &cpus) {
-        Word name = word_format("%u", cpu);
+    CPUSET_FOREACH(cpu, &addition->cpus) {
+        Word name = addition->pools_cpus ? word_format(ALL_CPUS) : word_format("%u", cpu);
         Figures figures = frame_figures(&addition->frame, (Scope){.is_cpu = true, .cpu = cpu});
         add(addition, FAMILY_CPU_ONLINE, name.text, NULL, figures.of[FIELD_CPU_TIME].covered_ns);
         for (unsigned i = 0; i < N_ELEMENTS(in_order); i++)
@@ -177,8 +164,10 @@ static void add_cgroup(Addition *addition, const CgroupNode *node) {
             totals_add_to_series(&addition->next,
                                  &(SeriesKey){FAMILY_CGROUP_INFO, node->path, node->label, 0, node->workload}, 1) < 0;
     Figures figures = frame_figures(&addition->frame, (Scope){cgroup_alone(node)});
+    bool has_detail = totals_have_seat(&addition->next, (Seat){SEAT_DETAIL, node->path});
     for (Field field = 0; field < N_FIELDS; field++)
-        add_field(addition, node->path, &figures, field);
+        if (has_detail || fields[field].is_basic)
+            add_field(addition, node->path, &figures, field);
 }
 
 static void add_events(Addition *addition) {
@@ -189,7 +178,7 @@ static void add_events(Addition *addition) {
         const uint32_t *keys = table_keys(&counts, row);
         const char *path = addition->frame.tree.nodes[keys[COUNT_KEY_CGROUP]].path;
         uint64_t count;
-        if (totals_tracks(&addition->next, path) && !event_problem(sum, keys[COUNT_KEY_EVENT]) &&
+        if (totals_have_seat(&addition->next, (Seat){SEAT_DETAIL, path}) && !event_problem(sum, keys[COUNT_KEY_EVENT]) &&
             count_estimate(table_values(&counts, row), &count))
             add(addition, FAMILY_CGROUP_EVENTS, path, epoch_text(sum, keys[COUNT_KEY_EVENT]), count);
     }
@@ -197,16 +186,17 @@ static void add_events(Addition *addition) {
 
 /* Slots add up over time and over hosts, as shares do not. A row that is withheld adds nothing. */
 static int add_slots(Addition *addition, Error *error) {
-    const Table *tracked = &addition->next.cgroups;
-    AUTO_FREE const char **paths = calloc(tracked->n_rows + 1, sizeof *paths);
-    AUTO_FREE TopdownShares *shares = calloc(tracked->n_rows + 1, sizeof *shares);
+    size_t n_seats = addition->next.seats.n_rows, n_paths = 0;
+    AUTO_FREE const char **paths = calloc(n_seats + 1, sizeof *paths);
+    AUTO_FREE TopdownShares *shares = calloc(n_seats + 1, sizeof *shares);
     if (!paths || !shares)
         return error_no_memory(error);
-    for (size_t i = 0; i < tracked->n_rows; i++)
-        paths[i] = names_text(&addition->next.names, table_keys(tracked, i)[0]);
+    for (size_t i = 0; i < n_seats; i++)
+        if (totals_seat(&addition->next, i).kind == SEAT_DETAIL)
+            paths[n_paths++] = totals_seat(&addition->next, i).subject;
 
-    int r = topdown_of_cgroups(addition->sum, paths, tracked->n_rows, shares, error);
-    for (size_t i = 0; r >= 0 && i < tracked->n_rows; i++)
+    int r = topdown_of_cgroups(addition->sum, paths, n_paths, shares, error);
+    for (size_t i = 0; r >= 0 && i < n_paths; i++)
         for (TmaNode share = 0; share < N_TMA_LEVEL_1; share++) {
             double slots = shares[i].slots * shares[i].percent[share] / 100;
             if (isfinite(slots))
@@ -225,14 +215,18 @@ int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *err
     int r = frame_build(&addition.frame, sum, TOTALS_SECTIONS, error);
     if (r < 0)
         return r;
-    if (choose_cgroups(&addition, cgroup_limit) < 0)
+    size_t scale = MAX(cgroup_limit, (size_t)LEAST_EXPORT_SCALE);
+    r = frame_add_cpus(&addition.frame, &addition.cpus);
+    addition.pools_cpus = cpuset_count(&addition.cpus) > scale * 2 / 3;
+    if (r < 0 || choose_cgroups(&addition, cgroup_limit, scale) < 0 ||
+        workload_blame_add(totals, &addition.frame, scale, &addition.next) < 0)
         return error_no_memory(error);
 
     carry_over(&addition);
     add_host(&addition);
     add_cpus(&addition);
     for (size_t i = 0; epoch_measured(sum, SECTION_CGROUPS) && i < addition.frame.tree.n_nodes; i++)
-        if (totals_tracks(&addition.next, addition.frame.tree.nodes[i].path))
+        if (totals_have_seat(&addition.next, (Seat){SEAT_CGROUP, addition.frame.tree.nodes[i].path}))
             add_cgroup(&addition, &addition.frame.tree.nodes[i]);
     add_events(&addition);
     r = add_slots(&addition, error);

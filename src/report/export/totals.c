@@ -1,5 +1,7 @@
 #include "report/export/totals.h"
 
+#include <string.h>
+
 #include "model/section-cgroups.h"
 
 #define STORED_BUCKETS_PER_PART 4
@@ -9,22 +11,22 @@ static const KeyColumn series_keys[N_SERIES_KEYS] = {
 static const ValueColumn series_values[] = {{"value", MERGE_SUM}};
 static const Schema series_schema = {.name = "series", SCHEMA_COLUMNS(series_keys, series_values)};
 
-static const KeyColumn tracked_keys[] = {{"cgroup", KEY_NAME}};
-static const ValueColumn tracked_values[] = {{"weight_ns", MERGE_LATEST}, {"active_at_ns", MERGE_LATEST}};
-static const Schema tracked_schema = {.name = "tracked", SCHEMA_COLUMNS(tracked_keys, tracked_values)};
+static const KeyColumn seat_keys[] = {{"kind", KEY_NUMBER}, {"subject", KEY_NAME}, {"victim", KEY_NAME}};
+static const ValueColumn seat_values[] = {{"weight_ns", MERGE_SUM}, {"active_at_ns", MERGE_LATEST}};
+static const Schema seats_schema = {.name = "seats", SCHEMA_COLUMNS(seat_keys, seat_values)};
 
 uint64_t wait_part_end_ns(uint32_t part) {
     return part + 1 < N_WAIT_PARTS ? wait_bucket_end_ns(((size_t)part + 1) * STORED_BUCKETS_PER_PART) : UINT64_MAX;
 }
 
 void totals_init(Totals *totals, int64_t from_ns) {
-    *totals = (Totals){.series.schema = &series_schema, .cgroups.schema = &tracked_schema, .until_ns = from_ns};
+    *totals = (Totals){.series.schema = &series_schema, .seats.schema = &seats_schema, .until_ns = from_ns};
 }
 
 void totals_clear(Totals *totals) {
     names_clear(&totals->names);
     table_clear(&totals->series);
-    table_clear(&totals->cgroups);
+    table_clear(&totals->seats);
 }
 
 int totals_add_to_series(Totals *totals, const SeriesKey *key, uint64_t value) {
@@ -49,14 +51,35 @@ SeriesKey totals_series_key(const Totals *totals, size_t row) {
     };
 }
 
-int totals_track(Totals *totals, const char *cgroup, uint64_t weight_ns, int64_t active_at_ns) {
-    Name name;
-    int r = names_add(&totals->names, cgroup, &name);
-    return r < 0 ? r
-                 : table_merge_row(&totals->cgroups, KEYS(name), (const uint64_t[]){weight_ns, (uint64_t)active_at_ns});
+Seat series_seat(const SeriesKey *key) {
+    if (key->family < FAMILY_BLAME)
+        return (Seat){SEAT_NOT_NEEDED};
+    if (key->family == FAMILY_BLAME && strcmp(key->detail, CGROUP_OTHER) != 0)
+        return (Seat){SEAT_PAIR, key->subject, key->detail};
+    if (key->family == FAMILY_BLAME)
+        return (Seat){strcmp(key->subject, CGROUP_OTHER) == 0 ? SEAT_NOT_NEEDED : SEAT_CULPRIT, key->subject};
+    bool is_basic = key->family == FAMILY_CGROUP_INFO ||
+                    (key->family < FAMILY_CGROUP_EVENTS && fields[key->family - FAMILY_FIELDS].is_basic);
+    return (Seat){is_basic ? SEAT_CGROUP : SEAT_DETAIL, key->subject};
 }
 
-bool totals_tracks(const Totals *totals, const char *cgroup) {
-    Name name;
-    return names_find(&totals->names, cgroup, &name) && table_find(&totals->cgroups, KEYS(name));
+int totals_give_seat(Totals *totals, Seat seat, uint64_t weight_ns, int64_t active_at_ns) {
+    Name subject, victim;
+    if (names_add(&totals->names, seat.subject, &subject) < 0 ||
+        names_add(&totals->names, seat.victim ?: "", &victim) < 0)
+        return -ENOMEM;
+    return table_merge_row(&totals->seats, KEYS(seat.kind, subject, victim),
+                           (const uint64_t[]){weight_ns, (uint64_t)active_at_ns});
+}
+
+Seat totals_seat(const Totals *totals, size_t row) {
+    const uint32_t *keys = table_keys(&totals->seats, row);
+    return (Seat){(SeatKind)keys[0], names_text(&totals->names, keys[1]), names_text(&totals->names, keys[2])};
+}
+
+const uint64_t *totals_find_seat(const Totals *totals, Seat seat) {
+    Name subject, victim;
+    return names_find(&totals->names, seat.subject, &subject) && names_find(&totals->names, seat.victim ?: "", &victim)
+               ? table_find(&totals->seats, KEYS(seat.kind, subject, victim))
+               : NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * Running totals, as Prometheus wants them. Epochs are only ever added, so no series falls. Only the busiest cgroups
- * have series of their own; the rest still count in their ancestors'.
+ * Running totals, as Prometheus wants them. Epochs are only ever added, so no series falls. Only the busiest cgroups,
+ * and the pairs of workloads with the most blame, have series of their own.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ typedef enum Family {
     /* Of the host: no subject. */
     FAMILY_MEASURED,
     FAMILY_CAUSES,
-    /* The subject is a CPU's number. */
+    /* The subject is a CPU's number, or ALL_CPUS. */
     FAMILY_CPU_ONLINE,
     FAMILY_CPU_TIME,
     FAMILY_CPU_RUN_DELAY,
@@ -24,6 +24,8 @@ typedef enum Family {
     FAMILY_CPU_STEAL,
     FAMILY_CPU_IRQ,
     FAMILY_CPU_SOFTIRQ,
+    /* The subject is the culprit, and the detail the victim. */
+    FAMILY_BLAME,
     /* The subject is a cgroup. */
     FAMILY_CGROUP_INFO,
     FAMILY_FIELDS, /* plus a Field, for each that has a family */
@@ -32,6 +34,7 @@ typedef enum Family {
     N_FAMILIES,
 } Family;
 
+#define ALL_CPUS "all"
 #define FAMILY_CGROUP_WAITS (FAMILY_FIELDS + FIELD_LONGEST)
 
 /*
@@ -54,19 +57,38 @@ uint64_t wait_part_end_ns(uint32_t part);
 typedef struct Totals {
     Names names;
     Table series;      /* one value: a count, or nanoseconds */
-    Table cgroups;     /* those that have series: how busy they have been lately, and when last */
+    Table seats;       /* who has series: how busy they have been lately, and when last */
     int64_t until_ns;  /* history time */
     size_t n_left_out; /* cgroups that ran in the last addition but have no series */
 } Totals;
 
+/* Each kind has a limited number of seats. */
+typedef enum SeatKind {
+    SEAT_CGROUP,
+    SEAT_DETAIL,  /* a cgroup's further series */
+    SEAT_PAIR,    /* of a culprit and a victim */
+    SEAT_CULPRIT, /* for its victims that have no such seat, as CGROUP_OTHER */
+    SEAT_NOT_NEEDED,
+} SeatKind;
+
+typedef struct Seat {
+    SeatKind kind;
+    const char *subject;
+    const char *victim; /* NULL or "" but in SEAT_PAIR */
+} Seat;
+
 enum {
-    TRACKED_WEIGHT_NS,
-    TRACKED_ACTIVE_AT_NS
+    SEAT_WEIGHT_NS,
+    SEAT_ACTIVE_AT_NS
 };
 
 /* Empty totals that begin at this history time. */
 void totals_init(Totals *totals, int64_t from_ns);
 void totals_clear(Totals *totals);
+
+/* With up to so many cgroups, a scrape has under 2,000 series; with more, in proportion. */
+#define LEAST_EXPORT_SCALE 100
+#define SERIES_PER_EXPORTED_CGROUP 20
 
 /* Adds a later sum of epochs. After a failure the totals are as they were. */
 MUST_CHECK int totals_add(Totals *totals, const Epoch *sum, size_t cgroup_limit, Error *error);
@@ -83,5 +105,15 @@ typedef struct SeriesKey {
 MUST_CHECK int totals_add_to_series(Totals *totals, const SeriesKey *key, uint64_t value);
 SeriesKey totals_series_key(const Totals *totals, size_t row);
 
-MUST_CHECK int totals_track(Totals *totals, const char *cgroup, uint64_t weight_ns, int64_t active_at_ns);
-bool totals_tracks(const Totals *totals, const char *cgroup);
+/* The seat without which a series goes. */
+Seat series_seat(const SeriesKey *key);
+
+MUST_CHECK int totals_give_seat(Totals *totals, Seat seat, uint64_t weight_ns, int64_t active_at_ns);
+Seat totals_seat(const Totals *totals, size_t row);
+
+/* The seat's values, or NULL. */
+const uint64_t *totals_find_seat(const Totals *totals, Seat seat);
+
+static inline bool totals_have_seat(const Totals *totals, Seat seat) {
+    return seat.kind == SEAT_NOT_NEEDED || totals_find_seat(totals, seat);
+}
