@@ -16,7 +16,7 @@ foreach name : ['switch', 'stacks']
             '-std=gnu11', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
             get_option('werror') ? '-Werror' : [],
             '-ffile-prefix-map=@0@=.'.format(meson.project_source_root()),
-            '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'), '-idirafter', '/usr/include' / multiarch,
+            '-I', libbpf.get_variable(pkgconfig: 'includedir'), '-idirafter', '/usr/include' / multiarch,
             '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
         ],
     )

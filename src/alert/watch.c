@@ -144,8 +144,9 @@ static int add_roles(const Watch *watch, const Course *course, Evidence *evidenc
         const Subject *subject = &watch->subjects.items[reading->subject];
         unsigned roles = is_newcomer(&subject->baseline, reading->cpu_time) ? ROLE_NEWCOMER : 0;
         if (reading->value > subject->threshold)
-            roles |=
-                ROLE_SUSPECT | (course && watch->readings.items[subject->worst].course == course ? ROLE_BREAKER : 0);
+            roles |= ROLE_SUSPECT;
+        if ((roles & ROLE_SUSPECT) && course && watch->readings.items[subject->worst].course == course)
+            roles |= ROLE_BREAKER;
         r = roles && reading->node ? evidence_add_roles(evidence, reading->node->path, roles) : 0;
     }
     return r;

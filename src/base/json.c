@@ -49,7 +49,7 @@ void json_open_object(JsonWriter *writer, const char *key) {
 }
 
 void json_open_array(JsonWriter *writer, const char *key) {
-    open_container(writer, key, json_object_new_array_ext(4));
+    open_container(writer, key, json_object_new_array());
 }
 
 void json_close(JsonWriter *writer) {

@@ -60,7 +60,7 @@ static size_t count_ordinary_prefix(const char *bytes, size_t length) {
     for (; at + STRIDE <= length; at += STRIDE) {
         unsigned char odd = 0;
         for (size_t i = 0; i < STRIDE; i++)
-            odd |= (unsigned char)(((unsigned char)(bytes[at + i] - ' ') > '~' - ' ') | (bytes[at + i] == '\\'));
+            odd = (unsigned char)(odd | ((unsigned char)(bytes[at + i] - ' ') > '~' - ' ') | (bytes[at + i] == '\\'));
         if (odd)
             break;
     }

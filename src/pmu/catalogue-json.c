@@ -315,9 +315,9 @@ static int read_group_descriptions(CatalogueReader *reader, json_object *object,
     Entry entry = {.reader = reader, .own = object, .error = error};
     if (*field(&entry, "MetricName") || *field(&entry, "EventName"))
         return error_set(error, EBADMSG, "events and metrics must be in a JSON array: put [ and ] around them");
-    for (struct lh_entry *member = lh_table_head(json_object_get_object(object)); member;
-         member = lh_entry_next(member)) {
-        GroupDescription description = {keep(&entry, lh_entry_k(member)), text_field(&entry, lh_entry_k(member))};
+    json_object_object_foreach(object, name, text) {
+        (void)text;
+        GroupDescription description = {keep(&entry, name), text_field(&entry, name)};
         entry_append(&entry, reader->catalogue->group_descriptions, description);
     }
     return entry.result;

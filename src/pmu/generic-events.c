@@ -1,8 +1,8 @@
 #include "pmu/generic-events.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 
+#include "base/perf-abi.h"
 #include "model/section-cgroups.h"
 
 #define PROBE(value) EVENT_TYPE_PROBE, 1U << USAGE_##value

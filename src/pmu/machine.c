@@ -2,9 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 
 #include "base/file.h"
+#include "base/perf-abi.h"
 #include "base/quantity.h"
 #include "pmu/generic-events.h"
 

@@ -1,5 +1,6 @@
 store_sources = files(
-    'archive-reader.c', 'archive.c', 'catalog.c', 'compactor.c', 'cover.c', 'cursors.c', 'disk/database-vfs.c',
+    'archive-reader.c', 'archive.c', 'catalog.c', 'compactor.c', 'cover.c', 'cursors.c', 'disk/bytes-vfs.c',
+    'disk/database-vfs.c',
     'disk/database.c', 'disk/disk-shares.c', 'disk/disk-writer.c', 'disk/disk.c', 'disk/recovery.c', 'disk/salvage.c',
     'epoch-pack.c', 'epoch-unpack.c', 'fold-cgroups.c', 'history.c', 'note.c', 'packer.c', 'recording.c', 'redact.c',
     'retention.c', 'rollup.c', 'store-settings.c', 'store.c',

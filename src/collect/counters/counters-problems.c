@@ -39,7 +39,7 @@ static const char *refusal_text(int errnum) {
     case ENOSYS:
         return "this kernel or container offers no perf_event_open";
     default:
-        return strerrordesc_np(errnum) ?: "refused by the kernel";
+        return strerror(errnum);
     }
 }
 

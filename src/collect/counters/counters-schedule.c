@@ -6,6 +6,7 @@
  * turn. The stopwatches tell what it missed, as they do for any time between turns.
  */
 #include "base/clock.h"
+#include "base/random.h"
 #include "collect/counters/counters-state.h"
 #include "model/section-cgroups.h"
 
@@ -49,7 +50,7 @@ static GroupMask draw_turn(DutyCycle *duty, const CounterSet *set) {
     if (duty->round == 0)
         duty->round = (uint32_t)((UINT64_C(1) << set->n_turns) - 1);
     uint32_t rest = duty->round;
-    for (uint32_t n_passed = arc4random_uniform((uint32_t)__builtin_popcount(rest)); n_passed > 0; n_passed--)
+    for (uint32_t n_passed = random_u32() % (uint32_t)__builtin_popcount(rest); n_passed > 0; n_passed--)
         rest &= rest - 1;
     int turn = __builtin_ctz(rest);
     duty->round &= ~(1U << turn);
@@ -64,7 +65,7 @@ static int64_t plan_turn(DutyCycle *duty, int64_t now_ns) {
     for (; duty->overrun_ns >= duty->turn_ns; duty->overrun_ns -= duty->turn_ns)
         duty->period_start_ns += duty->period_ns;
     uint32_t slack_us = (uint32_t)((duty->period_ns - duty->turn_ns) / NS_PER_US);
-    return duty->period_start_ns + arc4random_uniform(slack_us + 1) * NS_PER_US;
+    return duty->period_start_ns + random_u32() % (slack_us + 1) * NS_PER_US;
 }
 
 static int on_duty_timer(sd_event_source *timer, uint64_t due_us, void *context) {

@@ -1,8 +1,7 @@
 /* The kernel's sample records, which are the same in its ring buffers and in perf.data. */
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "base/perf-abi.h"
 #include "decode/perfdata/perf-file.h"
 #include "model/section-profile.h"
 

@@ -17,7 +17,7 @@
 
 int path_open_beneath(int root_fd, const char *path) {
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    long fd = syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    long fd = syscall(__NR_openat2, root_fd, path, &how, sizeof how);
     return fd < 0 ? negative_errno() : (int)fd;
 }
 

@@ -1,8 +1,13 @@
 #include "decode/symbols/symbol-elf.h"
 
-#include <libiberty/demangle.h>
 #include <lzma.h>
 #include <string.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora */
+#endif
 
 #include "decode/symbols/elf-file.h"
 

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define MEMBERSHIP_SIZE_LIMIT ((size_t)1 << 20)
@@ -112,7 +113,7 @@ int load_cgroups_make(LoadCgroups *cgroups, Error *error) {
     if (parent_fd < 0)
         return parent_fd;
     *cgroups =
-        (LoadCgroups){.lifeline = -1, .parent_fd = parent_fd, .top = word_format("perfcmp-check-%08x", arc4random())};
+        (LoadCgroups){.lifeline = -1, .parent_fd = parent_fd, .top = word_format("perfcmp-check-%08x", random_u32())};
 
     int r = start_remover(cgroups);
     if (r >= 0)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "store/disk/bytes-vfs.h"
 #include "store/disk/database-vfs.h"
 #include "store/epoch-codec.h"
 
@@ -132,15 +133,14 @@ static int expect(Database *database, const char *text, Error *error) {
     return r >= 0 && !holds ? damaged(error) : r;
 }
 
-static int connect(const char *path, DatabaseUse use, Database **ret, Error *error) {
+static int connect(const char *path, const char *vfs, DatabaseUse use, Database **ret, Error *error) {
     Database *database = *ret = calloc(1, sizeof *database);
     if (!database)
         return error_no_memory(error);
     database->use = use;
     bool writes = use != DATABASE_READ_ONLY;
     int code = sqlite3_open_v2(path, &database->sqlite,
-                               (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX,
-                               database_vfs(writes));
+                               (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX, vfs);
     /* Opening reads nothing. It gives this code if SQLite lacked the memory to set itself up. */
     if (code != SQLITE_OK)
         return check(database, code == SQLITE_ERROR ? SQLITE_NOMEM : code, error);
@@ -173,7 +173,7 @@ static int connect_to_file(const char *path, DatabaseUse use, Database **ret, Er
     int fd = use == DATABASE_READ_ONLY ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     int r = fd < 0 && use != DATABASE_READ_ONLY ? system_failure(errno, "cannot open it", error) : 0;
     closep(&fd);
-    return r < 0 ? r : connect(path, use, ret, error);
+    return r < 0 ? r : connect(path, database_vfs(use != DATABASE_READ_ONLY), use, ret, error);
 }
 
 static bool has_log_in_memory(const Database *database) {
@@ -243,14 +243,12 @@ int database_open_bytes(const void *bytes, size_t size, Database **ret, Error *e
         return error_set(error, EINVAL, "this is a daemon's own history; make a recording with `perfcmpctl save`");
 
     CLEANUP(database_closep) Database *database = NULL;
-    int r = connect(":memory:", DATABASE_RECORDING, &database, error);
+    int r = connect("recording", bytes_vfs(bytes, size), DATABASE_READ_ONLY, &database, error);
     if (r < 0)
         return r;
-    int code = sqlite3_deserialize(database->sqlite, "main", (unsigned char *)bytes, (int64_t)size, (int64_t)size,
-                                   SQLITE_DESERIALIZE_READONLY);
     /* Reading our schema takes a few dozen steps; a hostile one could take for ever. */
     sqlite3_progress_handler(database->sqlite, 1000, give_up, NULL);
-    r = code == SQLITE_OK ? execute(database, error, "PRAGMA cell_size_check = ON") : error_no_memory(error);
+    r = execute(database, error, "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY");
     if (r >= 0)
         r = check_schema(database, error);
     sqlite3_progress_handler(database->sqlite, 0, NULL, NULL);
