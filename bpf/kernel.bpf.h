@@ -41,6 +41,7 @@ struct kernfs_node {
 
 struct cgroup_root {
     int hierarchy_id; /* 0 for v2 */
+    unsigned subsys_mask;
 };
 
 struct cgroup_subsys_state {
@@ -57,7 +58,11 @@ struct cgroup {
     struct cgroup_root *root;
 };
 
+/* The cpu controller comes after cpuset; the loader makes sure of that. */
+#define CPU_CONTROLLER 1
+
 struct css_set {
+    struct cgroup_subsys_state *subsys[CPU_CONTROLLER + 1];
     struct cgroup *dfl_cgrp;
 };
 
@@ -253,7 +258,16 @@ static __always_inline struct rq *task_rq(const struct task_struct *task) {
     return task->se.cfs_rq->rq;
 }
 
+/* On a host without cgroup v2. */
+const volatile bool by_cpu_controller;
+
+static __always_inline bool cgroup_is_measured(const struct cgroup *cgroup) {
+    return by_cpu_controller ? cgroup->root->subsys_mask & 1U << CPU_CONTROLLER : cgroup->root->hierarchy_id == 0;
+}
+
 static __always_inline __u64 task_cgroup(const struct task_struct *task) {
+    if (by_cpu_controller)
+        return task->cgroups->subsys[CPU_CONTROLLER]->cgroup->kn->id;
     return task->cgroups->dfl_cgrp->kn->id;
 }
 
@@ -262,8 +276,15 @@ static __always_inline __u64 task_cpu_cgroup(const struct task_struct *task) {
     return task->se.cfs_rq->tg->css.cgroup->kn->id;
 }
 
+static __always_inline const struct cgroup *probe_cgroup_of(const struct task_struct *task) {
+    if (by_cpu_controller)
+        return BPF_CORE_READ(task, cgroups, subsys[CPU_CONTROLLER], cgroup);
+    return BPF_CORE_READ(task, cgroups, dfl_cgrp);
+}
+
 static __always_inline __u64 probe_task_cgroup(const struct task_struct *task) {
-    return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+    const struct cgroup *cgroup = probe_cgroup_of(task);
+    return BPF_CORE_READ(cgroup, kn, id);
 }
 
 static __always_inline __u64 probe_queue_cgroup(const struct cfs_rq *queue) {

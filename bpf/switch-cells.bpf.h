@@ -135,7 +135,7 @@ GLOBAL __u32 cell_claim(struct cpu_state *state, __u64 cgroup, __u64 task, enum 
     if (index != NO_ROW && table->n_used == n_used)
         return index;
 
-    __u64 address = (__u64)BPF_CORE_READ(task_at(task), cgroups, dfl_cgrp);
+    __u64 address = (__u64)probe_cgroup_of(task_at(task));
     if (BPF_CORE_READ(cgroup_at(address), kn, id) != cgroup)
         address = 0;
     if (index == NO_ROW) {

@@ -161,7 +161,7 @@ int adopt_task(struct bpf_iter__task *context) {
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_move, struct cgroup *cgroup, const char *path, struct task_struct *task, bool is_whole_process) {
     (void)path;
-    if (cgroup->root->hierarchy_id != 0)
+    if (!cgroup_is_measured(cgroup))
         return 0;
     __u64 now_ns = task_rq(bpf_get_current_task_btf())->clock;
     last_move_ns = now_ns;
@@ -189,7 +189,7 @@ int BPF_PROG(on_move, struct cgroup *cgroup, const char *path, struct task_struc
 
 SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(on_new_cgroup, struct cgroup *cgroup) {
-    if (cgroup->root->hierarchy_id != 0)
+    if (!cgroup_is_measured(cgroup))
         return 0;
     struct switch_mkdir made = {.id = cgroup->kn->id, .parent_id = cgroup->self.parent->cgroup->kn->id};
     __u64 size = bpf_probe_read_kernel_str(made.name, sizeof made.name, BPF_CORE_READ(cgroup, kn, name));

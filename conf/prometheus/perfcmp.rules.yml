@@ -71,7 +71,8 @@ groups:
       - record: instance_culprit:perfcmp_blame_seconds:rate5m
         expr: |
           sum by (job, instance, culprit) (rate(perfcmp_blame_seconds_total{culprit!="(other)"}[5m]))
-            / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="blame"}[5m]) > 0)
+            / on (job, instance) group_left ()
+              (sum by (job, instance) (rate(perfcmp_measured_seconds_total{section="blame"}[5m])) > 0)
 
       - record: culprit:perfcmp_blame_seconds:worst10
         expr: topk(10, sum by (culprit) (instance_culprit:perfcmp_blame_seconds:rate5m))
@@ -89,16 +90,20 @@ groups:
       - record: instance_workload:perfcmp_cpu_seconds:rate5m
         expr: |
           avg by (job, instance, canary, workload) (
-            rate(perfcmp_cgroup_cpu_seconds_total[5m])
-              * on (job, instance, cgroup) group_left (workload) perfcmp_cgroup_info{workload!=""}
-              / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m]) > 0))
+            sum by (job, instance, canary, cgroup) (rate(perfcmp_cgroup_cpu_seconds_total[5m]))
+              * on (job, instance, cgroup) group_left (workload)
+                max by (job, instance, cgroup, workload) (perfcmp_cgroup_info{workload!=""})
+              / on (job, instance) group_left ()
+                (sum by (job, instance) (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m])) > 0))
 
       - record: instance_workload:perfcmp_run_delay_seconds:rate5m
         expr: |
           avg by (job, instance, canary, workload) (
-            rate(perfcmp_cgroup_run_delay_seconds_total[5m])
-              * on (job, instance, cgroup) group_left (workload) perfcmp_cgroup_info{workload!=""}
-              / on (job, instance) group_left () (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m]) > 0))
+            sum by (job, instance, canary, cgroup) (rate(perfcmp_cgroup_run_delay_seconds_total[5m]))
+              * on (job, instance, cgroup) group_left (workload)
+                max by (job, instance, cgroup, workload) (perfcmp_cgroup_info{workload!=""})
+              / on (job, instance) group_left ()
+                (sum by (job, instance) (rate(perfcmp_measured_seconds_total{section="cgroups"}[5m])) > 0))
 
       # Against the ninth decile of the rest, so that the usual spread between hosts raises nothing.
       - alert: PerfcmpCanaryUsesMoreCpu
@@ -144,6 +149,7 @@ groups:
         expr: |
           clamp_min(max_over_time(cgroup:perfcmp_needed_cpus:hour[7d]), 0.25) < perfcmp_cgroup_limit_cpus / 3
           and cgroup:perfcmp_needed_cpus:hour offset 1d
+          unless increase(perfcmp_cgroup_throttled_periods_total[7d]) > 0
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.cgroup }} on {{ $labels.instance }} has needed under a third of its CPU limit."

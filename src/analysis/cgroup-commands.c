@@ -40,6 +40,9 @@ static const char *system_unit(const CgroupNode *node) {
 /* `docker update` and its like with the container's short id, or "". Another user's containers are not root's to see.
  */
 static Word container_update(const CgroupNode *node) {
+    /* crun puts the tasks one level down, and the same limit on both. */
+    if (node->parent && strcmp(cgroup_leaf(node->path), "container") == 0)
+        node = node->parent;
     const char *leaf = cgroup_leaf(node->path), *program = "docker";
     const char *id = text_after(leaf, "docker-") ?: text_after(node->path, "/docker/");
     if (!id && (id = text_after(leaf, "libpod-")))

@@ -111,14 +111,13 @@ static void add_counted(CountColumns *columns, const Epoch *epoch, size_t row, b
         column->group = *first = MIN(*first, columns->n - 1);
 }
 
-static void add_probe_events(CountColumns *columns, const char *problem) {
+static void add_probe_events(CountColumns *columns) {
     for (const GenericEvent *event = generic_events; event->type == EVENT_TYPE_PROBE; event++) {
         CountColumn *column = add_column(columns);
         if (!column)
             return;
         column->probe = event;
         column->name = column->probe->name;
-        column->problem = problem;
         column->may_be_zero = true;
         if (column->probe->is_time)
             set_unit(column, "msec");
@@ -152,8 +151,7 @@ static void find_shared_modifiers(CountColumns *columns) {
     snprintf(columns->shared_modifiers, sizeof columns->shared_modifiers, "%s", shared ? shared : "");
 }
 
-int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *probe_problem,
-                        CountColumns *columns, Error *error) {
+int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, CountColumns *columns, Error *error) {
     const Table *events = &epoch->tables[SECTION_EVENTS];
     bool is_saved = perf_stat_saved(epoch);
     if (events->n_rows > COUNT_COLUMN_LIMIT)
@@ -163,7 +161,7 @@ int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const ch
     for (size_t row = 0; row < events->n_rows; row++)
         add_counted(columns, epoch, row, is_saved);
     if (!is_saved)
-        add_probe_events(columns, probe_problem);
+        add_probe_events(columns);
     if (columns->n_pmus == 0)
         columns->pmus[columns->n_pmus++] = "";
     for (size_t i = 0; i < columns->n; i++)

@@ -46,9 +46,8 @@ typedef struct CountColumns {
     column_of_text; /* for those of the texts that are identities, groups or names that were looked up */
 } CountColumns;
 
-/* `probe_problem` is NULL if the probe measured, and says why otherwise. Saved perf output gets none of its events. */
-MUST_CHECK int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, const char *probe_problem,
-                                   CountColumns *columns, Error *error);
+/* Saved perf output gets none of the switch probe's events. */
+MUST_CHECK int count_columns_build(const Epoch *epoch, const Catalogue *catalogue, CountColumns *columns, Error *error);
 void count_columns_clear(CountColumns *columns);
 
 /* False if the column was found by a name that leaves its modifiers out. */

@@ -187,11 +187,14 @@ static int check_coverage(Counts *counts, const Sources *sources, Error *error) 
     return 0;
 }
 
-static const char *probe_problem(const Counts *counts) {
-    if (counts->probe_covered_ns > 0)
-        return NULL;
-    const char *reason = facts_unavailable(counts->epoch, "hook");
-    return reason ? reason : "the switch hook measured nothing in this window";
+/* Without the probe, a cgroup's files still give its CPU time. */
+static void mark_unmeasured(Counts *counts, Section section) {
+    const char *reason = facts_unavailable(counts->epoch, "hook") ?: "the switch hook measured nothing in this window";
+    for (CountColumn *column = counts->columns.items; column < counts->columns.items + counts->columns.n; column++)
+        for (size_t value = 0; column->probe && value < N_USAGE_VALUES; value++)
+            if ((column->probe->config & 1U << value) &&
+                table_column_covered_ns(&counts->epoch->tables[section], value) == 0)
+                column->problem = reason;
 }
 
 int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping, const StatCgroups *cgroups,
@@ -208,7 +211,8 @@ int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grou
     if (r >= 0)
         r = load_catalogue(counts, hints, error);
     if (r >= 0)
-        r = count_columns_build(epoch, &counts->catalogue, probe_problem(counts), &counts->columns, error);
+        r = count_columns_build(epoch, &counts->catalogue, &counts->columns, error);
+    mark_unmeasured(counts, sources->probe);
     if (r >= 0)
         r = group_cpus(counts, error);
     return r < 0 ? r : add_up(counts, sources, error);

@@ -272,6 +272,9 @@ RankedCgroup *frame_rank(const Frame *frame, Field field, bool own_tasks) {
     RankedCgroup *ranked = calloc(frame->tree.n_nodes + 1, sizeof *ranked);
     if (!ranked)
         return NULL;
+    if (field != NO_FIELD && !own_tasks && !epoch_measured(frame->epoch, SECTION_BLAME) && frame->tree.n_nodes > 0 &&
+        frame_figures(frame, (Scope){cgroup_alone(frame->tree.nodes)}).of[field].covered_ns == 0)
+        field = FIELD_CPU_TIME;
     for (size_t i = 0; i < frame->tree.n_nodes; i++) {
         ranked[i].node = &frame->tree.nodes[i];
         if (field != NO_FIELD)

@@ -118,7 +118,10 @@ typedef struct RankedCgroup {
     uint64_t value;
 } RankedCgroup;
 
-/* All its cgroups, the largest first and ties in the tree's order, as for NO_FIELD. NULL without memory. */
+/*
+ * All its cgroups, the largest first and ties in the tree's order, as for NO_FIELD. Without the switch probe, CPU time
+ * stands in for a total that was not measured. NULL without memory.
+ */
 RankedCgroup *frame_rank(const Frame *frame, Field field, bool own_tasks);
 
 /* Adds the CPUs that it has figures for. Returns 0 or -ENOMEM. */

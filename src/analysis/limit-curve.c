@@ -44,8 +44,7 @@ static bool is_unbounded(const LimitCurve *curve, const Figures *figures, const 
     bool is_active = n_active_periods(curve) >= 0.8 * curve->n_window_periods ||
                      (double)figures->of[FIELD_LIMIT_PERIODS].value * period_ns >= 0.8 * window_ns;
     return is_active && runnable_ns >= window_ns / 2 &&
-           ((curve->throttled_share >= 0.95 && throttled_ns >= 0.8 * window_ns) ||
-            hardly_sleeps(figures));
+           ((curve->throttled_share >= 0.95 && throttled_ns >= 0.8 * window_ns) || hardly_sleeps(figures));
 }
 
 void limit_curve_read(const Frame *frame, CgroupSet replicas, const CgroupNode *node, LimitCurve *ret) {

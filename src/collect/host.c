@@ -64,7 +64,8 @@ static int add_identity(Epoch *facts) {
     if (uname(&system) < 0 || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) < 0)
         return negative_errno();
     int64_t tick_ns = MAX(tick.tv_nsec, 1);
-    if (facts_add(facts, FACT_HOSTNAME, system.nodename) < 0 || facts_add(facts, FACT_KERNEL, system.release) < 0 ||
+    if (facts_add(facts, FACT_HOSTNAME, getenv("PERFCMP_HOSTNAME") ?: system.nodename) < 0 ||
+        facts_add(facts, FACT_KERNEL, system.release) < 0 ||
         facts_add(facts, FACT_HZ, word_format("%d", (int)((NS_PER_SECOND + tick_ns / 2) / tick_ns)).text) < 0 ||
         add_file(facts, FACT_COMMAND_LINE, AT_FDCWD, "/proc/cmdline") < 0 ||
         add_file(facts, FACT_BOOT_ID, AT_FDCWD, "/proc/sys/kernel/random/boot_id") < 0)

@@ -1,11 +1,12 @@
 /*
  * The opener is the only process that keeps privileges. It loads programs, opens files and events, and passes the
- * descriptors back over a socket pair. It reads nothing but fixed-size requests from the main process, and trusts none
- * of their fields. When the main process is gone, however it ended, the opener undoes its changes to the host.
+ * descriptors back over a socket pair. It reads nothing but the settings, and fixed-size requests from the main
+ * process, none of whose fields it trusts. When the main process is gone, however it ended, the opener undoes its
+ * changes to the host.
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/settings.h"
 
 #define OPENER_MESSAGE_LIMIT 16384
 #define OPENER_FD_LIMIT 64
@@ -34,6 +35,8 @@ typedef struct OpenerService {
     /* Both run in the opener, and either may be NULL. */
     int (*serve)(OpenerCall *call, Error *error);
     void (*undo)(void);
+    /* Optional: gets the settings as the opener has read them itself, at the start and at each reload. */
+    void (*configure)(const Settings *settings);
 } OpenerService;
 
 typedef struct Opener Opener;

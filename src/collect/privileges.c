@@ -13,11 +13,9 @@ int privileges_find_identity(Identity *ret, Error *error) {
     }
 
     const struct passwd *user = getpwnam("perfcmp");
-    if (!user)
-        user = getpwnam("nobody");
-    if (!user || user->pw_uid == 0)
-        return error_set(error, ESRCH, "there is no unprivileged user to run as; add the system user 'perfcmp'");
-    *ret = (Identity){user->pw_uid, user->pw_gid};
+    if (user && user->pw_uid == 0)
+        return error_set(error, EINVAL, "the user 'perfcmp' is root; give it a number of its own");
+    *ret = user ? (Identity){user->pw_uid, user->pw_gid} : (Identity){NOBODY, NOBODY};
     return 0;
 }
 

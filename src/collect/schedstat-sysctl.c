@@ -17,8 +17,13 @@ static int note_fd = -1;
 /* Where /run cannot be written, only this process knows. */
 static bool changed_without_note;
 
+/* A container's own /proc/sys is read-only. */
+static const char *writable_path(void) {
+    return getenv("PERFCMP_SYSCTL_FILE") ?: SYSCTL_PATH;
+}
+
 static int write_sysctl(bool on) {
-    AUTO_CLOSE int fd = open(SYSCTL_PATH, O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(writable_path(), O_WRONLY | O_CLOEXEC);
     return fd < 0 ? negative_errno() : file_write_all(fd, on ? "1\n" : "0\n", 2);
 }
 
@@ -60,7 +65,7 @@ static int turn_on(void) {
     int r = file_read_u64(AT_FDCWD, SYSCTL_PATH, &value);
     if (r < 0 || value != 0)
         return r;
-    if (faccessat(AT_FDCWD, SYSCTL_PATH, W_OK, AT_EACCESS) < 0)
+    if (faccessat(AT_FDCWD, writable_path(), W_OK, AT_EACCESS) < 0)
         return negative_errno();
 
     /* The note comes first, as the process may be killed between the two. */

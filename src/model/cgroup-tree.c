@@ -61,7 +61,9 @@ static int add_path(CgroupTree *tree, const char *path, Name *ret) {
 static void describe_node(CgroupNode *node, const Epoch *epoch, size_t row) {
     const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
     const uint32_t *keys = table_keys(info, row);
-    /* A pod's name may have become known only later. */
+    /* Each start of the daemon has an epoch in which containers are bare ids, and in a sum that row can be the last. */
+    if (*node->workload && keys[CGROUP_INFO_KEY_WORKLOAD] == NAME_EMPTY)
+        return;
     if (keys[CGROUP_INFO_KEY_LABEL] != NAME_EMPTY)
         node->label = epoch_text(epoch, keys[CGROUP_INFO_KEY_LABEL]);
     if (keys[CGROUP_INFO_KEY_WORKLOAD] != NAME_EMPTY)

@@ -152,6 +152,7 @@ static bool try_container(Workload *workload, const char *component, NameSource 
     } shapes[] = {
         {"", "docker", RUNTIME_DOCKER},
         {"docker-", "docker", RUNTIME_DOCKER},
+        {"nerdctl-", "docker", RUNTIME_NERDCTL},
         {"libpod-", "podman", RUNTIME_PODMAN},
         {"libpod-payload-", "podman", RUNTIME_PODMAN},
         {"libpod-conmon-", "monitor", RUNTIME_PODMAN},
@@ -163,11 +164,16 @@ static bool try_container(Workload *workload, const char *component, NameSource 
         Id id;
         if (!take_container_id(text_after(component, shapes[i].prefix), &id))
             continue;
-        const char *name =
+        ContainerName found =
             source->container(source, workload->is_pod ? RUNTIME_KUBERNETES : shapes[i].runtime, id.text);
         /* Docker's and Podman's own short form of an id. */
         id.text[12] = '\0';
-        enter_named(workload, shapes[i].kind, name ? name : id.text, name != NULL);
+        enter_named(workload, shapes[i].kind, found.name ?: id.text, found.name != NULL);
+        /* The cgroups above it hold ids too, such as that of an ECS task. */
+        if (found.service && *found.service) {
+            set(workload, &workload->scope, "%s", found.service);
+            enter(workload, true);
+        }
         return true;
     }
     return false;

@@ -3,7 +3,8 @@
  * key is the same for two cgroups only if they are the same workload at the same level, whatever ids their paths hold.
  *
  * A key is the path with ids replaced by names, and without slices or QoS classes: `unit:/ssh.service`, `docker:db`,
- * `pod:shop/web/nginx`. Beneath an id whose name is not known there is no key, and the path stands in.
+ * `pod:shop/web/nginx`, `compose:shop/web`. Beneath an id whose name is not known there is no key, and the path stands
+ * in.
  */
 #pragma once
 
@@ -18,7 +19,13 @@ typedef enum ContainerRuntime {
     RUNTIME_KUBERNETES,
     RUNTIME_DOCKER,
     RUNTIME_PODMAN,
+    RUNTIME_NERDCTL,
 } ContainerRuntime;
+
+typedef struct ContainerName {
+    const char *name;
+    const char *service; /* what ECS, Swarm or Compose runs it for, under whatever name; NULL or "" if none does */
+} ContainerName;
 
 #define CONTAINER_ID_LENGTH 64
 
@@ -26,7 +33,7 @@ typedef enum ContainerRuntime {
 typedef struct NameSource NameSource;
 struct NameSource {
     PodName (*pod)(NameSource *source, const char *uid);
-    const char *(*container)(NameSource *source, ContainerRuntime runtime, const char *id);
+    ContainerName (*container)(NameSource *source, ContainerRuntime runtime, const char *id);
 };
 
 /* A zeroed Workload is that of the root cgroup. */

@@ -66,14 +66,23 @@ static int open_file(int flags, Error *error) {
     return fd < 0 ? error_system(error, errno, "cannot read %s", source.path) : fd;
 }
 
+void config_share_with_services(const Settings *settings) {
+    for (const Collector *const *collector = config_collectors(); *collector; collector++)
+        for (const OpenerService *const *service = (*collector)->services; service && *service; service++)
+            if ((*service)->configure)
+                (*service)->configure(settings);
+}
+
 static int serve_config(OpenerCall *call, Error *error) {
     AUTO_CLOSE int fd = open_file(O_NONBLOCK, error);
-    if (fd < 0)
-        return fd;
     struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
         return error_set(error, ESPIPE, "%s is a pipe, which cannot be read again", source.path);
-    return opener_pass(call, take_fd(&fd));
+    /* The main process finds the same faults, and reports them. */
+    CLEANUP(settings_freep) Settings *settings = NULL;
+    if (config_load(NULL, &settings, NULL) >= 0)
+        config_share_with_services(settings);
+    return fd < 0 ? fd : opener_pass(call, take_fd(&fd));
 }
 
 const OpenerService config_service = {.serve = serve_config};

@@ -26,3 +26,6 @@ void config_init(const char *path, const char *interval);
 MUST_CHECK int config_load(Opener *opener, Settings **ret, Error *error);
 
 extern const OpenerService config_service;
+
+/* Before the opener is forked. From then on it does this by itself. */
+void config_share_with_services(const Settings *settings);

@@ -150,6 +150,7 @@ static int serve(const Arguments *arguments, Daemon *daemon, Error *error) {
     AUTO_CLOSE int listener = -1;
     Identity identity;
     prepare_process();
+    config_share_with_services(daemon->settings);
 
     int r = privileges_find_identity(&identity, error);
     if (r >= 0)

@@ -36,8 +36,9 @@ static const Setting export_setting_list[] = {
             .initial = "100",
             .minimum = 1,
             .maximum = 5000,
-            .help = "How many cgroups have series of their own in `perfcmpctl export`; the busiest are chosen. A scrape "
-                    "has under 20 times as many series, or under 2,000.",
+            .help =
+                "How many cgroups have series of their own in `perfcmpctl export`; the busiest are chosen. A scrape "
+                "has under 20 times as many series, or under 2,000.",
         },
 };
 

@@ -92,7 +92,7 @@ tests:
           - exp_labels: {instance: slow, severity: warning}
             exp_annotations: {summary: perfcmpd on slow keeps restarting; see `journalctl -u perfcmpd`.}
 
-  # Two days. /peaky needed its limit once, /spinning has no recommendation, and /new has run for five hours.
+  # Two days. /peaky needed its limit once, /spinning and /bursty have no recommendation, and /new has run for five hours.
   - interval: 2m
     input_series:
       - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/tight"}', values: 0.5+0x1500}
@@ -105,6 +105,9 @@ tests:
       - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/peaky"}', values: 0.5+0x100 3+0x30 0.5+0x1400}
       - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/spinning"}', values: 4+0x1500}
       - {series: 'perfcmp_cgroup_cpu_seconds_total{job="web", instance="a", cgroup="/spinning"}', values: 0+240x1500}
+      - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/bursty"}', values: 4+0x1500}
+      - {series: 'perfcmp_cgroup_cpu_seconds_total{job="web", instance="a", cgroup="/bursty"}', values: 0+24x1500}
+      - {series: 'perfcmp_cgroup_throttled_periods_total{job="web", instance="a", cgroup="/bursty"}', values: 0+9x1500}
       - {series: 'perfcmp_cgroup_limit_cpus{job="web", instance="a", cgroup="/new"}', values: _x1290 4+0x210}
       - {series: 'perfcmp_cgroup_recommended_limit_cpus{job="web", instance="a", cgroup="/new"}', values: _x1290 0.5+0x210}
     alert_rule_test:
@@ -118,3 +121,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: web, instance: a, cgroup: /roomy, severity: info}
             exp_annotations: {summary: /roomy on a has needed under a third of its CPU limit.}
+
+  # The exporter's pod is replaced, so the host has two sets of series for a while.
+  - interval: 1m
+    input_series:
+      - {series: 'perfcmp_blame_seconds_total{job="web", instance="a", pod="old", culprit="hog", victim="web"}', values: 0+30x8}
+      - {series: 'perfcmp_measured_seconds_total{job="web", instance="a", pod="old", section="blame"}', values: 0+60x8}
+      - {series: 'perfcmp_blame_seconds_total{job="web", instance="a", pod="new", culprit="hog", victim="web"}', values: _x8 0+30x8}
+      - {series: 'perfcmp_measured_seconds_total{job="web", instance="a", pod="new", section="blame"}', values: _x8 0+60x8}
+    promql_expr_test:
+      - expr: culprit:perfcmp_blame_seconds:worst10 + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{culprit="hog"}', value: 0.5}]

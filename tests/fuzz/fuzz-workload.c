@@ -15,7 +15,7 @@ static PodName find_pod(NameSource *source, const char *uid) {
     return (PodName){name_map_get(&map, uid, 0), name_map_get(&map, uid, 1)};
 }
 
-static const char *find_container(NameSource *source, ContainerRuntime runtime, const char *id) {
+static ContainerName find_container(NameSource *source, ContainerRuntime runtime, const char *id) {
     (void)source, (void)runtime;
     return name_map_get_container(&map, id);
 }
@@ -23,7 +23,9 @@ static const char *find_container(NameSource *source, ContainerRuntime runtime, 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_FREE char *path = text_escape((const char *)data, size);
     CLEANUP(workload_clear) Workload workload = {0};
-    int r = name_map_add_container_json(&map, (const char *)data, size);
+    int r = name_map_add_container_json(&map, "0123456789ab", (const char *)data, size);
+    CLEANUP(buffer_clear) Buffer packed = {0};
+    r = r ?: buffer_append(&packed, data, size) ?: name_map_add_packed(&map, &packed);
     char *rest = path;
     for (size_t level = 0; r >= 0 && rest && level < LEVEL_LIMIT; level++) {
         const char *component = strsep(&rest, "/");

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from .debian import Archive, cached, check, source_line
 
+BULLSEYE = ("bullseye",)
 BOOKWORM = ("bookworm", "bookworm-security")
 BACKPORTS = ("trixie", "trixie-backports")
 
 # Name: suites, architecture, and the package that depends on the current kernel.
 KERNELS = {
+    "5.10": (BULLSEYE, "amd64", "linux-image-amd64"),
     "v15": (BOOKWORM, "amd64", "linux-image-amd64"),
     "v16": (BOOKWORM, "amd64", "linux-image-6.12-amd64"),
     "v17": (BACKPORTS, "amd64", "linux-image-amd64"),
@@ -125,3 +127,12 @@ def debian_system(suite, packages):
 def unpacked_package(*packages, suites=BOOKWORM):
     """The files of PACKAGES without their dependencies, as for servers that installing would also start."""
     return cached(packages[0], (suites, packages), lambda root: Archive(suites, "amd64").unpack(packages, root))
+
+
+def conda_programs(*packages):
+    """The folder of programs that Debian lacks. Only tests outside CI may need it."""
+    def fill(root):
+        check("micromamba", "create", "--yes", "--prefix", root / "env", "--override-channels", "--channel",
+              "conda-forge", *packages)
+
+    return cached("conda", packages, fill) / "env/bin"

@@ -11,6 +11,8 @@ PROGRAMS = Path(os.environ.get("PERFCMP_PROGRAMS", BUILD)).resolve()
 PERFCMPD = PROGRAMS / "perfcmpd"
 PERFCMPCTL = PROGRAMS / "perfcmpctl"
 
+RELEASE_COMMIT = "7a65352"
+
 # "host", or the name of the guest kernel that this process runs under.
 PLACE = os.environ.get("PERFCMP_PLACE", "host")
 

@@ -39,14 +39,25 @@ def test_the_process_that_reads_requests_has_no_privileges(daemon):
 
 
 @pytest.mark.sanitized
-def test_without_root_it_serves_what_it_can_and_says_why(start_daemon):
+def test_without_root_it_serves_what_it_can_and_says_why(start_daemon, cgroups, start_load):
     daemon = start_daemon(user="nobody")
     daemon.wait_epochs(2)
     hook = sources(daemon)["hook"]
     assert hook["state"] == "failed" and "root" in hook["reason"]
     assert hook["reason"] in daemon.ctl("status")
-    assert hook["reason"] in daemon.ctl.error("cgroups")
-    assert daemon.ctl.json("diff")["cgroups"] is None
+    assert hook["reason"] in daemon.ctl.error("cgroups", "--per-cpu")
+
+    idle, busy = cgroups.make("a"), cgroups.make("b")
+    start_load("sleep", idle, rate=20)
+    load = start_load("spin", busy, held=True)
+    load.resume()
+    daemon.wait_epochs(3)
+    load.hold()
+    daemon.wait_epochs(2)
+    rows = [row for row in daemon.ctl.json("cgroups")["cgroups"] if row["path"] in (idle.path, busy.path)]
+    assert [(row["path"], row["run_delay_ns"]) for row in rows] == [(busy.path, None), (idle.path, None)]
+    usage_us = int((busy.directory / "cpu.stat").read_text().split()[1])
+    assert rows[0]["cpu_time_ns"] == usage_us * 1000
     assert daemon.log.count(hook["reason"]) == 1
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from harness.ctl import Ctl
-from harness.paths import BUILD, PERFCMPD, SOURCE
+from harness.paths import BUILD, PERFCMPD, RELEASE_COMMIT, SOURCE
 
 pytestmark = [pytest.mark.host, pytest.mark.calm]
 
-RELEASE_COMMIT = "7a65352"
 QUERIES = ["cgroups", "diff", "report", "why", "stat", "timeline"]
 
 

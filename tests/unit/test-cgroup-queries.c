@@ -122,6 +122,14 @@ TEST(patterns_name_one_cgroup_in_many_ways) {
     assert_false(cgroup_set_covers(chosen.named, "/system.slice/web.service.d"));
 }
 
+TEST(a_name_outlasts_the_bare_id_of_a_restart) {
+    AUTO_EPOCH Epoch *sum = example();
+    call(sum, "/kubepods/pod1", "pod-1", "");
+    CLEANUP(cgroup_tree_clear) CgroupTree tree = {0};
+    require(cgroup_tree_build(&tree, &(const Epoch *){sum}, 1, ALL_SECTIONS) == 0);
+    assert_string_equal(cgroup_tree_find(&tree, "/kubepods/pod1")->label, "shop/cart-1");
+}
+
 TEST(a_workload_is_one_row_across_a_deploy) {
     AUTO_EPOCH Epoch *before = example();
     AUTO_EPOCH Epoch *after = one_second();
@@ -196,6 +204,7 @@ int main(void) {
         cmocka_unit_test(figures_include_descendants_and_nothing_else),
         cmocka_unit_test(lost_detail_and_unmeasured_cgroups_are_refused),
         cmocka_unit_test(patterns_name_one_cgroup_in_many_ways),
+        cmocka_unit_test(a_name_outlasts_the_bare_id_of_a_restart),
         cmocka_unit_test(a_workload_is_one_row_across_a_deploy),
         cmocka_unit_test(a_replica_is_followed_only_across_a_deploy),
         cmocka_unit_test(a_real_cgroup_named_like_the_pool_keeps_its_own_time),

@@ -1,4 +1,5 @@
 /* The bounds of the Prometheus export, on a crowded host whose busiest cgroups keep changing. */
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -64,7 +65,7 @@ TEST(a_scrape_has_under_two_thousand_series_on_any_host) {
             sum_of(&exposition, "perfcmp_", &n);
             /* The daemon's health adds some 50. */
             assert_in_range(n, 1200, 1940);
-            assert_float_equal(sum_of(&exposition, "perfcmp_cpu_online_seconds_total", &n), round * sizes[i], 1e-6);
+            assert_int_equal((unsigned)sum_of(&exposition, "perfcmp_cpu_online_seconds_total", &n), round * sizes[i]);
             assert_int_equal(n, sizes[i] == 256 ? 1 : sizes[i]);
             sum_of(&exposition, "perfcmp_cgroup_cpu_seconds_total{cgroup=\"/kubepods/be\"", &n);
             assert_int_equal(n, 0);
@@ -79,9 +80,9 @@ TEST(a_culprit_keeps_its_total_where_its_victims_do_not_all_have_series) {
     double behind_hog;
     size_t n;
     scrape(&totals, 2, &(uint64_t){1}, &exposition, &behind_hog);
-    assert_float_equal(sum_of(&exposition, "perfcmp_blame_seconds_total{culprit=\"unit:/hog.service\"", &n), behind_hog,
-                       1e-4);
-    assert_float_equal(sum_of(&exposition, "perfcmp_blame_seconds_total", &n), 2 * behind_hog, 1e-4);
+    double of_hog = sum_of(&exposition, "perfcmp_blame_seconds_total{culprit=\"unit:/hog.service\"", &n);
+    assert_true(fabs(of_hog - behind_hog) < 1e-6);
+    assert_true(fabs(sum_of(&exposition, "perfcmp_blame_seconds_total", &n) - 2 * behind_hog) < 1e-6);
     assert_int_equal(n, 151);
     sum_of(&exposition, "perfcmp_blame_seconds_total{culprit=\"pod:ns/p", &n);
     assert_true(n > 50 && !strstr(exposition.text.data, "/c\",victim="));

@@ -220,6 +220,8 @@ TEST(a_setting_is_in_the_terms_of_what_manages_the_cgroup) {
          "systemctl set-property --runtime 'a\\x2db.service' CPUQuota=130%"},
         {"/system.slice/docker-" ID ".scope", "", FACT_CPU_CGROUPS_V2, "docker update 0123456789ab --cpus 1.3"},
         {"/machine.slice/libpod-" ID ".scope", "", FACT_CPU_CGROUPS_V2, "podman update 0123456789ab --cpus 1.3"},
+        {"/machine.slice/libpod-" ID ".scope/container", "", FACT_CPU_CGROUPS_V2,
+         "podman update 0123456789ab --cpus 1.3"},
         {"/kubepods.slice/app.scope", "pod:shop/web", FACT_CPU_CGROUPS_V2, ""},
         {"/user.slice/user@1.service/a.service", "", FACT_CPU_CGROUPS_V2,
          "echo 130000 100000 > /cg/user.slice/user@1.service/a.service/cpu.max"},

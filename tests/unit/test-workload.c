@@ -7,6 +7,8 @@
 #define ID_A "aaaaaaaaaaaaaaaa" HEX16 HEX16 HEX16
 #define ID_B "bbbbbbbbbbbbbbbb" HEX16 HEX16 HEX16
 #define ID_UNKNOWN "cccccccccccccccc" HEX16 HEX16 HEX16
+#define ID_ECS "dddddddddddddddd" HEX16 HEX16 HEX16
+#define ID_SWARM "eeeeeeeeeeeeeeee" HEX16 HEX16 HEX16
 #define UID_A "aaaaaaaa-1111-2222-3333-444444444444"
 #define UNDERSCORED_A "aaaaaaaa_1111_2222_3333_444444444444"
 #define UID_B "bbbbbbbb-1111-2222-3333-444444444444"
@@ -15,7 +17,7 @@
 typedef struct Disk {
     NameSource source;
     NameMap pods;
-    NameMap containers[3];
+    NameMap containers[4];
 } Disk;
 
 static PodName find_pod(NameSource *source, const char *uid) {
@@ -23,7 +25,7 @@ static PodName find_pod(NameSource *source, const char *uid) {
     return (PodName){name_map_get(pods, uid, 0), name_map_get(pods, uid, 1)};
 }
 
-static const char *find_container(NameSource *source, ContainerRuntime runtime, const char *id) {
+static ContainerName find_container(NameSource *source, ContainerRuntime runtime, const char *id) {
     return name_map_get_container(&((Disk *)source)->containers[runtime], id);
 }
 
@@ -50,8 +52,31 @@ static void disk_fill(Disk *disk) {
         require(name_map_add_pod_folder(&disk->pods, folders[i]) >= 0);
     for (size_t i = 0; i < N_ELEMENTS(logs); i++)
         require(name_map_add_container_log(&disk->containers[RUNTIME_KUBERNETES], logs[i]) >= 0);
-    require(name_map_add_container_json(&disk->containers[RUNTIME_DOCKER], docker, strlen(docker)) >= 0);
-    require(name_map_add_container_json(&disk->containers[RUNTIME_PODMAN], podman, strlen(podman)) >= 0);
+    require(name_map_add_container_json(&disk->containers[RUNTIME_DOCKER], ID_A, docker, strlen(docker)) >= 0);
+    require(name_map_add_container_json(&disk->containers[RUNTIME_PODMAN], NULL, podman, strlen(podman)) >= 0);
+
+    static const struct {
+        ContainerRuntime runtime;
+        const char *id;
+        const char *json;
+    } labelled[] = {
+        {RUNTIME_DOCKER, ID_ECS,
+         "{\"Name\":\"/ecs-shop-7-web-e4f1\",\"Config\":{\"Labels\":{\"com.amazonaws.ecs.container-name\":\"web\","
+         "\"com.amazonaws.ecs.task-definition-family\":\"shop\"}}}"},
+        {RUNTIME_DOCKER, ID_SWARM,
+         "{\"Name\":\"/api.1.x7k\",\"Config\":{\"Labels\":{\"com.docker.swarm.service.name\":\"api\"}}}"},
+        {RUNTIME_DOCKER, ID_B,
+         "{\"Name\":\"/shop-db-2\",\"Config\":{\"Labels\":{\"com.docker.compose.project\":\"shop\","
+         "\"com.docker.compose.service\":\"db\"}}}"},
+        {RUNTIME_NERDCTL, ID_A, "{\"annotations\":{\"nerdctl/name\":\"queue\"}}"},
+    };
+    for (size_t i = 0; i < N_ELEMENTS(labelled); i++) {
+        CLEANUP(name_map_clear) NameMap read = {0};
+        CLEANUP(buffer_clear) Buffer packed = {0};
+        require(name_map_add_container_json(&read, labelled[i].id, labelled[i].json, strlen(labelled[i].json)) == 0);
+        require(name_map_pack(&read, &packed) == 0 &&
+                name_map_add_packed(&disk->containers[labelled[i].runtime], &packed) == 0);
+    }
 }
 
 #define USER "/user.slice/user-1000.slice/user@1000.service"
@@ -69,6 +94,11 @@ static const char *const cases[][3] = {
     {USER "/app.slice/ssh.service", "ssh.service", "unit:/user@1000.service/ssh.service"},
     {"/system.slice/docker-" ID_A ".scope", "db\\x{1B}", "docker:db\\x{1B}"},
     {"/docker/" ID_A, "db\\x{1B}", "/docker/docker:db\\x{1B}"},
+    {"/ecs/" HEX16 HEX16 "/" ID_ECS, "ecs-shop-7-web-e4f1", "ecs:shop/web"},
+    {"/ecstasks.slice/ecstasks-" HEX16 HEX16 ".slice/docker-" ID_ECS ".scope", "ecs-shop-7-web-e4f1", "ecs:shop/web"},
+    {"/docker/" ID_SWARM, "api.1.x7k", "swarm:api"},
+    {"/system.slice/docker-" ID_B ".scope/init", "shop-db-2/init", "compose:shop/db/init"},
+    {"/system.slice/nerdctl-" ID_A ".scope", "queue", "docker:queue"},
     {"/docker/" ID_UNKNOWN "/system.slice/ssh.service", "cccccccccccc/ssh.service", ""},
     {"/system.slice/shm-" ID_A ".mount", "shm-" ID_A ".mount", "unit:/shm-" ID_A ".mount"},
     {"/machine.slice/libpod-" ID_A ".scope", "cache", "podman:cache"},

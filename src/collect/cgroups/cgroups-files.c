@@ -149,11 +149,28 @@ int cgroup_parse_throttling(const char *text, CgroupThrottling *ret) {
     return 0;
 }
 
+static int read_file(int root_fd, const char *directory, const char *name, Buffer *ret) {
+    AUTO_FREE char *path = text_format("%s/%s", directory, name);
+    return path ? file_read(root_fd, path, CPU_STAT_SIZE_LIMIT, ret, NULL) : -ENOMEM;
+}
+
 int cgroup_read_throttling(int root_fd, const char *directory, CgroupThrottling *ret) {
-    AUTO_FREE char *path = text_format("%s/cpu.stat", directory);
     CLEANUP(buffer_clear) Buffer text = {0};
-    int r = path ? file_read(root_fd, path, CPU_STAT_SIZE_LIMIT, &text, NULL) : -ENOMEM;
-    return r < 0 ? r : cgroup_parse_throttling(text.data, ret);
+    return read_file(root_fd, directory, "cpu.stat", &text) ?: cgroup_parse_throttling(text.data, ret);
+}
+
+int cgroup_read_usage(int root_fd, const char *directory, CgroupVersion version, bool is_root, uint64_t *ret_ns) {
+    CLEANUP(buffer_clear) Buffer text = {0};
+    int r = read_file(root_fd, directory, version == CGROUP_CPU_V1 ? "cpuacct.usage" : "cpu.stat", &text);
+    if (r < 0 || version == CGROUP_CPU_V1)
+        return r ?: find_value(text.data, "", ret_ns) ? 0 : -ENODATA;
+    /* The root's usage_usec has steal time in it. */
+    uint64_t first_us, second_us = 0;
+    if (!find_value(text.data, is_root ? "user_usec " : "usage_usec ", &first_us) ||
+        (is_root && !find_value(text.data, "system_usec ", &second_us)))
+        return -ENODATA;
+    *ret_ns = (first_us + second_us) * NS_PER_US;
+    return 0;
 }
 
 CgroupThrottling cgroup_throttling_since(CgroupThrottling now, CgroupThrottling before) {

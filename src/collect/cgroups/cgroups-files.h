@@ -47,3 +47,7 @@ MUST_CHECK int cgroup_read_throttling(int root_fd, const char *directory, Cgroup
 
 /* What happened between two readings. Totals start again when the controller is switched off and on. */
 CgroupThrottling cgroup_throttling_since(CgroupThrottling now, CgroupThrottling before);
+
+/* Its CPU time so far, with descendants. In v1 that takes the cpuacct controller in the same hierarchy. */
+MUST_CHECK int cgroup_read_usage(int root_fd, const char *directory, CgroupVersion version, bool is_root,
+                                 uint64_t *ret_ns);

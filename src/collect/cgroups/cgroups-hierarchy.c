@@ -169,6 +169,7 @@ static int add_present(CgroupHierarchy *hierarchy, CgroupDirectory *parent, Cgro
         retire(hierarchy, namesake);
     if (namesake) {
         node->throttling = namesake->throttling;
+        node->usage_ns = namesake->usage_ns;
         node->active_round = namesake->active_round;
         forget(hierarchy, namesake);
     }

@@ -47,6 +47,8 @@ struct CgroupDirectory {
     uint64_t name_round;
     Name name;
     Meter *meter;
+    uint64_t usage_ns; /* as last read, with descendants */
+    uint64_t ahead_ns; /* by which its children were read as having used more than it did */
 };
 
 typedef struct CgroupHierarchy CgroupHierarchy;

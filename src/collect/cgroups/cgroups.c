@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "bpf/switch-shared.h"
 #include "collect/cgroups/cgroups-hierarchy.h"
+#include "collect/cgroups/cpu-usage.h"
 #include "collect/cgroups/demand.h"
 #include "model/cgroup-set.h"
 #include "model/section-cgroups.h"
@@ -17,10 +18,11 @@
 
 struct Cgroups {
     CollectContext *context;
-    CgroupHierarchy v2;
-    CgroupHierarchy v1;
-    CgroupHierarchy *cpu; /* the one that has the cpu controller, or NULL */
+    CgroupHierarchy measured; /* v2, or on a host that has none the cpu controller's */
+    CgroupHierarchy v1;       /* the cpu controller's, on a hybrid host */
+    CgroupHierarchy *cpu;     /* the one that has the cpu controller, or NULL */
     Demand demand;
+    CpuUsage usage;
 
     /* The nodes of `cpu` whose throttling is to be read in this round. */
     CgroupDirectory **throttled;
@@ -39,28 +41,33 @@ static bool is_hybrid(const Cgroups *cgroups) {
     return cgroups->cpu == &cgroups->v1;
 }
 
+bool cgroups_are_v2(const Cgroups *cgroups) {
+    return cgroups && cgroups->measured.cpu_version != CGROUP_CPU_V1;
+}
+
 int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret) {
-    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id & ~SWITCH_POOL);
+    CgroupDirectory *node = hierarchy_find(&cgroups->measured, id & ~SWITCH_POOL);
     if (!node) {
-        bool sees_all = cgroups->v2.root->id == ROOT_CGROUP_ID;
+        bool sees_all = cgroups->measured.root->id == ROOT_CGROUP_ID;
         cgroups->n_unnamed += sees_all;
         return names_add(&epoch->names, sees_all ? CGROUP_POOL : CGROUP_OUTSIDE, ret);
     }
     if (id & SWITCH_POOL)
         return cgroup_pool_add(&epoch->names, node->path, "", ret);
-    if (node->name_round != cgroups->v2.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
+    if (node->name_round != cgroups->measured.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
         return -ENOMEM;
-    node->name_round = cgroups->v2.round + 1;
+    node->name_round = cgroups->measured.round + 1;
     *ret = node->name;
     return 0;
 }
 
 size_t cgroups_count(const Cgroups *cgroups) {
-    return cgroups->v2.root->id == ROOT_CGROUP_ID ? cgroups->v2.n_present + cgroups->v2.n_absent : SIZE_MAX;
+    return cgroups->measured.root->id == ROOT_CGROUP_ID ? cgroups->measured.n_present + cgroups->measured.n_absent
+                                                        : SIZE_MAX;
 }
 
 CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path) {
-    const CgroupDirectory *node = hierarchy_find_path(&cgroups->v2, path);
+    const CgroupDirectory *node = hierarchy_find_path(&cgroups->measured, path);
     if (node && is_hybrid(cgroups))
         node = hierarchy_find(&cgroups->v1, node->twin_id);
     return node && node->is_present ? node->limits : (CgroupLimits){0};
@@ -79,7 +86,7 @@ bool cgroups_limit_is_readable(const Cgroups *cgroups, uint64_t cpu_id) {
 }
 
 int cgroups_note_mkdir(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name) {
-    return hierarchy_remember(&cgroups->v2, id, parent_id, raw_name);
+    return hierarchy_remember(&cgroups->measured, id, parent_id, raw_name);
 }
 
 static void activate(Cgroups *cgroups, const CgroupHierarchy *hierarchy, CgroupDirectory *node) {
@@ -102,7 +109,7 @@ static void pair_twins(Cgroups *cgroups, CgroupDirectory *node, CgroupDirectory 
             cpu_node->twin_id = node->id;
         }
         if (node->depth == depth)
-            node = hierarchy_find(&cgroups->v2, node->parent_id);
+            node = hierarchy_find(&cgroups->measured, node->parent_id);
         if (cpu_node->depth == depth)
             cpu_node = hierarchy_find(&cgroups->v1, cpu_node->parent_id);
     }
@@ -111,8 +118,8 @@ static void pair_twins(Cgroups *cgroups, CgroupDirectory *node, CgroupDirectory 
 void cgroups_note_activity(Cgroups *cgroups, uint64_t id, uint64_t cpu_id) {
     if (is_hybrid(cgroups) && !cpu_id)
         return;
-    CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
-    activate(cgroups, &cgroups->v2, node);
+    CgroupDirectory *node = hierarchy_find(&cgroups->measured, id);
+    activate(cgroups, &cgroups->measured, node);
     if (!is_hybrid(cgroups))
         return;
     CgroupDirectory *cpu_node = hierarchy_find(&cgroups->v1, cpu_id);
@@ -150,7 +157,7 @@ int cgroups_add_throttling(Cgroups *cgroups, Epoch *epoch) {
 bool cgroups_is_idle(const Cgroups *cgroups, uint64_t id, uint64_t cpu_id) {
     if (!cgroups->cpu || !cgroups->cpu->has_had_idle)
         return false;
-    const CgroupDirectory *node = hierarchy_find(&cgroups->v2, id);
+    const CgroupDirectory *node = hierarchy_find(&cgroups->measured, id);
     if (is_hybrid(cgroups))
         node = hierarchy_find(&cgroups->v1, cpu_id || !node ? cpu_id : node->twin_id);
     while (node && !node->limits.is_idle)
@@ -159,11 +166,11 @@ bool cgroups_is_idle(const Cgroups *cgroups, uint64_t id, uint64_t cpu_id) {
 }
 
 int cgroups_note_use(Cgroups *cgroups, uint64_t id, uint32_t cpu, const struct period_use *use) {
-    return demand_note_use(&cgroups->demand, &cgroups->v2, id, cpu, use);
+    return demand_note_use(&cgroups->demand, &cgroups->measured, id, cpu, use);
 }
 
 int cgroups_add_demand(Cgroups *cgroups, uint64_t opened_ns, uint64_t closed_ns, Epoch *epoch) {
-    return demand_add(&cgroups->demand, &cgroups->v2, opened_ns, closed_ns, epoch);
+    return demand_add(&cgroups->demand, &cgroups->measured, opened_ns, closed_ns, epoch);
 }
 
 static void on_new_limit(void *userdata, const CgroupDirectory *node) {
@@ -186,48 +193,70 @@ static void mark_changes(Cgroups *cgroups) {
     cgroups->n_changes = 0;
 }
 
+/* Without the switch probe, a v1 cgroup is taken to hold the tasks of the v2 cgroup of its path. */
+static void note_running(void *userdata, const CgroupDirectory *node) {
+    Cgroups *cgroups = userdata;
+    uint64_t id = node->id;
+    const CgroupDirectory *cpu_node = NULL;
+    for (; is_hybrid(cgroups) && node && !cpu_node; node = hierarchy_find(&cgroups->measured, node->parent_id))
+        cpu_node = hierarchy_find_path(&cgroups->v1, node->path);
+    cgroups_note_activity(cgroups, id, cpu_node ? cpu_node->id : 0);
+}
+
+static int measure_by_files(Cgroups *cgroups, Epoch *epoch) {
+    int r = cpu_usage_add(&cgroups->usage, &cgroups->measured, note_running, cgroups, epoch);
+    return r < 0 || !epoch_measured(epoch, SECTION_CGROUPS) ? r : cgroups_add_throttling(cgroups, epoch);
+}
+
 static int cgroups_sample(void *state, Epoch *epoch, Error *error) {
     Cgroups *cgroups = state;
     cgroups->n_throttled = 0;
-    int r = hierarchy_catch_up(&cgroups->v2);
+    int r = hierarchy_catch_up(&cgroups->measured);
     int r_v1 = is_hybrid(cgroups) ? hierarchy_catch_up(&cgroups->v1) : 0;
     mark_changes(cgroups);
     if (cgroups->cpu &&
-        facts_add(epoch, is_hybrid(cgroups) ? FACT_CPU_CGROUPS_V1 : FACT_CPU_CGROUPS_V2, cgroups->cpu->mount_point) < 0)
+        facts_add(epoch, cgroups->cpu->cpu_version == CGROUP_CPU_V1 ? FACT_CPU_CGROUPS_V1 : FACT_CPU_CGROUPS_V2,
+                  cgroups->cpu->mount_point) < 0)
+        return error_no_memory(error);
+    if (!cgroups->context->probe && measure_by_files(cgroups, epoch) < 0)
         return error_no_memory(error);
     return r < 0 || r_v1 < 0 ? error_system(error, MIN(r, r_v1), "cannot follow the changes to cgroups") : 0;
 }
 
 static const char *cgroups_shortfall(void *state) {
     Cgroups *cgroups = state;
-    const CgroupHierarchy *hierarchy = cgroups->v1.n_unwatched ? &cgroups->v1 : &cgroups->v2;
+    const CgroupHierarchy *hierarchy = cgroups->v1.n_unwatched ? &cgroups->v1 : &cgroups->measured;
     if (hierarchy->n_unwatched)
         error_write(&cgroups->shortfall, 0, "%zu cgroups in %s cannot be followed; %s", hierarchy->n_unwatched,
                     hierarchy->mount_point,
                     hierarchy->watch_errno == ENOSPC   ? "raise the sysctl fs.inotify.max_user_watches and restart"
                     : hierarchy->watch_errno == EACCES ? "let all users read their directories and restart"
                                                        : strerror(hierarchy->watch_errno));
-    else if (cgroups->v2.root->id != ROOT_CGROUP_ID)
+    else if (cgroups->measured.root->id != ROOT_CGROUP_ID)
         return "only the cgroups of the daemon's cgroup namespace have names, and all others count as " CGROUP_OUTSIDE
                "; run it in the host's namespace";
     else if (!cgroups->cpu)
         return "no hierarchy has the cpu controller, so there are no limits or throttling to read; mount one";
+    else if (cgroups->usage.was_tried && !cgroups->context->probe)
+        return cgroups->usage.has_begun ? "without the source hook, cgroups have CPU time and throttling only: no "
+                                          "run delay, blame, threads, recommended limits or counters"
+                                        : "without the source hook or the cpuacct controller, cgroups have no figures";
     return hierarchy->n_unwatched ? cgroups->shortfall.message : NULL;
 }
 
 static void cgroups_status(void *state, JsonWriter *details) {
     const Cgroups *cgroups = state;
-    json_add_string(details, "layout", is_hybrid(cgroups) ? "hybrid" : "v2");
-    json_add_u64(details, "cgroups", cgroups->v2.n_present);
-    json_add_u64(details, "removed_cgroups", cgroups->v2.n_absent);
+    json_add_string(details, "layout", is_hybrid(cgroups) ? "hybrid" : cgroups_are_v2(cgroups) ? "v2" : "v1");
+    json_add_u64(details, "cgroups", cgroups->measured.n_present);
+    json_add_u64(details, "removed_cgroups", cgroups->measured.n_absent);
     json_add_u64(details, "names_missed", cgroups->n_unnamed);
-    json_add_u64(details, "rescans", cgroups->v2.n_rescans + cgroups->v1.n_rescans);
+    json_add_u64(details, "rescans", cgroups->measured.n_rescans + cgroups->v1.n_rescans);
 }
 
 static void cgroups_stop(void *state) {
     Cgroups *cgroups = state;
-    demand_clear(&cgroups->demand, &cgroups->v2);
-    hierarchy_close(&cgroups->v2);
+    demand_clear(&cgroups->demand, &cgroups->measured);
+    hierarchy_close(&cgroups->measured);
     hierarchy_close(&cgroups->v1);
     free(cgroups->throttled);
 }
@@ -235,11 +264,11 @@ static void cgroups_stop(void *state) {
 int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *mounts, Error *error) {
     cgroups->context = context;
     if (mounts->cpu_version != CGROUP_NO_CPU) {
-        cgroups->cpu = mounts->cpu_version == CGROUP_CPU_V1 ? &cgroups->v1 : &cgroups->v2;
+        cgroups->cpu = mounts->cpu_version == CGROUP_CPU_V1 && *mounts->v2 ? &cgroups->v1 : &cgroups->measured;
         *cgroups->cpu =
             (CgroupHierarchy){.cpu_version = mounts->cpu_version, .on_new_limit = on_new_limit, .userdata = cgroups};
     }
-    int r = hierarchy_open(&cgroups->v2, mounts->v2, error);
+    int r = hierarchy_open(&cgroups->measured, *mounts->v2 ? mounts->v2 : mounts->cpu, error);
     if (r >= 0 && is_hybrid(cgroups))
         r = hierarchy_open(&cgroups->v1, mounts->cpu, error);
     if (r >= 0)
@@ -250,12 +279,13 @@ int cgroups_open(Cgroups *cgroups, CollectContext *context, const CgroupMounts *
 static int cgroups_start(void *state, CollectContext *context, Error *error) {
     CgroupMounts mounts;
     cgroup_find_mounts(&mounts);
-    if (!mounts.v2[0])
-        return error_set(error, ENOTSUP,
-                         "%s, so there are no figures by cgroup; boot with systemd.unified_cgroup_hierarchy=1, "
-                         "or mount cgroup2 on " CGROUP_HYBRID_MOUNT " and put workloads in it",
-                         mounts.cpu_version == CGROUP_CPU_V1 ? "this host has cgroup v1 only"
-                                                             : "no cgroup v2 hierarchy is mounted");
+    if (!*mounts.v2 && !*mounts.cpu)
+        return error_set(
+            error, ENOTSUP,
+            "neither cgroup v2 nor the cpu controller is mounted, so there are no figures by cgroup; mount "
+            "cgroup2 on " CGROUP_UNIFIED_MOUNT);
+    if (!*mounts.v2 && context->probe)
+        return error_set(error, EBUSY, "cgroup v1 was mounted after the BPF hook was loaded; restart the daemon");
     return cgroups_open(state, context, &mounts, error);
 }
 

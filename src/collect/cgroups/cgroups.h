@@ -1,6 +1,6 @@
 /*
- * The host's cgroups: the path behind each id, CPU limits and throttling. Ids and paths are those of the v2 hierarchy.
- * The collector does not run on a host that has none. In a cgroup namespace, all other cgroups count as (outside).
+ * The host's cgroups: the path behind each id, CPU limits and throttling. Ids and paths are those of the v2 hierarchy,
+ * or on a host that has none, of the cpu controller's. In a cgroup namespace, all other cgroups count as (outside).
  *
  * Limits are read when they are written, and cpu.stat only for a cgroup that has a limit and ran, so an idle cgroup
  * costs no system call. What that file gained in an epoch is lost if the cgroup is removed before the epoch closes; the
@@ -22,6 +22,9 @@ MUST_CHECK int cgroups_open(Cgroups *cgroups, CollectContext *context, const Cgr
  * Returns 0 or -ENOMEM.
  */
 MUST_CHECK int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret);
+
+/* False for NULL too. */
+bool cgroups_are_v2(const Cgroups *cgroups);
 
 /* How many there are or lately were; SIZE_MAX in a cgroup namespace. */
 size_t cgroups_count(const Cgroups *cgroups);

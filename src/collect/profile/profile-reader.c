@@ -1,61 +1,13 @@
 #include "collect/profile/profile-reader.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
-#include "collect/privileges.h"
+#include "collect/reader/reader.h"
 #include "decode/symbols/perf-map.h"
 #include "decode/symbols/symbol-kernel.h"
 
-#define READER_LIMIT 16
-#define NOBODY 65534
 #define KALLSYMS_CHUNK 65536
-#define SOCKET_FD STDOUT_FILENO
-
-static int set_limit(unsigned resource, rlim_t limit) {
-    struct rlimit before;
-    if (getrlimit(resource, &before) < 0)
-        return negative_errno();
-    limit = MIN(limit, before.rlim_max);
-    return setrlimit(resource, &(struct rlimit){limit, limit}) < 0 ? negative_errno() : 0;
-}
-
-static int confine(void) {
-    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    char sizes[128];
-    int r = score < 0 ? negative_errno() : file_write_all(score, "1000", 4);
-    if (r == 0)
-        r = file_read_line(AT_FDCWD, "/proc/self/statm", sizes, sizeof sizes);
-    /* Not the user perfcmp, so that it can touch neither the main process nor the history. */
-    if (r == 0)
-        r = privileges_drop(&(Identity){NOBODY, NOBODY}, NULL);
-    if (r < 0)
-        return r;
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-
-    const struct {
-        unsigned resource;
-        rlim_t limit;
-    } limits[] = {
-        {RLIMIT_AS, strtoull(sizes, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + READER_MEMORY_LIMIT},
-        {RLIMIT_CPU, READER_SECONDS_LIMIT},
-        {RLIMIT_CORE, 0},
-        {RLIMIT_FSIZE, 0},
-        {RLIMIT_NPROC, 0},
-    };
-    for (size_t i = 0; r == 0 && i < N_ELEMENTS(limits); i++)
-        r = set_limit(limits[i].resource, limits[i].limit);
-    return r;
-}
 
 static int read_maps(int fd, Buffer *answer) {
     AUTO_FCLOSE FILE *maps = fdopen(fd, "r");
@@ -98,89 +50,25 @@ static int read_elf(const Opened *opened, const ReaderRequest *request, Buffer *
     return code_tables_of_elf(file.elf, debug.elf, request->wanted, answer);
 }
 
-static ReaderGreeting prepare(const Opened *opened) {
-    struct stat status;
-    int r = confine();
-    if (r < 0 || opened->fd < 0)
-        return (ReaderGreeting){r < 0 ? r : opened->fd};
-    if (fstat(opened->fd, &status) < 0)
-        return (ReaderGreeting){negative_errno()};
-    return (ReaderGreeting){
-        0, {status.st_ino, (uint64_t)status.st_size, status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec}};
-}
-
-static int run_reader(const ReaderRequest *request, int socket) {
-    prctl(PR_SET_NAME, "perfcmpd-reader", 0, 0, 0);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    static const int fatal[] = {SIGABRT, SIGALRM, SIGTERM};
-    for (size_t i = 0; i < N_ELEMENTS(fatal); i++)
-        signal(fatal[i], SIG_DFL);
-    alarm(READER_SECONDS_LIMIT);
-    if (dup2(socket, SOCKET_FD) < 0 || close_range(SOCKET_FD + 1, ~0U, 0) < 0)
-        return EXIT_FAILURE;
-
+static int open_files(const void *request, OpenerFds *more) {
     Opened opened = reader_open(request);
-    close(STDIN_FILENO);
-    ReaderGreeting greeting = prepare(&opened);
-    char go_on;
-    if (file_write_all(SOCKET_FD, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
-        read(SOCKET_FD, &go_on, 1) != 1)
-        return EXIT_SUCCESS;
-
-    CLEANUP(buffer_clear) Buffer answer = {0};
-    int r = request->kind == READ_MAPS       ? read_maps(opened.fd, &answer)
-            : request->kind == READ_KERNEL   ? read_kernel(opened.fd, &answer)
-            : request->kind == READ_PERF_MAP ? perf_map_read(opened.fd, request->known, &answer)
-                                             : read_elf(&opened, request, &answer);
-    int64_t size = r < 0 ? r : (int64_t)answer.size;
-    bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
-                (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);
-    return sent ? EXIT_SUCCESS : EXIT_FAILURE;
+    more->fds[more->n_fds++] = opened.root_fd;
+    return opened.fd;
 }
 
-/* The opener's only children are readers. Each counter has one writer. */
-static unsigned n_started;
-static volatile sig_atomic_t n_reaped;
-
-static void reap(int signal_number) {
-    (void)signal_number;
-    int saved_errno = errno;
-    while (waitpid(-1, NULL, WNOHANG) > 0)
-        n_reaped = (sig_atomic_t)((unsigned)n_reaped + 1);
-    errno = saved_errno;
-}
-
-static void reap_readers_from_now_on(void) {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap, .sa_flags = SA_RESTART | SA_NOCLDSTOP}, NULL);
-    sigprocmask(SIG_UNBLOCK, &child, NULL);
+static int read_files(const void *context, int fd, const OpenerFds *more, Buffer *answer) {
+    const ReaderRequest *request = context;
+    return request->kind == READ_MAPS       ? read_maps(fd, answer)
+           : request->kind == READ_KERNEL   ? read_kernel(fd, answer)
+           : request->kind == READ_PERF_MAP ? perf_map_read(fd, request->known, answer)
+                                            : read_elf(&(Opened){fd, more->fds[0]}, request, answer);
 }
 
 static int serve(OpenerCall *call, Error *error) {
     const ReaderRequest *request = call->request;
     if (request->kind > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
         return error_set(error, EINVAL, "that is no job for a reader");
-    if (n_started == 0)
-        reap_readers_from_now_on();
-    if (n_started - (unsigned)n_reaped >= READER_LIMIT)
-        return error_set(error, EAGAIN, "%d readers are still at work", READER_LIMIT);
-
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_system(error, errno, "cannot connect to a reader");
-    AUTO_CLOSE int theirs = pair[1];
-    opener_pass(call, pair[0]);
-    pid_t pid = fork();
-    if (pid < 0)
-        return error_system(error, errno, "cannot start a reader");
-    if (pid == 0)
-        _exit(run_reader(request, theirs));
-    n_started++;
-    return 0;
+    return reader_spawn(&(ReaderTask){open_files, read_files}, call, error);
 }
 
 const OpenerService profile_reader_service = {.request_size = sizeof(ReaderRequest), .serve = serve};

@@ -187,10 +187,11 @@ static int take_sample(Resolver *resolver, const PerfRecord *record, const PerfE
     /* An id gets its path at the end of the epoch, by when a new cgroup has been seen. */
     Word id = word_format("%c%" PRIu64, CGROUP_ID_MARK, sample.cgroup_id);
     CLEANUP(held_freep)
-    HeldSample *held = copy_sample(record, event, &sample,
-                                   sample.cgroup_id && resolver->cgroups
-                                       ? id.text
-                                       : live_tasks_cgroup(&resolver->tasks, sample.tid, resolver->cgroups != NULL));
+    HeldSample *held =
+        copy_sample(record, event, &sample,
+                    sample.cgroup_id && cgroups_are_v2(resolver->cgroups)
+                        ? id.text
+                        : live_tasks_cgroup(&resolver->tasks, sample.tid, cgroups_are_v2(resolver->cgroups)));
     if (!held)
         return -ENOMEM;
     memcpy(held->comm, comm, sizeof comm);

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "collect/profile/profile-job.h"
+#include "collect/profile/profile-reader.h"
+#include "collect/reader/reader-job.h"
 #include "decode/perfdata/perf-tasks.h"
 #include "decode/perfdata/profile-tally.h"
 

@@ -1,7 +1,8 @@
 /* What the kernel's records do not tell of a task, from /proc: that of one which was there first, and its cgroup. */
 #pragma once
 
-#include "collect/profile/profile-job.h"
+#include "collect/profile/profile-reader.h"
+#include "collect/reader/reader-job.h"
 #include "decode/perfdata/perf-tasks.h"
 
 #define MAPS_JOB_LIMIT 3

@@ -5,6 +5,8 @@
  * The rings (profile-cpus.h) are read at each epoch, between epochs, and when a quarter full. The resolver sorts their
  * records by time, and decodes them with the code that reads perf.data.
  */
+#include <sys/stat.h>
+
 #include "collect/counters/counters.h"
 #include "collect/profile/profile-cpus.h"
 #include "collect/profile/profile-resolver.h"
@@ -16,6 +18,8 @@
  * once.
  */
 #define TICK_NS (700 * NS_PER_MS)
+/* The kernel's PROC_PID_INIT_INO. */
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
 #define SOON_NS NS_PER_MS
 #define CPU_CHECK_INTERVAL_NS (5 * NS_PER_SECOND)
 
@@ -66,6 +70,7 @@ typedef struct Profiler {
     sd_event_source *timer;
     Counters *counters; /* if it shares the PMU with them */
     int64_t next_cpu_check_ns;
+    bool sees_all_processes;
     /* Of the epoch being made. */
     int result;
     Error cause;
@@ -167,12 +172,15 @@ static int start(void *state, CollectContext *context, Error *error) {
     if (r < 0)
         return r;
 
+    struct stat namespace;
+    profiler->sees_all_processes =
+        stat("/proc/self/ns/pid", &namespace) < 0 || namespace.st_ino == INITIAL_PID_NAMESPACE;
     EventRequest request = {.type = event.type,
                             .config = event.config,
                             .rate = profiler->plan.rate,
                             .with_branches = profiler->plan.branches};
-    request.with_cgroup = context->cgroups && perf_event_controller_is_on_v2();
-    profiler->dispatcher = (Dispatcher){context, on_readable, profiler};
+    request.with_cgroup = cgroups_are_v2(context->cgroups) && perf_event_controller_is_on_v2();
+    profiler->dispatcher = (Dispatcher){context, &profile_reader_service, on_readable, profiler};
     profiler->cpus = (SampledCpus){context, request, on_readable, profiler, profiler->plan.stack_rate};
     profiler->resolver = (Resolver){&profiler->cpus.sample_layout, event.name, context->cgroups};
     profiler->resolver.tasks.dispatcher = profiler->resolver.symbols.dispatcher = &profiler->dispatcher;
@@ -243,6 +251,8 @@ static const char *shortfall(void *state) {
     const LiveSymbols *symbols = &profiler->resolver.symbols;
     if (*profiler->cpus.shortfall.message)
         return profiler->cpus.shortfall.message;
+    if (!profiler->sees_all_processes)
+        return "in a PID namespace, processes outside it are [unknown]; run it in the host's, as hostPID does for a pod";
     if (*profiler->cpus.no_branches.message)
         return profiler->cpus.no_branches.message;
     if (*profiler->cpus.no_stacks.message)

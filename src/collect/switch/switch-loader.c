@@ -16,7 +16,6 @@
 
 DEFINE_CLEANUP(struct switch_bpf *, switch_bpf__destroy);
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
-DEFINE_CLEANUP(struct btf *, btf__free);
 
 /* Of the probe that was loaded last. */
 static struct {
@@ -50,7 +49,8 @@ static int64_t offset_from_run_queue(const struct btf *btf, const char *variable
     return queue >= 0 && wanted >= 0 ? wanted - queue : 0;
 }
 
-static int fit_to_kernel(struct switch_bpf *probe, SwitchLayout *layout, Error *error) {
+static int fit_to_kernel(struct switch_bpf *probe, const SwitchLoadRequest *request, SwitchLayout *layout,
+                         Error *error) {
     static const char *const needs[][3] = {
         {"task_struct", "sched_info", "CONFIG_SCHEDSTATS or CONFIG_TASK_DELAY_ACCT"},
         {"cfs_rq", "rq", "CONFIG_FAIR_GROUP_SCHED"},
@@ -64,6 +64,9 @@ static int fit_to_kernel(struct switch_bpf *probe, SwitchLayout *layout, Error *
         if (!kernel_has_member(btf, needs[i][0], needs[i][1]))
             return error_set(error, ENOTSUP, "the kernel has no %s.%s; boot one built with %s", needs[i][0],
                              needs[i][1], needs[i][2]);
+    if (request->by_cpu_controller && kernel_enum_value(btf, "cgroup_subsys_id", "cpu_cgrp_id") != 1)
+        return error_set(error, ENOTSUP, "with cgroup v1 only, it needs a kernel built with CONFIG_CPUSETS");
+    probe->rodata->by_cpu_controller = request->by_cpu_controller;
     probe->rodata->cpustat_offset = offset_from_run_queue(btf, "kernel_cpustat");
     probe->rodata->preempt_count_offset =
         offset_from_run_queue(btf, "__preempt_count") ?: offset_from_run_queue(btf, "pcpu_hot");
@@ -180,7 +183,7 @@ static int load(OpenerCall *call, Error *error) {
     CLEANUP(switch_bpf__destroyp) struct switch_bpf *probe = switch_bpf__open();
     if (!probe)
         return explain(error, negative_errno(), "open");
-    int r = fit_to_kernel(probe, layout, error);
+    int r = fit_to_kernel(probe, call->request, layout, error);
     if (r >= 0)
         r = size_maps(probe, call->request, layout->n_possible_cpus, error);
     if (r < 0)

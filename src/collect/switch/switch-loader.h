@@ -24,6 +24,7 @@ enum {
 typedef struct SwitchLoadRequest {
     uint32_t n_present_cpus; /* the highest one's number plus 1 */
     uint32_t n_rows[TABLE_KINDS];
+    uint32_t by_cpu_controller;
 } SwitchLoadRequest;
 
 /* The reply. */

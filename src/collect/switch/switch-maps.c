@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "collect/cgroups/cgroups.h"
+
 /* NULL with errno. Pages count as resident from here on. */
 static void *share(int fd, size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -38,7 +40,7 @@ int switch_maps_open(SwitchMaps *maps, const CollectContext *context, Error *err
     int r = cpuset_read(&present, "/sys/devices/system/cpu/present", error);
     if (r < 0)
         return r;
-    SwitchLoadRequest request = {0};
+    SwitchLoadRequest request = {.by_cpu_controller = context->cgroups && !cgroups_are_v2(context->cgroups)};
     CPUSET_FOREACH(cpu, &present)
         request.n_present_cpus = MIN(cpu + 1, context->n_possible_cpus);
     if (switch_sizing_init(&maps->sizing, context->n_possible_cpus, request.n_present_cpus, &context->online) < 0)

@@ -3,6 +3,7 @@
 #include "analysis/blame-text.h"
 #include "analysis/cgroup-select.h"
 #include "model/section-counters.h"
+#include "model/section-facts.h"
 #include "output/field-cells.h"
 #include "output/window-heading.h"
 
@@ -21,6 +22,9 @@ void cgroup_report_clear(CgroupReport *report) {
 static int check_measured(const Epoch *epoch, bool per_cpu, Error *error) {
     if (cgroups_unmeasured(epoch))
         return error_set(error, ENODATA, "there are no figures by cgroup: %s", cgroups_unmeasured(epoch));
+    if (per_cpu && !epoch_measured(epoch, SECTION_CELLS) && facts_unavailable(epoch, "hook"))
+        return error_set(error, ENODATA, "there are no figures by cgroup and CPU: %s",
+                         facts_unavailable(epoch, "hook"));
     if (per_cpu && epoch->tables[SECTION_CELLS].covered_ns < epoch->tables[SECTION_CGROUPS].covered_ns)
         return error_set(
             error, ENODATA,
@@ -79,8 +83,9 @@ static ColumnFit fit_of(const CgroupReport *report, const Result *table, ColumnF
 
 static void add_field(const CgroupReport *report, Result *table, const Figures *figures, Field field) {
     const FieldInfo *info = &fields[field];
-    bool is_shown =
-        info->shown <= (report->options.wide ? SHOWN_IF_WIDE : SHOWN_IF_IT_FITS) || field == report->options.order;
+    bool is_shown = info->shown <= (report->options.wide ? SHOWN_IF_WIDE : SHOWN_IF_IT_FITS) ||
+                    field == report->options.order ||
+                    (field == FIELD_AT_LIMIT && !epoch_measured(report->frame.epoch, SECTION_BLAME));
     Column column = {info->key, is_shown ? info->title : NULL,
                      .fit = fit_of(report, table, info->shown == SHOWN_IF_IT_FITS ? FIT_OPTIONAL : FIT_KEPT)};
     result_add_field(table, column, figures, field);

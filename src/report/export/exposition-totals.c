@@ -73,7 +73,10 @@ static void add_series(Exposition *exposition, const TotalsFamily *family, const
     Label labels[4] = {{0}};
     size_t n = 0;
     if (key->family >= FAMILY_CPU_ONLINE)
-        labels[n++] = (Label){key->family >= FAMILY_CGROUP_INFO ? "cgroup" : key->family == FAMILY_BLAME ? "culprit" : "cpu", key->subject};
+        labels[n++] = (Label){key->family >= FAMILY_CGROUP_INFO ? "cgroup"
+                              : key->family == FAMILY_BLAME     ? "culprit"
+                                                                : "cpu",
+                              key->subject};
     if (family->detail_label)
         labels[n++] = (Label){family->detail_label, key->detail};
     if (key->workload)

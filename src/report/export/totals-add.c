@@ -95,7 +95,10 @@ static void carry_over(Addition *addition) {
         SeriesKey key = totals_series_key(old, row);
         bool renamed =
             key.family == FAMILY_CGROUP_INFO && has_names(cgroup_tree_find(&addition->frame.tree, key.subject));
-        if (totals_have_seat(&addition->next, series_seat(&key)) && !renamed)
+        bool is_of_cpu = key.family >= FAMILY_CPU_ONLINE && key.family < FAMILY_BLAME;
+        bool regrouped = is_of_cpu && cpuset_count(&addition->cpus) > 0 &&
+                         addition->pools_cpus != (strcmp(key.subject, ALL_CPUS) == 0);
+        if (totals_have_seat(&addition->next, series_seat(&key)) && !renamed && !regrouped)
             addition->failed |= totals_add_to_series(&addition->next, &key, *table_values(&old->series, row)) < 0;
     }
 }
@@ -178,8 +181,8 @@ static void add_events(Addition *addition) {
         const uint32_t *keys = table_keys(&counts, row);
         const char *path = addition->frame.tree.nodes[keys[COUNT_KEY_CGROUP]].path;
         uint64_t count;
-        if (totals_have_seat(&addition->next, (Seat){SEAT_DETAIL, path}) && !event_problem(sum, keys[COUNT_KEY_EVENT]) &&
-            count_estimate(table_values(&counts, row), &count))
+        if (totals_have_seat(&addition->next, (Seat){SEAT_DETAIL, path}) &&
+            !event_problem(sum, keys[COUNT_KEY_EVENT]) && count_estimate(table_values(&counts, row), &count))
             add(addition, FAMILY_CGROUP_EVENTS, path, epoch_text(sum, keys[COUNT_KEY_EVENT]), count);
     }
 }

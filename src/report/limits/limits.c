@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "model/section-facts.h"
 
 void limits_clear(Limits *limits) {
     frame_clear(&limits->frame);
@@ -84,9 +85,9 @@ int limits_build(Limits *limits, const LimitsRequest *request, Error *error) {
     if (cgroups_unmeasured(epoch))
         return error_set(error, ENODATA, "there are no figures by cgroup: %s", cgroups_unmeasured(epoch));
     if (!epoch_measured(epoch, SECTION_DEMAND))
-        return error_set(error, ENODATA,
-                         "use was not recorded by period in this window; that takes epochs of at most 1.3s, and a "
-                         "daemon later than 0.1.0");
+        return error_set(error, ENODATA, "use was not recorded by period in this window: %s",
+                         facts_unavailable(epoch, "hook")
+                             ?: "that takes epochs of at most 1.3s, and a daemon later than 0.1.0");
     int r = cgroup_select(&limits->selection, &epoch, 1, request->patterns, error);
     if (r >= 0)
         r = frame_build(&limits->frame, epoch, LIMITS_SECTIONS, error);

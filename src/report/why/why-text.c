@@ -31,14 +31,19 @@ static Word moment_format(const Why *why, Moment moment) {
 
 static void say_subject(Prose *prose, const Why *why) {
     const WhyRequest *request = why->request;
-    if (request->cgroups.n_paths == 1 && cgroup_is_pool(request->cgroups.paths[0]))
+    /* A glob for pods matches their containers too. */
+    size_t n_outermost = 0;
+    for (size_t i = 0; i < request->cgroups.n_paths; i++)
+        n_outermost +=
+            cgroup_set_find_outermost(request->cgroups, request->cgroups.paths[i]) == &request->cgroups.paths[i];
+    if (n_outermost == 1 && cgroup_is_pool(request->cgroups.paths[0]))
         prose_add(prose, "The cgroups pooled as %s", request->cgroups.paths[0]);
-    else if (request->cgroups.n_paths == 1)
+    else if (n_outermost == 1)
         prose_add(prose, "%s",
                   strcmp(request->cgroups.paths[0], "/") == 0 ? "All cgroups"
                                                               : why_name_of(why, request->cgroups.paths[0]));
-    else if (request->cgroups.n_paths > 1)
-        prose_add(prose, "The %zu cgroups", request->cgroups.n_paths);
+    else if (n_outermost > 1)
+        prose_add(prose, "The %zu cgroups", n_outermost);
     else
         prose_add(prose, "Tasks on this host");
 }
@@ -165,9 +170,37 @@ static void say_starving(Prose *prose, const Why *why) {
                   *why->starving.culprit ? why_name_of(why, why->starving.culprit) : "");
 }
 
+/* What a cgroup's files tell where blame is not known. */
+static void say_usage(Prose *prose, const Why *why) {
+    const Frame *frame = why_frame(why);
+    const CgroupNode *busiest = NULL, *throttled = NULL;
+    uint64_t most_ns = 0;
+    double most_share = 0.01;
+    for (const CgroupNode *node = frame->tree.nodes; node < frame->tree.nodes + frame->tree.n_nodes; node++) {
+        const Sums *own = &frame_row(frame, node)->own;
+        double share = (double)own->throttling[THROTTLING_THROTTLED_PERIODS] /
+                       (double)MAX(own->throttling[THROTTLING_PERIODS], (uint64_t)1);
+        if (own->usage[USAGE_CPU_TIME_NS] > most_ns) {
+            most_ns = own->usage[USAGE_CPU_TIME_NS];
+            busiest = node;
+        }
+        if (share > most_share && cgroup_set_covers(why->request->cgroups, node->path)) {
+            most_share = share;
+            throttled = node;
+        }
+    }
+    if (busiest)
+        prose_add(prose, "The most CPU time, %s, went to %s.\n", amount_format(most_ns).text,
+                  why_name_of(why, busiest->path));
+    if (throttled)
+        prose_add(prose, "%s hit its CPU limit in %.0f%% of its periods.\n", why_name_of(why, throttled->path),
+                  100 * most_share);
+}
+
 static void say_answer(Prose *prose, const Why *why) {
     if (!why->measured) {
         prose_add(prose, "Run delay was not measured: %s.\n", why->unblamed ? why->unblamed : "no source ran");
+        say_usage(prose, why);
     } else if (why->holdup.field != NO_FIELD) {
         say_holdup(prose, why);
         say_starving(prose, why);
@@ -242,8 +275,10 @@ static void say_when(Prose *prose, const Why *why) {
         prose->failed |= cause_describe(why->lead, why_tree(why), &prose->text) < 0;
         prose_add(prose, ".\n");
     }
-    if (why->unblamed)
+    if (why->unblamed) {
         prose_add(prose, "The causes are not known: %s.\n", why->unblamed);
+        say_usage(prose, why);
+    }
 }
 
 /* A C++ function's parameters would fill the screen. */

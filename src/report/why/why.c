@@ -255,7 +255,7 @@ static int find_causes(Why *why, Error *error) {
         why->unblamed = facts_unavailable(epoch, "hook");
         why->unblamed = why->unblamed ? why->unblamed : "this source does not record who waited behind whom";
     }
-    if (!epoch_measured(epoch, SECTION_CGROUPS))
+    if (table_column_covered_ns(&epoch->tables[SECTION_CGROUPS], USAGE_RUN_DELAY_NS) == 0)
         return causes_add(&why->causes, CAUSE_UNATTRIBUTED, NULL, why->figures.of[FIELD_RUN_DELAY].value, error);
 
     int r = why_explain_scope(why_frame(why), (Scope){request->cgroups}, &why->causes, error);

@@ -1,4 +1,4 @@
-#include "collect/profile/profile-job.h"
+#include "collect/reader/reader-job.h"
 
 #include <sys/socket.h>
 
@@ -11,7 +11,7 @@
 /* A reader ends itself before this, unless it is stuck in the kernel. */
 #define TIMEOUT_NS ((READER_SECONDS_LIMIT + 5) * NS_PER_SECOND)
 
-bool job_start(Job *job, Dispatcher *dispatcher, const ReaderRequest *request) {
+bool job_start(Job *job, Dispatcher *dispatcher, const void *request) {
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     dispatcher->turned_away |= dispatcher->on_hold;
     if (dispatcher->on_hold || dispatcher->paid_until_ns > now_ns + BURST_NS)
@@ -19,9 +19,9 @@ bool job_start(Job *job, Dispatcher *dispatcher, const ReaderRequest *request) {
     dispatcher->paid_until_ns = MAX(dispatcher->paid_until_ns, now_ns) + START_COST_NS;
 
     Error error;
-    AUTO_CLOSE int fd = opener_open(dispatcher->context->opener, &profile_reader_service, request, &error);
+    AUTO_CLOSE int fd = opener_open(dispatcher->context->opener, dispatcher->service, request, &error);
     if (fd < 0) {
-        log_debug("profile: %s", error.message);
+        log_debug("%s", error.message);
         /* Each waiting sample would otherwise try again at once. */
         dispatcher->on_hold = true;
         return false;

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "collect/cgroups/cgroups.h"
-#include "collect/cgroups/name-files.h"
+#include "collect/names/name-files.h"
+#include "collect/names/name-reader.h"
 #include "model/section-blame.h"
 #include "model/section-cgroups.h"
 
@@ -15,6 +16,7 @@ typedef struct CgroupInfo {
     Workload workload;
     Buffer path;
     Names described; /* in the epoch being sampled */
+    Names nameless;  /* to be described again in the next, even if they do not run in it */
 } CgroupInfo;
 
 static void stop(void *state) {
@@ -22,6 +24,7 @@ static void stop(void *state) {
     name_files_free(info->files);
     workload_clear(&info->workload);
     buffer_clear(&info->path);
+    names_clear(&info->nameless);
 }
 
 static int start(void *state, CollectContext *context, Error *error) {
@@ -63,6 +66,7 @@ static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *
         return 0;
     workload_clear(&info->workload);
     info->path.size = 0;
+    const char *whole = path;
     int r = 0;
     for (size_t level = 0; r >= 0 && *path && path[1] != '/' && level < LEVEL_LIMIT; level++) {
         size_t parent_length = info->path.size, length = 1 + strcspn(path + 1, "/");
@@ -73,7 +77,7 @@ static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *
             r = add_row(info, epoch);
         path += length;
     }
-    return r;
+    return name_files_take_miss(info->files) && r >= 0 ? names_add(&info->nameless, whole, &(Name){0}) : r;
 }
 
 static int sample(void *state, Epoch *epoch, Error *error) {
@@ -87,7 +91,11 @@ static int sample(void *state, Epoch *epoch, Error *error) {
     if (!info->context->cgroups)
         return 0;
     NameSource *source = name_files_source(info->files);
+    CLEANUP(names_clear) Names earlier = info->nameless;
+    info->nameless = (Names){0};
     int r = 0;
+    for (Name name = 1; r >= 0 && name < names_count(&earlier); name++)
+        r = describe_with_ancestors(info, source, epoch, names_text(&earlier, name));
     for (size_t i = 0; i < N_ELEMENTS(columns); i++) {
         const Table *table = &epoch->tables[columns[i].section];
         for (size_t row = 0; r >= 0 && row < table->n_rows; row++)
@@ -98,13 +106,24 @@ static int sample(void *state, Epoch *epoch, Error *error) {
     return r < 0 ? error_no_memory(error) : 0;
 }
 
+static bool reconfigure(void *state) {
+    name_files_try_anew(((CgroupInfo *)state)->files);
+    return true;
+}
+
+static const char *shortfall(void *state) {
+    return name_files_shortfall(((CgroupInfo *)state)->files);
+}
+
 const Collector cgroup_info_collector = {
     .name = "names",
     .state_size = sizeof(CgroupInfo),
     .settings = &name_settings,
-    .services = (const OpenerService *const[]){&name_file_service, NULL},
+    .services = (const OpenerService *const[]){&name_reader_service, NULL},
     .start = start,
+    .reconfigure = reconfigure,
     .sample = sample,
     .sections = SECTION_BIT(SECTION_CGROUP_INFO),
+    .shortfall = shortfall,
     .stop = stop,
 };

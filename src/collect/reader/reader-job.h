@@ -1,13 +1,14 @@
-/* The main process's side of a reader (collect/profile/profile-reader.h). Nothing here waits for one, or trusts it. */
+/* The main process's side of a reader (collect/reader/reader.h). Nothing here waits for one, or trusts it. */
 #pragma once
 
 #include "base/buffer.h"
 #include "collect/collector.h"
-#include "collect/profile/profile-reader.h"
+#include "collect/reader/reader.h"
 
-/* Shared by all jobs. Fill the first three members. */
+/* Shared by all jobs of one kind. Fill the first four members. */
 typedef struct Dispatcher {
     const CollectContext *context;
+    const OpenerService *service;
     sd_event_io_handler_t has_news; /* called when a job can advance */
     void *userdata;
     /* Starting a reader is a call to the opener, for which an epoch must not wait. */
@@ -33,7 +34,7 @@ static inline bool job_is_busy(const Job *job) {
 }
 
 /* False if it must be tried again later. */
-bool job_start(Job *job, Dispatcher *dispatcher, const ReaderRequest *request);
+bool job_start(Job *job, Dispatcher *dispatcher, const void *request);
 void job_clear(Job *job);
 
 enum {
