@@ -1,7 +1,7 @@
 project(
     'perfcmp', 'c',
-    version: '0.1.0',
-    meson_version: '>= 1.0.0',
+    version: '0.2.0',
+    meson_version: '>= 0.63.0',
     default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'sysconfdir=/etc'],
 )
 
@@ -37,13 +37,13 @@ endif
 
 threads = dependency('threads')
 libm = cc.find_library('m')
-json_c = dependency('json-c', version: '>= 0.15')
+json_c = dependency('json-c', version: '>= 0.14')
 xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)
 zstd = dependency('libzstd')
-sqlite = dependency('sqlite3')
+sqlite = dependency('sqlite3', version: '>= 3.34')
 inih = dependency('inih')
-libsystemd = dependency('libsystemd', version: '>= 252')
-libbpf = dependency('libbpf', version: '>= 1.1')
+libsystemd = dependency('libsystemd', version: '>= 247')
+libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 libcgroup = dependency('libcgroup')
 libelf = dependency('libelf')
 libdw = dependency('libdw')
@@ -93,7 +93,7 @@ perfcmpd = executable(
 perfcmpctl = executable('perfcmpctl', perfcmpctl_sources, dependencies: [core, microhttpd, ncurses], install: true)
 
 subdir('conf')
-subdir('units')
+subdir('packaging/units')
 subdir('completion')
 subdir('man')
 

@@ -8,9 +8,10 @@ configure_file(
     install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 # Debian's zsh searches site-functions only under /usr/local.
+zsh_folder = get_option('prefix') == '/usr' and import('fs').exists('/etc/debian_version') ? 'vendor-completions' : 'site-functions'
 configure_file(
     input: 'perfcmpctl.zsh.in',
     output: '_perfcmpctl',
     configuration: completion_values,
-    install_dir: get_option('datadir') / 'zsh' / (get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'),
+    install_dir: get_option('datadir') / 'zsh' / zsh_folder,
 )

@@ -35,7 +35,7 @@ def test_no_files_include_each_other_in_a_circle():
 
 def test_every_path_on_the_map_exists():
     paths = {path.replace("\\", "") for path in re.findall(r"(?<![\w/])_([a-z]+/[\w./*\\-]*?)_(?!\w)", MAP)} - {"src/"}
-    roots = {path: SOURCE if path.startswith(("bpf/", "tests/", "man/")) else SRC for path in paths}
+    roots = {path: SOURCE if path.startswith(("bpf/", "tests/", "man/", "packaging/")) else SRC for path in paths}
     assert "model/field-table.def" in paths
     assert [path for path, root in roots.items() if not list(root.glob(path.rstrip("/")))] == []
 

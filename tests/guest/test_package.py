@@ -6,7 +6,7 @@ import pytest
 
 from harness import package
 from harness.guest import Guest
-from harness.schedstat import tables
+from harness.schedstat import tables, waiting_before_and_after
 
 KERNELS = {"bookworm": "v15", "trixie": "v17"}
 STEPS = "install export stop kill restart reload sandbox varlink spike remedy query freeze upgrade purge"
@@ -121,14 +121,9 @@ def test_a_spike_reaches_the_journal(after):
 @pytest.mark.parametrize("remedy, setting",
                          [("weight", "hog.service CPUWeight=10"), ("limit", "victim.service CPUQuota=")])
 def test_a_printed_systemctl_command_halves_the_waiting(after, remedy, setting):
-    def account(number):
-        uptime, *threads = map(str.split, boot.read(f"{remedy}-{number}").splitlines())
-        return float(uptime[0]), sum(int(thread[1]) for thread in threads)
-
     boot = after("remedy")
     assert boot.read(f"{remedy}-command") == f"  systemctl set-property --runtime {setting}\n"
-    before, cured = ((end[1] - start[1]) / (end[0] - start[0])
-                     for start, end in [map(account, (0, 1)), map(account, (2, 3))])
+    before, cured = waiting_before_and_after(boot, remedy)
     assert cured < before / 2
 
 

@@ -39,26 +39,26 @@ def cached(name, recipe, fill):
     return path
 
 
-def source_line(suite):
+def source_line(suite, kind="deb"):
     """A sources.list line for SUITE, from the mirror that the host's apt uses."""
     label = "Debian-Security" if suite.endswith("-security") else "Debian"
     mirrors = check("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()
     if not mirrors:
         raise RuntimeError(f"apt knows no {label} mirror: configure one and run apt-get update")
-    return f"deb [signed-by={KEYRING}] {mirrors[0]} {suite} main"
+    return f"{kind} [signed-by={KEYRING}] {mirrors[0]} {suite} main"
 
 
 class Archive:
     """A private apt, with its own lists, for some suites and one architecture."""
 
-    def __init__(self, suites, arch):
+    def __init__(self, suites, arch, kind="deb"):
         self.directory = tempfile.TemporaryDirectory(prefix="apt-", dir=CACHE)
         state = Path(self.directory.name)
         self.debs = state / "archives"
         for directory in (state / "lists/partial", self.debs / "partial", state / "empty"):
             directory.mkdir(parents=True)
         (state / "status").touch()
-        (state / "sources.list").write_text("".join(source_line(suite) + "\n" for suite in suites))
+        (state / "sources.list").write_text("".join(source_line(suite, kind) + "\n" for suite in suites))
         settings = {
             "Dir::State": state, "Dir::State::status": state / "status", "Dir::Cache": state,
             "Dir::Cache::pkgcache": "pkgcache.bin", "Dir::Etc::sourcelist": state / "sources.list",
@@ -78,3 +78,8 @@ class Archive:
         for deb in self.debs.glob("*.deb"):
             check("dpkg", "-x", deb, destination)
             deb.unlink()
+
+    def unpack_source(self, package, destination):
+        """In an archive of the kind deb-src."""
+        check("apt-get", *self.options, "source", "--download-only", package, cwd=self.debs)
+        check("dpkg-source", "--no-copy", "-x", next(self.debs.glob("*.dsc")), destination)

@@ -93,3 +93,12 @@ def tables(text):
 
 def notes(text):
     return "\n".join(line for line in text.splitlines() if line.startswith("Note: "))
+
+
+def waiting_before_and_after(boot, name):
+    """Two rates, from the guest's files NAME-0 to NAME-3. Each has /proc/uptime and some threads' schedstat."""
+    def account(number):
+        uptime, *threads = map(str.split, boot.read(f"{name}-{number}").splitlines())
+        return float(uptime[0]), sum(int(thread[1]) for thread in threads)
+
+    return [(end[1] - start[1]) / (end[0] - start[0]) for start, end in [map(account, (0, 1)), map(account, (2, 3))]]

@@ -59,7 +59,8 @@ static void stage_requests(Epoch *epoch, const char *path, uint64_t count) {
     Table *demand = &epoch->tables[SECTION_DEMAND];
     Name name;
     demand->covered_ns = NS_PER_SECOND;
-    if (names_add(&epoch->names, path, &name) < 0 || limit_replay(&replay, periods, N_ELEMENTS(periods), name, demand) < 0)
+    if (names_add(&epoch->names, path, &name) < 0 ||
+        limit_replay(&replay, periods, N_ELEMENTS(periods), name, demand) < 0)
         abort();
     add_row(epoch, SECTION_CGROUPS, (const char *[]){path, NULL}, (uint64_t[N_USAGE_VALUES]){[USAGE_SWITCHES] = count});
     for (uint64_t i = 0; i < count; i++)
