@@ -1,4 +1,5 @@
 pages = [
+    'perfcmp-install.7',
     'perfcmp-internals.7', 'perfcmp-performance.7', 'perfcmp.7', 'perfcmpctl-alerts.1', 'perfcmpctl-cgroups.1',
     'perfcmpctl-counters.1', 'perfcmpctl-diff.1', 'perfcmpctl-export.1', 'perfcmpctl-limits.1', 'perfcmpctl-list.1',
     'perfcmpctl-mark.1', 'perfcmpctl-profile.1', 'perfcmpctl-record.1', 'perfcmpctl-report.1', 'perfcmpctl-save.1',

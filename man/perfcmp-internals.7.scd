@@ -11,7 +11,7 @@ the client *perfcmpctl* asks and prints; *perfcmp*(7) introduces both as users s
 
 This page says where things are. Why a mechanism works as it does, and its limits, stand at
 the top of the file that implements it, or of that file's header. Paths are beneath _src/_,
-except those that begin with _bpf/_, _tests/_ or _man/_.
+except those that begin with _bpf/_, _tests/_ or _man/_. The units, packages, image and chart are in _packaging/_.
 
 Two ideas shape the code.
 
@@ -94,7 +94,7 @@ _pmu/_
 
 _collect/_
 	The kernel to an epoch: /proc/schedstat, the host's settings, and a folder each for the
-	switch probe, cgroup files, perf's counters and the sampling of code. Only the daemon
+	switch probe, cgroup files, container names, perf's counters and the sampling of code. Only the daemon
 	links it.
 
 _store/_
@@ -146,10 +146,10 @@ _tests/README.md_ describes the tests.
 # PROCESSES
 
 The daemon is two processes. The _opener_ (_collect/opener.c_) keeps the capabilities. It loads
-the probe and opens perf events, passes the descriptors on, and parses nothing from outside.
+the probe and opens perf events, passes the descriptors on, and parses nothing but root's settings.
 The _main_ process has no capabilities, and does everything else. Files that a container can
-supply, such as ELF symbols, are parsed in a short-lived child without privileges:
-_collect/profile/profile-reader.c_.
+supply, such as ELF symbols, and the runtimes' files of names are parsed in a short-lived child without
+privileges: _collect/reader/reader.c_.
 
 A call stack takes all three. _bpf/stacks.bpf.c_ sends the registers and those words of the stack that could be
 addresses. A reader turns each file's _.eh_frame_ into a table of rules, once, with libdw. The main process walks the

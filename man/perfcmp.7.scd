@@ -227,7 +227,7 @@ perfcmpctl topdown --around deploy --vs deploy --cgroup web.service
 
 # WHAT HAS NOT RUN ON REAL HARDWARE
 
-perfcmp is tested on Debian's 6.1, 6.12 and 7.3 kernels in emulated machines of up to
+perfcmp is tested on Debian's 5.10, 6.1, 6.12 and 7.3 kernels in emulated machines of up to
 eight CPUs, and on a virtual machine without a PMU. Hardware counters have run only on an
 emulated Arm PMU. Topdown has run only on published counts and a simulated PMU (see
 *perfcmpctl-topdown*(1)), and branch stacks only from files that real CPUs recorded. Hosts
@@ -235,5 +235,5 @@ of hundreds of CPUs are simulated.
 
 # SEE ALSO
 
-*perfcmpctl*(1), *perfcmpd*(8), *perfcmpd.conf*(5), *perfcmp-internals*(7),
+*perfcmpctl*(1), *perfcmpd*(8), *perfcmpd.conf*(5), *perfcmp-install*(7), *perfcmp-internals*(7),
 *perfcmp-performance*(7)

@@ -21,9 +21,20 @@ first scrape if that is later. They never fall: not when cgroups are removed, no
 when history ages out, and not across a clean restart. After a crash or an
 upgrade they start again from zero, which Prometheus treats as a reset.
 
-Only the 200 busiest cgroups have series of their own, about 30 each (*cgroups*
-under *[export]* in *perfcmpd.conf*(5)). The others count in their ancestors. A
-cgroup loses its series after an idle hour, or to one that is four times as busy.
+A scrape has under 2,000 series. If *cgroups* under *[export]* in *perfcmpd.conf*(5) is
+raised from 100, that and each number below grow in proportion.
+
+- The 100 busiest cgroups have their names, CPU time, run delay, limit and throttling.
+  The others count in */* and in the cgroup right beneath it.
+- A parent further down, such as a pod, has series only if it has tasks of its own, a limit
+  that it hits, or a limit where its children have none.
+- The other series of a cgroup go to as many of the busiest as there is room for: about 20
+  on a full host.
+- A host with over 66 CPUs has their sum, as *cpu="all"*.
+- Blame has 100 pairs of workloads. Further victims of 50 culprits are *(other)*, and so
+  are the remaining culprits.
+
+Series go after an idle hour, or give way to a newcomer that is four times as busy.
 What is not measured has no series.
 
 # OPTIONS
@@ -79,6 +90,9 @@ include its descendants, so do not add a parent to its children.
 |  run_delay_cause_seconds_total
 :  cause
 :  the host's, as in *why*
+|  blame_seconds_total
+:  victim, culprit
+:  see below
 |  cgroup_info
 :  name, workload
 :  always 1
@@ -130,6 +144,9 @@ include its descendants, so do not add a parent to its children.
 |  cgroup_throttled_seconds_total
 :  -
 :  summed over CPUs
+|  cgroup_limit_cpus
+:  -
+:  a gauge: its own limit
 |  cgroup_recommended_limit_cpus
 :  -
 :  a gauge; see below
@@ -156,8 +173,18 @@ include its descendants, so do not add a parent to its children.
 :  1 for its present state
 
 The recommended limit is that of *perfcmpctl-limits*(1) for a target of 1%, from the last hour or
-from a file's window. It is renewed every five minutes, and absent where there is none. Take
-*max_over_time* of it over a week, so that the busiest hour counts.
+from a file's window. Both limits are renewed every five minutes, and absent where there is none. Take
+*max_over_time* of the recommended one over a week, so that the busiest hour counts.
+
+Blame is the time that one workload waited for a CPU which another held. A workload is a
+whole pod, unit or container, such as *pod:shop/web*, or else a cgroup's path. A hog waits
+too, so three kinds of victim are left out: work that has asked to give way, a cgroup that
+waits mostly behind itself, and one that never sleeps yet runs more than it waits. This
+finds the noisiest neighbour of a fleet:
+
+```
+topk(1, sum by (culprit) (rate(perfcmp_blame_seconds_total[5m])))
+```
 
 The rest repeat *perfcmpctl status*: epochs_total, missed_epochs_total,
 dropped_clients_total, daemon_uptime_seconds, daemon_cpu_seconds_total,
@@ -169,9 +196,20 @@ it; epochs_total does not.
 # RULES
 
 /usr/share/perfcmp/perfcmp.rules.yml (conf/prometheus/ in the source) records each
-host's waiting per CPU and the ten worst hosts of each job. It alerts on a host
-that is contended, a host that waits four times as much as its job's median, a
-throttled cgroup, and these faults of the daemon:
+host's waiting per CPU, the ten worst hosts of each job and the ten noisiest workloads.
+It alerts on a host that is contended, a host that waits four times as much as its job's
+median, a throttled cgroup, and these:
+
+*PerfcmpNoisyNeighbour*
+	Others on a host wait over 250 ms/s behind one workload.
+
+*PerfcmpCanaryUsesMoreCpu*, *PerfcmpCanaryWaitsMore*
+	On a target that you have given the label *canary="true"*, a workload takes 15% more CPU
+	time, or waits twice as much, as on nine in ten of the other hosts of its job.
+
+*PerfcmpLimitTooTight*, *PerfcmpLimitWasteful*
+	A limit is below the recommended one and hit in over 5% of its periods; or it has been
+	over three times what was needed, for at least a day and up to a week.
 
 *PerfcmpNotRecording*
 	For 10 minutes it has been stopped or hung, has made no epochs or has had a
@@ -181,6 +219,9 @@ throttled cgroup, and these faults of the daemon:
 *PerfcmpRestarting*
 	It was restarted more than three times in an hour, or never stays up for two
 	minutes.
+
+Beside the rules is _perfcmp.dashboard.json_ for Grafana, which needs them. Its queries are
+tested against Prometheus, but it has not been rendered.
 
 # EXAMPLES
 

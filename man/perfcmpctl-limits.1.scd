@@ -26,7 +26,7 @@ Workloads that are throttled more than the target come first, then those with th
 back. Replicas are one row: USED is their sum, and the limits are for each. With *--cgroup* it
 also draws the share against the limit, and prints the setting. That is a command for systemd,
 Docker or Podman, a line for a pod's manifest, or else a write to the cgroup's file. It is
-only printed. The forms for Docker, Podman and pods have not been tried on those.
+only printed. The form for pods has not been tried in a cluster.
 
 A recommendation holds for load like the window's, so choose a window that has the busiest
 hour. *why* and incidents recommend in the same way, from their own windows, and *export* has a gauge.

@@ -160,11 +160,12 @@ Units, containers, pods and virtual machines are shown by name, as
 _nginx.service_ or _namespace/pod/container_. The daemon finds names on the
 local disk while the workload exists (see *[names]* in *perfcmpd.conf*(5)), and
 keeps them in the history. An id without a name is shown shortened. The names
-have been tested against imitations of the runtimes' folders, not against a
-running kubelet, Docker or Podman.
+are tested with a real kubelet, Docker and Podman; those of nerdctl, ECS, Swarm and
+Compose only with their labels.
 
 Comparisons and alert baselines follow a workload across a deploy: a unit by its
-name, a container or machine by its name, and a pod's container by namespace, pod
+name, a container by its ECS task family, its Swarm or Compose service or else its
+name, a machine by its name, and a pod's container by namespace, pod
 name without its generated suffixes, and container name. Replicas on one host are
 one workload, but *why* keeps to the replica that is named. If that one is new, the time
 before is that of the whole workload.

@@ -15,10 +15,9 @@ context switch, performance counters and samples. It keeps eight days of epochs,
 them for spikes, and serves them to *perfcmpctl*(1). It stays in the foreground, logs to
 standard error, has no network, and runs no commands.
 
-Each source fails alone. Without root, BTF, cgroup v2, a PMU or /proc/schedstat the
-daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy. The
-BPF program is tested on Linux 6.1, 6.12 and 7.3. A cgroup2 mount that has no controller
-is found only at _/sys/fs/cgroup_ or _/sys/fs/cgroup/unified_.
+Each source fails alone. Without root, BTF, cgroups, a PMU or /proc/schedstat the
+daemon serves the rest, and *perfcmpctl status* gives the cause and the remedy.
+*perfcmp-install*(7) says what older kernels and cgroup v1 leave.
 
 While it runs, the daemon turns kernel.sched_schedstats on. If it was off, the last
 daemon to end turns it off again. That is noted in _/run/perfcmp/sched\_schedstats_,
@@ -60,7 +59,7 @@ A second daemon on the same socket or state directory is refused.
 
 Started as root, the daemon forks a privileged helper, the *opener*, and then becomes
 the user *perfcmp* with no capabilities. (Where there is no such user it becomes
-*nobody*, whom the processes that read symbols run as too.) That main process reads
+user 65534, whom the processes that read symbols and container names run as too.) That main process reads
 all requests and kernel data. The opener loads the BPF program, opens events and files
 and sets the sysctl, on fixed-size requests from the main process alone. When the main
 process ends, however it does, the opener undoes its changes.
@@ -205,6 +204,14 @@ that has never made a call gives way to a new one. While a user has more replies
 than that, their further queries wait, and those of their clients that have read nothing
 for 2 s are dropped.
 
+# ENVIRONMENT
+
+*PERFCMP_HOSTNAME*
+	The host's name in history and incidents, where a container has one of its own.
+
+*PERFCMP_SYSCTL_FILE*
+	A writable mount of _/proc/sys/kernel/sched\_schedstats_, for a container.
+
 # SIGNALS
 
 *SIGHUP*
@@ -220,5 +227,5 @@ for 2 s are dropped.
 
 # SEE ALSO
 
-*perfcmp*(7), *perfcmpctl*(1), *perfcmpd.conf*(5), *perfcmp-internals*(7),
+*perfcmp*(7), *perfcmpctl*(1), *perfcmpd.conf*(5), *perfcmp-install*(7), *perfcmp-internals*(7),
 *perfcmp-performance*(7)

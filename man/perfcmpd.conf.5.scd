@@ -237,9 +237,11 @@ duration = 30s
 
 # [names]
 
-Where the names of pods and containers are found. The default places are opened
-with privileges if need be; any other must be readable by the daemon's user. An
-empty value turns one off. Files over 1 MiB are passed over.
+Where the names of pods and containers are found. A short-lived process opens the files
+with privileges and reads them without, so a name comes an epoch after its container, and a
+file system that hangs stops nothing else. The unit hides _/home_ and _/tmp_. An empty value
+turns one off. Files over 16 MiB are passed over. *perfcmpctl status* says when containers
+stay without names.
 
 *pod_logs* = /var/log/pods
 	The kubelet's log folder, whose entries name the pods.
@@ -248,15 +250,18 @@ empty value turns one off. Files over 1 MiB are passed over.
 	The kubelet's folder of links, whose entries name the containers of pods.
 
 *docker* = /var/lib/docker/containers
-	Has a _config.v2.json_ for each container. Only the name is kept, but the
-	daemon reads the whole file, which includes the container's environment.
+	Has a _config.v2.json_ for each container. Set it if Docker's *data-root* is moved.
 
 *podman* = /var/lib/containers/storage/overlay-containers
-	Has _containers.json_. Rootless containers are shown by their ids.
+	Has _containers.json_ and _volatile-containers.json_. Rootless containers are shown
+	by their ids.
+
+*containerd* = /run/containerd/io.containerd.runtime.v2.task
+	Has a folder for each running task, which names the containers of nerdctl.
 
 # [export]
 
-*cgroups* = 200
+*cgroups* = 100
 	How many cgroups have series of their own in *perfcmpctl-export*(1), up to 5000.
 
 # SEE ALSO
