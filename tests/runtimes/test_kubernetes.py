@@ -17,7 +17,10 @@ from harness.wait import wait_until
 
 CHART = SOURCE / "packaging/helm/perfcmp"
 CONFIG = "[rule slow]\ncgroup = shop/*\nthreshold = 30%\n"
-HOOK = '#!/bin/sh\ncat >"$STATE_DIRECTORY/new" && mv "$STATE_DIRECTORY/new" "$STATE_DIRECTORY/incident.json"\n'
+HOOK = """#!/bin/sh
+[ "$PERFCMP_RULE" = slow ] || exit 0
+cd "$STATE_DIRECTORY" && cat >new && mv new incident.json
+"""
 KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "cgroupDriver": "systemd",
     "staticPodPath": "/run/pods", "enableServer": False, "healthzPort": 0, "resolvConf": "", "evictionHard": {},
