@@ -129,7 +129,8 @@ def test_add_a_burst(daemon, cgroups, load):
     web = cgroups.make("web", limit=0.25)
     # Mostly small requests, so that the cgroup runs in every period, and a large one in each second.
     load("serve", web, work=500, rate=20)
-    victim = load("serve", web, work=40000, rate=1)
+    # In step with the periods, every one of them could lie across two, and fit.
+    victim = load("serve", web, work=40000, rate=0.97)
     with Stretch(daemon) as stretch:
         before = web.cpu_stat()
         wait_until(lambda: web.cpu_stat()["nr_periods"] - before["nr_periods"] > 40, "40 periods", poll=0.3)
