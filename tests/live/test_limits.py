@@ -84,7 +84,7 @@ def test_why_and_export_have_the_same_recommendation(run, tmp_path):
     run.daemon.ctl("save", *run.stretch.window, "-o", tmp_path / "run.pcmp")
     assert f"{gauge} {row['recommended_cpus']:.2f}\n" in run.daemon.ctl("export", "-i", tmp_path / "run.pcmp")
     live = run.daemon.ctl("export")
-    assert gauge in live and f'limit_cpus{{cgroup="{run.spinner.path}"' not in live
+    assert gauge in live and f'recommended_limit_cpus{{cgroup="{run.spinner.path}"' not in live
 
 
 @pytest.mark.guests("v16")
