@@ -190,11 +190,13 @@ static int check_coverage(Counts *counts, const Sources *sources, Error *error) 
 /* Without the probe, a cgroup's files still give its CPU time. */
 static void mark_unmeasured(Counts *counts, Section section) {
     const char *reason = facts_unavailable(counts->epoch, "hook") ?: "the switch hook measured nothing in this window";
-    for (CountColumn *column = counts->columns.items; column < counts->columns.items + counts->columns.n; column++)
+    for (size_t i = 0; i < counts->columns.n; i++) {
+        CountColumn *column = &counts->columns.items[i];
         for (size_t value = 0; column->probe && value < N_USAGE_VALUES; value++)
             if ((column->probe->config & 1U << value) &&
                 table_column_covered_ns(&counts->epoch->tables[section], value) == 0)
                 column->problem = reason;
+    }
 }
 
 int counts_build(const Epoch *epoch, const MachineHints *hints, CpuGrouping grouping, const StatCgroups *cgroups,
