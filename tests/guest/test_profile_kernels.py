@@ -1,4 +1,6 @@
 """Sampling where it takes another machine: a real PMU driver, isolated and hot-plugged CPUs, cgroup v1."""
+from collections import Counter
+
 import pytest
 
 from harness.guest import Guest
@@ -14,13 +16,13 @@ perfcmpctl profile --json --cgroup /shop -d hot-functions --percentage relative 
 # At this rate the one emulated CPU leaves little time for reading a new program's files, so its start is left out.
 folded() { perfcmpctl profile --folded -C call-stacks --epochs "$1.." >"/share/$2.folded" 2>/dev/null; }
 unwinds() { folded "$1" "$2" && grep -q "$3" "/share/$2.folded"; }
-for mode in sort:main deep:deep_thread; do
+for mode in sort:main deep:deep_thread 'clock:read_clock;.*__kernel_clock_gettime'; do
     first=$(($(epoch) + 1))
     call-stacks "${mode%:*}" 100000 &
-    wait_until unwinds $first "${mode%:*}" ";${mode#*:};"
+    wait_until unwinds $first "${mode%:*}" ";${mode#*:}[; ]"
     first=$(($(epoch) + 2))
     sleep 3
-    folded $first "${mode%:*}"
+    wait_until unwinds $first "${mode%:*}" ";${mode#*:}[; ]"
     kill $!
     wait_epochs 2
 done
@@ -69,9 +71,13 @@ printf '[profile]\\nevent = page-faults\\n' >/share/perfcmpd.conf
 kill -HUP "$DAEMON_PID"
 wait_epochs 2
 first=$(epoch)
-grep ^pgfault /proc/vmstat >/share/faults
+faults_of_children() {
+    read -r _ _ _ _ _ _ _ _ _ _ minor _ major _ </proc/$$/stat
+    echo $((minor + major))
+}
+faults_of_children >/share/faults
 taskset -c 1 load fault --steps 600
-grep ^pgfault /proc/vmstat >>/share/faults
+faults_of_children >>/share/faults
 wait_epochs 3
 perfcmpctl profile --json -s comm --epochs "$first..$(epoch)" >/share/faults.json
 """
@@ -88,11 +94,13 @@ def test_sampling_on_cycles():
     # its interrupts come late, so the number of samples tells nothing.
     row = result["rows"][0]
     assert row["period"] / row["samples"] == pytest.approx(1e9 / 1999, rel=0.3)
-    sort, deep = (parse_folded(boot.read(f"{name}.folded")) for name in ("sort", "deep"))
+    sort, deep, clock = (parse_folded(boot.read(f"{name}.folded")) for name in ("sort", "deep", "clock"))
     print(sort.total(), share(sort, "main"), share(sort, "heavy_caller"), deep.total(), share(deep, "[cut]"))
     assert share(sort, "main") >= 0.97 and share(sort, "heavy_caller") == pytest.approx(0.75, abs=0.05)
     # The vdso has no unwind table here.
-    assert share(sort, lambda stack: "__kernel_clock_gettime" in stack and "main" in stack) > 0.02
+    in_vdso = Counter({stack: n for stack, n in clock.items() if "__kernel_clock_gettime" in stack})
+    print(clock.total(), in_vdso.total())
+    assert share(in_vdso, "main") >= 0.97
     assert share(deep, lambda stack: stack.count("descend") == 100 and "[cut]" not in stack) >= 0.95
     assert "this CPU records no branch stacks" in boot.read("branches.txt")
     assert "the PMU is lent out" in boot.read("paused.txt")
@@ -107,6 +115,7 @@ def test_isolation_hotplug_and_cgroup_v1():
     source = next(source for source in boot.json("status.json")["sources"] if source["name"] == "profile")
     assert (source["state"], source["details"]["sampled_cpus"]) == ("ok", 2)
     # Beside a nohz_full CPU, page faults have a fixed period.
-    before, after = map(int, boot.read("faults").split()[1::2])
+    before, after = map(int, boot.read("faults").split())
     (load,) = (row for row in boot.json("faults.json")["rows"] if row["comm"] == "load")
+    print(load["period"], after - before)
     assert load["period"] == pytest.approx(after - before, rel=0.1) and load["samples"] < load["period"] / 1000
