@@ -201,6 +201,9 @@ def test_a_deploy_is_compared_by_what_gained_time_under_either_name(daemon, cgro
     group, windows = cgroups.make("shop"), []
     for name, mode, milliseconds in ("svc-1.0", "sort", "300"), ("svc-1.1", "slower", "675"):
         shutil.copy(PROGRAM, folder / name)
+        # At this rate, the stacks that wait for a new file's tables can outgrow their room.
+        wait_until(lambda: share(stacks_of(daemon, group, folder / name, mode, "100"), "main") > 0.8,
+                   "the program's tables")
         windows.append(record(daemon, group, "sh", "-c", f"sleep 1 & {folder / name} {mode} {milliseconds}; wait"))
     pair = *windows[1], "--vs", f"epochs:{windows[0][1]}"
     assert "light_caller" in [row["symbol"] for row in daemon.ctl.json("profile", "diff", "-g", *pair)["rows"][:2]]
