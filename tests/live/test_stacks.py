@@ -154,13 +154,15 @@ def test_programs_that_live_20_ms_and_are_removed(start_daemon, cgroups, folder)
     assert sum(row["percent"] for row in rows if row["symbol"] == "[unknown]") < 25
 
 
-def test_a_program_with_600000_symbols(daemon, cgroups, folder):
+def test_a_program_with_600000_symbols(start_daemon, cgroups, folder):
     names = (f"_ZN7company7product9namespace{len(name)}{name}7processEv"
              for name in (f"Class{n * 2654435761 % 10**9}" for n in range(600_000)))
     (folder / "many.s").write_text("".join(f".type {name},@function\n{name}: ret\n.size {name},1\n"
                                            for name in dict.fromkeys(names)))
     (folder / "main.c").write_text("int main(void) { for (volatile long i = 0; i < 300000000; i++); }")
     subprocess.run(["cc", "-z", "noexecstack", "-o", "many", "main.c", "many.s"], cwd=folder, check=True)
+    # In the shared one, the compiler and earlier tests' programs may still fill `symbol_memory`.
+    daemon = start_daemon(CONFIG)
     group, first = cgroups.make("many"), daemon.epoch()
     subprocess.run(group.command(folder / "many"), check=True)
     rows = wait_until(lambda: daemon.ctl.json("profile", "--epochs", f"{first}..{daemon.wait_epochs(1)}", "-d",
