@@ -12,7 +12,9 @@ def test_turns_pass_over_idle_cpus(simulation, counting, count, start_load):  # 
     simulation.start_trace()
     start_load("spin", cpus=ONLINE[-1:])
     count(BASIC + ",{r1,r2,r3}", pmu.counters(5))
+    # A CPU that has not been idle for a whole epoch yet gets its turns, which are several.
     before = simulation.trace().switches
-    switches = wait_until(lambda: (since := simulation.trace().switches - before)[ONLINE[-1]] >= 20 and since,
-                          "ten turns", poll=1)
+    switches = wait_until(lambda: (since := simulation.trace().switches - before)[ONLINE[-1]] >= 80 and since,
+                          "forty turns", poll=1)
+    print(switches)
     assert min(switches[cpu] for cpu in ONLINE) <= switches[ONLINE[-1]] / 4, switches
