@@ -57,9 +57,7 @@ static void forget_misses(Known *known) {
 
 /* A reader that hangs keeps its job, or each place would take more and more of them. */
 static void take_answer(Known *known) {
-    int r;
-    while ((r = job_advance(&known->job, ANSWER_SIZE_LIMIT)) == JOB_GREETED)
-        continue;
+    int r = job_advance_to_answer(&known->job, ANSWER_SIZE_LIMIT);
     if (r == JOB_WAITING || r == -ETIMEDOUT)
         return;
     /* Names outlive their files, for the last epochs of a cgroup, until there are many. */

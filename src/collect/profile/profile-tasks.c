@@ -28,8 +28,8 @@ void live_tasks_clear(LiveTasks *tasks) {
 
 void live_tasks_receive(LiveTasks *tasks) {
     for (MapsJob *job = tasks->jobs; job < tasks->jobs + MAPS_JOB_LIMIT; job++)
-        while (job_is_busy(&job->job) && (job->result = job_advance(&job->job, MAPS_SIZE_LIMIT)) == JOB_GREETED)
-            continue;
+        if (job_is_busy(&job->job))
+            job->result = job_advance_to_answer(&job->job, MAPS_SIZE_LIMIT);
 }
 
 static int apply_job(LiveTasks *tasks, MapsJob *job, uint64_t latest_ns) {

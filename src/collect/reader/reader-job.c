@@ -94,3 +94,8 @@ int job_advance(Job *job, size_t size_limit) {
     job->told_to_go_on = true;
     return receive_answer(job, size_limit);
 }
+
+int job_advance_to_answer(Job *job, size_t size_limit) {
+    int r = job_advance(job, size_limit);
+    return r == JOB_GREETED ? job_advance(job, size_limit) : r;
+}

@@ -45,3 +45,6 @@ enum {
 
 /* Takes what has arrived. Returns one of the above or a negative errno; -EFBIG for an answer above the limit. */
 MUST_CHECK int job_advance(Job *job, size_t size_limit);
+
+/* The same for a caller that has no use for the greeting. */
+MUST_CHECK int job_advance_to_answer(Job *job, size_t size_limit);
