@@ -33,8 +33,10 @@ static int claim_pairs(const Frame *frame, Totals *claims) {
 
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint32_t *keys = table_keys(table, row);
+        if (keys[BLAME_KEY_KIND] != BLAME_HELD)
+            continue;
         const CgroupNode *node = cgroup_tree_owner(&frame->tree, epoch_text(frame->epoch, keys[BLAME_KEY_VICTIM]));
-        if (keys[BLAME_KEY_KIND] != BLAME_HELD || !node || !suffers[cgroup_number(&frame->tree, node)])
+        if (!node || !suffers[cgroup_number(&frame->tree, node)])
             continue;
         Seat pair = {SEAT_PAIR, workload_of(frame, workloads, keys[BLAME_KEY_CULPRIT]),
                      workload_of(frame, workloads, keys[BLAME_KEY_VICTIM])};
