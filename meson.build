@@ -50,7 +50,6 @@ libdw = dependency('libdw')
 lzma = dependency('liblzma') # .gnu_debugdata
 zlib = dependency('zlib') # pprof
 iberty = cc.find_library('iberty') # demangling
-resolv = cc.find_library('resolv') # base64
 microhttpd = dependency('libmicrohttpd')
 ncurses = dependency('ncursesw')
 
@@ -65,7 +64,7 @@ endforeach
 
 # What both programs share. The collectors are apart, so that the client links neither libbpf nor libcgroup.
 core_dependencies = [
-    threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, lzma, zlib, iberty, resolv, libsystemd,
+    threads, libm, json_c, xxhash, zstd, sqlite, inih, libelf, libdw, lzma, zlib, iberty, libsystemd,
 ]
 core = declare_dependency(
     link_with: static_library(

@@ -70,7 +70,7 @@ static int fill(Filling *filling, const StoreLimits *limits, Error *error) {
     filling->end_ns = filling->time_ns + limits->keep_ns[TOP_TIER];
     filling->wall_offset_ns = clock_now_ns(CLOCK_REALTIME) - filling->end_ns;
     int r = 0;
-    for (unsigned tier = N_TIERS; tier-- > 0;)
+    for (unsigned tier = N_KEPT_TIERS; tier-- > 0;)
         while (r >= 0 && filling->end_ns - filling->time_ns > (tier ? limits->keep_ns[tier - 1] : 0))
             r = append(filling, tier_step_ns(tier), error);
     if (r >= 0)

@@ -18,7 +18,7 @@ from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 from harness.load import Load  # noqa: E402
 from harness.paths import tool  # noqa: E402
-from harness.varlink import RECORDER, Connection, encode  # noqa: E402
+from harness.varlink import RECORDER, Connection, encode, read_request  # noqa: E402
 from harness.wait import wait_until  # noqa: E402
 
 CLIENTS_OF_EACH_KIND = 50
@@ -64,8 +64,7 @@ def silent(connection: Any, chance: random.Random) -> None:
 
 def slow(connection: Any, chance: random.Random) -> None:
     """Dribbles a request for every epoch, and never reads the answer."""
-    request = encode(f"{RECORDER}.Read",
-                     {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
+    request = read_request()
     for byte in request[:-1]:
         connection.send(bytes([byte]))
         stopping.wait(chance.uniform(0, 1))

@@ -12,6 +12,7 @@ struct AlertEngine {
     int64_t interval_ns;
     IncidentSink sink;
     Epoch *short_epochs;
+    Frame frame;
     uint64_t n_steps;
     int64_t observed_until_ns;
 };
@@ -33,6 +34,7 @@ AlertEngine *alert_engine_free(AlertEngine *engine) {
     for (size_t i = 0; i < engine->n_watches; i++)
         watch_free(engine->watches[i]);
     epoch_free(engine->short_epochs);
+    frame_clear(&engine->frame);
     free(engine);
     return NULL;
 }
@@ -96,15 +98,14 @@ static int take_step(AlertEngine *engine, const Epoch *epoch, Error *error) {
     SectionMask sections = SECTION_BIT(SECTION_CGROUP_INFO) | field_sections(FIELD_RUN_DELAY);
     for (size_t i = 0; i < engine->n_watches; i++)
         sections |= field_sections(watch_rule(engine->watches[i])->field);
-    CLEANUP(frame_clear) Frame frame = {0};
-    int r = frame_build(&frame, epoch, sections, error);
+    int r = frame_build(&engine->frame, epoch, sections, error);
     if (r < 0)
         return r;
 
     bool after_gap = epoch->header.span.start_ns - engine->observed_until_ns > engine->interval_ns / 2;
     engine->n_steps += after_gap ? 2 : 1;
     engine->observed_until_ns = epoch->header.span.end_ns;
-    Step step = {.frame = &frame, .number = engine->n_steps, .header = epoch->header};
+    Step step = {.frame = &engine->frame, .number = engine->n_steps, .header = epoch->header};
     /* One long epoch counts once, and so do many short ones; a sum from older history counts for its members. */
     uint64_t n_intervals = epoch->header.covered_ns / (uint64_t)engine->interval_ns;
     step.header.n_epochs = MAX(MIN(epoch->header.n_epochs, n_intervals), (uint64_t)1);

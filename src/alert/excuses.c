@@ -53,7 +53,7 @@ static void read_threads(const Frame *frame, Tenants *all_tenants, Excuses *excu
     const Table *table = &frame->epoch->tables[SECTION_THREADS];
     for (size_t row = 0; row < table->n_rows; row++) {
         const uint32_t *keys = table_keys(table, row);
-        const CgroupNode *node = cgroup_tree_find(&frame->tree, epoch_text(frame->epoch, keys[THREADS_KEY_VICTIM]));
+        const CgroupNode *node = cgroup_tree_find_name(&frame->tree, frame->epoch, keys[THREADS_KEY_VICTIM]);
         const char *process = epoch_text(frame->epoch, keys[THREADS_KEY_VICTIM_PROCESS]);
         if (!node || !*process || strcmp(process, THREAD_OTHER) == 0)
             continue;

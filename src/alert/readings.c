@@ -38,10 +38,14 @@ static int add_reading(Reader *reader, const char *key, Reading reading) {
     return 0;
 }
 
-Amount rule_amount(const Rule *rule, const Figures *figures) {
-    return rule->cause == ANY_CAUSE
-               ? figures->of[rule->field]
-               : (Amount){figures->sums.causes[rule->cause], figures->of[FIELD_THROTTLED].covered_ns};
+Amount rule_amount(const Rule *rule, const Frame *frame, const CgroupNode *node) {
+    bool own_tasks = rule_is_of_own_tasks(rule);
+    if (rule->cause == ANY_CAUSE)
+        return node ? frame_amount_of_node(frame, node, own_tasks, rule->field) : frame->host.of[rule->field];
+    const Sums *sums = !node       ? &frame->host.sums
+                       : own_tasks ? &frame_row(frame, node)->own
+                                   : &frame_row(frame, node)->total;
+    return (Amount){sums_cause_ns(sums, rule->cause), frame->host.of[FIELD_THROTTLED].covered_ns};
 }
 
 static void excuse(const Reader *reader, Reading *reading) {
@@ -61,10 +65,10 @@ static void excuse(const Reader *reader, Reading *reading) {
 /* With no node, the host's. */
 static int read_figures(Reader *reader, const CgroupNode *node) {
     const Frame *frame = reader->step->frame;
-    Figures figures =
-        node ? frame_figures(frame, (Scope){cgroup_alone(node), rule_is_of_own_tasks(reader->rule)}) : frame->host;
-    double value = field_value(reader->rule->field, rule_amount(reader->rule, &figures));
-    double cpu_time = figures_value(&figures, FIELD_CPU_TIME);
+    double value = field_value(reader->rule->field, rule_amount(reader->rule, frame, node));
+    double cpu_time = field_value(
+        FIELD_CPU_TIME, node ? frame_amount_of_node(frame, node, rule_is_of_own_tasks(reader->rule), FIELD_CPU_TIME)
+                             : frame->host.of[FIELD_CPU_TIME]);
     Reading reading = {.node = node, .value = value, .lesson = value, .cpu_time = isnan(cpu_time) ? 0 : cpu_time};
     excuse(reader, &reading);
     return add_reading(reader, node ? cgroup_key(node) : "", reading);

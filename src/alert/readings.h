@@ -43,4 +43,5 @@ void readings_clear(Readings *readings);
 /* Replaces them, and adds their subjects. Returns 0 or -ENOMEM. */
 MUST_CHECK int readings_take(Readings *readings, const Rule *rule, const Step *step, Subjects *subjects);
 
-Amount rule_amount(const Rule *rule, const Figures *figures);
+/* With no node, the host's. */
+Amount rule_amount(const Rule *rule, const Frame *frame, const CgroupNode *node);

@@ -233,7 +233,7 @@ static int advance(Watch *watch, Course *course, const Step *step, IncidentSink 
     else if (r >= 0 && is_hot && rule->relearn_ns > 0 && span_length(course->broken.span) >= rule->relearn_ns)
         r = resolve(watch, course, "new baseline", true, &step->header, sink, error);
     else if (r >= 0 && course->is_firing && course_has_calmed(course, rule))
-        r = resolve(watch, course, rule_amount(rule, &step->frame->host).covered_ns > 0 ? "recovered" : "not measured",
+        r = resolve(watch, course, rule_amount(rule, step->frame, NULL).covered_ns > 0 ? "recovered" : "not measured",
                     false, &step->header, sink, error);
 
     if (!course->is_firing && (r < 0 || course_is_past(course, rule))) {

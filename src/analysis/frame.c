@@ -10,6 +10,7 @@
 void frame_clear(Frame *frame) {
     cgroup_tree_clear(&frame->tree);
     free(frame->rows);
+    free(frame->named.items);
     *frame = (Frame){0};
 }
 
@@ -19,13 +20,11 @@ const char *cgroups_unmeasured(const Epoch *epoch) {
     return facts_unavailable(epoch, "hook") ?: facts_unavailable(epoch, "cgroups") ?: "this source of data has none";
 }
 
-/* NULL for a section that is not by cgroup. */
-static uint64_t *columns_of(Sums *sums, Section section) {
+/* NULL for a section that has none there. */
+static const uint64_t *columns_of(const Sums *sums, Section section) {
     switch (section) {
     case SECTION_CGROUPS:
         return sums->usage;
-    case SECTION_WAITS:
-        return sums->waits;
     case SECTION_THROTTLING:
         return sums->throttling;
     case SECTION_STARVING:
@@ -37,31 +36,41 @@ static uint64_t *columns_of(Sums *sums, Section section) {
     }
 }
 
+static void add_all(uint64_t *restrict into, const uint64_t *restrict more, size_t n) {
+    for (size_t i = 0; i < n; i++)
+        sum_add(&into[i], more[i]);
+}
+
+static void sums_add_except_limit(Sums *into, const Sums *more) {
+    add_all(into->usage, more->usage, N_USAGE_VALUES);
+    add_all(into->causes, more->causes, N_CAUSE_KINDS);
+    into->starving[STARVING_LONGEST_NS] = MAX(into->starving[STARVING_LONGEST_NS], more->starving[STARVING_LONGEST_NS]);
+}
+
 static void sums_add(Sums *into, const Sums *more) {
-    values_merge(&cgroups_schema, into->usage, more->usage);
-    values_merge(&waits_schema, into->waits, more->waits);
-    values_merge(&throttling_schema, into->throttling, more->throttling);
-    values_merge(&starving_schema, into->starving, more->starving);
-    for (CauseKind kind = 0; kind < N_CAUSE_KINDS; kind++)
-        sum_add(&into->causes[kind], more->causes[kind]);
+    sums_add_except_limit(into, more);
+    add_all(into->throttling, more->throttling, N_THROTTLING_VALUES);
 }
 
 /* What one name of the epoch is in the tree. Rows far outnumber names. */
-typedef struct Party {
+typedef struct NamedCgroup {
     bool is_known;
     bool is_real;
     const CgroupNode *owner;
     const CgroupNode *nearest;
 } Party;
 
-static const Party *party_of(const Frame *frame, Party *parties, Name name) {
-    Party *party = &parties[name];
-    if (!party->is_known) {
-        const char *path = epoch_text(frame->epoch, name);
-        *party = (Party){true, cgroup_is_real(path), cgroup_tree_find(&frame->tree, path)};
-        party->nearest = party->owner && party->is_real ? party->owner : cgroup_tree_place(&frame->tree, path).node;
-        party->owner = party->owner ?: cgroup_tree_owner(&frame->tree, path);
-    }
+static void place_party(const Frame *frame, Name name, Party *party) {
+    const char *path = epoch_text(frame->epoch, name);
+    *party = (Party){true, cgroup_is_real(path), cgroup_tree_find_name(&frame->tree, frame->epoch, name)};
+    party->nearest = party->owner && party->is_real ? party->owner : cgroup_tree_place(&frame->tree, path).node;
+    party->owner = party->owner ?: cgroup_tree_owner(&frame->tree, path);
+}
+
+static const Party *party_of(Frame *frame, Name name) {
+    Party *party = &frame->named.items[name];
+    if (!party->is_known)
+        place_party(frame, name, party);
     return party;
 }
 
@@ -69,20 +78,18 @@ static FrameRow *row_of(Frame *frame, const CgroupNode *node) {
     return &frame->rows[cgroup_number(&frame->tree, node)];
 }
 
-static void add_section(Frame *frame, Section section, Party *parties) {
+static void add_section(Frame *frame, Section section) {
     const Table *table = &frame->epoch->tables[section];
-    for (size_t i = 0; i < table->n_rows; i++) {
-        const CgroupNode *node = party_of(frame, parties, table_keys(table, i)[0])->owner;
-        if (!node)
-            continue;
-        values_merge(table->schema, columns_of(&row_of(frame, node)->own, section), table_values(table, i));
-        values_merge(table->schema, columns_of(&row_of(frame, node)->total, section), table_values(table, i));
-        values_merge(table->schema, columns_of(&frame->host.sums, section), table_values(table, i));
+    for (size_t i = 0; (frame->sections & SECTION_BIT(section)) && i < table->n_rows; i++) {
+        const CgroupNode *node = party_of(frame, table_keys(table, i)[0])->owner;
+        FrameRow *row = node ? row_of(frame, node) : NULL;
+        if (row && section == SECTION_WAITS)
+            row->waits = table_values(table, i);
+        else if (row && section == SECTION_CGROUPS)
+            add_all(row->own.usage, table_values(table, i), N_USAGE_VALUES);
+        else if (row)
+            values_merge(table->schema, (uint64_t *)columns_of(&row->own, section), table_values(table, i));
     }
-    for (size_t i = frame->tree.n_nodes; section != SECTION_THROTTLING && table->n_rows > 0 && i-- > 0;)
-        if (frame->tree.nodes[i].parent)
-            values_merge(table->schema, columns_of(&row_of(frame, frame->tree.nodes[i].parent)->total, section),
-                         columns_of(&frame->rows[i].total, section));
 }
 
 /* The lowest cgroup for which a wait behind this culprit is self-inflicted, or NULL. */
@@ -93,34 +100,39 @@ static const CgroupNode *holder_of_both(const Party *victim, const Party *culpri
     return cgroup_common_ancestor(node, culprit->nearest);
 }
 
-/* All waiting behind others is summed as `neighbour` at first, and the part that is `self` taken off at the end. */
-static void add_blame(Frame *frame, Party *parties) {
+/* Leaves in each total what is self-inflicted there and at no lower level. */
+static void add_blame(Frame *frame) {
     const Table *table = &frame->epoch->tables[SECTION_BLAME];
-    for (size_t i = 0; i < table->n_rows; i++) {
+    for (size_t i = 0; (frame->sections & SECTION_BIT(SECTION_BLAME)) && i < table->n_rows; i++) {
         const uint32_t *keys = table_keys(table, i);
         uint64_t ns = table_values(table, i)[BLAME_NS];
-        const Party *victim = party_of(frame, parties, keys[BLAME_KEY_VICTIM]);
+        const Party *victim = party_of(frame, keys[BLAME_KEY_VICTIM]);
         if (!victim->owner)
             continue;
-        CauseKind kind = cause_kind(keys[BLAME_KEY_KIND], blame_is_within_cgroup(frame->epoch, keys));
-        sum_add(&row_of(frame, victim->owner)->own.causes[kind], ns);
-        sum_add(&frame->host.sums.causes[kind], ns);
-        sum_add(&row_of(frame, victim->owner)->total.causes[cause_kind(keys[BLAME_KEY_KIND], false)], ns);
-
         Name culprit = keys[BLAME_KEY_CULPRIT];
+        bool is_within = keys[BLAME_KEY_VICTIM] == culprit && blame_is_within_cgroup(frame->epoch, keys);
+        sum_add(&row_of(frame, victim->owner)->own.causes[cause_kind(keys[BLAME_KEY_KIND], is_within)], ns);
         const CgroupNode *holder =
             keys[BLAME_KEY_KIND] == BLAME_HELD
-                ? holder_of_both(victim, party_of(frame, parties, culprit), epoch_text(frame->epoch, culprit))
+                ? holder_of_both(victim, party_of(frame, culprit), epoch_text(frame->epoch, culprit))
                 : NULL;
         if (holder)
             sum_add(&row_of(frame, holder)->total.causes[CAUSE_SELF], ns);
     }
+}
+
+/* All waiting behind others goes up as `neighbour`, and the part that is `self` at each level is taken off there. */
+static void roll_up(Frame *frame) {
     for (size_t i = frame->tree.n_nodes; i-- > 0;) {
-        const CgroupNode *parent = frame->tree.nodes[i].parent;
-        uint64_t *causes = frame->rows[i].total.causes;
-        for (CauseKind kind = 0; parent && kind < N_CAUSE_KINDS; kind++)
-            sum_add(&row_of(frame, parent)->total.causes[kind], causes[kind]);
-        causes[CAUSE_NEIGHBOUR] -= MIN(causes[CAUSE_NEIGHBOUR], causes[CAUSE_SELF]);
+        FrameRow *row = &frame->rows[i];
+        uint64_t *causes = row->total.causes, self_ns = causes[CAUSE_SELF];
+        sums_add(&frame->host.sums, &row->own);
+        sums_add(&row->total, &row->own);
+        sum_add(&causes[CAUSE_NEIGHBOUR], row->own.causes[CAUSE_SELF]);
+        causes[CAUSE_SELF] = self_ns;
+        if (frame->tree.nodes[i].parent)
+            sums_add_except_limit(&row_of(frame, frame->tree.nodes[i].parent)->total, &row->total);
+        causes[CAUSE_NEIGHBOUR] -= MIN(causes[CAUSE_NEIGHBOUR], self_ns);
     }
 }
 
@@ -130,19 +142,42 @@ static uint64_t coverage_of(const Frame *frame, Section section, size_t column) 
     return table_column_covered_ns(&frame->epoch->tables[section], section == SECTION_BLAME ? BLAME_NS : column);
 }
 
-/* Reads the fields of cgroups from the figures' sums. */
-static void read_sums(const Frame *frame, Figures *figures) {
-    Sums *sums = &figures->sums;
-    sum_add(&sums->causes[CAUSE_UNATTRIBUTED], causes_unexplained_ns(sums->usage[USAGE_RUN_DELAY_NS], sums->causes));
-    for (Field field = 0; field < N_FIELDS; field++) {
-        const FieldInfo *info = &fields[field];
-        const uint64_t *columns = columns_of(sums, info->section);
-        if (columns)
-            figures->of[field] =
-                (Amount){info->percentile > 0 ? waits_percentile(columns, info->percentile) : columns[info->column],
-                         coverage_of(frame, info->section, info->column)};
-    }
-    figures->of[FIELD_RUN_DELAY].value -= MIN(figures->of[FIELD_RUN_DELAY].value, sums->causes[CAUSE_ASLEEP]);
+static void add_own_waits(const Frame *frame, const CgroupNode *node, bool with_histogram, uint64_t *into) {
+    const uint64_t *waits = frame_row(frame, node)->waits;
+    if (waits)
+        into[WAITS_LONGEST_NS] = MAX(into[WAITS_LONGEST_NS], waits[WAITS_LONGEST_NS]);
+    if (waits && with_histogram)
+        add_all(into + WAITS_FIRST_BUCKET, waits + WAITS_FIRST_BUCKET, N_WAIT_BUCKETS);
+}
+
+static void add_waits(const Frame *frame, const CgroupNode *node, bool own_tasks, bool with_histogram, uint64_t *into) {
+    add_own_waits(frame, node, with_histogram, into);
+    const CgroupNode *end = frame->tree.nodes + frame->tree.n_nodes;
+    for (const CgroupNode *below = node + 1; !own_tasks && below < end && below->depth > node->depth; below++)
+        add_own_waits(frame, below, with_histogram, into);
+}
+
+static bool needs_histogram(Field field) {
+    return fields[field].section == SECTION_WAITS && !field_is_extreme(field);
+}
+
+/* For a field that cgroups have. */
+static Amount amount_of_sums(const Frame *frame, const Sums *sums, const uint64_t *waits, Field field) {
+    const FieldInfo *info = &fields[field];
+    if (needs_histogram(field))
+        return (Amount){waits_percentile(waits, info->percentile),
+                        coverage_of(frame, SECTION_WAITS, WAITS_FIRST_BUCKET)};
+    const uint64_t *columns = info->section == SECTION_WAITS ? waits : columns_of(sums, info->section);
+    uint64_t value = columns[info->column];
+    if (field == FIELD_RUN_DELAY)
+        value -= MIN(value, sums->causes[CAUSE_ASLEEP]);
+    return (Amount){value, coverage_of(frame, info->section, info->column)};
+}
+
+uint64_t sums_cause_ns(const Sums *sums, CauseKind kind) {
+    uint64_t unexplained_ns =
+        kind == CAUSE_UNATTRIBUTED ? causes_unexplained_ns(sums->usage[USAGE_RUN_DELAY_NS], sums->causes) : 0;
+    return value_merge(MERGE_SUM, sums->causes[kind], unexplained_ns);
 }
 
 static Amount schedstat_amount(const uint64_t *values, size_t column) {
@@ -181,48 +216,104 @@ static Amount amount_of_all_cpus(const Frame *frame, const FieldInfo *info) {
     return sum;
 }
 
-int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error) {
-    *frame = (Frame){epoch, sections & FRAME_SECTIONS};
-    AUTO_FREE Party *parties = calloc(names_count(&epoch->names), sizeof *parties);
-    if (!parties || cgroup_tree_build(&frame->tree, &epoch, 1, frame->sections) < 0 ||
-        !(frame->rows = calloc(frame->tree.n_nodes + 1, sizeof *frame->rows)))
-        return error_no_memory(error);
-    for (Section section = 0; section < N_SECTIONS; section++)
-        if ((sections & SECTION_BIT(section)) && section != SECTION_BLAME && columns_of(&frame->host.sums, section))
-            add_section(frame, section, parties);
-    if (sections & SECTION_BIT(SECTION_BLAME))
-        add_blame(frame, parties);
-
-    read_sums(frame, &frame->host);
-    for (Field field = 0; field < N_FIELDS; field++)
+static void read_host(Frame *frame) {
+    Figures *host = &frame->host;
+    bool has_histograms = coverage_of(frame, SECTION_WAITS, WAITS_FIRST_BUCKET) > 0;
+    for (size_t i = 0; i < frame->tree.n_nodes; i++)
+        add_own_waits(frame, &frame->tree.nodes[i], has_histograms, host->waits);
+    host->sums.causes[CAUSE_UNATTRIBUTED] = sums_cause_ns(&host->sums, CAUSE_UNATTRIBUTED);
+    for (Field field = 0; field < N_FIELDS; field++) {
+        if (!field_is_host_only(field))
+            host->of[field] = amount_of_sums(frame, &host->sums, host->waits, field);
         if (fields[field].is_whole_by_cpu ||
-            (frame->host.of[field].covered_ns == 0 && (fields[field].schedstat || field_is_host_only(field))))
-            frame->host.of[field] = amount_of_all_cpus(frame, &fields[field]);
+            (host->of[field].covered_ns == 0 && (fields[field].schedstat || field_is_host_only(field))))
+            host->of[field] = amount_of_all_cpus(frame, &fields[field]);
+    }
+}
+
+static int make_room(Frame *frame) {
+    int has_changed = cgroup_tree_update(&frame->tree, frame->epoch, frame->sections);
+    if (has_changed) {
+        free(TAKE_PTR(frame->rows));
+        frame->named.n = 0;
+    }
+    size_t n_names = names_count(&frame->epoch->names), size = (frame->tree.n_nodes + 1) * sizeof *frame->rows;
+    frame->rows = frame->rows ?: malloc(size);
+    if (has_changed < 0 || !frame->rows || ARRAY_RESERVE(frame->named.items, frame->named.capacity, n_names) < 0)
+        return -ENOMEM;
+    memset(frame->rows, 0, size);
+    memset(frame->named.items + frame->named.n, 0, (n_names - frame->named.n) * sizeof(Party));
+    frame->named.n = n_names;
     return 0;
 }
 
-Figures frame_figures(const Frame *frame, Scope scope) {
-    CgroupSet set = scope.cgroups;
-    if (set.n_paths == 0)
-        return scope.is_cpu ? figures_of_cpu(frame, scope.cpu) : frame->host;
+int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error) {
+    frame->epoch = epoch;
+    frame->sections = sections & FRAME_SECTIONS;
+    frame->host = (Figures){0};
+    if (make_room(frame) < 0)
+        return error_no_memory(error);
+    add_section(frame, SECTION_CGROUPS);
+    add_section(frame, SECTION_WAITS);
+    add_section(frame, SECTION_THROTTLING);
+    add_section(frame, SECTION_STARVING);
+    add_blame(frame);
+    roll_up(frame);
+    read_host(frame);
+    return 0;
+}
 
-    Figures figures = {0};
+static Amount amount_of_cgroups(const Frame *frame, const char *first_path, const Sums *sums, const uint64_t *waits,
+                                Field field) {
+    if (field_is_host_only(field))
+        return frame->host.of[field];
+    Amount amount = amount_of_sums(frame, sums, waits, field);
+    if (fields[field].section == SECTION_THROTTLING &&
+        !(cgroup_is_real(first_path) && throttling_was_read(sums->throttling)))
+        amount.covered_ns = 0;
+    return amount;
+}
+
+/* `waits` may be NULL. */
+static void add_scope(const Frame *frame, Scope scope, Sums *sums, uint64_t *waits) {
+    CgroupSet set = scope.cgroups;
     for (const char *const *path = set.paths; path < set.paths + set.n_paths; path++) {
         const CgroupNode *node = cgroup_tree_find(&frame->tree, *path);
-        if (node && scope.own_tasks)
-            sums_add(&figures.sums, &frame_row(frame, node)->own);
-        else if (node && (set.n_paths == 1 || cgroup_set_find_outermost(set, *path) == path))
-            sums_add(&figures.sums, &frame_row(frame, node)->total);
+        if (!node || (!scope.own_tasks && set.n_paths > 1 && cgroup_set_find_outermost(set, *path) != path))
+            continue;
+        sums_add(sums, scope.own_tasks ? &frame_row(frame, node)->own : &frame_row(frame, node)->total);
+        if (waits)
+            add_waits(frame, node, scope.own_tasks, true, waits);
     }
-    read_sums(frame, &figures);
+}
 
-    bool limit_known = cgroup_is_real(set.paths[0]) && throttling_was_read(figures.sums.throttling);
+Figures frame_figures(const Frame *frame, Scope scope) {
+    if (scope.cgroups.n_paths == 0)
+        return scope.is_cpu ? figures_of_cpu(frame, scope.cpu) : frame->host;
+    Figures figures = {0};
+    add_scope(frame, scope, &figures.sums, figures.waits);
+    figures.sums.causes[CAUSE_UNATTRIBUTED] = sums_cause_ns(&figures.sums, CAUSE_UNATTRIBUTED);
     for (Field field = 0; field < N_FIELDS; field++)
-        if (field_is_host_only(field))
-            figures.of[field] = frame->host.of[field];
-        else if (fields[field].section == SECTION_THROTTLING && !limit_known)
-            figures.of[field].covered_ns = 0;
+        figures.of[field] = amount_of_cgroups(frame, scope.cgroups.paths[0], &figures.sums, figures.waits, field);
     return figures;
+}
+
+Amount frame_amount(const Frame *frame, Scope scope, Field field) {
+    if (scope.cgroups.n_paths == 0 || fields[field].section == SECTION_WAITS)
+        return frame_figures(frame, scope).of[field];
+    Sums sums = {0};
+    add_scope(frame, scope, &sums, NULL);
+    return amount_of_cgroups(frame, scope.cgroups.paths[0], &sums, NULL, field);
+}
+
+Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own_tasks, Field field) {
+    uint64_t waits[N_WAITS_VALUES];
+    if (fields[field].section == SECTION_WAITS) {
+        memset(waits, 0, needs_histogram(field) ? sizeof waits : sizeof *waits);
+        add_waits(frame, node, own_tasks, needs_histogram(field), waits);
+    }
+    const FrameRow *row = frame_row(frame, node);
+    return amount_of_cgroups(frame, node->path, own_tasks ? &row->own : &row->total, waits, field);
 }
 
 bool waits_by_design(const Frame *frame, const Sums *sums) {
@@ -273,12 +364,12 @@ RankedCgroup *frame_rank(const Frame *frame, Field field, bool own_tasks) {
     if (!ranked)
         return NULL;
     if (field != NO_FIELD && !own_tasks && !epoch_measured(frame->epoch, SECTION_BLAME) && frame->tree.n_nodes > 0 &&
-        frame_figures(frame, (Scope){cgroup_alone(frame->tree.nodes)}).of[field].covered_ns == 0)
+        frame_amount_of_node(frame, frame->tree.nodes, false, field).covered_ns == 0)
         field = FIELD_CPU_TIME;
     for (size_t i = 0; i < frame->tree.n_nodes; i++) {
         ranked[i].node = &frame->tree.nodes[i];
         if (field != NO_FIELD)
-            ranked[i].value = frame_figures(frame, (Scope){cgroup_alone(ranked[i].node), own_tasks}).of[field].value;
+            ranked[i].value = frame_amount_of_node(frame, ranked[i].node, own_tasks, field).value;
     }
     qsort(ranked, frame->tree.n_nodes, sizeof *ranked, compare_ranked);
     return ranked;

@@ -20,7 +20,6 @@
 /* The stored columns that fields are read from, added up. */
 typedef struct Sums {
     uint64_t usage[N_USAGE_VALUES];
-    uint64_t waits[N_WAITS_VALUES];
     uint64_t throttling[N_THROTTLING_VALUES]; /* of the cgroups' own limits, never of their descendants' */
     uint64_t starving[N_STARVING_VALUES];
     uint64_t causes[N_CAUSE_KINDS]; /* they add up to the kernel's run delay */
@@ -29,6 +28,7 @@ typedef struct Sums {
 typedef struct Figures {
     Amount of[N_FIELDS];
     Sums sums;
+    uint64_t waits[N_WAITS_VALUES];
 } Figures;
 
 static inline double figures_value(const Figures *figures, Field field) {
@@ -44,7 +44,8 @@ static inline bool figures_are_whole(const Figures *figures, Field field) {
 
 typedef struct FrameRow {
     Sums own;
-    Sums total; /* with descendants */
+    Sums total;            /* with descendants */
+    const uint64_t *waits; /* of its own tasks, or NULL. Histograms are long, and are added up only when asked for. */
 } FrameRow;
 
 /* A zeroed Frame is empty. It borrows the epoch. */
@@ -52,11 +53,15 @@ typedef struct Frame {
     const Epoch *epoch;
     SectionMask sections;
     CgroupTree tree;
-    FrameRow *rows; /* by cgroup_number() */
-    Figures host;   /* from /proc/schedstat if need be */
+    FrameRow *rows;                     /* by cgroup_number() */
+    Figures host;                       /* from /proc/schedstat if need be */
+    ARRAY_OF(struct NamedCgroup) named; /* by the epoch's names */
 } Frame;
 
-/* Fields outside the sections are not measured. Clear the frame after a failure too. */
+/*
+ * Fields outside the sections are not measured. The frame is empty, or that of the epoch before in a series, which
+ * makes this far quicker; see cgroup_tree_update(). Clear it after a failure too.
+ */
 MUST_CHECK int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error);
 void frame_clear(Frame *frame);
 
@@ -91,6 +96,13 @@ static inline bool field_is_by_cpu(Field field) {
 
 /* A cgroup that the frame lacks did nothing. What only the host has is the host's for cgroups too. */
 Figures frame_figures(const Frame *frame, Scope scope);
+
+/* The same for one field, which is quicker than all of three. */
+Amount frame_amount(const Frame *frame, Scope scope, Field field);
+Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own_tasks, Field field);
+
+/* What is left of the run delay that no other cause explains goes to CAUSE_UNATTRIBUTED. */
+uint64_t sums_cause_ns(const Sums *sums, CauseKind kind);
 
 /* Whether nearly all of this waiting was of work that has asked to give way. */
 bool waits_by_design(const Frame *frame, const Sums *sums);

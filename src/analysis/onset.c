@@ -1,6 +1,5 @@
 #include "analysis/onset.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "analysis/cgroup-select.h"
@@ -8,9 +7,6 @@
 #include "base/clock.h"
 
 #define MARK_REACH_NS (2 * NS_PER_MINUTE)
-#define MANY_CGROUPS 100
-/* A surge doubles the level. */
-#define GLANCED_RISE 1.8
 
 typedef struct Search {
     const Window *window;
@@ -70,31 +66,11 @@ static bool find_surge(const Search *search, const Series *series, Surge *ret) {
     return surge_find(points.at, points.n, first_inside, fields[FIELD_RUN_DELAY].least, ret);
 }
 
-/* Reading days of a large host takes seconds. What began so long before the window shows at a glance. Returns 1 or 0.
- */
-static int may_have_surge(const Search *search, Span span, Error *error) {
-    if (span_length(span) < MAX(SHORTEST_GLANCE_NS, 4 * span_length(search->window->sum->header.span)) ||
-        search->window->sum->tables[SECTION_CGROUPS].n_rows < MANY_CGROUPS)
-        return 1;
-    CLEANUP(series_clear) Series series = {0};
-    if (series_add_line(&series, (Scope){search->cgroups}, FIELD_RUN_DELAY) < 0)
-        return error_no_memory(error);
-    int r = series_glance(&series, search->window->history, span, error);
-    Points points = series_points(&series, 0);
-    double least = INFINITY, latest = 0;
-    for (size_t i = 0; i < points.n; i++) {
-        least = fmin(least, points.at[i].value);
-        if (series.steps[i].span.end_ns > search->window->sum->header.span.start_ns)
-            latest = fmax(latest, points.at[i].value);
-    }
-    return r < 0 ? r : latest >= GLANCED_RISE * least;
-}
-
 static int search_span(const Search *search, const Outline *outline, Span span, Onset *ret, Error *error) {
     CLEANUP(series_clear) Series series = {0};
     Surge surge;
-    int r = may_have_surge(search, span, error);
-    if (r <= 0 || (r = read_span(search, span, &series, error)) < 0 || !find_surge(search, &series, &surge))
+    int r = read_span(search, span, &series, error);
+    if (r < 0 || !find_surge(search, &series, &surge))
         return r;
 
     EpochHeader first;

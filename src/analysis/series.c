@@ -5,11 +5,13 @@
 #include "base/array.h"
 #include "store/store-settings.h"
 
+#define FEW_FIELDS 2
 #define MOST_STEPS 120
 #define FEWEST_STEPS 24
 #define CGROUP_STEP_BUDGET 24000
 
 void series_clear(Series *series) {
+    frame_clear(&series->frame);
     free(series->lines);
     free(series->steps);
     free(series->amounts);
@@ -36,26 +38,34 @@ static int add_step(Epoch **epoch, void *context, Error *error) {
     if (ARRAY_RESERVE(series->steps, series->step_capacity, series->n_steps + 1) < 0 ||
         ARRAY_RESERVE(series->amounts, series->amount_capacity, first + series->n_lines) < 0)
         return error_no_memory(error);
-    CLEANUP(frame_clear) Frame frame = {0};
-    int r = frame_build(&frame, *epoch, FRAME_SECTIONS, error);
+    const Frame *frame = &series->frame;
+    int r = frame_build(&series->frame, *epoch, FRAME_SECTIONS, error);
     if (r < 0)
         return r;
 
     series->steps[series->n_steps++] = (*epoch)->header;
-    Figures figures;
-    for (size_t i = 0; i < series->n_lines; i++) {
-        const Line *line = &series->lines[i];
-        if (i == 0 || !same_scope(&line->scope, &line[-1].scope))
-            figures = frame_figures(&frame, line->scope);
-        series->amounts[first + i] = figures.of[line->field];
+    for (size_t i = 0, end; i < series->n_lines; i = end) {
+        Scope scope = series->lines[i].scope;
+        for (end = i + 1; end < series->n_lines && same_scope(&series->lines[end].scope, &scope);)
+            end++;
+        Figures figures;
+        bool takes_all = end - i > FEW_FIELDS;
+        if (takes_all)
+            figures = frame_figures(frame, scope);
+        for (size_t line = i; line < end; line++)
+            series->amounts[first + line] = takes_all ? figures.of[series->lines[line].field]
+                                                      : frame_amount(frame, scope, series->lines[line].field);
     }
-    return series->watch ? series->watch(&frame, series->context, error) : 0;
+    return series->watch ? series->watch(frame, series->context, error) : 0;
 }
 
 static int read_steps(Series *series, History *history, ReadRequest request, Error *error) {
     for (const Line *line = series->lines; line < series->lines + series->n_lines; line++)
         request.sections |= line->scope.is_cpu ? FRAME_CPU_SECTIONS : field_sections(line->field);
-    return history->read(history, &request, add_step, series, error);
+    request.sections |= series->watch ? 0 : BRIEF_BLAME;
+    int r = history->read(history, &request, add_step, series, error);
+    frame_clear(&series->frame);
+    return r;
 }
 
 int series_read(Series *series, History *history, Span span, int64_t step_ns, Error *error) {
@@ -71,28 +81,22 @@ static int64_t longest_sum_within(int64_t step_ns) {
     return sum_ns;
 }
 
-int series_glance(Series *series, History *history, Span span, Error *error) {
-    int64_t sum_ns = tier_step_ns(TOP_TIER);
-    int r = 0;
-    for (int64_t i = 1; r >= 0 && i <= FEWEST_STEPS; i++) {
-        int64_t end_ns = (span.start_ns + span_length(span) / FEWEST_STEPS * i + FEWEST_STEPS) / sum_ns * sum_ns;
-        r = series_read(series, history, (Span){end_ns - sum_ns, i == FEWEST_STEPS ? span.end_ns : end_ns}, STEP_WHOLE,
-                        error);
-    }
-    return r;
-}
-
 int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups, Error *error) {
     size_t n_steps = MIN(MAX(CGROUP_STEP_BUDGET / (n_cgroups + 1), (size_t)FEWEST_STEPS), (size_t)MOST_STEPS);
     if (bounds->first > 0 && bounds->last - bounds->first < n_steps)
         return read_steps(series, history, (ReadRequest){bounds->first, bounds->last, bounds->span, 0, STEP_FINEST},
                           error);
     Span span = bounds->span;
-    int64_t step_ns = span_length(span) / (int64_t)n_steps + 1, sum_ns = longest_sum_within(step_ns / 2);
-    if (sum_ns == 0)
-        return series_read(series, history, span, step_ns, error);
     /* Steps that are made of whole sums need no finer epochs. The first takes in what lies before those. */
-    step_ns = (step_ns + sum_ns - 2) / sum_ns * sum_ns;
+    int64_t step_ns = span_length(span) / (int64_t)n_steps + 1, sum_ns = longest_sum_within(step_ns + step_ns / 8);
+    if (sum_ns > 0 && span_length(span) / MAX(step_ns / sum_ns * sum_ns, sum_ns) < MOST_STEPS) {
+        step_ns = MAX(step_ns / sum_ns * sum_ns, sum_ns);
+    } else {
+        sum_ns = longest_sum_within(step_ns / 2);
+        if (sum_ns == 0)
+            return series_read(series, history, span, step_ns, error);
+        step_ns = (step_ns + sum_ns - 2) / sum_ns * sum_ns;
+    }
     int64_t second_ns = (span.start_ns + step_ns + sum_ns / 2) / sum_ns * sum_ns;
     return series_read(series, history, (Span){span.start_ns, second_ns}, STEP_WHOLE, error)
                ?: series_read(series, history, (Span){second_ns, span.end_ns}, step_ns, error);

@@ -25,6 +25,7 @@ typedef struct Series {
     size_t step_capacity;
     Amount *amounts;
     size_t amount_capacity;
+    Frame frame; /* of the step at hand */
 } Series;
 
 void series_clear(Series *series);
@@ -41,10 +42,6 @@ MUST_CHECK int series_read(Series *series, History *history, Span span, int64_t 
  */
 MUST_CHECK int series_sample(Series *series, History *history, const EpochHeader *bounds, size_t n_cgroups,
                              Error *error);
-
-/* A few short steps from all over a span that is longer than this, which cost the same however long it is. */
-#define SHORTEST_GLANCE_NS (12 * NS_PER_HOUR)
-MUST_CHECK int series_glance(Series *series, History *history, Span span, Error *error);
 
 static inline Amount series_amount(const Series *series, size_t line, size_t step) {
     return series->amounts[step * series->n_lines + line];

@@ -6,15 +6,15 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static uint64_t seed;
+uint64_t hash_seed;
 
 __attribute__((constructor)) static void seed_from_kernel(void) {
     /* Hashed, because the same bytes make the stack canary. */
-    seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); // NOLINT(performance-no-int-to-ptr)
+    hash_seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); // NOLINT(performance-no-int-to-ptr)
 }
 
 uint32_t hash_bytes(const void *bytes, size_t size) {
-    return (uint32_t)XXH3_64bits_withSeed(bytes, size, seed);
+    return (uint32_t)XXH3_64bits_withSeed(bytes, size, hash_seed);
 }
 
 void hash_index_clear(HashIndex *index) {
@@ -23,7 +23,7 @@ void hash_index_clear(HashIndex *index) {
 }
 
 void hash_index_reset(HashIndex *index) {
-    if (index->slots)
+    if (index->n_entries > 0)
         memset(index->slots, 0, index->n_slots * sizeof *index->slots);
     index->n_entries = 0;
 }

@@ -17,6 +17,18 @@ typedef struct HashIndex {
 /* Seeded afresh in each process, so that no file or cgroup name can be chosen to collide. */
 uint32_t hash_bytes(const void *bytes, size_t size);
 
+extern uint64_t hash_seed;
+
+/* The same for keys so short that a call would cost more than the hash. */
+static inline uint32_t hash_words(const uint32_t *words, size_t n) {
+    uint64_t hash = hash_seed;
+    for (size_t i = 0; i < n; i++) {
+        hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return (uint32_t)(hash * UINT64_C(0xd6e8feb86659fd93) >> 32);
+}
+
 void hash_index_clear(HashIndex *index);
 
 /* Forgets the entries but keeps the memory. */

@@ -66,8 +66,7 @@ static bool free_contexts_with_thread(void) {
     return has_cleanup_key && pthread_setspecific(cleanup_key, &contexts) == 0;
 }
 
-/* The fewest stored bytes that may decode to so many. */
-static size_t least_stored_size(size_t size, size_t weight) {
+size_t least_stored_size(size_t size, size_t weight) {
     return size + weight > GROWTH_ALLOWANCE ? (size + weight - GROWTH_ALLOWANCE) / GROWTH_FACTOR_LIMIT : 0;
 }
 
@@ -81,30 +80,29 @@ static int pad(Buffer *frames, size_t n_bytes) {
     return 0;
 }
 
-static int compress(const Buffer *content, const Buffer *prefix, Buffer *frame) {
+static int compress(const Buffer *content, Buffer *frame) {
     if (!contexts.compressor && free_contexts_with_thread())
         contexts.compressor = ZSTD_createCCtx();
     size_t room = ZSTD_compressBound(content->size);
     if (!contexts.compressor || buffer_reserve(frame, room) < 0)
         return -ENOMEM;
-    size_t size = ZSTD_compress_usingDict(contexts.compressor, frame->data, room, content->data, content->size,
-                                          prefix ? prefix->data : NULL, prefix ? prefix->size : 0, COMPRESSION_LEVEL);
+    size_t size =
+        ZSTD_compressCCtx(contexts.compressor, frame->data, room, content->data, content->size, COMPRESSION_LEVEL);
     if (ZSTD_isError(size))
         return -ENOMEM;
     frame->size = size;
     return 0;
 }
 
-int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix) {
-    if (content->size > BLOCK_SIZE_LIMIT || weight > BLOCK_SIZE_LIMIT)
+int block_append(Buffer *packed, const Buffer *content) {
+    if (content->size > BLOCK_SIZE_LIMIT)
         return -EFBIG;
 
     CLEANUP(buffer_clear) Buffer frame = {0};
     const Buffer *stored = content;
     if (content->size >= COMPRESSION_THRESHOLD) {
-        size_t least_size = least_stored_size(content->size, weight);
-        if (compress(content, prefix, &frame) < 0 ||
-            (frame.size < least_size && pad(&frame, least_size - frame.size) < 0))
+        size_t least_size = least_stored_size(content->size, 0);
+        if (compress(content, &frame) < 0 || (frame.size < least_size && pad(&frame, least_size - frame.size) < 0))
             return -ENOMEM;
         if (frame.size < content->size)
             stored = &frame;

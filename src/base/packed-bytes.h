@@ -75,6 +75,9 @@ MUST_CHECK int checksum_append(Buffer *buffer, size_t start);
 /* True if the bytes end in the checksum of the others. */
 bool checksum_holds(const void *bytes, size_t size);
 
+/* The fewest stored bytes that may decode to so many, and to `weight` of other memory. */
+size_t least_stored_size(size_t size, size_t weight);
+
 /* A block is its two sizes and its bytes, which are a zstd frame unless the sizes are equal. */
 typedef struct Block {
     const uint8_t *stored;
@@ -83,14 +86,16 @@ typedef struct Block {
 } Block;
 
 /*
- * `weight` is the memory that the content takes once decoded, besides its bytes. A reader refuses a block that grows
- * out of proportion, so a writer pads one that compresses too well. `prefix`, if not NULL, is text that the content
- * resembles. Returns 0, -EFBIG or -ENOMEM.
+ * A reader refuses a block that grows out of proportion, so this pads one that compresses too well. Returns 0, -EFBIG
+ * or -ENOMEM.
  */
-MUST_CHECK int block_append(Buffer *packed, const Buffer *content, size_t weight, const Buffer *prefix);
+MUST_CHECK int block_append(Buffer *packed, const Buffer *content);
 
 /* Steps over a block without decompressing it. */
 Block block_take(ByteReader *reader);
 
-/* Replaces the buffer's content with the block's. Returns 0, -EBADMSG, -EFBIG or -ENOMEM. */
+/*
+ * Replaces the buffer's content with the block's. `weight` is the memory that it takes once decoded, besides its bytes,
+ * and `prefix`, if not NULL, the text that it was compressed against. Returns 0, -EBADMSG, -EFBIG or -ENOMEM.
+ */
 MUST_CHECK int block_read(const Block *block, size_t weight, const Buffer *prefix, Buffer *content);

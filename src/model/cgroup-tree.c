@@ -8,6 +8,7 @@
 void cgroup_tree_clear(CgroupTree *tree) {
     free(tree->nodes);
     free(tree->by_path);
+    free(tree->in_tree.items);
     names_clear(&tree->paths);
     *tree = (CgroupTree){0};
 }
@@ -20,7 +21,6 @@ static size_t owner_key(const Schema *schema) {
     return key;
 }
 
-/* Until the nodes are sorted, that of path number n is nodes[n - 1]. */
 static int add_node(CgroupTree *tree, const char *path, unsigned depth, Name *ret) {
     if (ARRAY_RESERVE(tree->nodes, tree->capacity, tree->n_nodes + 1) < 0 || names_add(&tree->paths, path, ret) < 0)
         return -ENOMEM;
@@ -71,35 +71,47 @@ static void describe_node(CgroupNode *node, const Epoch *epoch, size_t row) {
     values_merge(info->schema, node->info, table_values(info, row));
 }
 
-static int add_epoch(CgroupTree *tree, const Epoch *epoch, size_t number, SectionMask sections) {
-    AUTO_FREE Name *in_tree = calloc(names_count(&epoch->names), sizeof *in_tree);
-    if (!in_tree)
+static int add_owners(CgroupTree *tree, const Epoch *epoch, SectionMask sections) {
+    size_t n_names = names_count(&epoch->names);
+    if (ARRAY_RESERVE(tree->in_tree.items, tree->in_tree.capacity, n_names) < 0)
         return -ENOMEM;
+    Name *in_tree = tree->in_tree.items;
+    tree->in_tree.n = tree->generation == epoch->names.generation ? tree->in_tree.n : 0;
+    memset(in_tree + tree->in_tree.n, 0, (n_names - tree->in_tree.n) * sizeof *in_tree);
+    tree->in_tree.n = n_names;
+    tree->generation = epoch->names.generation;
+
     for (Section section = 0; section < N_SECTIONS; section++) {
         const Table *table = &epoch->tables[section];
-        size_t key = owner_key(table->schema);
-        if (!(sections & SECTION_BIT(section)) || key == table->schema->n_keys)
-            continue;
-        for (size_t row = 0; row < table->n_rows; row++) {
-            Name path = table_keys(table, row)[key];
+        size_t key = owner_key(table->schema), stride = table->schema->n_keys;
+        for (size_t row = 0; (sections & SECTION_BIT(section)) && key < stride && row < table->n_rows; row++) {
+            Name path = table->keys[row * stride + key];
             /* Time must not get lost for want of a name. */
-            if (path == NAME_EMPTY && section != SECTION_CGROUPS)
-                continue;
-            if (!in_tree[path] &&
+            if (!in_tree[path] && (path != NAME_EMPTY || section == SECTION_CGROUPS) &&
                 add_path(tree, path == NAME_EMPTY ? CGROUP_OTHER : epoch_text(epoch, path), &in_tree[path]) < 0)
                 return -ENOMEM;
-            if (section == SECTION_CGROUP_INFO) {
-                describe_node(&tree->nodes[in_tree[path] - 1], epoch, row);
-                tree->nodes[in_tree[path] - 1].epochs |= UINT64_C(1) << number;
-            }
         }
     }
     return 0;
 }
 
+static void describe_nodes(CgroupTree *tree, const Epoch *epoch, size_t number, SectionMask sections) {
+    const Table *info = &epoch->tables[SECTION_CGROUP_INFO];
+    for (size_t row = 0; (sections & SECTION_BIT(SECTION_CGROUP_INFO)) && row < info->n_rows; row++) {
+        Name path = table_keys(info, row)[CGROUP_INFO_KEY_CGROUP];
+        if (path == NAME_EMPTY)
+            continue;
+        Name name = tree->in_tree.items[path];
+        /* Until the nodes are first sorted, they are in the order of their names. */
+        CgroupNode *node = &tree->nodes[tree->by_path ? cgroup_number(tree, tree->by_path[name]) : name - 1];
+        describe_node(node, epoch, row);
+        node->epochs |= UINT64_C(1) << number;
+    }
+}
+
 /* The slash sorts first, so that /a/b comes before /a.b, and the real cgroups before the others. */
 static int compare_nodes(const void *left, const void *right) {
-    const CgroupNode *first = left, *second = right;
+    const CgroupNode *first = *(const CgroupNode *const *)left, *second = *(const CgroupNode *const *)right;
     /* Siblings' paths begin alike for a hundred bytes and more. */
     size_t same = 0, shorter = MIN(first->length, second->length);
     while (same + sizeof(uint64_t) <= shorter && memcmp(first->path + same, second->path + same, sizeof(uint64_t)) == 0)
@@ -120,21 +132,65 @@ static void link_nodes(CgroupTree *tree) {
     }
 }
 
-int cgroup_tree_build(CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, SectionMask sections) {
-    for (size_t i = 0; i < MIN(n_epochs, (size_t)CGROUP_TREE_EPOCH_LIMIT); i++)
-        if (add_epoch(tree, epochs[i], i, sections) < 0)
-            return -ENOMEM;
-    tree->by_path = calloc(names_count(&tree->paths), sizeof *tree->by_path);
-    if (!tree->by_path)
+/* The first `n_sorted` are in order already. Pointers are sorted, which moves far fewer bytes. */
+static int arrange(CgroupTree *tree, size_t n_sorted) {
+    size_t n = tree->n_nodes;
+    free(tree->by_path);
+    const CgroupNode **order = tree->by_path = calloc(n + 1, sizeof *tree->by_path);
+    CgroupNode *nodes = reallocarray(NULL, n + 1, sizeof *nodes);
+    if (!order || !nodes) {
+        free(nodes);
         return -ENOMEM;
-    ARRAY_SORT(tree->nodes, tree->n_nodes, compare_nodes);
+    }
+    for (size_t i = n_sorted; i < n; i++)
+        order[i] = &tree->nodes[i];
+    qsort(order + n_sorted, n - n_sorted, sizeof *order, compare_nodes);
+    for (size_t i = 0, old = 0, new = n_sorted; i < n; i++) {
+        const CgroupNode *next_old = &tree->nodes[old];
+        bool old_is_first = new == n || (old < n_sorted && compare_nodes(&next_old, &order[new]) < 0);
+        nodes[i] = old_is_first ? tree->nodes[old++] : *order[new ++];
+    }
+    free(tree->nodes);
+    tree->nodes = nodes;
+    tree->capacity = n + 1;
+    tree->by_path[NAME_EMPTY] = NULL;
     link_nodes(tree);
     return 0;
+}
+
+int cgroup_tree_build(CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, SectionMask sections) {
+    for (size_t i = 0; i < MIN(n_epochs, (size_t)CGROUP_TREE_EPOCH_LIMIT); i++) {
+        if (add_owners(tree, epochs[i], sections) < 0)
+            return -ENOMEM;
+        describe_nodes(tree, epochs[i], i, sections);
+    }
+    return arrange(tree, 0);
+}
+
+int cgroup_tree_update(CgroupTree *tree, const Epoch *epoch, SectionMask sections) {
+    if (tree->generation != epoch->names.generation || !tree->generation)
+        cgroup_tree_clear(tree);
+    size_t n_sorted = tree->n_nodes;
+    int r = add_owners(tree, epoch, sections);
+    bool has_changed = tree->n_nodes > n_sorted || !tree->by_path;
+    if (r < 0 || (has_changed && arrange(tree, n_sorted) < 0)) {
+        cgroup_tree_clear(tree);
+        return -ENOMEM;
+    }
+    for (CgroupNode *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
+        *node = (CgroupNode){node->path, node->parent, node->depth, node->name, node->length, "", ""};
+    describe_nodes(tree, epoch, 0, sections);
+    return has_changed;
 }
 
 const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path) {
     Name name;
     return path && tree->by_path && names_find(&tree->paths, path, &name) ? tree->by_path[name] : NULL;
+}
+
+const CgroupNode *cgroup_tree_find_name(const CgroupTree *tree, const Epoch *epoch, Name name) {
+    Name known = name != NAME_EMPTY && name < tree->in_tree.n ? tree->in_tree.items[name] : NAME_EMPTY;
+    return known ? tree->by_path[known] : cgroup_tree_find(tree, epoch_text(epoch, name));
 }
 
 static const CgroupNode *find_prefix(const CgroupTree *tree, const char *path, size_t length) {

@@ -31,11 +31,23 @@ typedef struct CgroupTree {
     size_t capacity;
     Names paths;
     const CgroupNode **by_path; /* indexed by the Name in `paths` */
+    /* That Name for each name of the last epoch, or NAME_EMPTY; and the generation of those. */
+    ARRAY_OF(Name) in_tree;
+    uint64_t generation;
 } CgroupTree;
 
 /* From the rows of these sections. Labels are borrowed from the epochs. Returns 0 or -ENOMEM; clear it either way. */
 MUST_CHECK int cgroup_tree_build(CgroupTree *tree, const Epoch *const *epochs, size_t n_epochs, SectionMask sections);
 void cgroup_tree_clear(CgroupTree *tree);
+
+/*
+ * Makes it the tree of the next epoch of a series. While their names are the same (epoch_recycle()), it keeps the nodes
+ * that it has, even of cgroups that this epoch lacks. Returns 1 if the nodes have changed, 0 or -ENOMEM.
+ */
+MUST_CHECK int cgroup_tree_update(CgroupTree *tree, const Epoch *epoch, SectionMask sections);
+
+/* cgroup_tree_find() for a name of the tree's last epoch. */
+const CgroupNode *cgroup_tree_find_name(const CgroupTree *tree, const Epoch *epoch, Name name);
 
 /* NULL if there is none, or for NULL. */
 const CgroupNode *cgroup_tree_find(const CgroupTree *tree, const char *path);

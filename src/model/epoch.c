@@ -1,5 +1,7 @@
 #include "model/epoch.h"
 
+#define SPARE_NAMES 2048
+
 Epoch *epoch_new(void) {
     Epoch *epoch = calloc(1, sizeof *epoch);
     for (Section section = 0; epoch && section < N_SECTIONS; section++)
@@ -15,6 +17,18 @@ Epoch *epoch_free(Epoch *epoch) {
     names_clear(&epoch->names);
     free(epoch);
     return NULL;
+}
+
+void epoch_recycle(Epoch *epoch) {
+    epoch->header = (EpochHeader){0};
+    epoch->name_limit = epoch->name_limit ?: 2 * names_count(&epoch->names) + SPARE_NAMES;
+    bool starts_afresh = names_count(&epoch->names) > epoch->name_limit;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        (starts_afresh ? table_clear : table_reset)(&epoch->tables[section]);
+    if (starts_afresh) {
+        names_clear(&epoch->names);
+        epoch->name_limit = 0;
+    }
 }
 
 void epoch_header_add(EpochHeader *into, const EpochHeader *later) {

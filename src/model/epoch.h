@@ -44,6 +44,10 @@ typedef uint32_t SectionMask;
 #define SECTION_BIT(section) ((SectionMask)1 << (section))
 #define ALL_SECTIONS (SECTION_BIT(N_SECTIONS) - 1)
 
+/* With these in its mask, a read may leave out what takes longest to decode. */
+#define BRIEF_BLAME ((SectionMask)1 << 30) /* all but throttling and sleep, so that the rest is unattributed */
+#define BRIEF_WAITS ((SectionMask)1 << 31) /* the histograms, though not the longest wait */
+
 const Schema *section_schema(Section section);
 
 /*
@@ -75,6 +79,7 @@ struct Epoch {
     EpochHeader header;
     Names names;
     Table tables[N_SECTIONS];
+    size_t name_limit; /* for epoch_recycle() */
 };
 
 /* An empty sum, in which nothing is measured; NULL without memory. */
@@ -82,6 +87,12 @@ Epoch *epoch_new(void);
 Epoch *epoch_free(Epoch *epoch);
 DEFINE_CLEANUP(Epoch *, epoch_free);
 #define AUTO_EPOCH CLEANUP(epoch_freep)
+
+/*
+ * Empties it for the next of a series. It keeps its memory, and its names until they have doubled, so that what is
+ * known of them need not be worked out again. Such an epoch has names that none of its rows uses.
+ */
+void epoch_recycle(Epoch *epoch);
 
 /* Adds the header and the chosen sections of a later epoch. After -ENOMEM, `into` is fit only to be freed. */
 MUST_CHECK int epoch_add(Epoch *into, const Epoch *later, SectionMask sections);

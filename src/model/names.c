@@ -1,5 +1,6 @@
 #include "model/names.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -73,6 +74,9 @@ int names_add(Names *names, const char *text, Name *ret) {
     const char *copy = keep_copy(names, text, length + 1);
     if (!copy || hash_index_insert(&names->index, hash, (uint32_t)names->n_texts) < 0)
         return -ENOMEM;
+    static atomic_uint_fast64_t n_generations;
+    if (names->n_texts == 0)
+        names->generation = ++n_generations;
     names->texts[names->n_texts++] = copy;
     *ret = (Name)names->n_texts;
     return 0;

@@ -20,6 +20,8 @@ typedef struct Names {
     size_t capacity;
     NameBlock *blocks;
     HashIndex index;
+    /* While this stays the same, so do the numbers, and what was worked out from them holds. 0 until there are any. */
+    uint64_t generation;
 } Names;
 
 void names_clear(Names *names);

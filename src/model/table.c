@@ -19,6 +19,12 @@ void table_clear(Table *table) {
     *table = (Table){.schema = table->schema};
 }
 
+void table_reset(Table *table) {
+    free(TAKE_PTR(table->unmeasured_ns));
+    hash_index_reset(&table->index);
+    table->covered_ns = table->n_rows = 0;
+}
+
 int table_add_unmeasured(Table *table, size_t column, uint64_t ns) {
     if (ns == 0)
         return 0;
@@ -66,11 +72,11 @@ static bool find(const Table *table, const uint32_t *keys, uint32_t hash, size_t
 
 const uint64_t *table_find(const Table *table, const uint32_t *keys) {
     size_t row;
-    return find(table, keys, hash_bytes(keys, key_bytes(table)), &row) ? table_values(table, row) : NULL;
+    return find(table, keys, hash_words(keys, table->schema->n_keys), &row) ? table_values(table, row) : NULL;
 }
 
 int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row) {
-    uint32_t hash = hash_bytes(keys, key_bytes(table));
+    uint32_t hash = hash_words(keys, table->schema->n_keys);
     if (find(table, keys, hash, ret_row))
         return 0;
 

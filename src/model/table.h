@@ -84,6 +84,9 @@ typedef struct Table {
 /* Frees the rows and the coverage; keeps the schema. */
 void table_clear(Table *table);
 
+/* The same, but keeps the memory. */
+void table_reset(Table *table);
+
 /* How much time a value column covers: the table's, less what it lacks. 0 means not measured, and its values are 0. */
 static inline uint64_t table_column_covered_ns(const Table *table, size_t column) {
     return table->covered_ns - (table->unmeasured_ns ? MIN(table->unmeasured_ns[column], table->covered_ns) : 0);

@@ -13,7 +13,7 @@
 #include "store/epoch-codec.h"
 #include "wire/history-json.h"
 
-/* A reply ends at the first item that begins past this size. */
+/* A list of incidents ends at the first item that begins past this size. */
 #define PAGE_BYTES ((size_t)1 << 20)
 /* A reply in plain JSON is whole, and making it takes about 3 KiB for each cgroup. */
 #define REPLY_CGROUP_LIMIT 32768
@@ -22,7 +22,6 @@ typedef struct Page {
     JsonWriter *reply;
     size_t n_bytes;
     bool full;
-    ReadRequest request; /* once it is full, what is left to read */
 } Page;
 
 static int get_status(VarlinkCall *call, void *context, Error *error) {
@@ -79,25 +78,10 @@ static int get_outline(VarlinkCall *call, void *context, Error *error) {
     return r;
 }
 
-static int add_epoch(Epoch **epoch, void *context, Error *error) {
-    Page *page = context;
-    page->full = page->n_bytes >= PAGE_BYTES;
-    if (page->full) {
-        if (page->request.first_epoch)
-            page->request.first_epoch = (*epoch)->header.first;
-        page->request.span.start_ns = (*epoch)->header.span.start_ns;
-        return 1;
-    }
-    size_t size = 0;
-    int r = epoch_to_json(*epoch, page->request.sections, page->reply, &size, error);
-    page->n_bytes += size;
-    return r;
-}
-
-static int read_epochs(VarlinkCall *call, void *context, Error *error) {
+static int read_page(VarlinkCall *call, void *context, Error *error) {
     History *history = ((Reader *)context)->history;
-    ReadRequest request;
-    const char *wrong = read_request_from_json(call->parameters, &request);
+    PageRequest request;
+    const char *wrong = page_request_from_json(call->parameters, &request);
     if (wrong)
         return varlink_invalid(call, wrong);
     /* A client that cannot decode the answer would call it damaged. */
@@ -108,15 +92,9 @@ static int read_epochs(VarlinkCall *call, void *context, Error *error) {
                          "read; upgrade perfcmpctl, or restart it if it was upgraded while it ran",
                          HISTORY_FORMAT);
 
-    Page page = {.reply = &call->reply, .request = request};
-    json_open_array(&call->reply, "epochs");
-    int r = history->read(history, &request, add_epoch, &page, error);
-    json_close(&call->reply);
-    if (page.full) {
-        json_open_object(&call->reply, "rest");
-        read_request_to_json(&page.request, &call->reply);
-    }
-    return r;
+    int r = history->page(history, &request, &call->bytes, error);
+    json_add_bool(&call->reply, "more", r > 0);
+    return MIN(r, 0);
 }
 
 static int add_incident(const IncidentRecord *record, void *context, Error *error) {
@@ -195,8 +173,8 @@ static int diff_cgroups(VarlinkCall *call, void *context, Error *error) {
     CLEANUP(window_clear) Window current = {0};
     CLEANUP(cgroup_selection_clear) CgroupSelection selection = {0};
     CLEANUP(comparison_clear) Comparison comparison = {0};
-    int r = window_read_pair(((Reader *)context)->history, &options, FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS),
-                             &baseline, &current, error);
+    int r = window_read_pair(((Reader *)context)->history, &options,
+                             FRAME_SECTIONS | SECTION_BIT(SECTION_FACTS) | BRIEF_BLAME, &baseline, &current, error);
     if (r >= 0)
         r = check_fits_a_reply(&baseline, error);
     if (r >= 0)
@@ -232,7 +210,7 @@ static const VarlinkMethod methods[] = {
     {"DiffCgroups", diff_cgroups, .on_worker = true},
     {"GetMetrics", get_metrics, .on_worker = true},
     {"GetOutline", get_outline, .on_worker = true},
-    {"Read", read_epochs, .on_worker = true},
+    {"Read", read_page, .on_worker = true, .sends_bytes = true},
     {"ListIncidents", list_incidents, .on_worker = true},
 };
 

@@ -1,12 +1,14 @@
 #include "store/archive.h"
 
 #include "base/packed-bytes.h"
+#include "store/cover.h"
 #include "store/epoch-codec.h"
 #include "store/note.h"
 
 void archive_clear(Archive *archive) {
     archive->database = database_close(archive->database);
     catalog_clear(&archive->catalog);
+    dictionaries_clear(&archive->dictionaries);
 }
 
 int item_of_epoch(PartitionId partition, const void *packed, size_t size, Item *ret, Error *error) {
@@ -82,6 +84,8 @@ int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uin
     Loader loader = {.catalog = catalog, .database = database, .check_bytes = check_bytes};
     int r = database_scan(database, load_record, &loader, error);
     buffer_clear(&loader.data);
+    if (r >= 0)
+        cover_drop_orphans(catalog);
     *n_invalid += loader.n_invalid;
     return r;
 }

@@ -1,6 +1,6 @@
 /*
  * A catalog and the database behind it, shared between threads: the core of both the store and a recording. Any
- * number of threads may read its History at once.
+ * number of threads may read the History of a live one at once.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 #include "store/catalog.h"
 #include "store/cursors.h"
 #include "store/disk/database.h"
+#include "store/scan.h"
 
 enum {
     DAMAGE_TO_RECORDS = 1 << 0, /* a checksum failed, but the file can still be used */
@@ -31,6 +32,8 @@ typedef struct Archive {
 
     pthread_mutex_t database_lock;
     Database *database; /* or NULL */
+
+    Dictionaries dictionaries; /* of a recording, which only one thread reads */
 } Archive;
 
 static inline void mutex_unlockp(pthread_mutex_t **mutex) {

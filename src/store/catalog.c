@@ -41,6 +41,12 @@ Item *catalog_find(const Catalog *catalog, uint64_t key) {
     return position < partition->n_items && partition->items[position].key == key ? &partition->items[position] : NULL;
 }
 
+Item *catalog_holder(const Catalog *catalog, unsigned tier, uint64_t epoch) {
+    const Partition *partition = &catalog->partitions[tier_partition(tier)];
+    size_t after = partition_position(partition, epoch + 1);
+    return after > 0 && partition->items[after - 1].header.last >= epoch ? &partition->items[after - 1] : NULL;
+}
+
 int catalog_add(Catalog *catalog, const Item *item, const void *data) {
     if (catalog_find(catalog, item->key))
         return -EEXIST;
@@ -98,6 +104,13 @@ void catalog_drop(Catalog *catalog, Item *item) {
     catalog_release(catalog, item);
     catalog->memory_bytes -= ITEM_OVERHEAD;
     item->dropped = true;
+
+    bool is_summarised = key_partition(item->key) == PARTITION_TOP_TIER;
+    for (unsigned tier = N_KEPT_TIERS; is_summarised && tier < N_TIERS; tier++) {
+        Item *summary = catalog_holder(catalog, tier, item->header.first);
+        if (summary)
+            catalog_drop(catalog, summary);
+    }
 }
 
 void catalog_sweep(Catalog *catalog) {

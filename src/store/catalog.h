@@ -6,9 +6,13 @@
 
 #include "store/history.h"
 
-/* Tier 0 holds the epochs as they were sampled. */
-#define N_TIERS 4U
-#define TOP_TIER (N_TIERS - 1)
+/*
+ * Tier 0 holds the epochs as they were sampled, and the top tier reaches back furthest. Those above it are summaries,
+ * which only spare reading: each goes as soon as any part of it does.
+ */
+#define TOP_TIER 3U
+#define N_KEPT_TIERS (TOP_TIER + 1)
+#define N_TIERS (N_KEPT_TIERS + 2)
 
 /* These numbers are stored. Writing goes in this order, so nothing reaches the disk before what it needs. */
 typedef enum PartitionId {
@@ -18,11 +22,15 @@ typedef enum PartitionId {
     PARTITION_DICTIONARIES,
     PARTITION_TOP_TIER,
     PARTITION_SAMPLED = PARTITION_TOP_TIER + TOP_TIER,
-    N_PARTITIONS,
+    N_PARTITIONS = PARTITION_TOP_TIER + N_TIERS,
 } PartitionId;
 
 static inline PartitionId tier_partition(unsigned tier) {
-    return (PartitionId)(PARTITION_SAMPLED - tier);
+    return (PartitionId)(tier > TOP_TIER ? PARTITION_TOP_TIER + tier : PARTITION_SAMPLED - tier);
+}
+
+static inline unsigned partition_tier(PartitionId partition) {
+    return partition > PARTITION_SAMPLED ? partition - PARTITION_TOP_TIER : PARTITION_SAMPLED - partition;
 }
 
 /* A key is a partition and a number: an epoch's first, a dictionary's id, or a note's sequence number. */
@@ -100,6 +108,9 @@ size_t partition_position_at(const Partition *partition, int64_t time_ns);
 static inline Item *partition_last(const Partition *partition) {
     return partition->n_items ? &partition->items[partition->n_items - 1] : NULL;
 }
+
+/* The tier's item that has this epoch in it, or NULL. */
+Item *catalog_holder(const Catalog *catalog, unsigned tier, uint64_t epoch);
 
 /* The newest epoch of any tier, or NULL. */
 const Item *catalog_newest(const Catalog *catalog);

@@ -19,7 +19,7 @@
 /* The bytes that each stored epoch can have if all tiers are to last as long as they should. */
 static uint64_t share_of_an_epoch(const StoreLimits *limits, uint64_t space) {
     uint64_t n_epochs = 0;
-    for (unsigned tier = 0; tier < N_TIERS; tier++)
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++)
         n_epochs += (uint64_t)(limits->keep_ns[tier] / tier_step_ns(tier)) + 1;
     return space / n_epochs;
 }

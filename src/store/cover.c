@@ -94,7 +94,25 @@ static const Item *find(const Catalog *catalog, const ReadRequest *request, unsi
 }
 
 const Item *cover_next(const Catalog *catalog, const ReadRequest *request, uint64_t after_epoch) {
-    return find(catalog, request, TOP_TIER, after_epoch + 1, KEY_NUMBER_LIMIT);
+    return find(catalog, request, N_TIERS - 1, after_epoch + 1, KEY_NUMBER_LIMIT);
+}
+
+bool cover_is_cut(const Catalog *catalog, uint64_t first_epoch, uint64_t after_epoch) {
+    for (unsigned tier = 1; tier < N_TIERS; tier++) {
+        const Item *sum = catalog_holder(catalog, tier, after_epoch);
+        if (sum && sum->header.first >= first_epoch && sum->header.last > after_epoch &&
+            !held_in_tier(catalog, &sum->header, tier - 1, 0))
+            return true;
+    }
+    return false;
+}
+
+void cover_drop_orphans(Catalog *catalog) {
+    for (unsigned tier = N_KEPT_TIERS; tier < N_TIERS; tier++)
+        PARTITION_FOREACH(summary, &catalog->partitions[tier_partition(tier)])
+            if (!held_in_tier(catalog, &summary->header, TOP_TIER, 0))
+                catalog_drop(catalog, summary);
+    catalog_sweep(catalog);
 }
 
 EpochHeader cover_header(const Catalog *catalog) {

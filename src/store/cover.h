@@ -16,6 +16,12 @@ const Item *cover_next(const Catalog *catalog, const ReadRequest *request, uint6
 /* Its cover is the items that are part of no coarser one. */
 extern const ReadRequest all_history;
 
+/* Whether a cover from the one epoch to the other now ends within a sum that lacks some of its parts. */
+bool cover_is_cut(const Catalog *catalog, uint64_t first_epoch, uint64_t after_epoch);
+
+/* Drops the summaries of which a part is missing, as after damage. */
+void cover_drop_orphans(Catalog *catalog);
+
 /* The header of a sum of all history. */
 EpochHeader cover_header(const Catalog *catalog);
 

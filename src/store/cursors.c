@@ -4,16 +4,18 @@
 
 #define LIFETIME_NS NS_PER_MINUTE
 
-static Cursor *oldest(Cursors *cursors) {
-    Cursor *found = &cursors->items[0];
-    for (size_t i = 1; i < CURSOR_LIMIT; i++)
-        if (cursors->items[i].expires_ns < found->expires_ns)
-            found = &cursors->items[i];
-    return found;
+static Cursor *choose(Cursors *cursors, uint64_t done) {
+    Cursor *oldest = cursors->items;
+    for (Cursor *cursor = cursors->items; cursor < cursors->items + CURSOR_LIMIT; cursor++) {
+        if (done > 0 && cursor->planned == done)
+            return cursor;
+        oldest = cursor->expires_ns < oldest->expires_ns ? cursor : oldest;
+    }
+    return oldest;
 }
 
 Cursor *cursor_set(Cursors *cursors, Cursor *cursor, uint64_t done, uint64_t planned) {
-    cursor = cursor ? cursor : oldest(cursors);
+    cursor = cursor ? cursor : choose(cursors, done);
     *cursor = (Cursor){done, planned, clock_now_ns(CLOCK_MONOTONIC) + LIFETIME_NS};
     return cursor;
 }

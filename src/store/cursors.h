@@ -20,7 +20,10 @@ typedef struct Cursors {
     Cursor items[CURSOR_LIMIT];
 } Cursors;
 
-/* Moves a cursor, or with NULL takes the oldest. It lasts long enough for a client to ask for its next page. */
+/*
+ * Moves a cursor. With NULL, it takes the one that the page before left at `done`, or else the oldest. It lasts long
+ * enough for a client to ask for its next page.
+ */
 Cursor *cursor_set(Cursors *cursors, Cursor *cursor, uint64_t done, uint64_t planned);
 
 bool cursors_divide(const Cursors *cursors, const EpochHeader *sum);

@@ -1,14 +1,13 @@
 /* An epoch as bytes: the same form in memory, on disk, in recordings and on the wire. */
 #pragma once
 
-#include "base/packed-bytes.h"
-#include "model/epoch.h"
+#include "store/dictionary.h"
 
 /*
  * The format of packed epochs and of the files that hold them. Every earlier one is read. New sections and columns
  * need no new format; any other change to what is stored does, with new samples in tests/data.
  */
-#define HISTORY_FORMAT 2U
+#define HISTORY_FORMAT 3U
 
 /* The most bytes that one epoch may take packed, and that a section may take summed. */
 #define PACKED_EPOCH_LIMIT BLOCK_SIZE_LIMIT
@@ -16,33 +15,42 @@
 /* No time in a header is negative or later than this, so that sums and differences of two cannot overflow. */
 #define HISTORY_TIME_LIMIT (INT64_MAX / 2)
 
-/*
- * Neighbouring epochs have nearly the same names. A dictionary is the names of one of them, against which the others'
- * are compressed; reading those takes the same dictionary. A zeroed NameDictionary is none.
- */
-typedef struct NameDictionary {
-    uint64_t id;
-    Buffer text;
-} NameDictionary;
+/* How an epoch's names are packed. A zeroed one has no dictionary. */
+typedef struct Numbering {
+    uint64_t dictionary_id;
+    uint32_t n_in_dictionary;
+    const uint32_t *in_dictionary; /* for each of the epoch's names; 0 if the dictionary lacks it */
+    ARRAY_OF(Name) used;           /* is set to the names that were packed, in order of first use */
+} Numbering;
 
-/* Makes it the epoch's names, and appends its stored form to `packed`. Its id is a 48-bit hash of text and salt. */
-MUST_CHECK int dictionary_make(NameDictionary *dictionary, const Epoch *epoch, uint64_t salt, Buffer *packed,
-                               Error *error);
-MUST_CHECK int dictionary_unpack(NameDictionary *dictionary, const void *packed, size_t size, Error *error);
+/* Appends the header and the chosen sections to `packed`. The numbering may be NULL. */
+MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, Numbering *numbering, Buffer *packed, Error *error);
 
-/* The id in the first bytes of a stored dictionary, unchecked. */
-uint64_t dictionary_peek_id(const void *packed, size_t size);
-
-/* Appends the header and the chosen sections to `packed`. The dictionary may be NULL, here and below. */
-MUST_CHECK int epoch_pack(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed,
-                          Error *error);
+/* The same for a header alone. Returns 0 or -ENOMEM. */
+MUST_CHECK int epoch_pack_header(const EpochHeader *header, Buffer *packed);
 
 /*
  * Adds the header and the chosen sections of a later, packed epoch, decoding no others. The bytes are untrusted:
- * damage gives -EBADMSG. After a failure, `into` is fit only to be freed.
+ * damage gives -EBADMSG. After a failure, `into` is fit only to be freed. The dictionary may be NULL.
  */
 MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections,
-                                const NameDictionary *dictionary, Error *error);
+                                Dictionary *dictionary, Error *error);
+
+/* Marks, by number, the names of its dictionary that an epoch of the present format uses. */
+MUST_CHECK int epoch_mark_names(const void *packed, size_t size, Dictionary *dictionary, bool *is_used, Error *error);
+
+/* A record that can be read in pieces. */
+typedef struct PackedSource {
+    size_t size;
+    int (*read)(void *context, size_t offset, size_t size, void *ret, Error *error);
+    void *context;
+} PackedSource;
+
+/* Appends bytes that end in their own checksum. This and the next give -EILSEQ, without a message, for damage. */
+MUST_CHECK int packed_copy(const PackedSource *source, size_t offset, size_t size, Buffer *packed, Error *error);
+
+/* Appends a packed epoch that has at least the chosen sections, reading little else and decoding nothing. */
+MUST_CHECK int epoch_excerpt(const PackedSource *source, SectionMask sections, Buffer *packed, Error *error);
 
 /* What the first PACKED_PREAMBLE_LIMIT bytes of a packed epoch tell. They have a checksum of their own. */
 typedef struct PackedPreamble {

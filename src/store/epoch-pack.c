@@ -1,6 +1,33 @@
-#include <string.h>
-
+#include "base/bit-packing.h"
+#include "model/section-blame.h"
 #include "store/epoch-layout.h"
+
+#define SAMPLED_ROWS 32
+
+typedef struct Packing {
+    const Epoch *epoch;
+    Numbering *numbering;
+    uint32_t *numbers; /* by the epoch's names; 0 until one is first used */
+    uint32_t n_numbers;
+    Buffer own_names;
+    Buffer sections;
+    Buffer column_list;
+    /* Of the section at hand. */
+    uint32_t *rows;
+    uint64_t *column;
+    uint64_t *previous; /* the values of the column before */
+    size_t n_rows;
+} Packing;
+
+static void packing_clear(Packing *packing) {
+    free(packing->numbers);
+    buffer_clear(&packing->own_names);
+    buffer_clear(&packing->sections);
+    buffer_clear(&packing->column_list);
+    free(packing->rows);
+    free(packing->column);
+    free(packing->previous);
+}
 
 static SectionMask sections_present(const Epoch *epoch, SectionMask wanted) {
     SectionMask present = 0;
@@ -10,53 +37,91 @@ static SectionMask sections_present(const Epoch *epoch, SectionMask wanted) {
     return present & wanted;
 }
 
-/* Lists the names that the sections use, and gives each its packed number in `numbers`. */
-static int gather_names(const Epoch *epoch, SectionMask sections, uint32_t *numbers, Buffer *text) {
-    uint32_t n_used = 0;
-    for (Section section = 0; section < N_SECTIONS; section++) {
-        const Table *table = &epoch->tables[section];
-        for (size_t key = 0; (sections & SECTION_BIT(section)) && key < table->schema->n_keys; key++)
-            for (size_t row = 0; key_is_name(table->schema->keys[key].kind) && row < table->n_rows; row++) {
-                Name name = table_keys(table, row)[key];
-                if (name == NAME_EMPTY || numbers[name])
-                    continue;
-                numbers[name] = ++n_used;
-                if (buffer_append(text, epoch_text(epoch, name), strlen(epoch_text(epoch, name)) + 1) < 0)
-                    return -ENOMEM;
-            }
+static int number_name(Packing *packing, Name name) {
+    Numbering *numbering = packing->numbering;
+    uint32_t in_dictionary = numbering->in_dictionary ? numbering->in_dictionary[name] : 0;
+    const char *text = epoch_text(packing->epoch, name);
+    packing->numbers[name] = in_dictionary ?: ++packing->n_numbers;
+    if (!in_dictionary && buffer_append(&packing->own_names, text, strlen(text) + 1) < 0)
+        return -ENOMEM;
+    return ARRAY_APPEND(numbering->used, name);
+}
+
+static int gather_keys(Packing *packing, const Table *table, size_t column) {
+    bool is_name = key_is_name(table->schema->keys[column].kind);
+    size_t stride = table->schema->n_keys;
+    uint32_t previous = 0;
+    for (size_t i = 0; i < packing->n_rows; i++) {
+        uint32_t key = table->keys[packing->rows[i] * stride + column];
+        if (is_name && key != NAME_EMPTY && !packing->numbers[key] && number_name(packing, key) < 0)
+            return -ENOMEM;
+        key = is_name ? packing->numbers[key] : key;
+        packing->column[i] = zigzag((uint64_t)(int32_t)(key - previous));
+        previous = key;
     }
     return 0;
 }
 
-static uint8_t *put_key_column(uint8_t *at, const Table *table, size_t column, const uint32_t *numbers) {
-    bool is_name = key_is_name(table->schema->keys[column].kind);
-    uint32_t previous = 0;
-    for (size_t row = 0; row < table->n_rows; row++) {
-        uint32_t key = table_keys(table, row)[column];
-        if (is_name)
-            key = numbers[key];
-        uint32_t difference = key - previous;
-        at = varint_put(at, (difference << 1) ^ (0U - (difference >> 31)));
-        previous = key;
-    }
-    return at;
+static unsigned width_of(uint64_t number) {
+    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
 }
 
-static uint8_t *put_value_column(uint8_t *at, const Table *table, size_t column) {
+/* Returns COLUMN_IS_RELATIVE where, going by some rows, that is much shorter; or 0. */
+static unsigned gather_values(Packing *packing, const Table *table, size_t column) {
     const uint64_t *values = table->values + column;
-    size_t stride = table->schema->n_values;
-    size_t end = table->n_rows * stride;
-    uint64_t least = UINT64_MAX;
-    uint64_t most = 0;
-    for (size_t i = 0; i < end; i += stride) {
-        least = MIN(least, values[i]);
-        most = MAX(most, values[i]);
+    const uint32_t *rows = packing->rows;
+    uint64_t *numbers = packing->column, *previous = packing->previous;
+    size_t n = packing->n_rows, stride = table->schema->n_values, n_plain_bits = 0, n_relative_bits = 0;
+    for (size_t i = 0; column > 0 && i < n; i += n / SAMPLED_ROWS + 1) {
+        n_plain_bits += width_of(values[rows[i] * stride]);
+        n_relative_bits += width_of(zigzag(values[rows[i] * stride] - previous[i]));
     }
-    at = varint_put(at, least);
-    at = varint_put(at, most > least);
-    for (size_t i = 0; most > least && i < end; i += stride)
-        at = varint_put(at, values[i] - least);
-    return at;
+    bool is_relative = n_relative_bits < n_plain_bits / 4 * 3;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t value = values[rows[i] * stride];
+        numbers[i] = is_relative ? zigzag(value - previous[i]) : value;
+        previous[i] = value;
+    }
+    return is_relative ? COLUMN_IS_RELATIVE : 0;
+}
+
+static uint64_t common_factor(const uint64_t *numbers, size_t n, uint64_t least) {
+    uint64_t factor = 0;
+    for (size_t i = 0; i < n && factor != 1; i++)
+        for (uint64_t rest = numbers[i] - least; rest > 0 && rest != factor;) {
+            uint64_t next = factor % rest;
+            factor = rest;
+            rest = next;
+        }
+    return factor;
+}
+
+static int append_column(Buffer *packed, unsigned flags, uint64_t *numbers, size_t n) {
+    uint64_t least = UINT64_MAX, most = 0;
+    for (size_t i = 0; i < n; i++) {
+        least = MIN(least, numbers[i]);
+        most = MAX(most, numbers[i]);
+    }
+    /* Where it saves a fraction of a bit, it is not worth its own bytes. */
+    least = least > most / 8 ? least : 0;
+    uint64_t factor = most - least > UINT8_MAX && n > 1 ? common_factor(numbers, n, least) : 1;
+    if (buffer_reserve(packed, 1 + 2 * VARINT_SIZE_LIMIT + bits_size_limit(n)) < 0)
+        return -ENOMEM;
+    uint8_t *start = (uint8_t *)packed->data + packed->size, *at = start;
+    *at++ = (uint8_t)(flags | (least > 0 ? COLUMN_HAS_LEAST : 0) | (most > least ? COLUMN_VARIES : 0) |
+                      (factor > 1 ? COLUMN_HAS_FACTOR : 0));
+    if (least > 0)
+        at = varint_put(at, least);
+    if (factor > 1)
+        at = varint_put(at, factor);
+    for (size_t i = 0; least > 0 && most > least && i < n; i++)
+        numbers[i] -= least;
+    for (size_t i = 0; factor > 1 && i < n; i++)
+        numbers[i] /= factor;
+    if (most > least)
+        at = bits_put(at, numbers, n);
+    packed->size += (size_t)(at - start);
+    return 0;
 }
 
 static int list_columns(const Table *table, Buffer *list) {
@@ -75,92 +140,86 @@ static int list_columns(const Table *table, Buffer *list) {
     return 0;
 }
 
-/* `columns` is scratch space. */
-static int append_section(Buffer *packed, const Table *table, const uint32_t *numbers, Buffer *columns) {
+static bool is_queueing(const uint32_t *keys) {
+    return keys[BLAME_KEY_KIND] != BLAME_THROTTLED && keys[BLAME_KEY_KIND] != BLAME_ASLEEP;
+}
+
+/* A reader refuses rows that take far more memory than bytes. */
+static int pad(Buffer *packed, size_t start, size_t weight) {
+    size_t size = packed->size - start, n_bytes = MAX(least_stored_size(0, weight), size) - size;
+    if (buffer_reserve(packed, n_bytes) < 0)
+        return -ENOMEM;
+    memset(packed->data + packed->size, 0, n_bytes);
+    packed->size += n_bytes;
+    return 0;
+}
+
+static int append_section(Packing *packing, unsigned id) {
+    Section section = id == ID_OF_QUEUEING ? SECTION_BLAME : id;
+    const Table *table = &packing->epoch->tables[section];
     const Schema *schema = table->schema;
-    if (list_columns(table, columns) < 0)
-        return -ENOMEM;
-    const uint64_t shape[] = {table->covered_ns, table->n_rows, schema->n_keys, schema->n_values, columns->size};
-    if (varints_append(packed, shape, N_ELEMENTS(shape)) < 0 || buffer_append(packed, columns->data, columns->size) < 0)
-        return -ENOMEM;
-    if (table->n_rows == 0)
-        return 0;
+    packing->n_rows = 0;
+    for (uint32_t row = 0; row < table->n_rows; row++)
+        if (section != SECTION_BLAME || is_queueing(table_keys(table, row)) == (id == ID_OF_QUEUEING))
+            packing->rows[packing->n_rows++] = row;
+    size_t weight = rows_weight(schema->n_keys, schema->n_values, packing->n_rows);
+    if (weight > PACKED_EPOCH_LIMIT)
+        return -EFBIG;
 
-    columns->size = 0;
-    for (size_t column = 0; column < schema->n_keys + schema->n_values; column++) {
-        if (buffer_reserve(columns, (table->n_rows + 2) * VARINT_SIZE_LIMIT) < 0)
-            return -ENOMEM;
-        uint8_t *start = (uint8_t *)columns->data + columns->size;
-        uint8_t *end = column < schema->n_keys ? put_key_column(start, table, column, numbers)
-                                               : put_value_column(start, table, column - schema->n_keys);
-        columns->size += (size_t)(end - start);
+    Buffer *packed = &packing->sections, *list = &packing->column_list;
+    size_t start = packed->size;
+    int r = list_columns(table, list);
+    const uint64_t shape[] = {table->covered_ns, packing->n_rows, schema->n_keys, schema->n_values, list->size};
+    r = r ?: varints_append(packed, shape, N_ELEMENTS(shape)) ?: buffer_append(packed, list->data, list->size);
+    size_t columns_start = packed->size;
+    for (size_t i = 0; r >= 0 && packing->n_rows > 0 && i < schema->n_keys + schema->n_values; i++) {
+        unsigned flags = 0;
+        if (i < schema->n_keys)
+            r = gather_keys(packing, table, i);
+        else
+            flags = gather_values(packing, table, i - schema->n_keys);
+        r = r ?: append_column(packed, flags, packing->column, packing->n_rows);
     }
-    return block_append(packed, columns, rows_weight(schema->n_keys, schema->n_values, table->n_rows), NULL);
+    return r ?: pad(packed, columns_start, weight) ?: checksum_append(packed, start);
 }
 
-static int append_preamble(Buffer *packed, const EpochHeader *header, SectionMask sections, uint64_t dictionary_id) {
-    const uint64_t numbers[] = {
-        HISTORY_FORMAT,
-        header->first,
-        header->last - header->first,
-        header->n_epochs,
-        (uint64_t)header->span.start_ns,
-        (uint64_t)header->span.end_ns - (uint64_t)header->span.start_ns,
-        (uint64_t)header->wall_start_ns,
-        (uint64_t)header->wall_end_ns,
-        header->covered_ns,
-        sections,
-        dictionary_id,
-    };
-    size_t start = packed->size;
-    return varints_append(packed, numbers, N_ELEMENTS(numbers)) < 0 ? -ENOMEM : checksum_append(packed, start);
-}
+static int append_epoch(const Epoch *epoch, SectionMask sections, Numbering *numbering, Buffer *packed) {
+    size_t most_rows = 1, start = packed->size;
+    for (Section section = 0; section < N_SECTIONS; section++)
+        most_rows = MAX(most_rows, epoch->tables[section].n_rows);
+    CLEANUP(packing_clear)
+    Packing packing = {epoch,
+                       numbering,
+                       calloc(names_count(&epoch->names), sizeof(uint32_t)),
+                       numbering->n_in_dictionary,
+                       .rows = reallocarray(NULL, most_rows, sizeof(uint32_t)),
+                       .column = reallocarray(NULL, most_rows, sizeof(uint64_t)),
+                       .previous = reallocarray(NULL, most_rows, sizeof(uint64_t))};
+    Directory directory = {{HISTORY_FORMAT, epoch->header, stored_ids(sections), numbering->dictionary_id}, 1};
+    int r = packing.numbers && packing.rows && packing.column && packing.previous ? 0 : -ENOMEM;
+    for (uint64_t ids = directory.preamble.section_ids; r >= 0 && ids; ids &= ids - 1) {
+        size_t before = packing.sections.size;
+        r = append_section(&packing, (unsigned)__builtin_ctzll(ids));
+        directory.sizes[directory.n_parts++] = packing.sections.size - before;
+    }
 
-static int append_epoch(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed) {
-    size_t start = packed->size;
-    uint64_t dictionary_id = dictionary ? dictionary->id : 0;
-    CLEANUP(buffer_clear) Buffer content = {0};
-    AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
-    if (!numbers || gather_names(epoch, sections, numbers, &content) < 0 ||
-        append_preamble(packed, &epoch->header, sections, dictionary_id) < 0)
-        return -ENOMEM;
-
-    int r = block_append(packed, &content, 0, dictionary_id ? &dictionary->text : NULL);
-    for (Section section = 0; r >= 0 && section < N_SECTIONS; section++)
-        if (sections & SECTION_BIT(section))
-            r = append_section(packed, &epoch->tables[section], numbers, &content);
-    if (r >= 0)
-        r = checksum_append(packed, start);
+    CLEANUP(buffer_clear) Buffer names = {0};
+    r = r ?: varints_append(&names, &(uint64_t){numbering->n_in_dictionary}, 1) ?: block_append(&names, &packing.own_names) ?: checksum_append(&names, 0);
+    directory.sizes[0] = names.size;
+    r = r ?: directory_append(&directory, packed) ?: buffer_append(packed, names.data, names.size);
+    r = r ?: buffer_append(packed, packing.sections.data, packing.sections.size) ?: checksum_append(packed, start);
     return r >= 0 && packed->size - start > PACKED_EPOCH_LIMIT ? -EFBIG : r;
 }
 
-static int explain(int r, Error *error) {
+int epoch_pack(const Epoch *epoch, SectionMask sections, Numbering *numbering, Buffer *packed, Error *error) {
+    Numbering none = {0};
+    numbering = numbering ?: &none;
+    numbering->used.n = 0;
+    sections = sections_present(epoch, sections);
+    int r = sections ? append_epoch(epoch, sections, numbering, packed) : epoch_pack_header(&epoch->header, packed);
+    free(none.used.items);
     if (r == -EFBIG)
         return error_set(error, r, "the sum takes more than %zu MiB; choose a shorter window",
                          PACKED_EPOCH_LIMIT >> 20);
     return r < 0 ? error_no_memory(error) : 0;
-}
-
-int epoch_pack(const Epoch *epoch, SectionMask sections, const NameDictionary *dictionary, Buffer *packed,
-               Error *error) {
-    return explain(append_epoch(epoch, sections_present(epoch, sections), dictionary, packed), error);
-}
-
-int dictionary_make(NameDictionary *dictionary, const Epoch *epoch, uint64_t salt, Buffer *packed, Error *error) {
-    size_t start = packed->size;
-    dictionary->id = 0;
-    dictionary->text.size = 0;
-    AUTO_FREE uint32_t *numbers = calloc(names_count(&epoch->names), sizeof *numbers);
-    if (!numbers || gather_names(epoch, ALL_SECTIONS, numbers, &dictionary->text) < 0)
-        return error_no_memory(error);
-
-    uint64_t id = stable_hash(dictionary->text.data, dictionary->text.size, salt) >> 16 | 1;
-    int r = varints_append(packed, &id, 1);
-    if (r >= 0)
-        r = block_append(packed, &dictionary->text, 0, NULL);
-    if (r >= 0)
-        r = checksum_append(packed, start);
-    if (r >= 0)
-        dictionary->id = id;
-    return explain(r, error);
 }

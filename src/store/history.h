@@ -1,6 +1,7 @@
 /* Read access to epochs, the same for the daemon's store, a daemon behind its socket, and a file. */
 #pragma once
 
+#include "base/buffer.h"
 #include "model/epoch.h"
 #include "model/mark.h"
 
@@ -67,7 +68,7 @@ bool read_request_takes(const ReadRequest *request, const EpochHeader *header);
 
 /*
  * Gets each sum in time order, never an empty one, and may keep it by setting *epoch to NULL. A positive result ends
- * the read early; a negative one fails it.
+ * the read early; a negative one fails it. A sum that is not kept is used again for the next; see epoch_recycle().
  */
 typedef int (*EpochVisitor)(Epoch **epoch, void *context, Error *error);
 
@@ -84,6 +85,9 @@ typedef struct IncidentRecord {
 /* Results as for EpochVisitor. */
 typedef int (*IncidentVisitor)(const IncidentRecord *record, void *context, Error *error);
 
+/* A page of the packed epochs that a read is made of; see store/scan.h. */
+typedef struct PageRequest PageRequest;
+
 typedef struct History History;
 
 /* An implementation embeds this as its first member. Only the store's may be used by several threads at once. */
@@ -93,6 +97,12 @@ struct History {
     /* Every record after a sequence number, in order: an incident has one for each change of state. */
     int (*incidents)(History *history, uint64_t after_sequence, IncidentVisitor visit, void *context, Error *error);
     void (*free)(History *history); /* NULL if it belongs to another object */
+
+    /* Only where epochs are kept packed. Its `read` is then history_read_packed(). */
+    int (*page)(History *history, const PageRequest *request, Buffer *ret, Error *error);
+    /* Optional: gives up a record that cannot be decoded, so that reading can go on without it. */
+    void (*lose)(History *history, uint64_t key);
+    struct Dictionaries *dictionaries; /* optional: kept from one read to the next */
 };
 
 History *history_free(History *history);

@@ -5,9 +5,13 @@
 
 #include "base/clock.h"
 #include "store/archive.h"
+#include "store/copier.h"
 #include "store/note.h"
 #include "store/packer.h"
 #include "store/redact.h"
+
+/* Those of a minute. Finer ones would add a tenth to the file. */
+#define FINEST_COPIED_SUMS 2U
 
 bool recording_recognises(const void *bytes, size_t size) {
     return database_format(bytes, size) != 0;
@@ -25,8 +29,6 @@ static int load(Archive *archive, const void *bytes, size_t size, Error *error) 
         r = catalog_load(&archive->catalog, archive->database, 0, &n_invalid, error);
     if (r < 0)
         return r;
-    for (unsigned tier = 1; tier < N_TIERS; tier++)
-        n_invalid += archive->catalog.partitions[tier_partition(tier)].n_items;
     if (n_invalid > 0 || archive->catalog.partitions[PARTITION_SAMPLED].n_items == 0)
         return error_set(error, EBADMSG, "the recording is damaged");
     return 0;
@@ -49,28 +51,73 @@ typedef struct Writer {
     EpochHeader saved;
     uint64_t n_marks;
     const RecordingOptions *options;
+    Epoch *decoded;
+    Copier copier;
 } Writer;
 
 static void writer_clear(Writer *writer) {
     database_close(writer->database);
     packer_clear(&writer->packer);
     buffer_clear(&writer->note);
+    epoch_free(writer->decoded);
+    copier_clear(&writer->copier);
 }
 
 static int write_epoch(Epoch **epoch, void *context, Error *error) {
     Writer *writer = context;
     Packer *packer = &writer->packer;
-    uint64_t former_dictionary = packer->dictionary.id;
+    uint64_t former_dictionary = packer->numbering.dictionary_id;
     if (redact_epoch(*epoch, writer->options->cgroups) < 0)
         return error_no_memory(error);
     int r = packer_pack(packer, *epoch, ALL_SECTIONS, error);
-    if (r >= 0 && packer->dictionary.id != former_dictionary)
-        r = database_put(writer->database, item_key(PARTITION_DICTIONARIES, packer->dictionary.id),
+    if (r >= 0 && packer->numbering.dictionary_id != former_dictionary)
+        r = database_put(writer->database, item_key(PARTITION_DICTIONARIES, packer->numbering.dictionary_id),
                          packer->packed_dictionary.data, packer->packed_dictionary.size, error);
     if (r >= 0)
         r = database_put(writer->database, packer->item.key, packer->packed.data, packer->packed.size, error);
     epoch_header_add(&writer->saved, &(*epoch)->header);
     return r;
+}
+
+static int write_stored(Writer *writer, const StoredEpoch *stored, Error *error) {
+    if (stored->preamble.format == HISTORY_FORMAT) {
+        epoch_header_add(&writer->saved, &stored->preamble.header);
+        return copier_copy(&writer->copier, stored, PARTITION_SAMPLED, error);
+    }
+    writer->decoded = writer->decoded ?: epoch_new();
+    if (!writer->decoded)
+        return error_no_memory(error);
+    epoch_recycle(writer->decoded);
+    return epoch_add_packed(writer->decoded, stored->packed, stored->size, ALL_SECTIONS, stored->dictionary, error)
+               ?: write_epoch(&writer->decoded, writer, error);
+}
+
+/* A sum that is the finest there is has been written as an epoch. */
+static int write_sum(Writer *writer, const StoredEpoch *stored, unsigned tier, Error *error) {
+    bool is_of_use =
+        stored->preamble.format == HISTORY_FORMAT && !copier_has(&writer->copier, &stored->preamble.header);
+    return is_of_use ? copier_copy(&writer->copier, stored, tier_partition(tier), error) : 0;
+}
+
+/* With tier 0, the finest epochs. */
+static int copy_tier(Writer *writer, History *source, const ReadRequest *request, unsigned tier, Error *error) {
+    CLEANUP(scan_clear) Scan scan = {source, {*request, tier}};
+    StoredEpoch stored;
+    int r;
+    while ((r = scan_next(&scan, &stored, error)) > 0 &&
+           (r = tier ? write_sum(writer, &stored, tier, error) : write_stored(writer, &stored, error)) >= 0)
+        continue;
+    return r;
+}
+
+/* The longer sums come too, so that a recording is as quick to read as the daemon's history. */
+static int copy_epochs(Writer *writer, History *source, const ReadRequest *finest, Error *error) {
+    writer->copier.database = writer->database;
+    int r = copy_tier(writer, source, finest, 0, error);
+    ReadRequest within = {writer->saved.first, writer->saved.last, .sections = ALL_SECTIONS};
+    for (unsigned tier = FINEST_COPIED_SUMS; r >= 0 && within.first_epoch && tier < N_TIERS; tier++)
+        r = copy_tier(writer, source, &within, tier, error);
+    return r ?: copier_finish(&writer->copier, error);
 }
 
 static int write_note(Writer *writer, const Note *note, Error *error) {
@@ -125,7 +172,8 @@ int recording_write(const char *path, History *source, const ReadRequest *reques
     int r = database_open(path, DATABASE_RECORDING, &writer.database, error);
     if (r < 0)
         return r;
-    r = source->read(source, &finest, write_epoch, &writer, error);
+    r = source->page && options->cgroups.n_paths == 0 ? copy_epochs(&writer, source, &finest, error)
+                                                      : source->read(source, &finest, write_epoch, &writer, error);
     if (r >= 0 && writer.saved.n_epochs == 0)
         r = error_set(error, ENODATA, "nothing was recorded in that window");
     if (r >= 0)

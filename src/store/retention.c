@@ -28,10 +28,8 @@ static Partition *tier_of(Catalog *catalog, unsigned tier) {
 
 /* The finest item of a coarser tier that this one is part of, or NULL. */
 static const Item *parent_of(Catalog *catalog, const Item *item, unsigned tier) {
-    while (++tier < N_TIERS) {
-        const Partition *partition = tier_of(catalog, tier);
-        size_t after = partition_position(partition, item->header.first + 1);
-        const Item *candidate = after > 0 ? &partition->items[after - 1] : NULL;
+    while (++tier < N_KEPT_TIERS) {
+        const Item *candidate = catalog_holder(catalog, tier, item->header.first);
         if (candidate && !candidate->dropped && candidate->header.last >= item->header.last)
             return candidate;
     }
@@ -101,7 +99,7 @@ static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
 }
 
 static void pin_incidents(Catalog *catalog, uint64_t bytes) {
-    for (unsigned tier = 1; tier < N_TIERS; tier++)
+    for (unsigned tier = 1; tier < N_KEPT_TIERS; tier++)
         PARTITION_FOREACH(item, tier_of(catalog, tier))
             item->pinned = false;
     PinBudget budget = {(int64_t)bytes, PINNED_ITEM_LIMIT};
@@ -116,13 +114,13 @@ static int64_t recorded_ns(const EpochHeader *header) {
 }
 
 /* For each tier, the moment after which as much time was recorded as it keeps; 0 if history is shorter. */
-static void find_cutoffs(const Catalog *catalog, const StoreLimits *limits, int64_t cutoff_ns[N_TIERS]) {
+static void find_cutoffs(const Catalog *catalog, const StoreLimits *limits, int64_t cutoff_ns[N_KEPT_TIERS]) {
     int64_t left_ns = 0;
     COVER_FOREACH(root, catalog, &all_history, 0)
         left_ns += recorded_ns(&root->header);
     COVER_FOREACH(root, catalog, &all_history, 0) {
         int64_t length_ns = recorded_ns(&root->header);
-        for (unsigned tier = 0; tier < N_TIERS; tier++) {
+        for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++) {
             int64_t excess_ns = left_ns - limits->keep_ns[tier];
             if (excess_ns > 0)
                 cutoff_ns[tier] = root->header.span.end_ns - MAX(length_ns - excess_ns, (int64_t)0);
@@ -148,12 +146,12 @@ static void age_notes(Catalog *catalog, int64_t history_start_ns) {
 void retention_age(Catalog *catalog, const Cursors *cursors, const StoreLimits *limits, uint64_t pin_budget) {
     const Item *oldest = cover_next(catalog, &all_history, 0);
     int64_t history_start_ns = oldest ? oldest->header.span.start_ns : 0;
-    int64_t cutoff_ns[N_TIERS] = {0};
+    int64_t cutoff_ns[N_KEPT_TIERS] = {0};
     find_cutoffs(catalog, limits, cutoff_ns);
     pin_incidents(catalog, pin_budget);
 
     int64_t forgotten_ns = 0;
-    for (unsigned tier = N_TIERS; tier-- > 0;)
+    for (unsigned tier = N_KEPT_TIERS; tier-- > 0;)
         PARTITION_FOREACH(item, tier_of(catalog, tier)) {
             int64_t end_ns = item->header.span.end_ns;
             if (end_ns > cutoff_ns[tier])
@@ -203,9 +201,9 @@ static uint64_t weigh(Pressure pressure, const Item *item) {
 typedef struct Shedding {
     Catalog *catalog;
     Pressure pressure;
-    uint64_t weights[N_TIERS];
-    size_t next_group[N_TIERS];
-    size_t next_oldest[N_TIERS];
+    uint64_t weights[N_KEPT_TIERS];
+    size_t next_group[N_KEPT_TIERS];
+    size_t next_oldest[N_KEPT_TIERS];
     Shed *shed;
 } Shedding;
 
@@ -242,7 +240,7 @@ static bool shed_oldest_group(Shedding *shedding, unsigned tier) {
 /* Drops the oldest time from every tier. */
 static bool shed_oldest_time(Shedding *shedding) {
     const Item *oldest = NULL;
-    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++) {
         const Partition *partition = tier_of(shedding->catalog, tier);
         size_t *position = &shedding->next_oldest[tier];
         while (*position < partition->n_items && !can_shed(shedding, &partition->items[*position]))
@@ -254,18 +252,18 @@ static bool shed_oldest_time(Shedding *shedding) {
     if (!oldest)
         return false;
     shedding->shed->n_epochs += oldest->header.n_epochs;
-    for (unsigned tier = 0; tier < N_TIERS; tier++)
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++)
         shed_through(shedding, tier, &shedding->next_oldest[tier], oldest->header.last);
     return true;
 }
 
 void retention_shed(Catalog *catalog, Pressure pressure, uint64_t bytes, Shed *shed) {
     Shedding shedding = {.catalog = catalog, .pressure = pressure, .shed = shed};
-    for (unsigned tier = 0; tier < N_TIERS; tier++)
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++)
         PARTITION_FOREACH(item, tier_of(catalog, tier))
             shedding.weights[tier] += weigh(pressure, item);
 
-    bool exhausted[N_TIERS] = {0};
+    bool exhausted[N_KEPT_TIERS] = {0};
     for (uint64_t goal = shed->bytes + bytes; shed->bytes < goal;) {
         unsigned fullest = TOP_TIER;
         uint64_t most = shedding.weights[TOP_TIER] / TOP_TIER_SHARES;
@@ -303,7 +301,7 @@ uint64_t retention_fit_memory(Catalog *catalog, uint64_t bytes) {
 
     /* The index of what is on disk must leave room for what is not there yet. */
     uint64_t index_bytes = 0;
-    for (unsigned tier = 0; tier < N_TIERS; tier++)
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++)
         index_bytes += tier_of(catalog, tier)->n_items * ITEM_OVERHEAD;
     Shed shed = {0};
     if (catalog->memory_bytes > bytes && index_bytes > bytes / 4 * 3)

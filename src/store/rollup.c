@@ -9,11 +9,16 @@
 #define SPLITS_IN_STEP 15
 #define SPLITS_IN_TIER 1000
 
+/* History of an earlier release has none, and making them all would hold up the writing of new epochs. */
+#define SUMMARIES_AT_ONCE 8
+
 /* Neighbouring items that no sum of the tier, or of a coarser one, has yet. */
 typedef struct Run {
     EpochHeader header;
     SectionMask common_sections;
     uint32_t largest_size;
+    size_t n_items;
+    bool is_oldest;
 } Run;
 
 static bool user_mark_at(const Partition *marks, int64_t time_ns) {
@@ -47,7 +52,7 @@ static int64_t find_full_step(const Partition *sums, unsigned tier) {
 static bool continues(const Catalog *catalog, unsigned tier, const EpochHeader *last, const EpochHeader *next) {
     int64_t step = step_of(next, tier);
     return step == step_of(last, tier) && epochs_adjoin(last, next) &&
-           (!user_mark_at(&catalog->partitions[PARTITION_MARKS], next->span.start_ns) ||
+           (tier > TOP_TIER || !user_mark_at(&catalog->partitions[PARTITION_MARKS], next->span.start_ns) ||
             step <= find_full_step(&catalog->partitions[tier_partition(tier)], tier));
 }
 
@@ -58,11 +63,15 @@ static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint
     const ReadRequest rest = {.first_epoch = after_epoch + 1, .last_epoch = last_epoch};
     const Item *last = NULL;
     COVER_FOREACH(root, &archive->catalog, &rest, 0) {
-        bool is_finer = key_partition(root->key) > tier_partition(tier);
+        unsigned root_tier = partition_tier(key_partition(root->key));
+        bool is_finer = root_tier < tier;
         if (last && (!is_finer || !continues(&archive->catalog, tier, &last->header, &root->header)))
             return true;
         if (!is_finer)
             continue;
+        if (tier > TOP_TIER && root_tier < TOP_TIER)
+            return false;
+        run->is_oldest |= run->n_items++ == 0 && root == cover_next(&archive->catalog, &all_history, 0);
         epoch_header_add(&run->header, &root->header);
         run->common_sections &= root->sections;
         run->largest_size = MAX(run->largest_size, root->size);
@@ -97,8 +106,15 @@ static int roll_run(Archive *archive, const Run *run, Packer *packer, uint64_t d
 
 int rollup_tier(Archive *archive, Packer *packer, uint64_t last_epoch, uint64_t detail_limit, Error *error) {
     int r = 0;
-    for (Run run = {0}; r >= 0 && find_run(archive, packer->tier, run.header.last, last_epoch, &run);)
+    unsigned n_summaries = 0;
+    for (Run run = {0}; r >= 0 && n_summaries < SUMMARIES_AT_ONCE &&
+                        find_run(archive, packer->tier, run.header.last, last_epoch, &run);) {
+        /* The oldest would be made again each time that a part of it ages out. */
+        if (packer->tier > TOP_TIER && (run.n_items < 2 || run.is_oldest))
+            continue;
+        n_summaries += packer->tier > TOP_TIER;
         r = roll_run(archive, &run, packer, detail_limit, error);
+    }
     buffer_clear(&packer->packed);
     return r;
 }

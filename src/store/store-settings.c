@@ -9,7 +9,7 @@
 
 /* The first are the tiers. */
 enum {
-    DISK_LIMIT = N_TIERS,
+    DISK_LIMIT = N_KEPT_TIERS,
     MEMORY_LIMIT,
 };
 
@@ -59,7 +59,7 @@ StoreLimits store_limits(const Settings *settings) {
     /* A tier lasts at least as long as the finer ones, and no longer than the top one. */
     uint64_t reach_ns = setting_number(block, TOP_TIER);
     uint64_t keep_ns = 0;
-    for (unsigned tier = 0; tier < N_TIERS; tier++) {
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++) {
         keep_ns = MAX(keep_ns, setting_number(block, tier));
         limits.keep_ns[tier] = (int64_t)MIN(keep_ns, reach_ns);
     }
@@ -67,6 +67,7 @@ StoreLimits store_limits(const Settings *settings) {
 }
 
 int64_t tier_step_ns(unsigned tier) {
-    static const int64_t steps_ns[N_TIERS] = {NS_PER_SECOND, 10 * NS_PER_SECOND, NS_PER_MINUTE, 10 * NS_PER_MINUTE};
+    static const int64_t steps_ns[N_TIERS] = {NS_PER_SECOND,      10 * NS_PER_SECOND, NS_PER_MINUTE,
+                                              10 * NS_PER_MINUTE, NS_PER_HOUR,        6 * NS_PER_HOUR};
     return steps_ns[tier];
 }

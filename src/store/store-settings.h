@@ -7,7 +7,7 @@
 extern const SettingsSection store_settings;
 
 typedef struct StoreLimits {
-    int64_t keep_ns[N_TIERS];
+    int64_t keep_ns[N_KEPT_TIERS];
     uint64_t disk_bytes;
     uint64_t memory_bytes;
 } StoreLimits;

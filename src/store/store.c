@@ -274,7 +274,7 @@ void store_status(Store *store, JsonWriter *status) {
     json_add_u64(status, "damaged_records", store->archive.n_damaged_records);
 
     json_open_array(status, "tiers");
-    for (unsigned tier = 0; tier < N_TIERS; tier++)
+    for (unsigned tier = 0; tier < N_KEPT_TIERS; tier++)
         add_tier_status(&catalog->partitions[tier_partition(tier)], tier, status);
     json_close(status);
 

@@ -1,11 +1,8 @@
 #include "wire/history-json.h"
 
-#include <netinet/in.h>
-#include <resolv.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "store/epoch-codec.h"
 
 static void span_to_json(Span span, JsonWriter *json) {
     json_add_i64(json, "start_ns", span.start_ns);
@@ -90,68 +87,63 @@ int outline_from_json(json_object *object, Outline *ret, Error *error) {
     return 0;
 }
 
-void read_request_to_json(const ReadRequest *request, JsonWriter *json) {
-    if (request->first_epoch) {
-        json_add_u64(json, "first_epoch", request->first_epoch);
-        json_add_u64(json, "last_epoch", MIN(request->last_epoch, (uint64_t)INT64_MAX));
-    } else {
-        span_to_json((Span){request->span.start_ns, MAX(request->span.start_ns, request->span.end_ns)}, json);
+void page_request_to_json(const PageRequest *request, JsonWriter *json) {
+    const ReadRequest *read = &request->read;
+    if (read->first_epoch) {
+        json_add_u64(json, "first_epoch", read->first_epoch);
+        json_add_u64(json, "last_epoch", MIN(read->last_epoch, (uint64_t)INT64_MAX));
     }
-    json_add_u64(json, "sections", request->sections);
-    json_add_i64(json, "step_ns", request->step_ns);
+    span_to_json((Span){read->span.start_ns, MAX(read->span.start_ns, read->span.end_ns)}, json);
+    json_add_u64(json, "sections", read->sections);
+    json_add_i64(json, "step_ns", read->step_ns);
     json_add_u64(json, "format", HISTORY_FORMAT);
+    json_add_u64(json, "tier", request->only_tier);
+    json_add_u64(json, "after_epoch", request->after_epoch);
+    json_add_u64(json, "first_in_sum", request->first_in_sum);
+    json_open_array(json, "dictionaries");
+    for (size_t i = 0; i < request->n_known_dictionaries; i++)
+        json_add_u64(json, NULL, request->known_dictionaries[i]);
+    json_close(json);
 }
 
-const char *read_request_from_json(json_object *object, ReadRequest *ret) {
-    *ret = (ReadRequest){0};
+static bool optional_number(json_object *object, const char *key, uint64_t limit, uint64_t *ret) {
+    *ret = 0;
+    return !json_object_object_get(object, key) || (json_member_u64(object, key, ret) && *ret <= limit);
+}
+
+static const char *read_request_from_json(json_object *object, ReadRequest *ret) {
+    bool has_span = span_from_json(object, &ret->span);
     if (json_object_object_get(object, "first_epoch")) {
         if (!json_member_u64(object, "first_epoch", &ret->first_epoch) || ret->first_epoch == 0)
             return "first_epoch";
         if (!json_member_u64(object, "last_epoch", &ret->last_epoch))
             return "last_epoch";
-    } else if (!span_from_json(object, &ret->span)) {
+    } else if (!has_span) {
         return json_member_i64(object, "start_ns", &ret->span.start_ns) ? "end_ns" : "start_ns";
     }
 
     uint64_t sections;
     if (!json_member_u64(object, "sections", &sections))
         return "sections";
-    ret->sections = sections & ALL_SECTIONS;
+    ret->sections = sections & (ALL_SECTIONS | BRIEF_BLAME);
     return json_member_i64(object, "step_ns", &ret->step_ns) && ret->step_ns >= 0 ? NULL : "step_ns";
 }
 
-int epoch_to_json(const Epoch *epoch, SectionMask sections, JsonWriter *json, size_t *ret_size, Error *error) {
-    CLEANUP(buffer_clear) Buffer packed = {0};
-    int r = epoch_pack(epoch, sections, NULL, &packed, error);
-    if (r < 0)
-        return r;
-
-    size_t size = (packed.size + 2) / 3 * 4 + 1;
-    AUTO_FREE char *text = malloc(size);
-    if (!text || b64_ntop((const unsigned char *)packed.data, packed.size, text, size) < 0)
-        return error_no_memory(error);
-    json_add_string(json, NULL, text);
-    *ret_size = size;
-    return 0;
-}
-
-int epoch_from_json(json_object *element, Epoch **ret, Error *error) {
-    size_t capacity = (size_t)json_object_get_string_len(element) / 4 * 3 + 3;
-    AUTO_FREE unsigned char *packed = malloc(capacity);
-    AUTO_EPOCH Epoch *epoch = epoch_new();
-    if (!packed || !epoch)
-        return error_no_memory(error);
-
-    int size = json_object_is_type(element, json_type_string)
-                   ? b64_pton(json_object_get_string(element), packed, capacity)
-                   : -1;
-    if (size < 0)
-        return error_set(error, EBADMSG, "the daemon sent an epoch that is not base64");
-    int r = epoch_add_packed(epoch, packed, (size_t)size, ALL_SECTIONS, NULL, error);
-    if (r < 0)
-        return r;
-    *ret = TAKE_PTR(epoch);
-    return 0;
+const char *page_request_from_json(json_object *object, PageRequest *ret) {
+    *ret = (PageRequest){0};
+    uint64_t tier;
+    if (!optional_number(object, "tier", N_TIERS - 1, &tier))
+        return "tier";
+    ret->only_tier = (unsigned)tier;
+    if (!optional_number(object, "after_epoch", KEY_NUMBER_LIMIT, &ret->after_epoch))
+        return "after_epoch";
+    if (!optional_number(object, "first_in_sum", KEY_NUMBER_LIMIT, &ret->first_in_sum))
+        return "first_in_sum";
+    json_object *known = json_member(object, "dictionaries", json_type_array);
+    ret->n_known_dictionaries = MIN(json_length(known), (size_t)KNOWN_DICTIONARY_LIMIT);
+    for (size_t i = 0; i < ret->n_known_dictionaries; i++)
+        ret->known_dictionaries[i] = json_object_get_uint64(json_object_array_get_idx(known, i));
+    return read_request_from_json(object, &ret->read);
 }
 
 void incident_record_to_json(const IncidentRecord *record, JsonWriter *json) {

@@ -11,7 +11,10 @@
 
 #define REPLY_SIZE_LIMIT ((size_t)512 << 20)
 #define REPLY_TIMEOUT_NS (2 * NS_PER_MINUTE)
-#define READ_CHUNK 65536
+#define READ_CHUNK ((size_t)4096)
+
+/* Methods and parameters are only ever added, so a daemon that does not know one is the older side. */
+#define OLDER_DAEMON_ADVICE "if perfcmpd is older than this perfcmpctl, upgrade and restart it"
 
 struct VarlinkClient {
     int socket;
@@ -69,9 +72,13 @@ static bool await_input(const VarlinkClient *client) {
     return TEMP_FAILURE_RETRY(poll(&readable, 1, (int)(MAX(ns, (int64_t)0) / NS_PER_MS))) != 0;
 }
 
-static int send_call(VarlinkClient *client, const char *method, JsonWriter *parameters, Error *error) {
+static int send_call(VarlinkClient *client, const char *method, bool upgrades, JsonWriter *parameters, Error *error) {
     CLEANUP(buffer_clear) Buffer call = {0};
-    if (varlink_write_message(&call, "method", method, parameters ? parameters : &(JsonWriter){0}) < 0)
+    JsonWriter message = {0};
+    json_add_string(&message, "method", method);
+    if (upgrades)
+        json_add_bool(&message, "upgrade", true);
+    if (varlink_write_message(&call, &message, parameters ? parameters : &(JsonWriter){0}) < 0)
         return error_no_memory(error);
 
     /* A failure is left for the read to find: the daemon may have said why before it hung up. */
@@ -84,23 +91,31 @@ static int send_call(VarlinkClient *client, const char *method, JsonWriter *para
     return 0;
 }
 
+/* Appends at least one byte, and at most so many. */
+static int receive(VarlinkClient *client, size_t limit, Buffer *bytes, Error *error) {
+    if (buffer_reserve(bytes, limit) < 0)
+        return error_no_memory(error);
+    if (!await_input(client))
+        return error_set(error, ETIMEDOUT, "the daemon did not answer within %s; see `systemctl status perfcmpd`",
+                         duration_format(client->timeout_ns).text);
+    ssize_t n = TEMP_FAILURE_RETRY(read(client->socket, bytes->data + bytes->size, limit));
+    if (n <= 0)
+        return error_set(error, ECONNRESET, "the connection to the daemon closed before it answered");
+    bytes->size += (size_t)n;
+    return 0;
+}
+
+static int check_size(uint64_t size, Error *error) {
+    return size > REPLY_SIZE_LIMIT ? error_set(error, ECONNRESET, "the daemon's answer is larger than 512 MiB") : 0;
+}
+
 static int receive_reply(VarlinkClient *client, json_object **ret, Error *error) {
     Buffer *input = &client->input;
     for (size_t searched = 0; !(input->size > searched && memchr(input->data + searched, 0, input->size - searched));) {
         searched = input->size;
-        if (input->size > REPLY_SIZE_LIMIT)
-            return error_set(error, ECONNRESET, "the daemon's answer is larger than 512 MiB");
-        if (buffer_reserve(input, READ_CHUNK) < 0)
-            return error_no_memory(error);
-
-        if (!await_input(client))
-            return error_set(error, ETIMEDOUT, "the daemon did not answer within %s; see `systemctl status perfcmpd`",
-                             duration_format(client->timeout_ns).text);
-        ssize_t n =
-            TEMP_FAILURE_RETRY(read(client->socket, input->data + input->size, input->capacity - input->size - 1));
-        if (n <= 0)
-            return error_set(error, ECONNRESET, "the connection to the daemon closed before it answered");
-        input->size += (size_t)n;
+        int r = check_size(input->size, error) ?: receive(client, MAX(input->size, READ_CHUNK), input, error);
+        if (r < 0)
+            return r;
     }
 
     size_t length = strlen(input->data);
@@ -118,19 +133,15 @@ static int explain_failure(const char *method, const char *name, json_object *de
     if (message)
         return error_set(error, json_member_u64(details, "errno", &errnum) && errnum < 4096 ? (int)errnum : EIO, "%s",
                          message);
-    /* Methods and parameters are only ever added, so a daemon that does not know one is the older side. */
-    const char *advice = "if perfcmpd is older than this perfcmpctl, upgrade and restart it";
     if (parameter)
-        return error_set(error, EPROTO, "the daemon refused the parameter '%s' of %s; %s", parameter, method, advice);
-    return error_set(error, EPROTO, "the daemon answered %s with %s; %s", method, name, advice);
+        return error_set(error, EPROTO, "the daemon refused the parameter '%s' of %s; " OLDER_DAEMON_ADVICE, parameter,
+                         method);
+    return error_set(error, EPROTO, "the daemon answered %s with %s; " OLDER_DAEMON_ADVICE, method, name);
 }
 
-int varlink_call(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,
-                 Error *error) {
+static int await_outcome(VarlinkClient *client, const char *method, json_object **ret_reply, Error *error) {
     AUTO_JSON json_object *reply = NULL;
-    int r = send_call(client, method, parameters, error);
-    if (r >= 0)
-        r = receive_reply(client, &reply, error);
+    int r = receive_reply(client, &reply, error);
     if (r < 0)
         return r;
 
@@ -141,4 +152,30 @@ int varlink_call(VarlinkClient *client, const char *method, JsonWriter *paramete
     if (ret_reply && !(*ret_reply = details ? json_object_get(details) : json_object_new_object()))
         return error_no_memory(error);
     return 0;
+}
+
+int varlink_call(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,
+                 Error *error) {
+    return send_call(client, method, false, parameters, error) ?: await_outcome(client, method, ret_reply, error);
+}
+
+int varlink_call_for_bytes(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,
+                           Buffer *ret_bytes, Error *error) {
+    uint64_t size = 0;
+    int r = send_call(client, method, true, parameters, error) ?: await_outcome(client, method, ret_reply, error);
+    if (r >= 0 && !json_member_u64(*ret_reply, "bytes", &size))
+        r = error_set(error, EPROTO, "the daemon answered %s in an older way; " OLDER_DAEMON_ADVICE, method);
+    if (r < 0 || (r = check_size(size, error)) < 0)
+        return r;
+
+    size_t n_early = MIN(client->input.size, (size_t)size);
+    ret_bytes->size = 0;
+    r = buffer_append(ret_bytes, client->input.data, n_early) < 0 ? error_no_memory(error) : 0;
+    buffer_consume(&client->input, n_early);
+    while (r >= 0 && ret_bytes->size < size)
+        r = receive(client, (size_t)size - ret_bytes->size, ret_bytes, error);
+    /* What is left of them would pass for the next reply. */
+    if (r < 0)
+        shutdown(client->socket, SHUT_RDWR);
+    return r;
 }

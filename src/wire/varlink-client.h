@@ -27,3 +27,7 @@ void varlink_client_set_deadline(VarlinkClient *client, int64_t timeout_ns);
  */
 MUST_CHECK int varlink_call(VarlinkClient *client, const char *method, JsonWriter *parameters, json_object **ret_reply,
                             Error *error);
+
+/* The same for a method that sends bytes, which replace the buffer's content. */
+MUST_CHECK int varlink_call_for_bytes(VarlinkClient *client, const char *method, JsonWriter *parameters,
+                                      json_object **ret_reply, Buffer *ret_bytes, Error *error);

@@ -11,6 +11,7 @@ void varlink_request_clear(VarlinkRequest *request) {
     json_object_put(request->message);
     json_object_put(request->call.parameters);
     json_writer_clear(&request->call.reply);
+    buffer_clear(&request->call.bytes);
     buffer_clear(&request->reply);
     *request = (VarlinkRequest){0};
 }
@@ -47,25 +48,27 @@ int varlink_request_parse(VarlinkRequest *request, const VarlinkService *service
     return 0;
 }
 
-int varlink_write_message(Buffer *bytes, const char *key, const char *name, JsonWriter *parameters) {
+int varlink_write_message(Buffer *bytes, JsonWriter *head, JsonWriter *parameters) {
     AUTO_JSON json_object *content = NULL;
     AUTO_JSON json_object *message = NULL;
-    if (json_finish(parameters, &content, NULL) < 0)
-        return -ENOMEM;
-
-    JsonWriter writer = {0};
-    if (key)
-        json_add_string(&writer, key, name);
-    json_add_tree(&writer, "parameters", content);
+    head = head ?: &(JsonWriter){0};
+    head->failed |= json_finish(parameters, &content, NULL) < 0;
+    json_add_tree(head, "parameters", content);
     size_t length = 0;
-    const char *text = json_finish(&writer, &message, NULL) < 0 ? NULL : json_serialize(message, &length);
+    const char *text = json_finish(head, &message, NULL) < 0 ? NULL : json_serialize(message, &length);
     return text ? buffer_append(bytes, text, length + 1) : -ENOMEM;
+}
+
+static int write_named_error(Buffer *reply, const char *name, JsonWriter *details) {
+    JsonWriter head = {0};
+    json_add_string(&head, "error", name);
+    return varlink_write_message(reply, &head, details);
 }
 
 static int write_error(Buffer *reply, const char *name, const char *field, const char *value) {
     JsonWriter details = {0};
     json_add_message(&details, field, value);
-    return varlink_write_message(reply, "error", name, &details);
+    return write_named_error(reply, name, &details);
 }
 
 int varlink_write_failure(Buffer *reply, const char *interface, int errnum, const char *message) {
@@ -74,7 +77,7 @@ int varlink_write_failure(Buffer *reply, const char *interface, int errnum, cons
     JsonWriter details = {0};
     json_add_message(&details, "message", message);
     json_add_i64(&details, "errno", abs(errnum));
-    return varlink_write_message(reply, "error", name, &details);
+    return write_named_error(reply, name, &details);
 }
 
 static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
@@ -87,7 +90,7 @@ static int answer_info(VarlinkRequest *request, const VarlinkService *service) {
     json_add_string(info, NULL, SERVICE);
     for (const VarlinkInterface *const *interface = service->interfaces; *interface; interface++)
         json_add_string(info, NULL, (*interface)->name);
-    return varlink_write_message(&request->reply, NULL, NULL, info);
+    return varlink_write_message(&request->reply, NULL, info);
 }
 
 static const char *find_description(const VarlinkService *service, const char *interface) {
@@ -103,7 +106,7 @@ static const char *find_description(const VarlinkService *service, const char *i
 static bool is_declared(const char *declared, const char *name, json_object *value) {
     char field[64];
     char type[16];
-    for (int n = 0; sscanf(declared, " %63[a-z_]: %15[?a-z]%n", field, type, &n) == 2;) {
+    for (int n = 0; sscanf(declared, " %63[a-z_]: %15[][?a-z]%n", field, type, &n) == 2;) {
         if (strcmp(field, name) == 0) {
             /* A text with a NUL in it would pass for one that was not given. */
             if (json_object_is_type(value, json_type_string) &&
@@ -111,7 +114,8 @@ static bool is_declared(const char *declared, const char *name, json_object *val
                 return false;
             bool optional = *type == '?';
             const char *actual = json_type_to_name(json_object_get_type(value));
-            return value ? text_after(actual, type + optional) != NULL : optional; /* json-c's bool is `boolean` */
+            const char *expected = type[optional] == '[' ? "array" : type + optional;
+            return value ? text_after(actual, expected) != NULL : optional; /* json-c's bool is `boolean` */
         }
         declared += n + (declared[n] == ',');
     }
@@ -140,7 +144,7 @@ static int answer_description(VarlinkRequest *request, const VarlinkService *ser
     if (!description)
         return write_error(&request->reply, SERVICE ".InterfaceNotFound", "interface", wanted);
     json_add_string(&request->call.reply, "description", description);
-    return varlink_write_message(&request->reply, NULL, NULL, &request->call.reply);
+    return varlink_write_message(&request->reply, NULL, &request->call.reply);
 }
 
 static int answer_as_service(VarlinkRequest *request, const VarlinkService *service) {
@@ -164,15 +168,25 @@ static int answer_by_method(VarlinkRequest *request, const VarlinkService *servi
     int r = call->invalid_parameter ? -EINVAL : request->method->run(call, context, &error);
     if (call->invalid_parameter)
         return write_error(&request->reply, SERVICE ".InvalidParameter", "parameter", call->invalid_parameter);
-    if (r >= 0 && varlink_write_message(&request->reply, NULL, NULL, &call->reply) < 0)
+    if (r >= 0 && request->method->sends_bytes && !json_member_is_true(request->message, "upgrade"))
+        r = error_set(&error, EPROTO, "bytes follow the reply of %s, so it takes the flag `upgrade`",
+                      request->method->name);
+    if (request->method->sends_bytes)
+        json_add_u64(&call->reply, "bytes", call->bytes.size);
+    if (r >= 0 && varlink_write_message(&request->reply, NULL, &call->reply) < 0)
         r = error_set(&error, ENOMEM, "the daemon ran out of memory");
-    return r < 0 ? varlink_write_failure(&request->reply, request->interface->name, r, error.message) : 0;
+    if (r >= 0)
+        return 0;
+    buffer_clear(&call->bytes);
+    return varlink_write_failure(&request->reply, request->interface->name, r, error.message);
 }
 
 int varlink_request_answer(VarlinkRequest *request, const VarlinkService *service, void *context) {
     int r = request->method ? answer_by_method(request, service, context) : answer_as_service(request, service);
     json_writer_clear(&request->call.reply);
-    if (json_member_is_true(request->message, "oneway"))
+    if (json_member_is_true(request->message, "oneway")) {
         buffer_clear(&request->reply);
+        buffer_clear(&request->call.bytes);
+    }
     return r;
 }

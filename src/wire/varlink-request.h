@@ -30,8 +30,8 @@ MUST_CHECK int varlink_request_parse(VarlinkRequest *request, const VarlinkServi
 /* Runs the method and writes its reply or error. Returns 0 or -ENOMEM. */
 MUST_CHECK int varlink_request_answer(VarlinkRequest *request, const VarlinkService *service, void *context);
 
-/* Appends a message and its NUL, and finishes `parameters`. `key` is "method" or "error"; a plain reply has NULL. */
-MUST_CHECK int varlink_write_message(Buffer *bytes, const char *key, const char *name, JsonWriter *parameters);
+/* Appends a message and its NUL, and finishes both writers. `head` has its other members; a plain reply has NULL. */
+MUST_CHECK int varlink_write_message(Buffer *bytes, JsonWriter *head, JsonWriter *parameters);
 
 /* Appends an interface's `Failed` error. Returns 0 or -ENOMEM. */
 MUST_CHECK int varlink_write_failure(Buffer *reply, const char *interface, int errnum, const char *message);

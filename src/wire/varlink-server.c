@@ -57,7 +57,7 @@ static void dispatch_after(VarlinkServer *server, int64_t delay_ns) {
 }
 
 static size_t unread_bytes(const Connection *connection) {
-    return connection->on_worker ? 0 : connection->request.reply.size;
+    return connection->on_worker ? 0 : connection->request.reply.size + connection->request.call.bytes.size;
 }
 
 /* Another request may have waited for the room that its reply took. */
@@ -128,16 +128,20 @@ static void note_progress(Connection *connection) {
 }
 
 static int send_reply(Connection *connection) {
-    const Buffer *reply = &connection->request.reply;
-    if (connection->n_sent < reply->size) {
-        ssize_t n = send(connection_fd(connection), reply->data + connection->n_sent, reply->size - connection->n_sent,
-                         MSG_DONTWAIT | MSG_NOSIGNAL);
+    const Buffer *reply = &connection->request.reply, *bytes = &connection->request.call.bytes;
+    if (connection->n_sent < unread_bytes(connection)) {
+        size_t of_reply = MIN(connection->n_sent, reply->size), of_bytes = connection->n_sent - of_reply;
+        struct iovec parts[] = {{reply->data + of_reply, reply->size - of_reply},
+                                {bytes->size ? bytes->data + of_bytes : NULL, bytes->size - of_bytes}};
+        ssize_t n =
+            sendmsg(connection_fd(connection), &(struct msghdr){.msg_iov = parts, .msg_iovlen = N_ELEMENTS(parts)},
+                    MSG_DONTWAIT | MSG_NOSIGNAL);
         if (n < 0)
             return errno == EAGAIN || errno == EINTR ? 0 : negative_errno();
         connection->n_sent += (size_t)n;
     }
     note_progress(connection);
-    if (connection->n_sent == reply->size)
+    if (connection->n_sent == unread_bytes(connection))
         end_request(connection);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Varlink: JSON objects over a stream socket, each ended by a NUL. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/embedded.h"
 #include "base/json.h"
 
@@ -17,6 +18,7 @@ typedef struct VarlinkCall {
     /* A method on the event loop can leave a function here, to run there when the connection ends. */
     void (**on_disconnect)(void *context);
     JsonWriter reply;
+    Buffer bytes; /* for a method that sends some */
     /* Set by varlink_invalid(). */
     const char *invalid_parameter;
 } VarlinkCall;
@@ -33,6 +35,8 @@ typedef struct VarlinkMethod {
     int (*run)(VarlinkCall *call, void *context, Error *error);
     /* Slow work runs on a worker thread, with that thread's context; the rest on the event loop, and must be quick. */
     bool on_worker;
+    /* Its reply has the member `bytes`, and that many follow it. A caller agrees to that with the flag `upgrade`. */
+    bool sends_bytes;
 } VarlinkMethod;
 
 typedef struct VarlinkInterface {

@@ -38,7 +38,8 @@ def bounds(window):
     (["--last", "2s"], 11, 12),
     (["--around", "deploy", "--window", "1"], 4, 5),
 ])
-@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE.with_stem("format-2")], ids=["format 1", "format 2"])
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE.with_stem("format-2"), SAMPLE.with_stem("format-3")],
+                         ids=["format 1", "format 2", "format 3"])
 def test_the_kept_recording_gives_its_expected_answers(ctl, sample, options, first, last):
     epochs = json.loads(sample.with_suffix(".json").read_text())["epochs"]
     answer = ctl.json("cgroups", "-i", sample, *options, env=UTC)

@@ -8,14 +8,14 @@
 
 static int echo_request(VarlinkCall *call, void *context, Error *error) {
     (void)context;
-    ReadRequest request;
-    const char *wrong = read_request_from_json(call->parameters, &request);
+    PageRequest request;
+    const char *wrong = page_request_from_json(call->parameters, &request);
     const char *name = json_member_string(call->parameters, "name");
     if (name)
         return error_set(error, EINVAL, "'%s' is not welcome", name);
     if (wrong)
         return varlink_invalid(call, wrong);
-    read_request_to_json(&request, &call->reply);
+    page_request_to_json(&request, &call->reply);
     return 0;
 }
 
@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const VarlinkInterface *const interfaces[] = {&interface, NULL};
     static const EmbeddedFile descriptions[] = {
         {RECORDER ".varlink", "\nmethod Read(name: ?string, first_epoch: ?int, last_epoch: ?int, start_ns: ?int,\n"
-                              "end_ns: ?int, sections: int, step_ns: int) -> ()"},
+                              "end_ns: ?int, sections: int, step_ns: int, tier: ?int,\n"
+                              "after_epoch: ?int, first_in_sum: ?int, dictionaries: ?[]int) -> ()"},
         {0}};
     static const VarlinkService service = {interfaces, descriptions};
 

@@ -3,22 +3,22 @@ import json
 import os
 import subprocess
 
-from .paths import PERFCMPCTL
+from .paths import PROGRAMS
 from .wait import TIMEOUT
 
 
 class Ctl:
     """perfcmpctl, pointed at one socket. Arguments may be text, bytes, paths or numbers."""
 
-    def __init__(self, socket):
+    def __init__(self, socket, programs=PROGRAMS):
         self.socket = socket
+        self._program = programs / "perfcmpctl"
 
     def environment(self, extra=None):
         return {**os.environ, "PERFCMP_SOCKET": str(self.socket), **(extra or {})}
 
-    @staticmethod
-    def command(*args):
-        return [PERFCMPCTL, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
+    def command(self, *args):
+        return [self._program, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
 
     def run(self, *args, status=0, env=None, **options):
         """Returns the CompletedProcess, after checking its exit status unless STATUS is None.

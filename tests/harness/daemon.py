@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from .ctl import Ctl
-from .paths import PERFCMPD, PLACE, SOURCE, tool
+from .paths import PLACE, PROGRAMS, SOURCE, tool
 from .wait import TIMEOUT, wait_until
 
 DEFAULT_INTERVAL = "200ms" if PLACE == "host" else "500ms"
@@ -16,15 +16,17 @@ class Daemon:
     """Keeps its socket, configuration, state and log in DIRECTORY, so it can be stopped and started again.
 
     An INTERVAL of None leaves it to the configuration. PREFIX is a command to run it under, such as taskset. USER
-    starts it without root.
+    starts it without root. PROGRAMS is the folder of another build.
     """
 
-    def __init__(self, directory, config="", interval=DEFAULT_INTERVAL, args=(), prefix=(), env=None, user=None):
+    def __init__(self, directory, config="", interval=DEFAULT_INTERVAL, args=(), prefix=(), env=None, user=None,
+                 programs=PROGRAMS):
         self.directory = directory
         self.socket = directory / "socket"
         self.state_dir = directory / "state"
         self.config_path = directory / "perfcmpd.conf"
-        self.ctl = Ctl(self.socket)
+        self.ctl = Ctl(self.socket, programs)
+        self.programs = programs
         self.process = None
         self.config_path.write_text(config)
         self._log_path = directory / "log"
@@ -37,7 +39,7 @@ class Daemon:
             self._prefix += ["setpriv", f"--reuid={user}", f"--regid={directory.stat().st_gid}", "--clear-groups"]
 
     def command(self):
-        return [*self._prefix, PERFCMPD, "--config", self.config_path, "--socket", self.socket,
+        return [*self._prefix, self.programs / "perfcmpd", "--config", self.config_path, "--socket", self.socket,
                 "--state-dir", self.state_dir, *(["--interval", self.interval] if self.interval else []), *self._args]
 
     def backfill(self, recording=SOURCE / "tests/data/recording/sample.pcmp", short_lived_cgroups=0, incidents=0):

@@ -11,6 +11,12 @@ def encode(method, parameters=None, **flags):
     return json.dumps({"method": method, "parameters": parameters or {}, **flags}).encode() + b"\0"
 
 
+def read_request(last_epoch=2**62, sections=0xffffff):
+    """For the first page of single epochs."""
+    return encode(f"{RECORDER}.Read", {"first_epoch": 1, "last_epoch": last_epoch, "sections": sections, "step_ns": 1,
+                                       "format": 3}, upgrade=True)
+
+
 class Connection:
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
@@ -32,17 +38,27 @@ class Connection:
             pass
 
     def receive(self):
-        """The next message, or None once the daemon has hung up."""
-        while b"\0" not in self._received:
+        """The next message, with any bytes that follow it in `bytes`, or None once the daemon has hung up."""
+        if not self._await(lambda: b"\0" in self._received):
+            return None
+        text, self._received = self._received.split(b"\0", 1)
+        message = json.loads(text.decode("utf-8"))
+        if size := message.get("parameters", {}).get("bytes"):
+            if not self._await(lambda: len(self._received) >= size):
+                return None
+            message["bytes"], self._received = self._received[:size], self._received[size:]
+        return message
+
+    def _await(self, is_enough):
+        while not is_enough():
             try:
                 chunk = self.socket.recv(1 << 20)
             except ConnectionResetError:
-                return None
+                return False
             if not chunk:
-                return None
+                return False
             self._received += chunk
-        message, self._received = self._received.split(b"\0", 1)
-        return json.loads(message.decode("utf-8"))
+        return True
 
     def call(self, method, **parameters):
         self.send(encode(method, parameters))

@@ -6,7 +6,7 @@ import pytest
 
 from harness.paths import BUILD
 from harness.stretch import DOMINANT_WEIGHT, spare_cpus
-from harness.varlink import RECORDER, Connection
+from harness.varlink import RECORDER, Connection, encode, read_request
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.host
@@ -72,18 +72,19 @@ def test_an_epoch_is_right_or_not_measured(start_failing, cgroups, start_load):
     assert left_over(daemon, numbers) <= usual_left_over + LIBRARY_BLOCKS
 
 
-@pytest.mark.parametrize("method, parameters", [
-    ("GetOutline", {}), ("ListIncidents", {}), ("GetCgroups", {"epochs": "1"}),
-    ("Read", {"first_epoch": 1, "last_epoch": 1, "sections": 0xffffff, "step_ns": 0, "format": 2}),
-])
-def test_a_reply_is_right_or_an_error(start_failing, method, parameters):
+@pytest.mark.parametrize("call", [
+    encode(f"{RECORDER}.GetOutline"), encode(f"{RECORDER}.ListIncidents"),
+    encode(f"{RECORDER}.GetCgroups", {"epochs": "1"}), read_request(last_epoch=1, sections=0xfff),
+], ids=["GetOutline", "ListIncidents", "GetCgroups", "Read"])
+def test_a_reply_is_right_or_an_error(start_failing, call):
     daemon, numbers = start_failing("[profile]\nenabled = no\n", "10ms")
     daemon.stop()
     daemon.interval = "1m"
 
     def ask():
         with Connection(daemon.socket) as client:
-            return client.call(f"{RECORDER}.{method}", **parameters)
+            client.send(call)
+            return client.receive()
 
     def start():
         daemon.start(wait=False)

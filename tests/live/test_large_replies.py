@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.varlink import RECORDER, Connection, encode
+from harness.varlink import RECORDER, Connection, read_request
 from harness.wait import wait_until
 
 pytestmark = [pytest.mark.host, pytest.mark.calm]
@@ -52,17 +52,16 @@ def test_memory_is_given_back_wherever_a_reply_lands(daemon):
 
 
 def test_replies_left_unread_are_given_back_when_their_clients_go(daemon):
-    """Each is a full page of epochs, a MiB. Those that stay keep the heap from simply shrinking."""
-    request = encode(f"{RECORDER}.Read",
-                     {"first_epoch": 1, "last_epoch": 2**62, "sections": 255, "step_ns": 1, "format": 2})
+    """Each is a full page of epochs, a quarter of a MiB. Those that stay keep the heap from simply shrinking."""
+    request = read_request()
     with contextlib.ExitStack() as stack:
-        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(14)]
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(48)]
         for client in clients:
             client.send(request)
             assert client.socket.recv(1, socket.MSG_PEEK)
         daemon.wait_epochs(2)
         held = daemon.working_memory()
-        for client in clients[:10]:
+        for client in clients[:40]:
             client.socket.close()
         wait_until(lambda: daemon.working_memory() < held - (8 << 20), "memory to be given back")
 

@@ -9,7 +9,7 @@ from harness.paths import SOURCE
 pytestmark = [pytest.mark.host, pytest.mark.calm]
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2"])
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
 def test_it_opens_whole(start_daemon, tmp_path, name):
     sample = SOURCE / "tests/data/history" / name
     daemon = start_daemon(start=False)
@@ -25,7 +25,7 @@ def test_it_opens_whole(start_daemon, tmp_path, name):
     assert [(incident["first_epoch"], incident["state"]) for incident in ctl.json("alerts")["incidents"]
             if incident["host"] == "simulated"] == [(40, "resolved")]
 
-    # Saving decodes every section.
-    ctl("save", "--epochs", "1..1500", "-o", tmp_path / "all.pcmp")
+    # Saving some cgroups decodes every section.
+    ctl("save", "--cgroup", "/", "--epochs", "1..1500", "-o", tmp_path / "all.pcmp")
     store = daemon.status()["store"]
     assert (store["damaged_records"], store["problems"]) == (0, [])

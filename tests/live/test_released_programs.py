@@ -1,12 +1,12 @@
 """The programs of release 0.1.0 beside these: they share files and a socket, or say which one to upgrade."""
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness.ctl import Ctl
-from harness.paths import BUILD, PERFCMPD, RELEASE_COMMIT, SOURCE
+from harness.paths import PROGRAMS, RELEASE_COMMIT
+from harness.release import build_release
 
 pytestmark = [pytest.mark.host, pytest.mark.calm]
 
@@ -18,28 +18,11 @@ def release():
     """The folder of the release's programs: $PERFCMP_RELEASED, or else they are built once from git's history."""
     if "PERFCMP_RELEASED" in os.environ:
         return Path(os.environ["PERFCMP_RELEASED"])
-    source = BUILD / f"release-{RELEASE_COMMIT}"
-    if not (source / "meson.build").exists():
-        archive = subprocess.run(["git", "-C", SOURCE, "archive", RELEASE_COMMIT], capture_output=True)
-        if archive.returncode != 0:
-            pytest.skip(f"this source has no commit {RELEASE_COMMIT}; set PERFCMP_RELEASED")
-        source.mkdir(exist_ok=True)
-        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-    if not (source / "build/build.ninja").exists():
-        subprocess.run(["meson", "setup", "-Doptimization=0", "build"], cwd=source, check=True)
-    subprocess.run(["ninja", "-C", source / "build", "perfcmpd", "perfcmpctl"], check=True)
-    return source / "build"
+    return build_release(0) or pytest.skip(f"this source has no commit {RELEASE_COMMIT}; set PERFCMP_RELEASED")
 
 
-def released_ctl(release, socket):
-    ctl = Ctl(socket)
-    ctl.command = lambda *args: [release / "perfcmpctl", *map(str, args)]
-    return ctl
-
-
-def run_as(daemon, program):
-    command = [program if word == PERFCMPD else word for word in type(daemon).command(daemon)]
-    daemon.command = lambda: command
+def run_as(daemon, programs):
+    daemon.programs = programs
     daemon.start().wait_epochs(3)
     return daemon
 
@@ -49,7 +32,7 @@ def totals(ctl, *options):
 
 
 def test_the_released_client_is_told_to_upgrade(release, daemon, tmp_path):
-    old = released_ctl(release, daemon.socket)
+    old = Ctl(daemon.socket, release)
     daemon.wait_epochs(3)
     for command in [[name] for name in QUERIES] + [["profile"], ["save", "-o", tmp_path / "a.pcmp"]]:
         message = old.error(*command)
@@ -61,46 +44,49 @@ def test_the_released_client_is_told_to_upgrade(release, daemon, tmp_path):
     assert old.json("alerts")["incidents"] == daemon.ctl.json("alerts")["incidents"]
 
     daemon.ctl("save", "-o", tmp_path / "new.pcmp")
-    assert "format 2 and needs a newer perfcmp" in old.error("cgroups", "-i", tmp_path / "new.pcmp")
+    assert "format 3 and needs a newer perfcmp" in old.error("cgroups", "-i", tmp_path / "new.pcmp")
 
 
-def test_the_released_daemon_and_its_recordings_are_read(release, start_daemon, tmp_path):
-    daemon = run_as(start_daemon(start=False), release / "perfcmpd")
-    new, old = daemon.ctl, released_ctl(release, daemon.socket)
-    for name in QUERIES + ["status", "alerts", "mark"]:
+def cpu_times(ctl, *options):
+    return {row["path"]: row["cpu_time_ns"] for row in totals(ctl, *options)}
+
+
+def test_the_released_daemon_is_told_to_restart_and_its_recordings_are_read(release, start_daemon, tmp_path):
+    daemon = run_as(start_daemon(start=False), release)
+    new, old = daemon.ctl, Ctl(daemon.socket, release)
+    for name in "status", "alerts", "mark":
         assert new(name)
-    assert "upgrade and restart it" in new.error("mark", "deploy")
+    for command in [[name] for name in QUERIES] + [["mark", "deploy"]]:
+        assert "upgrade and restart it" in new.error(*command)
 
     old("save", "--epochs", "1..3", "-o", tmp_path / "old.pcmp")
-    new("save", "--epochs", "1..3", "-o", tmp_path / "new.pcmp")
-    expected = totals(new, "--epochs", "1..3")
-    assert totals(new, "-i", tmp_path / "old.pcmp") == totals(new, "-i", tmp_path / "new.pcmp") == expected
-    assert ({row["path"]: row["cpu_time_ns"] for row in expected} ==
-            {row["path"]: row["cpu_time_ns"] for row in totals(old, "--epochs", "1..3")})
+    new("save", "-i", tmp_path / "old.pcmp", "-o", tmp_path / "new.pcmp")
+    assert totals(new, "-i", tmp_path / "old.pcmp") == totals(new, "-i", tmp_path / "new.pcmp")
+    assert cpu_times(new, "-i", tmp_path / "new.pcmp") == cpu_times(old, "--epochs", "1..3")
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_history_survives_an_upgrade_and_a_downgrade(release, start_daemon, end):
-    daemon = run_as(start_daemon(start=False), release / "perfcmpd")
+    daemon = run_as(start_daemon(start=False), release)
     ctl, file = daemon.ctl, daemon.state_dir / "history/history.db"
-    before = totals(ctl, "--epochs", "1..3")
+    before = cpu_times(Ctl(daemon.socket, release), "--epochs", "1..3")
     daemon.stop()
 
-    run_as(daemon, PERFCMPD)
+    run_as(daemon, PROGRAMS)
     both = "1..{}".format(ctl.json("mark", "upgraded")["epoch"])
-    assert totals(ctl, "--epochs", "1..3") == before
+    assert cpu_times(ctl, "--epochs", "1..3") == before
     mixed = totals(ctl, "--epochs", both)
-    assert mixed[0]["cpu_time_ns"] > before[0]["cpu_time_ns"]
+    assert mixed[0]["cpu_time_ns"] > before["/"]
     assert mixed[0]["involuntary_switches"] is None
     assert totals(ctl, "--since", "restart")[0]["involuntary_switches"] is not None
     getattr(daemon, end)()
 
     upgraded = file.read_bytes()
-    run_as(daemon, release / "perfcmpd")
-    assert "history.db has format 2, from a newer perfcmp; it is left as it is" in daemon.log
+    run_as(daemon, release)
+    assert "history.db has format 3, from a newer perfcmp; it is left as it is" in daemon.log
     daemon.stop()
     assert file.read_bytes() == upgraded and "damaged" not in daemon.log
 
-    run_as(daemon, PERFCMPD)
+    run_as(daemon, PROGRAMS)
     assert totals(ctl, "--epochs", both) == mixed
     assert daemon.status()["store"]["problems"] == []

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from harness.paths import tool
-from harness.varlink import RECORDER, Connection, encode
+from harness.varlink import RECORDER, Connection, encode, read_request
 from harness.wait import wait_until
 
 pytestmark = [pytest.mark.host, pytest.mark.calm]
@@ -117,8 +117,7 @@ def test_a_malformed_request_is_told_why_and_dropped(served, request_bytes, caus
 
 def test_bad_clients_do_not_hold_up_epochs(start_daemon):
     daemon = start_daemon(interval="500ms")
-    flood = encode(f"{RECORDER}.Read",
-                   {"first_epoch": 1, "last_epoch": 1 << 40, "sections": 0xffffff, "step_ns": 1, "format": 2})
+    flood = read_request()
     with contextlib.ExitStack() as stack:
         for number in range(90):
             client = stack.enter_context(Connection(daemon.socket))

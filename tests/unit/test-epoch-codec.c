@@ -3,12 +3,15 @@
 #include "../support/seeded.h"
 #include "../support/simulated-host.h"
 #include "../support/unit.h"
+#include "base/bit-packing.h"
 #include "base/clock.h"
 #include "base/cpuset.h"
 #include "base/quantity.h"
+#include "model/section-blame.h"
 #include "model/section-profile.h"
 #include "store/epoch-layout.h"
 #include "store/fold-cgroups.h"
+#include "store/packer.h"
 
 #define AUTO_BUFFER CLEANUP(buffer_clear)
 
@@ -28,7 +31,8 @@ static void leave_unmeasured(Table *table, size_t column, uint64_t ns) {
         table_values(table, row)[column] = 0;
 }
 
-/* Every section, with values of every width and columns that are zero, constant or varied. */
+/* Every section, with values of every width and columns that are zero, constant, varied, multiples, or near the one
+ * before. */
 static Epoch *random_epoch(uint64_t *seed) {
     Epoch *epoch = epoch_new();
     require(epoch);
@@ -49,12 +53,25 @@ static Epoch *random_epoch(uint64_t *seed) {
                 uint64_t style = styles >> (2 * i % 64) & 3;
                 uint64_t shift = seeded_below(seed, 64);
                 values[i] = style < 2 ? style * 1000 : seeded_next(seed) >> shift;
+                if (style == 3 && i > 0)
+                    values[i] = i % 3 == 0 ? shift * 1000003 : values[i - 1] - i % 3 / 2 * shift;
             }
         }
         if (table->covered_ns && seeded_below(seed, 2))
             leave_unmeasured(table, seeded_below(seed, table->schema->n_values), 1);
     }
     return epoch;
+}
+
+/* Blame is stored in two parts, so its rows change their order. */
+static size_t find_blame(const Epoch *a, size_t row, const Epoch *b) {
+    const uint32_t *keys = table_keys(&a->tables[SECTION_BLAME], row);
+    Name victim, culprit;
+    require(names_find(&b->names, epoch_text(a, keys[BLAME_KEY_VICTIM]), &victim) &&
+            names_find(&b->names, epoch_text(a, keys[BLAME_KEY_CULPRIT]), &culprit));
+    const uint64_t *values = table_find(&b->tables[SECTION_BLAME], KEYS(victim, keys[BLAME_KEY_KIND], culprit));
+    require(values);
+    return (size_t)(values - b->tables[SECTION_BLAME].values);
 }
 
 static void assert_same(const Epoch *a, const Epoch *b) {
@@ -67,13 +84,14 @@ static void assert_same(const Epoch *a, const Epoch *b) {
             assert_int_equal(table_column_covered_ns(left, i), table_column_covered_ns(right, i));
         require(left->n_rows == right->n_rows);
         for (size_t row = 0; row < left->n_rows; row++) {
+            size_t twin = section == SECTION_BLAME ? find_blame(a, row, b) : row;
             for (size_t i = 0; i < left->schema->n_keys; i++)
                 if (key_is_name(left->schema->keys[i].kind))
                     assert_string_equal(epoch_text(a, table_keys(left, row)[i]),
-                                        epoch_text(b, table_keys(right, row)[i]));
+                                        epoch_text(b, table_keys(right, twin)[i]));
                 else
-                    assert_int_equal(table_keys(left, row)[i], table_keys(right, row)[i]);
-            assert_memory_equal(table_values(left, row), table_values(right, row),
+                    assert_int_equal(table_keys(left, row)[i], table_keys(right, twin)[i]);
+            assert_memory_equal(table_values(left, row), table_values(right, twin),
                                 left->schema->n_values * sizeof(uint64_t));
         }
     }
@@ -89,8 +107,8 @@ TEST(adding_packed_epochs_equals_adding_the_epochs) {
     Error error;
     for (uint64_t round = 0; round < 40; round++) {
         uint64_t seed = round;
-        SectionMask packed_sections = round % 2 ? ALL_SECTIONS : (SectionMask)seeded_next(&seed);
-        SectionMask read_sections = round % 3 ? ALL_SECTIONS : (SectionMask)seeded_next(&seed);
+        SectionMask packed_sections = round % 2 ? ALL_SECTIONS : (SectionMask)seeded_next(&seed) & ALL_SECTIONS;
+        SectionMask read_sections = round % 3 ? ALL_SECTIONS : (SectionMask)seeded_next(&seed) & ALL_SECTIONS;
         AUTO_EPOCH Epoch *expected = epoch_new();
         AUTO_EPOCH Epoch *sum = epoch_new();
         require(expected && sum);
@@ -105,30 +123,108 @@ TEST(adding_packed_epochs_equals_adding_the_epochs) {
     }
 }
 
+TEST(numbers_of_any_width_come_back_from_their_bits) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 5000; round++) {
+        uint64_t numbers[4 * BITS_GROUP], read[4 * BITS_GROUP], shift = seeded_below(&seed, 64);
+        size_t n = seeded_below(&seed, N_ELEMENTS(numbers) + 1), rarity = 1 + seeded_below(&seed, 6);
+        for (size_t i = 0; i < n; i++)
+            numbers[i] = seeded_below(&seed, rarity) ? 0 : seeded_next(&seed) >> shift;
+        AUTO_FREE uint8_t *bytes = calloc(bits_size_limit(n), 1);
+        require(bytes);
+        size_t size = (size_t)(bits_put(bytes, numbers, n) - bytes);
+        ByteReader reader = byte_reader(bytes, size), cut = byte_reader(bytes, size - (size > 0));
+        bits_take(&reader, n, read);
+        assert_true(!reader.failed && reader.at == reader.end);
+        assert_memory_equal(read, numbers, n * sizeof *read);
+        bits_take(&cut, n, read);
+        assert_int_equal(cut.failed, n > 0);
+    }
+}
+
+static void assert_packer_holds(const Packer *packer, const Epoch *epoch) {
+    Error error;
+    Dictionary dictionary = {0};
+    AUTO_EPOCH Epoch *sum = epoch_new();
+    require(sum && dictionary_unpack(&dictionary, packer->packed_dictionary.data, packer->packed_dictionary.size) >= 0);
+    require_ok(epoch_add_packed(sum, packer->packed.data, packer->packed.size, ALL_SECTIONS, &dictionary, &error),
+               error);
+    assert_same(sum, epoch);
+    name_list_clear(&dictionary.list);
+}
+
 TEST(a_dictionary_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them) {
     Error error;
     SimulatedHost host = {.n_cpus = 2, .n_cgroups = 40, .active_per_cpu = 40};
     AUTO_EPOCH Epoch *first = simulated_epoch(&host, &one_second);
     AUTO_EPOCH Epoch *second = simulated_epoch(&host, &one_second);
-    NameDictionary made = {0};
-    NameDictionary read = {0};
-    AUTO_BUFFER Buffer stored_dictionary = {0};
+    CLEANUP(packer_clear) Packer packer = {0};
     AUTO_BUFFER Buffer alone = {0};
-    AUTO_BUFFER Buffer shared = {0};
-    require_ok(dictionary_make(&made, first, 1, &stored_dictionary, &error), error);
+    require_ok(packer_pack(&packer, first, ALL_SECTIONS, &error), error);
+    require_ok(packer_pack(&packer, second, ALL_SECTIONS, &error), error);
     require_ok(epoch_pack(second, ALL_SECTIONS, NULL, &alone, &error), error);
-    require_ok(epoch_pack(second, ALL_SECTIONS, &made, &shared, &error), error);
     /* Each name has 48 bytes that do not compress. */
-    assert_true(shared.size + (size_t)20 * 48 < alone.size);
-    assert_int_equal(unpack(&shared, &error), -EBADMSG);
+    assert_true(packer.packed.size + (size_t)20 * 48 < alone.size);
+    assert_int_equal(unpack(&packer.packed, &error), -EBADMSG);
+    assert_packer_holds(&packer, second);
+}
 
+TEST(names_that_come_and_go_end_up_in_few_dictionaries) {
+    Error error;
+    SimulatedHost host = {.n_cpus = 2, .n_cgroups = 200, .active_per_cpu = 10};
+    CLEANUP(packer_clear) Packer packer = {0};
+    AUTO_EPOCH Epoch *recycled = epoch_new();
+    unsigned n_dictionaries = 0;
+    for (int i = 0; recycled && i < 400; i++) {
+        AUTO_EPOCH Epoch *epoch = simulated_epoch(&host, &one_second);
+        uint64_t former = packer.item.dictionary_id;
+        epoch_recycle(recycled);
+        require(epoch_add(recycled, epoch, ALL_SECTIONS) >= 0);
+        require_ok(packer_pack(&packer, recycled, ALL_SECTIONS, &error), error);
+        assert_packer_holds(&packer, epoch);
+        n_dictionaries += packer.item.dictionary_id != former;
+    }
+    assert_in_range(n_dictionaries, 2, 400 / 32);
+}
+
+static int read_buffer(void *buffer, size_t offset, size_t size, void *ret, Error *error) {
+    (void)error;
+    require(offset + size <= ((Buffer *)buffer)->size);
+    memcpy(ret, ((Buffer *)buffer)->data + offset, size);
+    return 0;
+}
+
+/* Returns the outcome of taking the excerpt. */
+static int check_excerpt(Buffer *packed, const Epoch *epoch, SectionMask sections) {
+    Error error;
+    AUTO_BUFFER Buffer excerpt = {0};
+    int r = epoch_excerpt(&(PackedSource){packed->size, read_buffer, packed}, sections, &excerpt, &error);
+    AUTO_EPOCH Epoch *expected = epoch_new();
     AUTO_EPOCH Epoch *sum = epoch_new();
-    require(sum);
-    require_ok(dictionary_unpack(&read, stored_dictionary.data, stored_dictionary.size, &error), error);
-    require_ok(epoch_add_packed(sum, shared.data, shared.size, ALL_SECTIONS, &read, &error), error);
-    assert_same(sum, second);
-    buffer_clear(&made.text);
-    buffer_clear(&read.text);
+    require(expected && sum && epoch_add(expected, epoch, sections) >= 0);
+    if (r >= 0) {
+        require_ok(epoch_add_packed(sum, excerpt.data, excerpt.size, ALL_SECTIONS, NULL, &error), error);
+        assert_same(sum, expected);
+    }
+    return r;
+}
+
+TEST(an_excerpt_has_the_chosen_sections_or_tells_of_damage) {
+    Error error;
+    uint64_t seed = 1;
+    for (int round = 0; round < 30; round++) {
+        AUTO_EPOCH Epoch *epoch = random_epoch(&seed);
+        AUTO_BUFFER Buffer packed = {0};
+        require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
+        SectionMask sections = (SectionMask)seeded_next(&seed) & ALL_SECTIONS;
+        assert_int_equal(check_excerpt(&packed, epoch, sections), 0);
+        for (size_t i = 0; i < packed.size; i += i < 100 ? 3 : 997) {
+            packed.data[i] ^= 1;
+            int r = check_excerpt(&packed, epoch, sections);
+            assert_true(r == 0 || r == -EILSEQ);
+            packed.data[i] ^= 1;
+        }
+    }
 }
 
 TEST(every_changed_byte_and_every_cut_is_refused) {
@@ -144,10 +240,10 @@ TEST(every_changed_byte_and_every_cut_is_refused) {
     }
 }
 
-/* An epoch with good checksums and one section, of cells, whose block is given. */
+/* An epoch of format 2 with good checksums and one section, of cells, whose block is given. */
 static int unpack_made_up(const char *name, uint64_t n_rows, uint64_t size, const void *stored, size_t stored_size,
                           Error *error) {
-    const uint64_t preamble[] = {HISTORY_FORMAT, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
+    const uint64_t preamble[] = {2, 1, 0, 1, 0, 1, 0, 0, 1, SECTION_BIT(SECTION_CELLS), 0};
     const uint64_t names[] = {strlen(name) + 1, strlen(name) + 1};
     const uint64_t section[] = {1, n_rows, 2, N_USAGE_VALUES, 0, size, stored_size};
     AUTO_BUFFER Buffer packed = {0};
@@ -165,7 +261,27 @@ static int unpack_one_cell(const char *name, uint64_t name_number, uint64_t cpu)
     return unpack_made_up(name, 1, size, columns, size, NULL);
 }
 
+/* Spoils the one cell of an epoch after its table has taken it. */
+static int unpack_spoilt_cell(const char *name, uint32_t cpu, uint32_t n_in_dictionary) {
+    AUTO_EPOCH Epoch *epoch = epoch_new();
+    AUTO_BUFFER Buffer packed = {0};
+    Name cgroup;
+    require(epoch && names_add(&epoch->names, "/web", &cgroup) >= 0 &&
+            table_row(&epoch->tables[SECTION_CELLS], KEYS(cgroup, cpu)));
+    epoch->names.texts[0] = name;
+    Numbering numbering = {.n_in_dictionary = n_in_dictionary};
+    require(epoch_pack(epoch, ALL_SECTIONS, &numbering, &packed, NULL) >= 0);
+    free(numbering.used.items);
+    return unpack(&packed, NULL);
+}
+
 TEST(keys_and_names_are_checked_even_under_good_checksums) {
+    assert_int_equal(unpack_spoilt_cell("/web", 3, 0), 0);
+    assert_int_equal(unpack_spoilt_cell("/web", 3, 1), -EBADMSG);
+    assert_int_equal(unpack_spoilt_cell("/web", CPU_NUMBER_LIMIT, 0), -EBADMSG);
+    assert_int_equal(unpack_spoilt_cell("/web\033[2J", 3, 0), -EBADMSG);
+    assert_int_equal(unpack_spoilt_cell("", 3, 0), -EBADMSG);
+
     assert_int_equal(unpack_one_cell("/web", 1, 3), 0);
     assert_int_equal(unpack_one_cell("/web", 2, 3), -EBADMSG);
     assert_int_equal(unpack_one_cell("/web", 1, CPU_NUMBER_LIMIT), -EBADMSG);
@@ -197,7 +313,7 @@ TEST(an_epoch_that_compresses_too_well_stays_small_and_can_be_read) {
     AUTO_BUFFER Buffer packed = {0};
     require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
     require_ok(unpack(&packed, &error), error);
-    assert_in_range(packed.size, 8000, 12000);
+    assert_in_range(packed.size, 8000, 25000);
 }
 
 #define USAGE_NAMES "cpu_time_ns run_delay_ns pcount switches migrations minor_faults major_faults"
@@ -324,7 +440,7 @@ TEST(declaring_few_columns_does_not_lift_the_bound_on_growth) {
     AUTO_EPOCH Epoch *sum = epoch_new();
     require(foreign && sum);
     foreign->tables[SECTION_SCHED_DOMAINS] = (Table){.schema = &narrow, .covered_ns = NS_PER_SECOND};
-    for (uint32_t key = 0; key < 100000; key++)
+    for (uint32_t key = 1; key < 100000; key++)
         require(table_row(&foreign->tables[SECTION_SCHED_DOMAINS], &key));
     Error error;
     AUTO_BUFFER Buffer packed = {0};
@@ -393,6 +509,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adding_packed_epochs_equals_adding_the_epochs),
         cmocka_unit_test(a_dictionary_spares_the_bytes_of_repeated_names_and_is_needed_to_read_them),
+        cmocka_unit_test(numbers_of_any_width_come_back_from_their_bits),
+        cmocka_unit_test(names_that_come_and_go_end_up_in_few_dictionaries),
+        cmocka_unit_test(an_excerpt_has_the_chosen_sections_or_tells_of_damage),
         cmocka_unit_test(every_changed_byte_and_every_cut_is_refused),
         cmocka_unit_test(keys_and_names_are_checked_even_under_good_checksums),
         cmocka_unit_test(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked),

@@ -15,7 +15,7 @@
 #include "decode/schedstat/schedstat-text.h"
 #include "pmu/catalogue.h"
 #include "pmu/plan.h"
-#include "store/epoch-codec.h"
+#include "store/packer.h"
 
 #define AUTO_BUFFER CLEANUP(buffer_clear)
 #define CORPUS "tests/fuzz/corpus/"
@@ -210,25 +210,20 @@ TEST(plans_from_the_built_in_catalogue) {
 static int add_up(const Buffer *packed, Buffer *answer, Error *error) {
     AUTO_EPOCH Epoch *one = epoch_new();
     AUTO_EPOCH Epoch *sum = epoch_new();
-    AUTO_BUFFER Buffer stored = {0};
-    AUTO_BUFFER Buffer repacked = {0};
-    NameDictionary made = {0};
-    NameDictionary read = {0};
+    CLEANUP(packer_clear) Packer packer = {0};
+    Dictionary read = {0};
     int r = one && sum ? epoch_add_packed(one, packed->data, packed->size, ALL_SECTIONS, NULL, error) : -ENOMEM;
     if (r >= 0)
-        r = dictionary_make(&made, one, 1, &stored, error);
+        r = packer_pack(&packer, one, ALL_SECTIONS, error);
     if (r >= 0)
-        r = dictionary_unpack(&read, stored.data, stored.size, error);
+        r = dictionary_unpack(&read, packer.packed_dictionary.data, packer.packed_dictionary.size);
     if (r >= 0)
-        r = epoch_pack(one, ALL_SECTIONS, &made, &repacked, error);
-    if (r >= 0)
-        r = epoch_add_packed(sum, repacked.data, repacked.size, ALL_SECTIONS, &read, error);
+        r = epoch_add_packed(sum, packer.packed.data, packer.packed.size, ALL_SECTIONS, &read, error);
     if (r >= 0)
         r = epoch_add(sum, one, ALL_SECTIONS);
     if (r >= 0)
         r = epoch_bound(sum);
-    buffer_clear(&made.text);
-    buffer_clear(&read.text);
+    name_list_clear(&read.list);
     return r == -ENOMEM ? error_no_memory(error) : describe_epoch(r, &sum, answer);
 }
 

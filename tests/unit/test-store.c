@@ -16,6 +16,7 @@
 #include "model/section-facts.h"
 #include "store/fold-cgroups.h"
 #include "store/recording.h"
+#include "store/scan.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 #define MINUTES(n) ((int64_t)(n)*NS_PER_MINUTE)
@@ -193,7 +194,6 @@ TEST(a_mark_every_second_crowds_out_no_history) {
 
 typedef struct SlowRead {
     Rig *rig;
-    bool ends_page;
     uint64_t n_fine;
     EpochHeader total;
 } SlowRead;
@@ -203,28 +203,47 @@ static int read_slowly(Epoch **epoch, void *context, Error *error) {
     (void)error;
     SlowRead *read = context;
     if ((*epoch)->header.n_epochs == 1 && ++read->n_fine == 2) {
+        unsigned n_cgroups = read->rig->n_cgroups;
+        read->rig->n_cgroups = 1;
         rig_record(read->rig, MINUTES(3), SECONDS(1));
-        if (read->ends_page)
-            return 1;
+        read->rig->n_cgroups = n_cgroups;
     }
     epoch_header_add(&read->total, &(*epoch)->header);
     return 0;
 }
 
-TEST(what_ages_during_a_read_or_between_its_pages_is_read_once) {
-    for (int ends_page = 0; ends_page < 2; ends_page++) {
-        Error error;
-        AUTO_RIG Rig rig = {0};
-        rig_start(&rig, SHORT_TIERS);
-        rig_record(&rig, MINUTES(30), SECONDS(1));
-        SlowRead read = {&rig, ends_page};
-        for (int page = 0; page <= ends_page; page++) {
-            ReadRequest request = {
-                .first_epoch = read.total.last + 1, .last_epoch = UINT64_MAX, .step_ns = STEP_FINEST};
-            require_ok(rig.history->read(rig.history, &request, read_slowly, &read, &error), error);
-        }
-        assert_int_equal(read.total.n_epochs, 33 * 60);
+TEST(what_ages_between_the_pages_of_a_read_is_read_once) {
+    Error error;
+    AUTO_RIG Rig rig = {.n_cgroups = 1500};
+    rig_start(&rig, SHORT_TIERS);
+    rig_record(&rig, MINUTES(2), SECONDS(1));
+    SlowRead read = {&rig};
+    ReadRequest request = {
+        .first_epoch = 1, .last_epoch = UINT64_MAX, .sections = ALL_SECTIONS, .step_ns = STEP_FINEST};
+    require_ok(rig.history->read(rig.history, &request, read_slowly, &read, &error), error);
+    assert_int_equal(read.total.n_epochs, 5 * 60);
+}
+
+static unsigned count_records(const Rig *rig, Span span) {
+    Error error;
+    CLEANUP(scan_clear) Scan scan = {rig->history, {{.span = span}}};
+    unsigned n = 0;
+    for (StoredEpoch stored; scan_next(&scan, &stored, &error) > 0;)
+        n++;
+    return n;
+}
+
+TEST(a_week_is_read_from_a_few_summaries_which_age_out_with_their_parts) {
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, "keep_10m = 7d");
+    for (int hour = 0; hour < 8 * 24; hour++)
+        rig_record(&rig, HOURS(1), MINUTES(10));
+    for (int i = 0; i < 7; i++) {
+        rig_record(&rig, MINUTES(10), MINUTES(10));
+        assert_in_range(count_records(&rig, (Span){0, INT64_MAX}), 28, 50);
+        assert_int_equal(rig_read(&rig, (ReadRequest){.span = {0, INT64_MAX}}).covered_ns, HOURS(7 * 24));
     }
+    assert_int_equal(resolution_at(&rig, rig.time_ns - HOURS(100)), MINUTES(10));
 }
 
 static int keep_incident(const IncidentRecord *record, void *context, Error *error) {
@@ -298,6 +317,29 @@ TEST(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier) {
     assert_int_equal(last_incident(&file, 0).id, 3);
     assert_int_equal(outline.n_marks, 1);
     assert_int_equal(outline.marks[0].time_ns, mark_ns);
+    history_free(file.history);
+}
+
+TEST(a_recording_has_no_name_from_outside_its_window) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    rig_start(&rig, "");
+    rig_record(&rig, SECONDS(5), SECONDS(1));
+    Span later = {rig.time_ns, INT64_MAX};
+    rig.n_cgroups = 2;
+    rig_record(&rig, SECONDS(5), SECONDS(1));
+
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    Rig file = rig;
+    require_ok(recording_write("a.pcmp", rig.history, &(ReadRequest){.span = later}, &(RecordingOptions){0},
+                               &(EpochHeader){0}, &error),
+               error);
+    require_ok(file_read(AT_FDCWD, "a.pcmp", MIB, &bytes, &error), error);
+    /* So few names are stored as they are. */
+    assert_non_null(memmem(bytes.data, bytes.size, "/service1", 9));
+    assert_null(memmem(bytes.data, bytes.size, "/service2", 9));
+    require_ok(recording_open(bytes.data, bytes.size, &file.history, &error), error);
+    assert_int_equal(rig_check_all(&file), 5);
     history_free(file.history);
 }
 
@@ -417,7 +459,7 @@ TEST(endless_new_cgroups_leave_sums_bounded_and_ancestors_exact) {
     store_flush(rig.store);
 
     AUTO_EPOCH Epoch *sum = NULL;
-    ReadRequest request = {.first_epoch = 1, .last_epoch = 600, .sections = ~SECTION_BIT(SECTION_CELLS)};
+    ReadRequest request = {.first_epoch = 1, .last_epoch = 600, .sections = ALL_SECTIONS & ~SECTION_BIT(SECTION_CELLS)};
     require_ok(history_sum(rig.history, &request, &sum, &error), error);
     assert_in_range(sum->tables[SECTION_CGROUPS].n_rows, 1000, 2 * FOLDED_CGROUP_LIMIT);
     assert_int_equal(total_within(sum, SECTION_CGROUPS, USAGE_RUN_DELAY_NS, "/batch1"), 600 * 10 * 5);
@@ -470,7 +512,7 @@ TEST(a_window_over_endless_new_cgroups_is_bounded_too) {
     }
 
     AUTO_EPOCH Epoch *sum = NULL;
-    ReadRequest request = {.first_epoch = 1, .last_epoch = 100, .sections = ~SECTION_BIT(SECTION_CELLS)};
+    ReadRequest request = {.first_epoch = 1, .last_epoch = 100, .sections = ALL_SECTIONS & ~SECTION_BIT(SECTION_CELLS)};
     require_ok(history_sum(rig.history, &request, &sum, &error), error);
     assert_in_range(names_count(&sum->names), WINDOW_CGROUP_LIMIT, 4 * WINDOW_CGROUP_LIMIT);
     assert_int_equal(total_within(sum, SECTION_CGROUPS, USAGE_RUN_DELAY_NS, "/batch1"), 100 * 1000 * 5);
@@ -520,9 +562,11 @@ int main(void) {
         cmocka_unit_test(detail_goes_from_sums_when_space_is_short_and_finer_tiers_supply_it),
         cmocka_unit_test(a_mark_stays_exact_in_every_tier),
         cmocka_unit_test(a_mark_every_second_crowds_out_no_history),
-        cmocka_unit_test(what_ages_during_a_read_or_between_its_pages_is_read_once),
+        cmocka_unit_test(what_ages_between_the_pages_of_a_read_is_read_once),
+        cmocka_unit_test(a_week_is_read_from_a_few_summaries_which_age_out_with_their_parts),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
         cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),
+        cmocka_unit_test(a_recording_has_no_name_from_outside_its_window),
         cmocka_unit_test(a_recording_for_some_cgroups_has_no_mark_or_reason_that_names_another),
         cmocka_unit_test(steps_of_the_wall_clock_change_no_order_and_evict_nothing),
         cmocka_unit_test(one_epoch_that_lasts_weeks_ages_nothing_out),

@@ -7,7 +7,7 @@
 
 #define CGROUP_REPORT_SECTIONS                                                                           \
     ((FRAME_SECTIONS & ~FRAME_CPU_SECTIONS) | SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_EVENTS) | \
-     SECTION_BIT(SECTION_COUNTS_BY_CGROUP))
+     SECTION_BIT(SECTION_COUNTS_BY_CGROUP) | BRIEF_BLAME)
 
 typedef struct CgroupReportOptions {
     const char *const *patterns; /* a match brings its descendants; NULL for all */

@@ -135,7 +135,7 @@ static void add_waits(Addition *addition, const char *path, const Figures *figur
     uint64_t n_waits = 0;
     for (size_t bucket = 0; key.part < N_WAIT_PARTS; key.part++) {
         for (; bucket < N_WAIT_BUCKETS && wait_bucket_end_ns(bucket) <= wait_part_end_ns(key.part); bucket++)
-            sum_add(&n_waits, figures->sums.waits[WAITS_FIRST_BUCKET + bucket]);
+            sum_add(&n_waits, figures->waits[WAITS_FIRST_BUCKET + bucket]);
         addition->failed |= totals_add_to_series(&addition->next, &key, n_waits) < 0;
     }
     uint64_t waited_ns = figures->of[FIELD_RUN_DELAY].value;

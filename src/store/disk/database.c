@@ -295,17 +295,30 @@ int database_check(Database *database, Error *error) {
     return expect(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", error);
 }
 
+int database_record_open(Database *database, uint64_t key, DatabaseRecord *ret, Error *error) {
+    *ret = (DatabaseRecord){database};
+    int code = sqlite3_blob_open(database->sqlite, "main", "records", "data", (int64_t)key, false, &ret->blob);
+    ret->size = code == SQLITE_OK ? (size_t)sqlite3_blob_bytes(ret->blob) : 0;
+    return check(database, code, error);
+}
+
+int database_record_read(const DatabaseRecord *record, size_t offset, size_t size, void *ret, Error *error) {
+    return check(record->database, sqlite3_blob_read(record->blob, ret, (int)size, (int)offset), error);
+}
+
+void database_record_close(DatabaseRecord *record) {
+    sqlite3_blob_close(TAKE_PTR(record->blob));
+}
+
 int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error) {
-    sqlite3_blob *blob = NULL;
+    CLEANUP(database_record_close) DatabaseRecord record = {0};
     data->size = 0;
-    int code = sqlite3_blob_open(database->sqlite, "main", "records", "data", (int64_t)key, false, &blob);
-    if (code == SQLITE_OK) {
-        size_t size = MIN((size_t)sqlite3_blob_bytes(blob), limit);
-        code = buffer_reserve(data, size) < 0 ? SQLITE_NOMEM : sqlite3_blob_read(blob, data->data, (int)size, 0);
-        data->size = code == SQLITE_OK ? size : 0;
-    }
-    int r = check(database, code, error);
-    sqlite3_blob_close(blob);
+    int r = database_record_open(database, key, &record, error);
+    size_t size = MIN(record.size, limit);
+    if (r >= 0)
+        r = buffer_reserve(data, size) < 0 ? error_no_memory(error)
+                                           : database_record_read(&record, 0, size, data->data, error);
+    data->size = r < 0 ? 0 : size;
     return r;
 }
 

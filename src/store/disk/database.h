@@ -51,7 +51,18 @@ MUST_CHECK int database_scan(Database *database, RecordVisitor visit, void *cont
 /* Reads every page, and returns -EBADMSG if they do not fit together. A scan can succeed in such a file. */
 MUST_CHECK int database_check(Database *database, Error *error);
 
-/* Replaces the buffer's content with at most `limit` bytes of a record. A missing record counts as damage. */
+typedef struct DatabaseRecord {
+    Database *database;
+    struct sqlite3_blob *blob;
+    size_t size;
+} DatabaseRecord;
+
+/* For reading it in pieces. A missing record counts as damage. Close it after a failure too. */
+MUST_CHECK int database_record_open(Database *database, uint64_t key, DatabaseRecord *ret, Error *error);
+MUST_CHECK int database_record_read(const DatabaseRecord *record, size_t offset, size_t size, void *ret, Error *error);
+void database_record_close(DatabaseRecord *record);
+
+/* Replaces the buffer's content with at most `limit` bytes of a record. */
 MUST_CHECK int database_get(Database *database, uint64_t key, size_t limit, Buffer *data, Error *error);
 
 /* Writes a record, or with a size of 0 deletes it. The first change begins a transaction. */
