@@ -1,50 +1,46 @@
 #!/usr/bin/python3
-"""What the daemon costs with its default settings, while node_exporter and atop sample the same host."""
+"""daemon_cost.py [HOST...]: what the daemon costs with its default settings, beside its peers on the same host."""
 import contextlib
 import http.client
 import os
-import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from harness.cgroup import Cgroup  # noqa: E402
-from harness.daemon import Daemon  # noqa: E402
-from harness.images import unpacked_package  # noqa: E402
-from harness.load import Load  # noqa: E402
-from harness.servers import free_port, serving  # noqa: E402
+import hosts
+from harness import paths
+from harness.daemon import Daemon
+from harness.images import unpacked_package
+from harness.servers import free_port, serving
+from hosts import MIB, field
 
-ROUNDS = int(os.environ.get("ROUNDS", 7))
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 WARM_UP_SECONDS = 4
-# Three of the store's commits, and two of its roll-ups.
-SECONDS = 20
-MIB = 1 << 20
-# How many cgroups there are, and in how many of them a task wakes 20 times a second to compute.
-USUAL, MANY_IDLE, MANY_ACTIVE = (200, 20), (2000, 20), (200, 200)
+# Past the time for which single epochs are kept, and with several moves of the journal into the database.
+LONG_SECONDS = int(os.environ.get("LONG_SECONDS", 1200))
 
 
-@dataclass
-class Cost:
-    start_ms: float
-    cpu_ms: float
-    scrape_ms: float
-    pss: int
-    exporter_rss: int
-    maps: int
-    stored: float
-    atop_stored: float
-    written: float
+@dataclass(frozen=True)
+class Host:
+    n_cgroups: int
+    n_active: int
+    tasks_are_older: bool = False
+    is_long: bool = False
+    has_release: bool = False
 
 
-def field(path: str, name: str) -> int:
-    match = re.search(rf"^{name}:\s*(\d+)", Path(path).read_text(), re.M)
-    return int(match[1]) if match else 0
+HOSTS = {
+    "usual": Host(200, 20),
+    "older": Host(200, 20, tasks_are_older=True),
+    "idle": Host(2000, 20),
+    "active": Host(200, 200),
+    "long": Host(200, 20, is_long=True),
+    "crowded": Host(1000, 1000, is_long=True, has_release=True),
+}
 
 
 def map_bytes(pids: list[int]) -> int:
@@ -77,65 +73,87 @@ def start_peers(stack: contextlib.ExitStack, group: Any, directory: Path) -> tup
     return port, stack.enter_context(serving(command, port, directory / "exporter-log")).pid
 
 
-def measure(n_cgroups: int, n_active: int) -> Cost:
-    with contextlib.ExitStack() as stack:
-        top = Cgroup(f"/perfcmp-bench-{os.urandom(4).hex()}")
-        stack.callback(top.remove)
-        groups = [top.make(f"slice-{number % 10}/{os.urandom(32).hex()}") for number in range(n_cgroups)]
-        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        ours, theirs = top.make("perfcmpd"), top.make("node_exporter")
-        daemon = Daemon(directory, interval=None, prefix=ours.command()).start()
-        stack.callback(daemon.stop)
-        # As on a host that starts it at boot. An older process costs a reader once, when it is first sampled.
-        port, exporter = start_peers(stack, theirs, directory)
-        for group in groups[:n_active]:
-            stack.callback(Load("spin", group, rate=20).stop)
+def start(stack: contextlib.ExitStack, directory: Path, group: Any, programs: Path) -> Any:
+    directory.mkdir()
+    daemon = Daemon(directory, interval=None, prefix=group.command(), programs=programs).start()
+    stack.callback(daemon.stop)
+    return daemon
 
-        def totals(after_seconds: int) -> list[int]:
-            start = time.monotonic()
+
+def measure(host: Host) -> dict[str, float]:
+    with contextlib.ExitStack() as stack:
+        top, directory = hosts.top_cgroup(stack), hosts.scratch_folder(stack)
+        active = hosts.make_containers(top, host.n_cgroups)[:host.n_active]
+        groups = {name: top.make(name) for name in ("ours", "release", "exporter")}
+        if host.tasks_are_older:
+            hosts.keep_active(stack, active)
+        daemons = {"ours": start(stack, directory / "ours", groups["ours"], paths.BUILD)}
+        if host.has_release:
+            daemons["release"] = start(stack, directory / "release", groups["release"], hosts.released_programs())
+        port, exporter = start_peers(stack, groups["exporter"], directory)
+        if not host.tasks_are_older:
+            hosts.keep_active(stack, active)
+
+        def totals(after_seconds: int) -> dict[str, float]:
+            began = time.monotonic()
             for second in range(1, after_seconds + 1):
                 scrape(port)
-                time.sleep(max(0, start + second - time.monotonic()))
-            return [ours.cpu_stat()["usage_usec"], theirs.cpu_stat()["usage_usec"], (directory / "atop").stat().st_size,
-                    field(f"/proc/{daemon.pid}/io", "write_bytes")]
+                time.sleep(max(0, began + second - time.monotonic()))
+            return {**{f"{name} ms": group.cpu_stat()["usage_usec"] / 1000 for name, group in groups.items()},
+                    **{f"{name} MiB": field(f"/proc/{daemon.pid}/io", "write_bytes") / MIB
+                       for name, daemon in daemons.items()}, "atop KB": (directory / "atop").stat().st_size / 1e3}
 
         # Symbols are read once, when the kernel or a program is first sampled. That is counted apart.
         for _ in range(150):
             scrape(port)
-        before = totals(WARM_UP_SECONDS)
-        cpu_us, scrape_us, atop_bytes, written = ((b - a) / SECONDS for a, b in zip(before, totals(SECONDS)))
+        before, seconds = totals(WARM_UP_SECONDS), LONG_SECONDS if host.is_long else 20
+        costs = {name: (total - before[name]) / seconds for name, total in totals(seconds).items()}
+        daemon = daemons["ours"]
         status = daemon.status()
         assert not status["missed_epochs"] and all(source["state"] != "failed" for source in status["sources"]), status
         finest = status["store"]["tiers"][0]
-        cost = Cost(before[0] / 1000, cpu_us / 1000, scrape_us / 1000,
-                    sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in daemon.pids()) * 1024,
-                    field(f"/proc/{exporter}/status", "VmRSS") * 1024, map_bytes(daemon.pids()),
-                    finest["bytes"] / finest["stored"], atop_bytes, written)
-    return cost
+        costs.update({"start ms": before["ours ms"], "stored KB": finest["bytes"] / finest["stored"] / 1e3,
+                      "PSS": sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in daemon.pids()) / 1024,
+                      "exporter RSS": field(f"/proc/{exporter}/status", "VmRSS") / 1024,
+                      "maps": map_bytes(daemon.pids()) / MIB})
+    return costs
 
 
 def main() -> int:
-    rounds = [{host: measure(*host) for host in (USUAL, MANY_IDLE, MANY_ACTIVE)} for _ in range(ROUNDS)]
+    names = sys.argv[1:] or list(HOSTS)
+    rounds = [{name: measure(HOSTS[name]) for name in names if number == 0 or not HOSTS[name].is_long}
+              for number in range(ROUNDS)]
 
-    def median(figure: str, host: tuple[int, int] = USUAL) -> float:
-        return statistics.median(float(getattr(costs[host], figure)) for costs in rounds)
+    def median(host: str, figure: str) -> float:
+        return statistics.median([costs[host][figure] for costs in rounds if host in costs] or [float("nan")])
 
-    cpu_ms = median("cpu_ms")
+    def of(host: str, *figures: str) -> list[float]:
+        return [median(host, figure) for figure in figures]
+
+    usual_ms = median("usual", "ours ms")
     rows = [
-        ("CPU an epoch, against a node_exporter scrape", "ms", cpu_ms, median("scrape_ms"), 0.15),
-        ("memory (PSS), against node_exporter's resident", "MiB", median("pss") / MIB, median("exporter_rss") / MIB, 1),
-        ("BPF maps, against 8 MiB", "MiB", median("maps") / MIB, 8, 1),
-        ("disk a stored epoch, against an atop sample", "KB", median("stored") / 1e3, median("atop_stored") / 1e3, 0.5),
-        ("CPU an epoch with 2,000 cgroups, against 200", "ms", median("cpu_ms", MANY_IDLE), cpu_ms, 1.5),
-        ("CPU an epoch with 200 active, against 20", "ms", median("cpu_ms", MANY_ACTIVE), cpu_ms, 10),
+        ("CPU an epoch, against a node_exporter scrape", "ms", *of("usual", "ours ms", "exporter ms"), 0.1),
+        ("... while it meets older processes", "ms", *of("older", "ours ms", "exporter ms"), 0.1),
+        ("... with 2,000 cgroups, against 200", "ms", median("idle", "ours ms"), usual_ms, 1.5),
+        ("... with 200 active, against 20", "ms", median("active", "ours ms"), usual_ms, 10),
+        ("... with 1,000 active, against the release", "ms", *of("crowded", "ours ms", "release ms"), 1 / 3),
+        ("memory (PSS), against node_exporter's resident", "MiB", *of("long", "PSS", "exporter RSS"), 1),
+        ("BPF maps", "MiB", median("usual", "maps"), 8, 1),
+        ("a stored epoch, against an atop sample", "KB", *of("usual", "stored KB", "atop KB"), 0.5),
+        ("written a day", "MiB", median("long", "ours MiB") * 86400, 200, 1),
+        ("... with 1,000 active", "MiB", median("crowded", "ours MiB") * 86400, 2048, 1),
     ]
-    print(f"200 cgroups, 20 of them active; medians of {ROUNDS} rounds of {SECONDS} s:")
+    print(f"200 cgroups, 20 of them active; medians of {ROUNDS} rounds of 20 s, or one of {LONG_SECONDS} s:")
+    met = True
     for title, unit, ours, theirs, bar in rows:
-        print(f"  {title:47} {ours:6.2f} / {theirs:6.2f} {unit:3} = {ours / theirs:5.2f}"
-              f" (at most {bar}{'' if ours <= bar * theirs else ': MISSED'})")
-    print(f"  CPU to start and read the first symbols: {median('start_ms'):.0f} ms")
-    print(f"  written to disk, at that rate: {median('written') * 86400 / MIB:.0f} MiB a day")
-    return 0 if all(ours <= bar * theirs for _, _, ours, theirs, bar in rows) else 1
+        if ours / theirs > 0:
+            met &= ours <= bar * theirs
+            print(f"  {title:47} {ours:7.2f} / {theirs:7.2f} {unit:3} = {ours / theirs:5.2f}"
+                  f" (at most {bar:.2f}{'' if ours <= bar * theirs else ': MISSED'})")
+    print(f"  CPU to start and read the first symbols: {median('usual', 'start ms'):.0f} ms")
+    print(f"  With 1,000 active it takes {median('crowded', 'PSS'):.0f} MiB, and the release writes "
+          f"{median('crowded', 'release MiB') * 86400:.0f} MiB a day")
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

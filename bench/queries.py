@@ -14,6 +14,7 @@ import statistics
 import struct
 import subprocess
 import sys
+import tempfile
 import termios
 import time
 from collections.abc import Callable
@@ -31,6 +32,8 @@ from hosts import MIB
 ROUNDS = 5
 PATIENCE_SECONDS = 1.5
 MEMORY_BAR = 100 * MIB
+# For the whole week. In a short window, starting the client takes much of the release's time.
+OTHERS_SHARE = 1 / 3
 TIMES_CGROUPS_BAR = 8
 BESIDE_OTHERS_BAR = 3
 WHEN_DRAWN = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"
@@ -41,11 +44,11 @@ TERMINAL = "on a terminal"
 class Query:
     """SHARE is the most that it may take of the release's time on the week; None for what the release lacks."""
     words: str
-    share: float | None = 1 / 3
+    share: float | None = OTHERS_SHARE
     is_like_cgroups: bool = False
 
 
-def in_every_format(command: str, share: float | None = 1 / 3) -> list[Query]:
+def in_every_format(command: str, share: float | None = OTHERS_SHARE) -> list[Query]:
     return [Query(f"{command} {how}".strip(), share, command == "why") for how in ("", TERMINAL, "--json", "--csv")]
 
 
@@ -96,8 +99,8 @@ def run_client(command: list[Any], on_terminal: bool) -> tuple[float, int] | Non
     ours, theirs = pty.openpty() if on_terminal else os.pipe()
     if on_terminal:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-    # A child's peak counts what it had before exec, which for this interpreter is more than some clients take.
-    with subprocess.Popen(command, stdin=theirs if on_terminal else subprocess.DEVNULL, stdout=theirs,
+    # A child's peak counts what it had before exec, so a small program stands between this one and the client.
+    with tempfile.NamedTemporaryFile("r") as peak, subprocess.Popen(["time", "-qf%M", "-o", peak.name, *command], stdin=theirs if on_terminal else subprocess.DEVNULL, stdout=theirs,
                           stderr=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm", "PERFCMP_PAGER": ""}) as process:
         os.close(theirs)
         with contextlib.suppress(OSError):
@@ -105,8 +108,8 @@ def run_client(command: list[Any], on_terminal: bool) -> tuple[float, int] | Non
                 if command[1] == "top" and b"CGROUP" in text:
                     os.write(ours, b"q")
         _, process.returncode, usage = os.wait4(process.pid, 0)
-    os.close(ours)
-    return None if process.returncode else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+        os.close(ours)
+        return None if process.returncode else (usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024)
 
 
 def call(source: Source, method: str) -> tuple[float, int] | None:
@@ -141,7 +144,8 @@ def verdict(value: float, bar: float | None) -> str:
     return "" if bar is None or value <= bar else f" MISSED {bar:.3g}"
 
 
-def compare(title: str, ours: Source, theirs: Source, queries: list[Query], has_bars: bool) -> bool:
+def compare(title: str, ours: Source, theirs: Source, queries: list[Query], length: str = "") -> bool:
+    """With the LENGTH of a window of the week, times are held to their bars."""
     print(f"{title:34} {'seconds':>8} {'release':>8} {'ratio':>6} {'/cgroups':>8}  MiB: client, daemon", flush=True)
     met, cgroups = True, cost_of(ours, "cgroups")
     for query in queries:
@@ -151,8 +155,8 @@ def compare(title: str, ours: Source, theirs: Source, queries: list[Query], has_
         peer = query.share and cost_of(theirs, f"diff {TERMINAL}" if query.words.startswith("diff") else query.words)
         ratio, multiple = cost.seconds / peer.seconds if peer else float("nan"), cost.seconds / cgroups.seconds
         misses = verdict(max(cost.client_bytes, cost.daemon_bytes) / MIB, MEMORY_BAR / MIB)
-        if has_bars:
-            misses += verdict(ratio, query.share if peer else None)
+        if length:
+            misses += verdict(ratio, query.share if peer and (query.share != OTHERS_SHARE or length == "7d") else None)
             misses += verdict(multiple, TIMES_CGROUPS_BAR if query.is_like_cgroups or not query.share else None)
         met &= not misses
         print(f"  {query.words:32} {cost.seconds:8.3f} {peer.seconds if peer else ratio:8.3f} {ratio:6.3f} {multiple:8.1f}"
@@ -236,10 +240,10 @@ def week(stack: contextlib.ExitStack, queries: list[Query]) -> bool:
     ends = [daemon.ctl.json("cgroups", "--until", "end")["window"]["end_ns"] / 1e9 - 335 for daemon in daemons]
     windows = {length: [Source(daemon, {"last": length, "until": f"@{end:.3f}"}) for daemon, end in zip(daemons, ends)]
                for length in os.environ.get("WINDOWS", "60s 1h 1d 7d").split()}
-    met = [compare(f"--last {length}", ours, theirs, queries, True) for length, (ours, theirs) in windows.items()]
+    met = [compare(f"--last {length}", ours, theirs, queries, length) for length, (ours, theirs) in windows.items()]
     if queries == QUERIES:
         ours, theirs = recordings_of(windows["1h"])
-        met += [compare("a recording of an hour", ours, theirs, queries, False), beside_long_queries(windows["7d"][0])]
+        met += [compare("a recording of an hour", ours, theirs, queries), beside_long_queries(windows["7d"][0])]
         draw_pages(windows["1h"][0])
     print(f"The daemon's working memory went from {resting / MIB:.1f} to {daemons[0].working_memory() / MIB:.1f} MiB")
     return all(met)
@@ -254,9 +258,9 @@ def real(stack: contextlib.ExitStack, queries: list[Query], n_containers: int) -
         time.sleep(125)
         until = f"@{time.time():.3f}"
     ours, theirs = (Source(daemon, {"last": "60s", "until": until}) for daemon in daemons)
-    met = compare("--last 60s", ours, theirs, queries, False)
+    met = compare("--last 60s", ours, theirs, queries)
     ours, theirs = recordings_of([ours, theirs])
-    return compare("a recording of that", ours, theirs, queries, False) and met
+    return compare("a recording of that", ours, theirs, queries) and met
 
 
 def main() -> int:

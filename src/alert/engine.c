@@ -11,6 +11,7 @@ struct AlertEngine {
     size_t n_watches;
     int64_t interval_ns;
     IncidentSink sink;
+    History *history;
     Epoch *short_epochs;
     Frame frame;
     uint64_t n_steps;
@@ -94,18 +95,31 @@ int alert_engine_resume(AlertEngine *engine, const IncidentEntry *entry, Error *
     return r;
 }
 
+static SectionMask sections_judged(const AlertEngine *engine) {
+    SectionMask sections = SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_THREADS) |
+                           SECTION_BIT(SECTION_FACTS) | field_sections(FIELD_RUN_DELAY) | BRIEF_WAITS;
+    for (size_t i = 0; i < engine->n_watches; i++) {
+        Field field = watch_rule(engine->watches[i])->field;
+        sections = (sections | field_sections(field)) & ~(field_needs_histogram(field) ? BRIEF_WAITS : 0);
+    }
+    return sections;
+}
+
+SectionMask alert_engine_read_evidence_from(AlertEngine *engine, History *history) {
+    engine->history = history;
+    return sections_judged(engine);
+}
+
 static int take_step(AlertEngine *engine, const Epoch *epoch, Error *error) {
-    SectionMask sections = SECTION_BIT(SECTION_CGROUP_INFO) | field_sections(FIELD_RUN_DELAY);
-    for (size_t i = 0; i < engine->n_watches; i++)
-        sections |= field_sections(watch_rule(engine->watches[i])->field);
-    int r = frame_build(&engine->frame, epoch, sections, error);
+    int r = frame_build(&engine->frame, epoch, sections_judged(engine), error);
     if (r < 0)
         return r;
 
     bool after_gap = epoch->header.span.start_ns - engine->observed_until_ns > engine->interval_ns / 2;
     engine->n_steps += after_gap ? 2 : 1;
     engine->observed_until_ns = epoch->header.span.end_ns;
-    Step step = {.frame = &engine->frame, .number = engine->n_steps, .header = epoch->header};
+    AUTO_EPOCH Epoch *evidence = NULL;
+    Step step = {&engine->frame, engine->n_steps, epoch->header, engine->history, &evidence};
     /* One long epoch counts once, and so do many short ones; a sum from older history counts for its members. */
     uint64_t n_intervals = epoch->header.covered_ns / (uint64_t)engine->interval_ns;
     step.header.n_epochs = MAX(MIN(epoch->header.n_epochs, n_intervals), (uint64_t)1);
@@ -127,16 +141,19 @@ static bool is_short(const AlertEngine *engine, const Epoch *epoch) {
 int alert_engine_observe(AlertEngine *engine, const Epoch *epoch, Error *error) {
     if (engine->n_watches == 0)
         return 0;
-    if (!engine->short_epochs && !is_short(engine, epoch))
+    if ((!engine->short_epochs || engine->short_epochs->header.n_epochs == 0) && !is_short(engine, epoch))
         return take_step(engine, epoch, error);
 
-    AUTO_EPOCH Epoch *sum = engine->short_epochs ? TAKE_PTR(engine->short_epochs) : epoch_new();
-    if (!sum || epoch_add(sum, epoch, ENGINE_SECTIONS) < 0)
+    Epoch *sum = engine->short_epochs = engine->short_epochs ?: epoch_new();
+    if (!sum || epoch_add(sum, epoch, ENGINE_SECTIONS) < 0) {
+        engine->short_epochs = epoch_free(sum);
         return error_no_memory(error);
-    if (!is_short(engine, sum))
-        return take_step(engine, sum, error);
-    engine->short_epochs = TAKE_PTR(sum);
-    return 0;
+    }
+    if (is_short(engine, sum))
+        return 0;
+    int r = take_step(engine, sum, error);
+    epoch_recycle(sum);
+    return r;
 }
 
 AlertCounts alert_engine_counts(const AlertEngine *engine) {

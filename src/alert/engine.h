@@ -22,6 +22,9 @@ MUST_CHECK int alert_engine_reconfigure(AlertEngine *engine, const Rules *rules,
 /* Takes up an incident that an earlier run left firing, or resolves it if its rule is gone. */
 MUST_CHECK int alert_engine_resume(AlertEngine *engine, const IncidentEntry *entry, Error *error);
 
+/* Few epochs are needed as evidence, so it can read those again. Returns the sections that the others then need. */
+SectionMask alert_engine_read_evidence_from(AlertEngine *engine, History *history);
+
 /* Epochs of under half the usual length are added up and judged together. */
 MUST_CHECK int alert_engine_observe(AlertEngine *engine, const Epoch *epoch, Error *error);
 

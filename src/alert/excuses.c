@@ -91,7 +91,7 @@ static void excuse_add(Excuse *into, Excuse more) {
     into->passing += more.passing;
 }
 
-Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *rule) {
+Excuses *excuses_find(const Frame *frame, Subjects *subjects, const Rule *rule) {
     const CgroupTree *tree = &frame->tree;
     AUTO_FREE Excuses *excuses = calloc(tree->n_nodes + 1, sizeof *excuses);
     AUTO_FREE Tenants *tenants = calloc(tree->n_nodes + 1, sizeof *tenants);
@@ -99,8 +99,8 @@ Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *
     if (!excuses || !tenants)
         return NULL;
     for (size_t i = 0; i < tree->n_nodes; i++) {
-        Name name;
-        if (names_find(&subjects->keys, cgroup_key(&tree->nodes[i]), &name))
+        Name name = subjects_find_node(subjects, tree, &tree->nodes[i]);
+        if (name != SUBJECT_HOST)
             tenants[i].subject = &subjects->items[name];
         /* The root and cgroups outside the rule are no subjects however old they are. */
         tenants[i].is_opaque =
@@ -112,7 +112,7 @@ Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *
         const CgroupNode *node = &tree->nodes[i];
         const Sums *own = &frame->rows[i].own;
         /* Within a pool, it is neighbours that wait behind each other. */
-        Excuse excuse = excuses[i].own = cgroup_is_pool(node->path)
+        Excuse excuse = excuses[i].own = node->is_pool
                                              ? (Excuse){(double)own->usage[USAGE_BACKGROUND_WAIT_NS] / seconds}
                                              : excuse_of(own, &tenants[i], seconds);
         excuses[i].is_nearly_all =

@@ -19,7 +19,7 @@ typedef struct Excuses {
 } Excuses;
 
 /* By cgroup_number(); NULL without memory. */
-Excuses *excuses_find(const Frame *frame, const Subjects *subjects, const Rule *rule);
+Excuses *excuses_find(const Frame *frame, Subjects *subjects, const Rule *rule);
 
 void resident_learn(Resident *resident, uint32_t main_waiter);
 

@@ -83,7 +83,7 @@ static uint64_t waited_ns(const Frame *frame, const CgroupNode *node, bool own_t
 static void add_sufferer(const Findings *findings, const CgroupNode *node, bool own_tasks_only, Sufferers *list) {
     const Frame *frame = &findings->frame;
     Sufferer sufferer = {node->path, own_tasks_only, .ns = waited_ns(frame, node, own_tasks_only)};
-    if (cgroup_is_pool(node->path)) {
+    if (node->is_pool) {
         node = node->parent;
         if (!node || list->items[cgroup_number(&frame->tree, node)].path)
             return;

@@ -21,7 +21,9 @@ void readings_clear(Readings *readings) {
 
 static int add_reading(Reader *reader, const char *key, Reading reading) {
     Readings *readings = reader->readings;
-    int r = isnan(reading.value) ? -ENODATA : subjects_get(reader->subjects, key, &reading.subject);
+    int r = isnan(reading.value) ? -ENODATA
+            : reading.subject    ? 0
+                                 : subjects_get(reader->subjects, key, &reading.subject);
     if (r < 0)
         return r == -ENOMEM ? r : 0;
     if (ARRAY_RESERVE(readings->items, readings->capacity, readings->n_items + 1) < 0)
@@ -70,6 +72,7 @@ static int read_figures(Reader *reader, const CgroupNode *node) {
         FIELD_CPU_TIME, node ? frame_amount_of_node(frame, node, rule_is_of_own_tasks(reader->rule), FIELD_CPU_TIME)
                              : frame->host.of[FIELD_CPU_TIME]);
     Reading reading = {.node = node, .value = value, .lesson = value, .cpu_time = isnan(cpu_time) ? 0 : cpu_time};
+    reading.subject = node ? subjects_find_node(reader->subjects, &frame->tree, node) : SUBJECT_HOST;
     excuse(reader, &reading);
     return add_reading(reader, node ? cgroup_key(node) : "", reading);
 }
@@ -105,7 +108,7 @@ static int read_cgroups(Reader *reader) {
         const CgroupNode *node = &frame->tree.nodes[i];
         const uint64_t *usage = own_tasks ? frame->rows[i].own.usage : frame->rows[i].total.usage;
         bool ran = usage[USAGE_CPU_TIME_NS] > 0 || usage[USAGE_RUN_DELAY_NS] > 0;
-        if (ran && (reader->chosen || node->depth > 0) && is_chosen(reader, node) && !cgroup_is_pool(node->path))
+        if (ran && (reader->chosen || node->depth > 0) && is_chosen(reader, node) && !node->is_pool)
             r = read_figures(reader, node);
     }
     return r;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "alert/excuses.h"
+#include "store/history.h"
 
 /* An epoch as the rules see it. */
 typedef struct Step {
     const Frame *frame;
     uint64_t number;    /* skips one over a gap */
     EpochHeader header; /* whose n_epochs is how many epochs of the usual length it counts for */
+    /* Where the frame's epoch lacks the evidence: its history, and a place for what is read from that. */
+    History *history;
+    Epoch **evidence;
 } Step;
 
 /* Where a subject that is not calm belongs. A cgroup takes the highest among its descendants'. */

@@ -108,6 +108,7 @@ int record_report(const RecordFacts *facts, IncidentVisitor report, void *contex
     IncidentRecord record = {
         .id = facts->course->id,
         .span = {broken.start_ns - INCIDENT_LEAD_UP_NS, broken.start_ns + MIN(span_length(broken), INCIDENT_KEPT_NS)},
+        .goes_on = !facts->reason,
     };
     for (size_t limit = LIST_LIMIT;; limit /= 2) {
         AUTO_JSON json_object *tree = NULL;

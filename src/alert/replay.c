@@ -17,7 +17,7 @@ int alerts_replay(History *history, const EpochHeader *bounds, const Rules *rule
     ReadRequest request = {
         .first_epoch = bounds->first > N_EPOCHS_OF_LEAD_IN ? bounds->first - N_EPOCHS_OF_LEAD_IN : 1,
         .last_epoch = bounds->last,
-        .sections = ENGINE_SECTIONS,
+        .sections = alert_engine_read_evidence_from(engine, history),
         .step_ns = STEP_FINEST,
     };
     return history->read(history, &request, observe, engine, error);

@@ -53,6 +53,7 @@ int subjects_init(Subjects *subjects) {
 void subjects_clear(Subjects *subjects) {
     names_clear(&subjects->keys);
     free(subjects->items);
+    free(subjects->of_nodes.items);
     *subjects = (Subjects){0};
 }
 
@@ -66,6 +67,18 @@ int subjects_get(Subjects *subjects, const char *key, Name *ret) {
         return -ENOMEM;
     subjects->items[*ret] = (Subject){0};
     return 0;
+}
+
+Name subjects_find_node(Subjects *subjects, const CgroupTree *tree, const CgroupNode *node) {
+    subjects->of_nodes.n = subjects->generation == tree->paths.generation ? subjects->of_nodes.n : 0;
+    subjects->generation = tree->paths.generation;
+    KnownSubject spare = {0};
+    while (subjects->of_nodes.n <= node->name && ARRAY_APPEND(subjects->of_nodes, spare) >= 0)
+        continue;
+    KnownSubject *known = node->name < subjects->of_nodes.n ? &subjects->of_nodes.items[node->name] : &spare;
+    if (known->key != cgroup_key(node))
+        known->key = names_find(&subjects->keys, cgroup_key(node), &known->name) ? cgroup_key(node) : NULL;
+    return known->key ? known->name : SUBJECT_HOST;
 }
 
 static bool is_kept(const Subject *subject, uint64_t step, uint64_t patience) {

@@ -44,6 +44,11 @@ typedef struct Subject {
     uint64_t heated_step;   /* the last in which it kept that going; 0 if an earlier run saw it */
 } Subject;
 
+typedef struct KnownSubject {
+    const char *key;
+    Name name;
+} KnownSubject;
+
 /* Subjects are known by the Name of their key. A zeroed Subjects needs subjects_init(). */
 typedef struct Subjects {
     Names keys;
@@ -51,6 +56,9 @@ typedef struct Subjects {
     size_t capacity;
     size_t sweep_at_count;
     uint64_t swept_step;
+    /* By the Name of a node's path, while the tree's paths are of this generation. */
+    ARRAY_OF(KnownSubject) of_nodes;
+    uint64_t generation;
 } Subjects;
 
 MUST_CHECK int subjects_init(Subjects *subjects);
@@ -58,6 +66,10 @@ void subjects_clear(Subjects *subjects);
 
 /* Finds or adds one. Returns 0, -ENOSPC at SUBJECT_LIMIT, or -ENOMEM. */
 MUST_CHECK int subjects_get(Subjects *subjects, const char *key, Name *ret);
+
+/* The subject of a node's cgroup_key(), or SUBJECT_HOST if it has none yet. Quick for a tree that is kept up to date.
+ */
+Name subjects_find_node(Subjects *subjects, const CgroupTree *tree, const CgroupNode *node);
 
 /* Now and then, forgets those that were not seen for long, and renumbers the rest. Returns 0 or -ENOMEM. */
 MUST_CHECK int subjects_sweep(Subjects *subjects, uint64_t step);

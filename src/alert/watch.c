@@ -152,15 +152,23 @@ static int add_roles(const Watch *watch, const Course *course, Evidence *evidenc
     return r;
 }
 
+static int add_step(Evidence *evidence, const Step *step, bool begins_part, Error *error) {
+    ReadRequest request = {step->header.first, step->header.last, .sections = EVIDENCE_SECTIONS};
+    int r = step->history && !*step->evidence ? history_sum(step->history, &request, step->evidence, error) : 0;
+    if (r >= 0 && evidence_add_epoch(evidence, step->history ? *step->evidence : step->frame->epoch, begins_part) < 0)
+        return error_no_memory(error);
+    return r;
+}
+
 /* An incident may turn out to begin with any streak. */
-static int gather_lead_in(Watch *watch, const Step *step, const Streaks *streaks) {
+static int gather_lead_in(Watch *watch, const Step *step, const Streaks *streaks, Error *error) {
     if (streaks->longest.n_epochs == 0) {
         evidence_clear(&watch->lead_in);
         return 0;
     }
     evidence_drop_before(&watch->lead_in, streaks->longest.first);
-    return add_roles(watch, NULL, &watch->lead_in)
-               ?: evidence_add_epoch(&watch->lead_in, step->frame->epoch, streaks->one_began);
+    return add_roles(watch, NULL, &watch->lead_in) < 0 ? error_no_memory(error)
+                                                       : add_step(&watch->lead_in, step, streaks->one_began, error);
 }
 
 static int begin_course(Watch *watch, Course *course, const Step *step) {
@@ -176,13 +184,13 @@ static int begin_course(Watch *watch, Course *course, const Step *step) {
 }
 
 /* An incident may turn out to end with any epoch that calm follows. */
-static int continue_course(Watch *watch, Course *course, const Step *step) {
+static int continue_course(Watch *watch, Course *course, const Step *step, Error *error) {
     bool is_hot = course->heated_step == step->number, calm_begins = !is_hot && course->calm.n_epochs == 0;
     epoch_header_add(is_hot ? &course->broken : &course->calm, &step->header);
     if (course->resumed || (!is_hot && !course->is_firing))
         return 0;
     int r = is_hot ? evidence_join_parts(&course->evidence) ?: add_roles(watch, course, &course->evidence) : 0;
-    return r ?: evidence_add_epoch(&course->evidence, step->frame->epoch, calm_begins);
+    return r < 0 ? error_no_memory(error) : add_step(&course->evidence, step, calm_begins, error);
 }
 
 static int report(Watch *watch, const Course *course, const char *reason, const EpochHeader *now, IncidentSink *sink,
@@ -225,9 +233,9 @@ static int resolve(Watch *watch, Course *course, const char *reason, bool relear
 static int advance(Watch *watch, Course *course, const Step *step, IncidentSink *sink, Error *error) {
     const Rule *rule = &watch->rule;
     bool is_new = course->id == 0, is_hot = course->heated_step == step->number;
-    int r = (is_new ? begin_course(watch, course, step) : continue_course(watch, course, step)) < 0
-                ? error_no_memory(error)
-                : 0;
+    int r = is_new ? 0 : continue_course(watch, course, step, error);
+    if (is_new && begin_course(watch, course, step) < 0)
+        r = error_no_memory(error);
     if (r >= 0 && is_hot && !course->is_firing)
         r = fire(watch, course, step, sink, error);
     else if (r >= 0 && is_hot && rule->relearn_ns > 0 && span_length(course->broken.span) >= rule->relearn_ns)
@@ -250,7 +258,9 @@ int watch_observe(Watch *watch, const Step *step, const Course *const *graver, s
     sum_add(&watch->n_epochs, step->header.n_epochs);
     Streaks streaks = judge(watch, step);
     Triage triage = {&watch->rule, step, &watch->subjects, &watch->readings, watch->courses, graver, n_graver};
-    int r = gather_lead_in(watch, step, &streaks) < 0 || triage_readings(&triage) < 0 ? error_no_memory(error) : 0;
+    int r = gather_lead_in(watch, step, &streaks, error);
+    if (r >= 0 && triage_readings(&triage) < 0)
+        r = error_no_memory(error);
     for (size_t i = 0; i < watch->readings.n_items; i++)
         if (watch->readings.items[i].placing == PLACING_SILENCED)
             watch->subjects.items[watch->readings.items[i].subject].silenced_step = step->number;

@@ -93,6 +93,12 @@ static int add_lines(const Comparison *comparison, Series *series) {
     return r;
 }
 
+static Change change_of_line(const Comparison *comparison, size_t line) {
+    Points before = series_points(&comparison->series[BASELINE], line);
+    Points after = series_points(&comparison->series[CURRENT], line);
+    return change_between(before.at, before.n, after.at, after.n);
+}
+
 int comparison_read_steps(Comparison *comparison, Error *error) {
     size_t n_cgroups = MAX(comparison->frames[BASELINE].tree.n_nodes, comparison->frames[CURRENT].tree.n_nodes);
     int r = choose_tested(comparison) < 0 ? error_no_memory(error) : 0;
@@ -102,13 +108,9 @@ int comparison_read_steps(Comparison *comparison, Error *error) {
                 ? error_no_memory(error)
                 : series_sample(&comparison->series[side], window->history, &window->sum->header, n_cgroups, error);
     }
+    for (size_t i = 0; r >= 0 && i < comparison->n_tested * N_WORKLOAD_FIELDS; i++)
+        comparison->changes[i] = change_of_line(comparison, N_FIELDS + i);
     return r;
-}
-
-static Change change_of_line(const Comparison *comparison, size_t line) {
-    Points before = series_points(&comparison->series[BASELINE], line);
-    Points after = series_points(&comparison->series[CURRENT], line);
-    return change_between(before.at, before.n, after.at, after.n);
 }
 
 Change comparison_of_whole(const Comparison *comparison, Field field) {
@@ -122,5 +124,5 @@ Change comparison_of_workload(const Comparison *comparison, CgroupSet workload, 
     size_t tested = find_tested(comparison, workload);
     if (tested == comparison->n_tested)
         return (Change){NAN, NAN};
-    return change_of_line(comparison, N_FIELDS + tested * N_WORKLOAD_FIELDS + (field != workload_fields[0]));
+    return comparison->changes[tested * N_WORKLOAD_FIELDS + (field != workload_fields[0])];
 }

@@ -22,6 +22,7 @@ typedef struct Comparison {
 
     Series series[N_SIDES];
     CgroupSet tested[TESTED_WORKLOAD_LIMIT];
+    Change changes[TESTED_WORKLOAD_LIMIT * N_WORKLOAD_FIELDS];
     size_t n_tested;
 } Comparison;
 

@@ -137,7 +137,8 @@ static void roll_up(Frame *frame) {
 }
 
 static uint64_t coverage_of(const Frame *frame, Section section, size_t column) {
-    if (!(frame->sections & SECTION_BIT(section)))
+    bool is_left_out = section == SECTION_WAITS && column >= WAITS_FIRST_BUCKET && (frame->sections & BRIEF_WAITS);
+    if (!(frame->sections & SECTION_BIT(section)) || is_left_out)
         return 0;
     return table_column_covered_ns(&frame->epoch->tables[section], section == SECTION_BLAME ? BLAME_NS : column);
 }
@@ -157,14 +158,10 @@ static void add_waits(const Frame *frame, const CgroupNode *node, bool own_tasks
         add_own_waits(frame, below, with_histogram, into);
 }
 
-static bool needs_histogram(Field field) {
-    return fields[field].section == SECTION_WAITS && !field_is_extreme(field);
-}
-
 /* For a field that cgroups have. */
 static Amount amount_of_sums(const Frame *frame, const Sums *sums, const uint64_t *waits, Field field) {
     const FieldInfo *info = &fields[field];
-    if (needs_histogram(field))
+    if (field_needs_histogram(field))
         return (Amount){waits_percentile(waits, info->percentile),
                         coverage_of(frame, SECTION_WAITS, WAITS_FIRST_BUCKET)};
     const uint64_t *columns = info->section == SECTION_WAITS ? waits : columns_of(sums, info->section);
@@ -249,7 +246,7 @@ static int make_room(Frame *frame) {
 
 int frame_build(Frame *frame, const Epoch *epoch, SectionMask sections, Error *error) {
     frame->epoch = epoch;
-    frame->sections = sections & FRAME_SECTIONS;
+    frame->sections = sections & (FRAME_SECTIONS | BRIEF_WAITS);
     frame->host = (Figures){0};
     if (make_room(frame) < 0)
         return error_no_memory(error);
@@ -298,19 +295,27 @@ Figures frame_figures(const Frame *frame, Scope scope) {
     return figures;
 }
 
-Amount frame_amount(const Frame *frame, Scope scope, Field field) {
-    if (scope.cgroups.n_paths == 0 || fields[field].section == SECTION_WAITS)
-        return frame_figures(frame, scope).of[field];
+void frame_amounts(const Frame *frame, Scope scope, const Field *wanted, size_t n_wanted, Amount *ret) {
+    bool takes_all = scope.cgroups.n_paths == 0;
+    for (size_t i = 0; i < n_wanted; i++)
+        takes_all |= fields[wanted[i]].section == SECTION_WAITS;
+    if (takes_all) {
+        Figures figures = frame_figures(frame, scope);
+        for (size_t i = 0; i < n_wanted; i++)
+            ret[i] = figures.of[wanted[i]];
+        return;
+    }
     Sums sums = {0};
     add_scope(frame, scope, &sums, NULL);
-    return amount_of_cgroups(frame, scope.cgroups.paths[0], &sums, NULL, field);
+    for (size_t i = 0; i < n_wanted; i++)
+        ret[i] = amount_of_cgroups(frame, scope.cgroups.paths[0], &sums, NULL, wanted[i]);
 }
 
 Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own_tasks, Field field) {
     uint64_t waits[N_WAITS_VALUES];
     if (fields[field].section == SECTION_WAITS) {
-        memset(waits, 0, needs_histogram(field) ? sizeof waits : sizeof *waits);
-        add_waits(frame, node, own_tasks, needs_histogram(field), waits);
+        memset(waits, 0, field_needs_histogram(field) ? sizeof waits : sizeof *waits);
+        add_waits(frame, node, own_tasks, field_needs_histogram(field), waits);
     }
     const FrameRow *row = frame_row(frame, node);
     return amount_of_cgroups(frame, node->path, own_tasks ? &row->own : &row->total, waits, field);
@@ -346,7 +351,7 @@ static bool lies_above_any(const CgroupNode *node, CgroupSet cgroups) {
 Pooled frame_pooled(const Frame *frame, CgroupSet cgroups) {
     Pooled pooled = {0};
     for (const CgroupNode *node = frame->tree.nodes; node < frame->tree.nodes + frame->tree.n_nodes; node++)
-        if (cgroup_is_pool(node->path) &&
+        if (node->is_pool &&
             (!node->parent || cgroup_set_covers(cgroups, node->path) || lies_above_any(node->parent, cgroups))) {
             sum_add(&pooled.cpu_time_ns, frame_row(frame, node)->own.usage[USAGE_CPU_TIME_NS]);
             sum_add(&pooled.run_delay_ns, frame_row(frame, node)->own.usage[USAGE_RUN_DELAY_NS]);

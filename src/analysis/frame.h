@@ -97,8 +97,8 @@ static inline bool field_is_by_cpu(Field field) {
 /* A cgroup that the frame lacks did nothing. What only the host has is the host's for cgroups too. */
 Figures frame_figures(const Frame *frame, Scope scope);
 
-/* The same for one field, which is quicker than all of three. */
-Amount frame_amount(const Frame *frame, Scope scope, Field field);
+/* The same for some fields, or one, which is quicker. */
+void frame_amounts(const Frame *frame, Scope scope, const Field *wanted, size_t n_wanted, Amount *ret);
 Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own_tasks, Field field);
 
 /* What is left of the run delay that no other cause explains goes to CAUSE_UNATTRIBUTED. */

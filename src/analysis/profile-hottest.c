@@ -24,30 +24,51 @@ static size_t rank(HotFunction *list, size_t n, size_t limit, HotFunction functi
     return MIN(n + 1, limit);
 }
 
+/* What a name of the epoch is as a cgroup and as a command. Rows far outnumber names. */
+typedef struct Verdict {
+    bool knows_cgroup;
+    bool is_in_scope;
+    bool knows_task;
+    int task;
+} Verdict;
+
+static int task_named(const TaskShares *tasks, const char *comm) {
+    for (size_t i = 0; i < tasks->n; i++)
+        if (thread_name_covers(tasks->items[i].thread, comm))
+            return (int)i;
+    return -1;
+}
+
 /* Which of the tasks a row is of; -1 if it does not count. */
-static ptrdiff_t task_of_row(const Epoch *epoch, const Table *profile, size_t row, Scope scope,
-                             const TaskShares *tasks) {
-    const uint32_t *keys = table_keys(profile, row);
-    if (table_values(profile, row)[PROFILE_SAMPLES] == 0 ||
-        !scope_covers(scope, epoch_text(epoch, keys[PROFILE_KEY_CGROUP])))
-        return -1;
-    for (size_t i = 0; tasks && i < tasks->n; i++)
-        if (thread_name_covers(tasks->items[i].thread, epoch_text(epoch, keys[PROFILE_KEY_COMM])))
-            return (ptrdiff_t)i;
-    return tasks ? -1 : 0;
+static int task_of_row(const Epoch *epoch, const uint32_t *keys, Scope scope, const TaskShares *tasks,
+                       Verdict *verdicts) {
+    Verdict *cgroup = &verdicts[keys[PROFILE_KEY_CGROUP]], *comm = &verdicts[keys[PROFILE_KEY_COMM]];
+    if (!cgroup->knows_cgroup)
+        cgroup->is_in_scope = scope_covers(scope, epoch_text(epoch, keys[PROFILE_KEY_CGROUP]));
+    cgroup->knows_cgroup = true;
+    if (!cgroup->is_in_scope || !tasks)
+        return cgroup->is_in_scope ? 0 : -1;
+    if (!comm->knows_task)
+        comm->task = task_named(tasks, epoch_text(epoch, keys[PROFILE_KEY_COMM]));
+    comm->knows_task = true;
+    return comm->task;
 }
 
 /* Each row's share of the whole, for a section with SECTION_PROFILE's keys; NULL without memory. */
 static double *share_rows(const Epoch *epoch, Section section, Scope scope, const TaskShares *tasks) {
     const Table *profile = &epoch->tables[section];
     AUTO_FREE double *samples_of_task = calloc(tasks ? tasks->n + 1 : 1, sizeof *samples_of_task);
-    AUTO_FREE ptrdiff_t *task_of = calloc(profile->n_rows + 1, sizeof *task_of);
+    AUTO_FREE int *task_of = calloc(profile->n_rows + 1, sizeof *task_of);
+    AUTO_FREE Verdict *verdicts = calloc(names_count(&epoch->names), sizeof *verdicts);
     AUTO_FREE double *shares = calloc(profile->n_rows + 1, sizeof *shares);
-    if (!samples_of_task || !task_of || !shares)
+    if (!samples_of_task || !task_of || !verdicts || !shares)
         return NULL;
-    for (size_t row = 0; row < profile->n_rows; row++)
-        if ((task_of[row] = task_of_row(epoch, profile, row, scope, tasks)) >= 0)
-            samples_of_task[task_of[row]] += (double)table_values(profile, row)[PROFILE_SAMPLES];
+    for (size_t row = 0; row < profile->n_rows; row++) {
+        uint64_t samples = table_values(profile, row)[PROFILE_SAMPLES];
+        task_of[row] = samples > 0 ? task_of_row(epoch, table_keys(profile, row), scope, tasks, verdicts) : -1;
+        if (task_of[row] >= 0)
+            samples_of_task[task_of[row]] += (double)samples;
+    }
 
     /* A thread that was never sampled keeps its part of the whole. */
     double total_ns = 0;

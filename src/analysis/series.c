@@ -5,7 +5,6 @@
 #include "base/array.h"
 #include "store/store-settings.h"
 
-#define FEW_FIELDS 2
 #define MOST_STEPS 120
 #define FEWEST_STEPS 24
 #define CGROUP_STEP_BUDGET 24000
@@ -44,17 +43,12 @@ static int add_step(Epoch **epoch, void *context, Error *error) {
         return r;
 
     series->steps[series->n_steps++] = (*epoch)->header;
-    for (size_t i = 0, end; i < series->n_lines; i = end) {
-        Scope scope = series->lines[i].scope;
-        for (end = i + 1; end < series->n_lines && same_scope(&series->lines[end].scope, &scope);)
-            end++;
-        Figures figures;
-        bool takes_all = end - i > FEW_FIELDS;
-        if (takes_all)
-            figures = frame_figures(frame, scope);
-        for (size_t line = i; line < end; line++)
-            series->amounts[first + line] = takes_all ? figures.of[series->lines[line].field]
-                                                      : frame_amount(frame, scope, series->lines[line].field);
+    for (size_t i = 0, n; i < series->n_lines; i += n) {
+        const Line *lines = series->lines + i;
+        Field wanted[N_FIELDS];
+        for (n = 0; i + n < series->n_lines && n < N_FIELDS && same_scope(&lines[n].scope, &lines->scope); n++)
+            wanted[n] = lines[n].field;
+        frame_amounts(frame, lines->scope, wanted, n, series->amounts + first + i);
     }
     return series->watch ? series->watch(frame, series->context, error) : 0;
 }

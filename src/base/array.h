@@ -3,7 +3,11 @@
 
 #include "base/macro.h"
 
-MUST_CHECK int array_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_size);
+MUST_CHECK int array_grow(void *items_address, size_t *capacity, size_t needed, size_t item_size);
+
+MUST_CHECK static inline int array_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_size) {
+    return needed <= *capacity ? 0 : array_grow(items_address, capacity, needed, item_size);
+}
 
 /* Makes room for `needed` items, growing geometrically. New items are not initialised. Returns 0 or -ENOMEM. */
 #define ARRAY_RESERVE(items, capacity, needed) array_reserve(&(items), &(capacity), (needed), sizeof *(items))

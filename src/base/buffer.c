@@ -25,6 +25,14 @@ int buffer_append(Buffer *buffer, const void *bytes, size_t size) {
     return 0;
 }
 
+int buffer_append_zeros(Buffer *buffer, size_t size) {
+    if (buffer_reserve(buffer, size) < 0)
+        return -ENOMEM;
+    memset(buffer->data + buffer->size, 0, size + 1);
+    buffer->size += size;
+    return 0;
+}
+
 int buffer_printf(Buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -73,11 +73,7 @@ size_t least_stored_size(size_t size, size_t weight) {
 /* Appends a frame that zstd passes over. */
 static int pad(Buffer *frames, size_t n_bytes) {
     const uint32_t header[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)n_bytes)};
-    if (buffer_append(frames, header, sizeof header) < 0 || buffer_reserve(frames, n_bytes) < 0)
-        return -ENOMEM;
-    memset(frames->data + frames->size, 0, n_bytes);
-    frames->size += n_bytes;
-    return 0;
+    return buffer_append(frames, header, sizeof header) ?: buffer_append_zeros(frames, n_bytes);
 }
 
 static int compress(const Buffer *content, Buffer *frame) {

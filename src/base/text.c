@@ -116,8 +116,9 @@ void text_escape_controls(char *buffer, size_t size, const char *text) {
 }
 
 size_t text_width(const char *text) {
-    size_t columns = 0;
-    for (size_t left = strlen(text); left > 0;) {
+    size_t length = strlen(text), columns = count_ordinary_prefix(text, length);
+    text += columns;
+    for (size_t left = length - columns; left > 0;) {
         wchar_t character;
         int width = 1;
         size_t n = (unsigned char)*text < 0x80 ? 1 : decode(text, left, &character, &width);

@@ -29,6 +29,7 @@ static int add_node(CgroupTree *tree, const char *path, unsigned depth, Name *re
                                                     .depth = depth,
                                                     .name = *ret,
                                                     .length = strlen(path),
+                                                    .is_pool = cgroup_is_pool(path),
                                                     .label = "",
                                                     .workload = ""};
     return 0;
@@ -178,7 +179,7 @@ int cgroup_tree_update(CgroupTree *tree, const Epoch *epoch, SectionMask section
         return -ENOMEM;
     }
     for (CgroupNode *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
-        *node = (CgroupNode){node->path, node->parent, node->depth, node->name, node->length, "", ""};
+        *node = (CgroupNode){node->path, node->parent, node->depth, node->name, node->length, node->is_pool, "", ""};
     describe_nodes(tree, epoch, 0, sections);
     return has_changed;
 }
@@ -252,7 +253,7 @@ const CgroupNode *cgroup_tree_owner(const CgroupTree *tree, const char *path) {
         return node;
     /* A pool sorts first among its siblings. */
     for (node = cgroup_tree_place(tree, path).node; node; node = node->parent)
-        if (node + 1 < tree->nodes + tree->n_nodes && node[1].parent == node && cgroup_is_pool(node[1].path))
+        if (node + 1 < tree->nodes + tree->n_nodes && node[1].parent == node && node[1].is_pool)
             return node + 1;
     return cgroup_tree_find(tree, CGROUP_OTHER);
 }

@@ -16,6 +16,7 @@ typedef struct CgroupNode {
     unsigned depth; /* 0 for the root, and for what lies beneath no cgroup */
     Name name;      /* of its path, in the tree's `paths` */
     size_t length;  /* of its path */
+    bool is_pool;
 
     /* From SECTION_CGROUP_INFO, in the latest epoch that tells. The texts are "" where none does. */
     const char *label;

@@ -73,6 +73,10 @@ static inline bool field_is_extreme(Field field) {
     return fields[field].unit == UNIT_WAIT && (fields[field].percentile == 0 || fields[field].percentile == 1);
 }
 
+static inline bool field_needs_histogram(Field field) {
+    return fields[field].section == SECTION_WAITS && !field_is_extreme(field);
+}
+
 /* A field in one window: a total, or the length of a wait. */
 typedef struct Amount {
     uint64_t value;

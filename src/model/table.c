@@ -70,28 +70,53 @@ static bool find(const Table *table, const uint32_t *keys, uint32_t hash, size_t
     return false;
 }
 
+static int index_appended_rows(Table *table) {
+    for (size_t row = table->index.n_entries; row < table->n_rows; row++)
+        if (hash_index_insert(&table->index, hash_words(table_keys(table, row), table->schema->n_keys), (uint32_t)row) <
+            0)
+            return -ENOMEM;
+    return 0;
+}
+
 const uint64_t *table_find(const Table *table, const uint32_t *keys) {
     size_t row;
-    return find(table, keys, hash_words(keys, table->schema->n_keys), &row) ? table_values(table, row) : NULL;
+    if (find(table, keys, hash_words(keys, table->schema->n_keys), &row))
+        return table_values(table, row);
+    for (row = table->index.n_entries; row < table->n_rows; row++)
+        if (same_keys(table_keys(table, row), keys, table->schema->n_keys))
+            return table_values(table, row);
+    return NULL;
+}
+
+int table_reserve(Table *table, size_t n_rows) {
+    const Schema *schema = table->schema;
+    if (n_rows >= UINT32_MAX || ARRAY_RESERVE(table->keys, table->key_capacity, n_rows * schema->n_keys) < 0)
+        return -ENOMEM;
+    return ARRAY_RESERVE(table->values, table->value_capacity, n_rows * schema->n_values);
+}
+
+int table_append(Table *table, const uint32_t *keys, size_t n_rows) {
+    const Schema *schema = table->schema;
+    if (table_reserve(table, table->n_rows + n_rows) < 0)
+        return -ENOMEM;
+    memcpy(table->keys + table->n_rows * schema->n_keys, keys, n_rows * key_bytes(table));
+    memset(table_values(table, table->n_rows), 0, n_rows * schema->n_values * sizeof *table->values);
+    table->n_rows += n_rows;
+    return 0;
 }
 
 int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row) {
+    if (index_appended_rows(table) < 0)
+        return -ENOMEM;
     uint32_t hash = hash_words(keys, table->schema->n_keys);
     if (find(table, keys, hash, ret_row))
         return 0;
-
-    const Schema *schema = table->schema;
-    size_t row = table->n_rows;
-    if (row >= UINT32_MAX - 1 || ARRAY_RESERVE(table->keys, table->key_capacity, (row + 1) * schema->n_keys) < 0 ||
-        ARRAY_RESERVE(table->values, table->value_capacity, (row + 1) * schema->n_values) < 0 ||
-        hash_index_insert(&table->index, hash, (uint32_t)row) < 0)
+    if (table_append(table, keys, 1) < 0)
         return -ENOMEM;
-
-    memcpy(table->keys + row * schema->n_keys, keys, key_bytes(table));
-    memset(table_values(table, row), 0, schema->n_values * sizeof *table->values);
-    table->n_rows++;
-    *ret_row = row;
-    return 0;
+    *ret_row = table->n_rows - 1;
+    int r = hash_index_insert(&table->index, hash, (uint32_t)*ret_row);
+    table->n_rows -= r < 0;
+    return r;
 }
 
 uint64_t *table_row(Table *table, const uint32_t *keys) {

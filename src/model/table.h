@@ -98,6 +98,15 @@ MUST_CHECK int table_add_unmeasured(Table *table, size_t column, uint64_t ns);
 /* Exchanges the rows of two tables of one schema; each keeps its coverage. For rebuilding a table under new keys. */
 void table_swap_rows(Table *a, Table *b);
 
+/* Returns 0 or -ENOMEM, as the next does. */
+MUST_CHECK int table_reserve(Table *table, size_t n_rows);
+
+/*
+ * Adds zeroed rows whose keys are known to be new. It leaves them out of the index until the next table_upsert(), so it
+ * is for rows that are walked: table_find() takes long to find them.
+ */
+MUST_CHECK int table_append(Table *table, const uint32_t *keys, size_t n_rows);
+
 /* Finds the row with these keys or adds it, zeroed. Returns 0 or -ENOMEM. */
 MUST_CHECK int table_upsert(Table *table, const uint32_t *keys, size_t *ret_row);
 

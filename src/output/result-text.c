@@ -106,6 +106,11 @@ static const char *tail_of(const char *text, size_t width) {
     return tail;
 }
 
+static void pad(FILE *file, size_t width) {
+    while (width-- > 0)
+        putc_unlocked(' ', file);
+}
+
 static void print_cell(const Result *table, size_t index) {
     size_t column = index % table->n_columns, width = table->cells[column].width;
     if (width == 0)
@@ -114,10 +119,17 @@ static void print_cell(const Result *table, size_t index) {
     const char *cut = text_width(text) > width ? ELLIPSIS : "";
     text = *cut ? tail_of(text, width - strlen(cut)) : text;
     bool left = table->cells[column].left, last = column + 1 == table->n_columns;
-    int padding = (int)(width - strlen(cut) - text_width(text));
-    fprintf(table->out->file, "%s%*s%s%s%s%s%*s%s", column ? COLUMN_GAP : table->indent ?: "", left ? 0 : padding, "",
-            colour ?: "", cut, text, colour ? table->out->style->reset : "", left && !last ? padding : 0, "",
-            last ? "\n" : "");
+    size_t padding = width - strlen(cut) - text_width(text);
+    FILE *file = table->out->file;
+    fputs_unlocked(column ? COLUMN_GAP : table->indent ?: "", file);
+    pad(file, left ? 0 : padding);
+    if (colour || *cut)
+        fprintf(file, "%s%s%s%s", colour ?: "", cut, text, colour ? table->out->style->reset : "");
+    else
+        fputs_unlocked(text, file);
+    pad(file, left && !last ? padding : 0);
+    if (last)
+        putc_unlocked('\n', file);
 }
 
 static void end(Result *table) {

@@ -26,6 +26,7 @@ struct Sampler {
     CollectContext context;
     Sources sources;
     sd_event_source *timer;
+    Epoch *epoch; /* used for one sample after another */
     Instant sampled;
     int64_t stored_ns; /* CLOCK_MONOTONIC, when an epoch last reached the store */
     uint64_t n_missed;
@@ -114,12 +115,13 @@ static void take_sample(Sampler *sampler, Epoch *epoch) {
 }
 
 int sampler_close_epoch(Sampler *sampler, EpochHeader *ret_header, Error *error) {
-    /* If either fails, nothing has been sampled, and the next epoch is simply longer. */
-    AUTO_EPOCH Epoch *epoch = epoch_new();
-    int r = epoch ? follow_online_cpus(sampler, error) : error_no_memory(error);
+    /* If this fails, nothing has been sampled, and the next epoch is simply longer. */
+    Epoch *epoch = sampler->epoch;
+    int r = follow_online_cpus(sampler, error);
     if (r < 0)
         return r;
 
+    epoch_recycle(epoch);
     take_sample(sampler, epoch);
     r = epoch_bound(epoch) < 0 ? error_no_memory(error) : store_append(sampler->daemon->store, epoch, error);
     if (r < 0)
@@ -191,10 +193,10 @@ int sampler_new(Daemon *daemon, Sampler **ret, Error *error) {
     /* Sources take unequal times to start. A sample that is thrown away gives them all the same beginning. */
     sampler->sampled = instant_now();
     sources_configure(&sampler->sources, config_collectors(), &sampler->context);
-    AUTO_EPOCH Epoch *discarded = epoch_new();
-    if (!discarded)
+    sampler->epoch = epoch_new();
+    if (!sampler->epoch)
         return error_no_memory(error);
-    take_sample(sampler, discarded);
+    take_sample(sampler, sampler->epoch);
 
     sampler->stored_ns = sampler->sampled.awake_ns;
     sampler->context.deadline_ns = sampler->sampled.awake_ns + sampler->context.interval_ns;
@@ -217,6 +219,7 @@ Sampler *sampler_free(Sampler *sampler) {
 
     sources_stop(&sampler->sources);
     sd_event_source_disable_unref(sampler->timer);
+    epoch_free(sampler->epoch);
     closep(&sampler->online_fd);
     buffer_clear(&sampler->online_list);
     cpuset_clear(&sampler->context.online);

@@ -38,20 +38,38 @@ typedef struct Loader {
     Buffer data;
 } Loader;
 
-static bool describe_epoch(const Loader *loader, uint64_t key, Item *item) {
-    if (item_of_epoch(key_partition(key), loader->data.data, loader->data.size, item, NULL) < 0 || item->key != key)
+static bool describe_epoch(const Catalog *catalog, const void *data, size_t size, Item *item) {
+    uint64_t key = item->key;
+    if (item_of_epoch(key_partition(key), data, size, item, NULL) < 0 || item->key != key)
         return false;
-    const Item *previous = partition_last(&loader->catalog->partitions[key_partition(key)]);
+    const Item *previous = partition_last(&catalog->partitions[key_partition(key)]);
     return !previous ||
            (previous->header.last < item->header.first && previous->header.span.end_ns <= item->header.span.start_ns);
 }
 
-static bool describe_note(const Loader *loader, uint64_t key, Item *item) {
+static bool describe_note(const void *data, size_t size, Item *item) {
     Note note;
-    if (!note_unpack(loader->data.data, loader->data.size, &note) || note.key != key)
+    if (!note_unpack(data, size, &note) || note.key != item->key)
         return false;
     item->header.span = note.span;
     return true;
+}
+
+/* Fills in an item that has its key, and tells whether the record is valid as the next of its partition. */
+static bool describe(const Catalog *catalog, const void *data, size_t size, Item *item) {
+    PartitionId partition = key_partition(item->key);
+    if (partition == PARTITION_DICTIONARIES)
+        return dictionary_peek_id(data, size) == key_number(item->key);
+    return partition < PARTITION_DICTIONARIES ? describe_note(data, size, item)
+                                              : partition < N_PARTITIONS && describe_epoch(catalog, data, size, item);
+}
+
+int catalog_adopt(Catalog *catalog, uint64_t key, const void *data, size_t size) {
+    Item item = {.key = key};
+    if (!describe(catalog, data, size, &item))
+        return 0;
+    item.size = (uint32_t)size;
+    return catalog_add(catalog, &item, data) == -ENOMEM ? -ENOMEM : 0;
 }
 
 static int load_record(uint64_t key, size_t size, void *context, Error *error) {
@@ -65,12 +83,9 @@ static int load_record(uint64_t key, size_t size, void *context, Error *error) {
         return r;
 
     Item item = {.key = key};
-    bool valid = partition < N_PARTITIONS && (!whole || checksum_holds(loader->data.data, loader->data.size));
-    if (valid && partition == PARTITION_DICTIONARIES)
-        valid = dictionary_peek_id(loader->data.data, loader->data.size) == key_number(key);
-    else if (valid)
-        valid = is_note ? describe_note(loader, key, &item) : describe_epoch(loader, key, &item);
-    if (!valid) {
+    const Buffer *data = &loader->data;
+    if ((whole && !checksum_holds(data->data, data->size)) ||
+        !describe(loader->catalog, data->data, data->size, &item)) {
         loader->n_invalid++;
         catalog_add_stale(loader->catalog, key);
         return 0;

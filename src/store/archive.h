@@ -55,5 +55,8 @@ void archive_clear(Archive *archive);
 MUST_CHECK int catalog_load(Catalog *catalog, Database *database, uint64_t check_bytes, uint64_t *n_invalid,
                             Error *error);
 
+/* Adds a record that is not saved, unless it is invalid, known or out of order. Returns 0 or -ENOMEM. */
+MUST_CHECK int catalog_adopt(Catalog *catalog, uint64_t key, const void *data, size_t size);
+
 /* The item that describes a packed epoch. */
 MUST_CHECK int item_of_epoch(PartitionId partition, const void *packed, size_t size, Item *ret, Error *error);

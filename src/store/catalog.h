@@ -57,10 +57,16 @@ typedef struct Item {
     uint32_t size;
     SectionMask sections;
     bool saved;
-    bool dropped; /* and gone at the next catalog_sweep() */
-    bool pinned;  /* an epoch's finer epochs, or a dictionary, must stay */
-    bool cached;  /* a dictionary that an epoch in memory needs */
+    bool in_journal; /* and so safe from a crash until it is saved */
+    bool held_back;  /* a single epoch that stays in memory, as its sum is written */
+    bool dropped;    /* and gone at the next catalog_sweep() */
+    bool pinned;     /* an epoch's finer epochs, or a dictionary, must stay */
+    bool cached;     /* a dictionary that an epoch in memory needs */
 } Item;
+
+static inline bool item_is_at_risk(const Item *item) {
+    return !item->saved && !item->in_journal && !item->held_back;
+}
 
 /* What an item costs besides its bytes: its partition has room to spare. */
 #define ITEM_OVERHEAD (2 * sizeof(Item))

@@ -10,8 +10,11 @@
 #include "store/retention.h"
 #include "store/rollup.h"
 
-/* With the epoch that was open and the time to write, a crash then costs about 7 s. */
-#define WRITE_DELAY_NS (5500 * NS_PER_MS)
+/* It leaves a second for the write. */
+#define LOSS_LIMIT_NS (9 * NS_PER_SECOND)
+
+/* For what no epoch hurries: a little later than the pass for the next sum would be. */
+#define WRITE_DELAY_NS (8300 * NS_PER_MS)
 
 /* From then on, a crash would cost more than is promised. */
 #define STALL_NS (10 * NS_PER_SECOND)
@@ -36,9 +39,11 @@ static void roll_up(Store *store, uint64_t last_epoch, uint64_t detail_limit) {
         }
 }
 
-bool compactor_pass(Store *store) {
+static bool run_pass(Store *store) {
     Archive *archive = &store->archive;
     pthread_mutex_lock(&archive->lock);
+    bool writes_all = store->writes_all;
+    store->writes_all = false;
     StoreLimits limits = store->limits;
     store->disk.folder_maker = store->folder_maker;
     uint64_t last_epoch = catalog_last_epoch(&archive->catalog);
@@ -50,10 +55,11 @@ bool compactor_pass(Store *store) {
 
     pthread_mutex_lock(&archive->lock);
     retention_age(&archive->catalog, &archive->cursors, &limits, space / 8);
+    retention_hold_back(&archive->catalog, writes_all ? 0 : limits.memory_bytes / 8 * 5);
     store->writing_since_ns = clock_now_ns(CLOCK_MONOTONIC);
     pthread_mutex_unlock(&archive->lock);
 
-    bool written = disk_write(&store->disk);
+    bool written = disk_write(&store->disk, !writes_all);
 
     LOCK_SCOPE(&archive->lock);
     store->writing_since_ns = 0;
@@ -62,6 +68,19 @@ bool compactor_pass(Store *store) {
     store->n_shed_epochs += retention_fit_memory(&archive->catalog, limits.memory_bytes / 4 * 3);
     store->report = store->disk.report;
     return written;
+}
+
+bool compactor_pass(Store *store) {
+    pthread_mutex_lock(&store->archive.lock);
+    store->writes_all = true;
+    pthread_mutex_unlock(&store->archive.lock);
+    return run_pass(store);
+}
+
+Urgency compactor_urgency_of(const EpochHeader *epoch) {
+    int64_t left_ns = rollup_time_left_ns(epoch), length_ns = span_length(epoch->span);
+    int64_t limit_ns = LOSS_LIMIT_NS + length_ns / 20;
+    return left_ns == 0 || (left_ns <= limit_ns && left_ns + length_ns > limit_ns) ? PASS_AT_ONCE : PASS_IN_TIME;
 }
 
 static void wait_for_change(Store *store, int64_t until_ns) {
@@ -89,7 +108,7 @@ static bool wait_until_due(Store *store) {
 static void *run_passes(void *context) {
     Store *store = context;
     while (wait_until_due(store)) {
-        if (!compactor_pass(store) && store->disk.may_open) {
+        if (!run_pass(store) && store->disk.may_open) {
             LOCK_SCOPE(&store->archive.lock);
             compactor_request(store, PASS_IN_TIME);
         }
@@ -122,7 +141,8 @@ void compactor_stop(Store *store) {
 }
 
 void compactor_request(Store *store, Urgency urgency) {
-    int64_t due_ns = clock_now_ns(CLOCK_MONOTONIC) + (urgency == PASS_AT_ONCE ? 0 : WRITE_DELAY_NS);
+    int64_t due_ns = clock_now_ns(CLOCK_MONOTONIC) + (urgency == PASS_IN_TIME ? WRITE_DELAY_NS : 0);
+    store->writes_all |= urgency == PASS_FOR_ALL;
     if (store->due_ns && store->due_ns <= due_ns)
         return;
     store->due_ns = due_ns;
@@ -144,7 +164,7 @@ int compactor_check_writing(const Store *store, Error *error) {
 
 void compactor_wait(Store *store, bool is_patient) {
     uint64_t wanted = store->n_passes_begun + 1;
-    compactor_request(store, PASS_AT_ONCE);
+    compactor_request(store, PASS_FOR_ALL);
     while (store->n_passes_done < wanted && (is_patient || compactor_time_writing_ns(store) < STALL_NS))
         wait_for_change(store, clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
 }

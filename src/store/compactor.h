@@ -1,7 +1,8 @@
 /*
- * The thread that does all of a store's slow work, in passes: rolling up, ageing out and writing. A pass comes a few
- * seconds after the first unwritten epoch, and at once after a user's mark or an incident. If the disk is full or
- * hangs, epochs wait in memory up to memory_limit, and are written when it recovers.
+ * The thread that does all of a store's slow work, in passes: rolling up, ageing out and writing. A crash is to cost
+ * under 10 s with few bytes written, so a pass comes when a sum of 10 s is complete, and once 9 s before that for the
+ * epochs so far. The other single epochs stay in memory. A pass also comes at once after a user's mark or an incident.
+ * If the disk is full or hangs, epochs wait in memory up to memory_limit, and are written when it recovers.
  */
 #pragma once
 
@@ -35,13 +36,14 @@ struct Store {
     int64_t writing_since_ns; /* CLOCK_MONOTONIC, or 0 */
     uint64_t n_shed_epochs;   /* lost for want of memory */
     pthread_cond_t changed;
-    int64_t due_ns; /* CLOCK_MONOTONIC of the next pass, or 0 */
+    int64_t due_ns;  /* CLOCK_MONOTONIC of the next pass, or 0 */
+    bool writes_all; /* in the next pass */
     uint64_t n_passes_begun;
     uint64_t n_passes_done;
     bool stopping;
 };
 
-/* One pass on the calling thread, while the compactor's own is not running. True if everything is on disk. */
+/* One PASS_FOR_ALL on the calling thread, while the compactor's own is not running. True if everything is on disk. */
 bool compactor_pass(Store *store);
 
 MUST_CHECK int compactor_start(Store *store, Error *error);
@@ -50,12 +52,16 @@ void compactor_stop(Store *store);
 typedef enum Urgency {
     PASS_IN_TIME, /* soon enough that a crash loses under 10 s */
     PASS_AT_ONCE,
+    PASS_FOR_ALL, /* and it holds nothing back, and writes to the database */
 } Urgency;
+
+/* What a new epoch calls for. */
+Urgency compactor_urgency_of(const EpochHeader *epoch);
 
 /* These need the archive's lock. */
 void compactor_request(Store *store, Urgency urgency);
 
-/* Has a pass run at once. Unless it is patient, it gives up on one that the disk holds up. */
+/* Has a PASS_FOR_ALL run. Unless it is patient, it gives up on one that the disk holds up. */
 void compactor_wait(Store *store, bool is_patient);
 
 int64_t compactor_time_writing_ns(const Store *store);

@@ -28,7 +28,8 @@ int copier_copy(Copier *copier, const StoredEpoch *stored, PartitionId partition
         (partition == PARTITION_SAMPLED &&
          ARRAY_APPEND(copier->sampled, (CopiedEpochs){header->first, header->last}) < 0))
         return error_no_memory(error);
-    int r = copy ? epoch_mark_names(stored->packed, stored->size, stored->dictionary, copy->is_used, error) : 0;
+    bool has_unused = copy && memchr(copy->is_used + 1, false, stored->dictionary->list.names.n);
+    int r = has_unused ? epoch_mark_names(stored->packed, stored->size, stored->dictionary, copy->is_used, error) : 0;
     return r ?: database_put(copier->database, item_key(partition, header->first), stored->packed, stored->size, error);
 }
 

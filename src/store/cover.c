@@ -36,7 +36,10 @@ static bool fits_one_step(const ReadRequest *request, const EpochHeader *header)
     Span span = header->span;
     bool inside = request->first_epoch ? header->first >= request->first_epoch && header->last <= request->last_epoch
                                        : span.start_ns >= request->span.start_ns && span.end_ns <= request->span.end_ns;
-    return inside && cover_step_at(request, span.start_ns) == cover_step_at(request, span.end_ns - 1);
+    /* Its parts would go by their middles, and a sum ends up to half an epoch off the round time. */
+    int64_t slack_ns = MIN(span_length(span) / (int64_t)header->n_epochs, NS_PER_SECOND) / 2;
+    return inside &&
+           cover_step_at(request, span.start_ns + slack_ns) == cover_step_at(request, span.end_ns - MAX(slack_ns, 1));
 }
 
 /* The position of the first item that begins at this epoch or later, and does not end before the request. */
@@ -62,7 +65,7 @@ static bool held_in_tier(const Catalog *catalog, const EpochHeader *sum, unsigne
 }
 
 static bool should_split(const Catalog *catalog, const ReadRequest *request, const Item *item, unsigned tier) {
-    if (!fits_one_step(request, &item->header))
+    if (!fits_one_step(request, &item->header) || request->step_ns == STEP_FINEST)
         return held_in_tier(catalog, &item->header, tier - 1, 0);
     SectionMask lacking = request->sections ? request->sections & detail_sections() & ~item->sections : 0;
     for (unsigned finer = 0; lacking && finer < tier; finer++)

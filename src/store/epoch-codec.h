@@ -1,6 +1,7 @@
 /* An epoch as bytes: the same form in memory, on disk, in recordings and on the wire. */
 #pragma once
 
+#include "model/cgroup-set.h"
 #include "store/dictionary.h"
 
 /*
@@ -35,6 +36,10 @@ MUST_CHECK int epoch_pack_header(const EpochHeader *header, Buffer *packed);
  */
 MUST_CHECK int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections,
                                 Dictionary *dictionary, Error *error);
+
+/* The same, and if the set has any cgroups, with only their call stacks. */
+MUST_CHECK int epoch_add_packed_stacks_of(Epoch *into, const void *packed, size_t size, SectionMask sections,
+                                          CgroupSet stacks_of, Dictionary *dictionary, Error *error);
 
 /* Marks, by number, the names of its dictionary that an epoch of the present format uses. */
 MUST_CHECK int epoch_mark_names(const void *packed, size_t size, Dictionary *dictionary, bool *is_used, Error *error);

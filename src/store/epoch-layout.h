@@ -52,6 +52,10 @@ static inline size_t rows_weight(size_t n_keys, size_t n_values, uint64_t n_rows
     return n_rows > PACKED_EPOCH_LIMIT / row_size ? PACKED_EPOCH_LIMIT + 1 : (size_t)(n_rows * row_size);
 }
 
+static inline Section section_of_id(unsigned id) {
+    return id == ID_OF_QUEUEING ? SECTION_BLAME : (Section)id;
+}
+
 /* The ids under which these sections are stored. */
 uint64_t stored_ids(SectionMask sections);
 

@@ -67,12 +67,12 @@ static unsigned width_of(uint64_t number) {
 }
 
 /* Returns COLUMN_IS_RELATIVE where, going by some rows, that is much shorter; or 0. */
-static unsigned gather_values(Packing *packing, const Table *table, size_t column) {
+static unsigned gather_values(Packing *packing, const Table *table, size_t column, bool has_previous) {
     const uint64_t *values = table->values + column;
     const uint32_t *rows = packing->rows;
     uint64_t *numbers = packing->column, *previous = packing->previous;
     size_t n = packing->n_rows, stride = table->schema->n_values, n_plain_bits = 0, n_relative_bits = 0;
-    for (size_t i = 0; column > 0 && i < n; i += n / SAMPLED_ROWS + 1) {
+    for (size_t i = 0; has_previous && i < n; i += n / SAMPLED_ROWS + 1) {
         n_plain_bits += width_of(values[rows[i] * stride]);
         n_relative_bits += width_of(zigzag(values[rows[i] * stride] - previous[i]));
     }
@@ -146,16 +146,12 @@ static bool is_queueing(const uint32_t *keys) {
 
 /* A reader refuses rows that take far more memory than bytes. */
 static int pad(Buffer *packed, size_t start, size_t weight) {
-    size_t size = packed->size - start, n_bytes = MAX(least_stored_size(0, weight), size) - size;
-    if (buffer_reserve(packed, n_bytes) < 0)
-        return -ENOMEM;
-    memset(packed->data + packed->size, 0, n_bytes);
-    packed->size += n_bytes;
-    return 0;
+    size_t size = packed->size - start;
+    return buffer_append_zeros(packed, MAX(least_stored_size(0, weight), size) - size);
 }
 
 static int append_section(Packing *packing, unsigned id) {
-    Section section = id == ID_OF_QUEUEING ? SECTION_BLAME : id;
+    Section section = section_of_id(id);
     const Table *table = &packing->epoch->tables[section];
     const Schema *schema = table->schema;
     packing->n_rows = 0;
@@ -172,12 +168,22 @@ static int append_section(Packing *packing, unsigned id) {
     const uint64_t shape[] = {table->covered_ns, packing->n_rows, schema->n_keys, schema->n_values, list->size};
     r = r ?: varints_append(packed, shape, N_ELEMENTS(shape)) ?: buffer_append(packed, list->data, list->size);
     size_t columns_start = packed->size;
+    uint64_t any[TABLE_COLUMN_LIMIT] = {0};
+    for (size_t row = 0; row < table->n_rows; row++)
+        for (size_t i = 0, n = schema->n_values; i < n; i++)
+            any[i] |= table->values[row * n + i];
     for (size_t i = 0; r >= 0 && packing->n_rows > 0 && i < schema->n_keys + schema->n_values; i++) {
         unsigned flags = 0;
+        /* Half of the columns are all 0, which takes no flags and nothing else. */
+        if (i >= schema->n_keys && !any[i - schema->n_keys]) {
+            r = buffer_append_zeros(packed, 1);
+            continue;
+        }
         if (i < schema->n_keys)
             r = gather_keys(packing, table, i);
         else
-            flags = gather_values(packing, table, i - schema->n_keys);
+            flags =
+                gather_values(packing, table, i - schema->n_keys, i > schema->n_keys && any[i - schema->n_keys - 1]);
         r = r ?: append_column(packed, flags, packing->column, packing->n_rows);
     }
     return r ?: pad(packed, columns_start, weight) ?: checksum_append(packed, start);

@@ -1,6 +1,7 @@
 #include "base/bit-packing.h"
 #include "base/cpuset.h"
 #include "model/section-cgroups.h"
+#include "model/section-stacks.h"
 #include "store/epoch-layout.h"
 
 /* A section as it was written, perhaps by a release with other columns. */
@@ -17,12 +18,19 @@ typedef struct PackedSection {
 /* In a map from each packed column to the schema's column of the same id. */
 #define SKIPPED UINT8_MAX
 
+/* Long, and never searched by key. */
+#define WALKED_SECTIONS                                                                             \
+    (SECTION_BIT(SECTION_BLAME) | SECTION_BIT(SECTION_CGROUP_INFO) | SECTION_BIT(SECTION_THREADS) | \
+     SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_STACKS) | SECTION_BIT(SECTION_CELLS))
+
 typedef struct Unpacker {
     Epoch *into;
     SectionMask sections;
     Dictionary *dictionary;
+    CgroupSet stacks_of;
     bool *is_used; /* in place of `into` */
 
+    SectionMask appended; /* those of them that have no rows from an earlier epoch */
     bool is_in_parts;
     uint32_t n_in_dictionary;
     Block names_block;
@@ -172,7 +180,7 @@ static bool row_has_keys(const Table *table, size_t row, const uint32_t *keys) {
 
 /* One epoch's rows tend to come in the same order as the last one's, which saves looking them up. */
 static int find_rows(Table *table, uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
-    if (ARRAY_RESERVE(table->values, table->value_capacity, n_rows * table->schema->n_values) < 0)
+    if (table_reserve(table, n_rows) < 0)
         return -ENOMEM;
     CLEANUP(row_copier_clear) RowCopier copier = {table};
     bool is_tree = schema_is_tree(table->schema);
@@ -180,6 +188,34 @@ static int find_rows(Table *table, uint32_t *keys, size_t n_rows, uint32_t *ret_
         if ((is_tree || !row_has_keys(table, row, keys)) && row_copier_upsert(&copier, keys, &row) < 0)
             return -ENOMEM;
         ret_offsets[i] = (uint32_t)(row * table->schema->n_values);
+    }
+    return 0;
+}
+
+static int append_rows(Table *table, const uint32_t *keys, size_t n_rows, uint32_t *ret_offsets) {
+    for (size_t i = 0; i < n_rows; i++)
+        ret_offsets[i] = (uint32_t)((table->n_rows + i) * table->schema->n_values);
+    return table_append(table, keys, n_rows);
+}
+
+/* The values of all other rows go to a spare row after the last. */
+static int find_chosen_stacks(const Unpacker *unpacker, Table *table, uint32_t *keys, size_t n_rows,
+                              uint32_t *ret_offsets) {
+    CLEANUP(row_copier_clear) RowCopier copier = {table};
+    size_t spare_row = table->n_rows + n_rows;
+    if (table_reserve(table, spare_row + 1) < 0)
+        return -ENOMEM;
+    memset(table_values(table, spare_row), 0, N_STACK_VALUES * sizeof *table->values);
+    Name cgroup = NAME_EMPTY;
+    bool is_chosen = false;
+    for (size_t i = 0; i < n_rows; i++, keys += N_STACK_KEYS) {
+        if (keys[PROFILE_KEY_CGROUP] != cgroup)
+            is_chosen = cgroup_set_covers(unpacker->stacks_of, epoch_text(unpacker->into, keys[PROFILE_KEY_CGROUP]));
+        cgroup = keys[PROFILE_KEY_CGROUP];
+        size_t row = spare_row;
+        if ((is_chosen ? row_copier_upsert(&copier, keys, &row) : ARRAY_APPEND(copier.copies, 0)) < 0)
+            return -ENOMEM;
+        ret_offsets[i] = (uint32_t)(row * N_STACK_VALUES);
     }
     return 0;
 }
@@ -223,8 +259,14 @@ static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packe
         return r;
 
     uint32_t *offsets = keys + n_rows * schema->n_keys;
-    if (find_rows(table, keys, n_rows, offsets) < 0)
-        return -ENOMEM;
+    if (packed->id == SECTION_STACKS && unpacker->stacks_of.n_paths > 0)
+        r = find_chosen_stacks(unpacker, table, keys, n_rows, offsets);
+    else if ((unpacker->appended & SECTION_BIT(section_of_id(packed->id))) && !memchr(map, SKIPPED, packed->n_keys))
+        r = append_rows(table, keys, n_rows, offsets);
+    else
+        r = find_rows(table, keys, n_rows, offsets);
+    if (r < 0)
+        return r;
     if (!fits_memory(schema, table->n_rows))
         return -EFBIG;
     while (n_columns > packed->n_keys && map[n_columns - 1] == SKIPPED)
@@ -242,7 +284,7 @@ static int add_rows(Unpacker *unpacker, Table *table, const PackedSection *packe
 static int add_section(Unpacker *unpacker, PackedSection *packed) {
     if (!(stored_ids(unpacker->sections) >> packed->id & 1))
         return 0;
-    Table *table = &unpacker->into->tables[packed->id == ID_OF_QUEUEING ? SECTION_BLAME : packed->id];
+    Table *table = &unpacker->into->tables[section_of_id(packed->id)];
     const Schema *schema = table->schema;
     bool is_brief = packed->id == SECTION_WAITS && (unpacker->sections & BRIEF_WAITS);
     uint8_t map[TABLE_COLUMN_LIMIT];
@@ -259,7 +301,7 @@ static int add_section(Unpacker *unpacker, PackedSection *packed) {
 /* A key that this release does not know may be a name. */
 static int mark_section(Unpacker *unpacker, PackedSection *packed) {
     static const Schema unknown = {0};
-    Section section = packed->id == ID_OF_QUEUEING ? SECTION_BLAME : packed->id;
+    Section section = section_of_id(packed->id);
     const Schema *schema = section < N_SECTIONS ? section_schema(section) : &unknown;
     uint8_t map[TABLE_COLUMN_LIMIT];
     ByteReader reader;
@@ -268,9 +310,10 @@ static int mark_section(Unpacker *unpacker, PackedSection *packed) {
     for (size_t i = 0; r >= 0 && packed->n_rows > 0 && i < packed->n_keys; i++) {
         Column column = take_column(unpacker, &reader, true, packed->n_rows, (Column){0});
         size_t n_names = map[i] == SKIPPED || key_is_name(schema->keys[map[i]].kind) ? packed->n_rows : 0;
-        for (uint32_t row = 0, number = 0; row < n_names; row++) {
+        bool *is_used = unpacker->is_used;
+        for (uint32_t row = 0, number = 0, n_listed = unpacker->n_in_dictionary; row < n_names; row++) {
             number = next_key(number, column, row);
-            unpacker->is_used[number <= unpacker->n_in_dictionary ? number : 0] = true;
+            is_used[number <= n_listed ? number : 0] = true;
         }
         r = reader.failed ? -EBADMSG : 0;
     }
@@ -353,7 +396,14 @@ static int explain(int r, Error *error) {
 
 int epoch_add_packed(Epoch *into, const void *packed, size_t size, SectionMask sections, Dictionary *dictionary,
                      Error *error) {
-    CLEANUP(unpacker_clear) Unpacker unpacker = {into, sections, dictionary};
+    return epoch_add_packed_stacks_of(into, packed, size, sections, (CgroupSet){0}, dictionary, error);
+}
+
+int epoch_add_packed_stacks_of(Epoch *into, const void *packed, size_t size, SectionMask sections, CgroupSet stacks_of,
+                               Dictionary *dictionary, Error *error) {
+    CLEANUP(unpacker_clear) Unpacker unpacker = {into, sections, dictionary, stacks_of};
+    for (Section section = 0; section < N_SECTIONS; section++)
+        unpacker.appended |= into->tables[section].n_rows == 0 ? SECTION_BIT(section) & WALKED_SECTIONS : 0;
     EpochHeader header;
     int r = visit_sections(&unpacker, packed, size, add_section, &header);
     if (r >= 0)

@@ -35,6 +35,12 @@ int64_t outline_recorded_in(const Outline *outline, Span span) {
     return recorded_ns;
 }
 
+ReadRequest read_request_for(const EpochHeader *sum, SectionMask sections) {
+    if (span_length(sum->span) > 0)
+        return (ReadRequest){.span = sum->span, .sections = sections};
+    return (ReadRequest){sum->first, sum->last, sum->span, sections};
+}
+
 bool read_request_takes(const ReadRequest *request, const EpochHeader *header) {
     if (request->first_epoch)
         return header->last >= request->first_epoch && header->first <= request->last_epoch;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "model/cgroup-set.h"
 #include "model/epoch.h"
 #include "model/mark.h"
 
@@ -57,11 +58,15 @@ typedef struct ReadRequest {
     SectionMask sections; /* with none, only headers are read, which is quick */
     /* STEP_WHOLE, STEP_FINEST, or the length of each sum, counted from the span's start. */
     int64_t step_ns;
+    CgroupSet stacks_of; /* if it has any, the call stacks of other cgroups may be left out */
 } ReadRequest;
 
 static inline int64_t span_overlap(Span a, Span b) {
     return MAX(MIN(a.end_ns, b.end_ns) - MAX(a.start_ns, b.start_ns), (int64_t)0);
 }
+
+/* For the epochs of this sum again. */
+ReadRequest read_request_for(const EpochHeader *sum, SectionMask sections);
 
 /* Whether a stored epoch that cannot be split belongs to the request. */
 bool read_request_takes(const ReadRequest *request, const EpochHeader *header);
@@ -80,6 +85,7 @@ typedef struct IncidentRecord {
     /* The lead-up and the incident so far, kept at full resolution. */
     Span span;
     const char *json;
+    bool goes_on; /* when it is saved: until its next record, what follows the span is kept so too */
 } IncidentRecord;
 
 /* Results as for EpochVisitor. */

@@ -98,13 +98,21 @@ static bool pin_span(Catalog *catalog, Span span, PinBudget *budget) {
     return true;
 }
 
+static Span span_to_pin(const Partition *incidents, size_t position) {
+    Note note = note_of(&incidents->items[position]);
+    bool goes_on = note.numbers[NOTE_INCIDENT_GOES_ON];
+    for (size_t later = position + 1; goes_on && later < incidents->n_items; later++)
+        goes_on = note_of(&incidents->items[later]).numbers[NOTE_INCIDENT_ID] != note.numbers[NOTE_INCIDENT_ID];
+    return (Span){note.span.start_ns, goes_on ? INT64_MAX : note.span.end_ns};
+}
+
 static void pin_incidents(Catalog *catalog, uint64_t bytes) {
     for (unsigned tier = 1; tier < N_KEPT_TIERS; tier++)
         PARTITION_FOREACH(item, tier_of(catalog, tier))
             item->pinned = false;
     PinBudget budget = {(int64_t)bytes, PINNED_ITEM_LIMIT};
     const Partition *incidents = &catalog->partitions[PARTITION_INCIDENTS];
-    for (size_t i = incidents->n_items; i > 0 && pin_span(catalog, incidents->items[i - 1].header.span, &budget);)
+    for (size_t i = incidents->n_items; i > 0 && pin_span(catalog, span_to_pin(incidents, i - 1), &budget);)
         i--;
 }
 
@@ -165,6 +173,17 @@ void retention_age(Catalog *catalog, const Cursors *cursors, const StoreLimits *
         }
     age_notes(catalog, history_start_ns);
     sweep_with_dictionaries(catalog);
+}
+
+void retention_hold_back(Catalog *catalog, uint64_t bytes) {
+    Partition *sampled = tier_of(catalog, 0);
+    uint64_t held_bytes = 0;
+    for (size_t i = sampled->n_items; i-- > 0;) {
+        Item *item = &sampled->items[i];
+        const Item *parent = item->saved ? NULL : parent_of(catalog, item, 0);
+        held_bytes += item->saved ? 0 : item->size;
+        item->held_back = parent && !parent->pinned && held_bytes <= bytes;
+    }
 }
 
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {

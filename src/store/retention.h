@@ -16,6 +16,12 @@ void retention_age(Catalog *catalog, const Cursors *cursors, const StoreLimits *
 /* Drops the oldest marks of each kind and the oldest incident records beyond their limits, and all but one state. */
 void retention_trim_notes(Catalog *catalog, const StoreLimits *limits);
 
+/*
+ * Decides which single epochs need not be written: those whose sum is, unless an incident pins them. The newest are
+ * held back first, up to so many bytes.
+ */
+void retention_hold_back(Catalog *catalog, uint64_t bytes);
+
 typedef enum Pressure {
     SHORT_OF_DISK,
     SHORT_OF_MEMORY_FOR_BYTES,

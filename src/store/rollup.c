@@ -33,6 +33,12 @@ static int64_t step_of(const EpochHeader *header, unsigned tier) {
     return span_middle(header->span) / tier_step_ns(tier);
 }
 
+int64_t rollup_time_left_ns(const EpochHeader *epoch) {
+    int64_t length_ns = MAX(span_length(epoch->span), (int64_t)1);
+    int64_t last_middle_ns = (step_of(epoch, 1) + 1) * tier_step_ns(1) - 1;
+    return (last_middle_ns - span_middle(epoch->span)) / length_ns * length_ns;
+}
+
 /* Marks split no sum that lies in this step or an earlier one. */
 static int64_t find_full_step(const Partition *sums, unsigned tier) {
     size_t n_splits = 0;
@@ -56,7 +62,8 @@ static bool continues(const Catalog *catalog, unsigned tier, const EpochHeader *
             step <= find_full_step(&catalog->partitions[tier_partition(tier)], tier));
 }
 
-/* A run is complete once something follows it that is not part of it. */
+/* A run is complete once something follows it that is not part of it, or, as epochs wait for this to be written, is due
+ * to. */
 static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint64_t last_epoch, Run *run) {
     LOCK_SCOPE(&archive->lock);
     *run = (Run){.common_sections = ALL_SECTIONS};
@@ -77,7 +84,7 @@ static bool find_run(Archive *archive, unsigned tier, uint64_t after_epoch, uint
         run->largest_size = MAX(run->largest_size, root->size);
         last = root;
     }
-    return false;
+    return tier == 1 && last && rollup_time_left_ns(&last->header) == 0;
 }
 
 static int roll_run(Archive *archive, const Run *run, Packer *packer, uint64_t detail_limit, Error *error) {

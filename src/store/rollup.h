@@ -10,6 +10,9 @@
 #include "store/archive.h"
 #include "store/packer.h"
 
+/* How much longer the sum of 10 s that this epoch is in will get, if those that follow are as long. */
+int64_t rollup_time_left_ns(const EpochHeader *epoch);
+
 /*
  * Makes every sum of the packer's tier that the epochs up to `last_epoch` show to be complete. One that would pass
  * `detail_limit` bytes loses its detail.

@@ -13,7 +13,7 @@ void page_end_record(Buffer *page, size_t start) {
     memcpy(page->data + start - sizeof size, &size, sizeof size);
 }
 
-static ByteReader take_record(ByteReader *page, uint64_t *ret_key) {
+ByteReader page_take_record(ByteReader *page, uint64_t *ret_key) {
     uint32_t size = 0;
     *ret_key = varint_take(page);
     ByteReader bytes = bytes_take(page, sizeof size);
@@ -31,8 +31,11 @@ void dictionaries_clear(Dictionaries *dictionaries) {
     keep_first(dictionaries, 0);
 }
 
-static Dictionaries *dictionaries_of(Scan *scan) {
-    return scan->history->dictionaries ?: &scan->own_dictionaries;
+static Dictionaries *borrow_dictionaries(Scan *scan) {
+    Dictionaries *kept = scan->history->dictionaries;
+    scan->dictionaries = scan->dictionaries ?: kept && !kept->is_lent ? kept : &scan->own_dictionaries;
+    scan->dictionaries->is_lent = true;
+    return scan->dictionaries;
 }
 
 static Dictionary *use_dictionary(Dictionaries *dictionaries, uint64_t id) {
@@ -59,10 +62,10 @@ static int add_dictionary(Dictionaries *dictionaries, const void *packed, size_t
 }
 
 static int read_page(Scan *scan, Error *error) {
-    Dictionaries *dictionaries = dictionaries_of(scan);
+    Dictionaries *dictionaries = borrow_dictionaries(scan);
     PageRequest *request = &scan->request;
     /* Within one read, few are ever needed again. */
-    size_t limit = scan->history->dictionaries ? KNOWN_DICTIONARY_LIMIT : 2, n = 0;
+    size_t limit = dictionaries == &scan->own_dictionaries ? 2 : KNOWN_DICTIONARY_LIMIT, n = 0;
     for (size_t n_bytes = 0; n < MIN(dictionaries->n_items, limit) && n_bytes < KNOWN_DICTIONARY_BYTES; n++) {
         request->known_dictionaries[n] = dictionaries->items[n].id;
         n_bytes += dictionaries->items[n].list.text.size;
@@ -78,6 +81,8 @@ static int read_page(Scan *scan, Error *error) {
 }
 
 void scan_clear(Scan *scan) {
+    if (scan->dictionaries)
+        scan->dictionaries->is_lent = false;
     dictionaries_clear(&scan->own_dictionaries);
     buffer_clear(&scan->page);
 }
@@ -101,7 +106,7 @@ static int describe(Scan *scan, StoredEpoch *epoch, Error *error) {
     if (r < 0)
         return r;
     uint64_t id = epoch->preamble.dictionary_id;
-    epoch->dictionary = id ? use_dictionary(dictionaries_of(scan), id) : NULL;
+    epoch->dictionary = id ? use_dictionary(scan->dictionaries, id) : NULL;
     if (epoch->preamble.header.first <= scan->request.after_epoch || (id && !epoch->dictionary))
         return error_set(error, EBADMSG, "an epoch is out of order, or its names are missing");
     scan->request.after_epoch = epoch->preamble.header.last;
@@ -116,13 +121,13 @@ int scan_next(Scan *scan, StoredEpoch *ret, Error *error) {
             r = MIN(r, 0);
             continue;
         }
-        ByteReader record = take_record(&scan->rest, &ret->key);
+        ByteReader record = page_take_record(&scan->rest, &ret->key);
         if (scan->rest.failed)
             return error_set(error, EPROTO, "a page of history is cut short");
         ret->packed = record.at;
         ret->size = (size_t)(record.end - record.at);
         r = key_partition(ret->key) == PARTITION_DICTIONARIES
-                ? add_dictionary(dictionaries_of(scan), ret->packed, ret->size, error)
+                ? add_dictionary(scan->dictionaries, ret->packed, ret->size, error)
                 : describe(scan, ret, error);
         r = r == -EBADMSG ? scan_lose(scan, ret->key) : r;
     }

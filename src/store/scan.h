@@ -34,10 +34,13 @@ struct PageRequest {
 MUST_CHECK int page_begin_record(Buffer *page, uint64_t key, size_t *ret_start);
 void page_end_record(Buffer *page, size_t start);
 
+ByteReader page_take_record(ByteReader *page, uint64_t *ret_key);
+
 /* The most recently used first. A zeroed Dictionaries is empty. */
 typedef struct Dictionaries {
     Dictionary items[KNOWN_DICTIONARY_LIMIT + NEW_DICTIONARIES_IN_PAGE];
     size_t n_items;
+    bool is_lent; /* to a scan, whose visitor may begin another */
 } Dictionaries;
 
 void dictionaries_clear(Dictionaries *dictionaries);
@@ -55,6 +58,7 @@ typedef struct StoredEpoch {
 typedef struct Scan {
     History *history;
     PageRequest request;
+    Dictionaries *dictionaries; /* the history's, or else the next */
     Dictionaries own_dictionaries;
     Buffer page;
     ByteReader rest;

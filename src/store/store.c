@@ -136,15 +136,15 @@ int store_stop(Store *store, Error *error) {
     if (!compactor_pass(store) && store->disk.shown_path)
         return error_set(error, EIO, "%s; %s of history that was only in memory is lost", store->report.write_failure,
                          size_format(store->archive.catalog.unsaved_bytes).text);
-    if (save_state(store, true, NULL) >= 0)
-        compactor_pass(store);
+    if (save_state(store, true, NULL) >= 0 && compactor_pass(store))
+        disk_remove_journal(&store->disk);
     return 0;
 }
 
 void store_reconfigure(Store *store, const Settings *settings) {
     LOCK_SCOPE(&store->archive.lock);
     store->limits = store_limits(settings);
-    compactor_request(store, PASS_AT_ONCE);
+    compactor_request(store, PASS_FOR_ALL);
 }
 
 int64_t store_time(const Store *store, int64_t boottime_ns) {
@@ -180,7 +180,7 @@ static int insert_sampled(Store *store, Error *error) {
     if (catalog->memory_bytes > limit)
         store->n_shed_epochs += retention_fit_memory(catalog, limit / 8 * 7);
     bool piled_up = catalog->unsaved_bytes / (limit / 8) > before / (limit / 8);
-    compactor_request(store, piled_up ? PASS_AT_ONCE : PASS_IN_TIME);
+    compactor_request(store, piled_up ? PASS_AT_ONCE : compactor_urgency_of(header));
     return r;
 }
 
@@ -208,7 +208,8 @@ uint64_t store_next_incident_id(Store *store) {
 int store_save_incident(Store *store, const IncidentRecord *record, Error *error) {
     if (strlen(record->json) > NOTE_TEXT_LIMIT)
         return error_set(error, EFBIG, "an incident's record can have at most %zu bytes", NOTE_TEXT_LIMIT);
-    Note note = {.numbers[NOTE_INCIDENT_ID] = record->id, .text = record->json};
+    Note note = {.numbers = {[NOTE_INCIDENT_ID] = record->id, [NOTE_INCIDENT_GOES_ON] = record->goes_on},
+                 .text = record->json};
     note.span.start_ns = MAX(record->span.start_ns, (int64_t)0);
     note.span.end_ns = MAX(record->span.end_ns, note.span.start_ns);
     /* Counting from the time keeps a reader's cursor good even if records, or the whole history, were lost. */
@@ -252,6 +253,14 @@ static void add_problems(const Store *store, JsonWriter *status) {
     json_close(status);
 }
 
+static uint64_t bytes_at_risk(const Catalog *catalog) {
+    uint64_t bytes = 0;
+    for (PartitionId id = 0; id < N_PARTITIONS; id++)
+        PARTITION_FOREACH(item, &catalog->partitions[id])
+            bytes += item_is_at_risk(item) ? item->size : 0;
+    return bytes;
+}
+
 void store_status(Store *store, JsonWriter *status) {
     LOCK_SCOPE(&store->archive.lock);
     const Catalog *catalog = &store->archive.catalog;
@@ -267,7 +276,7 @@ void store_status(Store *store, JsonWriter *status) {
     json_add_u64(status, "disk_limit_bytes", store->limits.disk_bytes);
     json_add_u64(status, "memory_bytes", catalog->memory_bytes);
     json_add_u64(status, "memory_limit_bytes", store->limits.memory_bytes);
-    json_add_u64(status, "unwritten_bytes", catalog->unsaved_bytes);
+    json_add_u64(status, "unwritten_bytes", bytes_at_risk(catalog));
     json_add_u64(status, "dropped_epochs", store->n_shed_epochs + store->n_failed_epochs);
     json_add_u64(status, "shed_bytes", report->shed.bytes);
     json_add_u64(status, "shed_epochs", report->shed.n_epochs);

@@ -55,8 +55,8 @@ static int keep_bounded(Summing *summing) {
 static int add(Summing *summing, const StoredEpoch *stored, Error *error) {
     Scan *scan = &summing->scan;
     scan->request.first_in_sum = summing->after_epoch + 1;
-    int r = epoch_add_packed(summing->sum, stored->packed, stored->size, scan->request.read.sections,
-                             stored->dictionary, error);
+    int r = epoch_add_packed_stacks_of(summing->sum, stored->packed, stored->size, scan->request.read.sections,
+                                       scan->request.read.stacks_of, stored->dictionary, error);
     if (r == -EBADMSG)
         return scan_lose(scan, stored->key);
     return r >= 0 && keep_bounded(summing) < 0 ? error_no_memory(error) : r;

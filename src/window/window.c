@@ -371,16 +371,8 @@ static int choose(History *history, const WindowOptions *options, Choice *baseli
     return r;
 }
 
-static ReadRequest request_for(const Choice *choice) {
-    const EpochHeader *header = &choice->header;
-    if (span_length(header->span) > 0)
-        return (ReadRequest){.span = header->span};
-    return (ReadRequest){.first_epoch = header->first, .last_epoch = header->last, .span = header->span};
-}
-
 static int read_choice(History *history, const Choice *choice, SectionMask sections, Window *ret, Error *error) {
-    ReadRequest request = request_for(choice);
-    request.sections = sections;
+    ReadRequest request = read_request_for(&choice->header, sections);
     AUTO_EPOCH Epoch *sum = NULL;
     int r = history_sum(history, &request, &sum, error);
     if (r < 0)

@@ -84,10 +84,10 @@ TEST(only_a_twin_lends_its_limit_and_throttling) {
     cgroups_note_activity(fake.cgroups, stranger, cpu_namesake);
     require(cgroups_add_throttling(fake.cgroups, epoch) == 0);
 
-    CgroupLimits limits = cgroups_limits(fake.cgroups, "/pod");
+    CgroupLimits limits = cgroups_limits(fake.cgroups, "/pod", &(uint64_t){0});
     assert_memory_equal(&limits, (&(CgroupLimits){200, 20000000, 100000000}), sizeof limits);
-    assert_int_equal(cgroups_limits(fake.cgroups, "/pod/container").quota_ns, 0);
-    assert_int_equal(cgroups_limits(fake.cgroups, "/namesake").quota_ns, 0);
+    assert_int_equal(cgroups_limits(fake.cgroups, "/pod/container", &(uint64_t){0}).quota_ns, 0);
+    assert_int_equal(cgroups_limits(fake.cgroups, "/namesake", &(uint64_t){0}).quota_ns, 0);
     assert_int_equal(cgroups_limit_owner(fake.cgroups, cpu_pod), pod);
     assert_int_equal(cgroups_limit_owner(fake.cgroups, cpu_namesake), 0);
 
@@ -110,7 +110,7 @@ TEST(setting_up_a_limit_is_no_change_of_it) {
     fake_cgroups_write(&fake, "v1/web/cpu.shares", "512\n");
     epoch_free(fake_cgroups_sample(&fake));
     assert_string_equal(fake.context.marks[MARK_LIMIT], "");
-    assert_int_equal(cgroups_limits(fake.cgroups, "/web").weight, 50);
+    assert_int_equal(cgroups_limits(fake.cgroups, "/web", &(uint64_t){0}).weight, 50);
 
     fake_cgroups_write(&fake, "v1/web/cpu.cfs_quota_us", "150000\n");
     epoch_free(fake_cgroups_sample(&fake));

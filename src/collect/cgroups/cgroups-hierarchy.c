@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/table.h"
 
 /* A removed cgroup's tasks may still be exiting, and it may have caused a wait that has not ended. */
 #define ABSENT_KEEP_NS (10 * NS_PER_SECOND)
@@ -17,13 +18,9 @@
 #define ABSENT_AMPLE 4096
 #define ABSENT_LIMIT 65536
 
-#define N_RECENT 4096
+#define FEWEST_BUCKETS 256
 
 #define DIRECTORY_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR)
-
-static int compare_ids(const void *a, const void *b) {
-    return COMPARE(((const CgroupDirectory *)a)->id, ((const CgroupDirectory *)b)->id);
-}
 
 static int compare_paths(const void *a, const void *b) {
     return strcmp(((const CgroupDirectory *)a)->path, ((const CgroupDirectory *)b)->path);
@@ -38,15 +35,41 @@ static CgroupDirectory *find(void *const *tree, const CgroupDirectory *key, comp
     return found ? *found : NULL;
 }
 
-static CgroupDirectory **recent_slot(const CgroupHierarchy *hierarchy, uint64_t id) {
-    return &hierarchy->recent[hash_bytes(&id, sizeof id) % N_RECENT];
+/* Where the node of this id is, or would be. */
+static CgroupDirectory **link_to(const CgroupHierarchy *hierarchy, uint64_t id) {
+    CgroupDirectory **link =
+        &hierarchy->by_id[hash_words(KEYS((uint32_t)id, (uint32_t)(id >> 32)), 2) & (hierarchy->n_buckets - 1)];
+    while (*link && (*link)->id != id)
+        link = &(*link)->next_in_bucket;
+    return link;
 }
 
 CgroupDirectory *hierarchy_find(const CgroupHierarchy *hierarchy, uint64_t id) {
-    CgroupDirectory **recent = recent_slot(hierarchy, id);
-    if (!*recent || (*recent)->id != id)
-        *recent = find(&hierarchy->by_id, &(CgroupDirectory){.id = id}, compare_ids);
-    return *recent;
+    return id ? *link_to(hierarchy, id) : NULL;
+}
+
+static int grow_buckets(CgroupHierarchy *hierarchy) {
+    size_t n_former = hierarchy->n_buckets, n_buckets = MAX(2 * n_former, (size_t)FEWEST_BUCKETS);
+    CgroupDirectory **buckets = calloc(n_buckets, sizeof(CgroupDirectory *));
+    if (!buckets)
+        return -ENOMEM;
+    AUTO_FREE CgroupDirectory **former = hierarchy->by_id;
+    hierarchy->by_id = buckets;
+    hierarchy->n_buckets = n_buckets;
+    for (size_t i = 0; i < n_former; i++)
+        for (CgroupDirectory *node, *next = former[i]; (node = next);) {
+            next = TAKE_PTR(node->next_in_bucket);
+            *link_to(hierarchy, node->id) = node;
+        }
+    return 0;
+}
+
+int directory_name(CgroupDirectory *node, Names *names, Name *ret) {
+    if ((!node->name || node->name_generation != names->generation) && names_add(names, node->path, &node->name) < 0)
+        return -ENOMEM;
+    node->name_generation = names->generation;
+    *ret = node->name;
+    return 0;
 }
 
 CgroupDirectory *hierarchy_find_path(const CgroupHierarchy *hierarchy, const char *path) {
@@ -72,8 +95,7 @@ static void list_as_absent(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
 static void forget(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
     TAILQ_REMOVE(&hierarchy->absent, node, absent);
     hierarchy->n_absent--;
-    tdelete(node, &hierarchy->by_id, compare_ids);
-    *recent_slot(hierarchy, node->id) = NULL;
+    *link_to(hierarchy, node->id) = node->next_in_bucket;
     node_free(node);
 }
 
@@ -96,10 +118,11 @@ static bool path_fits(const CgroupDirectory *parent, const char *raw_name) {
 
 /* Takes the node over, even if it fails. */
 static int add_absent(CgroupHierarchy *hierarchy, CgroupDirectory *node) {
-    if (!tsearch(node, &hierarchy->by_id, compare_ids)) {
+    if (2 * (hierarchy->n_present + hierarchy->n_absent) >= hierarchy->n_buckets && grow_buckets(hierarchy) < 0) {
         node_free(node);
         return -ENOMEM;
     }
+    *link_to(hierarchy, node->id) = node;
     list_as_absent(hierarchy, node);
     return 0;
 }
@@ -320,8 +343,7 @@ int hierarchy_open(CgroupHierarchy *hierarchy, const char *mount_point, Error *e
     if (!hierarchy->mount_point)
         return error_no_memory(error);
     hierarchy->root_fd = hierarchy->inotify_fd = -1;
-    hierarchy->recent = calloc(N_RECENT, sizeof *hierarchy->recent);
-    if (!hierarchy->recent)
+    if (grow_buckets(hierarchy) < 0)
         return error_no_memory(error);
     hierarchy->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (hierarchy->inotify_fd < 0)
@@ -350,10 +372,12 @@ void hierarchy_close(CgroupHierarchy *hierarchy) {
         return;
     tdestroy(hierarchy->by_watch, keep);
     tdestroy(hierarchy->by_path, keep);
-    tdestroy(hierarchy->by_id, node_free);
+    for (size_t i = 0; i < hierarchy->n_buckets; i++)
+        for (CgroupDirectory *node, *next = hierarchy->by_id[i]; (node = next); node_free(node))
+            next = node->next_in_bucket;
     closep(&hierarchy->root_fd);
     closep(&hierarchy->inotify_fd);
-    free(hierarchy->recent);
+    free(hierarchy->by_id);
     free(hierarchy->mount_point);
     *hierarchy = (CgroupHierarchy){0};
 }

@@ -14,15 +14,34 @@
 typedef struct CgroupDirectory CgroupDirectory;
 typedef struct Meter Meter;
 
+/* What each epoch reads of an active cgroup comes first, as that takes a cache miss for each line. */
 struct CgroupDirectory {
     uint64_t id;
     uint64_t parent_id; /* 0 at the root */
+    CgroupDirectory *next_in_bucket;
     uint32_t depth;
+
+    /* For the hierarchy's owner. Rounds count the catch-ups. */
+    Name name;
+    uint64_t name_generation;
+    uint64_t active_round;
+    uint64_t twin_id;
+    Meter *meter;
+    uint64_t usage_ns; /* as last read, with descendants */
+    uint64_t ahead_ns; /* by which its children were read as having used more than it did */
+
+    bool is_present;
+
+    /* In the cpu controller's hierarchy. */
+    bool may_be_throttled; /* it has had a limit since `throttling` was read */
+    CgroupLimits limits;
+    uint64_t limits_round; /* the last in which an event had them read */
+    CgroupThrottling throttling;
+
     char *path; /* printable */
     char *raw_path;
 
     /* While the directory is there. */
-    bool is_present;
     int watch; /* -1 if there is none */
     LIST_HEAD(, CgroupDirectory) children;
     LIST_ENTRY(CgroupDirectory) sibling;
@@ -34,21 +53,6 @@ struct CgroupDirectory {
     /* When it was found, or found to be gone. */
     int64_t since_ns;
     uint64_t since_round;
-
-    /* In the cpu controller's hierarchy. */
-    CgroupLimits limits;
-    uint64_t limits_round; /* the last in which an event had them read */
-    bool may_be_throttled; /* it has had a limit since `throttling` was read */
-    CgroupThrottling throttling;
-
-    /* For the hierarchy's owner. Rounds count the catch-ups. */
-    uint64_t active_round;
-    uint64_t twin_id;
-    uint64_t name_round;
-    Name name;
-    Meter *meter;
-    uint64_t usage_ns; /* as last read, with descendants */
-    uint64_t ahead_ns; /* by which its children were read as having used more than it did */
 };
 
 typedef struct CgroupHierarchy CgroupHierarchy;
@@ -63,10 +67,10 @@ struct CgroupHierarchy {
     int root_fd;
     int inotify_fd;
     CgroupDirectory *root;
-    void *by_id; /* these three are tsearch trees */
-    void *by_path;
+    CgroupDirectory **by_id; /* the buckets of a hash table */
+    size_t n_buckets;
+    void *by_path; /* these two are tsearch trees */
     void *by_watch;
-    CgroupDirectory **recent; /* a cache of by_id, so that idle cgroups do not slow the search for the others */
     TAILQ_HEAD(, CgroupDirectory) absent;
     size_t n_present;
     size_t n_absent;
@@ -93,6 +97,9 @@ CgroupDirectory *hierarchy_find_path(const CgroupHierarchy *hierarchy, const cha
 
 /* Remembers the name of a cgroup that may be gone already. Returns 0 or -ENOMEM. */
 MUST_CHECK int hierarchy_remember(CgroupHierarchy *hierarchy, uint64_t id, uint64_t parent_id, const char *raw_name);
+
+/* Its path among an epoch's names. Returns 0 or -ENOMEM. */
+MUST_CHECK int directory_name(CgroupDirectory *node, Names *names, Name *ret);
 
 /* The node's directory, relative to root_fd. */
 static inline const char *directory_path(const CgroupDirectory *node) {

@@ -54,11 +54,7 @@ int cgroups_name(Cgroups *cgroups, Epoch *epoch, uint64_t id, Name *ret) {
     }
     if (id & SWITCH_POOL)
         return cgroup_pool_add(&epoch->names, node->path, "", ret);
-    if (node->name_round != cgroups->measured.round + 1 && names_add(&epoch->names, node->path, &node->name) < 0)
-        return -ENOMEM;
-    node->name_round = cgroups->measured.round + 1;
-    *ret = node->name;
-    return 0;
+    return directory_name(node, &epoch->names, ret);
 }
 
 size_t cgroups_count(const Cgroups *cgroups) {
@@ -66,8 +62,10 @@ size_t cgroups_count(const Cgroups *cgroups) {
                                                         : SIZE_MAX;
 }
 
-CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path) {
-    const CgroupDirectory *node = hierarchy_find_path(&cgroups->measured, path);
+CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path, uint64_t *id) {
+    const CgroupDirectory *node = hierarchy_find(&cgroups->measured, *id);
+    node = node && node->is_present ? node : hierarchy_find_path(&cgroups->measured, path);
+    *id = node ? node->id : 0;
     if (node && is_hybrid(cgroups))
         node = hierarchy_find(&cgroups->v1, node->twin_id);
     return node && node->is_present ? node->limits : (CgroupLimits){0};

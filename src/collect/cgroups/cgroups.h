@@ -32,8 +32,9 @@ size_t cgroups_count(const Cgroups *cgroups);
 /*
  * The cgroup's own settings, from memory. The path is printable text, as in an epoch. All are 0 for an unknown cgroup,
  * and on a hybrid host unless the cgroup's tasks were seen under the same path in the cpu controller's hierarchy.
+ * `*id` is 0, or what the last call for that path left there, which spares the search.
  */
-CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path);
+CgroupLimits cgroups_limits(const Cgroups *cgroups, const char *path, uint64_t *id);
 
 /* For the switch probe, which sees every cgroup being made, even one that is gone before the hierarchy is looked at. */
 MUST_CHECK int cgroups_note_mkdir(Cgroups *cgroups, uint64_t id, uint64_t parent_id, const char *raw_name);

@@ -82,14 +82,14 @@ static bool is_at_rest(const Meter *meter) {
     return !has_use && limit_replay_is_at_rest(&meter->replay);
 }
 
-static int replay_meter(Meter *meter, const char *path, uint64_t first, size_t n_periods, Epoch *epoch) {
+static int replay_meter(Meter *meter, CgroupDirectory *node, uint64_t first, size_t n_periods, Epoch *epoch) {
     Period periods[PERIODS_IN_EPOCH];
     for (size_t i = 0; i < n_periods; i++)
         periods[i] = take_period(meter, (first + i) % USE_PERIODS);
     meter->n_cpus_before = meter->n_cpus ?: meter->n_cpus_before;
     meter->n_cpus = 0;
     Name name;
-    return names_add(&epoch->names, path, &name)
+    return directory_name(node, &epoch->names, &name)
                ?: limit_replay(&meter->replay, periods, n_periods, name, &epoch->tables[SECTION_DEMAND]);
 }
 
@@ -109,7 +109,7 @@ int demand_add(Demand *demand, const CgroupHierarchy *hierarchy, uint64_t opened
             continue;
         }
         demand->meters.items[n_kept++] = meter;
-        r = r ?: replay_meter(meter, node->path, first - 1, n_periods, epoch);
+        r = r ?: replay_meter(meter, node, first - 1, n_periods, epoch);
     }
     demand->meters.n = n_kept;
     if (r >= 0)

@@ -1,6 +1,7 @@
 /* Fills SECTION_CGROUP_INFO for the cgroups that the other collectors put in the epoch, so it samples last. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "collect/cgroups/cgroups.h"
 #include "collect/names/name-files.h"
 #include "collect/names/name-reader.h"
@@ -10,13 +11,32 @@
 /* As deep as queries follow ancestors. */
 #define LEVEL_LIMIT 64
 
+/* Names are worked out again this often, which also asks again for those that are missing. */
+#define DESCRIPTIONS_LAST_NS (45 * NS_PER_SECOND)
+
+/* What one of the epoch's names is as a cgroup. */
+typedef struct Description {
+    bool is_known;
+    bool lacks_name; /* it or an ancestor is shown by its id */
+    Name parent;
+    Name label;
+    Name workload;
+    uint64_t id;    /* for cgroups_limits() */
+    uint64_t round; /* the last that had its row */
+} Description;
+
 typedef struct CgroupInfo {
     const CollectContext *context;
     NameFiles *files;
     Workload workload;
     Buffer path;
-    Names described; /* in the epoch being sampled */
-    Names nameless;  /* to be described again in the next, even if they do not run in it */
+    Names nameless; /* to be described again in the next epoch, even if they do not run in it */
+
+    uint64_t round;
+    ARRAY_OF(Description) descriptions; /* by names of this generation */
+    uint64_t generation;
+    int64_t described_ns;
+    uint64_t n_answers;
 } CgroupInfo;
 
 static void stop(void *state) {
@@ -25,6 +45,7 @@ static void stop(void *state) {
     workload_clear(&info->workload);
     buffer_clear(&info->path);
     names_clear(&info->nameless);
+    free(info->descriptions.items);
 }
 
 static int start(void *state, CollectContext *context, Error *error) {
@@ -38,46 +59,75 @@ static int add_text(Epoch *epoch, const Buffer *text, Name *ret) {
     return text->size > 0 && text->size <= NAME_LENGTH_LIMIT ? names_add(&epoch->names, text->data, ret) : 0;
 }
 
-static int add_row(CgroupInfo *info, Epoch *epoch) {
-    const char *path = info->path.data;
-    const Workload *workload = &info->workload;
-    Name name, label, key;
-    if (names_find(&info->described, path, &name))
-        return 0;
-    if (names_add(&info->described, path, &name) < 0)
-        return -ENOMEM;
-    CgroupLimits limits = cgroups_limits(info->context->cgroups, path);
-    if (workload->label.size == 0 && limits.weight == 0 && limits.quota_ns == 0)
-        return 0;
-
-    if (names_add(&epoch->names, path, &name) < 0 || add_text(epoch, &workload->label, &label) < 0 ||
-        add_text(epoch, &workload->key, &key) < 0)
-        return -ENOMEM;
-    const uint64_t values[N_CGROUP_INFO_VALUES] = {
-        [CGROUP_INFO_WEIGHT] = limits.weight,
-        [CGROUP_INFO_QUOTA_NS] = limits.quota_ns,
-        [CGROUP_INFO_PERIOD_NS] = limits.period_ns,
-    };
-    return table_merge_row(&epoch->tables[SECTION_CGROUP_INFO], KEYS(name, label, key), values);
+/* NULL without memory. */
+static Description *description_of(CgroupInfo *info, Name name) {
+    while (info->descriptions.n <= name)
+        if (ARRAY_APPEND(info->descriptions, (Description){0}) < 0)
+            return NULL;
+    return &info->descriptions.items[name];
 }
 
-static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *epoch, const char *path) {
-    if (path[0] != '/' || !path[1] || names_find(&info->described, path, &(Name){0}))
-        return 0;
+/* Turns the parent's name into its child's. */
+static int describe_level(CgroupInfo *info, Epoch *epoch, Name *name) {
+    Description fresh = {true, name_files_lacks_name(info->files), *name}, *kept;
+    if (names_add(&epoch->names, info->path.data, name) < 0 ||
+        add_text(epoch, &info->workload.label, &fresh.label) < 0 ||
+        add_text(epoch, &info->workload.key, &fresh.workload) < 0 || !(kept = description_of(info, *name)))
+        return -ENOMEM;
+    fresh.id = kept->id;
+    fresh.round = kept->round;
+    *kept = fresh;
+    return 0;
+}
+
+/* Gives the name of the last level that it described, which for a pool is its parent. */
+static int describe_with_ancestors(CgroupInfo *info, NameSource *source, Epoch *epoch, const char *path, Name *ret) {
     workload_clear(&info->workload);
     info->path.size = 0;
     const char *whole = path;
     int r = 0;
-    for (size_t level = 0; r >= 0 && *path && path[1] != '/' && level < LEVEL_LIMIT; level++) {
+    *ret = NAME_EMPTY;
+    for (size_t level = 0; r >= 0 && *path == '/' && path[1] && path[1] != '/' && level < LEVEL_LIMIT; level++) {
         size_t parent_length = info->path.size, length = 1 + strcspn(path + 1, "/");
         r = buffer_append(&info->path, path, length);
-        if (r >= 0)
-            r = workload_descend(&info->workload, info->path.data + parent_length + 1, source);
-        if (r >= 0)
-            r = add_row(info, epoch);
+        r = r ?: workload_descend(&info->workload, info->path.data + parent_length + 1, source) ?: describe_level(info, epoch, ret);
         path += length;
     }
     return name_files_take_miss(info->files) && r >= 0 ? names_add(&info->nameless, whole, &(Name){0}) : r;
+}
+
+static int add_rows(CgroupInfo *info, Epoch *epoch, Name name) {
+    for (Description *cgroup; name && (cgroup = &info->descriptions.items[name])->round != info->round;
+         name = cgroup->parent) {
+        cgroup->round = info->round;
+        CgroupLimits limits = cgroups_limits(info->context->cgroups, epoch_text(epoch, name), &cgroup->id);
+        if (!cgroup->label && limits.weight == 0 && limits.quota_ns == 0)
+            continue;
+        Table *table = &epoch->tables[SECTION_CGROUP_INFO];
+        if (table_append(table, KEYS(name, cgroup->label, cgroup->workload), 1) < 0)
+            return -ENOMEM;
+        uint64_t *values = table_values(table, table->n_rows - 1);
+        values[CGROUP_INFO_WEIGHT] = limits.weight;
+        values[CGROUP_INFO_QUOTA_NS] = limits.quota_ns;
+        values[CGROUP_INFO_PERIOD_NS] = limits.period_ns;
+    }
+    return 0;
+}
+
+static int add_cgroup(CgroupInfo *info, NameSource *source, Epoch *epoch, Name name) {
+    bool is_known = name < info->descriptions.n && info->descriptions.items[name].is_known;
+    int r = is_known ? 0 : describe_with_ancestors(info, source, epoch, epoch_text(epoch, name), &name);
+    return r ?: add_rows(info, epoch, name);
+}
+
+static void forget_outdated(CgroupInfo *info, const Epoch *epoch) {
+    info->descriptions.n = info->generation == epoch->names.generation ? info->descriptions.n : 0;
+    bool are_old = epoch->header.span.end_ns - info->described_ns > DESCRIPTIONS_LAST_NS;
+    uint64_t n_answers = name_files_count_answers(info->files);
+    for (size_t i = 0; (are_old || n_answers != info->n_answers) && i < info->descriptions.n; i++)
+        info->descriptions.items[i].is_known &= !are_old && !info->descriptions.items[i].lacks_name;
+    info->described_ns = are_old ? epoch->header.span.end_ns : info->described_ns;
+    info->n_answers = n_answers;
 }
 
 static int sample(void *state, Epoch *epoch, Error *error) {
@@ -93,21 +143,26 @@ static int sample(void *state, Epoch *epoch, Error *error) {
     NameSource *source = name_files_source(info->files);
     CLEANUP(names_clear) Names earlier = info->nameless;
     info->nameless = (Names){0};
+    info->round++;
+    forget_outdated(info, epoch);
     int r = 0;
-    for (Name name = 1; r >= 0 && name < names_count(&earlier); name++)
-        r = describe_with_ancestors(info, source, epoch, names_text(&earlier, name));
+    for (Name name = 1, described; r >= 0 && name < names_count(&earlier); name++)
+        r = describe_with_ancestors(info, source, epoch, names_text(&earlier, name), &described)
+                ?: add_rows(info, epoch, described);
     for (size_t i = 0; i < N_ELEMENTS(columns); i++) {
         const Table *table = &epoch->tables[columns[i].section];
         for (size_t row = 0; r >= 0 && row < table->n_rows; row++)
-            r = describe_with_ancestors(info, source, epoch, epoch_text(epoch, table_keys(table, row)[columns[i].key]));
+            r = add_cgroup(info, source, epoch, table_keys(table, row)[columns[i].key]);
     }
-    names_clear(&info->described);
+    info->generation = r < 0 ? 0 : epoch->names.generation;
     epoch->tables[SECTION_CGROUP_INFO].covered_ns = epoch->header.covered_ns;
     return r < 0 ? error_no_memory(error) : 0;
 }
 
 static bool reconfigure(void *state) {
-    name_files_try_anew(((CgroupInfo *)state)->files);
+    CgroupInfo *info = state;
+    name_files_try_anew(info->files);
+    info->descriptions.n = 0;
     return true;
 }
 

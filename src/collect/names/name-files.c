@@ -39,6 +39,8 @@ struct NameFiles {
     uint64_t epoch;
     Known known[N_PLACES];
     bool has_missed;
+    bool lacks_name;
+    uint64_t n_answers;
     Error shortfall;
 };
 
@@ -56,7 +58,7 @@ static void forget_misses(Known *known) {
 }
 
 /* A reader that hangs keeps its job, or each place would take more and more of them. */
-static void take_answer(Known *known) {
+static void take_answer(NameFiles *files, Known *known) {
     int r = job_advance_to_answer(&known->job, ANSWER_SIZE_LIMIT);
     if (r == JOB_WAITING || r == -ETIMEDOUT)
         return;
@@ -65,7 +67,10 @@ static void take_answer(Known *known) {
         name_map_clear(&known->map);
         forget_misses(known);
     }
+    if (known->failure < 0 && r >= 0)
+        forget_misses(known);
     known->failure = r < 0 ? r : name_map_add_packed(&known->map, &known->job.answer);
+    files->n_answers += r >= 0 && known->job.answer.size > 0;
     job_clear(&known->job);
 }
 
@@ -75,7 +80,7 @@ static int advance(sd_event_source *source, void *userdata) {
     files->dispatcher.on_hold = false;
     for (Known *known = files->known; known < files->known + N_PLACES; known++) {
         if (job_is_busy(&known->job))
-            take_answer(known);
+            take_answer(files, known);
         if (!job_is_busy(&known->job) && known->request.n_ids > 0 &&
             job_start(&known->job, &files->dispatcher, &known->request))
             known->request.n_ids = 0;
@@ -102,10 +107,13 @@ static bool ask(NameFiles *files, Place place, const char *id) {
         return false;
     files->has_missed |= miss[MISS_ATTEMPTS] < ATTEMPTS_BEFORE_COMPLAINING && !hangs(known);
     NameRequest *request = &known->request;
-    if (files->epoch >= miss[MISS_RETRY_EPOCH] && request->n_ids < N_ELEMENTS(request->ids)) {
+    bool fits = request->n_ids < N_ELEMENTS(request->ids);
+    /* While the folder cannot be read, the ids that fit a request ask for all the others. */
+    if (files->epoch >= miss[MISS_RETRY_EPOCH] && (fits || known->failure < 0)) {
         miss[MISS_RETRY_EPOCH] = files->epoch + (1U << MIN(miss[MISS_ATTEMPTS], (uint64_t)RETRY_DOUBLINGS));
         miss[MISS_ATTEMPTS]++;
-        snprintf(request->ids[request->n_ids++], sizeof *request->ids, "%s", id);
+        if (fits)
+            snprintf(request->ids[request->n_ids++], sizeof *request->ids, "%s", id);
     }
     if (request->n_ids > 0)
         sd_event_source_set_enabled(files->starter, SD_EVENT_ONESHOT);
@@ -114,6 +122,7 @@ static bool ask(NameFiles *files, Place place, const char *id) {
 
 static void ask_or_complain(NameFiles *files, Place place, const char *id) {
     Known *known = &files->known[place];
+    files->lacks_name = true;
     if (ask(files, place, id) && (place != PLACE_CONTAINER_LOGS || known->failure < 0))
         known->complained_ns = clock_now_ns(CLOCK_MONOTONIC);
 }
@@ -177,8 +186,16 @@ NameSource *name_files_source(NameFiles *files) {
 
 bool name_files_take_miss(NameFiles *files) {
     bool has_missed = files->has_missed;
-    files->has_missed = false;
+    files->has_missed = files->lacks_name = false;
     return has_missed;
+}
+
+bool name_files_lacks_name(const NameFiles *files) {
+    return files->lacks_name;
+}
+
+uint64_t name_files_count_answers(const NameFiles *files) {
+    return files->n_answers;
 }
 
 void name_files_try_anew(NameFiles *files) {

@@ -19,6 +19,12 @@ NameSource *name_files_source(NameFiles *files);
 /* Whether any id was left without a name since the last call, and may soon have one. */
 bool name_files_take_miss(NameFiles *files);
 
+/* Whether any was since then, however little hope there is. */
+bool name_files_lacks_name(const NameFiles *files);
+
+/* It grows whenever names have arrived. */
+uint64_t name_files_count_answers(const NameFiles *files);
+
 /* After a reload, for the settings may name other folders. */
 void name_files_try_anew(NameFiles *files);
 

@@ -10,7 +10,7 @@
 #define KALLSYMS_CHUNK 65536
 
 static int read_maps(int fd, Buffer *answer) {
-    AUTO_FCLOSE FILE *maps = fdopen(fd, "r");
+    AUTO_FCLOSE FILE *maps = fdopen(dup(fd), "r");
     if (!maps)
         return negative_errno();
     AUTO_FREE char *line = NULL;
@@ -68,7 +68,8 @@ static int serve(OpenerCall *call, Error *error) {
     const ReaderRequest *request = call->request;
     if (request->kind > READ_KERNEL || !memchr(request->path, 0, sizeof request->path))
         return error_set(error, EINVAL, "that is no job for a reader");
-    return reader_spawn(&(ReaderTask){open_files, read_files}, call, error);
+    return reader_spawn(&(ReaderTask){open_files, read_files, request->kind == READ_MAPS ? sizeof *request : 0}, call,
+                        error);
 }
 
 const OpenerService profile_reader_service = {.request_size = sizeof(ReaderRequest), .serve = serve};

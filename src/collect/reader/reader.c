@@ -1,7 +1,10 @@
 #include "collect/reader/reader.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -52,15 +55,29 @@ static int confine(void) {
     return r;
 }
 
-static ReaderGreeting prepare(int fd) {
+static ReaderGreeting greet(int fd) {
     struct stat status;
-    int r = confine();
-    if (r < 0 || fd < 0)
-        return (ReaderGreeting){r < 0 ? r : fd};
+    if (fd < 0)
+        return (ReaderGreeting){fd};
     if (fstat(fd, &status) < 0)
         return (ReaderGreeting){negative_errno()};
     return (ReaderGreeting){
         0, {status.st_ino, (uint64_t)status.st_size, status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec}};
+}
+
+/* `fd` may be a negative errno. */
+static bool answer(const ReaderTask *task, const void *request, int fd, const OpenerFds *more, int socket) {
+    ReaderGreeting greeting = greet(fd);
+    char go_on;
+    if (file_write_all(socket, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
+        TEMP_FAILURE_RETRY(read(socket, &go_on, 1)) != 1)
+        return true;
+
+    CLEANUP(buffer_clear) Buffer bytes = {0};
+    int r = task->read(request, fd, more, &bytes);
+    int64_t size = r < 0 ? r : (int64_t)bytes.size;
+    return file_write_all(socket, &size, sizeof size) == 0 &&
+           (r < 0 || file_write_all(socket, bytes.data, bytes.size) == 0);
 }
 
 static int run_reader(const ReaderTask *task, const void *request, int socket) {
@@ -78,18 +95,8 @@ static int run_reader(const ReaderTask *task, const void *request, int socket) {
     OpenerFds more = {.n_fds = 0};
     int fd = task->open(request, &more);
     close(STDIN_FILENO);
-    ReaderGreeting greeting = prepare(fd);
-    char go_on;
-    if (file_write_all(SOCKET_FD, &greeting, sizeof greeting) < 0 || greeting.result < 0 ||
-        read(SOCKET_FD, &go_on, 1) != 1)
-        return EXIT_SUCCESS;
-
-    CLEANUP(buffer_clear) Buffer answer = {0};
-    int r = task->read(request, fd, &more, &answer);
-    int64_t size = r < 0 ? r : (int64_t)answer.size;
-    bool sent = file_write_all(SOCKET_FD, &size, sizeof size) == 0 &&
-                (r < 0 || file_write_all(SOCKET_FD, answer.data, answer.size) == 0);
-    return sent ? EXIT_SUCCESS : EXIT_FAILURE;
+    int r = confine();
+    return answer(task, request, r < 0 ? r : fd, &more, SOCKET_FD) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* The opener's only children are readers. Each counter has one writer. */
@@ -112,10 +119,52 @@ static void reap_readers_from_now_on(void) {
     sigprocmask(SIG_UNBLOCK, &child, NULL);
 }
 
+typedef struct ReaderThread {
+    ReaderTask task;
+    int socket;
+    max_align_t request[];
+} ReaderThread;
+
+static atomic_uint n_threads;
+
+static void *run_thread(void *argument) {
+    AUTO_FREE ReaderThread *thread = argument;
+    AUTO_CLOSE int socket = thread->socket;
+    CLEANUP(opener_fds_close) OpenerFds more = {.n_fds = 0};
+    int opened = thread->task.open(thread->request, &more);
+    AUTO_CLOSE int fd = MAX(opened, -1);
+    answer(&thread->task, thread->request, opened, &more, socket);
+    n_threads--;
+    return NULL;
+}
+
+static int start_thread(const ReaderTask *task, const void *request, int *socket) {
+    AUTO_FREE ReaderThread *thread = malloc(sizeof *thread + task->threaded_request_size);
+    pthread_attr_t attributes;
+    if (!thread || pthread_attr_init(&attributes) != 0)
+        return -ENOMEM;
+    *thread = (ReaderThread){*task, *socket};
+    memcpy(thread->request, request, task->threaded_request_size);
+    sigset_t all, former;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &former);
+    pthread_t id;
+    int r = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED)
+                ?: pthread_create(&id, &attributes, run_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    pthread_attr_destroy(&attributes);
+    if (r != 0)
+        return -r;
+    n_threads++;
+    *socket = -1;
+    thread = NULL;
+    return 0;
+}
+
 int reader_spawn(const ReaderTask *task, OpenerCall *call, Error *error) {
     if (n_started == 0)
         reap_readers_from_now_on();
-    if (n_started - (unsigned)n_reaped >= READER_LIMIT)
+    if (n_started - (unsigned)n_reaped + n_threads >= READER_LIMIT)
         return error_set(error, EAGAIN, "%d readers are still at work", READER_LIMIT);
 
     int pair[2];
@@ -123,6 +172,10 @@ int reader_spawn(const ReaderTask *task, OpenerCall *call, Error *error) {
         return error_system(error, errno, "cannot connect to a reader");
     AUTO_CLOSE int theirs = pair[1];
     opener_pass(call, pair[0]);
+    if (task->threaded_request_size > 0) {
+        int r = start_thread(task, call->request, &theirs);
+        return r < 0 ? error_system(error, r, "cannot start a reader") : 0;
+    }
     pid_t pid = fork();
     if (pid < 0)
         return error_system(error, errno, "cannot start a reader");

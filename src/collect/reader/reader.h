@@ -30,6 +30,11 @@ typedef struct ReaderTask {
     int (*open)(const void *request, OpenerFds *more);
     /* Without. */
     int (*read)(const void *request, int fd, const OpenerFds *more, Buffer *answer);
+    /*
+     * If not 0, a thread of the opener stands in for the child, at a fraction of the cost, with a copy of so much of
+     * the request. That is only for text which the kernel writes, and `read` leaves the descriptor open.
+     */
+    size_t threaded_request_size;
 } ReaderTask;
 
 /* For a service of the opener. Passes back a stream socket to the reader; closing that dismisses it. */

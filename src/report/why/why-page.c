@@ -79,7 +79,7 @@ void why_write_evidence(const Why *why, Output *out) {
 
 void why_write_flame_graph(const Why *why, Output *out) {
     const Culprit *culprit = why_culprit(why, why->lead);
-    const Epoch *epoch = why->request->window->sum;
+    const Epoch *epoch = why->stacks;
     if (why->quiet || why->holdup.field != NO_FIELD || !culprit)
         return;
     if (stacks_unmeasured(epoch)) {

@@ -35,16 +35,18 @@ static int compare_victims(const void *left, const void *right) {
 
 /* Who waits more because it now does more comes after who waits more for doing the same. */
 static Victim victim_of(const Why *why, const CgroupNode *node, uint64_t least_ns) {
-    Figures own = why_own_figures(why, node);
-    Victim victim = {node, .rate = figures_value(&own, FIELD_RUN_DELAY)};
+    const Sums *own = &frame_row(why_frame(why), node)->own;
+    Victim victim = {
+        node, .rate = field_value(FIELD_RUN_DELAY, frame_amount_of_node(why_frame(why), node, true, FIELD_RUN_DELAY))};
     Change delay, work;
     victim.stands_out =
-        why_workload_rose(why, node, FIELD_RUN_DELAY, &delay) && own.sums.usage[USAGE_RUN_DELAY_NS] >= least_ns;
+        why_workload_rose(why, node, FIELD_RUN_DELAY, &delay) && own->usage[USAGE_RUN_DELAY_NS] >= least_ns;
     /* A new replica takes its share of the workload's past. */
     victim.rate_before = delay.after > 0 ? delay.before * victim.rate / delay.after : delay.before;
     if (why_is_old_replica(why, node)) {
-        Figures before = frame_figures(&why->comparison.frames[BASELINE], own_tasks_of(node));
-        victim.rate_before = figures_value(&before, FIELD_RUN_DELAY);
+        Amount before;
+        frame_amounts(&why->comparison.frames[BASELINE], own_tasks_of(node), &(Field){FIELD_RUN_DELAY}, 1, &before);
+        victim.rate_before = field_value(FIELD_RUN_DELAY, before);
         victim.stands_out &= level_rose(victim.rate_before, victim.rate, 0);
     }
     victim.rank = victim.stands_out ? 2U - why_workload_rose(why, node, FIELD_CPU_TIME, &work) : 0;
@@ -53,7 +55,7 @@ static Victim victim_of(const Why *why, const CgroupNode *node, uint64_t least_n
         victim.rank += (cgroup_set_find(request->first_victims, node->path) ? 6U : 3U) +
                        (cgroup_set_find_outermost(request->cgroups, node->path) ? 6U : 0U);
     else
-        victim.by_design = waits_by_design(why_frame(why), &own.sums);
+        victim.by_design = waits_by_design(why_frame(why), own);
     return victim;
 }
 
@@ -103,9 +105,8 @@ int why_find_victims(Why *why, Error *error) {
         const Sums *own = &why_frame(why)->rows[i].own;
         bool is_asked_for = cgroup_set_covers(why->request->cgroups, tree->nodes[i].path);
         if (is_asked_for)
-            sum_add(&imposed_ns,
-                    cgroup_is_pool(tree->nodes[i].path) ? own->usage[USAGE_RUN_DELAY_NS] : imposed_wait_ns(own));
-        if (own->usage[USAGE_RUN_DELAY_NS] > 0 && !cgroup_is_pool(tree->nodes[i].path) &&
+            sum_add(&imposed_ns, tree->nodes[i].is_pool ? own->usage[USAGE_RUN_DELAY_NS] : imposed_wait_ns(own));
+        if (own->usage[USAGE_RUN_DELAY_NS] > 0 && !tree->nodes[i].is_pool &&
             (is_asked_for || cgroup_set_find(why->request->first_victims, tree->nodes[i].path)))
             all[n_all++].node = &tree->nodes[i];
     }

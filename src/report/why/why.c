@@ -111,7 +111,7 @@ static int find_functions(const Why *why, const Cause *cause, bool own, Culprit 
 
 static int add_culprit(Why *why, const Cause *cause) {
     const CgroupNode *node = cause ? cgroup_tree_find(why_tree(why), culprit_path(cause)) : NULL;
-    if (!node || cgroup_is_pool(node->path) || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
+    if (!node || node->is_pool || why->n_culprits == WHY_CULPRIT_LIMIT || why_culprit(why, cause))
         return 0;
 
     /* A limit holds all that lies beneath it, while a CPU is held by a cgroup's own task. */
@@ -248,6 +248,32 @@ static int choose_lead(Why *why, Error *error) {
     return r;
 }
 
+static int find_hot_path(Why *why, Error *error) {
+    const char *path = why->lead ? culprit_path(why->lead) : NULL;
+    if (!path)
+        return 0;
+    SectionMask sections = SECTION_BIT(SECTION_STACKS) | SECTION_BIT(SECTION_FACTS);
+    ReadRequest request = read_request_for(&why->during.epoch->header, sections);
+    request.stacks_of = (CgroupSet){&path, 1};
+    int r = history_sum(why->request->window->history, &request, &why->stacks, error);
+    return r >= 0 && hot_path_of_cause(why->stacks, &why->causes, why->lead, &why->hot_path) < 0
+               ? error_no_memory(error)
+               : r;
+}
+
+static int read_demand(const Why *why, Error *error) {
+    const Window *window = why->request->window;
+    if (why_leading_causes(why)->by_kind[CAUSE_THROTTLED] == 0 || epoch_measured(window->sum, SECTION_DEMAND))
+        return 0;
+    AUTO_EPOCH Epoch *demand = NULL;
+    ReadRequest request = read_request_for(&window->sum->header, SECTION_BIT(SECTION_DEMAND));
+    int r = history_sum(window->history, &request, &demand, error);
+    if (r < 0)
+        return r;
+    demand->header = (EpochHeader){0};
+    return epoch_add(window->sum, demand, request.sections) < 0 ? error_no_memory(error) : 0;
+}
+
 static int find_causes(Why *why, Error *error) {
     const WhyRequest *request = why->request;
     const Epoch *epoch = request->window->sum;
@@ -262,10 +288,10 @@ static int find_causes(Why *why, Error *error) {
     if (r >= 0)
         r = why_find_victims(why, error);
     if (r >= 0)
-        r = choose_lead(why, error);
+        r = choose_lead(why, error) ?: find_hot_path(why, error) ?: read_demand(why, error);
     if (r < 0)
         return r;
-    r = add_culprit(why, why->lead) ?: hot_path_of_cause(why->during.epoch, &why->causes, why->lead, &why->hot_path);
+    r = add_culprit(why, why->lead);
     for (size_t i = 0; r >= 0 && i < why->causes.n_items; i++)
         r = add_culprit(why, &why->causes.items[i]);
     return r < 0 ? error_no_memory(error) : 0;
@@ -361,6 +387,7 @@ void why_clear(Why *why) {
     frame_clear(&why->during);
     epoch_free(why->own_during);
     hot_path_clear(&why->hot_path);
+    epoch_free(why->stacks);
     imbalance_clear(&why->imbalance);
     onset_clear(&why->onset);
     comparison_clear(&why->comparison);

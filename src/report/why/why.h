@@ -11,9 +11,10 @@
 #include "report/why/imbalance.h"
 #include "report/why/longest-waits.h"
 
+/* It reads two more, which are long, once it knows that it needs them. Demand it then adds to the window. */
 #define WHY_SECTIONS                                                                                             \
     (FRAME_SECTIONS | SECTION_BIT(SECTION_PROFILE) | SECTION_BIT(SECTION_FACTS) | SECTION_BIT(SECTION_THREADS) | \
-     SECTION_BIT(SECTION_LONGEST_WAITS) | SECTION_BIT(SECTION_DEMAND) | SECTION_BIT(SECTION_STACKS))
+     SECTION_BIT(SECTION_LONGEST_WAITS))
 #define WHY_VICTIM_LIMIT 20
 #define WHY_CULPRIT_LIMIT 20
 #define WHY_FUNCTION_LIMIT 3
@@ -92,7 +93,8 @@ typedef struct Why {
     /* Of that cause, and of the largest causes of all. */
     Culprit culprits[WHY_CULPRIT_LIMIT];
     size_t n_culprits;
-    HotPath hot_path;  /* of the leading cause */
+    Epoch *stacks; /* of the leading cause, or NULL */
+    HotPath hot_path;
     Starving starving; /* the longest wait seen in progress, if it lasted a second */
     LongWaits longest;
     Holdup holdup;

@@ -13,6 +13,8 @@
 #include "store/epoch-codec.h"
 
 #define APPLICATION_ID 0x70636d70U /* "pcmp" */
+/* Each page is a system call. */
+#define RECORDING_PAGE_SIZE 8192U
 #define SCHEMA "CREATE TABLE records (key INTEGER PRIMARY KEY, data BLOB)"
 
 /* Offsets in SQLite's file header. */
@@ -164,7 +166,7 @@ static int create_if_empty(Database *database, DatabaseUse use, Error *error) {
     return execute(database, error,
                    "PRAGMA page_size = %u; BEGIN; PRAGMA application_id = %u; PRAGMA user_version = %u; " SCHEMA
                    "; COMMIT; %s",
-                   DATABASE_PAGE_SIZE, APPLICATION_ID, HISTORY_FORMAT,
+                   use == DATABASE_RECORDING ? RECORDING_PAGE_SIZE : DATABASE_PAGE_SIZE, APPLICATION_ID, HISTORY_FORMAT,
                    use == DATABASE_HISTORY ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM" : "");
 }
 
@@ -371,10 +373,13 @@ int database_commit(Database *database, int result, Error *error) {
 int database_size(Database *database, DatabaseSize *ret, Error *error) {
     uint64_t n_pages = 0;
     uint64_t n_free = 0;
+    uint64_t page_size = 0;
     int r = query_number(database, "PRAGMA page_count", &n_pages, error);
     if (r >= 0)
+        r = query_number(database, "PRAGMA page_size", &page_size, error);
+    if (r >= 0)
         r = query_number(database, "PRAGMA freelist_count", &n_free, error);
-    *ret = (DatabaseSize){n_pages * DATABASE_PAGE_SIZE, (n_pages - MIN(n_free, n_pages)) * DATABASE_PAGE_SIZE};
+    *ret = (DatabaseSize){n_pages * page_size, (n_pages - MIN(n_free, n_pages)) * page_size};
     return r;
 }
 

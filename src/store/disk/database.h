@@ -10,7 +10,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Small, so that small epochs waste little and a commit writes little. */
+/* Of a history. Small, so that small epochs waste little and a commit writes little. */
 #define DATABASE_PAGE_SIZE 2048U
 
 typedef struct Database Database;

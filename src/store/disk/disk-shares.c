@@ -11,7 +11,8 @@
 
 DiskShares disk_shares(uint64_t budget) {
     uint64_t log = MIN(budget / 64, MIB);
-    return (DiskShares){.file = budget / 8 * 7, .log = log, .batch = log, .record = budget / 20};
+    return (DiskShares){
+        .file = budget / 8 * 7, .log = log, .journal = MIN(budget / 128, MIB), .batch = log, .record = budget / 20};
 }
 
 DiskShares disk_shares_available(const char *file, uint64_t file_bytes, uint64_t budget) {

@@ -1,6 +1,6 @@
 /*
  * How much a history in the working directory may take: the lesser of its budget and what the file system leaves it.
- * The file has seven eighths of that, and the rest is for the log and for a recovery.
+ * The file has seven eighths of that, and the rest is for the log, the journal and a recovery.
  *
  * When others fill the file system, history shrinks to half of it and no further, or they could take it all, an eighth
  * at a time. If that leaves no space for the log, or under 1 MiB in all, nothing more is shed and new epochs wait in
@@ -13,6 +13,7 @@
 typedef struct DiskShares {
     uint64_t file;
     uint64_t log;
+    uint64_t journal;
     uint64_t batch;
     uint64_t record;
     bool is_short; /* the file system, not the budget, sets the limit */

@@ -53,7 +53,7 @@ static int gather_deletions(const Catalog *catalog, const DiskShares *shares, Ba
 static int gather_additions(const Catalog *catalog, const DiskShares *shares, Batch *batch) {
     for (PartitionId id = 0; id < N_PARTITIONS; id++)
         PARTITION_FOREACH(item, &catalog->partitions[id]) {
-            if (item->saved)
+            if (item->saved || item->held_back)
                 continue;
             if (batch->cost >= shares->batch)
                 return 0;

@@ -92,7 +92,7 @@ static int load(Disk *disk, Error *error) {
     for (PartitionId id = 0; id < N_PARTITIONS; id++)
         PARTITION_FOREACH(item, &archive->catalog.partitions[id]) {
             Item unsaved = *item;
-            unsaved.saved = false;
+            unsaved.saved = unsaved.in_journal = false;
             if (item->data && catalog_add(&loaded, &unsaved, item->data) == -ENOMEM)
                 return error_no_memory(error);
         }
@@ -103,6 +103,7 @@ static int load(Disk *disk, Error *error) {
     archive->damage = is_broken ? DAMAGE_TO_FILE : n_invalid ? DAMAGE_TO_RECORDS : 0;
     archive->n_damaged_records += n_invalid;
     disk->limited_to = 0;
+    disk->journal = (Journal){0};
     return 0;
 }
 
@@ -286,6 +287,8 @@ static int flush(Disk *disk, bool may_shed, Error *error) {
             r = flush_within(disk, &shares, true, error);
     }
     report_shortage(disk, &shares, disk->report.shed.bytes > shed_before);
+    /* Where space is short, every write must see how much is left. */
+    disk->journal = (Journal){r >= 0 && !shares.is_short ? shares.journal : 0};
     return r;
 }
 
@@ -295,7 +298,7 @@ static bool only_seems_full(Disk *disk) {
            database_check(disk->archive->database, NULL) == -EBADMSG;
 }
 
-static int write_changes(Disk *disk, Error *error) {
+static int write_changes(Disk *disk, bool may_use_journal, Error *error) {
     LOCK_SCOPE(&disk->archive->database_lock);
     int r = follow_folder(disk, error);
     if (r >= 0 && disk->archive->database)
@@ -308,6 +311,9 @@ static int write_changes(Disk *disk, Error *error) {
         return r;
 
     r = repair(disk, error);
+    if (r >= 0 && may_use_journal && !*disk->report.write_failure &&
+        journal_append(&disk->journal, disk->report.file, disk->archive))
+        return 0;
     if (r >= 0)
         r = flush(disk, disk->other_bytes == 0, error);
     if (r == -EDQUOT && disk->archive->database) {
@@ -338,7 +344,8 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
         log_warning("%s; %s", report->write_failure, disk_report_outlook(report));
     if (r >= 0 && had_problem)
         log_info("writing %s/%s again", disk->shown_path, report->file);
-    report->bytes = disk->other_bytes + history_file_size(report->file);
+    report->bytes =
+        disk->other_bytes + history_file_size(report->file) + file_size(history_journal_of(report->file).text);
 }
 
 void disk_open(Disk *disk) {
@@ -351,7 +358,8 @@ void disk_open(Disk *disk) {
     int r = open_file(disk, &error);
     if (r >= 0) {
         disk->may_open = true;
-        r = check_writable(disk, &error);
+        r = journal_replay(disk->report.file, disk->archive) < 0 ? error_no_memory(&error)
+                                                                 : check_writable(disk, &error);
     }
     if (r >= 0) {
         r = repair(disk, &error);
@@ -360,11 +368,15 @@ void disk_open(Disk *disk) {
     report_outcome(disk, r, &error);
 }
 
-bool disk_write(Disk *disk) {
+bool disk_write(Disk *disk, bool may_use_journal) {
     if (!disk->may_open)
         return false;
     Error error;
-    int r = write_changes(disk, &error);
+    int r = write_changes(disk, may_use_journal, &error);
     report_outcome(disk, r, &error);
     return r >= 0;
+}
+
+void disk_remove_journal(const Disk *disk) {
+    unlink(history_journal_of(disk->report.file).text);
 }

@@ -18,6 +18,7 @@
 #include "base/json.h"
 #include "store/archive.h"
 #include "store/disk/history-file.h"
+#include "store/disk/journal.h"
 
 /* What `status` tells. */
 typedef struct DiskReport {
@@ -51,11 +52,18 @@ typedef struct Disk {
     uint64_t limited_to; /* the size that the database was last told of */
     /* False while a file may hold epochs that the catalog does not know, whose numbers new ones could clash with. */
     bool may_open;
+    Journal journal;
     DiskReport report;
 } Disk;
 
 /* Loads the archive's catalog. Any failure leaves the archive without a database, and is in the report. */
 void disk_open(Disk *disk);
 
-/* Deals with damage, opens the file if it can do so now, and writes out every change. True if all is written. */
-bool disk_write(Disk *disk);
+/*
+ * Deals with damage, opens the file if it can do so now, and writes out every change that is not held back: to the
+ * journal if it may and that has room. True if all is written.
+ */
+bool disk_write(Disk *disk, bool may_use_journal);
+
+/* Once the database has everything, and no more is to come. */
+void disk_remove_journal(const Disk *disk);

@@ -15,6 +15,10 @@ static inline Word history_log_of(const char *file) {
     return word_format("%s-wal", file);
 }
 
+static inline Word history_journal_of(const char *file) {
+    return word_format("%s-recent", file);
+}
+
 /* Zeroed if that fails. */
 static inline struct stat file_status(const char *name) {
     struct stat status;
