@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "model/cgroup-tree.h"
 
-/* A table of up to this many rows, or of one for each cgroup, is left as it is. */
+/* A table of up to this many rows, or of one for every second cgroup, is left as it is. */
 #define SMALL_TABLE_ROWS 64
 /* So many named culprits are shared out among the victims, evenly or by their waiting, within these bounds for each. */
 #define CULPRITS_IN_TABLE 4096
@@ -253,7 +253,7 @@ static int bound_victim(Bounding *work, Name name) {
 
 static int bound_blame(Epoch *epoch) {
     Table *table = &epoch->tables[SECTION_BLAME];
-    if (table->n_rows <= MAX((size_t)SMALL_TABLE_ROWS, epoch->tables[SECTION_CGROUPS].n_rows))
+    if (table->n_rows <= MAX((size_t)SMALL_TABLE_ROWS, epoch->tables[SECTION_CGROUPS].n_rows / 2))
         return 0;
     size_t n_names = names_count(&epoch->names);
     CLEANUP(bounding_clear) Bounding work = {epoch, .bounded = {.schema = table->schema}};

@@ -46,9 +46,12 @@ def names_in(path):
             number = varint(stream)
             dictionaries[number] = block(stream)
         else:
-            *_, number = (varint(stream) for _ in range(PREAMBLE_NUMBERS))
+            version, *_, sections, number = (varint(stream) for _ in range(PREAMBLE_NUMBERS))
             stream.read(CHECKSUM_SIZE)
-            texts.append(block(stream, dictionaries[number]))
+            # The sizes of the parts, and that of the dictionary.
+            for _ in range(sections.bit_count() + 2 if version >= 3 else 0):
+                varint(stream)
+            texts.append(block(stream, dictionaries[number] if version < 3 else b""))
     database.close()
     return {name.decode() for text in [*dictionaries.values(), *texts] for name in text.split(b"\0")}
 

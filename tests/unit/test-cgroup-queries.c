@@ -199,6 +199,35 @@ TEST(percentiles_round_up_to_their_bucket) {
     assert_int_equal(waits_percentile(waits, 0.999), 2500);
 }
 
+TEST(a_frame_that_is_kept_up_to_date_has_the_figures_of_a_new_one) {
+    SimulatedHost host = {2, 3000, 60, true};
+    AUTO_EPOCH Epoch *recycled = epoch_new();
+    CLEANUP(frame_clear) Frame kept = {0};
+    uint64_t first_generation = 0;
+    for (unsigned step = 0; recycled && step < 12; step++) {
+        /* So that names pile up until they are all forgotten. */
+        host.n_cgroups = 50 + 150 * step;
+        AUTO_EPOCH Epoch *epoch = simulated_epoch(&host, &(EpochHeader){1, 1, 1, .covered_ns = NS_PER_SECOND});
+        CLEANUP(frame_clear) Frame fresh = {0};
+        epoch_recycle(recycled);
+        require(epoch_add(recycled, epoch, FRAME_SECTIONS) == 0 &&
+                frame_build(&kept, recycled, FRAME_SECTIONS, NULL) == 0 &&
+                frame_build(&fresh, epoch, FRAME_SECTIONS, NULL) == 0);
+        first_generation = first_generation ?: recycled->names.generation;
+        assert_memory_equal(&kept.host, &fresh.host, sizeof fresh.host);
+        for (const CgroupNode *node = kept.tree.nodes; node < kept.tree.nodes + kept.tree.n_nodes; node++) {
+            Figures ours = frame_figures(&kept, (Scope){cgroup_alone(node)}),
+                    theirs = frame_figures(&fresh, (Scope){cgroup_alone(node)});
+            const CgroupNode *twin = cgroup_tree_find(&fresh.tree, node->path);
+            assert_memory_equal(&ours, &theirs, sizeof ours);
+            assert_string_equal(node->label, twin ? twin->label : "");
+            for (Field field = 0; field < N_FIELDS; field++)
+                assert_int_equal(frame_amount_of_node(&kept, node, false, field).value, theirs.of[field].value);
+        }
+    }
+    assert_true(recycled && recycled->names.generation != first_generation);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_include_descendants_and_nothing_else),
@@ -210,6 +239,7 @@ int main(void) {
         cmocka_unit_test(a_real_cgroup_named_like_the_pool_keeps_its_own_time),
         cmocka_unit_test(a_column_that_older_epochs_lack_is_a_rate_over_the_others),
         cmocka_unit_test(percentiles_round_up_to_their_bucket),
+        cmocka_unit_test(a_frame_that_is_kept_up_to_date_has_the_figures_of_a_new_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

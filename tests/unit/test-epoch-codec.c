@@ -8,7 +8,7 @@
 #include "base/cpuset.h"
 #include "base/quantity.h"
 #include "model/section-blame.h"
-#include "model/section-profile.h"
+#include "model/section-stacks.h"
 #include "store/epoch-layout.h"
 #include "store/fold-cgroups.h"
 #include "store/packer.h"
@@ -224,6 +224,36 @@ TEST(an_excerpt_has_the_chosen_sections_or_tells_of_damage) {
             assert_true(r == 0 || r == -EILSEQ);
             packed.data[i] ^= 1;
         }
+    }
+}
+
+/* Of each stack's samples by its depth, so that a wrong caller shows. */
+static uint64_t weigh_stacks(const Epoch *epoch, const char *cgroup) {
+    const Table *stacks = &epoch->tables[SECTION_STACKS];
+    uint64_t weight = 0;
+    for (size_t row = 0; row < stacks->n_rows; row++)
+        if (!cgroup || strcmp(epoch_text(epoch, table_keys(stacks, row)[PROFILE_KEY_CGROUP]), cgroup) == 0)
+            weight +=
+                table_values(stacks, row)[STACK_SAMPLES] * stack_rows(stacks, row, (uint32_t[STACK_DEPTH_LIMIT]){0});
+    return weight;
+}
+
+TEST(the_stacks_of_one_cgroup_are_read_whole_and_alone) {
+    Error error;
+    SimulatedHost host = {8, 4, 2, true};
+    AUTO_EPOCH Epoch *all = epoch_new();
+    AUTO_EPOCH Epoch *some = epoch_new();
+    for (int i = 0; i < 3; i++) {
+        AUTO_EPOCH Epoch *epoch = simulated_epoch(&host, &one_second);
+        AUTO_BUFFER Buffer packed = {0};
+        require(all && some && epoch_add(all, epoch, ALL_SECTIONS) >= 0);
+        const char *path = epoch_text(all, table_keys(&all->tables[SECTION_STACKS], 0)[PROFILE_KEY_CGROUP]);
+        require_ok(epoch_pack(epoch, ALL_SECTIONS, NULL, &packed, &error), error);
+        require_ok(epoch_add_packed_stacks_of(some, packed.data, packed.size, ALL_SECTIONS, (CgroupSet){&path, 1}, NULL,
+                                              &error),
+                   error);
+        assert_int_equal(weigh_stacks(some, NULL), weigh_stacks(all, path));
+        assert_in_range(weigh_stacks(some, NULL), 1, weigh_stacks(all, NULL) - 1);
     }
 }
 
@@ -512,6 +542,7 @@ int main(void) {
         cmocka_unit_test(numbers_of_any_width_come_back_from_their_bits),
         cmocka_unit_test(names_that_come_and_go_end_up_in_few_dictionaries),
         cmocka_unit_test(an_excerpt_has_the_chosen_sections_or_tells_of_damage),
+        cmocka_unit_test(the_stacks_of_one_cgroup_are_read_whole_and_alone),
         cmocka_unit_test(every_changed_byte_and_every_cut_is_refused),
         cmocka_unit_test(keys_and_names_are_checked_even_under_good_checksums),
         cmocka_unit_test(a_block_that_would_grow_out_of_proportion_is_refused_before_it_is_unpacked),

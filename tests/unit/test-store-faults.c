@@ -19,6 +19,7 @@
 #include "store/epoch-codec.h"
 
 #define FILE_NAME "history.db"
+#define JOURNAL_NAME "history.db-recent"
 #define KEPT_NAME "history.damaged-1"
 #define PAGE ((size_t)DATABASE_PAGE_SIZE)
 /* From "Database File Format" in SQLite's documentation. */
@@ -401,6 +402,95 @@ TEST(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one) {
     seems_to_have_room = false;
 }
 
+/* As the daemon does: without a flush, but no faster than its passes. */
+static void record_unflushed(Rig *rig, int n_seconds) {
+    Error error;
+    for (int i = 0; i < n_seconds; i++) {
+        AUTO_EPOCH Epoch *epoch = rig_next_epoch(rig, NS_PER_SECOND);
+        require_ok(store_append(rig->store, epoch, &error), error);
+        while (rig->time_ns / NS_PER_SECOND % 10 < 2 && rig_status_number(rig, "unwritten_bytes") > 0)
+            usleep(200);
+    }
+}
+
+static const char *const files_in_use[] = {FILE_NAME, FILE_NAME "-wal", JOURNAL_NAME};
+
+typedef struct Crash {
+    Buffer files[N_ELEMENTS(files_in_use)];
+} Crash;
+
+static void crash_clear(Crash *crash) {
+    for (size_t i = 0; i < N_ELEMENTS(files_in_use); i++)
+        buffer_clear(&crash->files[i]);
+}
+
+static void crash_now(const Rig *rig, Crash *crash) {
+    while (store_time_writing_ns(rig->store) > 0)
+        usleep(200);
+    for (size_t i = 0; i < N_ELEMENTS(files_in_use); i++)
+        load_file(files_in_use[i], &crash->files[i]);
+}
+
+static void start_after(Rig *rig, const Crash *crash) {
+    rig_close(rig);
+    for (size_t i = 0; i < N_ELEMENTS(files_in_use); i++)
+        put_file(files_in_use[i], crash->files[i].data, crash->files[i].size);
+    rig_open(rig);
+}
+
+static int count_sum(Epoch **epoch, void *n, Error *error) {
+    (void)epoch, (void)error;
+    ++*(unsigned *)n;
+    return 0;
+}
+
+static unsigned count_finest(const Rig *rig, uint64_t first, uint64_t last) {
+    unsigned n = 0;
+    require(rig->history->read(rig->history, &(ReadRequest){first, last, .step_ns = STEP_FINEST}, count_sum, &n,
+                               NULL) >= 0);
+    return n;
+}
+
+TEST(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    CLEANUP(crash_clear) Crash crash = {0};
+    /* A small journal, so that it passes into the database and is written over several times. */
+    rig_start(&rig, "disk_limit = 8M");
+    record_unflushed(&rig, 300);
+    IncidentRecord firing = {1, 0, {rig.time_ns - 20 * NS_PER_SECOND, rig.time_ns}, "{}", .goes_on = true};
+    require_ok(store_save_incident(rig.store, &firing, &error), error);
+    record_unflushed(&rig, 109);
+    assert_int_equal(count_finest(&rig, 1, 409), 409);
+
+    crash_now(&rig, &crash);
+    start_after(&rig, &crash);
+    assert_in_range(rig_check_all(&rig), 401, 409);
+    assert_int_equal(count_finest(&rig, 1, 240), 24);
+    assert_int_equal(count_finest(&rig, 281, 400), 120);
+    assert_false(rig_status_mentions(&rig, "damaged "));
+}
+
+TEST(a_journal_is_read_as_far_as_it_is_intact) {
+    AUTO_RIG Rig rig = {0};
+    CLEANUP(crash_clear) Crash crash = {0};
+    rig_start(&rig, "");
+    record_unflushed(&rig, 40);
+    crash_now(&rig, &crash);
+    start_after(&rig, &crash);
+    assert_int_equal(rig_check_all(&rig), 40);
+
+    /* Each append has a block, and they alternate between the first epoch of a sum and that sum. */
+    char *journal = crash.files[N_ELEMENTS(files_in_use) - 1].data;
+    for (size_t append = 8; append-- > 0;) {
+        journal[append * 4096 + 40] ^= 1;
+        start_after(&rig, &crash);
+        assert_int_equal(rig_check_all(&rig), append / 2 * 10 + append % 2);
+    }
+    rig_close(&rig);
+    assert_int_equal(access(JOURNAL_NAME, F_OK), -1);
+}
+
 TEST(each_write_can_fail_and_nothing_is_lost) {
     fail_only_once = true;
     long n_writes = 0;
@@ -551,6 +641,8 @@ int main(void) {
         cmocka_unit_test(the_format_in_the_header_is_raised_before_anything_is_added),
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
         cmocka_unit_test(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one),
+        cmocka_unit_test(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents),
+        cmocka_unit_test(a_journal_is_read_as_far_as_it_is_intact),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
         cmocka_unit_test(a_read_that_fails_is_not_damage),
         cmocka_unit_test(a_read_that_fails_during_a_salvage_costs_nothing),

@@ -224,9 +224,9 @@ TEST(what_ages_between_the_pages_of_a_read_is_read_once) {
     assert_int_equal(read.total.n_epochs, 5 * 60);
 }
 
-static unsigned count_records(const Rig *rig, Span span) {
+static unsigned count_records(const Rig *rig, Span span, int64_t step_ns) {
     Error error;
-    CLEANUP(scan_clear) Scan scan = {rig->history, {{.span = span}}};
+    CLEANUP(scan_clear) Scan scan = {rig->history, {{.span = span, .step_ns = step_ns}}};
     unsigned n = 0;
     for (StoredEpoch stored; scan_next(&scan, &stored, &error) > 0;)
         n++;
@@ -240,10 +240,23 @@ TEST(a_week_is_read_from_a_few_summaries_which_age_out_with_their_parts) {
         rig_record(&rig, HOURS(1), MINUTES(10));
     for (int i = 0; i < 7; i++) {
         rig_record(&rig, MINUTES(10), MINUTES(10));
-        assert_in_range(count_records(&rig, (Span){0, INT64_MAX}), 28, 50);
+        assert_in_range(count_records(&rig, (Span){0, INT64_MAX}, STEP_WHOLE), 28, 50);
         assert_int_equal(rig_read(&rig, (ReadRequest){.span = {0, INT64_MAX}}).covered_ns, HOURS(7 * 24));
     }
     assert_int_equal(resolution_at(&rig, rig.time_ns - HOURS(100)), MINUTES(10));
+}
+
+TEST(round_steps_take_whole_sums_although_epochs_end_off_the_second) {
+    for (int64_t offset_ms = 100; offset_ms < 1000; offset_ms += 350) {
+        AUTO_RIG Rig rig = {0};
+        rig_start(&rig, "");
+        int64_t start_ns = rig.time_ns;
+        rig_skip(&rig, offset_ms * NS_PER_MS);
+        rig_record(&rig, MINUTES(11), SECONDS(1));
+        /* The sums at its two ends are still split. */
+        assert_in_range(count_records(&rig, (Span){start_ns, start_ns + MINUTES(10)}, MINUTES(1)), 10, 40);
+        assert_int_equal(rig_read(&rig, (ReadRequest){.span = {0, INT64_MAX}, .step_ns = MINUTES(1)}).n_epochs, 660);
+    }
 }
 
 static int keep_incident(const IncidentRecord *record, void *context, Error *error) {
@@ -563,6 +576,7 @@ int main(void) {
         cmocka_unit_test(a_mark_stays_exact_in_every_tier),
         cmocka_unit_test(a_mark_every_second_crowds_out_no_history),
         cmocka_unit_test(what_ages_between_the_pages_of_a_read_is_read_once),
+        cmocka_unit_test(round_steps_take_whole_sums_although_epochs_end_off_the_second),
         cmocka_unit_test(a_week_is_read_from_a_few_summaries_which_age_out_with_their_parts),
         cmocka_unit_test(an_incident_keeps_its_span_at_full_resolution_until_history_ends),
         cmocka_unit_test(a_recording_has_the_windows_epochs_marks_and_incidents_from_every_tier),

@@ -289,6 +289,8 @@ static int flush(Disk *disk, bool may_shed, Error *error) {
     report_shortage(disk, &shares, disk->report.shed.bytes > shed_before);
     /* Where space is short, every write must see how much is left. */
     disk->journal = (Journal){r >= 0 && !shares.is_short ? shares.journal : 0};
+    if (r >= 0 && file_size(history_journal_of(disk->report.file).text) > disk->journal.room)
+        disk_remove_journal(disk);
     return r;
 }
 

@@ -65,5 +65,5 @@ void disk_open(Disk *disk);
  */
 bool disk_write(Disk *disk, bool may_use_journal);
 
-/* Once the database has everything, and no more is to come. */
+/* Once the database has everything. */
 void disk_remove_journal(const Disk *disk);
