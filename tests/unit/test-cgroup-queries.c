@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "report/cgroups/cgroup-report.h"
 #include "store/fold-cgroups.h"
+#include "tests/support/simulated-host.h"
 #include "tests/support/unit.h"
 
 static Name name(Epoch *epoch, const char *text) {
