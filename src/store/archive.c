@@ -38,13 +38,22 @@ typedef struct Loader {
     Buffer data;
 } Loader;
 
+static bool comes_before(const EpochHeader *earlier, const EpochHeader *later) {
+    return earlier->last < later->first && earlier->span.end_ns <= later->span.start_ns;
+}
+
 static bool describe_epoch(const Catalog *catalog, const void *data, size_t size, Item *item) {
     uint64_t key = item->key;
     if (item_of_epoch(key_partition(key), data, size, item, NULL) < 0 || item->key != key)
         return false;
-    const Item *previous = partition_last(&catalog->partitions[key_partition(key)]);
-    return !previous ||
-           (previous->header.last < item->header.first && previous->header.span.end_ns <= item->header.span.start_ns);
+    const Partition *partition = &catalog->partitions[key_partition(key)];
+    size_t position = partition_position(partition, item->header.first);
+    if (position > 0 && !comes_before(&partition->items[position - 1].header, &item->header))
+        return false;
+    /* A single epoch that was held back reaches the journal after later ones, and after its sum. */
+    return position == partition->n_items ||
+           (key_partition(key) == tier_partition(0) && catalog_holder(catalog, 1, item->header.first) &&
+            comes_before(&item->header, &partition->items[position].header));
 }
 
 static bool describe_note(const void *data, size_t size, Item *item) {
@@ -55,7 +64,7 @@ static bool describe_note(const void *data, size_t size, Item *item) {
     return true;
 }
 
-/* Fills in an item that has its key, and tells whether the record is valid as the next of its partition. */
+/* Fills in an item that has its key, and tells whether the record is valid, and fits among those of its partition. */
 static bool describe(const Catalog *catalog, const void *data, size_t size, Item *item) {
     PartitionId partition = key_partition(item->key);
     if (partition == PARTITION_DICTIONARIES)

@@ -1,11 +1,11 @@
 #include "store/compactor.h"
 
 #include <malloc.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "base/thread.h"
 #include "store/disk/disk-shares.h"
 #include "store/retention.h"
 #include "store/rollup.h"
@@ -118,12 +118,7 @@ static void *run_passes(void *context) {
 }
 
 int compactor_start(Store *store, Error *error) {
-    sigset_t all;
-    sigset_t former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    int r = pthread_create(&store->thread, NULL, run_passes, store);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    int r = thread_start(&store->thread, run_passes, store);
     if (r != 0)
         return error_system(error, r, "cannot start the thread that keeps history");
     store->has_thread = true;

@@ -303,13 +303,13 @@ static int mark_section(Unpacker *unpacker, PackedSection *packed) {
     static const Schema unknown = {0};
     Section section = section_of_id(packed->id);
     const Schema *schema = section < N_SECTIONS ? section_schema(section) : &unknown;
-    uint8_t map[TABLE_COLUMN_LIMIT];
+    uint8_t map[TABLE_COLUMN_LIMIT] = {0};
     ByteReader reader;
     int r = map_columns(packed, schema, 0, map, (uint64_t[TABLE_COLUMN_LIMIT]){0})
                 ?: open_columns(unpacker, packed, schema, &reader);
     for (size_t i = 0; r >= 0 && packed->n_rows > 0 && i < packed->n_keys; i++) {
         Column column = take_column(unpacker, &reader, true, packed->n_rows, (Column){0});
-        size_t n_names = map[i] == SKIPPED || key_is_name(schema->keys[map[i]].kind) ? packed->n_rows : 0;
+        size_t n_names = map[i] >= schema->n_keys || key_is_name(schema->keys[map[i]].kind) ? packed->n_rows : 0;
         bool *is_used = unpacker->is_used;
         for (uint32_t row = 0, number = 0, n_listed = unpacker->n_in_dictionary; row < n_names; row++) {
             number = next_key(number, column, row);

@@ -210,11 +210,11 @@ void retention_trim_notes(Catalog *catalog, const StoreLimits *limits) {
     catalog_sweep(catalog);
 }
 
-/* What dropping an item would gain; one that weighs nothing is left alone. */
+/* What dropping an item would gain; one that weighs nothing is left alone, unless it is held back. */
 static uint64_t weigh(Pressure pressure, const Item *item) {
     if (pressure == SHORT_OF_MEMORY_FOR_BYTES)
         return item->saved ? 0 : item->size + ITEM_OVERHEAD;
-    return pressure == SHORT_OF_DISK ? item->size : ITEM_OVERHEAD;
+    return pressure == SHORT_OF_DISK ? (item->held_back ? 0 : item->size) : ITEM_OVERHEAD;
 }
 
 typedef struct Shedding {
@@ -227,7 +227,7 @@ typedef struct Shedding {
 } Shedding;
 
 static bool can_shed(const Shedding *shedding, const Item *item) {
-    return !item->dropped && weigh(shedding->pressure, item) > 0;
+    return !item->dropped && (item->held_back || weigh(shedding->pressure, item) > 0);
 }
 
 static void shed_through(Shedding *shedding, unsigned tier, size_t *position, uint64_t last_epoch) {

@@ -471,7 +471,30 @@ TEST(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents) {
     assert_false(rig_status_mentions(&rig, "damaged "));
 }
 
-TEST(a_journal_is_read_as_far_as_it_is_intact) {
+TEST(the_epochs_before_an_incident_survive_in_the_journal) {
+    Error error;
+    AUTO_RIG Rig rig = {0};
+    CLEANUP(crash_clear) Crash crash = {0};
+    rig_start(&rig, "");
+    record_unflushed(&rig, 25);
+    IncidentRecord firing = {1, 0, {rig.time_ns - 24 * NS_PER_SECOND, rig.time_ns}, "{}", .goes_on = true};
+    require_ok(store_save_incident(rig.store, &firing, &error), error);
+    record_unflushed(&rig, 5);
+    crash_now(&rig, &crash);
+    start_after(&rig, &crash);
+    assert_int_equal(count_finest(&rig, 1, 30), 30);
+}
+
+TEST(epochs_that_stay_in_memory_make_no_room_on_a_full_disk) {
+    AUTO_RIG Rig rig = {.n_cgroups = 1000};
+    rig_start(&rig, "disk_limit = 4M");
+    while (rig.n_given < 20000 && rig_status_number(&rig, "shed_bytes") == 0)
+        record_unflushed(&rig, 100);
+    assert_true(rig_status_number(&rig, "shed_bytes") > 0);
+    assert_int_equal(count_finest(&rig, rig.n_given - 799, rig.n_given), 800);
+}
+
+TEST(a_damaged_block_of_the_journal_costs_only_its_own_records) {
     AUTO_RIG Rig rig = {0};
     CLEANUP(crash_clear) Crash crash = {0};
     rig_start(&rig, "");
@@ -482,10 +505,14 @@ TEST(a_journal_is_read_as_far_as_it_is_intact) {
 
     /* Each append has a block, and they alternate between the first epoch of a sum and that sum. */
     char *journal = crash.files[N_ELEMENTS(files_in_use) - 1].data;
-    for (size_t append = 8; append-- > 0;) {
+    static const unsigned n_left[] = {40, 31, 40, 31, 40, 31, 40, 31};
+    for (size_t append = 0; append < N_ELEMENTS(n_left); append++) {
         journal[append * 4096 + 40] ^= 1;
         start_after(&rig, &crash);
-        assert_int_equal(rig_check_all(&rig), append / 2 * 10 + append % 2);
+        assert_int_equal(rig_check_all(&rig), n_left[append]);
+        /* The last may just be one that the crash cut short. */
+        assert_int_equal(rig_status_mentions(&rig, "damaged "), append < 7);
+        journal[append * 4096 + 40] ^= 1;
     }
     rig_close(&rig);
     assert_int_equal(access(JOURNAL_NAME, F_OK), -1);
@@ -551,7 +578,8 @@ TEST(a_disk_that_hangs_holds_up_neither_epochs_nor_recent_queries) {
     AUTO_RIG Rig rig = {.n_cgroups = 400};
     rig_start(&rig, "memory_limit = 4M");
     writes_hang = true;
-    for (int i = 0; i < 1000; i++) {
+    /* Epochs that were summed before the first write cost only resolution when they go, and may be any number. */
+    while (rig.n_given < 1000 || (rig.n_given < 5000 && rig_status_number(&rig, "dropped_epochs") == 0)) {
         AUTO_EPOCH Epoch *epoch = rig_next_epoch(&rig, NS_PER_SECOND);
         require_ok(store_append(rig.store, epoch, &error), error);
         assert_in_range(rig_status_number(&rig, "memory_bytes"), 0, 4 << 20);
@@ -642,7 +670,9 @@ int main(void) {
         cmocka_unit_test(on_a_full_disk_old_data_survives_and_writing_resumes),
         cmocka_unit_test(damage_on_a_full_disk_costs_no_more_than_on_an_empty_one),
         cmocka_unit_test(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents),
-        cmocka_unit_test(a_journal_is_read_as_far_as_it_is_intact),
+        cmocka_unit_test(the_epochs_before_an_incident_survive_in_the_journal),
+        cmocka_unit_test(epochs_that_stay_in_memory_make_no_room_on_a_full_disk),
+        cmocka_unit_test(a_damaged_block_of_the_journal_costs_only_its_own_records),
         cmocka_unit_test(each_write_can_fail_and_nothing_is_lost),
         cmocka_unit_test(a_read_that_fails_is_not_damage),
         cmocka_unit_test(a_read_that_fails_during_a_salvage_costs_nothing),

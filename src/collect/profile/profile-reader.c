@@ -9,6 +9,9 @@
 
 #define KALLSYMS_CHUNK 65536
 
+/* The opener itself may be the reader, without a limit on its memory. */
+#define MAPS_SIZE_LIMIT ((size_t)16 << 20)
+
 static int read_maps(int fd, Buffer *answer) {
     AUTO_FCLOSE FILE *maps = fdopen(dup(fd), "r");
     if (!maps)
@@ -19,6 +22,8 @@ static int read_maps(int fd, Buffer *answer) {
         const char *rights = strchr(line, ' ');
         if (rights && strnlen(rights, 4) == 4 && rights[3] == 'x' && buffer_append(answer, line, (size_t)n) < 0)
             return -ENOMEM;
+        if (answer->size > MAPS_SIZE_LIMIT)
+            return -EFBIG;
     }
     return answer->size > 0 ? 0 : -ESRCH;
 }

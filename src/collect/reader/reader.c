@@ -1,7 +1,6 @@
 #include "collect/reader/reader.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread.h"
 #include "collect/privileges.h"
 
 #define READER_LIMIT 24
@@ -125,6 +125,9 @@ typedef struct ReaderThread {
     max_align_t request[];
 } ReaderThread;
 
+/* Unlike a child, a thread cannot be ended when its file hangs. */
+#define THREAD_LIMIT 4
+
 static atomic_uint n_threads;
 
 static void *run_thread(void *argument) {
@@ -140,21 +143,15 @@ static void *run_thread(void *argument) {
 
 static int start_thread(const ReaderTask *task, const void *request, int *socket) {
     AUTO_FREE ReaderThread *thread = malloc(sizeof *thread + task->threaded_request_size);
-    pthread_attr_t attributes;
-    if (!thread || pthread_attr_init(&attributes) != 0)
+    if (!thread)
         return -ENOMEM;
     *thread = (ReaderThread){*task, *socket};
     memcpy(thread->request, request, task->threaded_request_size);
-    sigset_t all, former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
     pthread_t id;
-    int r = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED)
-                ?: pthread_create(&id, &attributes, run_thread, thread);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
-    pthread_attr_destroy(&attributes);
+    int r = thread_start(&id, run_thread, thread);
     if (r != 0)
         return -r;
+    pthread_detach(id);
     n_threads++;
     *socket = -1;
     thread = NULL;
@@ -172,7 +169,7 @@ int reader_spawn(const ReaderTask *task, OpenerCall *call, Error *error) {
         return error_system(error, errno, "cannot connect to a reader");
     AUTO_CLOSE int theirs = pair[1];
     opener_pass(call, pair[0]);
-    if (task->threaded_request_size > 0) {
+    if (task->threaded_request_size > 0 && n_threads < THREAD_LIMIT) {
         int r = start_thread(task, call->request, &theirs);
         return r < 0 ? error_system(error, r, "cannot start a reader") : 0;
     }

@@ -1,7 +1,7 @@
 /*
- * A reader is a disposable child of the opener. It opens what it needs, gives up its privileges, limits its memory and
- * time, and only then reads. Whatever a file or file system does to it, the opener and the main process never wait for
- * it.
+ * A reader is a disposable child of the opener, unless its task says otherwise. It opens what it needs, gives up its
+ * privileges, limits its memory and time, and only then reads. Whatever a file or file system does to it, the opener
+ * and the main process never wait for it.
  *
  * It sends a ReaderGreeting, waits for one byte, and sends an int64_t (a size, or a negative errno) and so many bytes.
  */
@@ -31,7 +31,7 @@ typedef struct ReaderTask {
     /* Without. */
     int (*read)(const void *request, int fd, const OpenerFds *more, Buffer *answer);
     /*
-     * If not 0, a thread of the opener stands in for the child, at a fraction of the cost, with a copy of so much of
+     * If not 0, a thread of the opener may stand in for the child, at a fraction of the cost, with a copy of so much of
      * the request. That is only for text which the kernel writes, and `read` leaves the descriptor open.
      */
     size_t threaded_request_size;

@@ -350,6 +350,19 @@ static void report_outcome(Disk *disk, int r, const Error *error) {
         disk->other_bytes + history_file_size(report->file) + file_size(history_journal_of(report->file).text);
 }
 
+static int replay_journal(Disk *disk, Error *error) {
+    int r = journal_replay(disk->report.file, disk->archive);
+    if (r == -ENOMEM)
+        return error_no_memory(error);
+    if (r < 0) {
+        snprintf(disk->report.damage, sizeof disk->report.damage,
+                 "%.300s/%.50s was damaged (%.60s), so the time before the last crash may have a gap", disk->shown_path,
+                 history_journal_of(disk->report.file).text, r == -EBADMSG ? "a bad checksum" : strerror(-r));
+        log_warning("%s", disk->report.damage);
+    }
+    return 0;
+}
+
 void disk_open(Disk *disk) {
     Error error;
     find_folder(disk->folder);
@@ -360,8 +373,7 @@ void disk_open(Disk *disk) {
     int r = open_file(disk, &error);
     if (r >= 0) {
         disk->may_open = true;
-        r = journal_replay(disk->report.file, disk->archive) < 0 ? error_no_memory(&error)
-                                                                 : check_writable(disk, &error);
+        r = replay_journal(disk, &error) ?: check_writable(disk, &error);
     }
     if (r >= 0) {
         r = repair(disk, &error);

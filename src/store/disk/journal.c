@@ -29,18 +29,25 @@ int journal_replay(const char *file, Archive *archive) {
     CLEANUP(buffer_clear) Buffer bytes = {0};
     int r = file_read(AT_FDCWD, history_journal_of(file).text, JOURNAL_SIZE_LIMIT, &bytes, NULL);
     if (r < 0)
-        return r == -ENOMEM ? r : 0;
+        return r == -ENOENT ? 0 : r;
     LOCK_SCOPE(&archive->lock);
+    uint64_t last_before_damage = UINT64_MAX;
     for (size_t start = 0, size; r >= 0 && start < bytes.size; start += aligned(size)) {
         ByteReader reader = byte_reader(bytes.data + start, bytes.size - start);
-        ByteReader page = bytes_take(&reader, varint_take(&reader));
+        uint64_t page_size = varint_take(&reader);
+        ByteReader page =
+            bytes_take(&reader, page_size <= APPEND_SIZE_LIMIT + JOURNAL_ALIGNMENT ? page_size : SIZE_MAX);
         bytes_take(&reader, CHECKSUM_SIZE);
         size = (size_t)((const char *)reader.at - (bytes.data + start));
-        if (reader.failed || !checksum_holds(bytes.data + start, size))
-            break;
-        r = replay_records(page, &archive->catalog);
+        if (!reader.failed && checksum_holds(bytes.data + start, size)) {
+            r = replay_records(page, &archive->catalog);
+        } else {
+            last_before_damage = MIN(last_before_damage, catalog_last_epoch(&archive->catalog));
+            size = JOURNAL_ALIGNMENT;
+        }
     }
-    return r;
+    /* With nothing newer behind it, a bad block is just the end of the round. */
+    return r >= 0 && catalog_last_epoch(&archive->catalog) > last_before_damage ? -EBADMSG : r;
 }
 
 static bool gather(Archive *archive, size_t size_limit, Buffer *page) {

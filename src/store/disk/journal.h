@@ -14,7 +14,7 @@ typedef struct Journal {
     uint64_t end;
 } Journal;
 
-/* Adds the records of the journal beside this database to the catalog. Returns 0 or -ENOMEM. */
+/* Adds the records of the journal beside this database to the catalog; with -EBADMSG, all that are intact. */
 MUST_CHECK int journal_replay(const char *file, Archive *archive);
 
 /* Adds the items that are to be written, if it has room for all. False means that the database must take them. */
