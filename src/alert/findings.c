@@ -77,7 +77,7 @@ static void list_starving(const Findings *findings, Sufferers *list) {
 }
 
 static uint64_t waited_ns(const Frame *frame, const CgroupNode *node, bool own_tasks_only) {
-    return (own_tasks_only ? &frame_row(frame, node)->own : &frame_row(frame, node)->total)->usage[USAGE_RUN_DELAY_NS];
+    return frame_sums(frame, node, own_tasks_only)->usage[USAGE_RUN_DELAY_NS];
 }
 
 static void add_sufferer(const Findings *findings, const CgroupNode *node, bool own_tasks_only, Sufferers *list) {
@@ -121,12 +121,12 @@ static void list_fellow_victims(const Findings *findings, Sufferers *list) {
 static void list_longest_waiters(const Findings *findings, const CgroupNode *top, Sufferers *list) {
     const Frame *frame = &findings->frame;
     const CgroupTree *tree = &frame->tree;
-    size_t first = top ? cgroup_number(tree, top) : 0, end = first;
+    size_t first = top ? cgroup_number(tree, top) : 0, end = cgroup_subtree_end(tree, top);
     uint64_t most_ns = 0, most_pooled_ns = 0;
-    for (; end < tree->n_nodes && (!top || end == first || tree->nodes[end].depth > top->depth); end++) {
-        uint64_t *most = cgroup_is_pool(tree->nodes[end].path) ? &most_pooled_ns : &most_ns;
-        const Sums *own = &frame->rows[end].own;
-        bool is_new = evidence_roles(findings->evidence, tree->nodes[end].path) & ROLE_NEWCOMER;
+    for (size_t i = first; i < end; i++) {
+        uint64_t *most = cgroup_is_pool(tree->nodes[i].path) ? &most_pooled_ns : &most_ns;
+        const Sums *own = &frame->rows[i].own;
+        bool is_new = evidence_roles(findings->evidence, tree->nodes[i].path) & ROLE_NEWCOMER;
         uint64_t ns = is_new ? imposed_wait_ns(own) : own->usage[USAGE_RUN_DELAY_NS];
         *most = waits_by_design(frame, own) ? *most : MAX(*most, ns);
     }

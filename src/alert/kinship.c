@@ -94,9 +94,8 @@ static uint64_t *sum_of(const Kinship *kinship, const Edge *edge) {
 
 Grievance kinship_grievance(const Kinship *kinship, const CgroupNode *node) {
     const CgroupTree *tree = &kinship->frame->tree;
-    size_t first = node ? cgroup_number(tree, node) : 0, end = node ? first + 1 : tree->n_nodes;
-    while (node && !rule_is_of_own_tasks(kinship->rule) && end < tree->n_nodes && tree->nodes[end].depth > node->depth)
-        end++;
+    size_t first = node ? cgroup_number(tree, node) : 0;
+    size_t end = node && rule_is_of_own_tasks(kinship->rule) ? first + 1 : cgroup_subtree_end(tree, node);
     Grievance grievance = {node, first_edge_from(kinship, first), first_edge_from(kinship, end)};
     for (const Edge *edge = grievance.first; edge < grievance.end; edge++) {
         sum_add(sum_of(kinship, edge), weight_of(kinship, &grievance, edge));

@@ -44,9 +44,7 @@ Amount rule_amount(const Rule *rule, const Frame *frame, const CgroupNode *node)
     bool own_tasks = rule_is_of_own_tasks(rule);
     if (rule->cause == ANY_CAUSE)
         return node ? frame_amount_of_node(frame, node, own_tasks, rule->field) : frame->host.of[rule->field];
-    const Sums *sums = !node       ? &frame->host.sums
-                       : own_tasks ? &frame_row(frame, node)->own
-                                   : &frame_row(frame, node)->total;
+    const Sums *sums = node ? frame_sums(frame, node, own_tasks) : &frame->host.sums;
     return (Amount){sums_cause_ns(sums, rule->cause), frame->host.of[FIELD_THROTTLED].covered_ns};
 }
 

@@ -20,6 +20,11 @@ const char *cgroups_unmeasured(const Epoch *epoch) {
     return facts_unavailable(epoch, "hook") ?: facts_unavailable(epoch, "cgroups") ?: "this source of data has none";
 }
 
+int cgroups_require(const Epoch *epoch, Error *error) {
+    const char *reason = cgroups_unmeasured(epoch);
+    return reason ? error_set(error, ENODATA, "there are no figures by cgroup: %s", reason) : 0;
+}
+
 /* NULL for a section that has none there. */
 static const uint64_t *columns_of(const Sums *sums, Section section) {
     switch (section) {
@@ -152,10 +157,9 @@ static void add_own_waits(const Frame *frame, const CgroupNode *node, bool with_
 }
 
 static void add_waits(const Frame *frame, const CgroupNode *node, bool own_tasks, bool with_histogram, uint64_t *into) {
-    add_own_waits(frame, node, with_histogram, into);
-    const CgroupNode *end = frame->tree.nodes + frame->tree.n_nodes;
-    for (const CgroupNode *below = node + 1; !own_tasks && below < end && below->depth > node->depth; below++)
-        add_own_waits(frame, below, with_histogram, into);
+    const CgroupNode *end = own_tasks ? node + 1 : frame->tree.nodes + cgroup_subtree_end(&frame->tree, node);
+    for (; node < end; node++)
+        add_own_waits(frame, node, with_histogram, into);
 }
 
 /* For a field that cgroups have. */
@@ -278,7 +282,7 @@ static void add_scope(const Frame *frame, Scope scope, Sums *sums, uint64_t *wai
         const CgroupNode *node = cgroup_tree_find(&frame->tree, *path);
         if (!node || (!scope.own_tasks && set.n_paths > 1 && cgroup_set_find_outermost(set, *path) != path))
             continue;
-        sums_add(sums, scope.own_tasks ? &frame_row(frame, node)->own : &frame_row(frame, node)->total);
+        sums_add(sums, frame_sums(frame, node, scope.own_tasks));
         if (waits)
             add_waits(frame, node, scope.own_tasks, true, waits);
     }
@@ -305,10 +309,11 @@ void frame_amounts(const Frame *frame, Scope scope, const Field *wanted, size_t 
             ret[i] = figures.of[wanted[i]];
         return;
     }
+    static const uint64_t no_waits[N_WAITS_VALUES];
     Sums sums = {0};
     add_scope(frame, scope, &sums, NULL);
     for (size_t i = 0; i < n_wanted; i++)
-        ret[i] = amount_of_cgroups(frame, scope.cgroups.paths[0], &sums, NULL, wanted[i]);
+        ret[i] = amount_of_cgroups(frame, scope.cgroups.paths[0], &sums, no_waits, wanted[i]);
 }
 
 Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own_tasks, Field field) {
@@ -317,8 +322,7 @@ Amount frame_amount_of_node(const Frame *frame, const CgroupNode *node, bool own
         memset(waits, 0, field_needs_histogram(field) ? sizeof waits : sizeof *waits);
         add_waits(frame, node, own_tasks, field_needs_histogram(field), waits);
     }
-    const FrameRow *row = frame_row(frame, node);
-    return amount_of_cgroups(frame, node->path, own_tasks ? &row->own : &row->total, waits, field);
+    return amount_of_cgroups(frame, node->path, frame_sums(frame, node, own_tasks), waits, field);
 }
 
 bool waits_by_design(const Frame *frame, const Sums *sums) {

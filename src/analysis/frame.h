@@ -69,6 +69,10 @@ static inline const FrameRow *frame_row(const Frame *frame, const CgroupNode *no
     return &frame->rows[cgroup_number(&frame->tree, node)];
 }
 
+static inline const Sums *frame_sums(const Frame *frame, const CgroupNode *node, bool own_tasks) {
+    return own_tasks ? &frame_row(frame, node)->own : &frame_row(frame, node)->total;
+}
+
 /* Whose figures are wanted. A zeroed Scope is the host. */
 typedef struct Scope {
     CgroupSet cgroups; /* taken together */
@@ -148,3 +152,4 @@ static inline bool frame_cpus_include_sleep(const Frame *frame) {
 
 /* Why an epoch has no figures by cgroup, or NULL if it has. */
 const char *cgroups_unmeasured(const Epoch *epoch);
+MUST_CHECK int cgroups_require(const Epoch *epoch, Error *error);

@@ -83,6 +83,20 @@ static inline const char *cgroup_key(const CgroupNode *node) {
     return *node->workload ? node->workload : node->path;
 }
 
+/* The same for a path, which the tree need not have; "" for NULL. */
+static inline const char *cgroup_tree_key(const CgroupTree *tree, const char *path) {
+    const CgroupNode *node = cgroup_tree_find(tree, path);
+    return node ? cgroup_key(node) : path ?: "";
+}
+
+/* The number that follows those of a node's descendants; for NULL, those of all nodes. */
+static inline size_t cgroup_subtree_end(const CgroupTree *tree, const CgroupNode *node) {
+    size_t end = node ? (size_t)(node - tree->nodes) + 1 : tree->n_nodes;
+    while (end < tree->n_nodes && tree->nodes[end].depth > node->depth)
+        end++;
+    return end;
+}
+
 /* The node in which a row of this cgroup counts, as for RollUp; NULL if there is none. */
 const CgroupNode *cgroup_tree_owner(const CgroupTree *tree, const char *path);
 

@@ -6,14 +6,13 @@
 #include <sys/wait.h>
 
 #include "base/buffer.h"
+#include "base/shell.h"
 #include "base/spawn.h"
 
 /* ssh hands the command to the remote user's shell. */
 static int write_command(const char *socket_path, Buffer *command) {
-    int r = buffer_printf(command, "perfcmpctl bridge%s", socket_path ? " --socket='" : "");
-    for (const char *at = socket_path; r >= 0 && at && *at; at++)
-        r = *at == '\'' ? buffer_printf(command, "'\\''") : buffer_append(command, at, 1);
-    return r >= 0 && socket_path ? buffer_append(command, "'", 1) : r;
+    int r = buffer_printf(command, "perfcmpctl bridge%s", socket_path ? " --socket" : "");
+    return r >= 0 && socket_path ? shell_add_word(command, socket_path) : r;
 }
 
 /* The bridge sends a NUL once it is connected. What comes before is noise from the remote shell's start-up files. */

@@ -99,8 +99,8 @@ static int make_private(CodeMap **map, size_t *n_everywhere) {
     AUTO_FREE CodeMap *copy = calloc(1, sizeof *copy);
     if (!copy || ARRAY_RESERVE(copy->mappings, copy->capacity, n + 2) < 0)
         return -ENOMEM;
-    if (n > 0)
-        memcpy(copy->mappings, (*map)->mappings, n * sizeof *copy->mappings);
+    for (size_t i = 0; i < n; i++)
+        copy->mappings[i] = (*map)->mappings[i];
     copy->n_owners = 1;
     copy->n_mappings = n;
     copy->n_mappings_everywhere = n_everywhere;

@@ -65,8 +65,9 @@ static int find_older_file(const char *path, char **ret, Error *error) {
 static int read_sides(Invocation *invocation, Diff *diff, Error *error) {
     char *const *files = invocation->operands;
     size_t n_files = invocation->n_operands;
-    SectionMask sections =
-        invocation->format == OUTPUT_HTML ? PAGE_SECTIONS | SECTION_BIT(SECTION_STACKS) : DIFF_SECTIONS | BRIEF_BLAME;
+    bool is_page = invocation->format == OUTPUT_HTML;
+    SectionMask sections = is_page ? PAGE_SECTIONS : DIFF_SECTIONS;
+    sections |= is_page ? SECTION_BIT(SECTION_STACKS) : BRIEF_BLAME;
     if (n_files == 0)
         return source_window_pair(invocation, sections, &diff->baseline, &diff->current, error);
     if (n_files > 2)

@@ -20,8 +20,8 @@ void cgroup_report_clear(CgroupReport *report) {
 }
 
 static int check_measured(const Epoch *epoch, bool per_cpu, Error *error) {
-    if (cgroups_unmeasured(epoch))
-        return error_set(error, ENODATA, "there are no figures by cgroup: %s", cgroups_unmeasured(epoch));
+    if (cgroups_require(epoch, error) < 0)
+        return -ENODATA;
     if (per_cpu && !epoch_measured(epoch, SECTION_CELLS) && facts_unavailable(epoch, "hook"))
         return error_set(error, ENODATA, "there are no figures by cgroup and CPU: %s",
                          facts_unavailable(epoch, "hook"));

@@ -37,7 +37,7 @@ static void add(Addition *addition, Family family, const char *subject, const ch
 }
 
 static bool has_child_with_limit(const CgroupTree *tree, const CgroupNode *node) {
-    for (const CgroupNode *below = node + 1; below < tree->nodes + tree->n_nodes && below->depth > node->depth; below++)
+    for (const CgroupNode *below = node + 1, *end = tree->nodes + cgroup_subtree_end(tree, node); below < end; below++)
         if (below->parent == node && below->info[CGROUP_INFO_QUOTA_NS] > 0)
             return true;
     return false;

@@ -82,8 +82,8 @@ static int compare_rows(const void *left, const void *right) {
 int limits_build(Limits *limits, const LimitsRequest *request, Error *error) {
     const Epoch *epoch = request->window->sum;
     *limits = (Limits){request};
-    if (cgroups_unmeasured(epoch))
-        return error_set(error, ENODATA, "there are no figures by cgroup: %s", cgroups_unmeasured(epoch));
+    if (cgroups_require(epoch, error) < 0)
+        return -ENODATA;
     if (!epoch_measured(epoch, SECTION_DEMAND))
         return error_set(error, ENODATA, "use was not recorded by period in this window: %s",
                          facts_unavailable(epoch, "hook")

@@ -35,17 +35,12 @@ static int add_chapter(Why *why, const Episode *episode, Error *error) {
     return r;
 }
 
-static const char *key_of(const Why *why, const char *path) {
-    const CgroupNode *node = cgroup_tree_find(why_tree(why), path);
-    return node ? cgroup_key(node) : path ?: "";
-}
-
 static const char *victim_key(const Why *why) {
     return why_leading_victim(why) ? cgroup_key(why->victims[0].node) : "";
 }
 
 static const char *culprit_key(const Why *why) {
-    return why->lead->workload ?: key_of(why, why->lead->mostly ?: why->lead->path);
+    return why->lead->workload ?: cgroup_tree_key(why_tree(why), why->lead->mostly ?: why->lead->path);
 }
 
 static bool is_same_story(const Why *a, const Why *b) {

@@ -181,12 +181,6 @@ static int read_during(Why *why, Error *error) {
                                SECTION_BIT(SECTION_CGROUPS) | SECTION_BIT(SECTION_CGROUP_INFO), error);
 }
 
-/* Culprits are followed across deploys. */
-static const char *culprit_key(const Why *why, const Cause *cause) {
-    const CgroupNode *node = cgroup_tree_find(&why->selection.tree, cause->path);
-    return node ? cgroup_key(node) : cause->path ?: "";
-}
-
 /* Which group a single cause of the baseline would be in now. */
 static const Cause *later_group(const Why *why, const Cause *single) {
     return causes_group_of(&why->causes_during, &why->during.tree, single->path,
@@ -198,7 +192,9 @@ static bool is_like(const Why *why, const Cause *cause, const Cause *like) {
         return false;
     if (cause_is_neighbour_group(like))
         return cause->kind == CAUSE_NEIGHBOUR && cause->path && later_group(why, cause) == like;
-    return cause->kind == like->kind && strcmp(culprit_key(why, cause), culprit_key(why, like)) == 0;
+    const CgroupTree *tree = &why->selection.tree;
+    return cause->kind == like->kind &&
+           strcmp(cgroup_tree_key(tree, cause->path), cgroup_tree_key(tree, like->path)) == 0;
 }
 
 /* The rate of a cause, or with NULL of all real waiting. */
