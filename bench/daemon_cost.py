@@ -127,11 +127,11 @@ def main() -> int:
     def median(host: str, figure: str) -> float:
         return statistics.median([costs[host][figure] for costs in rounds if host in costs] or [float("nan")])
 
-    def of(host: str, *figures: str) -> list[float]:
-        return [median(host, figure) for figure in figures]
+    def of(host: str, ours: str, theirs: str) -> tuple[float, float]:
+        return median(host, ours), median(host, theirs)
 
     usual_ms = median("usual", "ours ms")
-    rows = [
+    rows: list[tuple[str, str, float, float, float]] = [
         ("CPU an epoch, against a node_exporter scrape", "ms", *of("usual", "ours ms", "exporter ms"), 0.1),
         ("... while it meets older processes", "ms", *of("older", "ours ms", "exporter ms"), 0.1),
         ("... with 2,000 cgroups, against 200", "ms", median("idle", "ours ms"), usual_ms, 1.5),

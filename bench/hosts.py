@@ -1,4 +1,4 @@
-"""What the benchmarks of the daemon and of its queries share: this build beside the release, and a host of containers."""
+"""What the benchmarks of the daemon and of its queries share: the release's build, and a host of containers."""
 import contextlib
 import os
 import re

@@ -57,7 +57,8 @@ QUERIES = [
     Query("why --cgroup team3/*", 1 / 15, True), Query("why --process service7", None),
     # The release tests for standouts only on a terminal, so every form is held to that.
     *in_every_format("diff", 1 / 10), Query("diff --html", None),
-    *(query for command in ("report", "timeline", "stat", "profile", "profile diff") for query in in_every_format(command)),
+    *(query for command in ("report", "timeline", "stat", "profile", "profile diff")
+      for query in in_every_format(command)),
     *in_every_format("limits", None), Query("profile -g", None), Query("profile --folded", None),
     Query("profile --pprof -", None), Query("profile --flamegraph -", None),
     Query(f"top {TERMINAL}"), Query("alerts test", 1 / 10), Query("save", 1 / 10),
@@ -100,8 +101,10 @@ def run_client(command: list[Any], on_terminal: bool) -> tuple[float, int] | Non
     if on_terminal:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
     # A child's peak counts what it had before exec, so a small program stands between this one and the client.
-    with tempfile.NamedTemporaryFile("r") as peak, subprocess.Popen(["time", "-qf%M", "-o", peak.name, *command], stdin=theirs if on_terminal else subprocess.DEVNULL, stdout=theirs,
-                          stderr=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm", "PERFCMP_PAGER": ""}) as process:
+    with tempfile.NamedTemporaryFile("r") as peak, subprocess.Popen(
+            ["time", "-qf%M", "-o", peak.name, *command], stdin=theirs if on_terminal else subprocess.DEVNULL,
+            stdout=theirs, stderr=subprocess.DEVNULL,
+            env={**os.environ, "TERM": "xterm", "PERFCMP_PAGER": ""}) as process:
         os.close(theirs)
         with contextlib.suppress(OSError):
             while text := os.read(ours, 1 << 20):
@@ -159,8 +162,8 @@ def compare(title: str, ours: Source, theirs: Source, queries: list[Query], leng
             misses += verdict(ratio, query.share if peer and (query.share != OTHERS_SHARE or length == "7d") else None)
             misses += verdict(multiple, TIMES_CGROUPS_BAR if query.is_like_cgroups or not query.share else None)
         met &= not misses
-        print(f"  {query.words:32} {cost.seconds:8.3f} {peer.seconds if peer else ratio:8.3f} {ratio:6.3f} {multiple:8.1f}"
-              f"  {cost.client_bytes / MIB:4.0f} {cost.daemon_bytes / MIB:4.0f}{misses}", flush=True)
+        print(f"  {query.words:32} {cost.seconds:8.3f} {peer.seconds if peer else ratio:8.3f} {ratio:6.3f}"
+              f" {multiple:8.1f}  {cost.client_bytes / MIB:4.0f} {cost.daemon_bytes / MIB:4.0f}{misses}", flush=True)
     return met
 
 
@@ -207,7 +210,8 @@ def fill_week(folder: Path, programs: Path) -> None:
     status = json.loads(subprocess.check_output([programs / "bench/fill-history", "everything"], cwd=history))
     assert status["covered_ns"] >= 8 * 86400e9 and not status["dropped_epochs"] and not status["problems"], status
     assert status["most_disk_bytes"] <= 1024 * MIB, status
-    tiers = ", ".join(f"{name} for {tier['covered_ns'] / 3600e9:.2f} h at {tier['bytes'] / tier['stored'] / 1024:.0f} KiB"
+    tiers = ", ".join(f"{name} for {tier['covered_ns'] / 3600e9:.2f} h at "
+                      f"{tier['bytes'] / tier['stored'] / 1024:.0f} KiB"
                       for name, tier in zip(("1 s", "10 s", "1 min", "10 min"), status["tiers"]))
     print(f"{programs}: at most {status['most_disk_bytes'] / MIB:.0f} MiB on disk and "
           f"{status['most_memory_bytes'] / MIB:.0f} MiB in memory; {tiers}", flush=True)
@@ -254,7 +258,8 @@ def real(stack: contextlib.ExitStack, queries: list[Query], n_containers: int) -
     folder = hosts.scratch_folder(stack)
     with contextlib.ExitStack() as running:
         hosts.keep_active(running, hosts.make_containers(hosts.top_cgroup(running), n_containers))
-        daemons = [start(stack, folder / "ours", paths.BUILD), start(stack, folder / "theirs", hosts.released_programs())]
+        daemons = [start(stack, folder / "ours", paths.BUILD),
+                   start(stack, folder / "theirs", hosts.released_programs())]
         time.sleep(125)
         until = f"@{time.time():.3f}"
     ours, theirs = (Source(daemon, {"last": "60s", "until": until}) for daemon in daemons)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from daemon_cost import field, map_bytes  # noqa: E402
+from daemon_cost import map_bytes  # noqa: E402
+from hosts import field  # noqa: E402
 from harness import services  # noqa: E402
 from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402

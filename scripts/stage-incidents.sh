@@ -1,5 +1,6 @@
 # shellcheck shell=dash
-# For a guest: a web service meets a neighbour, a limit and a busy disk in turn. All of it goes to /share/staged.pcmp.
+# For a guest: a web service meets a neighbour, a limit, a busy disk and a job of its own in turn. All of it goes to
+# /share/staged.pcmp.
 
 # service NAME CPU COMMAND...: starts it in the background, and sets $pid.
 service() {
@@ -37,4 +38,9 @@ db=$pid
 service backup 0 load fsync --name tar --work 8192 --file /disk/dump
 during backup 15
 kill "$db" "$pid"
+sleep 18
+
+cp "$TMPDIR/report" "$TMPDIR/logrotate"
+service web 1 timeout 20 "$TMPDIR/logrotate" sort 60000
+during rotation 20
 perfcmpctl save --last 1h -o /share/staged.pcmp

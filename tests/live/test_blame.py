@@ -174,13 +174,11 @@ def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroup
         throttled.set_limit(0.001, period_us=1_000_000)
         for group, weight in (throttled, DOMINANT_WEIGHT), (light, 1), (victim, 11):
             group.set_weight(weight)
-        hogging.resume()
-        wait_for_total(hogging, "cpu_time_ns", 3 * SECOND)
-        hogging.hold()
+        with Stretch(daemon, hogging) as unequal:
+            wait_for_total(hogging, "cpu_time_ns", 3 * SECOND)
         for group in groups:
             group.set_weight(1)
         throttled.set_limit(None)
-    assert stretch.why(victim)["starving"]["holder"] == hog.path
+    assert unequal.why(victim)["starving"]["holder"] == hog.path
     for group in light, throttled:
-        why = stretch.why(group)
-        assert why["starving"] is None and why["longest_ns"] > SECOND / 2
+        assert unequal.why(group)["starving"] is None and stretch.why(group)["longest_ns"] > SECOND / 2
