@@ -13,13 +13,17 @@ This page says where things are. Why a mechanism works as it does, and its limit
 the top of the file that implements it, or of that file's header. Paths are beneath _src/_,
 except those that begin with _bpf/_, _tests/_ or _man/_. The units, packages, image and chart are in _packaging/_.
 
-Two ideas shape the code.
+Three ideas shape the code.
 
 *Epochs add up.* An epoch is what happened between two samples, usually a second apart. It
 holds differences, never running totals. So the sum of some epochs is an epoch too, and so is
 a saved file, perf's included, once it is read. Every command works on such sums, wherever
 they came from. An epoch is made of _sections_, each a table of 64-bit values. Each column
 says how much of the epoch's time it covers, and one that covers none was not measured.
+
+*Only what is asked for is decoded.* A packed epoch has a part for each section. The daemon
+copies out the parts that a query names, a page at a time, and the client adds them up. So
+a long query costs the daemon little, and holds up no other.
 
 *A field is described once.* A field is a figure such as CPU time or the p99 wait. One row of
 the _field table_ gives its source, its unit and all its names. Commands, alert rules and the
@@ -43,13 +47,13 @@ A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
 
 ## In perfcmpd
 
-. At the next full second, _perfcmpd/sampler.c_ makes an empty epoch and hands it to each
+. At the next full second, _perfcmpd/sampler.c_ empties the last epoch, keeping its names, and hands it to each
   _collector_, which fills in the sections of one source.
 . The probe's collector empties the tables into the epoch: _collect/switch/switch-drain.c_.
   It gets each cgroup's path from _collect/cgroups/cgroups.c_.
 . _store/store.c_ takes the epoch, which _store/epoch-pack.c_ turns into bytes. A background
-  thread writes those to SQLite, adds them up into _tiers_ of 10 s, a minute and 10 minutes
-  (_store/rollup.c_), and drops what is too old (_store/retention.c_).
+  thread adds those up into _tiers_ from 10 s to six hours (_store/rollup.c_), chooses what to
+  write and to drop (_store/retention.c_), and writes to SQLite by way of _store/disk/journal.c_.
 . The alert rules look at the same epoch: _alert/engine.c_. One that fires opens an
   _incident_, which the store keeps too.
 
@@ -59,7 +63,8 @@ A task of the cgroup _/web_ waits 3 ms for a CPU. Later, someone runs
   runs.
 . _window/window.c_ turns *--last 60s* into a range, and asks for the sum of its epochs. It
   asks through _store/history.h_, behind which is the daemon's socket or a file. The daemon
-  answers in _perfcmpd/recorder-methods.c_.
+  answers in _perfcmpd/recorder-methods.c_ with pages of the fewest stored epochs that cover the
+  range (_store/scan.h_), which _store/summing.c_ adds up.
 . _analysis/frame.c_ makes a _frame_ of the sum: a row for each cgroup, descendants included,
   and a value for each field.
 . _report/cgroups/cgroup-report.c_ chooses and sorts the rows, and fills a _result table_
@@ -98,7 +103,7 @@ _collect/_
 	links it.
 
 _store/_
-	Packed epochs, tiers, and the _recordings_ that *perfcmpctl save* writes.
+	Packed epochs, tiers, and the _recordings_ that *perfcmpctl save* copies them to.
 	_store/disk/_ has the SQLite file, and what is done when it is damaged or its disk is full.
 
 _window/_
@@ -149,7 +154,8 @@ The daemon is two processes. The _opener_ (_collect/opener.c_) keeps the capabil
 the probe and opens perf events, passes the descriptors on, and parses nothing but root's settings.
 The _main_ process has no capabilities, and does everything else. Files that a container can
 supply, such as ELF symbols, and the runtimes' files of names are parsed in a short-lived child without
-privileges: _collect/reader/reader.c_.
+privileges: _collect/reader/reader.c_. A process's _maps_, which the kernel writes, needs no child: a thread of the opener passes
+on its executable lines.
 
 A call stack takes all three. _bpf/stacks.bpf.c_ sends the registers and those words of the stack that could be
 addresses. A reader turns each file's _.eh_frame_ into a table of rules, once, with libdw. The main process walks the
@@ -217,13 +223,13 @@ varlinkctl call /run/perfcmp/perfcmpd.sock io.perfcmp.Recorder.DiffCgroups '{"la
 ```
 
 *GetStatus*, *GetCgroups*, *DiffCgroups*, *GetMetrics*, *Mark*, *Sync* and *ListIncidents* are
-plain JSON, for other programs. perfcmpctl mostly uses *GetOutline* and *Read*, which gives
-packed sums of epochs. Bit _n_ of its *sections* is the section numbered _n_ in _model/epoch.h_.
+plain JSON, for other programs. perfcmpctl mostly uses *GetOutline* and *Read*, whose reply is followed by
+a page of packed epochs, as plain bytes. Bit _n_ of its *sections* is the section numbered _n_ in _model/epoch.h_.
 
 # FORMATS
 
 The daemon's history and a recording are both SQLite files (_store/disk/database.h_) of packed epochs
-(_store/epoch-layout.h_). This release writes format 2, and reads formats 1 and 2.
+(_store/epoch-layout.h_). This release writes format 3, and reads formats 1 to 3.
 
 Each section and column has a permanent id, and a reader skips those that it does not know.
 So adding one takes no new format. Any other change does, and every release must still read

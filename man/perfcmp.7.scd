@@ -126,9 +126,48 @@ perfcmpctl mark reweighted
 perfcmpctl diff --around reweighted --cgroup web.service
 ```
 
-If the main cause is _self_, the service's own threads compete, and *--thread* narrows the
-answer to the one that serves requests. If the service was blocked or interrupted for longer
-than it waited, *why* says that first.
+# A CULPRIT IN THE SAME CGROUP
+
+If the main cause is _self_, the service's own threads compete, and no cgroup's weight can help.
+Ask about the thread that serves requests:
+
+```
+perfcmpctl why --thread nginx
+```
+
+```
+nginx in web.service waited about 4.84 s for a CPU: 99% of that behind its own
+tasks (logrotate).
+[...]
+Longest wait kept: 16.4 ms of nginx on CPU 1 from 16:37:03.932, while logrotate
+ran for 16.4 ms.
+Tasks queued on CPU 1 while CPUs 0,2-3 sat 93% idle.
+Try: Let the work use the idle CPUs: check affinity, cpusets and isolcpus.
+logrotate and nginx compete within web.service, where its CPU weight cannot tell
+them apart. Run the one that can wait at nice 19, or on other CPUs.
+```
+
+# A CAUSE THAT IS NOT THE CPU
+
+If a service was blocked or interrupted for longer than it waited, *why* says that first:
+
+```
+perfcmpctl why --cgroup db.service
+```
+
+```
+db.service was blocked on I/O for 9.39 s, and waited only 568 ms for a CPU.
+[...]
+Try: Look at the disks and at who else uses them (iostat -x, io.stat). More CPU
+would not help.
+```
+
+To see when that began, and who else it held up:
+
+```
+perfcmpctl timeline --metric blocked_io
+perfcmpctl cgroups --sort blocked_io
+```
 
 # THROTTLING AT LOW AVERAGE USE
 
@@ -162,12 +201,33 @@ from 0.2 to 1 CPUs.
   systemctl set-property --runtime api.service CPUQuota=100%
 ```
 
-*limits* draws the share of periods that would be throttled under each limit, and lists the workloads
-that could give some back:
+# CHOOSING A LIMIT
+
+*limits* predicts the share of periods that would be throttled under each limit, even for a
+service that has none. Choose a window that has its busiest hour:
 
 ```
-perfcmpctl limits --cgroup api.service
+perfcmpctl limits --cgroup api.service --last 1d
 ```
+
+```
+USED  LIMIT  THROTTLED  RECOMMENDED  WITH_BURST  CGROUP
+0.15   none          -         1.10        0.70  /system.slice/api.service
+
+api.service
+  LIMIT  THROTTLED
+   0.18        90%  ####################################
+   0.35        49%  ####################
+[...]
+   0.90       1.7%  #
+   1.10       0.0%  < recommended
+For a target of 1%, set 1.1 CPUs, at which 0.0% of its periods would be
+throttled.
+  systemctl set-property --runtime api.service CPUQuota=110%
+```
+
+This service works in bursts, so it needs seven times its mean use. Without *--cgroup*, the
+table also lists the workloads that could give some of their limit back.
 
 # A KERNEL A/B
 

@@ -40,8 +40,8 @@ does not answer within 10 s.
 	For each: *name*, *state*, *reason*, *failed_epochs* and *details*.
 
 *store*
-	The history's size, limits, *tiers* and *problems*. *unwritten_bytes* are in memory
-	only. Since the start, *dropped_epochs* were lost for want of memory, and *shed_bytes*
+	The history's size, limits, *tiers* and *problems*. *unwritten_bytes* hold the time
+	that a crash would lose. Since the start, *dropped_epochs* were lost for want of memory, and *shed_bytes*
 	left early for want of room on disk; *shed_epochs* of those are in no tier any more.
 
 	There is a problem when the disk is full, read-only or has not answered for 10 s, when

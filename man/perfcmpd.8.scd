@@ -121,8 +121,15 @@ epochs. Taking a CPU offline and online loses nothing.
 
 History is the SQLite file _history/history.db_ in the state directory. It has four tiers:
 single epochs, and sums of 10 seconds, a minute and 10 minutes. *perfcmpd.conf*(5) sets how
-long each is kept. An epoch is written within about 6 s, and a user's mark or an incident
-at once. *perfcmpctl status* reports each of the troubles below.
+long each is kept. Summaries of an hour and of six hours make long windows quick to read.
+*perfcmpctl status* reports each of the troubles below.
+
+To spare the disk, a single epoch stays in memory once its 10-second sum is written. New sums
+go to the journal _history.db-recent_, and from there to the database in batches. Single epochs are
+written too at an incident, a user's mark, a reload and a stop, and when they outgrow five
+eighths of *memory_limit*. So a kill or a power cut loses under 10 s, and leaves the last
+minutes at a resolution of 10 s, except those of an incident. On a host so large that sums lack
+their cgroup-by-CPU detail, those minutes then lack it too.
 
 Totals by cgroup and by CPU are the same in every tier. A sum names at most 4,096 cgroups
 that had tasks, and 8,192 with their ancestors: those whose subtrees had the largest shares
@@ -139,7 +146,7 @@ newest incidents come first. The newest 2,000 incident records are kept, within 
 ## A full or hanging disk
 
 History takes the lesser of *disk_limit* and what its file system leaves it. The file has
-seven eighths of that, and the rest is for SQLite's log. When others fill the file system,
+seven eighths of that, and the rest is for SQLite's log and the journal. When others fill the file system,
 history shrinks to half of it and no further.
 
 If that leaves no space for the log, or under 1 MiB in all, new epochs wait in memory, up
@@ -173,8 +180,8 @@ a newer format, and history then goes to another file beside it.
 
 ## Formats
 
-History and recordings have format 2. Those of format 1, from 0.1.0, open whole, and the
-first write raises _history.db_ to format 2, which 0.1.0 cannot read. To keep a way back,
+History and recordings have format 3. Those of formats 1 and 2 open whole, and the
+first write raises _history.db_ to format 3, which 0.1.0 cannot read. To keep a way back,
 copy the folder _history_ while the daemon is stopped.
 
 # LIMITS

@@ -58,7 +58,7 @@ each needs its unit, and *keep_10m* takes *3min* or *3mo* but not *3m*.
 	limit is not written.
 
 *memory_limit* = 64M
-	The most that history takes in memory: its index, the last 150 seconds, and
+	The most that history takes in memory: its index, the single epochs, and
 	whatever is not yet on disk; at least 4M. It comes near this only on a very
 	large host, or while the disk cannot be written. The sums that queries build
 	are not counted.
