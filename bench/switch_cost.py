@@ -18,7 +18,7 @@ from harness.cgroup import Cgroup  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 
 ROUNDS = 25
-RUNQLAT_BAR = 0.35
+RUNQLAT_BAR = 0.3
 PERF_STAT_BAR = 0.25
 
 

@@ -97,10 +97,11 @@ static int make_private(CodeMap **map, size_t *n_everywhere) {
         return 0;
     size_t n = *map ? (*map)->n_mappings : 0;
     AUTO_FREE CodeMap *copy = calloc(1, sizeof *copy);
-    if (!copy || ARRAY_RESERVE(copy->mappings, copy->capacity, n + 2) < 0)
+    if (!copy || !(copy->mappings = calloc(n + 2, sizeof *copy->mappings)))
         return -ENOMEM;
-    for (size_t i = 0; i < n; i++)
-        copy->mappings[i] = (*map)->mappings[i];
+    if (n > 0)
+        memcpy(copy->mappings, (*map)->mappings, n * sizeof *copy->mappings);
+    copy->capacity = n + 2;
     copy->n_owners = 1;
     copy->n_mappings = n;
     copy->n_mappings_everywhere = n_everywhere;
