@@ -172,8 +172,9 @@ def test_blame_matches_the_kernel_and_does_not_make_the_victim_a_culprit(daemon,
     web_key, batch_key = (f"unit:{group.path}" for group in (web, batch))
     blamed_ns = series[f'perfcmp_blame_seconds_total{{culprit="{batch_key}",victim="{web_key}"}}'] * SECOND
     assert blamed_ns == pytest.approx(stretch.truth[victim]["run_delay_ns"], rel=0.1)
-    # In truth the hog waited longer behind the victim than the victim did behind it.
-    assert not [name for name in series if f'victim="{batch_key}"' in name]
+    # In truth the hog waited longer behind the victim than the victim did behind it. Only an epoch that has just its
+    # first or last moments can count, as it is no hog there.
+    assert sum(value for name, value in series.items() if f'victim="{batch_key}"' in name) * SECOND < blamed_ns / 20
 
 
 def test_the_hosts_rule_counts_tasks_outside_the_daemons_cgroup_namespace(cgroups, start_daemon, start_load, tmp_path):

@@ -75,7 +75,7 @@ def host(module_cgroups, module_start_daemon, module_start_load):
     """A daemon with a week of history, a PMU that has topdown, incidents, and the services that the examples name."""
     module_start_load("burst", module_cgroups.make("system.slice/nginx.service"), cpus=ONLINE[-1:], threads=3, rate=100,
                       name="nginx")
-    for name in "system.slice/web.service", "user.slice/api.service":
+    for name in "system.slice/web.service", "system.slice/db.service", "user.slice/api.service":
         module_start_load("spin", module_cgroups.make(name), rate=500)
     with tempfile.TemporaryDirectory() as directory:
         simulation, family = pmu.SimulatedPmu(directory), FAMILIES["sapphire-rapids"]

@@ -85,7 +85,9 @@ TEST(only_a_twin_lends_its_limit_and_throttling) {
     require(cgroups_add_throttling(fake.cgroups, epoch) == 0);
 
     CgroupLimits limits = cgroups_limits(fake.cgroups, "/pod", &(uint64_t){0});
-    assert_memory_equal(&limits, (&(CgroupLimits){200, 20000000, 100000000}), sizeof limits);
+    assert_int_equal(limits.weight, 200);
+    assert_int_equal(limits.quota_ns, 20000000);
+    assert_int_equal(limits.period_ns, 100000000);
     assert_int_equal(cgroups_limits(fake.cgroups, "/pod/container", &(uint64_t){0}).quota_ns, 0);
     assert_int_equal(cgroups_limits(fake.cgroups, "/namesake", &(uint64_t){0}).quota_ns, 0);
     assert_int_equal(cgroups_limit_owner(fake.cgroups, cpu_pod), pod);
