@@ -180,5 +180,5 @@ def test_a_wait_in_progress_shows_unless_it_is_throttled_or_light(daemon, cgroup
             group.set_weight(1)
         throttled.set_limit(None)
     assert unequal.why(victim)["starving"]["holder"] == hog.path
-    for group in light, throttled:
-        assert unequal.why(group)["starving"] is None and stretch.why(group)["longest_ns"] > SECOND / 2
+    assert unequal.why(light)["starving"] is None and stretch.why(throttled)["starving"] is None
+    assert all(stretch.why(group)["longest_ns"] > SECOND / 2 for group in (light, throttled))

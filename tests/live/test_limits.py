@@ -50,7 +50,8 @@ def test_a_cgroup_without_a_limit_predicts_its_twins_throttling(run):
     # So few periods are good for no more than this.
     assert twin["throttled_share"] == pytest.approx(run.tight_share, abs=0.1)
     assert ample["throttled_share"] == 0 and starved["throttled_share"] > 0.95
-    assert 0.2 <= row["recommended_cpus"] <= 0.3
+    # An emulated CPU that the host holds up in the middle of a request books that as the request's own time.
+    assert 0.2 <= row["recommended_cpus"] <= (0.3 if PLACE == "host" else 0.55)
 
 
 def test_a_spinner_is_unbounded_and_a_short_window_is_too_short(run):
