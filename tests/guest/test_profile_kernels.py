@@ -22,6 +22,8 @@ for mode in sort:main deep:deep_thread 'clock:read_clock;.*__kernel_clock_gettim
     wait_until unwinds $first "${mode%:*}" ";${mode#*:}[; ]"
     first=$(($(epoch) + 2))
     sleep 3
+    # The callers' shares are right only over many of the load's rounds, which take long here.
+    [ "$mode" != sort:main ] || sleep 12
     wait_until unwinds $first "${mode%:*}" ";${mode#*:}[; ]"
     kill $!
     wait_epochs 2

@@ -48,7 +48,8 @@ def test_a_backup_in_the_victims_own_cgroup(daemon, cgroups, load):
     group = cgroups.make("redis.service")
     redis, backup = load("burst", group, "redis-server", work=2000, rate=500), load("spin", group, "backup", threads=3)
     with Stretch(daemon, redis, backup) as stretch:
-        wait_for_total(redis, "run_delay_ns", SECOND)
+        # A thread's share is estimated from a sample of the waits, whose error shrinks with their number.
+        wait_for_total(redis, "run_delay_ns", 4 * SECOND)
     text = stretch.text(group)
     assert re.search(r"behind its own tasks \((mostly )?backup\)", opening(text))
     assert re.search(r"By thread: redis-server waited about [\d.]+ m?s, \d+% behind backup", text)
