@@ -171,47 +171,107 @@ clients for a third of their time, and raised an incident.
 These simulate 256 CPUs and 1,000 cgroups, of which 16, chosen at random, are active on each
 CPU in each second.
 
-*./dev bench epoch-cost* gives the CPU time for one epoch: 1.7 ms to parse and subtract
-/proc/schedstat, 4.0 ms to merge the BPF program's tables of cgroups, 1.1 ms to pack the epoch, and
-1.2 ms for the alert rules. The tables of threads are left empty.
+*./dev bench epoch-cost* gives the CPU time for one epoch: 1.5 ms to parse and subtract
+/proc/schedstat, 3.9 ms to merge the BPF program's tables of cgroups, 0.8 ms to pack the epoch, and
+0.7 ms for the alert rules. The tables of threads are left empty.
 
 *./dev bench crowd-cost* simulates 3,000 pods instead, with 99,000 rows of blame in each
-epoch, of which 12,000 are kept. Pooling them takes 8 ms, packing 2 ms, and four rules 10 ms, or
-18 ms during an incident of all the pods. The slowest epoch of that incident took 42 ms.
+epoch, of which 12,000 are kept. Pooling them takes 9 ms, packing 2 ms, and four rules 6 ms, or
+14 ms during an incident of all the pods. The slowest epoch of that incident took 55 ms.
 
-*./dev bench history* fills eight days, with scheduler statistics, usage, waits, blame, threads, counters, profiles, call
-stacks, use by period and names. Query times are medians of five runs of the whole client.
+*./dev bench queries week* fills eight days, with scheduler statistics, usage, waits, blame, threads, counters, profiles, call
+stacks, use by period and names. They take 897 MiB. Single epochs then reach back 9 minutes, sums of 10 seconds 2 hours,
+and sums of a minute 10 hours.
 
-[[ *What*
-:] *Result*
-|  disk
-:  897 MiB
-|  history in memory
-:  50 MiB
-|  10-second sums reach back
-:  2.5 h
-|  1-minute sums reach back
-:  12 h
-|  diff --last 60s
-:  0.15 s
-|  a day against the day before
-:  1.4 s
-|  why --html of an hour
-:  1.5 s and 278 kB; Chromium draws it in 0.13 s
-|  diff --html of two hours
-:  1.5 s and 596 kB; 0.24 s
+The table has CPU seconds of client and daemon together, as medians of up to five runs, and the client's
+peak memory. The windows lie off the tiers' boundaries, so each adds up sums and single epochs. The benchmark
+also times the other formats, a terminal and Varlink, each beside 0.1.0; *small* and *crowded* in place of *week* do so on
+real history.
 
-The windows lie off the tiers' boundaries, so each side adds up sums and single epochs.
-Most of the time goes to reading each side again in steps. This host's load is steady. Where it has
-changed, *why* reads all eight days to find when, which takes 3 s more.
+[[ *Command*
+:] *60 s*
+:] *1 h*
+:] *1 d*
+:] *7 d*
+:] *MiB*
+|  cgroups
+:  0.02
+:  0.03
+:  0.03
+:  0.05
+:  15
+|  why
+:  0.16
+:  0.21
+:  0.18
+:  0.30
+:  36
+|  why --html
+:  0.24
+:  0.34
+:  0.25
+:  0.32
+:  41
+|  diff
+:  0.07
+:  0.13
+:  0.10
+:  0.12
+:  21
+|  diff --html
+:  0.25
+:  0.39
+:  0.45
+:  0.52
+:  53
+|  timeline
+:  0.03
+:  0.08
+:  0.06
+:  0.15
+:  28
+|  profile
+:  0.03
+:  0.05
+:  0.05
+:  0.09
+:  21
+|  limits
+:  0.05
+:  0.06
+:  0.06
+:  0.10
+:  21
+|  top's first screen
+:  0.05
+:  0.09
+:  0.08
+:  0.13
+:  29
+|  alerts test
+:  0.23
+:  0.87
+:  2.0
+:  2.9
+:  25
+|  save
+:  0.07
+:  0.83
+:  2.9
+:  5.6
+:  25
+
+The daemon stays within 35 MiB. A recording is mapped into memory, so there the pages that were read count towards the
+client's resident size: up to 111 MiB for one of an hour. The pages of an hour have 278 kB and 601 kB, and Chromium draws
+each in 0.3 s.
+
+A scrape takes 7 ms, and *cgroups --last 2s* 19 ms. Beside six *why* of the week, which share the two CPUs with them,
+they take 3.6 and 5.1 times that.
 
 BPF maps take 4.9 MiB on four CPUs, and 5.2 MiB if the kernel is ready for 256, as
 _tests/guest/test_large_host.py_ reads from Linux 6.1. *perfcmpd*(8) tells how they grow.
 
 # THE CLIENT
-
-*./dev bench history* also times a *diff* of 60 epochs against 60 from the machine's own
-history. The whole process takes 14 ms, of which 7 ms go to starting it.
 
 *./dev bench profile_read* reads perf.data files of 200 MB. Those with stacks are printed *--folded*.
 
