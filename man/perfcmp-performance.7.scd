@@ -63,9 +63,8 @@ of seven rounds: 268 ns for the first software counter, 72 ns for each further o
 
 # THE DAEMON
 
-*ROUNDS=3 ./dev bench daemon_cost* makes 200 cgroups, in 20 of which a task computes 20 times a
-second. It gives medians of three rounds of 20 s, for all of the daemon's processes. The CPU
-time of a single round can be off by half.
+*./dev bench daemon_cost* makes 200 cgroups, in 20 of which a task computes 20 times a
+second. These figures are of its host _long_, one run of 20 minutes, for all of the daemon's processes.
 
 [[ *What*
 :] *perfcmpd*
@@ -73,36 +72,29 @@ time of a single round can be off by half.
 :] *Ratio*
 |  CPU an epoch
 :  1.15 ms
-:  a node_exporter scrape, 10.3 ms
+:  a node_exporter scrape, 10.0 ms
 :  0.11
-|  ... with 2,000 cgroups
-:  1.28 ms
-:  200 cgroups
-:  1.12
-|  ... with 200 active
-:  3.70 ms
-:  20 active
-:  3.23
 |  memory (PSS)
-:  12.6 MiB
-:  node_exporter's resident 21.1 MiB
-:  0.60
+:  20.3 MiB
+:  node_exporter's resident 20.9 MiB
+:  0.97
 |  BPF maps
-:  2.5 MiB
+:  2.9 MiB
 :  -
 :  -
 |  a stored epoch
-:  3.36 KB
-:  an atop sample, 7.91 KB
-:  0.43
-|  disk writes a day, with the log
-:  726 MiB
+:  3.13 KB
+:  an atop sample, 6.99 KB
+:  0.45
+|  disk writes a day, with the log and the journal
+:  174 MiB
 :  -
 :  -
 
-Those are steady figures. Starting and reading the first symbols takes 370 ms of CPU. A
-process that is older than the daemon costs about 2 ms more when it is first sampled: with
-the 20 tasks started before the daemon, an epoch costs 0.21 of a scrape while that goes on.
+Those are steady figures. Starting and reading the first symbols takes 380 ms of CPU. A
+process that is older than the daemon costs more when it is first sampled: with
+the 20 tasks started before the daemon, an epoch cost 0.29 of a scrape in one round of 20 s. The CPU
+time of so short a round can be off by half.
 
 *./dev bench profile_cost* runs two daemons beside one load, with and without sampling. With
 every CPU computing, sampling raises the daemon's CPU from 0.38 to 0.65 ms a second. With
@@ -295,6 +287,8 @@ is 0.87 s against 1.22 s.
 86 MB. The cost for each byte is 0.63 of that for 2,048 CPUs.
 
 # UNDER STRESS
+
+The soak and the fuzzers have not run on format 3; their results are from format 2.
 
 *./dev soak* makes 10 epochs a second for 30 minutes on top of eight days of history, while
 19,000 cgroups come and go and 200 clients are silent, slow, malformed or ask for all of it.
