@@ -124,7 +124,7 @@ static void list_longest_waiters(const Findings *findings, const CgroupNode *top
     size_t first = top ? cgroup_number(tree, top) : 0, end = cgroup_subtree_end(tree, top);
     uint64_t most_ns = 0, most_pooled_ns = 0;
     for (size_t i = first; i < end; i++) {
-        uint64_t *most = cgroup_is_pool(tree->nodes[i].path) ? &most_pooled_ns : &most_ns;
+        uint64_t *most = tree->nodes[i].is_pool ? &most_pooled_ns : &most_ns;
         const Sums *own = &frame->rows[i].own;
         bool is_new = evidence_roles(findings->evidence, tree->nodes[i].path) & ROLE_NEWCOMER;
         uint64_t ns = is_new ? imposed_wait_ns(own) : own->usage[USAGE_RUN_DELAY_NS];

@@ -22,7 +22,7 @@ static uint8_t *put_group(uint8_t *at, const uint64_t *numbers, size_t n) {
         all |= numbers[i];
         members |= (unsigned)(numbers[i] != 0) << i;
     }
-    unsigned width = all ? 64 - (unsigned)__builtin_clzll(all) : 0;
+    unsigned width = bits_width(all);
     width = width > WIDEST_PACKED ? 64 : width;
     bool is_sparse = 1 + packed_size(count_members(members), width) < packed_size(n, width);
     *at++ = (uint8_t)(width | (is_sparse ? IS_SPARSE : 0));

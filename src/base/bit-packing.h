@@ -10,6 +10,10 @@
 /* Numbers are moved in whole words, so this many bytes after the packed ones must be there to write or read. */
 #define BITS_SLACK sizeof(uint64_t)
 
+static inline unsigned bits_width(uint64_t number) {
+    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
+}
+
 static inline size_t bits_size_limit(size_t n) {
     return n * sizeof(uint64_t) + n / BITS_GROUP + 1 + BITS_SLACK;
 }

@@ -62,10 +62,6 @@ static int gather_keys(Packing *packing, const Table *table, size_t column) {
     return 0;
 }
 
-static unsigned width_of(uint64_t number) {
-    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
-}
-
 /* Returns COLUMN_IS_RELATIVE where, going by some rows, that is much shorter; or 0. */
 static unsigned gather_values(Packing *packing, const Table *table, size_t column, bool has_previous) {
     const uint64_t *values = table->values + column;
@@ -73,8 +69,8 @@ static unsigned gather_values(Packing *packing, const Table *table, size_t colum
     uint64_t *numbers = packing->column, *previous = packing->previous;
     size_t n = packing->n_rows, stride = table->schema->n_values, n_plain_bits = 0, n_relative_bits = 0;
     for (size_t i = 0; has_previous && i < n; i += n / SAMPLED_ROWS + 1) {
-        n_plain_bits += width_of(values[rows[i] * stride]);
-        n_relative_bits += width_of(zigzag(values[rows[i] * stride] - previous[i]));
+        n_plain_bits += bits_width(values[rows[i] * stride]);
+        n_relative_bits += bits_width(zigzag(values[rows[i] * stride] - previous[i]));
     }
     bool is_relative = n_relative_bits < n_plain_bits / 4 * 3;
     for (size_t i = 0; i < n; i++) {

@@ -451,15 +451,19 @@ static unsigned count_finest(const Rig *rig, uint64_t first, uint64_t last) {
     return n;
 }
 
-TEST(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents) {
+static void fire_incident(Rig *rig, int64_t lead_up_ns) {
     Error error;
+    IncidentRecord firing = {1, 0, {rig->time_ns - lead_up_ns, rig->time_ns}, "{}", .goes_on = true};
+    require_ok(store_save_incident(rig->store, &firing, &error), error);
+}
+
+TEST(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents) {
     AUTO_RIG Rig rig = {0};
     CLEANUP(crash_clear) Crash crash = {0};
     /* A small journal, so that it passes into the database and is written over several times. */
     rig_start(&rig, "disk_limit = 8M");
     record_unflushed(&rig, 300);
-    IncidentRecord firing = {1, 0, {rig.time_ns - 20 * NS_PER_SECOND, rig.time_ns}, "{}", .goes_on = true};
-    require_ok(store_save_incident(rig.store, &firing, &error), error);
+    fire_incident(&rig, 20 * NS_PER_SECOND);
     record_unflushed(&rig, 109);
     assert_int_equal(count_finest(&rig, 1, 409), 409);
 
@@ -472,13 +476,11 @@ TEST(a_crash_costs_under_ten_epochs_and_the_resolution_of_all_but_incidents) {
 }
 
 TEST(the_epochs_before_an_incident_survive_in_the_journal) {
-    Error error;
     AUTO_RIG Rig rig = {0};
     CLEANUP(crash_clear) Crash crash = {0};
     rig_start(&rig, "");
     record_unflushed(&rig, 25);
-    IncidentRecord firing = {1, 0, {rig.time_ns - 24 * NS_PER_SECOND, rig.time_ns}, "{}", .goes_on = true};
-    require_ok(store_save_incident(rig.store, &firing, &error), error);
+    fire_incident(&rig, 24 * NS_PER_SECOND);
     record_unflushed(&rig, 5);
     crash_now(&rig, &crash);
     start_after(&rig, &crash);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "store/disk/history-file.h"
+#include "store/epoch-layout.h"
 
 /* A page of the kernel's cache, so that no append writes over the one before. */
 #define JOURNAL_ALIGNMENT ((size_t)4096)
@@ -34,9 +35,7 @@ int journal_replay(const char *file, Archive *archive) {
     uint64_t last_before_damage = UINT64_MAX;
     for (size_t start = 0, size; r >= 0 && start < bytes.size; start += aligned(size)) {
         ByteReader reader = byte_reader(bytes.data + start, bytes.size - start);
-        uint64_t page_size = varint_take(&reader);
-        ByteReader page =
-            bytes_take(&reader, page_size <= APPEND_SIZE_LIMIT + JOURNAL_ALIGNMENT ? page_size : SIZE_MAX);
+        ByteReader page = bytes_take(&reader, size_take(&reader, APPEND_SIZE_LIMIT + JOURNAL_ALIGNMENT));
         bytes_take(&reader, CHECKSUM_SIZE);
         size = (size_t)((const char *)reader.at - (bytes.data + start));
         if (!reader.failed && checksum_holds(bytes.data + start, size)) {
